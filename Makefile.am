@@ -1,0 +1,87 @@
+AM_CPPFLAGS = -D_GNU_SOURCE $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(OPENCL_CFLAGS) $(CHECK_CFLAGS)
+# The evaluator is the reference for float arithmetic, so it must not contract any.
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -ffp-contract=off -pthread
+
+bin_PROGRAMS = millrace
+noinst_LIBRARIES = libmillrace.a libcompiler.a
+
+# The run time, which every executable links.
+libmillrace_a_CFLAGS = $(AM_CFLAGS) -fPIC
+libmillrace_a_SOURCES = \
+	common/arithmetic.h common/device.h common/embedded.h common/fault.c common/fault.h \
+	common/flow.h common/program.h common/scalar.h runtime/batch.c runtime/batch.h \
+	runtime/build.c runtime/cache.c runtime/cache.h runtime/devices.c runtime/devices.h \
+	runtime/files.c runtime/files.h runtime/firing.c runtime/firing.h runtime/launch.c \
+	runtime/launch.h runtime/main.c runtime/opencl.h runtime/options.c runtime/options.h \
+	runtime/output.c runtime/parallel.c runtime/pipeline.c runtime/placement.c \
+	runtime/planner.c runtime/planner.h runtime/queue.c runtime/run.h runtime/sequential.c \
+	runtime/sizing.c runtime/stage.c runtime/stage.h runtime/stats.c runtime/support.c \
+	runtime/support.h
+
+libcompiler_a_SOURCES = \
+	frontend/ast.h frontend/complex.c frontend/connect.c frontend/definition.h \
+	frontend/elaborate.c frontend/instance.h frontend/lower.h frontend/lower_call.c \
+	frontend/lower_expression.c frontend/lower_statement.c frontend/lower_stream.c \
+	frontend/operand.c frontend/parse.c frontend/parse.h frontend/scope.c frontend/type.c \
+	ir/arena.c ir/arena.h ir/code.h ir/dependence.c ir/dependence.h ir/diagnostics.c \
+	ir/diagnostics.h ir/evaluator.c ir/evaluator.h ir/expression.c ir/graph.c ir/graph.h \
+	ir/inline.c ir/inline.h ir/interval.c ir/interval.h ir/operation.c ir/operation.h \
+	ir/rewrite.c ir/rewrite.h ir/schedule.c ir/schedule.h ir/share.c ir/share.h \
+	ir/simplify.c ir/simplify.h ir/specialise.c ir/specialise.h ir/statement.c ir/tapes.c \
+	ir/tapes.h ir/trace.c ir/trace.h ir/verify.c ir/verify.h mapper/addressing.c \
+	mapper/demand.c mapper/fusion.h mapper/jamming.c mapper/jamming.h mapper/layout.c \
+	mapper/plan.c mapper/plan.h mapper/profile.c mapper/profile.h mapper/regions.c \
+	mapper/regions.h mapper/verify.c codegen/dump.c codegen/dump.h codegen/dump_dot.c \
+	codegen/dump_text.c codegen/emit.h codegen/emit_filters.c codegen/emit_kernels.c \
+	codegen/emit_program.c codegen/host.inc codegen/jam.c codegen/kernel.c codegen/kernel.h \
+	codegen/loops.h codegen/mask.c codegen/names.c codegen/opencl.inc codegen/outline.c \
+	codegen/outline.h codegen/prelude.inc codegen/print_expression.c \
+	codegen/print_statement.c codegen/printer.h codegen/stage.c codegen/unroll.c
+nodist_libcompiler_a_SOURCES = $(GENERATED) embedded.c
+
+millrace_SOURCES = \
+	driver/interpret.c driver/interpret.h driver/link.c driver/link.h driver/main.c \
+	driver/options.c driver/options.h driver/passes.c driver/passes.h
+LDADD = libcompiler.a libmillrace.a $(GLIB_LIBS) $(JANSSON_LIBS) $(OPENCL_LIBS) -lm
+
+GENERATED = frontend/parser.c frontend/parser.h frontend/scanner.c frontend/scanner.h
+BUILT_SOURCES = $(GENERATED)
+MAINTAINERCLEANFILES = $(GENERATED)
+
+frontend/parser.c: frontend/parser.y
+	$(AM_V_GEN)$(MKDIR_P) frontend && $(BISON) -Wall $(WERROR) -d -o $@ $(srcdir)/frontend/parser.y
+frontend/scanner.c: frontend/scanner.l
+	$(AM_V_GEN)$(MKDIR_P) frontend && \
+	$(FLEX) --header-file=frontend/scanner.h -o $@ $(srcdir)/frontend/scanner.l
+frontend/parser.h: | frontend/parser.c
+frontend/scanner.h: | frontend/scanner.c
+
+# The compiler carries all that it needs to build an executable, so it runs from anywhere.
+PROFILES = profiles/generic-cpu.json profiles/generic-gpu.json
+EMBEDDED = libmillrace.a $(PROFILES) codegen/host.inc codegen/opencl.inc codegen/prelude.inc \
+	common/arithmetic.h common/fault.h common/flow.h common/program.h common/scalar.h
+CLEANFILES = embedded.c
+
+embedded.c: $(EMBEDDED) scripts/embed
+	$(AM_V_GEN)$(SHELL) $(srcdir)/scripts/embed $(srcdir) $(EMBEDDED) >$@.new && mv $@.new $@
+
+dist_doc_DATA = \
+	README.md LICENSE
+samplesdir = $(pkgdatadir)/samples
+dist_samples_DATA =
+
+EXTRA_DIST = $(GENERATED) $(PROFILES) frontend/parser.y frontend/scanner.l scripts bench \
+	tests .clang-format .clang-tidy pyproject.toml
+
+if HAS_CHECK
+check_PROGRAMS = tests/units
+endif
+tests_units_SOURCES =
+tests_units_LDADD = $(LDADD) $(CHECK_LIBS)
+
+check-local: millrace $(check_PROGRAMS)
+	python3 -B $(srcdir)/tests/run.py --build . $(TESTFLAGS)
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	cd $(distdir) && rm -rf tests/units tests/.dirstamp tests/unit/.d* tests/unit/*.o

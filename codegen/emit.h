@@ -1,0 +1,35 @@
+/* The source files of an executable. */
+#ifndef CODEGEN_EMIT_H
+#define CODEGEN_EMIT_H
+
+#include "codegen/printer.h"
+#include "mapper/plan.h"
+
+typedef struct {
+    const char *name, *text;
+} SourceFile;
+
+typedef struct {
+    const IrGraph *graph;
+    const Regions *regions;
+    GPtrArray *plans; /* Plan; the host's first */
+    bool strict_float;
+    int64_t iterations; /* the default for -i */
+} Build;
+
+/* Gives SourceFiles. The first is the C file to compile; the rest are included by it or, for the
+ * .cl files, repeated in it. */
+GPtrArray *codegen_emit(Arena *arena, const Build *build);
+
+/* The rest is shared by the parts of the emitter. */
+
+/* Prints the stages and partitions of a plan, each partition as `partition_ID`. */
+void codegen_print_partitions(Printer *printer, const Plan *plan);
+
+/* A plan's whole OpenCL program. Tables that do not fit constant memory go in `tables`. */
+const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float, GArray *tables);
+
+/* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody. */
+void codegen_print_filters(Printer *printer, const IrGraph *graph);
+
+#endif

@@ -1,0 +1,22 @@
+/* The passes that turn a filter's body into the loops of a kernel. */
+#ifndef CODEGEN_LOOPS_H
+#define CODEGEN_LOOPS_H
+
+#include "ir/graph.h"
+
+/* Unrolls the loops that are small enough to gain from it, and folds what that uncovers. */
+IrBlock codegen_unroll_small(Arena *arena, IrBlock block);
+
+/* Unrolls long innermost loops by a factor, so that overlapping windows share their loads. */
+IrBlock codegen_unroll_partly(Arena *arena, IrBlock block, int factor);
+
+/* Gives every variable that depends on data a value for each lane, and turns control flow that
+ * depends on data into masks. `varying` is a set of local arrays that vary regardless. `active`
+ * says which lanes have real input, or is NULL if that does not matter. */
+IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVariable *active);
+
+/* Runs `factor` firings through the masked block at once. In each copy, the variable `firing`
+ * stands for `first` plus the number of the copy. */
+IrBlock codegen_jam(Arena *arena, IrBlock block, const IrVariable *firing, const IrExpression *first, int factor);
+
+#endif

@@ -1,0 +1,55 @@
+/* The types and vector spellings of a kernel with LANES lanes. */
+
+#define GLOBAL global
+#define UNROLL _Pragma("unroll")
+#define MR_FUNCTION static inline __attribute__((always_inline))
+#define JOIN_EXPANDED(a, b) a##b
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
+
+typedef union {
+    int i;
+    float f;
+} MrScalar;
+
+#if LANES == 1
+typedef MrScalar Slot;
+#else
+typedef JOIN(int, LANES) Ints;
+typedef JOIN(float, LANES) Floats;
+
+/* A scalar for each lane. */
+typedef union {
+    Ints i;
+    Floats f;
+    int lanes[LANES];
+} Slot;
+
+#define AS_INTS JOIN(as_int, LANES)
+#define AS_FLOATS JOIN(as_float, LANES)
+#define TO_INTS JOIN(convert_int, LANES)
+#define TO_FLOATS JOIN(convert_float, LANES)
+#define MR_UNSIGNED_LANES JOIN(as_uint, LANES)
+#define LOAD(pointer) JOIN(vload, LANES)(0, pointer)
+#define STORE(value, pointer) JOIN(vstore, LANES)(value, 0, pointer)
+
+#define EACH_OF_2(F) F(0), F(1)
+#define EACH_OF_4(F) EACH_OF_2(F), F(2), F(3)
+#define EACH_OF_8(F) EACH_OF_4(F), F(4), F(5), F(6), F(7)
+#define EACH_OF_16(F) EACH_OF_8(F), F(8), F(9), F(a), F(b), F(c), F(d), F(e), F(f)
+#define EACH_LANE JOIN(EACH_OF_, LANES)
+#define NUMBER_OF(lane) 0x##lane
+#define LANE_NUMBERS ((Ints)(EACH_LANE(NUMBER_OF)))
+
+/* Two half vectors, their elements taken in turn. */
+#define ZIP_2(a, b) (Ints)(a, b)
+#define ZIP_4(a, b) ((Ints)(a, b)).s0213
+#define ZIP_8(a, b) ((Ints)(a, b)).s04152637
+#define ZIP_16(a, b) ((Ints)(a, b)).s08192a3b4c5d6e7f
+#define ZIP JOIN(ZIP_, LANES)
+
+#define ANY_SET_2(mask) ((mask).lo | (mask).hi)
+#define ANY_SET_4(mask) ANY_SET_2((mask).lo | (mask).hi)
+#define ANY_SET_8(mask) ANY_SET_4((mask).lo | (mask).hi)
+#define ANY_SET_16(mask) ANY_SET_8((mask).lo | (mask).hi)
+#define ANY_SET JOIN(ANY_SET_, LANES)
+#endif

@@ -1,0 +1,38 @@
+/* The graph as written, with repeated structure folded, for the dumps that people read. */
+#ifndef CODEGEN_OUTLINE_H
+#define CODEGEN_OUTLINE_H
+
+#include "mapper/plan.h"
+
+/* Streams of the same form, shown as one. */
+typedef struct {
+    GPtrArray *streams; /* IrStream; empty for a group of neighbours that repeats as a whole */
+    IrStreamKind kind;
+    const char *name;
+    int times;           /* in a row, within its parent */
+    GPtrArray *children; /* Outline */
+} Outline;
+
+const Outline *outline_graph(Arena *arena, const IrGraph *graph, const Plan *plan);
+
+typedef enum { OUTLINE_NODE, OUTLINE_SPLIT, OUTLINE_JOIN } OutlinePart;
+
+/* Facts about a filter, splitter or joiner. Where the folded streams differ, they are ranges. */
+typedef struct {
+    const IrNode *node; /* the first of them */
+    const char *title, *rates, *firings, *partitions;
+    const char *state; /* NULL if there is none */
+} OutlineFacts;
+
+OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part, const Plan *plan);
+
+/* The name with its kind, and how often it repeats. */
+const char *outline_heading(Arena *arena, const Outline *outline);
+
+/* A node's rates in items; for a splitter or joiner, those of a whole cycle. */
+MrRates outline_item_rates(const IrNode *node, int phase);
+
+void codegen_dump_text(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream);
+void codegen_dump_dot(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream);
+
+#endif

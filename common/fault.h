@@ -1,0 +1,44 @@
+/* The checks that stop a program, and the words for them. */
+#ifndef COMMON_FAULT_H
+#define COMMON_FAULT_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef enum {
+    MR_FAULT_INDEX,
+    MR_FAULT_DIVISOR,
+    MR_FAULT_PEEK,
+    MR_FAULT_POPS,
+    MR_FAULT_EXTRA_PUSH,
+    MR_FAULT_MISSING_PUSH,
+    MR_FAULT_SHAPE,
+    MR_FAULT_LENGTH,
+    MR_FAULT_DEPTH,
+    MR_FAULT_STEPS,
+} MrFaultKind;
+
+typedef struct {
+    const char *file;
+    int32_t line, column;
+    int32_t width;    /* of the range to underline */
+    const char *text; /* starts with the source line, which ends at a line break */
+} MrLocation;
+
+typedef struct {
+    MrFaultKind kind;
+    MrLocation location;
+} MrSite;
+
+typedef struct {
+    const MrSite *site;
+    int32_t value, bound;
+} MrFault;
+
+/* Writes "FILE:LINE:COLUMN: SEVERITY: MESSAGE", the line and an underline. */
+void mr_location_report(FILE *stream, MrLocation location, const char *severity, const char *message);
+
+/* Reports a fault that happened in the stream at the given path of the graph. */
+void mr_fault_report(FILE *stream, MrFault fault, const char *path);
+
+#endif

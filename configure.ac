@@ -1,0 +1,46 @@
+AC_PREREQ([2.70])
+AC_INIT([Millrace], [0.1.0], [], [millrace])
+AC_CONFIG_SRCDIR([driver/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_RANLIB
+AM_PROG_AR
+
+dnl Every missing package is named at once, at the end.
+missing=
+
+dnl A tarball holds the generated scanner and parser.
+AC_CHECK_PROGS([FLEX], [flex])
+AC_CHECK_PROGS([BISON], [bison])
+AS_IF([test -z "$FLEX" && test ! -f "$srcdir/frontend/scanner.c"], [missing="$missing flex"])
+AS_IF([test -z "$BISON" && test ! -f "$srcdir/frontend/parser.c"], [missing="$missing bison"])
+
+m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([missing package: pkg-config])])
+AC_CHECK_PROGS([HAS_PKG_CONFIG], [pkg-config pkgconf])
+AS_IF([test -z "$HAS_PKG_CONFIG$PKG_CONFIG"], [AC_MSG_ERROR([missing package: pkg-config])])
+PKG_PROG_PKG_CONFIG
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.70], [], [missing="$missing libglib2.0-dev"])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [missing="$missing libjansson-dev"])
+PKG_CHECK_MODULES([OPENCL], [OpenCL], [], [missing="$missing ocl-icd-opencl-dev"])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
+
+PKG_CHECK_MODULES([CHECK], [check], [has_check=yes], [has_check=no])
+AM_CONDITIONAL([HAS_CHECK], [test "$has_check" = yes])
+AS_IF([test "$has_check" = no], [AC_MSG_WARN([make check needs the package check])])
+AC_CHECK_PROGS([DOT], [dot])
+AS_IF([test -z "$DOT"], [AC_MSG_WARN([--dump-graph=svg needs the package graphviz])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+dnl Executables link the run time, so they need what it was built with, such as a sanitizer.
+AC_DEFINE_UNQUOTED([MILLRACE_CC], ["$CC"], [The C compiler for generated programs.])
+AC_DEFINE_UNQUOTED([MILLRACE_LINK_FLAGS], ["$LDFLAGS $OPENCL_LIBS -lm -pthread"],
+                   [How generated programs are linked.])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

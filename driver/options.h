@@ -1,0 +1,23 @@
+/* The compiler's command line. */
+#ifndef DRIVER_OPTIONS_H
+#define DRIVER_OPTIONS_H
+
+#include "codegen/dump.h"
+
+typedef enum { ACTION_BUILD, ACTION_RUN, ACTION_INTERPRET, ACTION_DUMP, ACTION_LIST_DEVICES } Action;
+
+typedef struct {
+    Action action;
+    GPtrArray *sources, *profiles; /* strings */
+    GPtrArray *run_arguments;      /* strings: for the program, under --run and --interpret */
+    const char *output, *top, *emit;
+    DumpFormat format;
+    int optimisation;
+    bool strict_float;
+    int64_t iterations;
+} Options;
+
+/* Returns -1 if there is work to do, or else the status to exit with. */
+int driver_parse_options(Arena *arena, Options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,55 @@
+/* A checked program: each stream's code, lowered once for all its instances. */
+#ifndef FRONTEND_DEFINITION_H
+#define FRONTEND_DEFINITION_H
+
+#include "frontend/ast.h"
+#include "ir/diagnostics.h"
+#include "ir/graph.h"
+
+typedef struct {
+    IrStreamKind kind;
+    MrNodeKind node_kind; /* of a leaf */
+    const char *name;
+    MrLocation location;
+    const char *file;
+    GPtrArray *parameters; /* IrVariable; an anonymous stream's are what it captures */
+    int32_t slot_count;
+    IrFunction *setup; /* a composite's body, or a filter's initialisers and init */
+    const IrFunction *phases[IR_PHASES];
+    bool is_closed; /* declared void->void */
+    bool is_used;   /* by another stream */
+} Definition;
+
+/* What an IR_BUILD statement tells the elaborator, and with which arguments. */
+typedef enum {
+    CONSTRUCT_ADD, CONSTRUCT_BODY, CONSTRUCT_LOOP, /* the parameters; each array with its length after it */
+    CONSTRUCT_DUPLICATE,
+    CONSTRUCT_SPLIT, CONSTRUCT_JOIN,   /* the weights */
+    CONSTRUCT_ENQUEUE,                 /* one scalar of an item */
+    CONSTRUCT_INPUT, CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
+    CONSTRUCT_RATES,                   /* push, pop and peek */
+} ConstructKind;
+
+typedef struct {
+    ConstructKind kind;
+    MrLocation location;
+    const Definition *child;
+    const char *type; /* the name of an item's type, without bounds */
+    int phase;
+} Construct;
+
+typedef struct {
+    GPtrArray *named; /* Definition */
+    IrFunction *statics;
+    int32_t static_count;
+    MrLocation start;
+} Definitions;
+
+/* Resolves names and checks types. Returns NULL after errors. */
+const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const AstProgram *program);
+
+/* Runs the composites and init functions from the top-level stream, which may be named. Returns
+ * NULL after errors. */
+IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definitions *definitions, const char *top);
+
+#endif

@@ -1,0 +1,40 @@
+/* The tree of stream instances that elaboration builds, before it is flattened. */
+#ifndef FRONTEND_INSTANCE_H
+#define FRONTEND_INSTANCE_H
+
+#include "frontend/definition.h"
+
+typedef struct {
+    const char *name; /* with its bounds; NULL where none is declared */
+    int32_t width;    /* scalars in an item; 0 for void */
+} TapeType;
+
+typedef struct {
+    const Construct *construct; /* NULL until the statement has run */
+    int count;
+    const int32_t *weights;
+} Junction;
+
+typedef struct {
+    const Construct *construct;
+    IrType type;
+    MrScalar value;
+} Enqueued;
+
+typedef struct Instance Instance;
+struct Instance {
+    const Definition *definition;
+    const char *path;
+    MrLocation location; /* where it was added */
+    TapeType input, output;
+    IrFilter *filter;
+    GPtrArray *children; /* Instance */
+    const Instance *body, *loop;
+    Junction split, join;
+    GPtrArray *enqueued; /* Enqueued */
+};
+
+/* Checks types and weights, and makes the nodes and channels. */
+bool connect_instances(Arena *arena, Diagnostics *diagnostics, const Instance *top, IrGraph *graph);
+
+#endif

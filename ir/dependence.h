@@ -1,0 +1,13 @@
+/* Which variables depend on stream data. The rest have the same value in every SIMD lane. */
+#ifndef IR_DEPENDENCE_H
+#define IR_DEPENDENCE_H
+
+#include "ir/code.h"
+
+/* Grows a set of variables by all that the block computes from them, or assigns under a condition
+ * that reads them. With `conditional`, the whole block runs under such a condition. */
+void ir_spread_dependence(IrBlock block, bool conditional, GHashTable *dependent);
+
+bool ir_depends(const IrExpression *expression, GHashTable *dependent);
+
+#endif

@@ -1,0 +1,52 @@
+/* What the steps of mapping one partition share. */
+#ifndef MAPPER_FUSION_H
+#define MAPPER_FUSION_H
+
+#include "mapper/plan.h"
+
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    const Regions *regions;
+    const Plan *plan;
+    const bool *wanted; /* by channel: a partition that is already mapped reads it */
+    GHashTable *tables;
+    Partition *partition;
+    GHashTable *members; /* node to itself */
+    GHashTable *buffers; /* node or input channel to its Buffer */
+    GHashTable *constants; /* bits to slot, plus one */
+    GHashTable *offsets;   /* splitter or joiner to the running sums of its weights */
+} Fusion;
+
+/* Where a scalar on a channel comes from: part of a firing or input, or else a constant. */
+typedef struct {
+    Buffer *buffer;
+    int64_t firing;
+    int32_t part;
+    MrScalar constant;
+} Origin;
+
+/* demand.c */
+
+Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position);
+/* The entry of a live firing; for another, that of the next live one. */
+int64_t fusion_entry(const Buffer *buffer, int64_t firing);
+int64_t fusion_firing(const Buffer *buffer, int64_t entry);
+/* Works backwards from the outputs to the ports, the stages and what each must compute and keep. */
+void fusion_find_demand(Fusion *fusion);
+
+/* layout.c */
+
+/* Chooses the step and the jamming, and places the buffers. Returns whether they fit the budget. */
+bool fusion_lay_out(Fusion *fusion);
+int64_t fusion_budget(const MrDeviceModel *model);
+/* The most private memory that a worker is given. */
+int64_t fusion_private_bytes(const MrDeviceModel *model);
+/* Instructions on whole vectors, for one of the partition's own iterations. */
+double fusion_operations(const Partition *partition);
+
+/* addressing.c */
+
+void fusion_address(Fusion *fusion);
+
+#endif

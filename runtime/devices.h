@@ -1,0 +1,21 @@
+/* The machine's OpenCL devices. */
+#ifndef RUNTIME_DEVICES_H
+#define RUNTIME_DEVICES_H
+
+#include "common/device.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+typedef struct {
+    cl_device_id id;
+    MrDeviceModel model;
+    char identity[1024]; /* the platform, device and driver, with their versions */
+    bool shares_memory;
+    bool rounds_division;
+} MrDeviceInfo;
+
+/* Lists them in the loader's order, in memory that the caller frees. Returns how many there are. */
+int mr_list_devices(MrDeviceInfo **devices);
+
+#endif

@@ -1,0 +1,95 @@
+/* A parallel region. Whole iterations run fused. Start-up, the end of the input and the replay of a
+ * fault run filter by filter, and like the fused code they need nothing but the region's inputs. */
+#include "runtime/firing.h"
+#include "runtime/stage.h"
+#include "runtime/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Adds the earlier firings whose output the range still peeks at. */
+static void find_restarts(MrStage *stage) {
+    const MrProgram *program = stage->program;
+    for (int32_t place = stage->node_count - 1; place >= 0; place--) {
+        const int32_t id = stage->nodes[place];
+        stage->restart[id] = stage->low[id];
+        for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
+            const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
+            if (mr_is_fused_away(program, flow) && stage->restart[flow->consumer] < stage->high[flow->consumer])
+                stage->restart[id] = mr_least(stage->restart[id], mr_first_producing(flow, stage->restart[flow->consumer]));
+        }
+    }
+}
+
+/* Returns the count reached. */
+static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
+    const int64_t to = mr_least(stage->high[id], batch->to[id]);
+    MrFiring firing = {0};
+    for (int64_t from = stage->restart[id]; from < to; from++) {
+        from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, to, &firing);
+        /* An earlier firing that faults only now is one whose output nothing reads. */
+        if (from == to || from < stage->low[id]) continue;
+        mr_batch_fault(batch, stage->program, id, from, firing.fault);
+        return from;
+    }
+    return to;
+}
+
+static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
+    const MrProgram *program = stage->program;
+    const MrNode *node = &program->nodes[id];
+    const int32_t *outputs = node->channels + node->input_count;
+    for (int32_t port = 0; port < node->input_count; port++)
+        if (!mr_is_fused_away(program, mr_input_of(program, node, port))) stage->views[node->channels[port]] = batch->views[node->channels[port]];
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const MrFlow *flow = mr_output_of(program, node, port);
+        const int64_t begin = mr_flow_produced(flow, stage->restart[id]);
+        stage->views[outputs[port]] = (MrView){MR_NEW(MrScalar, mr_most(0, mr_flow_produced(flow, stage->high[id]) - begin)), begin};
+    }
+    const int64_t reached = fire_range(stage, batch, id);
+    for (int32_t port = 0; port < node->input_count; port++)
+        if (mr_is_fused_away(program, mr_input_of(program, node, port))) free(stage->views[node->channels[port]].data);
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const MrFlow *flow = mr_output_of(program, node, port);
+        if (mr_is_fused_away(program, flow)) continue;
+        const int64_t start = mr_flow_produced(flow, stage->low[id]);
+        const int64_t length = mr_flow_produced(flow, reached) - start;
+        if (length > 0) memcpy(mr_view_at(batch->views[outputs[port]], start), mr_view_at(stage->views[outputs[port]], start), sizeof(MrScalar) * length);
+        free(stage->views[outputs[port]].data);
+    }
+}
+
+/* Runs from the end of one iteration to the end of another; -1 stands for that end of the batch. */
+static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t last) {
+    bool has_work = false;
+    for (int32_t place = 0; place < stage->node_count; place++) {
+        const int32_t id = stage->nodes[place];
+        const MrNode *node = &stage->program->nodes[id];
+        stage->low[id] = first < 0 ? batch->from[id] : mr_node_firings(node, first);
+        stage->high[id] = last < 0 ? batch->to[id] : mr_least(batch->to[id], mr_node_firings(node, last));
+        has_work |= stage->low[id] < stage->high[id];
+    }
+    if (!has_work) return;
+    find_restarts(stage);
+    for (int32_t place = 0; place < stage->node_count; place++) run_node(stage, batch, stage->nodes[place]);
+}
+
+void mr_run_parallel(MrStage *stage, MrBatch *batch) {
+    int64_t first = stage->program->regions[stage->region].first_iteration;
+    int64_t last = MR_UNLIMITED;
+    for (int32_t place = 0; place < stage->node_count; place++) {
+        const int32_t id = stage->nodes[place];
+        const MrNode *node = &stage->program->nodes[id];
+        first = mr_most(first, mr_divide_up(batch->from[id] - node->startup, node->repetitions));
+        last = mr_least(last, mr_divide_down(batch->to[id] - node->startup, node->repetitions));
+    }
+    if (first >= last) {
+        run_singly(stage, batch, -1, -1);
+        return;
+    }
+    run_singly(stage, batch, -1, first);
+    if (batch->fault.site && batch->faulty_iteration < first) return;
+    const MrLaunchResult result = mr_launch(&stage->launcher, batch, first, last);
+    if (result == MR_LAUNCH_FAILED) batch->is_lost = batch->is_last = true;
+    else run_singly(stage, batch, result == MR_LAUNCH_FAULTED ? first : last, -1);
+}

@@ -1,0 +1,32 @@
+/* The first stage of a run: it reads the inputs and decides how far each node fires in a batch. */
+#ifndef RUNTIME_PLANNER_H
+#define RUNTIME_PLANNER_H
+
+#include "runtime/batch.h"
+#include "runtime/files.h"
+
+typedef struct {
+    const MrProgram *program;
+    const MrFiles *files;
+    int64_t batch_size, iteration_limit;
+    int64_t header_length;  /* scalars at the start of a batch, for launches */
+    const int64_t *margins; /* by channel: scalars on each side that a launch may touch */
+
+    int64_t next_iteration;
+    int64_t complete; /* iterations that the shortest input fills, once one has ended */
+    int64_t *fired;   /* by node */
+    int64_t *limits;  /* by node: the most firings that the inputs which have ended allow */
+    int64_t *begins;  /* by channel */
+    bool *is_fed;     /* by node: it is a reader, or downstream of one */
+} MrPlanner;
+
+/* Takes a planner with its first members set. */
+void mr_planner_start(MrPlanner *planner);
+void mr_planner_finish(MrPlanner *planner);
+
+/* Lays out the next batch. The readers' channels must get their history before the next call. */
+void mr_planner_lay_out(MrPlanner *planner, MrBatch *batch);
+/* Reads the inputs and settles the batch's firings. */
+void mr_planner_fill(MrPlanner *planner, MrBatch *batch);
+
+#endif

@@ -1,0 +1,36 @@
+/* One run of a program, from its options to its statistics. */
+#ifndef RUNTIME_RUN_H
+#define RUNTIME_RUN_H
+
+#include "runtime/planner.h"
+#include "runtime/stage.h"
+
+typedef struct {
+    const MrProgram *program;
+    const MrOptions *options;
+    MrFiles files;
+    MrDevice *device; /* NULL if everything runs on the host */
+    MrStage *stages;  /* by region */
+    int32_t header_length;
+    int64_t *margins;
+    MrPlanner planner;
+    int64_t *fired; /* by node, as far as the output has been written */
+    double startup_seconds, steady_seconds;
+} MrRun;
+
+/* placement.c: opens a device if one is wanted, and gives each parallel region its launcher. */
+bool mr_place_regions(MrRun *run);
+
+/* sizing.c: the iterations in a batch; 0, after a message, if --batch asks for too many. */
+int64_t mr_choose_batch_size(const MrRun *run);
+
+/* pipeline.c: moves batches through the stages until the run ends. Returns whether it ended well. */
+bool mr_run_pipeline(MrRun *run);
+
+/* output.c: writes a batch's items and prints. */
+bool mr_write_batch(const MrRun *run, MrBatch *batch);
+
+/* stats.c */
+bool mr_report_stats(const MrRun *run);
+
+#endif

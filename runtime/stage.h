@@ -1,0 +1,26 @@
+/* The stage of a run that computes one region. */
+#ifndef RUNTIME_STAGE_H
+#define RUNTIME_STAGE_H
+
+#include "runtime/batch.h"
+#include "runtime/launch.h"
+
+typedef struct {
+    const MrProgram *program;
+    int32_t region;
+    int32_t node_count;
+    int32_t *nodes;    /* their ids, in order */
+    MrScalar **states; /* in the same order */
+    int64_t *low, *high, *restart; /* working space, by node id */
+    MrView *views;                 /* working space, by channel */
+    MrLauncher launcher;           /* of a parallel region */
+    double seconds;
+} MrStage;
+
+void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region);
+void mr_stage_destroy(MrStage *stage);
+
+void mr_run_sequential(MrStage *stage, MrBatch *batch);
+void mr_run_parallel(MrStage *stage, MrBatch *batch);
+
+#endif

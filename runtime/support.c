@@ -1,0 +1,50 @@
+#include "runtime/support.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+__attribute__((format(printf, 2, 0))) static void report(const char *severity, const char *format, va_list arguments) {
+    flockfile(stderr);
+    fprintf(stderr, "%s: %s: ", program_invocation_short_name, severity);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+bool mr_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("error", format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void mr_warning(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("warning", format, arguments);
+    va_end(arguments);
+}
+
+void *mr_zeroed(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (memory) return memory;
+    mr_error("out of memory (%zu bytes wanted)", count * size);
+    _exit(MR_EXIT_FAULT);
+}
+
+double mr_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+int mr_usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : (int)sysconf(_SC_NPROCESSORS_ONLN);
+}

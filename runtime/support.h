@@ -1,0 +1,23 @@
+/* Messages, memory and time. */
+#ifndef RUNTIME_SUPPORT_H
+#define RUNTIME_SUPPORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MR_EXIT_FAULT = 1, MR_EXIT_USAGE = 2 };
+
+/* Writes "PROGRAM: error: ..." on standard error. Returns false, for callers that fail with it. */
+bool mr_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void mr_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Zeroed memory. Without any, the process ends with a message. */
+void *mr_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+#define MR_NEW(Type, count) ((Type *)mr_zeroed((size_t)(count), sizeof(Type)))
+
+double mr_seconds(void);
+
+/* The processors that this process may run on. */
+int mr_usable_cores(void);
+
+#endif
