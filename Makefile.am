@@ -31,12 +31,13 @@ libcompiler_a_SOURCES = \
 	ir/tapes.h ir/trace.c ir/trace.h ir/verify.c ir/verify.h mapper/addressing.c \
 	mapper/demand.c mapper/fusion.h mapper/jamming.c mapper/jamming.h mapper/layout.c \
 	mapper/plan.c mapper/plan.h mapper/profile.c mapper/profile.h mapper/regions.c \
-	mapper/regions.h mapper/verify.c codegen/dump.c codegen/dump.h codegen/dump_dot.c \
-	codegen/dump_text.c codegen/emit.h codegen/emit_filters.c codegen/emit_kernels.c \
-	codegen/emit_program.c codegen/host.inc codegen/jam.c codegen/kernel.c codegen/kernel.h \
-	codegen/loops.h codegen/mask.c codegen/names.c codegen/opencl.inc codegen/outline.c \
-	codegen/outline.h codegen/prelude.inc codegen/print_expression.c \
-	codegen/print_statement.c codegen/printer.h codegen/stage.c codegen/unroll.c
+	mapper/regions.h mapper/verify.c codegen/branchless.c codegen/dump.c codegen/dump.h \
+	codegen/dump_dot.c codegen/dump_text.c codegen/emit.h codegen/emit_filters.c \
+	codegen/emit_kernels.c codegen/emit_program.c codegen/host.inc codegen/jam.c \
+	codegen/kernel.c codegen/kernel.h codegen/loops.h codegen/mask.c codegen/names.c \
+	codegen/opencl.inc codegen/outline.c codegen/outline.h codegen/prelude.inc \
+	codegen/print_expression.c codegen/print_statement.c codegen/printer.h codegen/stage.c \
+	codegen/unroll.c
 nodist_libcompiler_a_SOURCES = $(GENERATED) embedded.c
 
 millrace_SOURCES = \

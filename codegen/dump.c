@@ -14,54 +14,79 @@ static json_t *json_text(const char *text) {
 static json_t *describe_node(const IrNode *node, const Plan *plan) {
     static const char *const kinds[] = {"filter", "reader", "writer", "duplicate", "split", "join"};
     const MrRates rates = outline_item_rates(node, IR_WORK);
-    json_t *entry = json_pack("{si ss ss ss si si si si sI sI ss si}", "id", node->id, "name", node->name, "kind", kinds[node->kind], "path", node->path, "line", node->location.line,
-                              "pop", rates.pop, "peek", rates.peek, "push", rates.push, "repetitions", (json_int_t)node->repetitions, "startup", (json_int_t)node->startup,
-                              "state", ir_state_name(node->filter ? node->filter->state : IR_STATE_NONE), "partition", plan->partition_of[node->id]->id);
+    json_t *entry =
+        json_pack("{si ss ss ss si si si si sI sI ss si}", "id", node->id, "name", node->name,
+                  "kind", kinds[node->kind], "path", node->path, "line", node->location.line, "pop",
+                  rates.pop, "peek", rates.peek, "push", rates.push, "repetitions",
+                  (json_int_t)node->repetitions, "startup", (json_int_t)node->startup, "state",
+                  ir_state_name(node->filter ? node->filter->state : IR_STATE_NONE), "partition",
+                  plan->partition_of[node->id]->id);
     const MrRates first = outline_item_rates(node, IR_PREWORK);
-    if (ir_node_has_prework(node)) json_object_set_new(entry, "prework", json_pack("{si si si}", "pop", first.pop, "peek", first.peek, "push", first.push));
-    if (node->file) json_object_set_new(entry, "file", json_text(node->file));
+    if (ir_node_has_prework(node))
+        json_object_set_new(
+            entry, "prework",
+            json_pack("{si si si}", "pop", first.pop, "peek", first.peek, "push", first.push));
+    if (node->file)
+        json_object_set_new(entry, "file", json_text(node->file));
     return entry;
 }
 
 /* The lanes shape works in cache, and takes no local memory. */
 static json_t *describe_partition(const Partition *partition, const Plan *plan) {
     const bool is_kernel = partition->shape != SHAPE_HOST;
-    return json_pack("{si ss ss si si sf sI si si}", "id", partition->id, "shape", mapper_shape_name(partition->shape), "reason", partition->reason, "local_bytes", 0,
-                     "work_group_size", is_kernel ? plan->work_group_size : 0, "predicted_ns_per_iteration", partition->nanoseconds,
-                     "working_set_bytes", (json_int_t)(is_kernel ? partition->bytes : 0), "lanes", is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0);
+    return json_pack("{si ss ss si si sf sI si si}", "id", partition->id, "shape",
+                     mapper_shape_name(partition->shape), "reason", partition->reason,
+                     "local_bytes", 0, "work_group_size", is_kernel ? plan->work_group_size : 0,
+                     "predicted_ns_per_iteration", partition->nanoseconds, "working_set_bytes",
+                     (json_int_t)(is_kernel ? partition->bytes : 0), "lanes",
+                     is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0);
 }
 
 static void dump_json(const IrGraph *graph, const Plan *plan, FILE *stream) {
     json_t *filters = json_array();
     json_t *channels = json_array();
     json_t *partitions = json_array();
-    FOR_EACH(const IrNode, node, graph->nodes) json_array_append_new(filters, describe_node(node, plan));
-    FOR_EACH(const IrChannel, channel, graph->channels)
-        json_array_append_new(channels, json_pack("{si si ss si}", "from", channel->producer->id, "to", channel->consumer->id, "type", channel->type, "enqueued", channel->flow.enqueued / channel->width));
-    FOR_EACH(const Partition, partition, plan->partitions) json_array_append_new(partitions, describe_partition(partition, plan));
-    json_t *document = json_pack("{si ss so sf so so so}", "version", 1, "top", graph->top->name, "profile", json_text(plan->model.name), "predicted_ns_per_iteration", plan->nanoseconds,
-                                 "filters", filters, "channels", channels, "partitions", partitions);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        json_array_append_new(filters, describe_node(node, plan));
+    FOR_EACH (const IrChannel, channel, graph->channels)
+        json_array_append_new(channels,
+                              json_pack("{si si ss si}", "from", channel->producer->id, "to",
+                                        channel->consumer->id, "type", channel->type, "enqueued",
+                                        channel->flow.enqueued / channel->width));
+    FOR_EACH (const Partition, partition, plan->partitions)
+        json_array_append_new(partitions, describe_partition(partition, plan));
+    json_t *document =
+        json_pack("{si ss so sf so so so}", "version", 1, "top", graph->top->name, "profile",
+                  json_text(plan->model.name), "predicted_ns_per_iteration", plan->nanoseconds,
+                  "filters", filters, "channels", channels, "partitions", partitions);
     json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', stream);
     json_decref(document);
 }
 
-static bool dump_svg(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream, GError **failure) {
+static bool dump_svg(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream,
+                     GError **failure) {
     g_autofree char *path = NULL;
     const int descriptor = g_file_open_tmp("millrace-XXXXXX.dot", &path, failure);
-    if (descriptor < 0) return false;
+    if (descriptor < 0)
+        return false;
     FILE *dot = fdopen(descriptor, "w");
     codegen_dump_dot(arena, graph, plan, dot);
     fclose(dot);
     g_autofree char *picture = NULL;
     int status = 0;
-    const bool drawn = g_spawn_sync(NULL, (char *[]){"dot", "-Tsvg", path, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &picture, NULL, &status, failure) && g_spawn_check_wait_status(status, failure);
+    const bool drawn =
+        g_spawn_sync(NULL, (char *[]){"dot", "-Tsvg", path, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL,
+                     NULL, &picture, NULL, &status, failure) &&
+        g_spawn_check_wait_status(status, failure);
     g_unlink(path);
-    if (drawn) fputs(picture, stream);
+    if (drawn)
+        fputs(picture, stream);
     return drawn;
 }
 
-bool codegen_dump(Arena *arena, const IrGraph *graph, const Plan *plan, DumpFormat format, FILE *stream, GError **failure) {
+bool codegen_dump(Arena *arena, const IrGraph *graph, const Plan *plan, DumpFormat format,
+                  FILE *stream, GError **failure) {
     switch (format) {
     case DUMP_TEXT: codegen_dump_text(arena, graph, plan, stream); break;
     case DUMP_DOT: codegen_dump_dot(arena, graph, plan, stream); break;

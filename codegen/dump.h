@@ -7,6 +7,7 @@
 typedef enum { DUMP_TEXT, DUMP_DOT, DUMP_SVG, DUMP_JSON } DumpFormat;
 
 /* Fails only if Graphviz does. */
-bool codegen_dump(Arena *arena, const IrGraph *graph, const Plan *plan, DumpFormat format, FILE *stream, GError **failure);
+bool codegen_dump(Arena *arena, const IrGraph *graph, const Plan *plan, DumpFormat format,
+                  FILE *stream, GError **failure);
 
 #endif

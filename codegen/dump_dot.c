@@ -18,15 +18,21 @@ typedef struct {
 } Ends;
 
 static const char *colour_of(const Partition *partition) {
-    static const char *const colours[] = {"#b3d9ff", "#b8e6b8", "#ffe0a3", "#e0c7f2", "#a8e6e0", "#ffc9c9"};
-    return partition->shape == SHAPE_HOST ? "#e8e8e8" : colours[(size_t)(partition->id + 5) % G_N_ELEMENTS(colours)];
+    static const char *const colours[] = {"#b3d9ff", "#b8e6b8", "#ffe0a3",
+                                          "#e0c7f2", "#a8e6e0", "#ffc9c9"};
+    return partition->shape == SHAPE_HOST
+               ? "#e8e8e8"
+               : colours[(size_t)(partition->id + 5) % G_N_ELEMENTS(colours)];
 }
 
 /* Labels are HTML, in which Graphviz also reads a backslash as an escape. */
-static void print_text(const Drawing *drawing, const char *before, const char *text, const char *after) {
-    if (!text || !*text) return;
+static void print_text(const Drawing *drawing, const char *before, const char *text,
+                       const char *after) {
+    if (!text || !*text)
+        return;
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    for (char *c = valid; *c; c++) *c = g_ascii_iscntrl(*c) ? ' ' : *c;
+    for (char *c = valid; *c; c++)
+        *c = g_ascii_iscntrl(*c) ? ' ' : *c;
     g_autofree char *escaped = g_markup_escape_text(valid, -1);
     g_autoptr(GString) safe = g_string_new(escaped);
     g_string_replace(safe, "\\", "\\\\", 0);
@@ -36,9 +42,13 @@ static void print_text(const Drawing *drawing, const char *before, const char *t
 static Ends draw_node(Drawing *drawing, const Outline *outline, OutlinePart part) {
     const OutlineFacts facts = outline_facts(drawing->arena, outline, part, drawing->plan);
     const int id = ++drawing->count;
-    const char *shape = part != OUTLINE_NODE ? "style=\"filled,rounded\", height=0.3, " : outline->times > 1 ? "shape=box3d, " : "";
-    fprintf(drawing->stream, "n%d [%sfillcolor=\"%s\", label=<", id, shape, colour_of(drawing->plan->partition_of[facts.node->id]));
-    print_text(drawing, part == OUTLINE_NODE ? "<b>" : "", facts.title, part == OUTLINE_NODE ? "</b>" : "");
+    const char *shape = part != OUTLINE_NODE ? "style=\"filled,rounded\", height=0.3, "
+                        : outline->times > 1 ? "shape=box3d, "
+                                             : "";
+    fprintf(drawing->stream, "n%d [%sfillcolor=\"%s\", label=<", id, shape,
+            colour_of(drawing->plan->partition_of[facts.node->id]));
+    print_text(drawing, part == OUTLINE_NODE ? "<b>" : "", facts.title,
+               part == OUTLINE_NODE ? "</b>" : "");
     if (part == OUTLINE_NODE) {
         print_text(drawing, "<br/>", facts.node->file, "");
         print_text(drawing, "<br/>", facts.rates, "");
@@ -51,7 +61,10 @@ static Ends draw_node(Drawing *drawing, const Outline *outline, OutlinePart part
 }
 
 static void draw_edge(const Drawing *drawing, int from, int to, bool leads_back) {
-    if (from && to) fprintf(drawing->stream, leads_back ? "n%2$d -> n%1$d [dir=back, style=dashed];\n" : "n%1$d -> n%2$d;\n", from, to);
+    if (from && to)
+        fprintf(drawing->stream,
+                leads_back ? "n%2$d -> n%1$d [dir=back, style=dashed];\n" : "n%1$d -> n%2$d;\n",
+                from, to);
 }
 
 static Ends draw(Drawing *drawing, const Outline *outline, Ends junctions);
@@ -61,13 +74,17 @@ static Ends draw_loop(Drawing *drawing, const Outline *outline) {
     const int split = draw_node(drawing, outline, OUTLINE_SPLIT).entry;
     const IrStream *loop = outline->streams->pdata[0];
     const bool has_body = loop->split->id > loop->join->id + 1;
-    const Ends body = has_body ? draw(drawing, outline->children->pdata[0], (Ends){0}) : (Ends){split, 0};
-    const Ends back = outline->children->len > has_body ? draw(drawing, outline->children->pdata[has_body], (Ends){0}) : (Ends){0, split};
+    const Ends body =
+        has_body ? draw(drawing, outline->children->pdata[0], (Ends){0}) : (Ends){split, 0};
+    const Ends back = outline->children->len > has_body
+                          ? draw(drawing, outline->children->pdata[has_body], (Ends){0})
+                          : (Ends){0, split};
     draw_edge(drawing, join, body.entry, false);
     draw_edge(drawing, body.exit, split, false);
     draw_edge(drawing, split, back.entry, false);
     draw_edge(drawing, back.exit, join, true);
-    return (Ends){loop->join->inputs->len > 1 ? join : 0, loop->split->outputs->len > 1 ? split : 0};
+    return (Ends){loop->join->inputs->len > 1 ? join : 0,
+                  loop->split->outputs->len > 1 ? split : 0};
 }
 
 /* A group of branches has no splitter or joiner of its own, and uses those around it. */
@@ -75,12 +92,14 @@ static Ends draw_branches(Drawing *drawing, const Outline *outline, Ends junctio
     Ends ends = {0};
     if (outline->streams->len) {
         const IrStream *stream = outline->streams->pdata[0];
-        const Ends split = stream->split->outputs->len ? draw_node(drawing, outline, OUTLINE_SPLIT) : (Ends){0};
-        const Ends join = stream->join->inputs->len ? draw_node(drawing, outline, OUTLINE_JOIN) : (Ends){0};
+        const Ends split =
+            stream->split->outputs->len ? draw_node(drawing, outline, OUTLINE_SPLIT) : (Ends){0};
+        const Ends join =
+            stream->join->inputs->len ? draw_node(drawing, outline, OUTLINE_JOIN) : (Ends){0};
         junctions = (Ends){split.exit, join.entry};
         ends = (Ends){split.entry, join.exit};
     }
-    FOR_EACH(const Outline, child, outline->children) {
+    FOR_EACH (const Outline, child, outline->children) {
         const Ends branch = draw(drawing, child, junctions);
         draw_edge(drawing, junctions.entry, branch.entry, false);
         draw_edge(drawing, branch.exit, junctions.exit, false);
@@ -90,7 +109,7 @@ static Ends draw_branches(Drawing *drawing, const Outline *outline, Ends junctio
 
 static Ends draw_pipeline(Drawing *drawing, const Outline *outline) {
     Ends ends = {0};
-    FOR_EACH(const Outline, child, outline->children) {
+    FOR_EACH (const Outline, child, outline->children) {
         const Ends part = draw(drawing, child, (Ends){0});
         draw_edge(drawing, ends.exit, part.entry, false);
         ends = (Ends){child_index ? ends.entry : part.entry, part.exit};
@@ -99,26 +118,42 @@ static Ends draw_pipeline(Drawing *drawing, const Outline *outline) {
 }
 
 static Ends draw(Drawing *drawing, const Outline *outline, Ends junctions) {
-    if (outline->kind == IR_LEAF) return draw_node(drawing, outline, OUTLINE_NODE);
-    const bool is_framed = outline->times > 1 || (drawing->count > 0 && !strchr(outline->name, '@') && (outline->children->len > 1 || outline->kind != IR_PIPELINE));
+    if (outline->kind == IR_LEAF)
+        return draw_node(drawing, outline, OUTLINE_NODE);
+    const bool is_framed =
+        outline->times > 1 || (drawing->count > 0 && !strchr(outline->name, '@') &&
+                               (outline->children->len > 1 || outline->kind != IR_PIPELINE));
     drawing->count++;
     if (is_framed) {
-        fprintf(drawing->stream, "subgraph cluster_%d {\n%s; label=<", drawing->count, outline->times > 1 ? "color=\"#404040\"; penwidth=2" : "color=\"#b0b0b0\"; penwidth=1");
-        print_text(drawing, "", outline->times > 1 ? arena_format(drawing->arena, "%d x %s", outline->times, outline->name) : outline->name, ">;\n");
+        fprintf(drawing->stream, "subgraph cluster_%d {\n%s; label=<", drawing->count,
+                outline->times > 1 ? "color=\"#404040\"; penwidth=2"
+                                   : "color=\"#b0b0b0\"; penwidth=1");
+        print_text(drawing, "",
+                   outline->times > 1
+                       ? arena_format(drawing->arena, "%d x %s", outline->times, outline->name)
+                       : outline->name,
+                   ">;\n");
     }
-    const Ends ends = outline->kind == IR_PIPELINE ? draw_pipeline(drawing, outline) : outline->kind == IR_SPLITJOIN ? draw_branches(drawing, outline, junctions) : draw_loop(drawing, outline);
-    if (is_framed) fputs("}\n", drawing->stream);
+    const Ends ends = outline->kind == IR_PIPELINE    ? draw_pipeline(drawing, outline)
+                      : outline->kind == IR_SPLITJOIN ? draw_branches(drawing, outline, junctions)
+                                                      : draw_loop(drawing, outline);
+    if (is_framed)
+        fputs("}\n", drawing->stream);
     return ends;
 }
 
 static void draw_legend(const Drawing *drawing, const IrGraph *graph) {
     const Plan *plan = drawing->plan;
-    fputs("label=<<table border=\"0\" cellborder=\"1\" cellspacing=\"0\" cellpadding=\"4\" color=\"#b0b0b0\">\n<tr><td colspan=\"2\">", drawing->stream);
+    fputs("label=<<table border=\"0\" cellborder=\"1\" cellspacing=\"0\" cellpadding=\"4\" "
+          "color=\"#b0b0b0\">\n<tr><td colspan=\"2\">",
+          drawing->stream);
     print_text(drawing, "<b>", graph->top->name, "</b>");
     print_text(drawing, " on ", plan->model.name, "</td></tr>\n");
     for (guint i = 0; i < MIN(plan->partitions->len, MOST_IN_LEGEND); i++) {
         const Partition *partition = plan->partitions->pdata[i];
-        fprintf(drawing->stream, "<tr><td bgcolor=\"%s\">%d: %s</td><td align=\"left\" balign=\"left\">", colour_of(partition), partition->id, mapper_shape_name(partition->shape));
+        fprintf(drawing->stream,
+                "<tr><td bgcolor=\"%s\">%d: %s</td><td align=\"left\" balign=\"left\">",
+                colour_of(partition), partition->id, mapper_shape_name(partition->shape));
         g_auto(GStrv) words = g_strsplit(partition->reason, " ", -1);
         size_t column = 0;
         for (char **word = words; *word; word++) {
@@ -128,14 +163,20 @@ static void draw_legend(const Drawing *drawing, const IrGraph *graph) {
         }
         fputs("</td></tr>\n", drawing->stream);
     }
-    if (plan->partitions->len > MOST_IN_LEGEND) fprintf(drawing->stream, "<tr><td colspan=\"2\">and %u more partitions, which the text lists</td></tr>\n", plan->partitions->len - MOST_IN_LEGEND);
+    if (plan->partitions->len > MOST_IN_LEGEND)
+        fprintf(drawing->stream,
+                "<tr><td colspan=\"2\">and %u more partitions, which the text lists</td></tr>\n",
+                plan->partitions->len - MOST_IN_LEGEND);
     fputs("</table>>;\n", drawing->stream);
 }
 
 void codegen_dump_dot(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream) {
     Drawing drawing = {arena, plan, stream, 0};
-    fputs("digraph streams {\ngraph [fontname=\"Helvetica\", fontsize=10, labeljust=l, nodesep=0.25, ranksep=0.28];\n"
-          "node [fontname=\"Helvetica\", fontsize=10, shape=box, style=filled, color=\"#606060\"];\nedge [arrowsize=0.7, color=\"#404040\"];\n", stream);
+    fputs("digraph streams {\ngraph [fontname=\"Helvetica\", fontsize=10, labeljust=l, "
+          "nodesep=0.25, ranksep=0.28];\n"
+          "node [fontname=\"Helvetica\", fontsize=10, shape=box, style=filled, "
+          "color=\"#606060\"];\nedge [arrowsize=0.7, color=\"#404040\"];\n",
+          stream);
     draw(&drawing, outline_graph(arena, graph, plan), (Ends){0});
     draw_legend(&drawing, graph);
     fputs("}\n", stream);

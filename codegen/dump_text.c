@@ -13,12 +13,16 @@ typedef struct {
 } Table;
 
 static void add_row(const Table *table, int depth, const char *title, const OutlineFacts *facts) {
-    const char *row[COLUMNS] = {arena_format(table->arena, "%*s%s", 2 * MIN(depth, DEEPEST_INDENT), "", title), "", "", "", ""};
+    const char *row[COLUMNS] = {
+        arena_format(table->arena, "%*s%s", 2 * MIN(depth, DEEPEST_INDENT), "", title), "", "", "",
+        ""};
     if (facts) {
         row[RATES] = facts->rates;
         row[FIRINGS] = facts->firings;
         row[STATE] = facts->state ? facts->state : facts->node->filter ? "none" : "";
-        row[PARTITION] = arena_format(table->arena, "%s %s", facts->partitions, mapper_shape_name(table->plan->partition_of[facts->node->id]->shape));
+        row[PARTITION] =
+            arena_format(table->arena, "%s %s", facts->partitions,
+                         mapper_shape_name(table->plan->partition_of[facts->node->id]->shape));
     }
     g_ptr_array_add(table->rows, arena_copy(table->arena, row, sizeof row));
 }
@@ -36,18 +40,24 @@ static void add_outline(const Table *table, const Outline *outline, int depth) {
     const bool has_junctions = outline->kind != IR_PIPELINE && outline->streams->len;
     const bool is_loop = outline->kind == IR_FEEDBACK_LOOP;
     add_row(table, depth, outline_heading(table->arena, outline), NULL);
-    if (has_junctions) add_part(table, outline, is_loop ? OUTLINE_JOIN : OUTLINE_SPLIT, depth + 1);
-    FOR_EACH(const Outline, child, outline->children) add_outline(table, child, depth + 1);
-    if (has_junctions) add_part(table, outline, is_loop ? OUTLINE_SPLIT : OUTLINE_JOIN, depth + 1);
+    if (has_junctions)
+        add_part(table, outline, is_loop ? OUTLINE_JOIN : OUTLINE_SPLIT, depth + 1);
+    FOR_EACH (const Outline, child, outline->children)
+        add_outline(table, child, depth + 1);
+    if (has_junctions)
+        add_part(table, outline, is_loop ? OUTLINE_SPLIT : OUTLINE_JOIN, depth + 1);
 }
 
 static void print_table(const Table *table, FILE *stream) {
     int widths[COLUMNS] = {0};
-    FOR_EACH(const char *, row, table->rows)
-        for (int column = 0; column < COLUMNS; column++) widths[column] = MAX(widths[column], row[RATES][0] || row[FIRINGS][0] ? (int)strlen(row[column]) : 0);
-    FOR_EACH(const char *, row, table->rows) {
+    FOR_EACH (const char *, row, table->rows)
+        for (int column = 0; column < COLUMNS; column++)
+            widths[column] = MAX(widths[column],
+                                 row[RATES][0] || row[FIRINGS][0] ? (int)strlen(row[column]) : 0);
+    FOR_EACH (const char *, row, table->rows) {
         g_autoptr(GString) line = g_string_new(NULL);
-        for (int column = 0; column < COLUMNS; column++) g_string_append_printf(line, "%-*s  ", widths[column], row[column]);
+        for (int column = 0; column < COLUMNS; column++)
+            g_string_append_printf(line, "%-*s  ", widths[column], row[column]);
         fprintf(stream, "%s\n", g_strchomp(line->str));
     }
 }
@@ -65,25 +75,37 @@ static void print_partitions(const Plan *plan, FILE *stream) {
     for (guint first = 0, next = 0; first < plan->partitions->len; first = next) {
         const Partition *partition = plan->partitions->pdata[first];
         double nanoseconds = 0;
-        for (; next < plan->partitions->len && strcmp(((const Partition *)plan->partitions->pdata[next])->reason, partition->reason) == 0; next++)
+        for (; next < plan->partitions->len &&
+               strcmp(((const Partition *)plan->partitions->pdata[next])->reason,
+                      partition->reason) == 0;
+             next++)
             nanoseconds += ((const Partition *)plan->partitions->pdata[next])->nanoseconds;
-        if (next - first > 1) fprintf(stream, "partitions %u..%u", first, next - 1);
-        else fprintf(stream, "partition %u", first);
-        fprintf(stream, ": %s, predicted %.3g ns per iteration\n", mapper_shape_name(partition->shape), nanoseconds);
+        if (next - first > 1)
+            fprintf(stream, "partitions %u..%u", first, next - 1);
+        else
+            fprintf(stream, "partition %u", first);
+        fprintf(stream, ": %s, predicted %.3g ns per iteration\n",
+                mapper_shape_name(partition->shape), nanoseconds);
         print_wrapped(partition->reason, stream);
     }
 }
 
 void codegen_dump_text(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream) {
-    static const char *const headings[COLUMNS] = {"stream", "rates", "firings", "state", "partition"};
+    static const char *const headings[COLUMNS] = {"stream", "rates", "firings", "state",
+                                                  "partition"};
     const Table table = {arena, plan, arena_list(arena)};
     g_ptr_array_add(table.rows, (gpointer)headings);
     add_outline(&table, outline_graph(arena, graph, plan), 0);
     int filters = 0;
-    FOR_EACH(const IrNode, node, graph->nodes) filters += node->kind <= MR_WRITER;
+    FOR_EACH (const IrNode, node, graph->nodes)
+        filters += node->kind <= MR_WRITER;
     const MrDeviceModel *model = &plan->model;
-    fprintf(stream, "%s: %d filters at -O%d, predicted %.3g ns per iteration\n", graph->top->name, filters, plan->optimisation, plan->nanoseconds);
-    fprintf(stream, "mapped for %s: %" PRId64 " compute units, %" PRId64 " KB local memory, warp width %" PRId64 "\n\n", model->name, model->compute_units, model->local_memory_bytes / 1024, model->warp_width);
+    fprintf(stream, "%s: %d filters at -O%d, predicted %.3g ns per iteration\n", graph->top->name,
+            filters, plan->optimisation, plan->nanoseconds);
+    fprintf(stream,
+            "mapped for %s: %" PRId64 " compute units, %" PRId64
+            " KB local memory, warp width %" PRId64 "\n\n",
+            model->name, model->compute_units, model->local_memory_bytes / 1024, model->warp_width);
     print_table(&table, stream);
     fputc('\n', stream);
     print_partitions(plan, stream);

@@ -27,9 +27,11 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build);
 void codegen_print_partitions(Printer *printer, const Plan *plan);
 
 /* A plan's whole OpenCL program. Tables that do not fit constant memory go in `tables`. */
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float, GArray *tables);
+const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
+                                  GArray *tables);
 
-/* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody. */
+/* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody.
+ */
 void codegen_print_filters(Printer *printer, const IrGraph *graph);
 
 #endif

@@ -3,44 +3,71 @@
 #include "codegen/kernel.h"
 #include "common/embedded.h"
 
-static void print_entry(Printer *printer, const Plan *plan, const Partition *partition, const IrFunction *steps) {
+static void print_entry(Printer *printer, const Plan *plan, const Partition *partition,
+                        const IrFunction *steps) {
     const bool is_opencl = printer->dialect == DIALECT_OPENCL;
     if (is_opencl) {
-        printer_line(printer, "kernel __attribute__((reqd_work_group_size(%d, 1, 1)))", plan->work_group_size);
-        printer_line(printer, "void partition_%d(global MrScalar *items, global MrScalar *scratch, int header, global const int *tables) {", partition->id);
+        printer_line(printer,
+                     "kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(%d, 1, 1)))",
+                     plan->work_group_size);
+        printer_line(printer,
+                     "void partition_%d(global MrScalar *items, global MrScalar *scratch, int "
+                     "header, global const int *tables) {",
+                     partition->id);
     } else {
-        printer_line(printer, "static void partition_%d(MrScalar *items, MrScalar *scratch, int32_t header) {", partition->id);
+        printer_line(
+            printer,
+            "static void partition_%d(MrScalar *items, MrScalar *scratch, int32_t header) {",
+            partition->id);
     }
     printer->indent++;
     printer_line(printer, "const int worker = %s;", is_opencl ? "get_global_id(0)" : "0");
-    if (plan->work_group_size > 1) printer_line(printer, "if (worker >= items[header + %d].i) return;", MR_HEADER_WORKERS);
-    if (plan->arena_in_scratch) printer_line(printer, "ARENA Slot *arena = (ARENA Slot *)scratch + worker * %d;", partition->slots);
-    else printer_line(printer, "Slot arena[%d];", MAX(partition->slots, 1));
-    printer_line(printer, "%s(%sitems, scratch, header, worker, arena);", printer_file_name(printer, steps, steps->name), printer->passes_tables ? "tables, " : "");
+    if (plan->work_group_size > 1)
+        printer_line(printer, "if (worker >= items[header + %d].i) return;", MR_HEADER_WORKERS);
+    if (plan->arena_in_scratch)
+        printer_line(printer, "ARENA Slot *arena = (ARENA Slot *)scratch + worker * %d;",
+                     partition->slots);
+    else
+        printer_line(printer, "Slot arena[%d];", MAX(partition->slots, 1));
+    printer_line(printer, "%s(%sitems, scratch, header, worker, arena);",
+                 printer_file_name(printer, steps, steps->name),
+                 printer->passes_tables ? "tables, " : "");
     printer->indent--;
     printer_line(printer, "}\n");
 }
 
 void codegen_print_partitions(Printer *printer, const Plan *plan) {
     Arena *arena = printer->arena;
-    KernelBuilder builder = {arena, plan, arena_list(arena), arena_map(arena, g_str_hash, g_str_equal)};
+    KernelBuilder builder = {arena, plan, arena_list(arena),
+                             arena_map(arena, g_str_hash, g_str_equal)};
     const IrFunction **steps = ARENA_ARRAY(arena, const IrFunction *, plan->partitions->len);
-    FOR_EACH(const Partition, partition, plan->partitions) steps[partition->id] = mapper_is_fused(partition) ? codegen_lower_partition(&builder, partition) : NULL;
-    FOR_EACH(const IrFunction, function, builder.functions) printer_function(printer, function);
-    FOR_EACH(const Partition, partition, plan->partitions) {
-        if (!steps[partition->id]) continue;
+    FOR_EACH (const Partition, partition, plan->partitions)
+        steps[partition->id] =
+            mapper_is_fused(partition) ? codegen_lower_partition(&builder, partition) : NULL;
+    FOR_EACH (const IrFunction, function, builder.functions)
+        printer_function(printer, function);
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        if (!steps[partition->id])
+            continue;
         printer_function(printer, steps[partition->id]);
         print_entry(printer, plan, partition, steps[partition->id]);
     }
 }
 
-static void append_arithmetic(GString *text, const char *suffix, const char *whole, const char *real, const char *width) {
-    g_string_append_printf(text, "#define MR_NAME(name) name%s\n#define MR_INT %s\n#define MR_FLOAT %s\n", suffix, whole, real);
-    g_string_append_printf(text, "#define MR_SIGNED(x) as_int%s(x)\n#define MR_UNSIGNED(x) as_uint%s(x)\n#define MR_TRUNCATE(x) convert_int%s(x)\n", width, width, width);
+static void append_arithmetic(GString *text, const char *suffix, const char *whole,
+                              const char *real, const char *width) {
+    g_string_append_printf(text,
+                           "#define MR_NAME(name) name%s\n#define MR_INT %s\n#define MR_FLOAT %s\n",
+                           suffix, whole, real);
+    g_string_append_printf(text,
+                           "#define MR_SIGNED(x) as_int%s(x)\n#define MR_UNSIGNED(x) "
+                           "as_uint%s(x)\n#define MR_TRUNCATE(x) convert_int%s(x)\n",
+                           width, width, width);
     g_string_append_printf(text, "%s\n", mr_embedded_find("common/arithmetic.h")->data);
 }
 
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float, GArray *tables) {
+const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
+                                  GArray *tables) {
     Printer printer = printer_new(arena, DIALECT_OPENCL);
     codegen_print_partitions(&printer, plan);
     /* A compiler keeps some constants of its own there. */
@@ -51,14 +78,24 @@ const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_fl
         codegen_print_partitions(&printer, plan);
     }
     int32_t lanes = 1;
-    FOR_EACH(const Partition, partition, plan->partitions) lanes = MAX(lanes, partition->lanes);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        lanes = MAX(lanes, partition->lanes);
 
-    g_autoptr(GString) text = g_string_new("/* Kernels made by Millrace. The program's own code follows the line of equals signs. */\n\n");
-    g_string_append_printf(text, "#pragma OPENCL FP_CONTRACT %s\n#define LANES %d\n#define ARENA %s\n#define TABLE %s\n#define MR_FLOOR floor\n\n%s\n", strict_float ? "OFF" : "ON", lanes,
-                           plan->arena_in_scratch ? "global" : "private", printer.passes_tables ? "global" : "constant", mr_embedded_find("codegen/opencl.inc")->data);
+    g_autoptr(GString) text = g_string_new("/* Kernels made by Millrace. The program's own code "
+                                           "follows the line of equals signs. */\n\n");
+    g_string_append_printf(text,
+                           "#pragma OPENCL FP_CONTRACT %s\n#define LANES %d\n#define ARENA "
+                           "%s\n#define TABLE %s\n#define MR_FLOOR floor\n\n%s\n",
+                           strict_float ? "OFF" : "ON", lanes,
+                           plan->arena_in_scratch ? "global" : "private",
+                           printer.passes_tables ? "global" : "constant",
+                           mr_embedded_find("codegen/opencl.inc")->data);
     append_arithmetic(text, "", "int", "float", "");
-    if (lanes > 1) append_arithmetic(text, "##_lanes", "Ints", "Floats", arena_format(arena, "%d", lanes));
-    g_string_append_printf(text, "%s\n/* %s */\n\n", mr_embedded_find("codegen/prelude.inc")->data, "================================================================================");
+    if (lanes > 1)
+        append_arithmetic(text, "##_lanes", "Ints", "Floats", arena_format(arena, "%d", lanes));
+    g_string_append_printf(
+        text, "%s\n/* %s */\n\n", mr_embedded_find("codegen/prelude.inc")->data,
+        "================================================================================");
     printer_define_tables(&printer, text, tables);
     g_string_append(text, printer.text->str);
     g_string_free(printer.text, TRUE);

@@ -5,12 +5,16 @@
 #include <string.h>
 
 static void append_text(GString *text, const char *string) {
-    if (string) printer_append_string(text, string, strlen(string));
-    else g_string_append(text, "NULL");
+    if (string)
+        printer_append_string(text, string, strlen(string));
+    else
+        g_string_append(text, "NULL");
 }
 
-static void append_scalars(GString *text, const char *member, const MrScalar *values, int64_t count) {
-    if (count == 0) return;
+static void append_scalars(GString *text, const char *member, const MrScalar *values,
+                           int64_t count) {
+    if (count == 0)
+        return;
     g_string_append_printf(text, ",\n     .%s = (const MrScalar[])", member);
     printer_append_values(text, IR_WORD, values, count);
 }
@@ -19,28 +23,43 @@ static void append_filter(Printer *printer, const IrFilter *filter) {
     GString *text = printer->text;
     const IrCode *code = filter->code;
     for (int phase = IR_PHASES; phase-- > 0;)
-        if (code->bodies[phase].input) g_string_append_printf(text, ", .%s = %s", phase == IR_WORK ? "work" : "prework", printer_file_name(printer, &code->bodies[phase], NULL));
-    FOR_EACH(const IrVariable, table, filter->tables) g_string_append_printf(text, "%s%s", table_index ? ", " : ", .tables = (const void *const[]){", printer_table_name(printer, table));
-    g_string_append_printf(text, "%s%s", filter->tables->len ? "}" : "", filter->prints ? ", .prints = true" : "");
-    if (code->state_length == 0) return;
+        if (code->bodies[phase].input)
+            g_string_append_printf(text, ", .%s = %s", phase == IR_WORK ? "work" : "prework",
+                                   printer_file_name(printer, &code->bodies[phase], NULL));
+    FOR_EACH (const IrVariable, table, filter->tables)
+        g_string_append_printf(text, "%s%s",
+                               table_index ? ", " : ", .tables = (const void *const[]){",
+                               printer_table_name(printer, table));
+    g_string_append_printf(text, "%s%s", filter->tables->len ? "}" : "",
+                           filter->prints ? ", .prints = true" : "");
+    if (code->state_length == 0)
+        return;
     int32_t length = code->state_length;
-    while (length > 0 && filter->initial[length - 1].i == 0) length--;
-    g_string_append_printf(text, ",\n     .state_length = %d, .initial_length = %d", code->state_length, length);
+    while (length > 0 && filter->initial[length - 1].i == 0)
+        length--;
+    g_string_append_printf(text, ",\n     .state_length = %d, .initial_length = %d",
+                           code->state_length, length);
     append_scalars(text, "initial", filter->initial, length);
 }
 
 static void append_nodes(Printer *printer, const IrGraph *graph, const MrProgram *program) {
-    static const char *const kinds[] = {"MR_FILTER", "MR_READER", "MR_WRITER", "MR_DUPLICATE", "MR_SPLIT", "MR_JOIN"};
+    static const char *const kinds[] = {"MR_FILTER",    "MR_READER", "MR_WRITER",
+                                        "MR_DUPLICATE", "MR_SPLIT",  "MR_JOIN"};
     GString *text = printer->text;
-    g_string_append(text, "/* Kind, path, region, firings in start-up and in an iteration, inputs, outputs, channels. */\nstatic const MrNode nodes[] = {\n");
-    FOR_EACH(const IrNode, source, graph->nodes) {
+    g_string_append(text, "/* Kind, path, region, firings in start-up and in an iteration, inputs, "
+                          "outputs, channels. */\nstatic const MrNode nodes[] = {\n");
+    FOR_EACH (const IrNode, source, graph->nodes) {
         const MrNode *node = &program->nodes[source->id];
         g_string_append_printf(text, "    {%s, ", kinds[node->kind]);
         append_text(text, node->path);
-        g_string_append_printf(text, ", %d, %" PRId64 ", %" PRId64 ", %d, %d, (const int32_t[]){", node->region, node->startup, node->repetitions, node->input_count, node->output_count);
-        for (int32_t i = 0; i < node->input_count + node->output_count; i++) g_string_append_printf(text, "%s%d", i ? ", " : "", node->channels[i]);
+        g_string_append_printf(text, ", %d, %" PRId64 ", %" PRId64 ", %d, %d, (const int32_t[]){",
+                               node->region, node->startup, node->repetitions, node->input_count,
+                               node->output_count);
+        for (int32_t i = 0; i < node->input_count + node->output_count; i++)
+            g_string_append_printf(text, "%s%d", i ? ", " : "", node->channels[i]);
         g_string_append(text, node->input_count + node->output_count ? "}" : "0}");
-        if (source->filter) append_filter(printer, source->filter);
+        if (source->filter)
+            append_filter(printer, source->filter);
         if (node->file) {
             g_string_append(text, ", .file = ");
             append_text(text, node->file);
@@ -52,43 +71,61 @@ static void append_nodes(Printer *printer, const IrGraph *graph, const MrProgram
 
 /* Each of these arrays ends with a spare element, since C has no empty ones. */
 static void append_channels_and_regions(GString *text, const MrProgram *program) {
-    g_string_append(text, "/* Producer, consumer, steady and first rates (push, pop, peek), scalars enqueued. */\nstatic const MrChannel channels[] = {\n");
+    g_string_append(text, "/* Producer, consumer, steady and first rates (push, pop, peek), "
+                          "scalars enqueued. */\nstatic const MrChannel channels[] = {\n");
     for (int32_t i = 0; i < program->channel_count; i++) {
         const MrFlow *flow = &program->channels[i].flow;
-        g_string_append_printf(text, "    {{%d, %d, {%d, %d, %d}, {%d, %d, %d}, %d}", flow->producer, flow->consumer, flow->steady.push, flow->steady.pop, flow->steady.peek,
-                               flow->first.push, flow->first.pop, flow->first.peek, flow->enqueued);
+        g_string_append_printf(text, "    {{%d, %d, {%d, %d, %d}, {%d, %d, %d}, %d}",
+                               flow->producer, flow->consumer, flow->steady.push, flow->steady.pop,
+                               flow->steady.peek, flow->first.push, flow->first.pop,
+                               flow->first.peek, flow->enqueued);
         append_scalars(text, "enqueued", program->channels[i].enqueued, flow->enqueued);
         g_string_append(text, "},\n");
     }
     g_string_append(text, "    {{0}},\n};\n\nstatic const MrRegion regions[] = {\n");
     for (int32_t i = 0; i < program->region_count; i++)
-        g_string_append_printf(text, "    {.parallel = %s, .first_iteration = %" PRId64 "},\n", program->regions[i].parallel ? "true" : "false", program->regions[i].first_iteration);
+        g_string_append_printf(text, "    {.parallel = %s, .first_iteration = %" PRId64 "},\n",
+                               program->regions[i].parallel ? "true" : "false",
+                               program->regions[i].first_iteration);
     g_string_append(text, "    {0},\n};\n\n");
 }
 
 static void append_partition(GString *text, const Plan *plan, const Partition *partition) {
-    g_string_append_printf(text, "         {\"partition_%d\", %d, .region = %d, .scale = %" PRId64 ", .lead = %" PRId64 ", .lanes = %d, .step = %d, .warm_steps = %d,\n", partition->id, partition->id,
-                           partition->region->id, partition->scale, partition->lead, partition->lanes, partition->step, partition->warm_steps);
-    if (plan->model.kind == MR_DEVICE_HOST) g_string_append_printf(text, "          .host = partition_%d,\n", partition->id);
-    g_string_append_printf(text, "          .arena_length = %d, .port_count = %u, .ports = (const MrPort[]){", plan->arena_in_scratch ? partition->slots * partition->lanes : 0, partition->ports->len);
-    FOR_EACH(const Port, port, partition->ports)
-        g_string_append_printf(text, "%s{%d, %s, %d, %" PRId64 "}", port_index ? ", " : "", port->port.channel, port->port.is_output ? "true" : "false", port->port.rate, port->port.origin);
+    g_string_append_printf(text,
+                           "         {\"partition_%d\", %d, .region = %d, .scale = %" PRId64
+                           ", .lead = %" PRId64 ", .lanes = %d, .step = %d, .warm_steps = %d,\n",
+                           partition->id, partition->id, partition->region->id, partition->scale,
+                           partition->lead, partition->lanes, partition->step,
+                           partition->warm_steps);
+    if (plan->model.kind == MR_DEVICE_HOST)
+        g_string_append_printf(text, "          .host = partition_%d,\n", partition->id);
+    g_string_append_printf(
+        text, "          .arena_length = %d, .port_count = %u, .ports = (const MrPort[]){",
+        plan->arena_in_scratch ? partition->slots * partition->lanes : 0, partition->ports->len);
+    FOR_EACH (const Port, port, partition->ports)
+        g_string_append_printf(text, "%s{%d, %s, %d, %" PRId64 "}", port_index ? ", " : "",
+                               port->port.channel, port->port.is_output ? "true" : "false",
+                               port->port.rate, port->port.origin);
     g_string_append(text, "}},\n");
 }
 
 static int count_fused(const Plan *plan) {
     int count = 0;
-    FOR_EACH(const Partition, partition, plan->partitions) count += mapper_is_fused(partition);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        count += mapper_is_fused(partition);
     return count;
 }
 
 /* Adds the plan's OpenCL program to the files, and its text to the header that embeds them all. */
-static void append_kernels(Arena *arena, const Build *build, guint number, GString *text, GString *header, GPtrArray *files) {
+static void append_kernels(Arena *arena, const Build *build, guint number, GString *text,
+                           GString *header, GPtrArray *files) {
     const Plan *plan = build->plans->pdata[number];
     g_autoptr(GArray) tables = g_array_new(FALSE, TRUE, sizeof(MrScalar));
     const char *source = codegen_opencl_source(arena, plan, build->strict_float, tables);
-    char *name = g_strcanon(arena_format(arena, "%u-%.60s", number, plan->model.name), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '-');
-    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, arena_format(arena, "plan%s.cl", name), source));
+    char *name = g_strcanon(arena_format(arena, "%u-%.60s", number, plan->model.name),
+                            G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '-');
+    g_ptr_array_add(files,
+                    ARENA_COPY(arena, SourceFile, arena_format(arena, "plan%s.cl", name), source));
     g_string_append_printf(header, "\nstatic const char source_%u[] =", number);
     for (const char *line = source; *line; line += strcspn(line, "\n") + 1) {
         g_string_append(header, "\n    ");
@@ -102,32 +139,46 @@ static void append_kernels(Arena *arena, const Build *build, guint number, GStri
 static void append_plans(Arena *arena, const Build *build, GString *text, GPtrArray *files) {
     static const char *const kinds[] = {"MR_DEVICE_HOST", "MR_DEVICE_CPU", "MR_DEVICE_GPU"};
     g_autoptr(GString) header = g_string_new("/* The text of the .cl files. */\n");
-    g_string_append(text, "/* A port is its channel, whether it is an output, its rate and its origin. */\nstatic const MrPlan plans[] = {\n");
-    FOR_EACH(const Plan, plan, build->plans) {
+    g_string_append(text, "/* A port is its channel, whether it is an output, its rate and its "
+                          "origin. */\nstatic const MrPlan plans[] = {\n");
+    FOR_EACH (const Plan, plan, build->plans) {
         g_string_append(text, "    {");
         append_text(text, plan->model.name);
-        g_string_append_printf(text, ", %s, .work_group_size = %d, .nanoseconds = %g,\n     .pays = (const bool[]){", kinds[plan->model.kind], plan->work_group_size, plan->nanoseconds);
-        for (guint i = 0; i < build->regions->list->len; i++) g_string_append(text, plan->pays[i] ? "true, " : "false, ");
-        g_string_append_printf(text, "false},\n     .partition_count = %d, .partitions = (const MrPartition[]){\n", count_fused(plan));
-        FOR_EACH(const Partition, partition, plan->partitions) if (mapper_is_fused(partition)) append_partition(text, plan, partition);
+        g_string_append_printf(
+            text, ", %s, .work_group_size = %d, .nanoseconds = %g,\n     .pays = (const bool[]){",
+            kinds[plan->model.kind], plan->work_group_size, plan->nanoseconds);
+        for (guint i = 0; i < build->regions->list->len; i++)
+            g_string_append(text, plan->pays[i] ? "true, " : "false, ");
+        g_string_append_printf(
+            text, "false},\n     .partition_count = %d, .partitions = (const MrPartition[]){\n",
+            count_fused(plan));
+        FOR_EACH (const Partition, partition, plan->partitions)
+            if (mapper_is_fused(partition))
+                append_partition(text, plan, partition);
         g_string_append(text, "         {0}}");
-        if (plan->model.kind != MR_DEVICE_HOST && count_fused(plan)) append_kernels(arena, build, plan_index, text, header, files);
+        if (plan->model.kind != MR_DEVICE_HOST && count_fused(plan))
+            append_kernels(arena, build, plan_index, text, header, files);
         g_string_append(text, "},\n");
     }
     g_string_append(text, "};\n\n");
-    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "kernel_text.h", arena_copy(arena, header->str, header->len + 1)));
+    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "kernel_text.h",
+                                      arena_copy(arena, header->str, header->len + 1)));
 }
 
 static void append_sites(GString *text, const GPtrArray *sites) {
     enum { LONGEST_LINE = 401 };
-    if (sites->len == 0) return;
-    g_string_append(text, "/* Where each check stands in the source. */\nstatic const MrSite sites[] = {\n");
-    FOR_EACH(const MrSite, site, sites) {
+    if (sites->len == 0)
+        return;
+    g_string_append(
+        text, "/* Where each check stands in the source. */\nstatic const MrSite sites[] = {\n");
+    FOR_EACH (const MrSite, site, sites) {
         const MrLocation location = site->location;
         g_string_append_printf(text, "    {%d, {", site->kind);
         append_text(text, location.file);
-        g_string_append_printf(text, ", %d, %d, %d, ", location.line, location.column, location.width);
-        printer_append_string(text, location.text, MIN(strcspn(location.text, "\r\n"), LONGEST_LINE));
+        g_string_append_printf(text, ", %d, %d, %d, ", location.line, location.column,
+                               location.width);
+        printer_append_string(text, location.text,
+                              MIN(strcspn(location.text, "\r\n"), LONGEST_LINE));
         g_string_append(text, "}},\n");
     }
     g_string_append(text, "};\n\n");
@@ -142,7 +193,9 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
 
     Printer printer = printer_new(arena, DIALECT_FIRING);
     g_autoptr(GString) code = printer.text;
-    g_string_append(code, "/* Single filters: for sequential regions, start-up and the end of the input. */\n\n");
+    g_string_append(
+        code,
+        "/* Single filters: for sequential regions, start-up and the end of the input. */\n\n");
     codegen_print_filters(&printer, build->graph);
     printer.dialect = DIALECT_FUSED;
     g_string_append(code, "/* The parallel regions, fused, for when they run on the host. */\n\n");
@@ -150,12 +203,19 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     append_nodes(&printer, build->graph, &program);
     append_channels_and_regions(code, &program);
     append_plans(arena, build, code, files);
-    g_string_append_printf(code, "static const MrProgram program = {\n    %d, %d, %d, %u, nodes, channels, regions, plans,\n    .iterations = %" PRId64 ",\n    .strict_float = %s,\n    .preamble = ",
-                           program.node_count, program.channel_count, program.region_count, build->plans->len, build->iterations, build->strict_float ? "true" : "false");
+    g_string_append_printf(
+        code,
+        "static const MrProgram program = {\n    %d, %d, %d, %u, nodes, channels, regions, "
+        "plans,\n    .iterations = %" PRId64 ",\n    .strict_float = %s,\n    .preamble = ",
+        program.node_count, program.channel_count, program.region_count, build->plans->len,
+        build->iterations, build->strict_float ? "true" : "false");
     append_text(code, program.preamble);
-    g_string_append(code, "};\n\nint main(int argc, char **argv) {\n    return mr_main(&program, argc, argv);\n}\n");
+    g_string_append(
+        code,
+        "};\n\nint main(int argc, char **argv) {\n    return mr_main(&program, argc, argv);\n}\n");
 
-    g_autoptr(GString) text = g_string_new("/* The host program, made by Millrace. */\n#include \"codegen/host.inc\"\n#include \"kernel_text.h\"\n\n");
+    g_autoptr(GString) text = g_string_new("/* The host program, made by Millrace. */\n#include "
+                                           "\"codegen/host.inc\"\n#include \"kernel_text.h\"\n\n");
     append_sites(text, printer.sites);
     printer_define_tables(&printer, text, NULL);
     g_string_append(text, code->str);

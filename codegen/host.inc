@@ -8,6 +8,7 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #undef MR_FUNCTION
 #define MR_FUNCTION static inline __attribute__((always_inline))
+#define SHARED static __attribute__((noinline))
 
 typedef MrScalar Slot;
 

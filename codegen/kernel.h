@@ -18,15 +18,19 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
 /* The function for one step of a stage, of (in, out), then its workspace if it has one, then
  * (fault, first, last) if it is risky, then its instance's tables. Only the firings from `first` to
  * before `last` have real input. */
-const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *partition, const Buffer *stage);
+const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *partition,
+                                      const Buffer *stage);
 
 /* A variable of generated code, with a value for each lane if `varying`. Any but a scalar of
  * IR_LOCAL storage is an array. */
-IrVariable *codegen_variable(Arena *arena, const char *name, IrType type, IrStorage storage, bool varying);
+IrVariable *codegen_variable(Arena *arena, const char *name, IrType type, IrStorage storage,
+                             bool varying);
 
 /* Whether any lane has raised the flag. */
 const IrExpression *codegen_has_faulted(Arena *arena, const IrVariable *fault);
 
-static inline IrSpace codegen_arena_space(const Plan *plan) { return plan->arena_in_scratch ? IR_GLOBAL : IR_PRIVATE; }
+static inline IrSpace codegen_arena_space(const Plan *plan) {
+    return plan->arena_in_scratch ? IR_GLOBAL : IR_PRIVATE;
+}
 
 #endif

@@ -10,6 +10,9 @@ IrBlock codegen_unroll_small(Arena *arena, IrBlock block);
 /* Unrolls long innermost loops by a factor, so that overlapping windows share their loads. */
 IrBlock codegen_unroll_partly(Arena *arena, IrBlock block, int factor);
 
+/* For code with one lane: turns small branches on data that only choose ints into selections. */
+IrBlock codegen_remove_branches(Arena *arena, IrBody body);
+
 /* Gives every variable that depends on data a value for each lane, and turns control flow that
  * depends on data into masks. `varying` is a set of local arrays that vary regardless. `active`
  * says which lanes have real input, or is NULL if that does not matter. */
@@ -17,6 +20,7 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
 
 /* Runs `factor` firings through the masked block at once. In each copy, the variable `firing`
  * stands for `first` plus the number of the copy. */
-IrBlock codegen_jam(Arena *arena, IrBlock block, const IrVariable *firing, const IrExpression *first, int factor);
+IrBlock codegen_jam(Arena *arena, IrBlock block, const IrVariable *firing,
+                    const IrExpression *first, int factor);
 
 #endif

@@ -8,17 +8,30 @@
 #include <string.h>
 
 Printer printer_new(Arena *arena, Dialect dialect) {
-    return (Printer){arena, g_string_new(NULL), dialect, .tables = arena_list(arena), .sites = arena_list(arena), .table_set = ir_table_set(arena),
-                     .site_numbers = arena_map(arena, NULL, NULL), .file_names = arena_map(arena, NULL, NULL), .local_names = arena_map(arena, NULL, NULL),
-                     .file_taken = arena_map(arena, g_str_hash, g_str_equal), .local_taken = arena_map(arena, g_str_hash, g_str_equal)};
+    return (Printer){arena,
+                     g_string_new(NULL),
+                     dialect,
+                     .tables = arena_list(arena),
+                     .sites = arena_list(arena),
+                     .table_set = ir_table_set(arena),
+                     .site_numbers = arena_map(arena, NULL, NULL),
+                     .file_names = arena_map(arena, NULL, NULL),
+                     .local_names = arena_map(arena, NULL, NULL),
+                     .file_taken = arena_map(arena, g_str_hash, g_str_equal),
+                     .local_taken = arena_map(arena, g_str_hash, g_str_equal)};
 }
 
-static const char *unique_name(Printer *printer, GHashTable *taken, const char *name, const char *suffix) {
-    char *stem = g_strcanon(arena_format(printer->arena, "%s%s", g_ascii_isalpha(name[0]) ? "" : "v", name), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+static const char *unique_name(Printer *printer, GHashTable *taken, const char *name,
+                               const char *suffix) {
+    char *stem =
+        g_strcanon(arena_format(printer->arena, "%s%s", g_ascii_isalpha(name[0]) ? "" : "v", name),
+                   G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
     char *plain = arena_format(printer->arena, "%s%s", stem, suffix);
     int uses = GPOINTER_TO_INT(g_hash_table_lookup(taken, plain));
     char *candidate = plain;
-    while (g_hash_table_contains(taken, candidate) || g_hash_table_contains(printer->file_taken, candidate) || g_hash_table_contains(printer->local_taken, candidate)) {
+    while (g_hash_table_contains(taken, candidate) ||
+           g_hash_table_contains(printer->file_taken, candidate) ||
+           g_hash_table_contains(printer->local_taken, candidate)) {
         uses = MAX(uses, 1) + 1;
         candidate = arena_format(printer->arena, "%s%d%s", stem, uses, suffix);
     }
@@ -28,7 +41,9 @@ static const char *unique_name(Printer *printer, GHashTable *taken, const char *
 }
 
 const char *printer_file_name(Printer *printer, const void *key, const char *name) {
-    if (!g_hash_table_contains(printer->file_names, key)) g_hash_table_insert(printer->file_names, (gpointer)key, (gpointer)unique_name(printer, printer->file_taken, name, "_"));
+    if (!g_hash_table_contains(printer->file_names, key))
+        g_hash_table_insert(printer->file_names, (gpointer)key,
+                            (gpointer)unique_name(printer, printer->file_taken, name, "_"));
     return g_hash_table_lookup(printer->file_names, key);
 }
 
@@ -36,16 +51,22 @@ const char *printer_table_name(Printer *printer, const IrVariable *table) {
     table = ir_intern_table(printer->table_set, table);
     if (!g_hash_table_contains(printer->file_names, table)) {
         g_ptr_array_add(printer->tables, (gpointer)table);
-        g_hash_table_insert(printer->file_names, (gpointer)table, (gpointer)unique_name(printer, printer->file_taken, table->name, "_table"));
+        g_hash_table_insert(
+            printer->file_names, (gpointer)table,
+            (gpointer)unique_name(printer, printer->file_taken, table->name, "_table"));
     }
     return g_hash_table_lookup(printer->file_names, table);
 }
 
 const char *printer_variable_name(Printer *printer, const IrVariable *variable) {
-    if (variable->storage == IR_TABLE) return printer_table_name(printer, variable);
-    if (variable->storage == IR_STATIC) return variable->name;
+    if (variable->storage == IR_TABLE)
+        return printer_table_name(printer, variable);
+    if (variable->storage == IR_STATIC)
+        return variable->name;
     if (!g_hash_table_contains(printer->local_names, variable))
-        g_hash_table_insert(printer->local_names, (gpointer)variable, (gpointer)unique_name(printer, printer->local_taken, variable->name, variable->verbatim ? "" : "_"));
+        g_hash_table_insert(printer->local_names, (gpointer)variable,
+                            (gpointer)unique_name(printer, printer->local_taken, variable->name,
+                                                  variable->verbatim ? "" : "_"));
     return g_hash_table_lookup(printer->local_names, variable);
 }
 
@@ -59,12 +80,14 @@ void printer_append_string(GString *text, const char *string, size_t length) {
     g_autofree char *escaped = g_strescape(part, NULL);
     g_string_append_c(text, '"');
     /* Two question marks would start a trigraph. */
-    for (const char *c = escaped; *c; c++) g_string_append(text, *c == '?' && c[1] == '?' ? "?\"\"" : (const char[]){*c, 0});
+    for (const char *c = escaped; *c; c++)
+        g_string_append(text, *c == '?' && c[1] == '?' ? "?\"\"" : (const char[]){*c, 0});
     g_string_append_c(text, '"');
 }
 
 void printer_append_comment(GString *text, const char *comment) {
     g_string_append(text, "/* ");
-    for (const char *c = comment; *c; c++) g_string_append_c(text, g_ascii_isprint(*c) && !strchr("*\\?", *c) ? *c : '_');
+    for (const char *c = comment; *c; c++)
+        g_string_append_c(text, g_ascii_isprint(*c) && !strchr("*\\?", *c) ? *c : '_');
     g_string_append(text, " */");
 }

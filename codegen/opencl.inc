@@ -2,7 +2,15 @@
 
 #define GLOBAL global
 #define UNROLL _Pragma("unroll")
-#define MR_FUNCTION static inline __attribute__((always_inline))
+/* Without this, LLVM splits 512-bit vectors in two even where the processor has them. */
+#if defined(__clang__) && defined(__x86_64__)
+#define WHOLE_VECTORS __attribute__((min_vector_width(32 * LANES)))
+#else
+#define WHOLE_VECTORS
+#endif
+
+#define MR_FUNCTION static inline WHOLE_VECTORS __attribute__((always_inline))
+#define SHARED static WHOLE_VECTORS __attribute__((noinline))
 #define JOIN_EXPANDED(a, b) a##b
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 

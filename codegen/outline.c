@@ -15,13 +15,20 @@ typedef struct {
 /* Streams have the same form if their names, nesting, state and shapes agree. */
 static guint form_of(Folder *folder, const IrStream *stream) {
     gpointer number = g_hash_table_lookup(folder->numbers, stream);
-    if (number) return GPOINTER_TO_UINT(number);
+    if (number)
+        return GPOINTER_TO_UINT(number);
     g_autoptr(GString) form = g_string_new(stream->name);
     const IrNode *node = stream->node ? stream->node : stream->split;
-    if (node) g_string_append_printf(form, " %d %d %d:", node->kind, node->filter ? (int)node->filter->state : 0, folder->plan->partition_of[node->id]->shape);
-    FOR_EACH(const IrStream, child, stream->children) g_string_append_printf(form, " %u", form_of(folder, child));
+    if (node)
+        g_string_append_printf(form, " %d %d %d:", node->kind,
+                               node->filter ? (int)node->filter->state : 0,
+                               folder->plan->partition_of[node->id]->shape);
+    FOR_EACH (const IrStream, child, stream->children)
+        g_string_append_printf(form, " %u", form_of(folder, child));
     number = g_hash_table_lookup(folder->forms, form->str);
-    if (!number) g_hash_table_insert(folder->forms, arena_format(folder->arena, "%s", form->str), number = GUINT_TO_POINTER(g_hash_table_size(folder->forms) + 1));
+    if (!number)
+        g_hash_table_insert(folder->forms, arena_format(folder->arena, "%s", form->str),
+                            number = GUINT_TO_POINTER(g_hash_table_size(folder->forms) + 1));
     g_hash_table_insert(folder->numbers, (gpointer)stream, number);
     return GPOINTER_TO_UINT(number);
 }
@@ -29,43 +36,59 @@ static guint form_of(Folder *folder, const IrStream *stream) {
 /* How many children from `start` on repeat with the period, in whole periods. */
 static guint repeating(Folder *folder, const GPtrArray *children, guint start, guint period) {
     guint end = start + period;
-    while (end < children->len && form_of(folder, children->pdata[end]) == form_of(folder, children->pdata[end - period])) end++;
+    while (end < children->len &&
+           form_of(folder, children->pdata[end]) == form_of(folder, children->pdata[end - period]))
+        end++;
     return (MIN(end, children->len) - start) / period * period;
 }
 
 static Outline *fold(Folder *folder, GPtrArray *streams, int times);
 
 /* Folds every `period`-th child from `start` to before `end`, of all the streams. */
-static Outline *fold_children(Folder *folder, const GPtrArray *streams, guint start, guint end, guint period, int times) {
+static Outline *fold_children(Folder *folder, const GPtrArray *streams, guint start, guint end,
+                              guint period, int times) {
     GPtrArray *members = arena_list(folder->arena);
-    FOR_EACH(const IrStream, stream, streams) for (guint i = start; i < end; i += period) g_ptr_array_add(members, stream->children->pdata[i]);
+    FOR_EACH (const IrStream, stream, streams)
+        for (guint i = start; i < end; i += period)
+            g_ptr_array_add(members, stream->children->pdata[i]);
     return fold(folder, members, times);
 }
 
 static Outline *fold(Folder *folder, GPtrArray *streams, int times) {
     Arena *arena = folder->arena;
     const IrStream *first = streams->pdata[0];
-    Outline *outline = ARENA_COPY(arena, Outline, streams, first->kind, first->name, times, arena_list(arena));
+    Outline *outline =
+        ARENA_COPY(arena, Outline, streams, first->kind, first->name, times, arena_list(arena));
     const guint fewest = first->kind == IR_PIPELINE ? FEWEST_FOLDED_IN_PIPELINE : 2;
     for (guint start = 0; start < first->children->len;) {
         guint period = 1;
         guint length = 1;
-        for (guint candidate = 1; candidate <= LONGEST_PERIOD && first->kind != IR_FEEDBACK_LOOP; candidate++) {
+        for (guint candidate = 1; candidate <= LONGEST_PERIOD && first->kind != IR_FEEDBACK_LOOP;
+             candidate++) {
             const guint covered = repeating(folder, first->children, start, candidate);
-            if (covered < fewest * candidate || covered <= length) continue;
+            if (covered < fewest * candidate || covered <= length)
+                continue;
             period = candidate;
             length = covered;
         }
-        Outline *group = period == 1 ? outline : ARENA_COPY(arena, Outline, arena_list(arena), first->kind, "repeated", (int)(length / period), arena_list(arena));
-        for (guint i = 0; i < period; i++) g_ptr_array_add(group->children, fold_children(folder, streams, start + i, start + length, period, period == 1 ? (int)length : 1));
-        if (group != outline) g_ptr_array_add(outline->children, group);
+        Outline *group = period == 1
+                             ? outline
+                             : ARENA_COPY(arena, Outline, arena_list(arena), first->kind,
+                                          "repeated", (int)(length / period), arena_list(arena));
+        for (guint i = 0; i < period; i++)
+            g_ptr_array_add(group->children,
+                            fold_children(folder, streams, start + i, start + length, period,
+                                          period == 1 ? (int)length : 1));
+        if (group != outline)
+            g_ptr_array_add(outline->children, group);
         start += length;
     }
     return outline;
 }
 
 const Outline *outline_graph(Arena *arena, const IrGraph *graph, const Plan *plan) {
-    Folder folder = {arena, plan, arena_map(arena, g_str_hash, g_str_equal), arena_map(arena, NULL, NULL)};
+    Folder folder = {arena, plan, arena_map(arena, g_str_hash, g_str_equal),
+                     arena_map(arena, NULL, NULL)};
     GPtrArray *top = arena_list(arena);
     g_ptr_array_add(top, (gpointer)graph->top);
     return fold(&folder, top, 1);
@@ -73,18 +96,23 @@ const Outline *outline_graph(Arena *arena, const IrGraph *graph, const Plan *pla
 
 const char *outline_heading(Arena *arena, const Outline *outline) {
     static const char *const kinds[] = {"", " (pipeline)", " (splitjoin)", " (feedbackloop)"};
-    const char *kind = outline->streams->len && !strchr(outline->name, '@') ? kinds[outline->kind] : "";
-    return outline->times > 1 ? arena_format(arena, "%d x %s%s", outline->times, outline->name, kind) : arena_format(arena, "%s%s", outline->name, kind);
+    const char *kind =
+        outline->streams->len && !strchr(outline->name, '@') ? kinds[outline->kind] : "";
+    return outline->times > 1
+               ? arena_format(arena, "%d x %s%s", outline->times, outline->name, kind)
+               : arena_format(arena, "%s%s", outline->name, kind);
 }
 
 MrRates outline_item_rates(const IrNode *node, int phase) {
     MrRates rates = {0};
-    FOR_EACH(const IrChannel, input, node->inputs) {
+    FOR_EACH (const IrChannel, input, node->inputs) {
         const MrRates scalars = phase == IR_WORK ? input->flow.steady : input->flow.first;
         rates.pop += scalars.pop / input->width;
         rates.peek += scalars.peek / input->width;
     }
-    FOR_EACH(const IrChannel, output, node->outputs) rates.push += (phase == IR_WORK ? output->flow.steady : output->flow.first).push / output->width;
+    FOR_EACH (const IrChannel, output, node->outputs)
+        rates.push +=
+            (phase == IR_WORK ? output->flow.steady : output->flow.first).push / output->width;
     return rates;
 }
 
@@ -95,16 +123,21 @@ typedef struct {
 enum { POP, PEEK, PUSH, FIRINGS, PARTITION, FIGURES };
 
 static const char *format_range(Arena *arena, Range range) {
-    return range.low == range.high ? arena_format(arena, "%" PRId64, range.low) : arena_format(arena, "%" PRId64 "..%" PRId64, range.low, range.high);
+    return range.low == range.high
+               ? arena_format(arena, "%" PRId64, range.low)
+               : arena_format(arena, "%" PRId64 "..%" PRId64, range.low, range.high);
 }
 
 static const char *weights_of(Arena *arena, const IrNode *node) {
-    if (node->kind == MR_DUPLICATE) return "duplicate";
+    if (node->kind == MR_DUPLICATE)
+        return "duplicate";
     const GPtrArray *branches = node->kind == MR_JOIN ? node->inputs : node->outputs;
     g_autoptr(GString) list = g_string_new(NULL);
     Range range = {branches->len ? INT64_MAX : 0, 0};
-    FOR_EACH(const IrChannel, branch, branches) {
-        const int32_t weight = (node->kind == MR_JOIN ? branch->flow.steady.pop : branch->flow.steady.push) / branch->width;
+    FOR_EACH (const IrChannel, branch, branches) {
+        const int32_t weight =
+            (node->kind == MR_JOIN ? branch->flow.steady.pop : branch->flow.steady.push) /
+            branch->width;
         range = (Range){MIN(range.low, weight), MAX(range.high, weight)};
         g_string_append_printf(list, "%s%d", branch_index ? ", " : "", weight);
     }
@@ -112,30 +145,52 @@ static const char *weights_of(Arena *arena, const IrNode *node) {
     return arena_format(arena, "roundrobin(%s)", is_brief ? format_range(arena, range) : list->str);
 }
 
-static const IrNode *part_of(const IrStream *stream, OutlinePart part) { return part == OUTLINE_NODE ? stream->node : part == OUTLINE_SPLIT ? stream->split : stream->join; }
+static const IrNode *part_of(const IrStream *stream, OutlinePart part) {
+    return part == OUTLINE_NODE    ? stream->node
+           : part == OUTLINE_SPLIT ? stream->split
+                                   : stream->join;
+}
 
 static const char *rates_of(Arena *arena, const IrNode *node, const Range *ranges) {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (ranges[POP].high) g_string_append_printf(text, " pop %s", format_range(arena, ranges[POP]));
-    if (memcmp(&ranges[PEEK], &ranges[POP], sizeof *ranges) != 0) g_string_append_printf(text, " peek %s", format_range(arena, ranges[PEEK]));
-    if (ranges[PUSH].high) g_string_append_printf(text, " push %s", format_range(arena, ranges[PUSH]));
-    if (ir_node_has_prework(node)) g_string_append(text, ", prework");
+    if (ranges[POP].high)
+        g_string_append_printf(text, " pop %s", format_range(arena, ranges[POP]));
+    if (memcmp(&ranges[PEEK], &ranges[POP], sizeof *ranges) != 0)
+        g_string_append_printf(text, " peek %s", format_range(arena, ranges[PEEK]));
+    if (ranges[PUSH].high)
+        g_string_append_printf(text, " push %s", format_range(arena, ranges[PUSH]));
+    if (ir_node_has_prework(node))
+        g_string_append(text, ", prework");
     return arena_format(arena, "%s", text->len ? text->str + 1 : "");
 }
 
-OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part, const Plan *plan) {
+OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part,
+                           const Plan *plan) {
     const IrNode *first = part_of(outline->streams->pdata[0], part);
     const char *weights = part == OUTLINE_NODE ? NULL : weights_of(arena, first);
     Range ranges[FIGURES] = {0};
-    FOR_EACH(const IrStream, stream, outline->streams) {
+    FOR_EACH (const IrStream, stream, outline->streams) {
         const IrNode *node = part_of(stream, part);
         const MrRates rates = outline_item_rates(node, IR_WORK);
-        const int64_t figures[FIGURES] = {rates.pop, rates.peek, rates.push, node->repetitions, plan->partition_of[node->id]->id};
-        for (int i = 0; i < FIGURES; i++) ranges[i] = stream_index ? (Range){MIN(ranges[i].low, figures[i]), MAX(ranges[i].high, figures[i])} : (Range){figures[i], figures[i]};
-        if (weights && strcmp(weights, weights_of(arena, node)) != 0) weights = "roundrobin(various)";
+        const int64_t figures[FIGURES] = {rates.pop, rates.peek, rates.push, node->repetitions,
+                                          plan->partition_of[node->id]->id};
+        for (int i = 0; i < FIGURES; i++)
+            ranges[i] = stream_index ? (Range){MIN(ranges[i].low, figures[i]),
+                                               MAX(ranges[i].high, figures[i])}
+                                     : (Range){figures[i], figures[i]};
+        if (weights && strcmp(weights, weights_of(arena, node)) != 0)
+            weights = "roundrobin(various)";
     }
     const IrFilter *filter = first->filter;
-    const char *state = filter && filter->state != IR_STATE_NONE ? arena_format(arena, "%s (%s)", ir_state_name(filter->state), filter->state_field) : NULL;
-    return (OutlineFacts){first, weights ? arena_format(arena, "%s %s", first->name, weights) : outline_heading(arena, outline), weights ? "" : rates_of(arena, first, ranges),
-                          format_range(arena, ranges[FIRINGS]), format_range(arena, ranges[PARTITION]), state};
+    const char *state =
+        filter && filter->state != IR_STATE_NONE
+            ? arena_format(arena, "%s (%s)", ir_state_name(filter->state), filter->state_field)
+            : NULL;
+    return (OutlineFacts){first,
+                          weights ? arena_format(arena, "%s %s", first->name, weights)
+                                  : outline_heading(arena, outline),
+                          weights ? "" : rates_of(arena, first, ranges),
+                          format_range(arena, ranges[FIRINGS]),
+                          format_range(arena, ranges[PARTITION]),
+                          state};
 }

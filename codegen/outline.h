@@ -24,7 +24,8 @@ typedef struct {
     const char *state; /* NULL if there is none */
 } OutlineFacts;
 
-OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part, const Plan *plan);
+OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part,
+                           const Plan *plan);
 
 /* The name with its kind, and how often it repeats. */
 const char *outline_heading(Arena *arena, const Outline *outline);

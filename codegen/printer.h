@@ -46,7 +46,8 @@ void printer_append_scalar(GString *text, IrType type, MrScalar value);
 /* With `lanes`, a shared value is spread over the lanes. */
 void printer_expression(Printer *printer, const IrExpression *expression, bool lanes);
 /* An element or scalar, as a value or as the target of an assignment. */
-void printer_access(Printer *printer, const IrVariable *variable, const IrExpression *index, IrType type);
+void printer_access(Printer *printer, const IrVariable *variable, const IrExpression *index,
+                    IrType type);
 void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpression *offset);
 const char *printer_type_name(IrType type, bool lanes);
 
@@ -56,7 +57,8 @@ void printer_line(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3)
 void printer_block(Printer *printer, IrBlock block);
 void printer_prototype(Printer *printer, const IrFunction *function);
 void printer_function(Printer *printer, const IrFunction *function);
-/* Defines the tables in use, as arrays or as places in a buffer, whose contents are then appended. */
+/* Defines the tables in use, as arrays or as places in a buffer, whose contents are then appended.
+ */
 void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
 void printer_append_values(GString *text, IrType type, const MrScalar *values, int64_t count);
 int64_t printer_table_bytes(const Printer *printer);

@@ -38,7 +38,8 @@ MR_FUNCTION MR_INT MR_NAME(mr_shift_right)(MR_INT a, MR_INT b) {
 
 /* Saturates, and gives 0 for NaN. */
 MR_FUNCTION MR_INT MR_NAME(mr_to_int)(MR_FLOAT x) {
-    const MR_FLOAT number = x >= -2147483648.0F ? x : (x < 0.0F ? (MR_FLOAT)-2147483648.0F : (MR_FLOAT)0.0F);
+    const MR_FLOAT number =
+        x >= -2147483648.0F ? x : (x < 0.0F ? (MR_FLOAT)-2147483648.0F : (MR_FLOAT)0.0F);
     const MR_INT truncated = MR_TRUNCATE(number >= 2147483648.0F ? (MR_FLOAT)0.0F : number);
     return number >= 2147483648.0F ? (MR_INT)2147483647 : truncated;
 }

@@ -16,7 +16,8 @@ extern const MrEmbedded mr_embedded[];
 
 static inline const MrEmbedded *mr_embedded_find(const char *path) {
     for (const MrEmbedded *file = mr_embedded; file->path; file++)
-        if (strcmp(file->path, path) == 0) return file;
+        if (strcmp(file->path, path) == 0)
+            return file;
     return NULL;
 }
 

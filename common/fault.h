@@ -36,7 +36,8 @@ typedef struct {
 } MrFault;
 
 /* Writes "FILE:LINE:COLUMN: SEVERITY: MESSAGE", the line and an underline. */
-void mr_location_report(FILE *stream, MrLocation location, const char *severity, const char *message);
+void mr_location_report(FILE *stream, MrLocation location, const char *severity,
+                        const char *message);
 
 /* Reports a fault that happened in the stream at the given path of the graph. */
 void mr_fault_report(FILE *stream, MrFault fault, const char *path);

@@ -18,16 +18,25 @@ typedef struct {
     int32_t enqueued; /* scalars on the channel before anything fires */
 } MrFlow;
 
-static inline int64_t mr_least(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t mr_least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
 
-static inline int64_t mr_most(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t mr_most(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
 
 /* For a positive divisor. */
-static inline int64_t mr_divide_down(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+static inline int64_t mr_divide_down(int64_t a, int64_t b) {
+    return a / b - (a % b < 0);
+}
 
-static inline int64_t mr_divide_up(int64_t a, int64_t b) { return a / b + (a % b > 0); }
+static inline int64_t mr_divide_up(int64_t a, int64_t b) {
+    return a / b + (a % b > 0);
+}
 
-/* Where a steady firing writes and reads. These hold for any number, as if the stream had no start. */
+/* Where a steady firing writes and reads. These hold for any number, as if the stream had no start.
+ */
 static inline int64_t mr_flow_writes_at(const MrFlow *flow, int64_t firing) {
     return (int64_t)flow->enqueued + flow->first.push + (firing - 1) * flow->steady.push;
 }
@@ -51,24 +60,30 @@ static inline int64_t mr_flow_consumed(const MrFlow *flow, int64_t firings) {
 
 /* The scalars that must have been produced for the consumer to fire so often. */
 static inline int64_t mr_flow_needed(const MrFlow *flow, int64_t firings) {
-    if (firings <= 1) return firings * flow->first.peek;
+    if (firings <= 1)
+        return firings * flow->first.peek;
     return mr_most(flow->first.peek, mr_flow_reads_at(flow, firings - 1) + flow->steady.peek);
 }
 
 /* The fewest firings that produce so many scalars. */
 static inline int64_t mr_flow_firings_to_produce(const MrFlow *flow, int64_t scalars) {
-    if (scalars <= flow->enqueued) return 0;
-    if (scalars <= mr_flow_produced(flow, 1)) return 1;
+    if (scalars <= flow->enqueued)
+        return 0;
+    if (scalars <= mr_flow_produced(flow, 1))
+        return 1;
     return flow->steady.push == 0 ? MR_UNLIMITED : mr_flow_writer_of(flow, scalars - 1) + 1;
 }
 
 /* The most firings of the consumer that so many firings of the producer allow. */
 static inline int64_t mr_flow_firings_allowed(const MrFlow *flow, int64_t producer_firings) {
-    if (producer_firings == MR_UNLIMITED && flow->steady.push > 0) return MR_UNLIMITED;
+    if (producer_firings == MR_UNLIMITED && flow->steady.push > 0)
+        return MR_UNLIMITED;
     const int64_t scalars = mr_flow_produced(flow, producer_firings);
-    if (scalars < flow->first.peek) return 0;
+    if (scalars < flow->first.peek)
+        return 0;
     const int64_t spare = scalars - flow->first.pop - flow->steady.peek;
-    if (spare < 0) return 1;
+    if (spare < 0)
+        return 1;
     return flow->steady.pop == 0 ? MR_UNLIMITED : 2 + spare / flow->steady.pop;
 }
 

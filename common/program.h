@@ -66,7 +66,8 @@ typedef struct {
     int64_t origin;
 } MrPort;
 
-/* A launch's arguments sit in its batch, in a header of these words and one offset for each port. */
+/* A launch's arguments sit in its batch, in a header of these words and one offset for each port.
+ */
 enum { MR_HEADER_FAULT, MR_HEADER_STEPS, MR_HEADER_ITERATIONS, MR_HEADER_WORKERS, MR_HEADER_PORTS };
 
 /* Ports that leave the region point into items; those between its partitions, into scratch, which
@@ -95,10 +96,10 @@ typedef struct {
     int32_t work_group_size;
     int32_t partition_count;
     const MrPartition *partitions;
-    const bool *pays; /* by region: whether the device is predicted to beat the host */
-    double nanoseconds; /* predicted for one iteration */
-    const char *source; /* OpenCL C */
-    int32_t table_length;      /* of tables that do not fit in constant memory */
+    const bool *pays;     /* by region: whether the device is predicted to beat the host */
+    double nanoseconds;   /* predicted for one iteration */
+    const char *source;   /* OpenCL C */
+    int32_t table_length; /* of tables that do not fit in constant memory */
     const MrScalar *tables;
 } MrPlan;
 
@@ -107,7 +108,7 @@ typedef struct {
     const MrNode *nodes; /* in the order written */
     const MrChannel *channels;
     const MrRegion *regions;
-    const MrPlan *plans; /* the host's comes first */
+    const MrPlan *plans;  /* the host's comes first */
     const char *preamble; /* what init functions printed */
     int64_t iterations;   /* the default for -i */
     bool strict_float;
@@ -118,36 +119,48 @@ static inline int64_t mr_node_firings(const MrNode *node, int64_t iterations) {
     return node->startup + iterations * node->repetitions;
 }
 
-static inline _Noreturn void mr_fault(MrFiring *firing, const MrSite *site, int32_t value, int32_t bound) {
+static inline _Noreturn void mr_fault(MrFiring *firing, const MrSite *site, int32_t value,
+                                      int32_t bound) {
     firing->fault = (MrFault){site, value, bound};
     longjmp(firing->escape, 1);
 }
 
-static inline int32_t mr_check_below(MrFiring *firing, const MrSite *site, int32_t value, int32_t bound) {
-    if ((uint32_t)value >= (uint32_t)bound) mr_fault(firing, site, value, bound);
+static inline int32_t mr_check_below(MrFiring *firing, const MrSite *site, int32_t value,
+                                     int32_t bound) {
+    if ((uint32_t)value >= (uint32_t)bound)
+        mr_fault(firing, site, value, bound);
     return value;
 }
 
-static inline int32_t mr_check_equal(MrFiring *firing, const MrSite *site, int32_t value, int32_t bound) {
-    if (value != bound) mr_fault(firing, site, value, bound);
+static inline int32_t mr_check_equal(MrFiring *firing, const MrSite *site, int32_t value,
+                                     int32_t bound) {
+    if (value != bound)
+        mr_fault(firing, site, value, bound);
     return value;
 }
 
 static inline int32_t mr_check_divisor(MrFiring *firing, const MrSite *site, int32_t value) {
-    if (value == 0) mr_fault(firing, site, 0, 0);
+    if (value == 0)
+        mr_fault(firing, site, 0, 0);
     return value;
 }
 
-static inline void mr_print_int(MrFiring *firing, int32_t value) { fprintf(firing->printed, "%d", value); }
+static inline void mr_print_int(MrFiring *firing, int32_t value) {
+    fprintf(firing->printed, "%d", value);
+}
 
-static inline void mr_print_bool(MrFiring *firing, int32_t value) { fputs(value ? "true" : "false", firing->printed); }
+static inline void mr_print_bool(MrFiring *firing, int32_t value) {
+    fputs(value ? "true" : "false", firing->printed);
+}
 
 static inline void mr_print_float(MrFiring *firing, float value) {
     /* A NaN's sign differs between devices, so it is not shown. */
     fprintf(firing->printed, "%f", isnan(value) ? (double)NAN : (double)value);
 }
 
-static inline void mr_print_text(MrFiring *firing, const char *text) { fputs(text, firing->printed); }
+static inline void mr_print_text(MrFiring *firing, const char *text) {
+    fputs(text, firing->printed);
+}
 
 /* A zeroed local array that is too large for the stack, or of a length not known in advance. */
 typedef struct {

@@ -30,7 +30,19 @@ static const char help[] =
     "  millrace fir.str -o fir && ./fir --stats\n"
     "  millrace fir.str --dump-graph=svg > fir.svg\n";
 
-enum { TOP = 256, STRICT_FLOAT, PROFILE, EMIT, RUN, INTERPRET, DUMP, DEVICES, VERSION_OPTION, OUTPUT, FOR_PROGRAM };
+enum {
+    TOP = 256,
+    STRICT_FLOAT,
+    PROFILE,
+    EMIT,
+    RUN,
+    INTERPRET,
+    DUMP,
+    DEVICES,
+    VERSION_OPTION,
+    OUTPUT,
+    FOR_PROGRAM
+};
 
 /* What was given, where that matters beyond its value. */
 typedef struct {
@@ -45,16 +57,19 @@ typedef struct {
 } Given;
 
 static bool choose_action(Given *given, Action action, const char *option) {
-    if (given->action && given->options->action != action) return mr_error("%s and %s exclude each other", given->action, option);
+    if (given->action && given->options->action != action)
+        return mr_error("%s and %s exclude each other", given->action, option);
     given->action = option;
     given->options->action = action;
     return true;
 }
 
 static bool choose_format(Options *options, const char *name) {
-    static const char *const names[] = {[DUMP_TEXT] = "text", [DUMP_DOT] = "dot", [DUMP_SVG] = "svg", [DUMP_JSON] = "json"};
+    static const char *const names[] = {
+        [DUMP_TEXT] = "text", [DUMP_DOT] = "dot", [DUMP_SVG] = "svg", [DUMP_JSON] = "json"};
     for (options->format = DUMP_TEXT; options->format <= DUMP_JSON; options->format++)
-        if (!name || strcmp(name, names[options->format]) == 0) return true;
+        if (!name || strcmp(name, names[options->format]) == 0)
+            return true;
     return mr_error("--dump-graph takes text, dot, svg or json, not '%s'", name);
 }
 
@@ -62,67 +77,114 @@ static bool apply(Given *given, int code, const char *name) {
     Options *options = given->options;
     switch (code) {
     case 1: g_ptr_array_add(options->sources, optarg); return true;
-    case 'o': options->output = optarg; given->building = "-o"; return true;
-    case 'i': given->iterations = true; return mr_parse_count("-i", optarg, 0, &options->iterations);
+    case 'o':
+        options->output = optarg;
+        given->building = "-o";
+        return true;
+    case 'i':
+        given->iterations = true;
+        return mr_parse_count("-i", optarg, 0, &options->iterations);
     case 'O':
         given->mapping = "-O";
         options->optimisation = optarg[0] - '0';
-        return (strlen(optarg) == 1 && strchr("012", optarg[0])) || mr_error("the levels of optimisation are -O0, -O1 and -O2");
+        return (strlen(optarg) == 1 && strchr("012", optarg[0])) ||
+               mr_error("the levels of optimisation are -O0, -O1 and -O2");
     case TOP: options->top = optarg; return true;
     case STRICT_FLOAT: options->strict_float = true; return true;
-    case PROFILE: g_ptr_array_add(options->profiles, optarg); given->mapping = "--profile"; return true;
-    case EMIT: options->emit = optarg; given->building = "--emit"; return true;
+    case PROFILE:
+        g_ptr_array_add(options->profiles, optarg);
+        given->mapping = "--profile";
+        return true;
+    case EMIT:
+        options->emit = optarg;
+        given->building = "--emit";
+        return true;
     case OUTPUT: g_ptr_array_add(given->outputs, optarg); return true;
     case RUN: return choose_action(given, ACTION_RUN, "--run");
     case INTERPRET: return choose_action(given, ACTION_INTERPRET, "--interpret");
-    case DUMP: return choose_action(given, ACTION_DUMP, "--dump-graph") && choose_format(options, optarg);
+    case DUMP:
+        return choose_action(given, ACTION_DUMP, "--dump-graph") && choose_format(options, optarg);
     case DEVICES: return choose_action(given, ACTION_LIST_DEVICES, "--devices");
     case FOR_PROGRAM:
         given->interpreting = arena_format(given->arena, "--%s", name);
-        g_ptr_array_add(options->run_arguments, arena_format(given->arena, "--%s%s%s", name, optarg ? "=" : "", optarg ? optarg : ""));
+        g_ptr_array_add(
+            options->run_arguments,
+            arena_format(given->arena, "--%s%s%s", name, optarg ? "=" : "", optarg ? optarg : ""));
         return true;
     default: return mr_error("--help lists the options");
     }
 }
 
-static bool refuse(const char *option, const Given *given) { return !option || mr_error("%s does not apply with %s", option, given->action); }
+static bool refuse(const char *option, const Given *given) {
+    return !option || mr_error("%s does not apply with %s", option, given->action);
+}
 
 /* An option is obeyed or refused. The interpreter obeys -O, since every level gives its output. */
 static bool reconcile(Given *given) {
     Options *options = given->options;
     const Action action = options->action;
     if (action == ACTION_INTERPRET) {
-        FOR_EACH(const char, output, given->outputs) g_ptr_array_add(options->run_arguments, arena_format(given->arena, "--output=%s", output));
+        FOR_EACH (const char, output, given->outputs)
+            g_ptr_array_add(options->run_arguments,
+                            arena_format(given->arena, "--output=%s", output));
     } else if (given->outputs->len) {
         options->output = given->outputs->pdata[given->outputs->len - 1];
         given->building = "--output";
     }
     if (action == ACTION_LIST_DEVICES)
-        return refuse(options->sources->len ? "a source file" : options->top ? "--top" : options->strict_float ? "--strict-float" : given->mapping, given) &&
-               refuse(given->building ? given->building : given->iterations ? "-i" : given->interpreting, given);
-    if (options->sources->len == 0) return mr_error("no source file; --help shows the usage");
-    if (action == ACTION_INTERPRET) return refuse(given->building, given) && refuse(options->profiles->len ? "--profile" : NULL, given);
-    if (action == ACTION_DUMP && !refuse(given->iterations ? "-i" : given->building, given)) return false;
-    return action == ACTION_RUN || !given->interpreting || mr_error("%s is an option of the executable; give it to that, or add --run", given->interpreting);
+        return refuse(options->sources->len   ? "a source file"
+                      : options->top          ? "--top"
+                      : options->strict_float ? "--strict-float"
+                                              : given->mapping,
+                      given) &&
+               refuse(given->building     ? given->building
+                      : given->iterations ? "-i"
+                                          : given->interpreting,
+                      given);
+    if (options->sources->len == 0)
+        return mr_error("no source file; --help shows the usage");
+    if (action == ACTION_INTERPRET)
+        return refuse(given->building, given) &&
+               refuse(options->profiles->len ? "--profile" : NULL, given);
+    if (action == ACTION_DUMP && !refuse(given->iterations ? "-i" : given->building, given))
+        return false;
+    return action == ACTION_RUN || !given->interpreting ||
+           mr_error("%s is an option of the executable; give it to that, or add --run",
+                    given->interpreting);
 }
 
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) {
-    static const struct option known[] = {
-        {"top", required_argument, NULL, TOP}, {"strict-float", no_argument, NULL, STRICT_FLOAT}, {"profile", required_argument, NULL, PROFILE},
-        {"emit", required_argument, NULL, EMIT}, {"run", no_argument, NULL, RUN}, {"interpret", no_argument, NULL, INTERPRET},
-        {"library", no_argument, NULL, INTERPRET}, {"dump-graph", optional_argument, NULL, DUMP}, {"devices", no_argument, NULL, DEVICES},
-        {"iterations", required_argument, NULL, 'i'}, {"output", required_argument, NULL, OUTPUT}, {"input", required_argument, NULL, FOR_PROGRAM},
-        {"batch", required_argument, NULL, FOR_PROGRAM}, {"stats", optional_argument, NULL, FOR_PROGRAM}, {"device", required_argument, NULL, FOR_PROGRAM},
-        {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, VERSION_OPTION}, {0}};
-    *options = (Options){ACTION_BUILD, arena_list(arena), arena_list(arena), arena_list(arena), .optimisation = 2, .iterations = MR_UNLIMITED};
+    static const struct option known[] = {{"top", required_argument, NULL, TOP},
+                                          {"strict-float", no_argument, NULL, STRICT_FLOAT},
+                                          {"profile", required_argument, NULL, PROFILE},
+                                          {"emit", required_argument, NULL, EMIT},
+                                          {"run", no_argument, NULL, RUN},
+                                          {"interpret", no_argument, NULL, INTERPRET},
+                                          {"library", no_argument, NULL, INTERPRET},
+                                          {"dump-graph", optional_argument, NULL, DUMP},
+                                          {"devices", no_argument, NULL, DEVICES},
+                                          {"iterations", required_argument, NULL, 'i'},
+                                          {"output", required_argument, NULL, OUTPUT},
+                                          {"input", required_argument, NULL, FOR_PROGRAM},
+                                          {"batch", required_argument, NULL, FOR_PROGRAM},
+                                          {"stats", optional_argument, NULL, FOR_PROGRAM},
+                                          {"device", required_argument, NULL, FOR_PROGRAM},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, VERSION_OPTION},
+                                          {0}};
+    *options = (Options){ACTION_BUILD,      arena_list(arena), arena_list(arena),
+                         arena_list(arena), .optimisation = 2, .iterations = MR_UNLIMITED};
     Given given = {arena, options, .outputs = arena_list(arena)};
     int index = 0;
     for (int code = 0; (code = getopt_long(argc, argv, "-o:i:O:h", known, &index)) != -1;) {
-        if (code == 'h' || code == VERSION_OPTION) return fputs(code == 'h' ? help : "millrace " PACKAGE_VERSION "\n", stdout) == EOF;
-        if (!apply(&given, code, known[index].name)) return MR_EXIT_USAGE;
+        if (code == 'h' || code == VERSION_OPTION)
+            return fputs(code == 'h' ? help : "millrace " PACKAGE_VERSION "\n", stdout) == EOF;
+        if (!apply(&given, code, known[index].name))
+            return MR_EXIT_USAGE;
     }
     /* What follows "--" is for the program if one runs, and otherwise names sources. */
     const bool runs = options->action == ACTION_RUN || options->action == ACTION_INTERPRET;
-    for (int i = optind; i < argc; i++) g_ptr_array_add(runs ? options->run_arguments : options->sources, argv[i]);
+    for (int i = optind; i < argc; i++)
+        g_ptr_array_add(runs ? options->run_arguments : options->sources, argv[i]);
     return reconcile(&given) ? -1 : MR_EXIT_USAGE;
 }

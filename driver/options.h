@@ -4,7 +4,13 @@
 
 #include "codegen/dump.h"
 
-typedef enum { ACTION_BUILD, ACTION_RUN, ACTION_INTERPRET, ACTION_DUMP, ACTION_LIST_DEVICES } Action;
+typedef enum {
+    ACTION_BUILD,
+    ACTION_RUN,
+    ACTION_INTERPRET,
+    ACTION_DUMP,
+    ACTION_LIST_DEVICES
+} Action;
 
 typedef struct {
     Action action;

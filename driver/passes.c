@@ -13,22 +13,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const AstProgram *parse_files(Arena *arena, Diagnostics *diagnostics, const GPtrArray *paths) {
+static const AstProgram *parse_files(Arena *arena, Diagnostics *diagnostics,
+                                     const GPtrArray *paths) {
     AstProgram *program = parse_new_program(arena);
     bool parsed = true;
-    FOR_EACH(const char, path, paths) {
+    FOR_EACH (const char, path, paths) {
         g_autofree char *text = NULL;
         g_autoptr(GError) failure = NULL;
         gsize length = 0;
-        if (g_file_get_contents(path, &text, &length, &failure)) parsed &= parse_source(arena, diagnostics, path, text, length, program);
-        else parsed = mr_error("%s", failure->message);
+        if (g_file_get_contents(path, &text, &length, &failure))
+            parsed &= parse_source(arena, diagnostics, path, text, length, program);
+        else
+            parsed = mr_error("%s", failure->message);
     }
     return parsed ? program : NULL;
 }
 
 static void add_model(GArray *models, const MrDeviceModel *model) {
     for (guint i = 0; i < models->len; i++)
-        if (memcmp(&g_array_index(models, MrDeviceModel, i), model, sizeof *model) == 0) return;
+        if (memcmp(&g_array_index(models, MrDeviceModel, i), model, sizeof *model) == 0)
+            return;
     g_array_append_vals(models, model, 1);
 }
 
@@ -36,28 +40,37 @@ static void add_model(GArray *models, const MrDeviceModel *model) {
  * time, so it is left out where none would have anything to do. */
 static bool choose_models(const Options *options, const Regions *regions, GArray *models) {
     bool has_parallel = false;
-    FOR_EACH(const Region, region, regions->list) has_parallel |= region->parallel;
+    FOR_EACH (const Region, region, regions->list)
+        has_parallel |= region->parallel;
     MrDeviceInfo *devices = NULL;
     const int count = options->profiles->len == 0 && has_parallel ? mr_list_devices(&devices) : 0;
-    for (int i = 0; i < count; i++) add_model(models, &devices[i].model);
+    for (int i = 0; i < count; i++)
+        add_model(models, &devices[i].model);
     free(devices);
     static const char *const generic[] = {"generic-cpu", "generic-gpu"};
-    for (guint i = 0; i < (options->profiles->len ? options->profiles->len : G_N_ELEMENTS(generic)); i++) {
+    for (guint i = 0; i < (options->profiles->len ? options->profiles->len : G_N_ELEMENTS(generic));
+         i++) {
         MrDeviceModel model;
-        if (!mapper_read_profile(options->profiles->len ? options->profiles->pdata[i] : generic[i], &model, stderr)) return false;
+        if (!mapper_read_profile(options->profiles->len ? options->profiles->pdata[i] : generic[i],
+                                 &model, stderr))
+            return false;
         add_model(models, &model);
     }
     return true;
 }
 
-static void add_plan(Arena *arena, const Options *options, const MrDeviceModel *model, Build *build) {
-    const Plan *plan = mapper_plan(arena, build->graph, build->regions, model, options->optimisation, build->plans->len ? build->plans->pdata[0] : NULL);
+static void add_plan(Arena *arena, const Options *options, const MrDeviceModel *model,
+                     Build *build) {
+    const Plan *plan =
+        mapper_plan(arena, build->graph, build->regions, model, options->optimisation,
+                    build->plans->len ? build->plans->pdata[0] : NULL);
     ir_verify_after("map", mapper_verify(build->graph, plan));
     g_ptr_array_add(build->plans, (gpointer)plan);
 }
 
 static bool verified(const char *pass, bool succeeded, const IrGraph *graph) {
-    if (succeeded) ir_verify_after(pass, ir_verify_graph(graph));
+    if (succeeded)
+        ir_verify_after(pass, ir_verify_graph(graph));
     return succeeded;
 }
 
@@ -65,13 +78,19 @@ bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
     Diagnostics *diagnostics = diagnostics_new(arena, stderr);
     const AstProgram *syntax = parse_files(arena, diagnostics, options->sources);
     const Definitions *definitions = syntax ? lower_program(arena, diagnostics, syntax) : NULL;
-    IrGraph *graph = definitions ? elaborate_program(arena, diagnostics, definitions, options->top) : NULL;
-    if (!verified("elaborate", graph != NULL, graph)) return false;
+    IrGraph *graph =
+        definitions ? elaborate_program(arena, diagnostics, definitions, options->top) : NULL;
+    if (!verified("elaborate", graph != NULL, graph))
+        return false;
     /* The interpreter runs the code as written, but needs the windows that this widens. */
-    if (!verified("specialise", ir_specialise(arena, diagnostics, graph), graph)) return false;
-    if (!verified("schedule", ir_schedule(graph, diagnostics), graph)) return false;
-    *build = (Build){graph, .plans = arena_list(arena), .strict_float = options->strict_float, .iterations = options->iterations};
-    if (options->action == ACTION_INTERPRET) return true;
+    if (!verified("specialise", ir_specialise(arena, diagnostics, graph), graph))
+        return false;
+    if (!verified("schedule", ir_schedule(graph, diagnostics), graph))
+        return false;
+    *build = (Build){graph, .plans = arena_list(arena), .strict_float = options->strict_float,
+                     .iterations = options->iterations};
+    if (options->action == ACTION_INTERPRET)
+        return true;
 
     ir_share_code(arena, graph);
     verified("share code", true, graph);
@@ -79,7 +98,9 @@ bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
     g_autoptr(GArray) models = g_array_new(FALSE, FALSE, sizeof(MrDeviceModel));
     const MrDeviceModel host = mapper_host_model();
     add_model(models, &host);
-    if (!choose_models(options, build->regions, models)) return false;
-    for (guint i = 0; i < (options->action == ACTION_DUMP ? 2 : models->len); i++) add_plan(arena, options, &g_array_index(models, MrDeviceModel, i), build);
+    if (!choose_models(options, build->regions, models))
+        return false;
+    for (guint i = 0; i < (options->action == ACTION_DUMP ? 2 : models->len); i++)
+        add_plan(arena, options, &g_array_index(models, MrDeviceModel, i), build);
     return true;
 }

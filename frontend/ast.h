@@ -8,8 +8,15 @@ typedef enum {
     TYPE_ERROR, /* already reported, so that nothing further is */
     TYPE_VOID,
     /* In order of promotion. */
-    TYPE_BOOLEAN, TYPE_BIT, TYPE_INT, TYPE_FLOAT, TYPE_COMPLEX,
-    TYPE_STRUCT, TYPE_ARRAY, TYPE_STRING, TYPE_PORTAL,
+    TYPE_BOOLEAN,
+    TYPE_BIT,
+    TYPE_INT,
+    TYPE_FLOAT,
+    TYPE_COMPLEX,
+    TYPE_STRUCT,
+    TYPE_ARRAY,
+    TYPE_STRING,
+    TYPE_PORTAL,
 } TypeKind;
 
 typedef struct {
@@ -20,23 +27,23 @@ typedef struct {
 } AstType;
 
 typedef enum {
-    AST_LITERAL,   /* `value`, of `literal_type`; a complex one is imaginary */
-    AST_STRING,    /* `name` holds the text */
+    AST_LITERAL, /* `value`, of `literal_type`; a complex one is imaginary */
+    AST_STRING,  /* `name` holds the text */
     AST_NAME,
-    AST_INDEX,     /* left[right] */
-    AST_MEMBER,    /* left.name */
-    AST_CALL,      /* name(list), or left.name(list) */
+    AST_INDEX,  /* left[right] */
+    AST_MEMBER, /* left.name */
+    AST_CALL,   /* name(list), or left.name(list) */
     AST_UNARY,
     AST_BINARY,
-    AST_LOGICAL,   /* && or || */
+    AST_LOGICAL,     /* && or || */
     AST_CONDITIONAL, /* left ? right : third */
-    AST_CAST,      /* to `literal_type` */
-    AST_PREFIX,    /* ++left or --left */
+    AST_CAST,        /* to `literal_type` */
+    AST_PREFIX,      /* ++left or --left */
     AST_POSTFIX,
     AST_POP,
     AST_PEEK,
-    AST_BRACES,    /* an initialiser's list */
-    AST_DYNAMIC,   /* a rate that is * or a range */
+    AST_BRACES,  /* an initialiser's list */
+    AST_DYNAMIC, /* a rate that is * or a range */
 } AstExpressionKind;
 
 typedef struct AstExpression AstExpression;
@@ -76,14 +83,20 @@ typedef enum {
     AST_BLOCK,       /* `list` of statements */
     AST_DECLARATION, /* `list` of variables */
     AST_EXPRESSION,
-    AST_ASSIGNMENT,  /* target = value, with `operation` if `compound` */
+    AST_ASSIGNMENT, /* target = value, with `operation` if `compound` */
     AST_IF,
     AST_FOR, /* also a while loop, without `start` and `step` */
     AST_DO,
-    AST_BREAK, AST_CONTINUE, AST_RETURN, AST_PUSH,
+    AST_BREAK,
+    AST_CONTINUE,
+    AST_RETURN,
+    AST_PUSH,
     AST_SEND, /* the call in `value`, with a latency */
-    AST_ADD, AST_BODY, AST_LOOP,
-    AST_SPLIT, AST_JOIN, /* `list` of weights, or NULL for duplicate */
+    AST_ADD,
+    AST_BODY,
+    AST_LOOP,
+    AST_SPLIT,
+    AST_JOIN, /* `list` of weights, or NULL for duplicate */
     AST_ENQUEUE,
 } AstStatementKind;
 
@@ -109,7 +122,7 @@ typedef struct {
     AstFunctionKind kind;
     MrLocation location;
     const char *name;
-    const AstType *result; /* of a helper */
+    const AstType *result; /* of a helper or handler */
     GPtrArray *parameters; /* AstVariable */
     AstRates rates;
     const AstStatement *body; /* NULL for a native prototype */
@@ -136,8 +149,9 @@ struct AstStream {
 };
 
 typedef struct {
-    GPtrArray *streams;                       /* AstStream */
-    GPtrArray *structs, *statics, *libraries; /* AstMembers; libraries are helper and native blocks */
+    GPtrArray *streams; /* AstStream */
+    GPtrArray *structs, *statics,
+        *libraries; /* AstMembers; libraries are helper and native blocks */
     MrLocation start;
 } AstProgram;
 

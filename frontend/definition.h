@@ -22,12 +22,16 @@ typedef struct {
 
 /* What an IR_BUILD statement tells the elaborator, and with which arguments. */
 typedef enum {
-    CONSTRUCT_ADD, CONSTRUCT_BODY, CONSTRUCT_LOOP, /* the parameters; each array with its length after it */
+    CONSTRUCT_ADD,
+    CONSTRUCT_BODY,
+    CONSTRUCT_LOOP, /* the parameters; each array with its length after it */
     CONSTRUCT_DUPLICATE,
-    CONSTRUCT_SPLIT, CONSTRUCT_JOIN,   /* the weights */
-    CONSTRUCT_ENQUEUE,                 /* one scalar of an item */
-    CONSTRUCT_INPUT, CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
-    CONSTRUCT_RATES,                   /* push, pop and peek */
+    CONSTRUCT_SPLIT,
+    CONSTRUCT_JOIN,    /* the weights */
+    CONSTRUCT_ENQUEUE, /* one scalar of an item */
+    CONSTRUCT_INPUT,
+    CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
+    CONSTRUCT_RATES,  /* push, pop and peek */
 } ConstructKind;
 
 typedef struct {
@@ -50,6 +54,7 @@ const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const A
 
 /* Runs the composites and init functions from the top-level stream, which may be named. Returns
  * NULL after errors. */
-IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definitions *definitions, const char *top);
+IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definitions *definitions,
+                           const char *top);
 
 #endif

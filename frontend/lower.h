@@ -56,8 +56,8 @@ typedef struct {
 typedef struct {
     Definition *definition;
     const Type *input, *output;
-    Scope *scope;        /* holds its parameters */
-    GPtrArray *captures; /* Operand, in the enclosing stream */
+    Scope *scope;              /* holds its parameters */
+    GPtrArray *captures;       /* Operand, in the enclosing stream */
     const IrVariable *firings; /* what iter() reads, once it is used */
 } Owner;
 
@@ -114,11 +114,17 @@ const char *type_describe(Lowering *lowering, const Type *type);
 const IrExpression *type_size(Lowering *lowering, const Type *type);
 const IrExpression *type_leaf_size(Lowering *lowering, const Type *type, int leaf);
 
-static inline bool type_is_scalar(const Type *type) { return type->kind >= TYPE_BOOLEAN && type->kind <= TYPE_FLOAT; }
+static inline bool type_is_scalar(const Type *type) {
+    return type->kind >= TYPE_BOOLEAN && type->kind <= TYPE_FLOAT;
+}
 
-static inline bool type_is_number(const Type *type) { return type_is_scalar(type) || type->kind == TYPE_COMPLEX; }
+static inline bool type_is_number(const Type *type) {
+    return type_is_scalar(type) || type->kind == TYPE_COMPLEX;
+}
 
-static inline IrType type_stored_as(const Type *type) { return type->kind == TYPE_FLOAT ? IR_FLOAT : IR_INT; }
+static inline IrType type_stored_as(const Type *type) {
+    return type->kind == TYPE_FLOAT ? IR_FLOAT : IR_INT;
+}
 
 /* scope.c */
 
@@ -129,38 +135,50 @@ void scope_define(Lowering *lowering, MrLocation location, const char *name, Ope
 const Operand *scope_find(Lowering *lowering, const char *name);
 /* Gives the variable a slot in the current function, stream or program. */
 IrVariable *scope_place(Lowering *lowering, IrVariable *variable, IrStorage storage);
-const IrExpression *scope_temporary(Lowering *lowering, const char *name, const IrExpression *value);
+const IrExpression *scope_temporary(Lowering *lowering, const char *name,
+                                    const IrExpression *value);
 /* Declares storage that starts as zero, or as the given scalar. */
-Operand scope_declare(Lowering *lowering, const char *name, const Type *type, IrStorage storage, const IrExpression *value);
+Operand scope_declare(Lowering *lowering, const char *name, const Type *type, IrStorage storage,
+                      const IrExpression *value);
 /* Appends variables to a stream's parameters or, without an owner, the current function's. */
-Operand scope_parameter(Lowering *lowering, Owner *owner, const char *name, const Type *shape, bool by_reference);
+Operand scope_parameter(Lowering *lowering, Owner *owner, const char *name, const Type *shape,
+                        bool by_reference);
 /* Appends the IrArguments that match scope_parameter. */
-void scope_pass(Lowering *lowering, GArray *arguments, Operand operand, bool to_stream, bool by_reference);
+void scope_pass(Lowering *lowering, GArray *arguments, Operand operand, bool to_stream,
+                bool by_reference);
 
 /* operand.c */
 
-Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...) G_GNUC_PRINTF(3, 4);
+Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 Operand operand_of_kind(Lowering *lowering, TypeKind kind);
 Operand operand_scalar(Lowering *lowering, const IrExpression *value);
-Operand operand_complex(Lowering *lowering, const IrExpression *real, const IrExpression *imaginary);
+Operand operand_complex(Lowering *lowering, const IrExpression *real,
+                        const IrExpression *imaginary);
 Operand operand_member(Operand operand, const Member *member);
 Operand operand_element(Lowering *lowering, Operand array, const IrExpression *index);
 /* The value of a scalar, as an IR_BOOL if it is a boolean. */
 const IrExpression *operand_value(Lowering *lowering, Operand operand);
 /* Promotes, or with `narrows` casts; reports a failure. */
-Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand, const Type *type, bool narrows);
+Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand, const Type *type,
+                        bool narrows);
 /* The converted value of a scalar; zero after an error. */
-const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand operand, TypeKind kind);
+const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand operand,
+                               TypeKind kind);
 /* Evaluates now whatever the statements could change, or everything if they are NULL. A place that
  * `stays` keeps its indices, not its value. */
 Operand operand_settle(Lowering *lowering, Operand operand, const IrBlock *later, bool stays);
 void operand_assign(Lowering *lowering, MrLocation location, Operand target, Operand source);
 
 /* Builds the loops that visit each scalar of an operand, in the order that tapes hold them. */
-typedef void ScalarAction(Lowering *lowering, Operand scalar, const IrExpression *ordinal, const void *data);
-void operand_each_scalar(Lowering *lowering, Operand operand, ScalarAction *action, const void *data);
+typedef void ScalarAction(Lowering *lowering, Operand scalar, const IrExpression *ordinal,
+                          const void *data);
+void operand_each_scalar(Lowering *lowering, Operand operand, ScalarAction *action,
+                         const void *data);
 
-static inline bool operand_failed(Operand operand) { return operand.type->kind == TYPE_ERROR; }
+static inline bool operand_failed(Operand operand) {
+    return operand.type->kind == TYPE_ERROR;
+}
 
 /* lower_expression.c */
 
@@ -168,21 +186,27 @@ Operand lower_expression(Lowering *lowering, const AstExpression *syntax);
 const IrExpression *lower_condition(Lowering *lowering, const AstExpression *syntax);
 const IrExpression *lower_int(Lowering *lowering, const AstExpression *syntax);
 /* Lowers an expression, first settling the operands that were evaluated before it. */
-Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay, const AstExpression *syntax);
-Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation, Operand left, Operand right);
+Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay,
+                    const AstExpression *syntax);
+Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
+                         Operand left, Operand right);
 Operand lower_target(Lowering *lowering, const AstExpression *syntax);
 
 /* complex.c */
 
-Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation, Operand left, Operand right);
+Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
+                           Operand left, Operand right);
 /* `arg` is IR_ATAN2 of one argument. */
-Operand complex_function(Lowering *lowering, MrLocation location, IrOperation operation, const Operand *arguments);
+Operand complex_function(Lowering *lowering, MrLocation location, IrOperation operation,
+                         const Operand *arguments);
 
 /* lower_call.c */
 
 Operand lower_call(Lowering *lowering, const AstExpression *syntax);
 /* Checks the arguments against the parameters and appends them. */
-void lower_arguments(Lowering *lowering, MrLocation location, const char *callee, const GPtrArray *parameters, const GPtrArray *values, bool to_stream, GArray *arguments);
+void lower_arguments(Lowering *lowering, MrLocation location, const char *callee,
+                     const GPtrArray *parameters, const GPtrArray *values, bool to_stream,
+                     GArray *arguments);
 Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used);
 void lower_push(Lowering *lowering, const AstStatement *syntax);
 

@@ -13,10 +13,12 @@ static Operand lower_apart(Lowering *lowering, const AstExpression *syntax, IrBl
     return operand;
 }
 
-Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay, const AstExpression *syntax) {
+Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay,
+                    const AstExpression *syntax) {
     IrBlock effects = {0};
     const Operand operand = lower_apart(lowering, syntax, &effects);
-    for (int i = 0; i < count && effects.first; i++) earlier[i] = operand_settle(lowering, earlier[i], &effects, stay);
+    for (int i = 0; i < count && effects.first; i++)
+        earlier[i] = operand_settle(lowering, earlier[i], &effects, stay);
     ir_splice(lowering->context.block, effects);
     return operand;
 }
@@ -31,8 +33,11 @@ const IrExpression *lower_int(Lowering *lowering, const AstExpression *syntax) {
 
 static Operand lower_literal(Lowering *lowering, const AstExpression *syntax) {
     Arena *arena = lowering->arena;
-    if (syntax->literal_type == TYPE_COMPLEX) return operand_complex(lowering, ir_float(arena, 0), ir_float(arena, syntax->value.f));
-    const IrType type = syntax->literal_type == TYPE_BOOLEAN ? IR_BOOL : type_stored_as(lowering->primitives[syntax->literal_type]);
+    if (syntax->literal_type == TYPE_COMPLEX)
+        return operand_complex(lowering, ir_float(arena, 0), ir_float(arena, syntax->value.f));
+    const IrType type = syntax->literal_type == TYPE_BOOLEAN
+                            ? IR_BOOL
+                            : type_stored_as(lowering->primitives[syntax->literal_type]);
     return operand_scalar(lowering, ir_literal(arena, type, syntax->value));
 }
 
@@ -45,41 +50,64 @@ static Operand concatenate(Lowering *lowering, MrLocation location, Operand left
     const Operand parts[] = {left, right};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (type_is_scalar(parts[i].type))
-            g_ptr_array_add(string.pieces, ARENA_COPY(lowering->arena, Piece, .value = scope_temporary(lowering, "piece", operand_value(lowering, parts[i]))));
-        else if (parts[i].pieces) g_ptr_array_extend(string.pieces, parts[i].pieces, NULL, NULL);
-        else if (parts[i].type->kind != TYPE_STRING) return operand_error(lowering, location, "%s has no printed form", type_describe(lowering, parts[i].type));
+            g_ptr_array_add(string.pieces,
+                            ARENA_COPY(lowering->arena, Piece,
+                                       .value = scope_temporary(
+                                           lowering, "piece", operand_value(lowering, parts[i]))));
+        else if (parts[i].pieces)
+            g_ptr_array_extend(string.pieces, parts[i].pieces, NULL, NULL);
+        else if (parts[i].type->kind != TYPE_STRING)
+            return operand_error(lowering, location, "%s has no printed form",
+                                 type_describe(lowering, parts[i].type));
     }
     return string;
 }
 
-Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation, Operand left, Operand right) {
+Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
+                         Operand left, Operand right) {
     Arena *arena = lowering->arena;
-    if (operand_failed(left) || operand_failed(right)) return operand_of_kind(lowering, TYPE_ERROR);
-    if (operation == IR_ADD && (left.type->kind == TYPE_STRING || right.type->kind == TYPE_STRING)) return concatenate(lowering, location, left, right);
+    if (operand_failed(left) || operand_failed(right))
+        return operand_of_kind(lowering, TYPE_ERROR);
+    if (operation == IR_ADD && (left.type->kind == TYPE_STRING || right.type->kind == TYPE_STRING))
+        return concatenate(lowering, location, left, right);
     TypeKind kind = MAX(left.type->kind, right.type->kind);
     const bool whole_only = operation >= IR_REMAINDER && operation <= IR_XOR;
-    if (!type_is_number(left.type) || !type_is_number(right.type) || (whole_only && kind > TYPE_INT))
-        return operand_error(lowering, location, "'%s' does not apply to %s and %s", ir_operation_spelling(operation),
-                             type_describe(lowering, left.type), type_describe(lowering, right.type));
-    if (kind == TYPE_COMPLEX) return complex_arithmetic(lowering, location, operation, left, right);
-    if (kind != TYPE_BOOLEAN || (operation != IR_AND && operation != IR_OR && operation != IR_XOR)) kind = MAX(kind, TYPE_INT);
+    if (!type_is_number(left.type) || !type_is_number(right.type) ||
+        (whole_only && kind > TYPE_INT))
+        return operand_error(lowering, location, "'%s' does not apply to %s and %s",
+                             ir_operation_spelling(operation), type_describe(lowering, left.type),
+                             type_describe(lowering, right.type));
+    if (kind == TYPE_COMPLEX)
+        return complex_arithmetic(lowering, location, operation, left, right);
+    if (kind != TYPE_BOOLEAN || (operation != IR_AND && operation != IR_OR && operation != IR_XOR))
+        kind = MAX(kind, TYPE_INT);
     const IrExpression *second = operand_as(lowering, location, right, kind);
     if (kind == TYPE_INT && (operation == IR_DIVIDE || operation == IR_REMAINDER))
-        second = ir_check(arena, IR_CHECK_DIVISOR, second, NULL, ir_site(arena, MR_FAULT_DIVISOR, location));
-    return operand_scalar(lowering, ir_binary(arena, operation, operand_as(lowering, location, left, kind), second));
+        second = ir_check(arena, IR_CHECK_DIVISOR, second, NULL,
+                          ir_site(arena, MR_FAULT_DIVISOR, location));
+    return operand_scalar(
+        lowering, ir_binary(arena, operation, operand_as(lowering, location, left, kind), second));
 }
 
 static Operand lower_unary(Lowering *lowering, const AstExpression *syntax) {
     Arena *arena = lowering->arena;
     const IrOperation operation = syntax->operation;
-    if (operation == IR_NOT) return operand_scalar(lowering, ir_unary(arena, IR_NOT, lower_condition(lowering, syntax->left)));
+    if (operation == IR_NOT)
+        return operand_scalar(lowering,
+                              ir_unary(arena, IR_NOT, lower_condition(lowering, syntax->left)));
     const Operand operand = lower_expression(lowering, syntax->left);
     const TypeKind kind = operand.type->kind;
-    if (operand_failed(operand)) return operand;
+    if (operand_failed(operand))
+        return operand;
     if (!type_is_number(operand.type) || (operation == IR_COMPLEMENT && kind > TYPE_INT))
-        return operand_error(lowering, syntax->location, "'%s' does not apply to %s", ir_operation_spelling(operation), type_describe(lowering, operand.type));
-    if (kind == TYPE_COMPLEX) return complex_function(lowering, syntax->location, IR_NEGATE, &operand);
-    return operand_scalar(lowering, ir_unary(arena, operation, operand_as(lowering, syntax->location, operand, MAX(kind, TYPE_INT))));
+        return operand_error(lowering, syntax->location, "'%s' does not apply to %s",
+                             ir_operation_spelling(operation),
+                             type_describe(lowering, operand.type));
+    if (kind == TYPE_COMPLEX)
+        return complex_function(lowering, syntax->location, IR_NEGATE, &operand);
+    return operand_scalar(
+        lowering, ir_unary(arena, operation,
+                           operand_as(lowering, syntax->location, operand, MAX(kind, TYPE_INT))));
 }
 
 typedef struct {
@@ -87,16 +115,24 @@ typedef struct {
     IrBlock effects;
 } Arm;
 
-static Operand choose(Lowering *lowering, MrLocation location, const IrExpression *condition, Arm *arms) {
+static Operand choose(Lowering *lowering, MrLocation location, const IrExpression *condition,
+                      Arm *arms) {
     const Type *first = arms[0].operand.type;
     const Type *second = arms[1].operand.type;
-    if (first->kind == TYPE_ERROR || second->kind == TYPE_ERROR) return operand_of_kind(lowering, TYPE_ERROR);
-    const Type *type = type_is_number(first) && type_is_number(second) && second->kind > first->kind ? second : first;
-    if (type->leaf_count == 0) return operand_error(lowering, location, "'?:' does not apply to %s", type->name);
+    if (first->kind == TYPE_ERROR || second->kind == TYPE_ERROR)
+        return operand_of_kind(lowering, TYPE_ERROR);
+    const Type *type = type_is_number(first) && type_is_number(second) && second->kind > first->kind
+                           ? second
+                           : first;
+    if (type->leaf_count == 0)
+        return operand_error(lowering, location, "'?:' does not apply to %s", type->name);
     if (type_is_scalar(type) && !arms[0].effects.first && !arms[1].effects.first)
-        return operand_scalar(lowering, ir_select(lowering->arena, condition, operand_as(lowering, location, arms[0].operand, type->kind),
-                                                  operand_as(lowering, location, arms[1].operand, type->kind)));
-    if (type->kind == TYPE_ARRAY && arms[0].effects.first) return operand_error(lowering, location, "an array in '?:' cannot have side effects");
+        return operand_scalar(
+            lowering, ir_select(lowering->arena, condition,
+                                operand_as(lowering, location, arms[0].operand, type->kind),
+                                operand_as(lowering, location, arms[1].operand, type->kind)));
+    if (type->kind == TYPE_ARRAY && arms[0].effects.first)
+        return operand_error(lowering, location, "an array in '?:' cannot have side effects");
     const Operand result = scope_declare(lowering, "choice", type, IR_LOCAL, NULL);
     IrBlock *outer = lowering->context.block;
     for (int i = 0; i < 2; i++) {
@@ -117,7 +153,8 @@ static Operand lower_choice(Lowering *lowering, const AstExpression *syntax) {
     } else {
         const int lazy = syntax->operation == IR_OR;
         const Operand right = lower_apart(lowering, syntax->right, &arms[lazy].effects);
-        arms[lazy].operand = operand_scalar(lowering, operand_as(lowering, syntax->right->location, right, TYPE_BOOLEAN));
+        arms[lazy].operand = operand_scalar(
+            lowering, operand_as(lowering, syntax->right->location, right, TYPE_BOOLEAN));
         arms[!lazy].operand = operand_scalar(lowering, ir_bool(lowering->arena, lazy));
     }
     return choose(lowering, syntax->location, condition, arms);
@@ -126,32 +163,47 @@ static Operand lower_choice(Lowering *lowering, const AstExpression *syntax) {
 static Operand lower_index(Lowering *lowering, const AstExpression *syntax) {
     Arena *arena = lowering->arena;
     Operand array = lower_expression(lowering, syntax->left);
-    const IrExpression *index = operand_as(lowering, syntax->right->location, lower_after(lowering, &array, 1, true, syntax->right), TYPE_INT);
-    if (operand_failed(array)) return array;
-    if (array.type->kind != TYPE_ARRAY) return operand_error(lowering, syntax->left->location, "this is %s, not an array", array.type->name);
-    return operand_element(lowering, array, ir_check(arena, IR_CHECK_BELOW, index, array.type->bound, ir_site(arena, MR_FAULT_INDEX, syntax->location)));
+    const IrExpression *index =
+        operand_as(lowering, syntax->right->location,
+                   lower_after(lowering, &array, 1, true, syntax->right), TYPE_INT);
+    if (operand_failed(array))
+        return array;
+    if (array.type->kind != TYPE_ARRAY)
+        return operand_error(lowering, syntax->left->location, "this is %s, not an array",
+                             array.type->name);
+    return operand_element(lowering, array,
+                           ir_check(arena, IR_CHECK_BELOW, index, array.type->bound,
+                                    ir_site(arena, MR_FAULT_INDEX, syntax->location)));
 }
 
 static Operand lower_member(Lowering *lowering, const AstExpression *syntax) {
     const Operand record = lower_expression(lowering, syntax->left);
-    if (operand_failed(record)) return record;
+    if (operand_failed(record))
+        return record;
     if (record.type->members) {
-        FOR_EACH(const Member, member, record.type->members)
-            if (strcmp(member->name, syntax->name) == 0) return operand_member(record, member);
+        FOR_EACH (const Member, member, record.type->members)
+            if (strcmp(member->name, syntax->name) == 0)
+                return operand_member(record, member);
     }
-    return operand_error(lowering, syntax->location, "%s has no field '%s'", type_describe(lowering, record.type), syntax->name);
+    return operand_error(lowering, syntax->location, "%s has no field '%s'",
+                         type_describe(lowering, record.type), syntax->name);
 }
 
 Operand lower_target(Lowering *lowering, const AstExpression *syntax) {
     const Operand target = lower_expression(lowering, syntax);
-    return target.fixed ? operand_error(lowering, syntax->location, "the stream parameter '%s' cannot be changed", target.fixed) : target;
+    return target.fixed ? operand_error(lowering, syntax->location,
+                                        "the stream parameter '%s' cannot be changed", target.fixed)
+                        : target;
 }
 
 static Operand lower_step(Lowering *lowering, const AstExpression *syntax) {
-    const Operand target = operand_settle(lowering, lower_target(lowering, syntax->left), NULL, true);
-    const Operand before = syntax->kind == AST_POSTFIX ? operand_settle(lowering, target, NULL, false) : target;
+    const Operand target =
+        operand_settle(lowering, lower_target(lowering, syntax->left), NULL, true);
+    const Operand before =
+        syntax->kind == AST_POSTFIX ? operand_settle(lowering, target, NULL, false) : target;
     const Operand one = operand_scalar(lowering, ir_int(lowering->arena, 1));
-    operand_assign(lowering, syntax->location, target, lower_arithmetic(lowering, syntax->location, syntax->operation, target, one));
+    operand_assign(lowering, syntax->location, target,
+                   lower_arithmetic(lowering, syntax->location, syntax->operation, target, one));
     return before;
 }
 
@@ -165,7 +217,9 @@ Operand lower_expression(Lowering *lowering, const AstExpression *syntax) {
     }
     case AST_NAME: {
         const Operand *symbol = scope_find(lowering, syntax->name);
-        return symbol ? *symbol : operand_error(lowering, syntax->location, "unknown variable '%s'", syntax->name);
+        return symbol ? *symbol
+                      : operand_error(lowering, syntax->location, "unknown variable '%s'",
+                                      syntax->name);
     }
     case AST_INDEX: return lower_index(lowering, syntax);
     case AST_MEMBER: return lower_member(lowering, syntax);
@@ -178,12 +232,15 @@ Operand lower_expression(Lowering *lowering, const AstExpression *syntax) {
     }
     case AST_LOGICAL:
     case AST_CONDITIONAL: return lower_choice(lowering, syntax);
-    case AST_CAST: return operand_convert(lowering, syntax->location, lower_expression(lowering, syntax->left), lowering->primitives[syntax->literal_type], true);
+    case AST_CAST:
+        return operand_convert(lowering, syntax->location, lower_expression(lowering, syntax->left),
+                               lowering->primitives[syntax->literal_type], true);
     case AST_PREFIX:
     case AST_POSTFIX: return lower_step(lowering, syntax);
     case AST_POP:
     case AST_PEEK: return lower_tape_read(lowering, syntax, true);
-    case AST_BRACES: return operand_error(lowering, syntax->location, "braces initialise only an array");
+    case AST_BRACES:
+        return operand_error(lowering, syntax->location, "braces initialise only an array");
     case AST_DYNAMIC: lower_unsupported(lowering, syntax->location, "dynamic rates are"); break;
     }
     return operand_scalar(lowering, ir_int(lowering->arena, 1));

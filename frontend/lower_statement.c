@@ -6,39 +6,55 @@ enum { BREAKS = 1, CONTINUES = 2, RETURNS = 4 };
 
 static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax);
 
-IrStatement *lower_emit(Lowering *lowering, IrStatement statement) { return ir_append(lowering->arena, lowering->context.block, statement); }
+IrStatement *lower_emit(Lowering *lowering, IrStatement statement) {
+    return ir_append(lowering->arena, lowering->context.block, statement);
+}
 
 void lower_unsupported(Lowering *lowering, MrLocation location, const char *what) {
-    lower_emit(lowering, (IrStatement){IR_UNSUPPORTED, .text = what, .site = ARENA_COPY(lowering->arena, MrSite, .location = location)});
+    lower_emit(lowering,
+               (IrStatement){IR_UNSUPPORTED, .text = what,
+                             .site = ARENA_COPY(lowering->arena, MrSite, .location = location)});
 }
 
 static void initialise(Lowering *lowering, Operand target, const AstExpression *syntax) {
     Arena *arena = lowering->arena;
     if (syntax->kind != AST_BRACES || target.type->kind != TYPE_ARRAY) {
-        if (!operand_failed(target)) operand_assign(lowering, syntax->location, target, lower_expression(lowering, syntax));
+        if (!operand_failed(target))
+            operand_assign(lowering, syntax->location, target, lower_expression(lowering, syntax));
         return;
     }
     const IrExpression *bound = target.type->bound;
     if (ir_is_literal(bound) && bound->value.i != (int32_t)syntax->list->len) {
-        operand_error(lowering, syntax->location, "this initialiser has %u elements, but the array has %d", syntax->list->len, bound->value.i);
+        operand_error(lowering, syntax->location,
+                      "this initialiser has %u elements, but the array has %d", syntax->list->len,
+                      bound->value.i);
         return;
     }
-    ir_require(arena, lowering->context.block, ir_check(arena, IR_CHECK_EQUAL, ir_int(arena, syntax->list->len), bound, ir_site(arena, MR_FAULT_SHAPE, syntax->location)));
-    for (guint i = 0; i < syntax->list->len; i++) initialise(lowering, operand_element(lowering, target, ir_int(arena, i)), syntax->list->pdata[i]);
+    ir_require(arena, lowering->context.block,
+               ir_check(arena, IR_CHECK_EQUAL, ir_int(arena, syntax->list->len), bound,
+                        ir_site(arena, MR_FAULT_SHAPE, syntax->location)));
+    for (guint i = 0; i < syntax->list->len; i++)
+        initialise(lowering, operand_element(lowering, target, ir_int(arena, i)),
+                   syntax->list->pdata[i]);
 }
 
 void lower_variable(Lowering *lowering, const AstVariable *syntax) {
     const Type *type = type_resolve(lowering, syntax->type, BOUNDS_FIXED);
-    if (type->kind == TYPE_VOID) type = operand_error(lowering, syntax->location, "a variable cannot be void").type;
-    if (type->kind == TYPE_STRING) lower_unsupported(lowering, syntax->location, "String variables are");
+    if (type->kind == TYPE_VOID)
+        type = operand_error(lowering, syntax->location, "a variable cannot be void").type;
+    if (type->kind == TYPE_STRING)
+        lower_unsupported(lowering, syntax->location, "String variables are");
     const IrExpression *value = NULL;
     if (syntax->initialiser && type_is_scalar(type)) {
         const MrLocation location = syntax->initialiser->location;
-        const Operand converted = operand_convert(lowering, location, lower_expression(lowering, syntax->initialiser), type, false);
+        const Operand converted = operand_convert(
+            lowering, location, lower_expression(lowering, syntax->initialiser), type, false);
         value = operand_as(lowering, location, converted, MAX(type->kind, TYPE_INT));
     }
-    const Operand variable = scope_declare(lowering, syntax->name, type, lowering->context.storage, value);
-    if (syntax->initialiser && !value) initialise(lowering, variable, syntax->initialiser);
+    const Operand variable =
+        scope_declare(lowering, syntax->name, type, lowering->context.storage, value);
+    if (syntax->initialiser && !value)
+        initialise(lowering, variable, syntax->initialiser);
     scope_define(lowering, syntax->location, syntax->name, variable);
 }
 
@@ -51,26 +67,34 @@ static void lower_assignment(Lowering *lowering, const AstStatement *syntax) {
     }
     /* The old value is read before the right side runs. */
     Operand both[] = {target, target};
-    if (type_is_scalar(target.type)) both[1] = operand_scalar(lowering, operand_value(lowering, target));
+    if (type_is_scalar(target.type))
+        both[1] = operand_scalar(lowering, operand_value(lowering, target));
     const Operand value = lower_after(lowering, both, 2, true, syntax->value);
-    operand_assign(lowering, syntax->location, both[0], lower_arithmetic(lowering, syntax->location, syntax->operation, both[1], value));
+    operand_assign(lowering, syntax->location, both[0],
+                   lower_arithmetic(lowering, syntax->location, syntax->operation, both[1], value));
 }
 
 static void lower_discarded(Lowering *lowering, const AstExpression *syntax) {
     AstExpression plain = *syntax;
-    if (plain.kind == AST_POSTFIX) plain.kind = AST_PREFIX;
-    const Operand unused = plain.kind == AST_POP ? lower_tape_read(lowering, &plain, false) : lower_expression(lowering, &plain);
-    if (type_is_scalar(unused.type) && plain.kind != AST_PREFIX) ir_require(lowering->arena, lowering->context.block, operand_value(lowering, unused));
+    if (plain.kind == AST_POSTFIX)
+        plain.kind = AST_PREFIX;
+    const Operand unused = plain.kind == AST_POP ? lower_tape_read(lowering, &plain, false)
+                                                 : lower_expression(lowering, &plain);
+    if (type_is_scalar(unused.type) && plain.kind != AST_PREFIX)
+        ir_require(lowering->arena, lowering->context.block, operand_value(lowering, unused));
 }
 
 static unsigned jump(Lowering *lowering, IrVariable **flag, const char *name, unsigned kind) {
-    if (!*flag) *flag = scope_place(lowering, ir_scalar(lowering->arena, name, IR_BOOL), IR_LOCAL);
-    ir_assign(lowering->arena, lowering->context.block, *flag, NULL, ir_bool(lowering->arena, true));
+    if (!*flag)
+        *flag = scope_place(lowering, ir_scalar(lowering->arena, name, IR_BOOL), IR_LOCAL);
+    ir_assign(lowering->arena, lowering->context.block, *flag, NULL,
+              ir_bool(lowering->arena, true));
     return kind;
 }
 
 static void declare_flag(Lowering *lowering, IrBlock *block, const IrVariable *flag) {
-    if (flag) ir_declare(lowering->arena, block, flag, ir_bool(lowering->arena, false));
+    if (flag)
+        ir_declare(lowering->arena, block, flag, ir_bool(lowering->arena, false));
 }
 
 /* True while none of these jumps has been taken. */
@@ -78,9 +102,12 @@ static const IrExpression *not_jumped(Lowering *lowering, unsigned jumps) {
     Arena *arena = lowering->arena;
     const Context *context = &lowering->context;
     const IrExpression *jumped = ir_bool(arena, false);
-    if (jumps & BREAKS) jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, context->loop->broke));
-    if (jumps & CONTINUES) jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, context->loop->continued));
-    if (jumps & RETURNS) jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, *context->returned));
+    if (jumps & BREAKS)
+        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, context->loop->broke));
+    if (jumps & CONTINUES)
+        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, context->loop->continued));
+    if (jumps & RETURNS)
+        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, *context->returned));
     return ir_unary(arena, IR_NOT, jumped);
 }
 
@@ -89,7 +116,10 @@ static unsigned lower_sequence(Lowering *lowering, const GPtrArray *statements) 
     unsigned all = 0;
     for (guint i = 0; i < statements->len; i++) {
         const unsigned jumps = lower_statement(lowering, statements->pdata[i]);
-        if (jumps && i + 1 < statements->len) lowering->context.block = &lower_emit(lowering, (IrStatement){IR_IF, .value = not_jumped(lowering, jumps)})->body;
+        if (jumps && i + 1 < statements->len)
+            lowering->context.block =
+                &lower_emit(lowering, (IrStatement){IR_IF, .value = not_jumped(lowering, jumps)})
+                     ->body;
         all |= jumps;
     }
     lowering->context.block = outer;
@@ -97,7 +127,8 @@ static unsigned lower_sequence(Lowering *lowering, const GPtrArray *statements) 
 }
 
 static unsigned lower_nested(Lowering *lowering, const AstStatement *syntax, IrBlock *block) {
-    if (!syntax) return 0;
+    if (!syntax)
+        return 0;
     IrBlock *outer = lowering->context.block;
     lowering->context.block = block;
     scope_open(lowering);
@@ -118,10 +149,12 @@ static unsigned lower_if(Lowering *lowering, const AstStatement *syntax) {
 }
 
 /* Appends the code that evaluates a loop's condition, and returns it. */
-static const IrExpression *lower_test(Lowering *lowering, const AstExpression *syntax, IrBlock *block) {
+static const IrExpression *lower_test(Lowering *lowering, const AstExpression *syntax,
+                                      IrBlock *block) {
     IrBlock *outer = lowering->context.block;
     lowering->context.block = block;
-    const IrExpression *condition = syntax ? lower_condition(lowering, syntax) : ir_bool(lowering->arena, true);
+    const IrExpression *condition =
+        syntax ? lower_condition(lowering, syntax) : ir_bool(lowering->arena, true);
     lowering->context.block = outer;
     return condition;
 }
@@ -131,7 +164,8 @@ static unsigned lower_loop(Lowering *lowering, const AstStatement *syntax) {
     const Context outer = lowering->context;
     LoopFlags flags = {0};
     scope_open(lowering);
-    if (syntax->start) lower_statement(lowering, syntax->start);
+    if (syntax->start)
+        lower_statement(lowering, syntax->start);
     IrBlock test = {0};
     const IrExpression *condition = lower_test(lowering, syntax->value, &test);
     lowering->context.loop = &flags;
@@ -150,7 +184,8 @@ static unsigned lower_loop(Lowering *lowering, const AstStatement *syntax) {
         ir_if(arena, &round, stays, step, (IrBlock){0});
     } else {
         /* The test is made of statements, or comes last, so a flag carries its result. */
-        const IrVariable *going = scope_place(lowering, ir_let(arena, outer.block, "going", ir_bool(arena, true)), IR_LOCAL);
+        const IrVariable *going = scope_place(
+            lowering, ir_let(arena, outer.block, "going", ir_bool(arena, true)), IR_LOCAL);
         ir_assign(arena, &test, going, NULL, condition);
         condition = ir_read(arena, going);
         ir_if(arena, &round, stays, syntax->kind == AST_DO ? test : step, (IrBlock){0});
@@ -166,9 +201,14 @@ static unsigned lower_loop(Lowering *lowering, const AstStatement *syntax) {
 static unsigned lower_return(Lowering *lowering, const AstStatement *syntax) {
     const Operand *result = lowering->context.result;
     const bool has_result = result && result->type->kind != TYPE_VOID;
-    if (has_result && syntax->value) operand_assign(lowering, syntax->value->location, *result, lower_expression(lowering, syntax->value));
-    else if (has_result) operand_error(lowering, syntax->location, "this function must return %s", type_describe(lowering, result->type));
-    else if (syntax->value) operand_error(lowering, syntax->value->location, "there is no value to return here");
+    if (has_result && syntax->value)
+        operand_assign(lowering, syntax->value->location, *result,
+                       lower_expression(lowering, syntax->value));
+    else if (has_result)
+        operand_error(lowering, syntax->location, "this function must return %s",
+                      type_describe(lowering, result->type));
+    else if (syntax->value)
+        operand_error(lowering, syntax->value->location, "there is no value to return here");
     return jump(lowering, lowering->context.returned, "returned", RETURNS);
 }
 
@@ -182,11 +222,13 @@ static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax) 
         return jumps;
     }
     case AST_DECLARATION: {
-        FOR_EACH(const AstVariable, variable, syntax->list) lower_variable(lowering, variable);
+        FOR_EACH (const AstVariable, variable, syntax->list)
+            lower_variable(lowering, variable);
         return 0;
     }
     case AST_SEND:
-        if (!syntax->value->left) operand_error(lowering, syntax->location, "only a message has a latency");
+        if (!syntax->value->left)
+            operand_error(lowering, syntax->location, "only a message has a latency");
         lower_discarded(lowering, syntax->value);
         return 0;
     case AST_EXPRESSION: lower_discarded(lowering, syntax->value); return 0;
@@ -198,7 +240,10 @@ static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax) 
     case AST_RETURN: return lower_return(lowering, syntax);
     case AST_BREAK:
     case AST_CONTINUE:
-        if (loop) return syntax->kind == AST_BREAK ? jump(lowering, &loop->broke, "broke", BREAKS) : jump(lowering, &loop->continued, "continued", CONTINUES);
+        if (loop)
+            return syntax->kind == AST_BREAK
+                       ? jump(lowering, &loop->broke, "broke", BREAKS)
+                       : jump(lowering, &loop->continued, "continued", CONTINUES);
         operand_error(lowering, syntax->location, "this is not inside a loop");
         return 0;
     default: lower_construct(lowering, syntax); return 0;

@@ -8,16 +8,20 @@
 #include <string.h>
 
 AstProgram *parse_new_program(Arena *arena) {
-    return ARENA_COPY(arena, AstProgram, .streams = arena_list(arena), .structs = arena_list(arena), .statics = arena_list(arena), .libraries = arena_list(arena));
+    return ARENA_COPY(arena, AstProgram, .streams = arena_list(arena), .structs = arena_list(arena),
+                      .statics = arena_list(arena), .libraries = arena_list(arena));
 }
 
-bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, const char *text, size_t length, AstProgram *program) {
+bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, const char *text,
+                  size_t length, AstProgram *program) {
     const size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     char *copy = memcpy(arena_allocate(arena, length + 1), text + mark, length - mark);
     Parser parser = {arena, diagnostics, program, .position = {file, 1, 1, 1, copy}};
-    if (!program->start.file) program->start = parser.position;
+    if (!program->start.file)
+        program->start = parser.position;
     if (memchr(text, 0, length) || length > INT32_MAX / 2)
-        return diagnostics_error(diagnostics, (MrLocation){file, 1, 1, 1, ""}, "this is a UTF-16 or binary file; save the source as UTF-8");
+        return diagnostics_error(diagnostics, (MrLocation){file, 1, 1, 1, ""},
+                                 "this is a UTF-16 or binary file; save the source as UTF-8");
     const int errors = diagnostics->errors;
     yyscan_t scanner = NULL;
     yylex_init_extra(&parser, &scanner);
@@ -33,20 +37,23 @@ MrLocation parse_advance(Parser *parser, int length) {
     token.width = length;
     for (int i = 0; i < length; i++) {
         const char *next = position->text + position->column++;
-        if (next[-1] == '\n' || (next[-1] == '\r' && next[0] != '\n')) *position = (MrLocation){position->file, position->line + 1, 1, 1, next};
+        if (next[-1] == '\n' || (next[-1] == '\r' && next[0] != '\n'))
+            *position = (MrLocation){position->file, position->line + 1, 1, 1, next};
     }
     return token;
 }
 
 MrLocation parse_span(MrLocation first, MrLocation last) {
-    if (first.line == last.line) first.width = last.column + last.width - first.column;
+    if (first.line == last.line)
+        first.width = last.column + last.width - first.column;
     return first;
 }
 
 AstExpression *parse_number(Parser *parser, MrLocation location, const char *text) {
     AstExpression literal = {.kind = AST_LITERAL, .literal_type = TYPE_INT};
     if (g_ascii_tolower(text[1]) == 'x') {
-        for (const char *digit = text + 2; *digit; digit++) literal.value.i = mr_shift_left(literal.value.i, 4) | g_ascii_xdigit_value(*digit);
+        for (const char *digit = text + 2; *digit; digit++)
+            literal.value.i = mr_shift_left(literal.value.i, 4) | g_ascii_xdigit_value(*digit);
     } else if (text[strspn(text, "0123456789")] == 0 && g_ascii_strtod(text, NULL) <= INT32_MAX) {
         literal.value.i = (int32_t)g_ascii_strtod(text, NULL);
     } else {
@@ -64,18 +71,23 @@ const char *parse_string(Parser *parser, const char *quoted, int length) {
 
 GPtrArray *parse_append(Parser *parser, GPtrArray *list, const void *item) {
     list = list ? list : arena_list(parser->arena);
-    if (item) g_ptr_array_add(list, (gpointer)item);
+    if (item)
+        g_ptr_array_add(list, (gpointer)item);
     return list;
 }
 
 AstExpression *parse_expression(Parser *parser, MrLocation location, AstExpression pattern) {
     const AstExpression *parts[] = {pattern.left, pattern.right, pattern.third};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) pattern.height = MAX(pattern.height, parts[i] ? parts[i]->height + 1 : 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        pattern.height = MAX(pattern.height, parts[i] ? parts[i]->height + 1 : 0);
     if (pattern.list) {
-        FOR_EACH(const AstExpression, part, pattern.list) pattern.height = MAX(pattern.height, part->height + 1);
+        FOR_EACH (const AstExpression, part, pattern.list)
+            pattern.height = MAX(pattern.height, part->height + 1);
     }
     if (pattern.height == PARSE_DEEPEST_NESTING)
-        diagnostics_error(parser->diagnostics, location, "this expression nests deeper than the limit of %d", PARSE_DEEPEST_NESTING);
+        diagnostics_error(parser->diagnostics, location,
+                          "this expression nests deeper than the limit of %d",
+                          PARSE_DEEPEST_NESTING);
     pattern.location = location;
     return arena_copy(parser->arena, &pattern, sizeof pattern);
 }
@@ -83,20 +95,28 @@ AstExpression *parse_expression(Parser *parser, MrLocation location, AstExpressi
 /* C's precedence, for the operators among which StreamIt's differs; otherwise 0. */
 static int precedence_in_c(IrOperation operation) {
     static const int levels[IR_OPERATION_COUNT] = {
-        [IR_OR] = 1, [IR_XOR] = 2, [IR_AND] = 3, [IR_SHIFT_LEFT] = 4, [IR_SHIFT_RIGHT] = 4, [IR_ADD] = 5,
-        [IR_SUBTRACT] = 5, [IR_MULTIPLY] = 6, [IR_DIVIDE] = 6, [IR_REMAINDER] = 6};
+        [IR_OR] = 1,          [IR_XOR] = 2,      [IR_AND] = 3,      [IR_SHIFT_LEFT] = 4,
+        [IR_SHIFT_RIGHT] = 4, [IR_ADD] = 5,      [IR_SUBTRACT] = 5, [IR_MULTIPLY] = 6,
+        [IR_DIVIDE] = 6,      [IR_REMAINDER] = 6};
     return levels[operation];
 }
 
-AstExpression *parse_binary(Parser *parser, MrLocation location, IrOperation operation, AstExpression *left, AstExpression *right) {
+AstExpression *parse_binary(Parser *parser, MrLocation location, IrOperation operation,
+                            AstExpression *left, AstExpression *right) {
     const AstExpression *parts[] = {left, right};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        const int inner = parts[i]->kind == AST_BINARY && !parts[i]->parenthesised ? precedence_in_c(parts[i]->operation) : 0;
+        const int inner = parts[i]->kind == AST_BINARY && !parts[i]->parenthesised
+                              ? precedence_in_c(parts[i]->operation)
+                              : 0;
         if (inner && inner < precedence_in_c(operation))
-            diagnostics_warning(parser->diagnostics, parts[i]->location, "'%s' is applied before '%s' here, unlike in C; add parentheses",
-                                ir_operation_spelling(parts[i]->operation), ir_operation_spelling(operation));
+            diagnostics_warning(parser->diagnostics, parts[i]->location,
+                                "'%s' is applied before '%s' here, unlike in C; add parentheses",
+                                ir_operation_spelling(parts[i]->operation),
+                                ir_operation_spelling(operation));
     }
-    return parse_expression(parser, location, (AstExpression){AST_BINARY, .operation = operation, .left = left, .right = right});
+    return parse_expression(
+        parser, location,
+        (AstExpression){AST_BINARY, .operation = operation, .left = left, .right = right});
 }
 
 AstStatement *parse_statement(Parser *parser, MrLocation location, AstStatement pattern) {
@@ -110,22 +130,27 @@ AstType *parse_type(Parser *parser, MrLocation location, TypeKind kind, const ch
 
 AstType *parse_type_from(Parser *parser, const AstExpression *expression) {
     AstType *type = parse_type(parser, expression->location, TYPE_STRUCT, NULL);
-    for (; expression->kind == AST_INDEX; expression = expression->left) g_ptr_array_insert(type->bounds, 0, expression->right);
-    if (expression->kind != AST_NAME) diagnostics_error(parser->diagnostics, type->location, "expected a type");
+    for (; expression->kind == AST_INDEX; expression = expression->left)
+        g_ptr_array_insert(type->bounds, 0, expression->right);
+    if (expression->kind != AST_NAME)
+        diagnostics_error(parser->diagnostics, type->location, "expected a type");
     type->name = expression->name;
     return type;
 }
 
 GPtrArray *parse_variables(const AstType *type, GPtrArray *variables) {
-    FOR_EACH(AstVariable, variable, variables) variable->type = type;
+    FOR_EACH (AstVariable, variable, variables)
+        variable->type = type;
     return variables;
 }
 
 AstMembers *parse_members(Parser *parser) {
-    return ARENA_COPY(parser->arena, AstMembers, .fields = arena_list(parser->arena), .functions = arena_list(parser->arena));
+    return ARENA_COPY(parser->arena, AstMembers, .fields = arena_list(parser->arena),
+                      .functions = arena_list(parser->arena));
 }
 
 void parse_set_rate(Parser *parser, const AstExpression **rate, const AstExpression *value) {
-    if (*rate) diagnostics_error(parser->diagnostics, value->location, "this rate is already declared");
+    if (*rate)
+        diagnostics_error(parser->diagnostics, value->location, "this rate is already declared");
     *rate = value;
 }

@@ -8,7 +8,8 @@
 AstProgram *parse_new_program(Arena *arena);
 
 /* Adds one file's definitions to the program. The text is copied. */
-bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, const char *text, size_t length, AstProgram *program);
+bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, const char *text,
+                  size_t length, AstProgram *program);
 
 /* The rest serves the scanner and the grammar. */
 
@@ -30,7 +31,8 @@ const char *parse_string(Parser *parser, const char *quoted, int length);
 
 GPtrArray *parse_append(Parser *parser, GPtrArray *list, const void *item);
 AstExpression *parse_expression(Parser *parser, MrLocation location, AstExpression pattern);
-AstExpression *parse_binary(Parser *parser, MrLocation location, IrOperation operation, AstExpression *left, AstExpression *right);
+AstExpression *parse_binary(Parser *parser, MrLocation location, IrOperation operation,
+                            AstExpression *left, AstExpression *right);
 AstStatement *parse_statement(Parser *parser, MrLocation location, AstStatement pattern);
 AstType *parse_type(Parser *parser, MrLocation location, TypeKind kind, const char *name);
 /* Reads "Name[a][b]", which was parsed as an expression, as a type. */

@@ -159,7 +159,7 @@ signature
 function
     : signature block { $1->body = $2; $$ = $1; }
     | HANDLER NAME parameters block
-        { $$ = NEW(AstFunction, AST_HANDLER, @2, $2, NULL, $3, .body = $4); }
+        { $$ = NEW(AstFunction, AST_HANDLER, @2, $2, parse_type(parser, @1, TYPE_VOID, NULL), $3, .body = $4); }
     | INIT block { $$ = NEW(AstFunction, AST_INIT, @1, "init", .body = $2); }
     | PREWORK rates block { $$ = NEW(AstFunction, AST_PREWORK, @1, "prework", .rates = $2, $3); }
     | WORK rates block { $$ = NEW(AstFunction, AST_WORK, @1, "work", .rates = $2, $3); }

@@ -6,7 +6,8 @@
 enum { MOST_LEAVES = 4096 };
 
 static void add_member(Lowering *lowering, Type *type, const char *name, const Type *member) {
-    g_ptr_array_add(type->members, ARENA_COPY(lowering->arena, Member, name, member, type->leaf_count));
+    g_ptr_array_add(type->members,
+                    ARENA_COPY(lowering->arena, Member, name, member, type->leaf_count));
     type->leaf_count += member->leaf_count;
 }
 
@@ -15,9 +16,12 @@ static Type *new_record(Lowering *lowering, TypeKind kind, const char *name) {
 }
 
 void type_define_primitives(Lowering *lowering) {
-    static const char *const names[] = {"error", "void", "boolean", "bit", "int", "float", "complex", "struct", "array", "String", "portal"};
+    static const char *const names[] = {"error",   "void",   "boolean", "bit",    "int",   "float",
+                                        "complex", "struct", "array",   "String", "portal"};
     for (TypeKind kind = TYPE_ERROR; kind <= TYPE_PORTAL; kind++)
-        lowering->primitives[kind] = ARENA_COPY(lowering->arena, Type, kind, names[kind], .leaf_count = kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT);
+        lowering->primitives[kind] =
+            ARENA_COPY(lowering->arena, Type, kind, names[kind],
+                       .leaf_count = kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT);
     const Type *real = lowering->primitives[TYPE_FLOAT];
     Type *number = new_record(lowering, TYPE_COMPLEX, "complex");
     add_member(lowering, number, "real", real);
@@ -27,8 +31,10 @@ void type_define_primitives(Lowering *lowering) {
 
     static const char *const axes[] = {"x", "y", "z", "w"};
     for (int width = 2; width <= 4; width++) {
-        Type *vector = new_record(lowering, TYPE_STRUCT, arena_format(lowering->arena, "float%d", width));
-        for (int i = 0; i < width; i++) add_member(lowering, vector, axes[i], real);
+        Type *vector =
+            new_record(lowering, TYPE_STRUCT, arena_format(lowering->arena, "float%d", width));
+        for (int i = 0; i < width; i++)
+            add_member(lowering, vector, axes[i], real);
         g_hash_table_insert(lowering->structs, (gpointer)vector->name, vector);
     }
 }
@@ -37,24 +43,36 @@ static const Type *resolve_members(Lowering *lowering, const AstMembers *syntax)
     Type *type = new_record(lowering, TYPE_STRUCT, syntax->name);
     const Context outer = lowering->context;
     lowering->context.scope = lowering->globals;
-    FOR_EACH(const AstVariable, field, syntax->fields) {
-        FOR_EACH(const Member, earlier, type->members)
-            if (strcmp(earlier->name, field->name) == 0) operand_error(lowering, field->location, "'%s' is already a field of %s", field->name, type->name);
-        if (field->initialiser) operand_error(lowering, field->location, "a struct's field cannot have an initialiser");
+    FOR_EACH (const AstVariable, field, syntax->fields) {
+        FOR_EACH (const Member, earlier, type->members)
+            if (strcmp(earlier->name, field->name) == 0)
+                operand_error(lowering, field->location, "'%s' is already a field of %s",
+                              field->name, type->name);
+        if (field->initialiser)
+            operand_error(lowering, field->location, "a struct's field cannot have an initialiser");
         add_member(lowering, type, field->name, type_resolve(lowering, field->type, BOUNDS_LAZY));
     }
-    FOR_EACH(const AstFunction, function, syntax->functions) operand_error(lowering, function->location, "a struct cannot have functions");
+    FOR_EACH (const AstFunction, function, syntax->functions)
+        operand_error(lowering, function->location, "a struct cannot have functions");
     lowering->context = outer;
-    if (type->leaf_count <= MOST_LEAVES) return type;
-    return operand_error(lowering, syntax->location, "%s has more than the limit of %d fields, nested ones included", type->name, MOST_LEAVES).type;
+    if (type->leaf_count <= MOST_LEAVES)
+        return type;
+    return operand_error(lowering, syntax->location,
+                         "%s has more than the limit of %d fields, nested ones included",
+                         type->name, MOST_LEAVES)
+        .type;
 }
 
 const Type *type_resolve_struct(Lowering *lowering, const char *name, MrLocation location) {
     const Type *unfinished = lowering->primitives[TYPE_STRUCT];
     const Type *known = g_hash_table_lookup(lowering->structs, name);
-    if (known) return known == unfinished ? operand_error(lowering, location, "%s contains itself", name).type : known;
-    FOR_EACH(const AstMembers, syntax, lowering->program->structs) {
-        if (strcmp(syntax->name, name) != 0) continue;
+    if (known)
+        return known == unfinished
+                   ? operand_error(lowering, location, "%s contains itself", name).type
+                   : known;
+    FOR_EACH (const AstMembers, syntax, lowering->program->structs) {
+        if (strcmp(syntax->name, name) != 0)
+            continue;
         g_hash_table_insert(lowering->structs, (gpointer)name, (gpointer)unfinished);
         const Type *type = resolve_members(lowering, syntax);
         g_hash_table_insert(lowering->structs, (gpointer)name, (gpointer)type);
@@ -64,57 +82,83 @@ const Type *type_resolve_struct(Lowering *lowering, const char *name, MrLocation
 }
 
 const Type *type_array(Lowering *lowering, const Type *element, const IrExpression *bound) {
-    if (element->kind == TYPE_ERROR) return element;
-    return ARENA_COPY(lowering->arena, Type, TYPE_ARRAY, element->name, element->leaf_count, element, .bound = bound);
+    if (element->kind == TYPE_ERROR)
+        return element;
+    return ARENA_COPY(lowering->arena, Type, TYPE_ARRAY, element->name, element->leaf_count,
+                      element, .bound = bound);
 }
 
 /* Checks a bound against what the dimensions inside it leave of the longest array. */
-static const IrExpression *lower_bound(Lowering *lowering, const AstExpression *syntax, const Type *element, BoundsMode mode) {
+static const IrExpression *lower_bound(Lowering *lowering, const AstExpression *syntax,
+                                       const Type *element, BoundsMode mode) {
     Arena *arena = lowering->arena;
     const IrStatement *before = lowering->context.block->last;
     const IrExpression *bound = lower_int(lowering, syntax);
-    if (mode == BOUNDS_LAZY && lowering->context.block->last != before) operand_error(lowering, syntax->location, "this bound cannot have side effects");
+    if (mode == BOUNDS_LAZY && lowering->context.block->last != before)
+        operand_error(lowering, syntax->location, "this bound cannot have side effects");
     const IrExpression *size = type_size(lowering, element);
-    size = ir_select(arena, ir_binary(arena, IR_GREATER, size, ir_int(arena, 0)), size, ir_int(arena, 1));
-    const IrExpression *room = ir_binary(arena, IR_ADD, ir_binary(arena, IR_DIVIDE, ir_int(arena, IR_LONGEST_ARRAY), size), ir_int(arena, 1));
-    bound = ir_check(arena, IR_CHECK_BELOW, bound, room, ir_site(arena, MR_FAULT_LENGTH, syntax->location));
-    if (mode == BOUNDS_LAZY || ir_is_literal(bound)) return bound;
-    return operand_value(lowering, scope_declare(lowering, "bound", lowering->primitives[TYPE_INT], lowering->context.storage, bound));
+    size = ir_select(arena, ir_binary(arena, IR_GREATER, size, ir_int(arena, 0)), size,
+                     ir_int(arena, 1));
+    const IrExpression *room =
+        ir_binary(arena, IR_ADD, ir_binary(arena, IR_DIVIDE, ir_int(arena, IR_LONGEST_ARRAY), size),
+                  ir_int(arena, 1));
+    bound = ir_check(arena, IR_CHECK_BELOW, bound, room,
+                     ir_site(arena, MR_FAULT_LENGTH, syntax->location));
+    if (mode == BOUNDS_LAZY || ir_is_literal(bound))
+        return bound;
+    return operand_value(lowering, scope_declare(lowering, "bound", lowering->primitives[TYPE_INT],
+                                                 lowering->context.storage, bound));
 }
 
 const Type *type_resolve(Lowering *lowering, const AstType *syntax, BoundsMode mode) {
-    const Type *type = syntax->kind == TYPE_STRUCT ? type_resolve_struct(lowering, syntax->name, syntax->location) : lowering->primitives[syntax->kind];
+    const Type *type = syntax->kind == TYPE_STRUCT
+                           ? type_resolve_struct(lowering, syntax->name, syntax->location)
+                           : lowering->primitives[syntax->kind];
     if (syntax->bounds->len && (type->kind == TYPE_VOID || type->kind == TYPE_STRING))
-        return operand_error(lowering, syntax->location, "there are no arrays of %s", type->name).type;
+        return operand_error(lowering, syntax->location, "there are no arrays of %s", type->name)
+            .type;
     for (guint i = syntax->bounds->len; i-- > 0;)
-        type = type_array(lowering, type, mode == BOUNDS_OMITTED ? NULL : lower_bound(lowering, syntax->bounds->pdata[i], type, mode));
+        type = type_array(lowering, type,
+                          mode == BOUNDS_OMITTED
+                              ? NULL
+                              : lower_bound(lowering, syntax->bounds->pdata[i], type, mode));
     return type;
 }
 
 bool type_same_shape(const Type *a, const Type *b) {
-    if (a->kind == TYPE_ARRAY && b->kind == TYPE_ARRAY) return type_same_shape(a->element, b->element);
-    const bool whole = (a->kind == TYPE_BIT || a->kind == TYPE_INT) && (b->kind == TYPE_BIT || b->kind == TYPE_INT);
+    if (a->kind == TYPE_ARRAY && b->kind == TYPE_ARRAY)
+        return type_same_shape(a->element, b->element);
+    const bool whole = (a->kind == TYPE_BIT || a->kind == TYPE_INT) &&
+                       (b->kind == TYPE_BIT || b->kind == TYPE_INT);
     return a == b || whole;
 }
 
 const char *type_describe(Lowering *lowering, const Type *type) {
-    return type->kind == TYPE_ARRAY ? arena_format(lowering->arena, "%s[]", type_describe(lowering, type->element)) : type->name;
+    return type->kind == TYPE_ARRAY
+               ? arena_format(lowering->arena, "%s[]", type_describe(lowering, type->element))
+               : type->name;
 }
 
 const IrExpression *type_size(Lowering *lowering, const Type *type) {
     Arena *arena = lowering->arena;
-    if (type->kind == TYPE_ARRAY) return ir_binary(arena, IR_MULTIPLY, type->bound, type_size(lowering, type->element));
-    if (!type->members) return ir_int(arena, type->leaf_count);
+    if (type->kind == TYPE_ARRAY)
+        return ir_binary(arena, IR_MULTIPLY, type->bound, type_size(lowering, type->element));
+    if (!type->members)
+        return ir_int(arena, type->leaf_count);
     const IrExpression *size = ir_int(arena, 0);
-    FOR_EACH(const Member, member, type->members) size = ir_binary(arena, IR_ADD, size, type_size(lowering, member->type));
+    FOR_EACH (const Member, member, type->members)
+        size = ir_binary(arena, IR_ADD, size, type_size(lowering, member->type));
     return size;
 }
 
 const IrExpression *type_leaf_size(Lowering *lowering, const Type *type, int leaf) {
-    if (type->kind == TYPE_ARRAY) return ir_binary(lowering->arena, IR_MULTIPLY, type->bound, type_leaf_size(lowering, type->element, leaf));
+    if (type->kind == TYPE_ARRAY)
+        return ir_binary(lowering->arena, IR_MULTIPLY, type->bound,
+                         type_leaf_size(lowering, type->element, leaf));
     if (type->members) {
-        FOR_EACH(const Member, member, type->members)
-            if (leaf < member->first_leaf + member->type->leaf_count) return type_leaf_size(lowering, member->type, leaf - member->first_leaf);
+        FOR_EACH (const Member, member, type->members)
+            if (leaf < member->first_leaf + member->type->leaf_count)
+                return type_leaf_size(lowering, member->type, leaf - member->first_leaf);
     }
     return ir_int(lowering->arena, 1);
 }

@@ -35,7 +35,8 @@ static void *add_chunk(Arena *arena, size_t size) {
 
 void *arena_allocate(Arena *arena, size_t size) {
     size = (MAX(size, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (size > CHUNK_BYTES / 8) return add_chunk(arena, size);
+    if (size > CHUNK_BYTES / 8)
+        return add_chunk(arena, size);
     if (size > arena->left) {
         arena->next = add_chunk(arena, CHUNK_BYTES);
         arena->left = CHUNK_BYTES;

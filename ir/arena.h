@@ -19,12 +19,15 @@ GPtrArray *arena_list(Arena *arena);
 GHashTable *arena_map(Arena *arena, GHashFunc hash, GEqualFunc equal);
 
 #define ARENA_NEW(arena, Type) ((Type *)arena_allocate(arena, sizeof(Type)))
-#define ARENA_ARRAY(arena, Type, count) ((Type *)arena_allocate(arena, sizeof(Type) * (size_t)(count)))
+#define ARENA_ARRAY(arena, Type, count)                                                            \
+    ((Type *)arena_allocate(arena, sizeof(Type) * (size_t)(count)))
 #define ARENA_COPY(arena, Type, ...) ((Type *)arena_copy(arena, &(Type){__VA_ARGS__}, sizeof(Type)))
 
 /* Runs the statement that follows with `item` bound to each element of a GPtrArray. */
-#define FOR_EACH(Type, item, list) \
-    for (guint item##_index = 0, item##_due = 1; item##_due && item##_index < (list)->len; item##_due ^= 1, item##_index++) \
-        for (Type *item = (list)->pdata[item##_index]; item##_due; item##_due = 0) /* NOLINT(bugprone-macro-parentheses) */
+#define FOR_EACH(Type, item, list)                                                                 \
+    for (guint item##_index = 0, item##_due = 1; item##_due && item##_index < (list)->len;         \
+         item##_due ^= 1, item##_index++)                                                          \
+        for (Type *item = (list)->pdata[item##_index]; item##_due;                                 \
+             item##_due = 0) /* NOLINT(bugprone-macro-parentheses) */
 
 #endif

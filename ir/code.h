@@ -34,31 +34,69 @@ typedef struct {
     IrStorage storage;
     IrSpace space;
     bool is_array;
-    bool is_counter;  /* of an IR_FOR */
-    bool verbatim;    /* named by codegen, so the name needs no guard against C's keywords */
-    bool read_only;   /* of a reference */
-    bool varying;     /* has a value for each SIMD lane */
-    int32_t length;   /* or IR_UNKNOWN_LENGTH */
-    int32_t slot;     /* in the evaluator's frame; for a specialised field, its offset in the state */
+    bool is_counter; /* of an IR_FOR */
+    bool verbatim;   /* named by codegen, so the name needs no guard against C's keywords */
+    bool read_only;  /* of a reference */
+    bool varying;    /* has a value for each SIMD lane */
+    int32_t length;  /* or IR_UNKNOWN_LENGTH */
+    int32_t slot; /* in the evaluator's frame; for a specialised field, its offset in the state */
     const MrScalar *values; /* a table's contents, or a specialised field's first value */
 } IrVariable;
 
 typedef enum {
     IR_LITERAL,
-    IR_LOAD, /* variable[operand], or the scalar variable */
-    IR_PEEK, /* relative to the head of the input tape */
+    IR_LOAD,   /* variable[operand], or the scalar variable */
+    IR_PEEK,   /* relative to the head of the input tape */
     IR_SELECT, /* evaluates only the arm that it picks */
     /* Checks give their first operand or fault. A third operand masks the lanes that may. */
-    IR_CHECK_BELOW, IR_CHECK_EQUAL, IR_CHECK_DIVISOR,
+    IR_CHECK_BELOW,
+    IR_CHECK_EQUAL,
+    IR_CHECK_DIVISOR,
     IR_CONFINE, /* an index made safe: itself if below the second operand, otherwise 0 */
     IR_ANY,     /* whether any lane is true */
-    IR_TO_INT, IR_TO_FLOAT, IR_NEGATE, IR_NOT, IR_COMPLEMENT,
-    IR_ADD, IR_SUBTRACT, IR_MULTIPLY, IR_DIVIDE, IR_REMAINDER, IR_SHIFT_LEFT, IR_SHIFT_RIGHT,
-    IR_AND, IR_OR, IR_XOR,
-    IR_LESS, IR_LESS_EQUAL, IR_GREATER, IR_GREATER_EQUAL, IR_EQUAL, IR_NOT_EQUAL,
-    IR_SIN, IR_COS, IR_TAN, IR_ASIN, IR_ACOS, IR_ATAN, IR_SINH, IR_COSH, IR_TANH, IR_EXP, IR_LOG,
-    IR_LOG10, IR_SQRT, IR_ABS, IR_FLOOR, IR_CEIL, IR_ROUND, IR_RINT,
-    IR_ATAN2, IR_POW, IR_MINIMUM, IR_MAXIMUM,
+    IR_TO_INT,
+    IR_TO_FLOAT,
+    IR_NEGATE,
+    IR_NOT,
+    IR_COMPLEMENT,
+    IR_ADD,
+    IR_SUBTRACT,
+    IR_MULTIPLY,
+    IR_DIVIDE,
+    IR_REMAINDER,
+    IR_SHIFT_LEFT,
+    IR_SHIFT_RIGHT,
+    IR_AND,
+    IR_OR,
+    IR_XOR,
+    IR_LESS,
+    IR_LESS_EQUAL,
+    IR_GREATER,
+    IR_GREATER_EQUAL,
+    IR_EQUAL,
+    IR_NOT_EQUAL,
+    IR_SIN,
+    IR_COS,
+    IR_TAN,
+    IR_ASIN,
+    IR_ACOS,
+    IR_ATAN,
+    IR_SINH,
+    IR_COSH,
+    IR_TANH,
+    IR_EXP,
+    IR_LOG,
+    IR_LOG10,
+    IR_SQRT,
+    IR_ABS,
+    IR_FLOOR,
+    IR_CEIL,
+    IR_ROUND,
+    IR_RINT,
+    IR_ATAN2,
+    IR_POW,
+    IR_MINIMUM,
+    IR_MAXIMUM,
     IR_OPERATION_COUNT,
 } IrOperation;
 
@@ -91,7 +129,8 @@ typedef struct {
 } IrArgument;
 
 typedef enum {
-    IR_DECLARE,  /* a scalar set to `value`; or an array of `index` elements, zeroed if `value` is set */
+    IR_DECLARE,  /* a scalar set to `value`; or an array of `index` elements, zeroed if `value` is
+                    set */
     IR_ASSIGN,   /* variable[index] = value, the index first */
     IR_EVALUATE, /* for the checks in `value` */
     IR_IF,
@@ -130,13 +169,16 @@ struct IrFunction {
     IrInlining inlining;
 };
 
-#define IR_EACH(statement, block) \
-    for (const IrStatement *statement = (block).first; (statement); (statement) = (statement)->next) /* NOLINT(bugprone-macro-parentheses) */
+#define IR_EACH(statement, block)                                                                  \
+    for (const IrStatement *statement = (block).first; (statement);                                \
+         (statement) = (statement)->next) /* NOLINT(bugprone-macro-parentheses) */
 
 IrVariable *ir_scalar(Arena *arena, const char *name, IrType type);
-IrVariable *ir_array(Arena *arena, const char *name, IrType type, IrStorage storage, int32_t length);
+IrVariable *ir_array(Arena *arena, const char *name, IrType type, IrStorage storage,
+                     int32_t length);
 IrVariable *ir_counter(Arena *arena, const char *name);
-IrVariable *ir_table(Arena *arena, const char *name, IrType type, const MrScalar *values, int32_t length);
+IrVariable *ir_table(Arena *arena, const char *name, IrType type, const MrScalar *values,
+                     int32_t length);
 IrVariable *ir_variable_copy(Arena *arena, const IrVariable *variable);
 IrFunction *ir_function(Arena *arena, const char *name);
 const MrSite *ir_site(Arena *arena, MrFaultKind kind, MrLocation location);
@@ -148,11 +190,15 @@ const IrExpression *ir_float(Arena *arena, float value);
 const IrExpression *ir_bool(Arena *arena, bool value);
 const IrExpression *ir_zero(Arena *arena, IrType type);
 const IrExpression *ir_read(Arena *arena, const IrVariable *variable);
-const IrExpression *ir_load(Arena *arena, IrType type, const IrVariable *variable, const IrExpression *index);
+const IrExpression *ir_load(Arena *arena, IrType type, const IrVariable *variable,
+                            const IrExpression *index);
 const IrExpression *ir_unary(Arena *arena, IrOperation operation, const IrExpression *operand);
-const IrExpression *ir_binary(Arena *arena, IrOperation operation, const IrExpression *left, const IrExpression *right);
-const IrExpression *ir_select(Arena *arena, const IrExpression *condition, const IrExpression *yes, const IrExpression *no);
-const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpression *value, const IrExpression *bound, const MrSite *site);
+const IrExpression *ir_binary(Arena *arena, IrOperation operation, const IrExpression *left,
+                              const IrExpression *right);
+const IrExpression *ir_select(Arena *arena, const IrExpression *condition, const IrExpression *yes,
+                              const IrExpression *no);
+const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpression *value,
+                             const IrExpression *bound, const MrSite *site);
 /* Arithmetic on indices, which the caller knows not to wrap. */
 const IrExpression *ir_offset(Arena *arena, const IrExpression *left, const IrExpression *right);
 const IrExpression *ir_scale(Arena *arena, const IrExpression *value, int64_t factor);
@@ -164,7 +210,8 @@ static inline bool ir_is_literal(const IrExpression *expression) {
 }
 
 static inline bool ir_is_int(const IrExpression *expression, int32_t value) {
-    return ir_is_literal(expression) && expression->type != IR_FLOAT && expression->value.i == value;
+    return ir_is_literal(expression) && expression->type != IR_FLOAT &&
+           expression->value.i == value;
 }
 
 static inline bool ir_is_check(IrOperation operation) {
@@ -177,15 +224,20 @@ static inline bool ir_is_comparison(IrOperation operation) {
 
 IrStatement *ir_append(Arena *arena, IrBlock *block, IrStatement statement);
 void ir_splice(IrBlock *block, IrBlock more);
-void ir_declare(Arena *arena, IrBlock *block, const IrVariable *variable, const IrExpression *value);
+void ir_declare(Arena *arena, IrBlock *block, const IrVariable *variable,
+                const IrExpression *value);
 /* Declares a new scalar that holds the value, and returns it. */
 IrVariable *ir_let(Arena *arena, IrBlock *block, const char *name, const IrExpression *value);
-void ir_assign(Arena *arena, IrBlock *block, const IrVariable *variable, const IrExpression *index, const IrExpression *value);
-void ir_if(Arena *arena, IrBlock *block, const IrExpression *condition, IrBlock body, IrBlock otherwise);
+void ir_assign(Arena *arena, IrBlock *block, const IrVariable *variable, const IrExpression *index,
+               const IrExpression *value);
+void ir_if(Arena *arena, IrBlock *block, const IrExpression *condition, IrBlock body,
+           IrBlock otherwise);
 void ir_while(Arena *arena, IrBlock *block, const IrExpression *condition, IrBlock body);
-void ir_for(Arena *arena, IrBlock *block, const IrVariable *counter, const IrExpression *from, const IrExpression *to, IrBlock body);
+void ir_for(Arena *arena, IrBlock *block, const IrVariable *counter, const IrExpression *from,
+            const IrExpression *to, IrBlock body);
 /* Copies the arguments. */
-IrStatement *ir_call(Arena *arena, IrBlock *block, const IrFunction *function, const IrArgument *arguments, int count);
+IrStatement *ir_call(Arena *arena, IrBlock *block, const IrFunction *function,
+                     const IrArgument *arguments, int count);
 /* Evaluates an expression for its checks, if it has any. */
 void ir_require(Arena *arena, IrBlock *block, const IrExpression *checked);
 

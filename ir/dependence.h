@@ -5,8 +5,8 @@
 #include "ir/code.h"
 
 /* Grows a set of variables by all that the block computes from them, or assigns under a condition
- * that reads them. With `conditional`, the whole block runs under such a condition. */
-void ir_spread_dependence(IrBlock block, bool conditional, GHashTable *dependent);
+ * that reads them. */
+void ir_spread_dependence(IrBlock block, GHashTable *dependent);
 
 bool ir_depends(const IrExpression *expression, GHashTable *dependent);
 

@@ -16,7 +16,9 @@ typedef struct {
 Diagnostics *diagnostics_new(Arena *arena, FILE *stream);
 
 /* Returns false, for callers that fail with it. */
-bool diagnostics_error(Diagnostics *diagnostics, MrLocation location, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void diagnostics_warning(Diagnostics *diagnostics, MrLocation location, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool diagnostics_error(Diagnostics *diagnostics, MrLocation location, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+void diagnostics_warning(Diagnostics *diagnostics, MrLocation location, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 #endif

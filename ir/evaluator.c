@@ -4,54 +4,71 @@
 
 #include <string.h>
 
-static void release_slot(gpointer slot) { g_free(((IrSlot *)slot)->owned); }
-
-void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, int32_t step_limit) {
-    *evaluator = (IrEvaluator){.arena = arena, .statics = statics, .step_limit = step_limit,
-                               .steps_left = step_limit ? step_limit : INT64_MAX,
-                               .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+static void release_slot(gpointer slot) {
+    g_free(((IrSlot *)slot)->owned);
 }
 
-void ir_evaluator_finish(IrEvaluator *evaluator) { g_ptr_array_unref(evaluator->frames); }
+void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, int32_t step_limit) {
+    *evaluator =
+        (IrEvaluator){.arena = arena,
+                      .statics = statics,
+                      .step_limit = step_limit,
+                      .steps_left = step_limit ? step_limit : INT64_MAX,
+                      .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+}
 
-static _Noreturn void fault(IrEvaluator *evaluator, MrFaultKind kind, MrLocation location, int32_t bound) {
+void ir_evaluator_finish(IrEvaluator *evaluator) {
+    g_ptr_array_unref(evaluator->frames);
+}
+
+static _Noreturn void fault(IrEvaluator *evaluator, MrFaultKind kind, MrLocation location,
+                            int32_t bound) {
     mr_fault(evaluator->firing, ir_site(evaluator->arena, kind, location), 0, bound);
 }
 
 static inline IrSlot *slot_of(const IrEvaluator *evaluator, const IrVariable *variable) {
-    if (variable->storage == IR_FIELD) return &evaluator->fields[variable->slot];
-    return &(variable->storage == IR_STATIC ? evaluator->statics : evaluator->locals)[variable->slot];
+    if (variable->storage == IR_FIELD)
+        return &evaluator->fields[variable->slot];
+    return &(variable->storage == IR_STATIC ? evaluator->statics
+                                            : evaluator->locals)[variable->slot];
 }
 
 /* Most operands are literals or scalars, and are worth reaching without a call. */
 static inline MrScalar operand_of(IrEvaluator *evaluator, const IrExpression *expression) {
-    if (expression->operation == IR_LITERAL) return expression->value;
-    if (expression->operation == IR_LOAD && !expression->operands[0]) return slot_of(evaluator, expression->variable)->value;
+    if (expression->operation == IR_LITERAL)
+        return expression->value;
+    if (expression->operation == IR_LOAD && !expression->operands[0])
+        return slot_of(evaluator, expression->variable)->value;
     return ir_evaluate(evaluator, expression);
 }
 
 MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
-    if (!operands[0]) return operand_of(evaluator, expression);
+    if (!operands[0])
+        return operand_of(evaluator, expression);
     const MrScalar first = operand_of(evaluator, operands[0]);
     switch (expression->operation) {
     case IR_LOAD: return slot_of(evaluator, expression->variable)->items[first.i];
     case IR_PEEK: {
         const IrTapes *tapes = &evaluator->tapes;
-        return tapes->input[mr_check_below(evaluator->firing, expression->site, mr_add(tapes->popped, first.i), tapes->rates.peek)];
+        return tapes->input[mr_check_below(evaluator->firing, expression->site,
+                                           mr_add(tapes->popped, first.i), tapes->rates.peek)];
     }
     case IR_SELECT: return operand_of(evaluator, operands[first.i ? 1 : 2]);
     default: break;
     }
     const MrScalar second = operands[1] ? operand_of(evaluator, operands[1]) : first;
-    if (!ir_is_check(expression->operation)) return ir_operation_apply(expression->operation, operands[0]->type, first, second);
-    if (!ir_operation_passes(expression->operation, first.i, second.i)) mr_fault(evaluator->firing, expression->site, first.i, second.i);
+    if (!ir_is_check(expression->operation))
+        return ir_operation_apply(expression->operation, operands[0]->type, first, second);
+    if (!ir_operation_passes(expression->operation, first.i, second.i))
+        mr_fault(evaluator->firing, expression->site, first.i, second.i);
     return first;
 }
 
 MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument) {
     IrSlot *slot = slot_of(evaluator, argument.variable);
-    return argument.variable->is_array ? slot->items + operand_of(evaluator, argument.value).i : &slot->value;
+    return argument.variable->is_array ? slot->items + operand_of(evaluator, argument.value).i
+                                       : &slot->value;
 }
 
 static void declare_array(IrEvaluator *evaluator, const IrStatement *statement) {
@@ -75,26 +92,32 @@ static void print(IrEvaluator *evaluator, const IrStatement *statement) {
         return;
     }
     const MrScalar value = ir_evaluate(evaluator, statement->value);
-    if (statement->value->type == IR_FLOAT) mr_print_float(evaluator->firing, value.f);
-    else if (statement->value->type == IR_BOOL) mr_print_bool(evaluator->firing, value.i);
-    else mr_print_int(evaluator->firing, value.i);
+    if (statement->value->type == IR_FLOAT)
+        mr_print_float(evaluator->firing, value.f);
+    else if (statement->value->type == IR_BOOL)
+        mr_print_bool(evaluator->firing, value.i);
+    else
+        mr_print_int(evaluator->firing, value.i);
 }
 
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function);
 
 static inline void take_step(IrEvaluator *evaluator, const IrFunction *function) {
-    if (--evaluator->steps_left < 0) fault(evaluator, MR_FAULT_STEPS, function->location, evaluator->step_limit);
+    if (--evaluator->steps_left < 0)
+        fault(evaluator, MR_FAULT_STEPS, function->location, evaluator->step_limit);
 }
 
 static IrSlot *frame_for(IrEvaluator *evaluator, const IrFunction *function) {
-    if (evaluator->depth == IR_DEEPEST_RECURSION) fault(evaluator, MR_FAULT_DEPTH, function->location, IR_DEEPEST_RECURSION);
+    if (evaluator->depth == IR_DEEPEST_RECURSION)
+        fault(evaluator, MR_FAULT_DEPTH, function->location, IR_DEEPEST_RECURSION);
     if ((guint)evaluator->depth == evaluator->frames->len) {
         GArray *frame = g_array_new(FALSE, TRUE, sizeof(IrSlot));
         g_array_set_clear_func(frame, release_slot);
         g_ptr_array_add(evaluator->frames, frame);
     }
     GArray *frame = evaluator->frames->pdata[evaluator->depth];
-    if (frame->len <= (guint)function->slot_count) g_array_set_size(frame, function->slot_count + 1);
+    if (frame->len <= (guint)function->slot_count)
+        g_array_set_size(frame, function->slot_count + 1);
     return &g_array_index(frame, IrSlot, 0);
 }
 
@@ -102,8 +125,10 @@ static void call(IrEvaluator *evaluator, const IrFunction *function, const IrArg
     IrSlot *frame = frame_for(evaluator, function);
     for (guint i = 0; arguments && i < function->parameters->len; i++) {
         IrSlot *parameter = &frame[((const IrVariable *)function->parameters->pdata[i])->slot];
-        if (arguments[i].variable) parameter->items = ir_evaluate_reference(evaluator, arguments[i]);
-        else parameter->value = ir_evaluate(evaluator, arguments[i].value);
+        if (arguments[i].variable)
+            parameter->items = ir_evaluate_reference(evaluator, arguments[i]);
+        else
+            parameter->value = ir_evaluate(evaluator, arguments[i].value);
     }
     IrSlot *caller = evaluator->locals;
     evaluator->locals = frame;
@@ -132,30 +157,39 @@ static void run_loop(IrEvaluator *evaluator, const IrStatement *loop, const IrFu
 }
 
 static void assign(IrEvaluator *evaluator, const IrStatement *statement) {
-    MrScalar *target = ir_evaluate_reference(evaluator, (IrArgument){statement->variable, statement->index});
+    MrScalar *target =
+        ir_evaluate_reference(evaluator, (IrArgument){statement->variable, statement->index});
     *target = operand_of(evaluator, statement->value);
 }
 
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function) {
     IrTapes *tapes = &evaluator->tapes;
-    IR_EACH(statement, block) {
+    IR_EACH (statement, block) {
         switch (statement->kind) {
         case IR_DECLARE:
-            if (statement->variable->is_array) declare_array(evaluator, statement);
-            else assign(evaluator, statement);
+            if (statement->variable->is_array)
+                declare_array(evaluator, statement);
+            else
+                assign(evaluator, statement);
             break;
         case IR_ASSIGN: assign(evaluator, statement); break;
         case IR_EVALUATE: ir_evaluate(evaluator, statement->value); break;
-        case IR_IF: run(evaluator, ir_evaluate(evaluator, statement->value).i ? statement->body : statement->otherwise, function); break;
+        case IR_IF:
+            run(evaluator,
+                ir_evaluate(evaluator, statement->value).i ? statement->body : statement->otherwise,
+                function);
+            break;
         case IR_WHILE:
         case IR_FOR: run_loop(evaluator, statement, function); break;
         case IR_CALL: call(evaluator, statement->function, statement->arguments); break;
         case IR_PUSH:
-            if (tapes->pushed == tapes->rates.push) fault(evaluator, MR_FAULT_EXTRA_PUSH, tapes->location, 0);
+            if (tapes->pushed == tapes->rates.push)
+                fault(evaluator, MR_FAULT_EXTRA_PUSH, tapes->location, 0);
             tapes->output[tapes->pushed++] = operand_of(evaluator, statement->value);
             break;
         case IR_POP:
-            if (tapes->popped++ == tapes->rates.pop) fault(evaluator, MR_FAULT_POPS, tapes->location, 0);
+            if (tapes->popped++ == tapes->rates.pop)
+                fault(evaluator, MR_FAULT_POPS, tapes->location, 0);
             break;
         case IR_PRINT: print(evaluator, statement); break;
         case IR_BUILD:
@@ -164,16 +198,22 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
     }
 }
 
-void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function) { call(evaluator, function, NULL); }
+void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function) {
+    call(evaluator, function, NULL);
+}
 
-void ir_evaluate_firings(IrEvaluator *evaluator, MrFiring *firing, const IrFunction *work, MrRates rates) {
+void ir_evaluate_firings(IrEvaluator *evaluator, MrFiring *firing, const IrFunction *work,
+                         MrRates rates) {
     evaluator->firing = firing;
     evaluator->depth = 0;
     for (int32_t i = 0; i < firing->count; i++) {
         firing->completed = i;
-        evaluator->tapes = (IrTapes){.input = firing->input + (int64_t)i * rates.pop, .output = firing->output + (int64_t)i * rates.push,
-                                     .rates = rates, .location = work->location};
+        evaluator->tapes = (IrTapes){.input = firing->input + (int64_t)i * rates.pop,
+                                     .output = firing->output + (int64_t)i * rates.push,
+                                     .rates = rates,
+                                     .location = work->location};
         ir_evaluate_function(evaluator, work);
-        if (evaluator->tapes.pushed != rates.push) fault(evaluator, MR_FAULT_MISSING_PUSH, work->location, 0);
+        if (evaluator->tapes.pushed != rates.push)
+            fault(evaluator, MR_FAULT_MISSING_PUSH, work->location, 0);
     }
 }

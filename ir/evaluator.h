@@ -48,6 +48,7 @@ MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument);
 /* Runs a function without parameters. */
 void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function);
 /* Runs the firings that `firing` asks for. */
-void ir_evaluate_firings(IrEvaluator *evaluator, MrFiring *firing, const IrFunction *work, MrRates rates);
+void ir_evaluate_firings(IrEvaluator *evaluator, MrFiring *firing, const IrFunction *work,
+                         MrRates rates);
 
 #endif

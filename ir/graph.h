@@ -49,8 +49,8 @@ typedef struct {
     IrState state;
     const char *state_field; /* a field of that class */
     bool prints;
-    bool needs_stack;  /* calls a recursive helper, or sizes an array at run time */
-    bool risky;        /* can fault or loop for ever on data that no real firing sees */
+    bool needs_stack; /* calls a recursive helper, or sizes an array at run time */
+    bool risky;       /* can fault or loop for ever on data that no real firing sees */
     int64_t local_scalars;
     double operations;       /* in one firing, roughly */
     const IrSource *sources; /* one for each scalar pushed, if it only moves data */
@@ -85,8 +85,8 @@ typedef enum { IR_LEAF, IR_PIPELINE, IR_SPLITJOIN, IR_FEEDBACK_LOOP } IrStreamKi
 struct IrStream {
     IrStreamKind kind;
     const char *name;
-    GPtrArray *children;           /* IrStream; of a feedback loop, the body and the loop */
-    IrNode *node, *split, *join; 
+    GPtrArray *children; /* IrStream; of a feedback loop, the body and the loop */
+    IrNode *node, *split, *join;
 };
 
 typedef struct {
@@ -100,12 +100,17 @@ typedef struct {
 IrGraph *ir_graph_new(Arena *arena);
 IrNode *ir_graph_add_node(Arena *arena, IrGraph *graph, MrNodeKind kind, const char *name);
 /* The rates of a filter's end are taken from the filter, by ir_graph_update_rates. */
-IrChannel *ir_graph_connect(Arena *arena, IrGraph *graph, IrNode *producer, IrNode *consumer, MrRates rates);
+IrChannel *ir_graph_connect(Arena *arena, IrGraph *graph, IrNode *producer, IrNode *consumer,
+                            MrRates rates);
 void ir_graph_update_rates(const IrNode *node);
 
-static inline IrNode *ir_graph_node(const IrGraph *graph, int64_t id) { return graph->nodes->pdata[id]; }
+static inline IrNode *ir_graph_node(const IrGraph *graph, int64_t id) {
+    return graph->nodes->pdata[id];
+}
 
-static inline bool ir_node_has_prework(const IrNode *node) { return node->filter && node->filter->phases[IR_PREWORK].function; }
+static inline bool ir_node_has_prework(const IrNode *node) {
+    return node->filter && node->filter->phases[IR_PREWORK].function;
+}
 
 const char *ir_state_name(IrState state);
 

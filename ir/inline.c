@@ -7,18 +7,22 @@ typedef struct {
     const IrFilter *filter;
     const IrSlot *statics;
     IrInlined result;
-    GHashTable *fields;     /* a field as written to this instance's */
-    GHashTable *references; /* a parameter of an inlined helper to the IrArgument that it stands for */
-    GHashTable *functions;  /* a recursive helper to its copy */
+    GHashTable *fields; /* a field as written to this instance's */
+    GHashTable
+        *references; /* a parameter of an inlined helper to the IrArgument that it stands for */
+    GHashTable *functions; /* a recursive helper to its copy */
     const IrExpression *depth;
     int statements;
 } Inliner;
 
 static const IrVariable *resolve(Inliner *inliner, const IrVariable *variable) {
-    if (variable->storage != IR_FIELD && variable->storage != IR_STATIC) return ir_rewrite_variable(&inliner->rewriter, variable);
+    if (variable->storage != IR_FIELD && variable->storage != IR_STATIC)
+        return ir_rewrite_variable(&inliner->rewriter, variable);
     IrVariable *field = g_hash_table_lookup(inliner->fields, variable);
-    if (field) return field;
-    const IrSlot *slot = &(variable->storage == IR_FIELD ? inliner->filter->slots : inliner->statics)[variable->slot];
+    if (field)
+        return field;
+    const IrSlot *slot = &(variable->storage == IR_FIELD ? inliner->filter->slots
+                                                         : inliner->statics)[variable->slot];
     field = ir_variable_copy(inliner->rewriter.arena, variable);
     field->values = variable->is_array ? slot->items : &slot->value;
     field->length = variable->is_array ? slot->length : 1;
@@ -31,13 +35,18 @@ static const IrVariable *resolve(Inliner *inliner, const IrVariable *variable) {
 static IrArgument locate(Inliner *inliner, const IrVariable *variable, const IrExpression *index) {
     index = ir_rewrite_expression(&inliner->rewriter, index);
     const IrArgument *base = g_hash_table_lookup(inliner->references, variable);
-    if (!base) return (IrArgument){resolve(inliner, variable), index};
-    return (IrArgument){base->variable, base->value ? ir_binary(inliner->rewriter.arena, IR_ADD, base->value, index) : NULL};
+    if (!base)
+        return (IrArgument){resolve(inliner, variable), index};
+    return (IrArgument){base->variable,
+                        base->value ? ir_binary(inliner->rewriter.arena, IR_ADD, base->value, index)
+                                    : NULL};
 }
 
 static const IrExpression *inline_expression(IrRewriter *rewriter, const IrExpression *expression) {
-    if (expression->operation != IR_LOAD) return NULL;
-    const IrArgument place = locate((Inliner *)rewriter, expression->variable, expression->operands[0]);
+    if (expression->operation != IR_LOAD)
+        return NULL;
+    const IrArgument place =
+        locate((Inliner *)rewriter, expression->variable, expression->operands[0]);
     return ir_load(rewriter->arena, expression->type, place.variable, place.value);
 }
 
@@ -47,7 +56,8 @@ typedef struct {
 } CallFinder;
 
 static void follow_call(IrVisitor *visitor, const IrStatement *statement) {
-    if (statement->function && g_hash_table_add(((CallFinder *)visitor)->reached, (gpointer)statement->function))
+    if (statement->function &&
+        g_hash_table_add(((CallFinder *)visitor)->reached, (gpointer)statement->function))
         ir_visit_block(visitor, statement->function->body);
 }
 
@@ -61,7 +71,8 @@ static bool is_recursive(const IrFunction *function) {
 /* The copy takes its depth as a last parameter, and faults where the evaluator would. */
 static const IrFunction *copy_recursive(Inliner *inliner, const IrFunction *function) {
     IrFunction *copy = g_hash_table_lookup(inliner->functions, function);
-    if (copy) return copy;
+    if (copy)
+        return copy;
     Arena *arena = inliner->rewriter.arena;
     copy = ir_function(arena, function->name);
     copy->location = function->location;
@@ -71,14 +82,17 @@ static const IrFunction *copy_recursive(Inliner *inliner, const IrFunction *func
     const Inliner caller = *inliner;
     inliner->rewriter.variables = arena_map(arena, NULL, NULL);
     inliner->references = arena_map(arena, NULL, NULL);
-    FOR_EACH(const IrVariable, parameter, function->parameters) {
+    FOR_EACH (const IrVariable, parameter, function->parameters) {
         g_ptr_array_add(copy->parameters, ir_variable_copy(arena, parameter));
-        g_hash_table_insert(inliner->rewriter.variables, (gpointer)parameter, copy->parameters->pdata[parameter_index]);
+        g_hash_table_insert(inliner->rewriter.variables, (gpointer)parameter,
+                            copy->parameters->pdata[parameter_index]);
     }
     IrVariable *depth = ir_scalar(arena, "depth", IR_INT);
     g_ptr_array_add(copy->parameters, depth);
     inliner->depth = ir_read(arena, depth);
-    ir_require(arena, &copy->body, ir_check(arena, IR_CHECK_BELOW, inliner->depth, ir_int(arena, IR_DEEPEST_RECURSION), ir_site(arena, MR_FAULT_DEPTH, function->location)));
+    ir_require(arena, &copy->body,
+               ir_check(arena, IR_CHECK_BELOW, inliner->depth, ir_int(arena, IR_DEEPEST_RECURSION),
+                        ir_site(arena, MR_FAULT_DEPTH, function->location)));
     ir_rewrite_into(&inliner->rewriter, function->body, &copy->body);
     inliner->rewriter.variables = caller.rewriter.variables;
     inliner->references = caller.references;
@@ -92,7 +106,10 @@ static void inline_call(Inliner *inliner, const IrStatement *call, IrBlock *outp
     IrArgument *arguments = ARENA_ARRAY(arena, IrArgument, count + 1);
     for (int i = 0; i < count; i++) {
         const IrArgument given = call->arguments[i];
-        arguments[i] = given.variable ? locate(inliner, given.variable, given.value) : (IrArgument){.value = ir_rewrite_expression(&inliner->rewriter, given.value)};
+        arguments[i] =
+            given.variable
+                ? locate(inliner, given.variable, given.value)
+                : (IrArgument){.value = ir_rewrite_expression(&inliner->rewriter, given.value)};
     }
     const IrExpression *depth = inliner->depth;
     inliner->depth = arguments[count].value = ir_offset(arena, depth, ir_int(arena, 1));
@@ -101,10 +118,15 @@ static void inline_call(Inliner *inliner, const IrStatement *call, IrBlock *outp
     } else {
         for (int i = 0; i < count; i++) {
             const IrVariable *parameter = call->function->parameters->pdata[i];
-            const IrVariable *local = arguments[i].value ? ir_let(arena, output, parameter->name, arguments[i].value) : NULL;
+            const IrVariable *local =
+                arguments[i].value ? ir_let(arena, output, parameter->name, arguments[i].value)
+                                   : NULL;
             arguments[i].value = local ? ir_read(arena, local) : NULL;
-            if (arguments[i].variable) g_hash_table_insert(inliner->references, (gpointer)parameter, &arguments[i]);
-            else g_hash_table_insert(inliner->rewriter.variables, (gpointer)parameter, (gpointer)local);
+            if (arguments[i].variable)
+                g_hash_table_insert(inliner->references, (gpointer)parameter, &arguments[i]);
+            else
+                g_hash_table_insert(inliner->rewriter.variables, (gpointer)parameter,
+                                    (gpointer)local);
         }
         ir_rewrite_into(&inliner->rewriter, call->function->body, output);
     }
@@ -114,11 +136,15 @@ static void inline_call(Inliner *inliner, const IrStatement *call, IrBlock *outp
 static bool inline_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Inliner *inliner = (Inliner *)rewriter;
     inliner->result.too_large |= ++inliner->statements > IR_LARGEST_BODY;
-    if (inliner->result.too_large) return true;
-    if (statement->kind == IR_CALL) inline_call(inliner, statement, output);
-    if (statement->kind != IR_ASSIGN) return statement->kind == IR_CALL;
+    if (inliner->result.too_large)
+        return true;
+    if (statement->kind == IR_CALL)
+        inline_call(inliner, statement, output);
+    if (statement->kind != IR_ASSIGN)
+        return statement->kind == IR_CALL;
     const IrArgument place = locate(inliner, statement->variable, statement->index);
-    ir_assign(rewriter->arena, output, place.variable, place.value, ir_rewrite_expression(rewriter, statement->value));
+    ir_assign(rewriter->arena, output, place.variable, place.value,
+              ir_rewrite_expression(rewriter, statement->value));
     return true;
 }
 
@@ -127,9 +153,17 @@ IrInlined ir_inline(Arena *arena, const IrFilter *filter, const IrSlot *statics)
     g_autoptr(GHashTable) fields = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) references = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
-    Inliner inliner = {{arena, inline_expression, inline_statement, variables, .renames = true}, filter, statics,
-                       {.functions = arena_list(arena), .fields = arena_list(arena)}, fields, references, functions, .depth = ir_int(arena, 0)};
+    Inliner inliner = {{arena, inline_expression, inline_statement, variables, .renames = true},
+                       filter,
+                       statics,
+                       {.functions = arena_list(arena), .fields = arena_list(arena)},
+                       fields,
+                       references,
+                       functions,
+                       .depth = ir_int(arena, 0)};
     for (int phase = 0; phase < IR_PHASES; phase++)
-        if (filter->phases[phase].function) inliner.result.blocks[phase] = ir_rewrite_block(&inliner.rewriter, filter->phases[phase].function->body);
+        if (filter->phases[phase].function)
+            inliner.result.blocks[phase] =
+                ir_rewrite_block(&inliner.rewriter, filter->phases[phase].function->body);
     return inliner.result;
 }

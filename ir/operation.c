@@ -71,36 +71,76 @@ static float apply_to_floats(IrOperation operation, float a, float b) {
 }
 
 MrScalar ir_operation_apply(IrOperation operation, IrType type, MrScalar a, MrScalar b) {
-    if (operation == IR_TO_FLOAT) return (MrScalar){.f = (float)a.i};
-    if (type != IR_FLOAT) return (MrScalar){.i = apply_to_ints(operation, a.i, b.i)};
-    if (operation == IR_TO_INT) return (MrScalar){.i = mr_to_int(a.f)};
-    if (ir_is_comparison(operation)) return (MrScalar){.i = compare_floats(operation, a.f, b.f)};
+    if (operation == IR_TO_FLOAT)
+        return (MrScalar){.f = (float)a.i};
+    if (type != IR_FLOAT)
+        return (MrScalar){.i = apply_to_ints(operation, a.i, b.i)};
+    if (operation == IR_TO_INT)
+        return (MrScalar){.i = mr_to_int(a.f)};
+    if (ir_is_comparison(operation))
+        return (MrScalar){.i = compare_floats(operation, a.f, b.f)};
     return (MrScalar){.f = apply_to_floats(operation, a.f, b.f)};
 }
 
 bool ir_operation_passes(IrOperation check, int32_t value, int32_t bound) {
-    if (check == IR_CHECK_DIVISOR) return value != 0;
+    if (check == IR_CHECK_DIVISOR)
+        return value != 0;
     return check == IR_CHECK_EQUAL ? value == bound : (uint32_t)value < (uint32_t)bound;
 }
 
 const char *ir_operation_spelling(IrOperation operation) {
     static const char *const spellings[IR_OPERATION_COUNT] = {
-        [IR_NEGATE] = "-", [IR_NOT] = "!", [IR_COMPLEMENT] = "~", [IR_ADD] = "+", [IR_SUBTRACT] = "-",
-        [IR_MULTIPLY] = "*", [IR_DIVIDE] = "/", [IR_REMAINDER] = "%", [IR_SHIFT_LEFT] = "<<",
-        [IR_SHIFT_RIGHT] = ">>", [IR_AND] = "&", [IR_OR] = "|", [IR_XOR] = "^", [IR_LESS] = "<",
-        [IR_LESS_EQUAL] = "<=", [IR_GREATER] = ">", [IR_GREATER_EQUAL] = ">=", [IR_EQUAL] = "==",
-        [IR_NOT_EQUAL] = "!=", [IR_SIN] = "sin", [IR_COS] = "cos", [IR_TAN] = "tan", [IR_ASIN] = "asin",
-        [IR_ACOS] = "acos", [IR_ATAN] = "atan", [IR_SINH] = "sinh", [IR_COSH] = "cosh", [IR_TANH] = "tanh",
-        [IR_EXP] = "exp", [IR_LOG] = "log", [IR_LOG10] = "log10", [IR_SQRT] = "sqrt", [IR_ABS] = "abs",
-        [IR_FLOOR] = "floor", [IR_CEIL] = "ceil", [IR_ROUND] = "round", [IR_RINT] = "rint",
-        [IR_ATAN2] = "atan2", [IR_POW] = "pow", [IR_MINIMUM] = "min", [IR_MAXIMUM] = "max",
+        [IR_NEGATE] = "-",
+        [IR_NOT] = "!",
+        [IR_COMPLEMENT] = "~",
+        [IR_ADD] = "+",
+        [IR_SUBTRACT] = "-",
+        [IR_MULTIPLY] = "*",
+        [IR_DIVIDE] = "/",
+        [IR_REMAINDER] = "%",
+        [IR_SHIFT_LEFT] = "<<",
+        [IR_SHIFT_RIGHT] = ">>",
+        [IR_AND] = "&",
+        [IR_OR] = "|",
+        [IR_XOR] = "^",
+        [IR_LESS] = "<",
+        [IR_LESS_EQUAL] = "<=",
+        [IR_GREATER] = ">",
+        [IR_GREATER_EQUAL] = ">=",
+        [IR_EQUAL] = "==",
+        [IR_NOT_EQUAL] = "!=",
+        [IR_SIN] = "sin",
+        [IR_COS] = "cos",
+        [IR_TAN] = "tan",
+        [IR_ASIN] = "asin",
+        [IR_ACOS] = "acos",
+        [IR_ATAN] = "atan",
+        [IR_SINH] = "sinh",
+        [IR_COSH] = "cosh",
+        [IR_TANH] = "tanh",
+        [IR_EXP] = "exp",
+        [IR_LOG] = "log",
+        [IR_LOG10] = "log10",
+        [IR_SQRT] = "sqrt",
+        [IR_ABS] = "abs",
+        [IR_FLOOR] = "floor",
+        [IR_CEIL] = "ceil",
+        [IR_ROUND] = "round",
+        [IR_RINT] = "rint",
+        [IR_ATAN2] = "atan2",
+        [IR_POW] = "pow",
+        [IR_MINIMUM] = "min",
+        [IR_MAXIMUM] = "max",
     };
     return spellings[operation];
 }
 
 int ir_operation_cost(IrOperation operation) {
-    if (operation == IR_LITERAL || operation == IR_LOAD) return 0;
-    if (operation == IR_DIVIDE || operation == IR_REMAINDER || operation == IR_SQRT) return 8;
-    const bool transcendental = (operation >= IR_SIN && operation <= IR_LOG10) || operation == IR_ATAN2 || operation == IR_POW;
+    if (operation == IR_LITERAL || operation == IR_LOAD)
+        return 0;
+    if (operation == IR_DIVIDE || operation == IR_REMAINDER || operation == IR_SQRT)
+        return 8;
+    const bool transcendental = (operation >= IR_SIN && operation <= IR_LOG10) ||
+                                operation == IR_ATAN2 || operation == IR_POW;
     return transcendental ? 40 : 1;
 }

@@ -1,22 +1,27 @@
 #include "ir/rewrite.h"
 
 void ir_visit_expression(IrVisitor *visitor, const IrExpression *expression) {
-    if (!expression || !visitor->expression) return;
+    if (!expression || !visitor->expression)
+        return;
     visitor->expression(visitor, expression);
-    for (int i = 0; i < IR_MOST_OPERANDS; i++) ir_visit_expression(visitor, expression->operands[i]);
+    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+        ir_visit_expression(visitor, expression->operands[i]);
 }
 
 void ir_visit_statement(IrVisitor *visitor, const IrStatement *statement) {
-    if (visitor->statement) visitor->statement(visitor, statement);
+    if (visitor->statement)
+        visitor->statement(visitor, statement);
     ir_visit_expression(visitor, statement->index);
     ir_visit_expression(visitor, statement->value);
-    for (int i = 0; i < statement->argument_count; i++) ir_visit_expression(visitor, statement->arguments[i].value);
+    for (int i = 0; i < statement->argument_count; i++)
+        ir_visit_expression(visitor, statement->arguments[i].value);
     ir_visit_block(visitor, statement->body);
     ir_visit_block(visitor, statement->otherwise);
 }
 
 void ir_visit_block(IrVisitor *visitor, IrBlock block) {
-    IR_EACH(statement, block) ir_visit_statement(visitor, statement);
+    IR_EACH (statement, block)
+        ir_visit_statement(visitor, statement);
 }
 
 typedef struct {
@@ -26,16 +31,20 @@ typedef struct {
 
 static void note_references(IrVisitor *visitor, const IrStatement *statement) {
     for (int i = 0; i < statement->argument_count; i++)
-        if (statement->arguments[i].variable) g_hash_table_add(((Collector *)visitor)->set, (gpointer)statement->arguments[i].variable);
+        if (statement->arguments[i].variable)
+            g_hash_table_add(((Collector *)visitor)->set,
+                             (gpointer)statement->arguments[i].variable);
 }
 
 static void note_written(IrVisitor *visitor, const IrStatement *statement) {
-    if (statement->variable) g_hash_table_add(((Collector *)visitor)->set, (gpointer)statement->variable);
+    if (statement->variable)
+        g_hash_table_add(((Collector *)visitor)->set, (gpointer)statement->variable);
     note_references(visitor, statement);
 }
 
 static void note_read(IrVisitor *visitor, const IrExpression *expression) {
-    if (expression->variable) g_hash_table_add(((Collector *)visitor)->set, (gpointer)expression->variable);
+    if (expression->variable)
+        g_hash_table_add(((Collector *)visitor)->set, (gpointer)expression->variable);
 }
 
 void ir_collect_written(const IrStatement *statement, GHashTable *set) {
@@ -72,15 +81,18 @@ IrSummary ir_summarise(IrBlock block) {
 }
 
 const IrVariable *ir_rewrite_variable(const IrRewriter *rewriter, const IrVariable *variable) {
-    const IrVariable *replacement = rewriter->variables ? g_hash_table_lookup(rewriter->variables, variable) : NULL;
+    const IrVariable *replacement =
+        rewriter->variables ? g_hash_table_lookup(rewriter->variables, variable) : NULL;
     return replacement ? replacement : variable;
 }
 
 const IrExpression *ir_copy_expression(IrRewriter *rewriter, const IrExpression *expression) {
     IrExpression pattern = *expression;
     if (pattern.variable) {
-        const IrExpression *value = rewriter->values ? g_hash_table_lookup(rewriter->values, pattern.variable) : NULL;
-        if (value) return value;
+        const IrExpression *value =
+            rewriter->values ? g_hash_table_lookup(rewriter->values, pattern.variable) : NULL;
+        if (value)
+            return value;
         pattern.variable = ir_rewrite_variable(rewriter, pattern.variable);
     }
     bool changed = pattern.variable != expression->variable;
@@ -92,8 +104,10 @@ const IrExpression *ir_copy_expression(IrRewriter *rewriter, const IrExpression 
 }
 
 const IrExpression *ir_rewrite_expression(IrRewriter *rewriter, const IrExpression *expression) {
-    if (!expression) return NULL;
-    const IrExpression *replacement = rewriter->expression ? rewriter->expression(rewriter, expression) : NULL;
+    if (!expression)
+        return NULL;
+    const IrExpression *replacement =
+        rewriter->expression ? rewriter->expression(rewriter, expression) : NULL;
     return replacement ? replacement : ir_copy_expression(rewriter, expression);
 }
 
@@ -116,9 +130,11 @@ void ir_copy_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlo
         return;
     }
     if (rewriter->renames && (copy.kind == IR_DECLARE || copy.kind == IR_FOR))
-        g_hash_table_insert(rewriter->variables, (gpointer)copy.variable, ir_variable_copy(arena, copy.variable));
+        g_hash_table_insert(rewriter->variables, (gpointer)copy.variable,
+                            ir_variable_copy(arena, copy.variable));
     copy.variable = ir_rewrite_variable(rewriter, copy.variable);
-    if (copy.argument_count) copy.arguments = copy_arguments(rewriter, statement);
+    if (copy.argument_count)
+        copy.arguments = copy_arguments(rewriter, statement);
     copy.body = ir_rewrite_block(rewriter, copy.body);
     copy.otherwise = ir_rewrite_block(rewriter, copy.otherwise);
     switch (copy.kind) {
@@ -130,8 +146,9 @@ void ir_copy_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlo
 }
 
 void ir_rewrite_into(IrRewriter *rewriter, IrBlock block, IrBlock *output) {
-    IR_EACH(statement, block)
-        if (!rewriter->statement || !rewriter->statement(rewriter, statement, output)) ir_copy_statement(rewriter, statement, output);
+    IR_EACH (statement, block)
+        if (!rewriter->statement || !rewriter->statement(rewriter, statement, output))
+            ir_copy_statement(rewriter, statement, output);
 }
 
 IrBlock ir_rewrite_block(IrRewriter *rewriter, IrBlock block) {
@@ -140,7 +157,8 @@ IrBlock ir_rewrite_block(IrRewriter *rewriter, IrBlock block) {
     return output;
 }
 
-void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable, const IrExpression *value, IrBlock *output) {
+void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable,
+                   const IrExpression *value, IrBlock *output) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
     g_hash_table_insert(values, (gpointer)variable, (gpointer)value);

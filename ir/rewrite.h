@@ -29,7 +29,9 @@ typedef struct {
 
 IrSummary ir_summarise(IrBlock block);
 
-static inline bool ir_contains(IrBlock block, IrStatementKind kind) { return ir_summarise(block).kinds & 1U << kind; }
+static inline bool ir_contains(IrBlock block, IrStatementKind kind) {
+    return ir_summarise(block).kinds & 1U << kind;
+}
 
 typedef struct IrRewriter IrRewriter;
 struct IrRewriter {
@@ -53,6 +55,7 @@ const IrExpression *ir_copy_expression(IrRewriter *rewriter, const IrExpression 
 void ir_copy_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output);
 
 /* Appends a copy of the block, with new locals, in which a scalar has the given value. */
-void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable, const IrExpression *value, IrBlock *output);
+void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable,
+                   const IrExpression *value, IrBlock *output);
 
 #endif

@@ -21,48 +21,66 @@ typedef struct {
 static guint hash_table(gconstpointer key) {
     const IrVariable *table = key;
     guint hash = (guint)table->length;
-    for (int32_t i = 0; i < table->length; i += 1 + table->length / 256) hash = hash * 33 + (guint)table->values[i].i;
+    for (int32_t i = 0; i < table->length; i += 1 + table->length / 256)
+        hash = hash * 33 + (guint)table->values[i].i;
     return hash;
 }
 
 static gboolean same_table(gconstpointer first, gconstpointer second) {
     const IrVariable *a = first;
     const IrVariable *b = second;
-    return a->type == b->type && a->length == b->length && (a->values == b->values || a->length == 0 || memcmp(a->values, b->values, sizeof(MrScalar) * a->length) == 0);
+    return a->type == b->type && a->length == b->length &&
+           (a->values == b->values || a->length == 0 ||
+            memcmp(a->values, b->values, sizeof(MrScalar) * a->length) == 0);
 }
 
-GHashTable *ir_table_set(Arena *arena) { return arena_map(arena, hash_table, same_table); }
+GHashTable *ir_table_set(Arena *arena) {
+    return arena_map(arena, hash_table, same_table);
+}
 
 const IrVariable *ir_intern_table(GHashTable *set, const IrVariable *table) {
     const IrVariable *earlier = g_hash_table_lookup(set, table);
-    if (!earlier) g_hash_table_add(set, (gpointer)table);
+    if (!earlier)
+        g_hash_table_add(set, (gpointer)table);
     return earlier ? earlier : table;
 }
 
 /* Gives every literal and load of a table a node of its own, so that it can be replaced alone. */
 static const IrExpression *separate(IrRewriter *rewriter, const IrExpression *expression) {
     const IrVariable *table = expression->variable;
-    if (ir_is_literal(expression)) return arena_copy(rewriter->arena, expression, sizeof *expression);
-    if (!table || table->storage != IR_TABLE) return NULL;
-    return ir_load(rewriter->arena, expression->type, ir_intern_table(((Outliner *)rewriter)->tables, table), ir_rewrite_expression(rewriter, expression->operands[0]));
+    if (ir_is_literal(expression))
+        return arena_copy(rewriter->arena, expression, sizeof *expression);
+    if (!table || table->storage != IR_TABLE)
+        return NULL;
+    return ir_load(rewriter->arena, expression->type,
+                   ir_intern_table(((Outliner *)rewriter)->tables, table),
+                   ir_rewrite_expression(rewriter, expression->operands[0]));
 }
 
 static void outline_variable(Outliner *outliner, const IrVariable *variable) {
-    if (!variable) return;
+    if (!variable)
+        return;
     gpointer number = g_hash_table_lookup(outliner->numbers, variable);
-    if (!number) g_hash_table_insert(outliner->numbers, (gpointer)variable, number = GUINT_TO_POINTER(g_hash_table_size(outliner->numbers) + 1));
-    g_string_append_printf(outliner->key, "v%u,%d,%d,%d,%d;", GPOINTER_TO_UINT(number), variable->storage, variable->type, variable->length, variable->storage == IR_FIELD ? variable->slot : 0);
+    if (!number)
+        g_hash_table_insert(outliner->numbers, (gpointer)variable,
+                            number = GUINT_TO_POINTER(g_hash_table_size(outliner->numbers) + 1));
+    g_string_append_printf(outliner->key, "v%u,%d,%d,%d,%d;", GPOINTER_TO_UINT(number),
+                           variable->storage, variable->type, variable->length,
+                           variable->storage == IR_FIELD ? variable->slot : 0);
 }
 
 /* An int stays in the code where knowing it makes the code faster. */
 static void outline_expression(Outliner *outliner, const IrExpression *expression, bool is_data) {
     GString *key = outliner->key;
     g_string_append_c(key, expression ? (char)('A' + expression->operation) : '.');
-    if (!expression) return;
+    if (!expression)
+        return;
     g_string_append_c(key, (char)('0' + 2 * expression->type + expression->exact));
     if (ir_is_literal(expression)) {
-        if (expression->type == IR_FLOAT || (expression->type == IR_INT && is_data)) g_ptr_array_add(outliner->holes, (gpointer)expression);
-        else g_string_append_printf(key, "%d;", expression->value.i);
+        if (expression->type == IR_FLOAT || (expression->type == IR_INT && is_data))
+            g_ptr_array_add(outliner->holes, (gpointer)expression);
+        else
+            g_string_append_printf(key, "%d;", expression->value.i);
         return;
     }
     const IrOperation operation = expression->operation;
@@ -72,18 +90,23 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
     } else {
         outline_variable(outliner, expression->variable);
     }
-    if (expression->site) g_string_append_printf(key, "%p:%d:%d;", (const void *)expression->site->location.text, expression->site->location.column, expression->site->kind);
+    if (expression->site)
+        g_string_append_printf(key, "%p:%d:%d;", (const void *)expression->site->location.text,
+                               expression->site->location.column, expression->site->kind);
     is_data &= operation != IR_LOAD && !ir_is_check(operation) && !expression->exact;
     const bool needs_second = operation >= IR_DIVIDE && operation <= IR_SHIFT_RIGHT;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++) outline_expression(outliner, expression->operands[i], is_data && !(i == 1 && needs_second));
+    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+        outline_expression(outliner, expression->operands[i], is_data && !(i == 1 && needs_second));
 }
 
 static void outline_block(Outliner *outliner, IrBlock block) {
-    IR_EACH(statement, block) {
-        g_string_append_printf(outliner->key, "s%d,%p;", statement->kind, (const void *)statement->text);
+    IR_EACH (statement, block) {
+        g_string_append_printf(outliner->key, "s%d,%p;", statement->kind,
+                               (const void *)statement->text);
         outline_variable(outliner, statement->variable);
         outline_expression(outliner, statement->index, false);
-        outline_expression(outliner, statement->value, statement->kind != IR_FOR && statement->kind != IR_WHILE);
+        outline_expression(outliner, statement->value,
+                           statement->kind != IR_FOR && statement->kind != IR_WHILE);
         outline_block(outliner, statement->body);
         outline_block(outliner, statement->otherwise);
     }
@@ -93,8 +116,10 @@ static void outline_block(Outliner *outliner, IrBlock block) {
 static char *outline_filter(Arena *arena, GHashTable *tables, Outline *outline) {
     IrCode *code = outline->filter->code;
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    Outliner outliner = {{arena, .expression = separate}, tables, numbers, g_string_new(code->name), outline->holes};
-    g_string_append_printf(outliner.key, ":%d:%p:", code->state_length, code->functions->len ? (void *)code : NULL);
+    Outliner outliner = {
+        {arena, .expression = separate}, tables, numbers, g_string_new(code->name), outline->holes};
+    g_string_append_printf(outliner.key, ":%d:%p:", code->state_length,
+                           code->functions->len ? (void *)code : NULL);
     for (int phase = 0; phase < IR_PHASES; phase++) {
         IrBody *body = &code->bodies[phase];
         body->block = ir_rewrite_block(&outliner.rewriter, body->block);
@@ -103,7 +128,8 @@ static char *outline_filter(Arena *arena, GHashTable *tables, Outline *outline) 
         outline_variable(&outliner, body->output);
         outline_block(&outliner, body->block);
     }
-    FOR_EACH(IrFunction, function, code->functions) function->body = ir_rewrite_block(&outliner.rewriter, function->body);
+    FOR_EACH (IrFunction, function, code->functions)
+        function->body = ir_rewrite_block(&outliner.rewriter, function->body);
     return g_string_free(outliner.key, FALSE);
 }
 
@@ -112,18 +138,24 @@ typedef struct {
     GHashTable *tables;
     const GPtrArray *group; /* Outline */
     IrCode *code;
-    GHashTable *replacements; /* hole to the IrArgument that it reads from; a table's index is its own */
+    GHashTable
+        *replacements; /* hole to the IrArgument that it reads from; a table's index is its own */
 } Merger;
 
-static const IrExpression *hole_of(const Merger *merger, guint member, guint hole) { return ((const Outline *)merger->group->pdata[member])->holes->pdata[hole]; }
+static const IrExpression *hole_of(const Merger *merger, guint member, guint hole) {
+    return ((const Outline *)merger->group->pdata[member])->holes->pdata[hole];
+}
 
-static IrFilter *filter_of(const Merger *merger, guint member) { return ((const Outline *)merger->group->pdata[member])->filter; }
+static IrFilter *filter_of(const Merger *merger, guint member) {
+    return ((const Outline *)merger->group->pdata[member])->filter;
+}
 
 static bool differs(const Merger *merger, guint hole) {
     const IrExpression *first = hole_of(merger, 0, hole);
     for (guint member = 1; member < merger->group->len; member++) {
         const IrExpression *other = hole_of(merger, member, hole);
-        if (other->variable != first->variable || other->value.i != first->value.i) return true;
+        if (other->variable != first->variable || other->value.i != first->value.i)
+            return true;
     }
     return false;
 }
@@ -139,10 +171,15 @@ static IrVariable *add_parameter(Merger *merger, const char *name, IrType type, 
 static const IrVariable *parameter_for_table(Merger *merger, guint hole) {
     for (guint i = 0; i < merger->code->parameters->len; i++) {
         guint member = 0;
-        while (member < merger->group->len && filter_of(merger, member)->tables->pdata[i] == hole_of(merger, member, hole)->variable) member++;
-        if (member == merger->group->len) return merger->code->parameters->pdata[i];
+        while (member < merger->group->len && filter_of(merger, member)->tables->pdata[i] ==
+                                                  hole_of(merger, member, hole)->variable)
+            member++;
+        if (member == merger->group->len)
+            return merger->code->parameters->pdata[i];
     }
-    for (guint member = 0; member < merger->group->len; member++) g_ptr_array_add(filter_of(merger, member)->tables, (gpointer)hole_of(merger, member, hole)->variable);
+    for (guint member = 0; member < merger->group->len; member++)
+        g_ptr_array_add(filter_of(merger, member)->tables,
+                        (gpointer)hole_of(merger, member, hole)->variable);
     const IrVariable *table = hole_of(merger, 0, hole)->variable;
     return add_parameter(merger, table->name, table->type, table->length);
 }
@@ -152,50 +189,71 @@ static void parameter_for_literals(Merger *merger, guint holes, IrType type) {
     Arena *arena = merger->rewriter.arena;
     g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint hole = 0; hole < holes; hole++)
-        if (ir_is_literal(hole_of(merger, 0, hole)) && hole_of(merger, 0, hole)->type == type && differs(merger, hole)) g_array_append_val(chosen, hole);
-    if (chosen->len == 0) return;
+        if (ir_is_literal(hole_of(merger, 0, hole)) && hole_of(merger, 0, hole)->type == type &&
+            differs(merger, hole))
+            g_array_append_val(chosen, hole);
+    if (chosen->len == 0)
+        return;
     const IrVariable *parameter = add_parameter(merger, "constants", type, (int32_t)chosen->len);
     for (guint i = 0; i < chosen->len; i++)
-        g_hash_table_insert(merger->replacements, (gpointer)hole_of(merger, 0, g_array_index(chosen, guint, i)), ARENA_COPY(arena, IrArgument, parameter, ir_int(arena, i)));
+        g_hash_table_insert(merger->replacements,
+                            (gpointer)hole_of(merger, 0, g_array_index(chosen, guint, i)),
+                            ARENA_COPY(arena, IrArgument, parameter, ir_int(arena, i)));
     for (guint member = 0; member < merger->group->len; member++) {
         MrScalar *values = ARENA_ARRAY(arena, MrScalar, chosen->len);
-        for (guint i = 0; i < chosen->len; i++) values[i] = hole_of(merger, member, g_array_index(chosen, guint, i))->value;
-        g_ptr_array_add(filter_of(merger, member)->tables, (gpointer)ir_intern_table(merger->tables, ir_table(arena, "constants", type, values, parameter->length)));
+        for (guint i = 0; i < chosen->len; i++)
+            values[i] = hole_of(merger, member, g_array_index(chosen, guint, i))->value;
+        g_ptr_array_add(
+            filter_of(merger, member)->tables,
+            (gpointer)ir_intern_table(
+                merger->tables, ir_table(arena, "constants", type, values, parameter->length)));
     }
 }
 
 static const IrExpression *fill_hole(IrRewriter *rewriter, const IrExpression *expression) {
     const IrArgument *source = g_hash_table_lookup(((Merger *)rewriter)->replacements, expression);
-    if (!source) return NULL;
-    return ir_load(rewriter->arena, expression->type, source->variable, source->value ? source->value : ir_rewrite_expression(rewriter, expression->operands[0]));
+    if (!source)
+        return NULL;
+    return ir_load(rewriter->arena, expression->type, source->variable,
+                   source->value ? source->value
+                                 : ir_rewrite_expression(rewriter, expression->operands[0]));
 }
 
 static void merge_group(Arena *arena, GHashTable *tables, const GPtrArray *group) {
     const Outline *first = group->pdata[0];
     g_autoptr(GHashTable) replacements = g_hash_table_new(NULL, NULL);
-    Merger merger = {{arena, .expression = fill_hole}, tables, group, first->filter->code, replacements};
-    FOR_EACH(const IrExpression, hole, first->holes)
+    Merger merger = {
+        {arena, .expression = fill_hole}, tables, group, first->filter->code, replacements};
+    FOR_EACH (const IrExpression, hole, first->holes)
         if (hole->variable && differs(&merger, hole_index))
-            g_hash_table_insert(replacements, (gpointer)hole, ARENA_COPY(arena, IrArgument, .variable = parameter_for_table(&merger, hole_index)));
+            g_hash_table_insert(replacements, (gpointer)hole,
+                                ARENA_COPY(arena, IrArgument,
+                                           .variable = parameter_for_table(&merger, hole_index)));
     parameter_for_literals(&merger, first->holes->len, IR_INT);
     parameter_for_literals(&merger, first->holes->len, IR_FLOAT);
-    for (int phase = 0; phase < IR_PHASES; phase++) merger.code->bodies[phase].block = ir_rewrite_block(&merger.rewriter, merger.code->bodies[phase].block);
+    for (int phase = 0; phase < IR_PHASES; phase++)
+        merger.code->bodies[phase].block =
+            ir_rewrite_block(&merger.rewriter, merger.code->bodies[phase].block);
     merger.code->instances = (int)group->len;
-    FOR_EACH(const Outline, member, group) member->filter->code = merger.code;
+    FOR_EACH (const Outline, member, group)
+        member->filter->code = merger.code;
 }
 
 void ir_share_code(Arena *arena, const IrGraph *graph) {
     GHashTable *tables = ir_table_set(arena);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
-    FOR_EACH(const IrNode, node, graph->nodes) {
-        if (!node->filter) continue;
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        if (!node->filter)
+            continue;
         Outline *outline = ARENA_COPY(arena, Outline, node->filter, arena_list(arena));
         char *key = outline_filter(arena, tables, outline);
         GPtrArray *group = g_hash_table_lookup(by_key, key);
-        if (!group) g_ptr_array_add(groups, group = arena_list(arena));
+        if (!group)
+            g_ptr_array_add(groups, group = arena_list(arena));
         g_hash_table_insert(by_key, key, group);
         g_ptr_array_add(group, outline);
     }
-    FOR_EACH(const GPtrArray, group, groups) merge_group(arena, tables, group);
+    FOR_EACH (const GPtrArray, group, groups)
+        merge_group(arena, tables, group);
 }

@@ -7,7 +7,8 @@
 /* Tables and literals that differ become the code's parameters. Equal tables become one. */
 void ir_share_code(Arena *arena, const IrGraph *graph);
 
-/* A set of tables by content. ir_intern_table returns the first one that it was given with the same contents. */
+/* A set of tables by content. ir_intern_table returns the first one that it was given with the same
+ * contents. */
 GHashTable *ir_table_set(Arena *arena);
 const IrVariable *ir_intern_table(GHashTable *set, const IrVariable *table);
 

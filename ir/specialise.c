@@ -22,12 +22,15 @@ typedef struct {
 
 static void visit_all(Specialiser *specialiser, void (*visit)(IrVisitor *, const IrStatement *)) {
     specialiser->visitor.statement = visit;
-    for (int phase = 0; phase < IR_PHASES; phase++) ir_visit_block(&specialiser->visitor, specialiser->code.blocks[phase]);
-    FOR_EACH(const IrFunction, function, specialiser->code.functions) ir_visit_block(&specialiser->visitor, function->body);
+    for (int phase = 0; phase < IR_PHASES; phase++)
+        ir_visit_block(&specialiser->visitor, specialiser->code.blocks[phase]);
+    FOR_EACH (const IrFunction, function, specialiser->code.functions)
+        ir_visit_block(&specialiser->visitor, function->body);
 }
 
 static void note_written(IrVisitor *visitor, const IrStatement *statement) {
-    if (!statement->body.first && !statement->otherwise.first) ir_collect_written(statement, ((Specialiser *)visitor)->written);
+    if (!statement->body.first && !statement->otherwise.first)
+        ir_collect_written(statement, ((Specialiser *)visitor)->written);
 }
 
 /* Folding may remove the only write to a field, which then folds too. */
@@ -39,11 +42,15 @@ static void fold_constant_fields(Specialiser *specialiser) {
         g_hash_table_remove_all(specialiser->written);
         visit_all(specialiser, note_written);
         bool grew = first;
-        FOR_EACH(IrVariable, field, code->fields)
-            if (!g_hash_table_contains(specialiser->written, field)) grew |= g_hash_table_add(constants, field);
-        if (!grew) return;
-        for (int phase = 0; phase < IR_PHASES; phase++) code->blocks[phase] = ir_simplify(arena, code->blocks[phase], constants);
-        FOR_EACH(IrFunction, function, code->functions) function->body = ir_simplify(arena, function->body, constants);
+        FOR_EACH (IrVariable, field, code->fields)
+            if (!g_hash_table_contains(specialiser->written, field))
+                grew |= g_hash_table_add(constants, field);
+        if (!grew)
+            return;
+        for (int phase = 0; phase < IR_PHASES; phase++)
+            code->blocks[phase] = ir_simplify(arena, code->blocks[phase], constants);
+        FOR_EACH (IrFunction, function, code->functions)
+            function->body = ir_simplify(arena, function->body, constants);
     }
 }
 
@@ -51,24 +58,33 @@ static void inspect(IrVisitor *visitor, const IrStatement *statement) {
     Specialiser *specialiser = (Specialiser *)visitor;
     IrFilter *filter = specialiser->filter;
     const IrVariable *variable = statement->variable;
-    if (statement->kind == IR_UNSUPPORTED) diagnostics_error(specialiser->diagnostics, statement->site->location, "%s not supported yet", statement->text);
+    if (statement->kind == IR_UNSUPPORTED)
+        diagnostics_error(specialiser->diagnostics, statement->site->location,
+                          "%s not supported yet", statement->text);
     if (statement->kind == IR_ASSIGN && variable->storage == IR_STATIC)
-        diagnostics_error(specialiser->diagnostics, specialiser->node->location, "%s changes the static '%s', which is read-only once the program runs", specialiser->node->path, variable->name);
+        diagnostics_error(specialiser->diagnostics, specialiser->node->location,
+                          "%s changes the static '%s', which is read-only once the program runs",
+                          specialiser->node->path, variable->name);
     filter->prints |= statement->kind == IR_PRINT;
-    filter->needs_stack |= statement->kind == IR_CALL || (statement->kind == IR_DECLARE && variable->length == IR_UNKNOWN_LENGTH);
-    if (statement->kind == IR_DECLARE && variable->is_array) filter->local_scalars += MAX(variable->length, 0);
+    filter->needs_stack |= statement->kind == IR_CALL ||
+                           (statement->kind == IR_DECLARE && variable->length == IR_UNKNOWN_LENGTH);
+    if (statement->kind == IR_DECLARE && variable->is_array)
+        filter->local_scalars += MAX(variable->length, 0);
 }
 
 static void refuse_peek(IrVisitor *visitor, const IrExpression *expression) {
-    if (expression->operation == IR_PEEK) diagnostics_error(((Specialiser *)visitor)->diagnostics, expression->site->location, "using a tape in a recursive helper is not supported yet");
+    if (expression->operation == IR_PEEK)
+        diagnostics_error(((Specialiser *)visitor)->diagnostics, expression->site->location,
+                          "using a tape in a recursive helper is not supported yet");
 }
 
 static void check_recursive_helpers(Specialiser *specialiser) {
-    FOR_EACH(const IrFunction, function, specialiser->code.functions) {
+    FOR_EACH (const IrFunction, function, specialiser->code.functions) {
         Specialiser finder = {{.expression = refuse_peek}, .diagnostics = specialiser->diagnostics};
         ir_visit_block(&finder.visitor, function->body);
         if (ir_summarise(function->body).kinds & (1U << IR_PUSH | 1U << IR_POP))
-            diagnostics_error(specialiser->diagnostics, function->location, "using a tape in a recursive helper is not supported yet");
+            diagnostics_error(specialiser->diagnostics, function->location,
+                              "using a tape in a recursive helper is not supported yet");
     }
 }
 
@@ -76,9 +92,12 @@ static bool widen_window(Specialiser *specialiser, const IrTrace *trace, MrRates
     int32_t position = 0;
     const MrSite *site = ir_trace_overreach(trace, &position);
     const IrNode *node = specialiser->node;
-    if (!site || position >= IR_LONGEST_ARRAY || node->inputs->len == 0) return false;
+    if (!site || position >= IR_LONGEST_ARRAY || node->inputs->len == 0)
+        return false;
     const int32_t width = ((const IrChannel *)node->inputs->pdata[0])->width;
-    diagnostics_warning(specialiser->diagnostics, site->location, "%s peeks past its declared window of %d, which is widened to %d", node->path, rates->peek / width, position / width + 1);
+    diagnostics_warning(specialiser->diagnostics, site->location,
+                        "%s peeks past its declared window of %d, which is widened to %d",
+                        node->path, rates->peek / width, position / width + 1);
     rates->peek = (position / width + 1) * width;
     return true;
 }
@@ -91,14 +110,20 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     int64_t pops = 0;
     IrBody body = ir_lower_tapes(arena, specialiser->code.blocks[phase], *rates, location, &pops);
     if (pops >= 0 && pops < rates->pop)
-        diagnostics_warning(specialiser->diagnostics, location, "%s pops less than it declares; its tape advances by the declared rate", specialiser->node->path);
+        diagnostics_warning(specialiser->diagnostics, location,
+                            "%s pops less than it declares; its tape advances by the declared rate",
+                            specialiser->node->path);
     if (ir_contains(body.block, IR_CALL)) {
-        FOR_EACH(IrVariable, field, specialiser->code.fields) g_hash_table_add(specialiser->carried, field);
+        FOR_EACH (IrVariable, field, specialiser->code.fields)
+            g_hash_table_add(specialiser->carried, field);
         return body;
     }
     g_autoptr(IrTrace) trace = ir_trace(arena, body);
-    if (widen_window(specialiser, trace, rates)) return specialise_phase(specialiser, phase);
-    FOR_EACH(IrVariable, field, specialiser->code.fields) if (ir_trace_reads_initial(trace, field)) g_hash_table_add(specialiser->carried, field);
+    if (widen_window(specialiser, trace, rates))
+        return specialise_phase(specialiser, phase);
+    FOR_EACH (IrVariable, field, specialiser->code.fields)
+        if (ir_trace_reads_initial(trace, field))
+            g_hash_table_add(specialiser->carried, field);
     body.block = ir_simplify(arena, ir_trace_apply(trace), NULL);
     if (phase == IR_WORK) {
         filter->operations = ir_trace_operations(trace);
@@ -108,18 +133,23 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     return body;
 }
 
-/* Lays the carried fields out as the state, and makes locals of the other fields that are written. */
+/* Lays the carried fields out as the state, and makes locals of the other fields that are written.
+ */
 static void place_fields(Specialiser *specialiser, IrCode *code) {
     Arena *arena = specialiser->arena;
     IrBlock scratch = {0};
-    FOR_EACH(IrVariable, field, specialiser->code.fields) {
-        if (!g_hash_table_contains(specialiser->written, field)) continue;
+    FOR_EACH (IrVariable, field, specialiser->code.fields) {
+        if (!g_hash_table_contains(specialiser->written, field))
+            continue;
         if (!g_hash_table_contains(specialiser->carried, field)) {
             field->storage = IR_LOCAL;
-            ir_declare(arena, &scratch, field, field->is_array ? NULL : ir_zero(arena, field->type));
+            ir_declare(arena, &scratch, field,
+                       field->is_array ? NULL : ir_zero(arena, field->type));
             specialiser->filter->local_scalars += field->is_array ? field->length : 0;
         } else if (code->state_length > INT32_MAX / 4 - field->length) {
-            diagnostics_error(specialiser->diagnostics, specialiser->node->location, "the state of %s is above the limit of 2 GB", specialiser->node->path);
+            diagnostics_error(specialiser->diagnostics, specialiser->node->location,
+                              "the state of %s is above the limit of 2 GB",
+                              specialiser->node->path);
         } else {
             field->storage = IR_FIELD;
             field->slot = code->state_length;
@@ -128,45 +158,60 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
         }
     }
     for (int phase = 0; phase < IR_PHASES && scratch.first; phase++) {
-        if (!code->bodies[phase].input) continue;
+        if (!code->bodies[phase].input)
+            continue;
         IrBlock block = ir_rewrite_block(&(IrRewriter){.arena = arena}, scratch);
         ir_splice(&block, code->bodies[phase].block);
         code->bodies[phase].block = ir_simplify(arena, block, NULL);
     }
-    MrScalar *initial = specialiser->filter->initial = ARENA_ARRAY(arena, MrScalar, code->state_length);
-    FOR_EACH(const IrVariable, field, code->fields) if (field->length) memcpy(initial + field->slot, field->values, sizeof *initial * field->length);
+    MrScalar *initial = specialiser->filter->initial =
+        ARENA_ARRAY(arena, MrScalar, code->state_length);
+    FOR_EACH (const IrVariable, field, code->fields)
+        if (field->length)
+            memcpy(initial + field->slot, field->values, sizeof *initial * field->length);
 }
 
 static void classify_state(IrFilter *filter, const IrCode *code) {
     g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
     for (int phase = 0; phase < IR_PHASES; phase++) {
-        if (code->bodies[phase].input) g_hash_table_add(dependent, (gpointer)code->bodies[phase].input);
-        ir_spread_dependence(code->bodies[phase].block, false, dependent);
+        if (code->bodies[phase].input)
+            g_hash_table_add(dependent, (gpointer)code->bodies[phase].input);
+        ir_spread_dependence(code->bodies[phase].block, dependent);
     }
-    FOR_EACH(const IrVariable, field, code->fields) {
-        const IrState state = filter->needs_stack || g_hash_table_contains(dependent, field) ? IR_STATE_RECURRENCE : IR_STATE_COUNTER;
-        if (state > filter->state) filter->state_field = field->name;
+    FOR_EACH (const IrVariable, field, code->fields) {
+        const IrState state = filter->needs_stack || g_hash_table_contains(dependent, field)
+                                  ? IR_STATE_RECURRENCE
+                                  : IR_STATE_COUNTER;
+        if (state > filter->state)
+            filter->state_field = field->name;
         filter->state = MAX(filter->state, state);
     }
 }
 
-static void specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph, const IrNode *node) {
+static void specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
+                              const IrNode *node) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) carried = g_hash_table_new(NULL, NULL);
     IrFilter *filter = node->filter;
-    Specialiser specialiser = {{0}, arena, diagnostics, node, filter, ir_inline(arena, filter, graph->statics), written, carried};
+    Specialiser specialiser = {{0},     arena,  diagnostics,
+                               node,    filter, ir_inline(arena, filter, graph->statics),
+                               written, carried};
     if (specialiser.code.too_large) {
-        diagnostics_error(diagnostics, node->location, "%s has more than the limit of %d statements, its helpers' included", node->path, IR_LARGEST_BODY);
+        diagnostics_error(diagnostics, node->location,
+                          "%s has more than the limit of %d statements, its helpers' included",
+                          node->path, IR_LARGEST_BODY);
         return;
     }
     fold_constant_fields(&specialiser);
     visit_all(&specialiser, inspect);
     check_recursive_helpers(&specialiser);
-    IrCode *code = filter->code = ARENA_COPY(arena, IrCode, node->name, .fields = arena_list(arena), .functions = specialiser.code.functions,
+    IrCode *code = filter->code = ARENA_COPY(arena, IrCode, node->name, .fields = arena_list(arena),
+                                             .functions = specialiser.code.functions,
                                              .parameters = arena_list(arena), .instances = 1);
     filter->tables = arena_list(arena);
     for (int phase = 0; phase < IR_PHASES; phase++)
-        if (filter->phases[phase].function) code->bodies[phase] = specialise_phase(&specialiser, phase);
+        if (filter->phases[phase].function)
+            code->bodies[phase] = specialise_phase(&specialiser, phase);
     place_fields(&specialiser, code);
     classify_state(filter, code);
     filter->needs_stack |= code->functions->len > 0;
@@ -174,6 +219,8 @@ static void specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGr
 }
 
 bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph) {
-    FOR_EACH(const IrNode, node, graph->nodes) if (node->filter) specialise_filter(arena, diagnostics, graph, node);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->filter)
+            specialise_filter(arena, diagnostics, graph, node);
     return diagnostics->errors == 0;
 }

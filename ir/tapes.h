@@ -5,6 +5,7 @@
 #include "ir/graph.h"
 
 /* Sets `pops` to the number in every firing, or to -1 if that is not evident. */
-IrBody ir_lower_tapes(Arena *arena, IrBlock block, MrRates rates, MrLocation location, int64_t *pops);
+IrBody ir_lower_tapes(Arena *arena, IrBlock block, MrRates rates, MrLocation location,
+                      int64_t *pops);
 
 #endif

@@ -5,7 +5,7 @@
 #include "ir/rewrite.h"
 
 enum {
-    BUDGET = 1000000,        /* expressions and elements visited */
+    BUDGET = 1000000,          /* expressions and elements visited */
     LONGEST_TRACKED = 1 << 17, /* a longer array is unknown as a whole */
     GUESSED_TRIPS = 8,
     EXACT_LIMIT = 1 << 29,
@@ -44,50 +44,70 @@ struct IrTrace {
     bool ends;
     const MrSite *overreach;
     int32_t furthest;
-    const IrVariable *staging; /* the local array whose elements have been pushed, each to its own index */
+    const IrVariable
+        *staging; /* the local array whose elements have been pushed, each to its own index */
     bool staging_refuted;
 };
 
-static Value unknown(IrType type) { return (Value){type == IR_BOOL ? (IrInterval){0, 1} : IR_ANY_INT, -1, false}; }
+static Value unknown(IrType type) {
+    return (Value){type == IR_BOOL ? (IrInterval){0, 1} : IR_ANY_INT, -1, false};
+}
 
-static Value known(MrScalar value) { return (Value){{value.i, value.i}, -1, false}; }
+static Value known(MrScalar value) {
+    return (Value){{value.i, value.i}, -1, false};
+}
 
-static bool is_known(Value value) { return value.range.low == value.range.high; }
+static bool is_known(Value value) {
+    return value.range.low == value.range.high;
+}
 
-static MrScalar scalar_of(Value value) { return (MrScalar){.i = (int32_t)value.range.low}; }
+static MrScalar scalar_of(Value value) {
+    return (MrScalar){.i = (int32_t)value.range.low};
+}
 
-static Value join(Value a, Value b) { return (Value){ir_interval_join(a.range, b.range), a.item == b.item ? a.item : -1, a.initial || b.initial}; }
+static Value join(Value a, Value b) {
+    return (Value){ir_interval_join(a.range, b.range), a.item == b.item ? a.item : -1,
+                   a.initial || b.initial};
+}
 
 static Storage *storage_of(IrTrace *trace, const IrVariable *variable) {
     Storage *storage = g_hash_table_lookup(trace->storage, variable);
-    if (storage) return storage;
+    if (storage)
+        return storage;
     storage = ARENA_NEW(trace->scratch, Storage);
     if (variable->length >= 0 && variable->length <= LONGEST_TRACKED) {
         storage->length = variable->length;
         storage->cells = ARENA_ARRAY(trace->scratch, Value, storage->length);
-        for (int32_t i = 0; i < storage->length; i++) storage->cells[i] = (Value){unknown(variable->type).range, -1, true};
+        for (int32_t i = 0; i < storage->length; i++)
+            storage->cells[i] = (Value){unknown(variable->type).range, -1, true};
     }
     g_hash_table_insert(trace->storage, (gpointer)variable, storage);
     return storage;
 }
 
 static void set_cell(IrTrace *trace, Value *cell, Value value) {
-    if (trace->open_branches) g_array_append_vals(trace->trail, &(Change){cell, *cell}, 1);
+    if (trace->open_branches)
+        g_array_append_vals(trace->trail, &(Change){cell, *cell}, 1);
     *cell = value;
 }
 
 static void mark(IrTrace *trace, const IrExpression *expression, bool safe) {
     const int before = GPOINTER_TO_INT(g_hash_table_lookup(trace->marks, expression));
     const int after = before | SEEN | (safe ? 0 : UNSAFE);
-    if (after != before) g_hash_table_insert(trace->marks, (gpointer)expression, GINT_TO_POINTER(after));
+    if (after != before)
+        g_hash_table_insert(trace->marks, (gpointer)expression, GINT_TO_POINTER(after));
 }
 
-static IrInterval clip(IrInterval index, int32_t length) { return (IrInterval){MAX(index.low, 0), MIN(index.high, length - 1)}; }
+static IrInterval clip(IrInterval index, int32_t length) {
+    return (IrInterval){MAX(index.low, 0), MIN(index.high, length - 1)};
+}
 
 static Value load(IrTrace *trace, const IrVariable *variable, IrInterval index, IrType type) {
     Value value = unknown(type);
     if (variable == trace->body.input) {
-        value.item = index.low == index.high && ir_interval_within(index, 0, variable->length - 1) ? (int32_t)index.low : -1;
+        value.item = index.low == index.high && ir_interval_within(index, 0, variable->length - 1)
+                         ? (int32_t)index.low
+                         : -1;
         return value;
     }
     Storage *storage = variable->storage == IR_TABLE ? NULL : storage_of(trace, variable);
@@ -96,12 +116,14 @@ static Value load(IrTrace *trace, const IrVariable *variable, IrInterval index, 
         return value;
     }
     index = clip(index, variable->length);
-    if (!storage && index.high - index.low > LONGEST_TRACKED) return value;
+    if (!storage && index.high - index.low > LONGEST_TRACKED)
+        return value;
     for (int64_t i = index.low; i <= index.high; i++, trace->steps++) {
         const Value cell = storage ? storage->cells[i] : known(variable->values[i]);
         value = i == index.low ? cell : join(value, cell);
     }
-    if (storage) storage->reads_initial |= value.initial;
+    if (storage)
+        storage->reads_initial |= value.initial;
     value.initial = false;
     return value;
 }
@@ -119,8 +141,10 @@ static Value check(IrTrace *trace, const IrExpression *expression, Value value, 
     }
     const bool safe = ir_interval_within(range, 0, bound.range.low - 1);
     mark(trace, expression, safe);
-    if (safe) return value;
-    if (expression->site->kind == MR_FAULT_PEEK && is_known(value) && range.low >= trace->furthest && range.low >= bound.range.low) {
+    if (safe)
+        return value;
+    if (expression->site->kind == MR_FAULT_PEEK && is_known(value) &&
+        range.low >= trace->furthest && range.low >= bound.range.low) {
         trace->furthest = (int32_t)range.low;
         trace->overreach = expression->site;
     }
@@ -133,19 +157,26 @@ static Value compute(IrTrace *trace, const IrExpression *expression, Value a, Va
     Value result = unknown(expression->type);
     if (type != IR_FLOAT && expression->type != IR_FLOAT) {
         const IrInterval range = ir_interval_apply(operation, a.range, b.range);
-        if (ir_interval_within(range, INT32_MIN, INT32_MAX)) result.range = range;
+        if (ir_interval_within(range, INT32_MIN, INT32_MAX))
+            result.range = range;
         if (operation == IR_NEGATE || (operation >= IR_ADD && operation <= IR_REMAINDER))
-            mark(trace, expression, ir_interval_within(ir_interval_join(range, ir_interval_join(a.range, b.range)), -EXACT_LIMIT, EXACT_LIMIT));
+            mark(trace, expression,
+                 ir_interval_within(ir_interval_join(range, ir_interval_join(a.range, b.range)),
+                                    -EXACT_LIMIT, EXACT_LIMIT));
     }
     /* A device may round a float otherwise, so no proof rests on one that it computes. */
     const bool by_zero = (operation == IR_DIVIDE || operation == IR_REMAINDER) && b.range.low == 0;
-    if (!is_known(a) || !is_known(b) || by_zero || (expression->type == IR_FLOAT && operation != IR_TO_FLOAT && operation != IR_NEGATE)) return result;
+    if (!is_known(a) || !is_known(b) || by_zero ||
+        (expression->type == IR_FLOAT && operation != IR_TO_FLOAT && operation != IR_NEGATE))
+        return result;
     return known(ir_operation_apply(operation, type, scalar_of(a), scalar_of(b)));
 }
 
 static Value evaluate(IrTrace *trace, const IrExpression *expression) {
-    if (!expression) return known((MrScalar){0});
-    if (ir_is_literal(expression)) return known(expression->value);
+    if (!expression)
+        return known((MrScalar){0});
+    if (ir_is_literal(expression))
+        return known(expression->value);
     const IrExpression *const *operands = expression->operands;
     trace->steps++;
     const Value first = evaluate(trace, operands[0]);
@@ -154,27 +185,34 @@ static Value evaluate(IrTrace *trace, const IrExpression *expression) {
         return load(trace, expression->variable, first.range, expression->type);
     }
     if (expression->operation == IR_SELECT) {
-        if (is_known(first)) return evaluate(trace, operands[first.range.low ? 1 : 2]);
+        if (is_known(first))
+            return evaluate(trace, operands[first.range.low ? 1 : 2]);
         const Value yes = evaluate(trace, operands[1]);
         return join(yes, evaluate(trace, operands[2]));
     }
     const Value second = evaluate(trace, operands[1]);
-    if (!is_known(first) || !is_known(second)) trace->operations += trace->weight * ir_operation_cost(expression->operation);
-    return ir_is_check(expression->operation) ? check(trace, expression, first, second) : compute(trace, expression, first, second);
+    if (!is_known(first) || !is_known(second))
+        trace->operations += trace->weight * ir_operation_cost(expression->operation);
+    return ir_is_check(expression->operation) ? check(trace, expression, first, second)
+                                              : compute(trace, expression, first, second);
 }
 
 static void run(IrTrace *trace, IrBlock block);
 
 static void watch_staging(IrTrace *trace, const IrStatement *statement, Value index) {
-    if (statement->variable == trace->staging) trace->staging_refuted = true;
-    if (statement->variable != trace->body.output) return;
+    if (statement->variable == trace->staging)
+        trace->staging_refuted = true;
+    if (statement->variable != trace->body.output)
+        return;
     const IrExpression *value = statement->value;
     const IrVariable *source = value->operation == IR_LOAD ? value->variable : NULL;
-    const bool fits = source && source->is_array && source->storage == IR_LOCAL && source->length == statement->variable->length && is_known(index);
+    const bool fits = source && source->is_array && source->storage == IR_LOCAL &&
+                      source->length == statement->variable->length && is_known(index);
     if (fits && (!trace->staging || trace->staging == source)) {
         const Value from = evaluate(trace, value->operands[0]);
         trace->staging = source;
-        if (is_known(from) && from.range.low == index.range.low) return;
+        if (is_known(from) && from.range.low == index.range.low)
+            return;
     }
     trace->staging_refuted = true;
 }
@@ -189,7 +227,8 @@ static void store(IrTrace *trace, const IrStatement *statement) {
     watch_staging(trace, statement, index);
     const IrInterval cells = clip(clears ? IR_ANY_INT : index.range, storage->length);
     for (int64_t i = cells.low; i <= cells.high; i++, trace->steps++)
-        set_cell(trace, &storage->cells[i], clears || is_known(index) ? value : join(storage->cells[i], value));
+        set_cell(trace, &storage->cells[i],
+                 clears || is_known(index) ? value : join(storage->cells[i], value));
 }
 
 /* Runs a block and undoes it, adding the values that it left to a table by cell. */
@@ -200,23 +239,27 @@ static void try_block(IrTrace *trace, IrBlock block, GHashTable *results) {
     trace->open_branches--;
     for (guint i = trace->trail->len; i-- > start; trace->steps++) {
         const Change change = g_array_index(trace->trail, Change, i);
-        if (!g_hash_table_contains(results, change.cell)) g_hash_table_insert(results, change.cell, g_memdup2(change.cell, sizeof(Value)));
+        if (!g_hash_table_contains(results, change.cell))
+            g_hash_table_insert(results, change.cell, g_memdup2(change.cell, sizeof(Value)));
         *change.cell = change.value;
     }
     g_array_set_size(trace->trail, start);
 }
 
 static void run_either(IrTrace *trace, IrBlock first, IrBlock second) {
-    GHashTable *results[] = {g_hash_table_new_full(NULL, NULL, NULL, g_free), g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    GHashTable *results[] = {g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                             g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     try_block(trace, first, results[0]);
     try_block(trace, second, results[1]);
     for (int side = 0; side < 2; side++) {
         GHashTableIter entries;
         gpointer cell = NULL;
         gpointer value = NULL;
-        for (g_hash_table_iter_init(&entries, results[side]); g_hash_table_iter_next(&entries, &cell, &value);) {
+        for (g_hash_table_iter_init(&entries, results[side]);
+             g_hash_table_iter_next(&entries, &cell, &value);) {
             const Value *other = g_hash_table_lookup(results[1 - side], cell);
-            if (side == 0 || !other) set_cell(trace, cell, join(*(Value *)value, other ? *other : *(Value *)cell));
+            if (side == 0 || !other)
+                set_cell(trace, cell, join(*(Value *)value, other ? *other : *(Value *)cell));
         }
     }
     g_hash_table_unref(results[0]);
@@ -228,22 +271,29 @@ static void forget_written(IrTrace *trace, const IrStatement *statement) {
     ir_collect_written(statement, written);
     GHashTableIter entries;
     gpointer variable = NULL;
-    for (g_hash_table_iter_init(&entries, written); g_hash_table_iter_next(&entries, &variable, NULL);) {
+    for (g_hash_table_iter_init(&entries, written);
+         g_hash_table_iter_next(&entries, &variable, NULL);) {
         const Storage *storage = storage_of(trace, variable);
         for (int32_t i = 0; i < storage->length; i++, trace->steps++)
-            set_cell(trace, &storage->cells[i], (Value){unknown(((const IrVariable *)variable)->type).range, -1, storage->cells[i].initial});
+            set_cell(trace, &storage->cells[i],
+                     (Value){unknown(((const IrVariable *)variable)->type).range, -1,
+                             storage->cells[i].initial});
     }
 }
 
 /* Covers all the remaining trips of a loop with one. */
 static void run_any_trip(IrTrace *trace, const IrStatement *loop, IrInterval counter) {
     const double weight = trace->weight;
-    trace->weight *= loop->kind == IR_FOR ? (double)MIN(counter.high - counter.low + 1, IR_LONGEST_ARRAY) : GUESSED_TRIPS;
+    trace->weight *= loop->kind == IR_FOR
+                         ? (double)MIN(counter.high - counter.low + 1, IR_LONGEST_ARRAY)
+                         : GUESSED_TRIPS;
     trace->ends &= loop->kind == IR_FOR;
     trace->staging_refuted = true;
     forget_written(trace, loop);
-    if (loop->kind == IR_FOR) set_cell(trace, storage_of(trace, loop->variable)->cells, (Value){counter, -1, false});
-    else evaluate(trace, loop->value);
+    if (loop->kind == IR_FOR)
+        set_cell(trace, storage_of(trace, loop->variable)->cells, (Value){counter, -1, false});
+    else
+        evaluate(trace, loop->value);
     run_either(trace, loop->body, (IrBlock){0});
     trace->weight = weight;
 }
@@ -253,20 +303,24 @@ static void run_for(IrTrace *trace, const IrStatement *loop) {
     const Value to = evaluate(trace, loop->value);
     int64_t i = from.range.low;
     for (; is_known(from) && i < to.range.low && trace->steps++ < BUDGET; i++) {
-        set_cell(trace, storage_of(trace, loop->variable)->cells, known((MrScalar){.i = (int32_t)i}));
+        set_cell(trace, storage_of(trace, loop->variable)->cells,
+                 known((MrScalar){.i = (int32_t)i}));
         run(trace, loop->body);
     }
-    if (i < to.range.high) run_any_trip(trace, loop, (IrInterval){i, to.range.high - 1});
+    if (i < to.range.high)
+        run_any_trip(trace, loop, (IrInterval){i, to.range.high - 1});
 }
 
 static void run_while(IrTrace *trace, const IrStatement *loop) {
     Value condition = evaluate(trace, loop->value);
-    for (; condition.range.low && trace->steps++ < BUDGET; condition = evaluate(trace, loop->value)) run(trace, loop->body);
-    if (condition.range.high) run_any_trip(trace, loop, IR_ANY_INT);
+    for (; condition.range.low && trace->steps++ < BUDGET; condition = evaluate(trace, loop->value))
+        run(trace, loop->body);
+    if (condition.range.high)
+        run_any_trip(trace, loop, IR_ANY_INT);
 }
 
 static void run(IrTrace *trace, IrBlock block) {
-    IR_EACH(statement, block) {
+    IR_EACH (statement, block) {
         switch (statement->kind) {
         case IR_DECLARE:
         case IR_ASSIGN: store(trace, statement); break;
@@ -274,8 +328,10 @@ static void run(IrTrace *trace, IrBlock block) {
         case IR_WHILE: run_while(trace, statement); break;
         case IR_IF: {
             const Value condition = evaluate(trace, statement->value);
-            if (is_known(condition)) run(trace, condition.range.low ? statement->body : statement->otherwise);
-            else run_either(trace, statement->body, statement->otherwise);
+            if (is_known(condition))
+                run(trace, condition.range.low ? statement->body : statement->otherwise);
+            else
+                run_either(trace, statement->body, statement->otherwise);
             break;
         }
         default: evaluate(trace, statement->value);
@@ -285,8 +341,10 @@ static void run(IrTrace *trace, IrBlock block) {
 
 IrTrace *ir_trace(Arena *arena, IrBody body) {
     Arena *scratch = arena_new();
-    IrTrace *trace = ARENA_COPY(scratch, IrTrace, arena, scratch, body, arena_map(scratch, NULL, NULL), arena_map(scratch, NULL, NULL),
-                                g_array_new(FALSE, FALSE, sizeof(Change)), .weight = 1, .ends = true);
+    IrTrace *trace =
+        ARENA_COPY(scratch, IrTrace, arena, scratch, body, arena_map(scratch, NULL, NULL),
+                   arena_map(scratch, NULL, NULL), g_array_new(FALSE, FALSE, sizeof(Change)),
+                   .weight = 1, .ends = true);
     run(trace, body.block);
     return trace;
 }
@@ -308,17 +366,24 @@ const MrSite *ir_trace_overreach(const IrTrace *trace, int32_t *position) {
 
 const IrSource *ir_trace_sources(const IrTrace *trace) {
     const Storage *output = g_hash_table_lookup(trace->storage, trace->body.output);
-    if (!output || !output->cells) return NULL;
+    if (!output || !output->cells)
+        return NULL;
     for (int32_t i = 0; i < output->length; i++)
-        if (output->cells[i].item < 0 && !is_known(output->cells[i])) return NULL;
+        if (output->cells[i].item < 0 && !is_known(output->cells[i]))
+            return NULL;
     IrSource *sources = ARENA_ARRAY(trace->arena, IrSource, output->length);
-    for (int32_t i = 0; i < output->length; i++) sources[i] = (IrSource){output->cells[i].item, scalar_of(output->cells[i])};
+    for (int32_t i = 0; i < output->length; i++)
+        sources[i] = (IrSource){output->cells[i].item, scalar_of(output->cells[i])};
     return sources;
 }
 
-double ir_trace_operations(const IrTrace *trace) { return trace->operations; }
+double ir_trace_operations(const IrTrace *trace) {
+    return trace->operations;
+}
 
-bool ir_trace_ends(const IrTrace *trace) { return trace->ends; }
+bool ir_trace_ends(const IrTrace *trace) {
+    return trace->ends;
+}
 
 typedef struct {
     IrRewriter rewriter;
@@ -327,11 +392,15 @@ typedef struct {
 } Applier;
 
 static const IrExpression *apply_marks(IrRewriter *rewriter, const IrExpression *expression) {
-    if (GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->trace->marks, expression)) != SEEN) return NULL;
-    if (ir_is_check(expression->operation)) return ir_rewrite_expression(rewriter, expression->operands[0]);
+    if (GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->trace->marks, expression)) !=
+        SEEN)
+        return NULL;
+    if (ir_is_check(expression->operation))
+        return ir_rewrite_expression(rewriter, expression->operands[0]);
     IrExpression exact = *expression;
     exact.exact = true;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++) exact.operands[i] = ir_rewrite_expression(rewriter, exact.operands[i]);
+    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+        exact.operands[i] = ir_rewrite_expression(rewriter, exact.operands[i]);
     return ir_expression(rewriter->arena, exact);
 }
 
@@ -342,15 +411,24 @@ static bool apply_to_arrays(IrRewriter *rewriter, const IrStatement *statement, 
         ir_require(rewriter->arena, output, ir_rewrite_expression(rewriter, statement->index));
         return true;
     }
-    if (statement->kind != IR_DECLARE || !variable->is_array || ir_trace_reads_initial(applier->trace, variable)) return false;
-    if (variable != applier->staging) ir_append(rewriter->arena, output, (IrStatement){IR_DECLARE, variable, .index = ir_rewrite_expression(rewriter, statement->index)});
+    if (statement->kind != IR_DECLARE || !variable->is_array ||
+        ir_trace_reads_initial(applier->trace, variable))
+        return false;
+    if (variable != applier->staging)
+        ir_append(rewriter->arena, output,
+                  (IrStatement){IR_DECLARE, variable,
+                                .index = ir_rewrite_expression(rewriter, statement->index)});
     return true;
 }
 
 IrBlock ir_trace_apply(const IrTrace *trace) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    const bool stages = trace->staging && !trace->staging_refuted && !ir_trace_reads_initial(trace, trace->staging);
-    Applier applier = {{trace->arena, apply_marks, apply_to_arrays, .variables = variables}, trace, stages ? trace->staging : NULL};
-    if (stages) g_hash_table_insert(variables, (gpointer)trace->staging, (gpointer)trace->body.output);
+    const bool stages =
+        trace->staging && !trace->staging_refuted && !ir_trace_reads_initial(trace, trace->staging);
+    Applier applier = {{trace->arena, apply_marks, apply_to_arrays, .variables = variables},
+                       trace,
+                       stages ? trace->staging : NULL};
+    if (stages)
+        g_hash_table_insert(variables, (gpointer)trace->staging, (gpointer)trace->body.output);
     return ir_rewrite_block(&applier.rewriter, trace->body.block);
 }

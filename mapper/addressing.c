@@ -13,56 +13,75 @@ typedef struct {
 static int32_t slot_of(Fusion *fusion, const IrChannel *channel, int64_t position) {
     const Origin origin = fusion_resolve(fusion, channel, position);
     const Buffer *buffer = origin.buffer;
-    if (!buffer) return GPOINTER_TO_INT(g_hash_table_lookup(fusion->constants, GINT_TO_POINTER(origin.constant.i))) - 1;
-    return (int32_t)(buffer->base + (buffer->kept + fusion_entry(buffer, origin.firing)) * buffer->width + origin.part);
+    if (!buffer)
+        return GPOINTER_TO_INT(
+                   g_hash_table_lookup(fusion->constants, GINT_TO_POINTER(origin.constant.i))) -
+               1;
+    return (int32_t)(buffer->base +
+                     (buffer->kept + fusion_entry(buffer, origin.firing)) * buffer->width +
+                     origin.part);
 }
 
 /* Windows that overlap share their part of the list, and gaps between windows are left out. */
-static Windows list_windows(Fusion *fusion, const IrChannel *channel, const int64_t *positions, int32_t count, int32_t width) {
+static Windows list_windows(Fusion *fusion, const IrChannel *channel, const int64_t *positions,
+                            int32_t count, int32_t width) {
     Windows windows = {count, width, .starts = g_new0(int32_t, count)};
-    for (int32_t i = 1; i < count; i++) windows.starts[i] = windows.starts[i - 1] + (int32_t)mr_least(positions[i] - positions[i - 1], width);
+    for (int32_t i = 1; i < count; i++)
+        windows.starts[i] =
+            windows.starts[i - 1] + (int32_t)mr_least(positions[i] - positions[i - 1], width);
     windows.slots = g_new0(int32_t, windows.starts[count - 1] + width);
     for (int32_t i = 0; i < count; i++)
         for (; windows.length < windows.starts[i] + width; windows.length++)
-            windows.slots[windows.length] = slot_of(fusion, channel, positions[i] + windows.length - windows.starts[i]);
+            windows.slots[windows.length] =
+                slot_of(fusion, channel, positions[i] + windows.length - windows.starts[i]);
     return windows;
 }
 
 static bool is_affine(const int32_t *values, int32_t count) {
     for (int32_t i = 2; i < count; i++)
-        if (values[i] - values[i - 1] != values[1] - values[0]) return false;
+        if (values[i] - values[i - 1] != values[1] - values[0])
+            return false;
     return true;
 }
 
-static const IrVariable *as_table(Fusion *fusion, const char *name, const int32_t *values, int32_t count) {
+static const IrVariable *as_table(Fusion *fusion, const char *name, const int32_t *values,
+                                  int32_t count) {
     MrScalar *offsets = ARENA_ARRAY(fusion->arena, MrScalar, count);
-    for (int32_t i = 0; i < count; i++) offsets[i].i = values[i] - values[0];
+    for (int32_t i = 0; i < count; i++)
+        offsets[i].i = values[i] - values[0];
     return ir_intern_table(fusion->tables, ir_table(fusion->arena, name, IR_INT, offsets, count));
 }
 
 /* Describes the values, less the first, by a stride or else by a table. */
-static const IrVariable *describe(Fusion *fusion, const char *name, const int32_t *values, int32_t count, int32_t *stride) {
-    if (!is_affine(values, count)) return as_table(fusion, name, values, count);
+static const IrVariable *describe(Fusion *fusion, const char *name, const int32_t *values,
+                                  int32_t count, int32_t *stride) {
+    if (!is_affine(values, count))
+        return as_table(fusion, name, values, count);
     *stride = count > 1 ? values[1] - values[0] : 0;
     return NULL;
 }
 
 static bool is_separable(const Windows *windows) {
-    if (is_affine(windows->slots, windows->length)) return true;
+    if (is_affine(windows->slots, windows->length))
+        return true;
     for (int32_t i = 1; i < windows->count; i++) {
         const int32_t *window = windows->slots + windows->starts[i];
         for (int32_t j = 1; j < windows->width; j++)
-            if (window[j] - window[0] != windows->slots[j] - windows->slots[0]) return false;
+            if (window[j] - window[0] != windows->slots[j] - windows->slots[0])
+                return false;
     }
     return true;
 }
 
-static Addressing address(Fusion *fusion, const IrChannel *channel, const int64_t *positions, int32_t count, int32_t width) {
+static Addressing address(Fusion *fusion, const IrChannel *channel, const int64_t *positions,
+                          int32_t count, int32_t width) {
     const Windows windows = list_windows(fusion, channel, positions, count, width);
     Addressing addressing = {.base = windows.slots[0]};
     if (is_separable(&windows)) {
-        addressing.columns = describe(fusion, "columns", windows.slots, width, &addressing.column_stride);
-        for (int32_t i = 0; i < count; i++) windows.starts[i] = windows.slots[windows.starts[i]];
+        addressing.columns =
+            describe(fusion, "columns", windows.slots, width, &addressing.column_stride);
+        for (int32_t i = 0; i < count; i++)
+            windows.starts[i] = windows.slots[windows.starts[i]];
     } else {
         addressing.indirect = as_table(fusion, "slots", windows.slots, windows.length);
     }
@@ -74,21 +93,28 @@ static Addressing address(Fusion *fusion, const IrChannel *channel, const int64_
 
 static void address_stage(Fusion *fusion, Buffer *stage) {
     const int32_t window = stage->node->filter->phases[IR_WORK].rates.peek;
-    if (window == 0) return;
+    if (window == 0)
+        return;
     const IrChannel *input = stage->node->inputs->pdata[0];
     const int32_t count = fusion->partition->step * stage->count;
     g_autofree int64_t *positions = g_new(int64_t, count);
-    for (int32_t entry = 0; entry < count; entry++) positions[entry] = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
+    for (int32_t entry = 0; entry < count; entry++)
+        positions[entry] = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
     stage->input = address(fusion, input, positions, count, window);
 }
 
-static void store_constant(gpointer bits, gpointer slot, gpointer constants) { ((MrScalar *)constants)[GPOINTER_TO_INT(slot) - 1].i = GPOINTER_TO_INT(bits); }
+static void store_constant(gpointer bits, gpointer slot, gpointer constants) {
+    ((MrScalar *)constants)[GPOINTER_TO_INT(slot) - 1].i = GPOINTER_TO_INT(bits);
+}
 
 void fusion_address(Fusion *fusion) {
     Partition *partition = fusion->partition;
     partition->constants = ARENA_ARRAY(fusion->arena, MrScalar, partition->constant_count);
     g_hash_table_foreach(fusion->constants, store_constant, partition->constants);
-    FOR_EACH(Buffer, stage, partition->stages) address_stage(fusion, stage);
-    FOR_EACH(Port, port, partition->ports)
-        if (port->port.is_output) port->source = address(fusion, fusion->graph->channels->pdata[port->port.channel], &port->port.origin, 1, partition->step * port->port.rate);
+    FOR_EACH (Buffer, stage, partition->stages)
+        address_stage(fusion, stage);
+    FOR_EACH (Port, port, partition->ports)
+        if (port->port.is_output)
+            port->source = address(fusion, fusion->graph->channels->pdata[port->port.channel],
+                                   &port->port.origin, 1, partition->step * port->port.rate);
 }

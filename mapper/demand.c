@@ -1,15 +1,21 @@
 /* Traces what a partition's outputs need back to its inputs. */
 #include "mapper/fusion.h"
 
-static bool is_member(const Fusion *fusion, const IrNode *node) { return g_hash_table_contains(fusion->members, node); }
+static bool is_member(const Fusion *fusion, const IrNode *node) {
+    return g_hash_table_contains(fusion->members, node);
+}
 
-static int64_t own_repetitions(const Fusion *fusion, const IrNode *node) { return node->repetitions / fusion->partition->scale; }
+static int64_t own_repetitions(const Fusion *fusion, const IrNode *node) {
+    return node->repetitions / fusion->partition->scale;
+}
 
 static Buffer *buffer_for(Fusion *fusion, const IrNode *node, const IrChannel *channel) {
     const void *key = node ? (const void *)node : channel;
     Buffer *buffer = g_hash_table_lookup(fusion->buffers, key);
-    if (buffer) return buffer;
-    buffer = ARENA_COPY(fusion->arena, Buffer, node, channel, .width = 1, .workspace = -1, .jam = 1, .lowest = INT64_MAX, .highest = INT64_MIN);
+    if (buffer)
+        return buffer;
+    buffer = ARENA_COPY(fusion->arena, Buffer, node, channel, .width = 1, .workspace = -1, .jam = 1,
+                        .lowest = INT64_MAX, .highest = INT64_MIN);
     if (node) {
         buffer->width = node->filter->phases[IR_WORK].rates.push;
         buffer->start = node->startup;
@@ -26,12 +32,16 @@ static Buffer *buffer_for(Fusion *fusion, const IrNode *node, const IrChannel *c
 /* Where each branch's share starts in a cycle. A splitter's are also found by channel. */
 static const int32_t *offsets_of(Fusion *fusion, const IrNode *node) {
     int32_t *offsets = g_hash_table_lookup(fusion->offsets, node);
-    if (offsets) return offsets;
+    if (offsets)
+        return offsets;
     const GPtrArray *branches = node->kind == MR_JOIN ? node->inputs : node->outputs;
     offsets = ARENA_ARRAY(fusion->arena, int32_t, branches->len + 1);
-    FOR_EACH(const IrChannel, branch, branches) {
-        offsets[branch_index + 1] = offsets[branch_index] + (node->kind == MR_JOIN ? branch->flow.steady.pop : branch->flow.steady.push);
-        if (node->kind == MR_SPLIT) g_hash_table_insert(fusion->offsets, (gpointer)branch, &offsets[branch_index]);
+    FOR_EACH (const IrChannel, branch, branches) {
+        offsets[branch_index + 1] =
+            offsets[branch_index] +
+            (node->kind == MR_JOIN ? branch->flow.steady.pop : branch->flow.steady.push);
+        if (node->kind == MR_SPLIT)
+            g_hash_table_insert(fusion->offsets, (gpointer)branch, &offsets[branch_index]);
     }
     g_hash_table_insert(fusion->offsets, (gpointer)node, offsets);
     return offsets;
@@ -41,8 +51,10 @@ static guint branch_holding(const int32_t *offsets, guint count, int32_t part) {
     guint low = 0;
     while (count - low > 1) {
         const guint middle = (low + count) / 2;
-        if (offsets[middle] <= part) low = middle;
-        else count = middle;
+        if (offsets[middle] <= part)
+            low = middle;
+        else
+            count = middle;
     }
     return low;
 }
@@ -55,8 +67,10 @@ Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position
         guint input = 0;
         if (node->filter) {
             const IrSource *sources = fusion->plan->optimisation > 0 ? node->filter->sources : NULL;
-            if (!sources) return (Origin){buffer_for(fusion, node, NULL), firing, .part = part};
-            if (sources[part].offset < 0) return (Origin){.constant = sources[part].constant};
+            if (!sources)
+                return (Origin){buffer_for(fusion, node, NULL), firing, .part = part};
+            if (sources[part].offset < 0)
+                return (Origin){.constant = sources[part].constant};
             part = sources[part].offset;
         } else if (node->kind == MR_JOIN) {
             const int32_t *offsets = offsets_of(fusion, node);
@@ -85,17 +99,22 @@ int64_t fusion_firing(const Buffer *buffer, int64_t entry) {
 }
 
 /* Until a stage is settled, its ranks only mark the live places. */
-static void demand(Fusion *fusion, const IrChannel *channel, int64_t from, int64_t to, int32_t reader, int32_t warm) {
+static void demand(Fusion *fusion, const IrChannel *channel, int64_t from, int64_t to,
+                   int32_t reader, int32_t warm) {
     for (int64_t position = from; position < to; position++) {
         const Origin origin = fusion_resolve(fusion, channel, position);
         Buffer *buffer = origin.buffer;
         if (!buffer) {
             gpointer bits = GINT_TO_POINTER(origin.constant.i);
-            if (!g_hash_table_contains(fusion->constants, bits)) g_hash_table_insert(fusion->constants, bits, GINT_TO_POINTER(++fusion->partition->constant_count));
+            if (!g_hash_table_contains(fusion->constants, bits))
+                g_hash_table_insert(fusion->constants, bits,
+                                    GINT_TO_POINTER(++fusion->partition->constant_count));
             continue;
         }
         const int64_t since_start = origin.firing - buffer->start;
-        if (buffer->node) buffer->ranks[since_start - mr_divide_down(since_start, buffer->period) * buffer->period] = 1;
+        if (buffer->node)
+            buffer->ranks[since_start -
+                          mr_divide_down(since_start, buffer->period) * buffer->period] = 1;
         buffer->lowest = mr_least(buffer->lowest, origin.firing);
         buffer->highest = mr_most(buffer->highest, origin.firing);
         buffer->last_reader = MAX(buffer->last_reader, reader);
@@ -108,15 +127,18 @@ static void rank_live_firings(Fusion *fusion, Buffer *stage) {
     for (int32_t place = 0; place <= stage->period; place++) {
         const bool is_live = stage->ranks[place];
         stage->ranks[place] = stage->count;
-        if (is_live) stage->live[stage->count++] = place;
+        if (is_live)
+            stage->live[stage->count++] = place;
     }
 }
 
 /* An iteration makes the newest entries that it reads, and finds the older ones kept. A stage that
  * can fault keeps to the schedule as written, so that it faults when the interpreter does. */
 static void settle(Fusion *fusion, Buffer *buffer) {
-    if (buffer->node) rank_live_firings(fusion, buffer);
-    else buffer->count = (int32_t)buffer->period;
+    if (buffer->node)
+        rank_live_firings(fusion, buffer);
+    else
+        buffer->count = (int32_t)buffer->period;
     const int64_t lowest = fusion_entry(buffer, buffer->lowest);
     const int64_t newest_start = fusion_entry(buffer, buffer->highest) + 1 - buffer->count;
     const bool is_risky = buffer->node && buffer->node->filter->risky;
@@ -127,49 +149,71 @@ static void settle(Fusion *fusion, Buffer *buffer) {
 }
 
 static void demand_windows(Fusion *fusion, const Buffer *stage) {
-    if (stage->node->inputs->len == 0) return;
+    if (stage->node->inputs->len == 0)
+        return;
     const IrChannel *input = stage->node->inputs->pdata[0];
     int64_t done = INT64_MIN;
     for (int32_t entry = 0; entry < stage->count; entry++) {
         const int64_t start = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
-        demand(fusion, input, mr_most(start, done), start + input->flow.steady.peek, stage->node->id, stage->warm);
+        demand(fusion, input, mr_most(start, done), start + input->flow.steady.peek,
+               stage->node->id, stage->warm);
         done = start + input->flow.steady.peek;
     }
 }
 
-static bool in_region(const Fusion *fusion, const IrNode *node) { return fusion->regions->placements[node->id].region == fusion->partition->region; }
+static bool in_region(const Fusion *fusion, const IrNode *node) {
+    return fusion->regions->placements[node->id].region == fusion->partition->region;
+}
 
 static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outputs) {
     Partition *partition = fusion->partition;
     const MrFlow *flow = &channel->flow;
     const bool in_scratch = in_region(fusion, channel->consumer);
-    if (flow->steady.push == 0 || is_member(fusion, channel->consumer) || (in_scratch && !fusion->wanted[channel->id])) return;
-    const MrPort port = {channel->id, true, (int32_t)(own_repetitions(fusion, channel->producer) * flow->steady.push), mr_flow_writes_at(flow, channel->producer->startup)};
+    if (flow->steady.push == 0 || is_member(fusion, channel->consumer) ||
+        (in_scratch && !fusion->wanted[channel->id]))
+        return;
+    const MrPort port = {channel->id, true,
+                         (int32_t)(own_repetitions(fusion, channel->producer) * flow->steady.push),
+                         mr_flow_writes_at(flow, channel->producer->startup)};
     g_ptr_array_add(outputs, ARENA_COPY(fusion->arena, Port, port, .in_scratch = in_scratch));
     demand(fusion, channel, port.origin, port.origin + port.rate, INT32_MAX, 0);
     if (in_scratch)
-        partition->lead = mr_most(partition->lead, mr_divide_up(port.origin - mr_flow_reads_at(flow, fusion->regions->placements[channel->consumer->id].earliest), port.rate));
+        partition->lead = mr_most(
+            partition->lead,
+            mr_divide_up(port.origin -
+                             mr_flow_reads_at(
+                                 flow, fusion->regions->placements[channel->consumer->id].earliest),
+                         port.rate));
 }
 
 void fusion_find_demand(Fusion *fusion) {
     Partition *partition = fusion->partition;
     g_autoptr(GPtrArray) outputs = g_ptr_array_new();
-    FOR_EACH(const IrNode, node, partition->nodes) FOR_EACH(const IrChannel, output, node->outputs) add_output(fusion, output, outputs);
+    FOR_EACH (const IrNode, node, partition->nodes)
+        FOR_EACH (const IrChannel, output, node->outputs)
+            add_output(fusion, output, outputs);
     for (guint i = partition->nodes->len; i-- > 0;) {
         Buffer *stage = g_hash_table_lookup(fusion->buffers, partition->nodes->pdata[i]);
-        if (!stage) continue;
+        if (!stage)
+            continue;
         settle(fusion, stage);
         demand_windows(fusion, stage);
-        stage->first_valid = fusion_entry(stage, fusion->regions->placements[stage->node->id].earliest) + partition->lead * stage->count;
+        stage->first_valid =
+            fusion_entry(stage, fusion->regions->placements[stage->node->id].earliest) +
+            partition->lead * stage->count;
     }
-    FOR_EACH(const IrNode, node, partition->nodes) {
-        if (g_hash_table_contains(fusion->buffers, node)) g_ptr_array_add(partition->stages, g_hash_table_lookup(fusion->buffers, node));
-        FOR_EACH(const IrChannel, channel, node->inputs) {
+    FOR_EACH (const IrNode, node, partition->nodes) {
+        if (g_hash_table_contains(fusion->buffers, node))
+            g_ptr_array_add(partition->stages, g_hash_table_lookup(fusion->buffers, node));
+        FOR_EACH (const IrChannel, channel, node->inputs) {
             Buffer *input = g_hash_table_lookup(fusion->buffers, channel);
-            if (!input) continue;
+            if (!input)
+                continue;
             settle(fusion, input);
             const MrPort port = {channel->id, false, input->count, fusion_firing(input, 0)};
-            g_ptr_array_add(partition->ports, ARENA_COPY(fusion->arena, Port, port, in_region(fusion, channel->producer), .buffer = input));
+            g_ptr_array_add(partition->ports,
+                            ARENA_COPY(fusion->arena, Port, port,
+                                       in_region(fusion, channel->producer), .buffer = input));
         }
     }
     g_ptr_array_extend(partition->ports, outputs, NULL, NULL);

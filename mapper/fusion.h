@@ -12,8 +12,8 @@ typedef struct {
     const bool *wanted; /* by channel: a partition that is already mapped reads it */
     GHashTable *tables;
     Partition *partition;
-    GHashTable *members; /* node to itself */
-    GHashTable *buffers; /* node or input channel to its Buffer */
+    GHashTable *members;   /* node to itself */
+    GHashTable *buffers;   /* node or input channel to its Buffer */
     GHashTable *constants; /* bits to slot, plus one */
     GHashTable *offsets;   /* splitter or joiner to the running sums of its weights */
 } Fusion;

@@ -6,45 +6,65 @@ enum {
     LONGEST_STEP = 256,
     TRANSPOSE_OPERATIONS = 6, /* a load, four shuffles and a store */
     SHIFT_SHARE = 16,         /* moving the kept entries may take one part in so many of a step */
-    MINOR_SHARE = 20,         /* a stage with less than one part in so many has no say in the step */
+    MINOR_SHARE = 20, /* a stage with less than one part in so many has no say in the step */
 };
 
-int64_t fusion_budget(const MrDeviceModel *model) { return model->local_memory_bytes * 3 / 4; }
+int64_t fusion_budget(const MrDeviceModel *model) {
+    return model->local_memory_bytes * 3 / 4;
+}
 
 /* A CPU's workers run on thread stacks of 2 MB or more; a GPU's private memory is its registers. */
-int64_t fusion_private_bytes(const MrDeviceModel *model) { return model->kind == MR_DEVICE_GPU ? 256 : 1 << 20; }
+int64_t fusion_private_bytes(const MrDeviceModel *model) {
+    return model->kind == MR_DEVICE_GPU ? 256 : 1 << 20;
+}
 
-static double stage_operations(const Buffer *stage) { return stage->count * stage->node->filter->operations; }
+static double stage_operations(const Buffer *stage) {
+    return stage->count * stage->node->filter->operations;
+}
 
 double fusion_operations(const Partition *partition) {
     double operations = 0;
-    FOR_EACH(const Buffer, stage, partition->stages) operations += stage_operations(stage);
-    FOR_EACH(const Port, port, partition->ports) operations += port->port.rate * (partition->lanes > 1 ? (double)TRANSPOSE_OPERATIONS : 1);
+    FOR_EACH (const Buffer, stage, partition->stages)
+        operations += stage_operations(stage);
+    FOR_EACH (const Port, port, partition->ports)
+        operations += port->port.rate * (partition->lanes > 1 ? (double)TRANSPOSE_OPERATIONS : 1);
     return operations;
 }
 
 /* Inputs first, then stages. */
 static GPtrArray *all_buffers(const Partition *partition) {
     GPtrArray *buffers = g_ptr_array_new();
-    FOR_EACH(const Port, port, partition->ports) if (port->buffer) g_ptr_array_add(buffers, (gpointer)port->buffer);
+    FOR_EACH (const Port, port, partition->ports)
+        if (port->buffer)
+            g_ptr_array_add(buffers, (gpointer)port->buffer);
     g_ptr_array_extend(buffers, partition->stages, NULL, NULL);
     return buffers;
 }
 
-/* Whole vectors move when each lane has a vector's worth, or when the lanes' items lie side by side. */
-static bool transposes_well(const Partition *partition, int64_t scalars) {
-    return scalars >= partition->lanes || (partition->adjacent && (scalars & (scalars - 1)) == 0);
+static Transfer transfer_for(const Partition *partition, int64_t scalars) {
+    if (partition->lanes == 1)
+        return TRANSFER_ITEMS;
+    if (partition->adjacent && scalars <= partition->lanes && (scalars & (scalars - 1)) == 0)
+        return TRANSFER_PACKED;
+    return scalars >= partition->lanes ? TRANSFER_ROWS : TRANSFER_ITEMS;
 }
 
-static bool is_long_enough(const Partition *partition, const GPtrArray *buffers, const Jamming *jamming, int64_t step) {
+static bool is_long_enough(const Partition *partition, const GPtrArray *buffers,
+                           const Jamming *jamming, int64_t step) {
     const double operations = fusion_operations(partition);
-    FOR_EACH(const Port, port, partition->ports) if (!transposes_well(partition, step * port->port.rate)) return false;
-    FOR_EACH(const Buffer, stage, partition->stages) {
+    FOR_EACH (const Port, port, partition->ports)
+        if (partition->lanes > 1 &&
+            transfer_for(partition, step * port->port.rate) == TRANSFER_ITEMS)
+            return false;
+    FOR_EACH (const Buffer, stage, partition->stages) {
         const Jamming wanted = jamming[stage_index];
-        if (wanted.matters && stage_operations(stage) * MINOR_SHARE > operations && step * stage->count % wanted.factor != 0) return false;
+        if (wanted.matters && stage_operations(stage) * MINOR_SHARE > operations &&
+            step * stage->count % wanted.factor != 0)
+            return false;
     }
     double shifted = 0;
-    FOR_EACH(const Buffer, buffer, buffers) shifted += 2.0 * buffer->kept * buffer->width;
+    FOR_EACH (const Buffer, buffer, buffers)
+        shifted += 2.0 * buffer->kept * buffer->width;
     return shifted * SHIFT_SHARE <= operations * (double)step;
 }
 
@@ -54,7 +74,8 @@ typedef struct {
 } Extent;
 
 /* First fit, among the extents that the node with this id still reads or that outlive it. */
-static int64_t reserve(GArray *extents, int64_t floor, int64_t size, int32_t now, int32_t last_reader) {
+static int64_t reserve(GArray *extents, int64_t floor, int64_t size, int32_t now,
+                       int32_t last_reader) {
     guint place = 0;
     int64_t start = floor;
     while (place < extents->len) {
@@ -72,32 +93,43 @@ static int64_t reserve(GArray *extents, int64_t floor, int64_t size, int32_t now
     return start;
 }
 
-static int64_t slots_of(const Buffer *buffer, int64_t step) { return (buffer->kept + step * buffer->count) * buffer->width; }
+static int64_t slots_of(const Buffer *buffer, int64_t step) {
+    return (buffer->kept + step * buffer->count) * buffer->width;
+}
 
 /* Buffers with kept entries have their slots to themselves. The rest share by lifetime. */
-static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const Jamming *jamming, int32_t step) {
+static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const Jamming *jamming,
+                          int32_t step) {
     Partition *partition = fusion->partition;
     const int64_t slot_bytes = partition->lanes * (int64_t)sizeof(MrScalar);
     int64_t floor = partition->constant_count;
-    FOR_EACH(Buffer, buffer, buffers) {
+    FOR_EACH (Buffer, buffer, buffers) {
         buffer->base = (int32_t)floor;
         floor += buffer->kept ? slots_of(buffer, step) : 0;
     }
     int64_t slots = floor;
     int64_t private_slots = 0;
     g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(Extent));
-    FOR_EACH(Buffer, buffer, buffers) {
+    FOR_EACH (Buffer, buffer, buffers) {
         const int32_t now = buffer->node ? buffer->node->id : -1;
-        if (!buffer->kept) buffer->base = (int32_t)reserve(extents, floor, slots_of(buffer, step), now, buffer->last_reader);
+        if (!buffer->kept)
+            buffer->base =
+                (int32_t)reserve(extents, floor, slots_of(buffer, step), now, buffer->last_reader);
         slots = mr_most(slots, buffer->base + slots_of(buffer, step));
-        if (!buffer->node) continue;
+        if (!buffer->node)
+            continue;
         const int64_t locals = buffer->node->filter->local_scalars;
-        const bool is_private = locals * slot_bytes <= fusion_private_bytes(&fusion->plan->model) / 16;
+        const bool is_private =
+            locals * slot_bytes <= fusion_private_bytes(&fusion->plan->model) / 16;
         buffer->workspace = is_private ? -1 : (int32_t)reserve(extents, floor, locals, now, now);
-        buffer->jam = is_private ? jamming[buffer_index - (buffers->len - partition->stages->len)].factor : 1;
-        while ((int64_t)step * buffer->count % buffer->jam) buffer->jam /= 2;
-        if (is_private) private_slots = mr_most(private_slots, locals * buffer->jam);
-        else slots = mr_most(slots, buffer->workspace + locals);
+        buffer->jam =
+            is_private ? jamming[buffer_index - (buffers->len - partition->stages->len)].factor : 1;
+        while ((int64_t)step * buffer->count % buffer->jam)
+            buffer->jam /= 2;
+        if (is_private)
+            private_slots = mr_most(private_slots, locals * buffer->jam);
+        else
+            slots = mr_most(slots, buffer->workspace + locals);
     }
     partition->step = step;
     partition->slots = (int32_t)mr_least(slots, INT32_MAX);
@@ -108,18 +140,24 @@ bool fusion_lay_out(Fusion *fusion) {
     Partition *partition = fusion->partition;
     g_autoptr(GPtrArray) buffers = all_buffers(partition);
     int32_t warm = 0;
-    FOR_EACH(const Buffer, buffer, buffers) warm = MAX(warm, buffer->warm);
+    FOR_EACH (const Buffer, buffer, buffers)
+        warm = MAX(warm, buffer->warm);
     partition->adjacent = warm == 0;
 
     const bool jams = partition->lanes > 1 && fusion->plan->optimisation >= 2;
     Jamming *jamming = ARENA_ARRAY(fusion->arena, Jamming, partition->stages->len);
-    FOR_EACH(const Buffer, stage, partition->stages) jamming[stage_index] = jams ? mapper_jamming(stage->node->filter) : (Jamming){1, false};
+    FOR_EACH (const Buffer, stage, partition->stages)
+        jamming[stage_index] = jams ? mapper_jamming(stage->node->filter) : (Jamming){1, false};
 
     const int64_t budget = fusion_budget(&fusion->plan->model);
     place_buffers(fusion, buffers, jamming, 1);
-    while (partition->step < LONGEST_STEP && partition->bytes <= budget && !is_long_enough(partition, buffers, jamming, partition->step))
+    while (partition->step < LONGEST_STEP && partition->bytes <= budget &&
+           !is_long_enough(partition, buffers, jamming, partition->step))
         place_buffers(fusion, buffers, jamming, partition->step * 2);
-    if (partition->bytes > budget && partition->step > 1) place_buffers(fusion, buffers, jamming, partition->step / 2);
+    if (partition->bytes > budget && partition->step > 1)
+        place_buffers(fusion, buffers, jamming, partition->step / 2);
+    FOR_EACH (Port, port, partition->ports)
+        port->transfer = transfer_for(partition, (int64_t)partition->step * port->port.rate);
     partition->warm_steps = (int32_t)mr_divide_up(warm, partition->step);
     return partition->bytes <= budget;
 }

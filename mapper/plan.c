@@ -4,8 +4,9 @@
 #include "mapper/fusion.h"
 
 enum {
-    LARGEST_TRAFFIC = 1 << 22, /* scalars in one iteration, beyond which a layout is not even tried */
-    MOST_NODES = 2000,         /* in one kernel, which takes too long to build with more */
+    LARGEST_TRAFFIC =
+        1 << 22,       /* scalars in one iteration, beyond which a layout is not even tried */
+    MOST_NODES = 2000, /* in one kernel, which takes too long to build with more */
     WIDEST_VECTOR = 16,
 };
 
@@ -25,71 +26,112 @@ typedef struct {
 
 static int32_t lanes_of(const MrDeviceModel *model) {
     int32_t lanes = 1;
-    while (model->kind == MR_DEVICE_CPU && lanes < WIDEST_VECTOR && lanes * 2 <= model->warp_width) lanes *= 2;
+    while (model->kind == MR_DEVICE_CPU && lanes < WIDEST_VECTOR && lanes * 2 <= model->warp_width)
+        lanes *= 2;
     return lanes;
 }
 
-static double traffic_of(const IrChannel *channel) { return (double)channel->producer->repetitions * channel->flow.steady.push; }
+static double traffic_of(const IrChannel *channel) {
+    return (double)channel->producer->repetitions * channel->flow.steady.push;
+}
 
 static double nanoseconds_for(const MrDeviceModel *model, double operations) {
     const double width = model->kind == MR_DEVICE_GPU ? (double)model->warp_width : lanes_of(model);
-    return operations / (operations_per_cycle * (double)model->clock_mhz / 1000 * width * (double)model->compute_units);
+    return operations / (operations_per_cycle * (double)model->clock_mhz / 1000 * width *
+                         (double)model->compute_units);
 }
 
-static double nanoseconds_to_copy(double scalars) { return scalars * sizeof(MrScalar) / memory_bytes_per_nanosecond; }
+static double nanoseconds_to_copy(double scalars) {
+    return scalars * sizeof(MrScalar) / memory_bytes_per_nanosecond;
+}
 
-static Partition *new_partition(const Mapper *mapper, const Region *region, IrNode **nodes, guint count) {
-    Partition *partition = ARENA_COPY(mapper->arena, Partition, .region = region, .nodes = arena_list(mapper->arena));
-    for (guint i = 0; i < count; i++) g_ptr_array_add(partition->nodes, nodes[i]);
+static Partition *new_partition(const Mapper *mapper, const Region *region, IrNode **nodes,
+                                guint count) {
+    Partition *partition =
+        ARENA_COPY(mapper->arena, Partition, .region = region, .nodes = arena_list(mapper->arena));
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(partition->nodes, nodes[i]);
     return partition;
 }
 
 static bool is_worth_trying(const Partition *partition) {
     double traffic = 0;
-    FOR_EACH(const IrNode, node, partition->nodes) {
-        FOR_EACH(const IrChannel, input, node->inputs) traffic += traffic_of(input) / (double)partition->scale + input->flow.steady.peek;
-        FOR_EACH(const IrChannel, output, node->outputs) traffic += traffic_of(output) / (double)partition->scale;
+    FOR_EACH (const IrNode, node, partition->nodes) {
+        FOR_EACH (const IrChannel, input, node->inputs)
+            traffic += traffic_of(input) / (double)partition->scale + input->flow.steady.peek;
+        FOR_EACH (const IrChannel, output, node->outputs)
+            traffic += traffic_of(output) / (double)partition->scale;
     }
     return traffic <= LARGEST_TRAFFIC && partition->nodes->len <= MOST_NODES;
 }
 
 static const char *explain(const Mapper *mapper, const Partition *partition, const char *cut) {
     Arena *arena = mapper->arena;
-    if (!mapper_is_fused(partition)) return "Nothing reads its output, so it does not run.";
+    if (!mapper_is_fused(partition))
+        return "Nothing reads its output, so it does not run.";
     int filters = 0;
     int32_t jam = 1;
-    FOR_EACH(const IrNode, node, partition->nodes) filters += node->filter != NULL;
-    FOR_EACH(const Buffer, stage, partition->stages) jam = MAX(jam, stage->jam);
+    FOR_EACH (const IrNode, node, partition->nodes)
+        filters += node->filter != NULL;
+    FOR_EACH (const Buffer, stage, partition->stages)
+        jam = MAX(jam, stage->jam);
     const MrDeviceModel *model = &mapper->plan->model;
-    const char *workers = model->kind == MR_DEVICE_GPU ? "each work-item takes a segment of the stream"
-                          : arena_format(arena, partition->adjacent ? "%d lanes take neighbouring steps" : "each of %d lanes takes a segment of the stream", partition->lanes);
-    return arena_format(arena, "No filter here carries state, so %s: %u of %d filter%s compute%s, %d iteration%s a step%s, in %.1f KB of a budget of %.0f KB%s.", workers,
-                        partition->stages->len, filters, filters == 1 ? "" : "s", partition->stages->len == 1 ? "s" : "", partition->step, partition->step == 1 ? "" : "s",
-                        jam > 1 ? arena_format(arena, ", up to %d firings jammed", jam) : "", (double)partition->bytes / 1024, (double)fusion_budget(model) / 1024, cut);
+    const char *workers =
+        model->kind == MR_DEVICE_GPU
+            ? "each work-item takes a segment of the stream"
+            : arena_format(arena,
+                           partition->adjacent ? "%d lanes take neighbouring steps"
+                                               : "each of %d lanes takes a segment of the stream",
+                           partition->lanes);
+    return arena_format(arena,
+                        "No filter here carries state, so %s: %u of %d filter%s compute%s, %d "
+                        "iteration%s a step%s, in %.1f KB of a budget of %.0f KB%s.",
+                        workers, partition->stages->len, filters, filters == 1 ? "" : "s",
+                        partition->stages->len == 1 ? "s" : "", partition->step,
+                        partition->step == 1 ? "" : "s",
+                        jam > 1 ? arena_format(arena, ", up to %d firings jammed", jam) : "",
+                        (double)partition->bytes / 1024, (double)fusion_budget(model) / 1024, cut);
 }
 
 /* Maps the nodes as one partition, unless they do not fit and may be cut further. */
-static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, guint count, const char *cut) {
+static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
+                       const char *cut) {
     Arena *arena = mapper->arena;
     Partition *partition = new_partition(mapper, region, nodes, count);
     partition->shape = mapper->plan->model.kind == MR_DEVICE_HOST ? SHAPE_HOST : SHAPE_LANES;
     partition->lanes = lanes_of(&mapper->plan->model);
     partition->stages = arena_list(arena);
     partition->ports = arena_list(arena);
-    for (guint i = 0; i < count; i++) partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
-    if (count > 1 && !is_worth_trying(partition)) return false;
+    for (guint i = 0; i < count; i++)
+        partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
+    if (count > 1 && !is_worth_trying(partition))
+        return false;
 
-    Fusion fusion = {arena, mapper->graph, mapper->regions, mapper->plan, mapper->wanted, mapper->tables, partition, arena_map(arena, NULL, NULL),
-                     arena_map(arena, NULL, NULL), arena_map(arena, NULL, NULL), arena_map(arena, NULL, NULL)};
-    for (guint i = 0; i < count; i++) g_hash_table_add(fusion.members, nodes[i]);
+    Fusion fusion = {arena,
+                     mapper->graph,
+                     mapper->regions,
+                     mapper->plan,
+                     mapper->wanted,
+                     mapper->tables,
+                     partition,
+                     arena_map(arena, NULL, NULL),
+                     arena_map(arena, NULL, NULL),
+                     arena_map(arena, NULL, NULL),
+                     arena_map(arena, NULL, NULL)};
+    for (guint i = 0; i < count; i++)
+        g_hash_table_add(fusion.members, nodes[i]);
     fusion_find_demand(&fusion);
-    if (!fusion_lay_out(&fusion) && count > 1) return false;
+    if (!fusion_lay_out(&fusion) && count > 1)
+        return false;
     fusion_address(&fusion);
 
-    FOR_EACH(const Port, port, partition->ports) mapper->wanted[port->port.channel] = true;
-    if (!mapper_is_fused(partition)) partition->shape = SHAPE_HOST;
+    FOR_EACH (const Port, port, partition->ports)
+        mapper->wanted[port->port.channel] = true;
+    if (!mapper_is_fused(partition))
+        partition->shape = SHAPE_HOST;
     partition->reason = explain(mapper, partition, cut);
-    partition->nanoseconds = nanoseconds_for(&mapper->plan->model, fusion_operations(partition) * (double)partition->scale);
+    partition->nanoseconds = nanoseconds_for(&mapper->plan->model, fusion_operations(partition) *
+                                                                       (double)partition->scale);
     g_ptr_array_add(mapper->found, partition);
     return true;
 }
@@ -97,14 +139,19 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
 /* Of the cuts that leave each side a quarter of the nodes, the one that the least data crosses. */
 static guint cheapest_cut(IrNode **nodes, guint count) {
     g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < count; i++) g_hash_table_add(members, nodes[i]);
+    for (guint i = 0; i < count; i++)
+        g_hash_table_add(members, nodes[i]);
     guint best = 0;
     double least = 0;
     double crossing = 0;
     for (guint cut = 1; cut < count; cut++) {
-        FOR_EACH(const IrChannel, input, nodes[cut - 1]->inputs) crossing -= g_hash_table_contains(members, input->producer) ? traffic_of(input) : 0;
-        FOR_EACH(const IrChannel, output, nodes[cut - 1]->outputs) crossing += g_hash_table_contains(members, output->consumer) ? traffic_of(output) : 0;
-        if (cut < count / 4 || count - cut < count / 4 || (best && (crossing > least || (crossing == least && cut > count / 2)))) continue;
+        FOR_EACH (const IrChannel, input, nodes[cut - 1]->inputs)
+            crossing -= g_hash_table_contains(members, input->producer) ? traffic_of(input) : 0;
+        FOR_EACH (const IrChannel, output, nodes[cut - 1]->outputs)
+            crossing += g_hash_table_contains(members, output->consumer) ? traffic_of(output) : 0;
+        if (cut < count / 4 || count - cut < count / 4 ||
+            (best && (crossing > least || (crossing == least && cut > count / 2))))
+            continue;
         best = cut;
         least = crossing;
     }
@@ -112,8 +159,10 @@ static guint cheapest_cut(IrNode **nodes, guint count) {
 }
 
 /* The later part comes first, because it says what the earlier part must deliver. */
-static void cut_to_fit(Mapper *mapper, const Region *region, IrNode **nodes, guint count, const char *cut) {
-    if (try_fusing(mapper, region, nodes, count, cut)) return;
+static void cut_to_fit(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
+                       const char *cut) {
+    if (try_fusing(mapper, region, nodes, count, cut))
+        return;
     const guint split = cheapest_cut(nodes, count);
     cut = "; its region does not fit whole, and is cut where the least data crosses";
     cut_to_fit(mapper, region, nodes + split, count - split, cut);
@@ -126,7 +175,9 @@ static void cut_at_filters(Mapper *mapper, const Region *region, IrNode **nodes,
     guint end = count;
     for (guint start = count; start-- > 0;) {
         has_filter |= nodes[start]->filter != NULL;
-        if (start > 0 && (!has_filter || (!nodes[start - 1]->filter && nodes[start - 1]->kind != MR_JOIN))) continue;
+        if (start > 0 &&
+            (!has_filter || (!nodes[start - 1]->filter && nodes[start - 1]->kind != MR_JOIN)))
+            continue;
         cut_to_fit(mapper, region, nodes + start, end - start, "; -O0 fuses nothing");
         has_filter = false;
         end = start;
@@ -136,18 +187,25 @@ static void cut_at_filters(Mapper *mapper, const Region *region, IrNode **nodes,
 static void add_partition(const Mapper *mapper, Partition *partition) {
     partition->id = (int32_t)mapper->plan->partitions->len;
     g_ptr_array_add(mapper->plan->partitions, partition);
-    FOR_EACH(const IrNode, node, partition->nodes) mapper->plan->partition_of[node->id] = partition;
-    mapper->plan->arena_in_scratch |= (int64_t)partition->slots * partition->lanes * (int64_t)sizeof(MrScalar) > fusion_private_bytes(&mapper->plan->model);
+    FOR_EACH (const IrNode, node, partition->nodes)
+        mapper->plan->partition_of[node->id] = partition;
+    mapper->plan->arena_in_scratch |=
+        (int64_t)partition->slots * partition->lanes * (int64_t)sizeof(MrScalar) >
+        fusion_private_bytes(&mapper->plan->model);
 }
 
 static void map_sequential(const Mapper *mapper, const Region *region, const MrDeviceModel *host) {
     enum { PRINT_OPERATIONS = 500 };
-    Partition *partition = new_partition(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
+    Partition *partition =
+        new_partition(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
     partition->reason = region->reason;
     double operations = 0;
-    FOR_EACH(const IrNode, node, region->nodes) {
-        if (node->filter) operations += (double)node->repetitions * (node->filter->operations + node->filter->prints * PRINT_OPERATIONS);
-        FOR_EACH(const IrChannel, output, node->outputs) operations += 2 * traffic_of(output);
+    FOR_EACH (const IrNode, node, region->nodes) {
+        if (node->filter)
+            operations += (double)node->repetitions *
+                          (node->filter->operations + node->filter->prints * PRINT_OPERATIONS);
+        FOR_EACH (const IrChannel, output, node->outputs)
+            operations += 2 * traffic_of(output);
     }
     partition->nanoseconds = nanoseconds_for(host, operations);
     add_partition(mapper, partition);
@@ -155,30 +213,43 @@ static void map_sequential(const Mapper *mapper, const Region *region, const MrD
 
 static void map_parallel(Mapper *mapper, const Region *region) {
     g_ptr_array_set_size(mapper->found, 0);
-    if (mapper->plan->optimisation == 0) cut_at_filters(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
-    else cut_to_fit(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len, "");
-    for (guint i = mapper->found->len; i-- > 0;) add_partition(mapper, mapper->found->pdata[i]);
+    if (mapper->plan->optimisation == 0)
+        cut_at_filters(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
+    else
+        cut_to_fit(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len, "");
+    for (guint i = mapper->found->len; i-- > 0;)
+        add_partition(mapper, mapper->found->pdata[i]);
 }
 
 static void map_files(const Mapper *mapper, MrNodeKind kind) {
     Partition *partition = new_partition(mapper, NULL, NULL, 0);
-    partition->reason = kind == MR_READER ? "Files are read on the host, while earlier batches compute." : "Files are written on the host, while later batches compute.";
-    FOR_EACH(IrNode, node, mapper->graph->nodes) {
-        if (node->kind != kind) continue;
+    partition->reason = kind == MR_READER
+                            ? "Files are read on the host, while earlier batches compute."
+                            : "Files are written on the host, while later batches compute.";
+    FOR_EACH (IrNode, node, mapper->graph->nodes) {
+        if (node->kind != kind)
+            continue;
         g_ptr_array_add(partition->nodes, node);
-        FOR_EACH(const IrChannel, channel, kind == MR_READER ? node->outputs : node->inputs) partition->nanoseconds += nanoseconds_to_copy(traffic_of(channel));
+        FOR_EACH (const IrChannel, channel, kind == MR_READER ? node->outputs : node->inputs)
+            partition->nanoseconds += nanoseconds_to_copy(traffic_of(channel));
     }
-    if (partition->nodes->len) add_partition(mapper, partition);
+    if (partition->nodes->len)
+        add_partition(mapper, partition);
 }
 
 /* With the transfers to and from a device that has its own memory. */
 static double nanoseconds_of_region(const Plan *plan, const Region *region) {
     double nanoseconds = 0;
-    FOR_EACH(const Partition, partition, plan->partitions) {
-        if (partition->region != region) continue;
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        if (partition->region != region)
+            continue;
         nanoseconds += partition->nanoseconds;
-        if (plan->model.kind != MR_DEVICE_GPU || !partition->ports) continue;
-        FOR_EACH(const Port, port, partition->ports) nanoseconds += port->in_scratch ? 0 : nanoseconds_to_copy((double)partition->scale * port->port.rate);
+        if (plan->model.kind != MR_DEVICE_GPU || !partition->ports)
+            continue;
+        FOR_EACH (const Port, port, partition->ports)
+            nanoseconds += port->in_scratch
+                               ? 0
+                               : nanoseconds_to_copy((double)partition->scale * port->port.rate);
     }
     return nanoseconds;
 }
@@ -186,26 +257,43 @@ static double nanoseconds_of_region(const Plan *plan, const Region *region) {
 /* Reading, each region and writing overlap, so the slowest of them sets the pace. */
 static void predict(const Mapper *mapper, const Plan *host) {
     Plan *plan = mapper->plan;
-    FOR_EACH(const Partition, partition, plan->partitions) plan->nanoseconds = MAX(plan->nanoseconds, partition->nanoseconds);
-    FOR_EACH(const Region, region, mapper->regions->list) {
+    FOR_EACH (const Partition, partition, plan->partitions)
+        plan->nanoseconds = MAX(plan->nanoseconds, partition->nanoseconds);
+    FOR_EACH (const Region, region, mapper->regions->list) {
         const double nanoseconds = nanoseconds_of_region(plan, region);
         plan->nanoseconds = MAX(plan->nanoseconds, nanoseconds);
-        plan->pays[region->id] = region->parallel && host && nanoseconds < nanoseconds_of_region(host, region);
+        plan->pays[region->id] =
+            region->parallel && host && nanoseconds < nanoseconds_of_region(host, region);
     }
-    FOR_EACH(Partition, partition, plan->partitions)
+    FOR_EACH (Partition, partition, plan->partitions)
         if (partition->shape != SHAPE_HOST && !plan->pays[partition->region->id])
-            partition->reason = arena_format(mapper->arena, "%s Under --device auto it stays on the host, which is predicted to be as fast.", partition->reason);
+            partition->reason = arena_format(
+                mapper->arena,
+                "%s Under --device auto it stays on the host, which is predicted to be as fast.",
+                partition->reason);
 }
 
-const Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions, const MrDeviceModel *model, int optimisation, const Plan *host) {
-    const int64_t group = model->kind == MR_DEVICE_GPU ? mr_least(model->warp_width, model->max_work_group_size) : 1;
-    Plan *plan = ARENA_COPY(arena, Plan, *model, optimisation, (int32_t)group, .partitions = arena_list(arena),
-                            .partition_of = ARENA_ARRAY(arena, const Partition *, graph->nodes->len), .pays = ARENA_ARRAY(arena, bool, regions->list->len));
-    Mapper mapper = {arena, graph, regions, plan, ARENA_ARRAY(arena, bool, graph->channels->len), ir_table_set(arena), arena_list(arena)};
+const Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
+                        const MrDeviceModel *model, int optimisation, const Plan *host) {
+    const int64_t group =
+        model->kind == MR_DEVICE_GPU ? mr_least(model->warp_width, model->max_work_group_size) : 1;
+    Plan *plan = ARENA_COPY(
+        arena, Plan, *model, optimisation, (int32_t)group, .partitions = arena_list(arena),
+        .partition_of = ARENA_ARRAY(arena, const Partition *, graph->nodes->len),
+        .pays = ARENA_ARRAY(arena, bool, regions->list->len));
+    Mapper mapper = {arena,
+                     graph,
+                     regions,
+                     plan,
+                     ARENA_ARRAY(arena, bool, graph->channels->len),
+                     ir_table_set(arena),
+                     arena_list(arena)};
     map_files(&mapper, MR_READER);
-    FOR_EACH(const Region, region, regions->list) {
-        if (region->parallel) map_parallel(&mapper, region);
-        else map_sequential(&mapper, region, host ? &host->model : model);
+    FOR_EACH (const Region, region, regions->list) {
+        if (region->parallel)
+            map_parallel(&mapper, region);
+        else
+            map_sequential(&mapper, region, host ? &host->model : model);
     }
     map_files(&mapper, MR_WRITER);
     predict(&mapper, host);

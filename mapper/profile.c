@@ -8,18 +8,27 @@
 enum { PROFILE_VERSION = 1 };
 
 MrDeviceModel mapper_host_model(void) {
-    return (MrDeviceModel){"host", MR_DEVICE_HOST, .compute_units = 1, .local_memory_bytes = 512 << 10, .warp_width = 1,
-                           .max_work_group_size = 1, .constant_memory_bytes = INT64_MAX, .clock_mhz = 3000};
+    return (MrDeviceModel){"host",
+                           MR_DEVICE_HOST,
+                           .compute_units = 1,
+                           .local_memory_bytes = 512 << 10,
+                           .warp_width = 1,
+                           .max_work_group_size = 1,
+                           .constant_memory_bytes = INT64_MAX,
+                           .clock_mhz = 3000};
 }
 
 /* Returns what is wrong, or NULL. */
 static char *read_fields(const json_t *profile, MrDeviceModel *model) {
     const json_t *version = json_object_get(profile, "version");
-    if (version && json_integer_value(version) != PROFILE_VERSION) return g_strdup_printf("\"version\" must be %d", PROFILE_VERSION);
+    if (version && json_integer_value(version) != PROFILE_VERSION)
+        return g_strdup_printf("\"version\" must be %d", PROFILE_VERSION);
     const char *name = json_string_value(json_object_get(profile, "name"));
     const char *kind = json_string_value(json_object_get(profile, "kind"));
-    if (!name) return g_strdup("\"name\" must be a string");
-    if (g_strcmp0(kind, "cpu") != 0 && g_strcmp0(kind, "gpu") != 0) return g_strdup("\"kind\" must be \"cpu\" or \"gpu\"");
+    if (!name)
+        return g_strdup("\"name\" must be a string");
+    if (g_strcmp0(kind, "cpu") != 0 && g_strcmp0(kind, "gpu") != 0)
+        return g_strdup("\"kind\" must be \"cpu\" or \"gpu\"");
     *model = (MrDeviceModel){.kind = g_strcmp0(kind, "cpu") == 0 ? MR_DEVICE_CPU : MR_DEVICE_GPU};
     g_strlcpy(model->name, name, sizeof model->name);
 
@@ -38,7 +47,9 @@ static char *read_fields(const json_t *profile, MrDeviceModel *model) {
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         const json_t *value = json_object_get(profile, fields[i].key);
         *fields[i].value = value ? json_integer_value(value) : fields[i].fallback;
-        if (*fields[i].value <= 0 || *fields[i].value > INT32_MAX) return g_strdup_printf("\"%s\" must be a whole number from 1 to %d", fields[i].key, INT32_MAX);
+        if (*fields[i].value <= 0 || *fields[i].value > INT32_MAX)
+            return g_strdup_printf("\"%s\" must be a whole number from 1 to %d", fields[i].key,
+                                   INT32_MAX);
     }
     return NULL;
 }
@@ -49,14 +60,20 @@ bool mapper_read_profile(const char *name, MrDeviceModel *model, FILE *errors) {
     g_autofree char *contents = NULL;
     g_autoptr(GError) failure = NULL;
     if (!shipped && !g_file_get_contents(name, &contents, NULL, &failure)) {
-        fprintf(errors, "millrace: error: '%s' is not a shipped profile (generic-cpu, generic-gpu). %s\n", name, failure->message);
+        fprintf(errors,
+                "millrace: error: '%s' is not a shipped profile (generic-cpu, generic-gpu). %s\n",
+                name, failure->message);
         return false;
     }
     const char *text = shipped ? shipped->data : contents;
     json_error_t syntax;
-    json_t *profile = json_loads(text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0), JSON_REJECT_DUPLICATES, &syntax);
-    g_autofree char *problem = profile ? read_fields(profile, model) : g_strdup_printf("line %d is not JSON in UTF-8: %s", syntax.line, syntax.text);
+    json_t *profile = json_loads(text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0),
+                                 JSON_REJECT_DUPLICATES, &syntax);
+    g_autofree char *problem =
+        profile ? read_fields(profile, model)
+                : g_strdup_printf("line %d is not JSON in UTF-8: %s", syntax.line, syntax.text);
     json_decref(profile);
-    if (problem) fprintf(errors, "millrace: error: profile %s: %s\n", name, problem);
+    if (problem)
+        fprintf(errors, "millrace: error: profile %s: %s\n", name, problem);
     return !problem;
 }

@@ -28,7 +28,9 @@ const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph);
 /* One sequential region that holds everything, as the interpreter wants it. */
 const Regions *mapper_single_region(Arena *arena, const IrGraph *graph);
 
-/* Fills in the run time's tables of nodes, channels and regions, all but the filters' code and state. */
-MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *regions, MrNode **nodes);
+/* Fills in the run time's tables of nodes, channels and regions, all but the filters' code and
+ * state. */
+MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *regions,
+                          MrNode **nodes);
 
 #endif

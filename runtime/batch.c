@@ -5,11 +5,15 @@
 #include <stdlib.h>
 
 void mr_batch_create(MrBatch *batch, const MrProgram *program, int64_t iterations) {
-    *batch = (MrBatch){.from = MR_NEW(int64_t, program->node_count), .to = MR_NEW(int64_t, program->node_count), .views = MR_NEW(MrView, program->channel_count),
-                       .keep = MR_NEW(int64_t, program->channel_count), .printed = MR_NEW(MrPrinted, program->node_count)};
+    *batch = (MrBatch){.from = MR_NEW(int64_t, program->node_count),
+                       .to = MR_NEW(int64_t, program->node_count),
+                       .views = MR_NEW(MrView, program->channel_count),
+                       .keep = MR_NEW(int64_t, program->channel_count),
+                       .printed = MR_NEW(MrPrinted, program->node_count)};
     for (int32_t id = 0; id < program->node_count; id++) {
         MrPrinted *printed = &batch->printed[id];
-        if (!program->nodes[id].prints) continue;
+        if (!program->nodes[id].prints)
+            continue;
         printed->stream = open_memstream(&printed->text, &printed->size);
         printed->ends = MR_NEW(int64_t, iterations + 1);
     }
@@ -17,7 +21,8 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, int64_t iteration
 
 void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     for (int32_t id = 0; id < program->node_count; id++) {
-        if (batch->printed[id].stream) fclose(batch->printed[id].stream);
+        if (batch->printed[id].stream)
+            fclose(batch->printed[id].stream);
         free(batch->printed[id].text);
         free(batch->printed[id].ends);
     }
@@ -29,7 +34,9 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     free(batch->printed);
 }
 
-int64_t mr_iteration_of(const MrNode *node, int64_t firing) { return firing < node->startup ? -1 : (firing - node->startup) / mr_most(node->repetitions, 1); }
+int64_t mr_iteration_of(const MrNode *node, int64_t firing) {
+    return firing < node->startup ? -1 : (firing - node->startup) / mr_most(node->repetitions, 1);
+}
 
 void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
     /* Only a feedback loop takes more than one pass, and one more to see that nothing changes. */
@@ -47,11 +54,15 @@ void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
     }
 }
 
-int64_t mr_first_producing(const MrFlow *flow, int64_t firing) { return mr_flow_firings_to_produce(flow, mr_flow_consumed(flow, firing) + 1) - 1; }
+int64_t mr_first_producing(const MrFlow *flow, int64_t firing) {
+    return mr_flow_firings_to_produce(flow, mr_flow_consumed(flow, firing) + 1) - 1;
+}
 
-void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing, MrFault fault) {
+void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing,
+                    MrFault fault) {
     const int64_t iteration = mr_iteration_of(&program->nodes[node], firing);
-    if (!batch->fault.site || iteration < batch->faulty_iteration || (iteration == batch->faulty_iteration && node < batch->faulty_node)) {
+    if (!batch->fault.site || iteration < batch->faulty_iteration ||
+        (iteration == batch->faulty_iteration && node < batch->faulty_node)) {
         batch->fault = fault;
         batch->faulty_node = node;
         batch->faulty_iteration = iteration;
@@ -59,6 +70,8 @@ void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int6
     batch->is_last = true;
     batch->to[node] = firing;
     for (int32_t id = 0; id < program->node_count; id++)
-        batch->to[id] = mr_most(batch->from[id], mr_least(batch->to[id], mr_node_firings(&program->nodes[id], iteration + 1)));
+        batch->to[id] =
+            mr_most(batch->from[id],
+                    mr_least(batch->to[id], mr_node_firings(&program->nodes[id], iteration + 1)));
     mr_limit_by_inputs(program, batch->to);
 }

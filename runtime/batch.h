@@ -10,7 +10,9 @@ typedef struct {
     int64_t begin;
 } MrView;
 
-static inline MrScalar *mr_view_at(MrView view, int64_t position) { return view.data + (position - view.begin); }
+static inline MrScalar *mr_view_at(MrView view, int64_t position) {
+    return view.data + (position - view.begin);
+}
 
 /* What one filter printed during a batch. */
 typedef struct {
@@ -49,15 +51,23 @@ void mr_limit_by_inputs(const MrProgram *program, int64_t *firings);
 int64_t mr_first_producing(const MrFlow *flow, int64_t firing);
 
 /* Ends the run with the iteration in which a firing faulted. What can still fire in it does. */
-void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing, MrFault fault);
+void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing,
+                    MrFault fault);
 
 static inline bool mr_is_fused_away(const MrProgram *program, const MrFlow *flow) {
     const int32_t region = program->nodes[flow->producer].region;
-    return region >= 0 && region == program->nodes[flow->consumer].region && program->regions[region].parallel;
+    return region >= 0 && region == program->nodes[flow->consumer].region &&
+           program->regions[region].parallel;
 }
 
-static inline const MrFlow *mr_input_of(const MrProgram *program, const MrNode *node, int32_t port) { return &program->channels[node->channels[port]].flow; }
+static inline const MrFlow *mr_input_of(const MrProgram *program, const MrNode *node,
+                                        int32_t port) {
+    return &program->channels[node->channels[port]].flow;
+}
 
-static inline const MrFlow *mr_output_of(const MrProgram *program, const MrNode *node, int32_t port) { return mr_input_of(program, node, node->input_count + port); }
+static inline const MrFlow *mr_output_of(const MrProgram *program, const MrNode *node,
+                                         int32_t port) {
+    return mr_input_of(program, node, node->input_count + port);
+}
 
 #endif

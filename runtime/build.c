@@ -9,20 +9,30 @@
 static bool load_cached(MrDevice *device, const char *key, const char *options) {
     size_t size = 0;
     unsigned char *binary = mr_cache_load(key, &size);
-    if (!binary) return false;
-    device->program = clCreateProgramWithBinary(device->context, 1, &device->info.id, &size, (const unsigned char *[]){binary}, NULL, NULL);
+    if (!binary)
+        return false;
+    device->program = clCreateProgramWithBinary(device->context, 1, &device->info.id, &size,
+                                                (const unsigned char *[]){binary}, NULL, NULL);
     free(binary);
-    if (device->program && clBuildProgram(device->program, 1, &device->info.id, options, NULL, NULL) == CL_SUCCESS) return true;
-    if (device->program) clReleaseProgram(device->program);
+    if (device->program &&
+        clBuildProgram(device->program, 1, &device->info.id, options, NULL, NULL) == CL_SUCCESS)
+        return true;
+    if (device->program)
+        clReleaseProgram(device->program);
     device->program = NULL;
     return false;
 }
 
 static void store_cached(const MrDevice *device, const char *key) {
     size_t size = 0;
-    if (clGetProgramInfo(device->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) != CL_SUCCESS || size == 0) return;
+    if (clGetProgramInfo(device->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) !=
+            CL_SUCCESS ||
+        size == 0)
+        return;
     unsigned char *binary = MR_NEW(unsigned char, size);
-    if (clGetProgramInfo(device->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS) mr_cache_store(key, binary, size);
+    if (clGetProgramInfo(device->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
+        CL_SUCCESS)
+        mr_cache_store(key, binary, size);
     free(binary);
 }
 
@@ -36,7 +46,9 @@ static void show_log(const MrDevice *device) {
 }
 
 static cl_int build(MrDevice *device, bool strict_float) {
-    const char *options = strict_float && device->info.rounds_division ? "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-w -cl-std=CL1.2";
+    const char *options = strict_float && device->info.rounds_division
+                              ? "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt"
+                              : "-w -cl-std=CL1.2";
     const char *source = device->plan->source;
     const size_t size = strlen(device->info.identity) + strlen(options) + strlen(source) + 3;
     char *key = MR_NEW(char, size);
@@ -44,36 +56,53 @@ static cl_int build(MrDevice *device, bool strict_float) {
     cl_int status = CL_SUCCESS;
     if (!load_cached(device, key, options)) {
         device->program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
-        if (status == CL_SUCCESS) status = clBuildProgram(device->program, 1, &device->info.id, options, NULL, NULL);
-        if (status == CL_SUCCESS) store_cached(device, key);
-        else if (device->program && getenv("MILLRACE_BUILD_LOG")) show_log(device);
+        if (status == CL_SUCCESS)
+            status = clBuildProgram(device->program, 1, &device->info.id, options, NULL, NULL);
+        if (status == CL_SUCCESS)
+            store_cached(device, key);
+        else if (device->program && getenv("MILLRACE_BUILD_LOG"))
+            show_log(device);
     }
     free(key);
     return status;
 }
 
-MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, bool strict_float, bool times_kernels) {
+MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, bool strict_float,
+                         bool times_kernels) {
     MrDevice *device = MR_NEW(MrDevice, 1);
     *device = (MrDevice){*info, plan, .times_kernels = times_kernels};
-    cl_int status = plan->work_group_size <= info->model.max_work_group_size ? CL_SUCCESS : CL_INVALID_WORK_GROUP_SIZE;
-    if (status == CL_SUCCESS) device->context = clCreateContext(NULL, 1, &info->id, NULL, NULL, &status);
-    if (status == CL_SUCCESS) status = build(device, strict_float);
+    cl_int status = plan->work_group_size <= info->model.max_work_group_size
+                        ? CL_SUCCESS
+                        : CL_INVALID_WORK_GROUP_SIZE;
+    if (status == CL_SUCCESS)
+        device->context = clCreateContext(NULL, 1, &info->id, NULL, NULL, &status);
+    if (status == CL_SUCCESS)
+        status = build(device, strict_float);
     if (status == CL_SUCCESS && plan->table_length)
-        device->tables = clCreateBuffer(device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, sizeof(MrScalar) * plan->table_length, (void *)plan->tables, &status);
-    if (status == CL_SUCCESS) return device;
-    mr_warning("the plan for %s does not build on %s (OpenCL error %d; MILLRACE_BUILD_LOG=1 shows more)", plan->profile, info->model.name, status);
+        device->tables =
+            clCreateBuffer(device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                           sizeof(MrScalar) * plan->table_length, (void *)plan->tables, &status);
+    if (status == CL_SUCCESS)
+        return device;
+    mr_warning(
+        "the plan for %s does not build on %s (OpenCL error %d; MILLRACE_BUILD_LOG=1 shows more)",
+        plan->profile, info->model.name, status);
     mr_device_close(device);
     return NULL;
 }
 
 void mr_device_close(MrDevice *device) {
-    if (device->tables) clReleaseMemObject(device->tables);
-    if (device->program) clReleaseProgram(device->program);
-    if (device->context) clReleaseContext(device->context);
+    if (device->tables)
+        clReleaseMemObject(device->tables);
+    if (device->program)
+        clReleaseProgram(device->program);
+    if (device->context)
+        clReleaseContext(device->context);
     free(device);
 }
 
 int64_t mr_device_units(const MrDevice *device) {
     const MrDeviceModel *model = &device->info.model;
-    return model->kind == MR_DEVICE_CPU ? mr_least(model->compute_units, mr_usable_cores()) : model->compute_units;
+    return model->kind == MR_DEVICE_CPU ? mr_least(model->compute_units, mr_usable_cores())
+                                        : model->compute_units;
 }

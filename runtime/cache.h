@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* Returns what was stored under the key, for the caller to free; NULL if it is missing or damaged. */
+/* Returns what was stored under the key, for the caller to free; NULL if it is missing or damaged.
+ */
 unsigned char *mr_cache_load(const char *key, size_t *size);
 void mr_cache_store(const char *key, const unsigned char *data, size_t size);
 

@@ -11,12 +11,16 @@ enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, USUAL_WARP = 32 };
 /* Any numeric property; 0 if the device lacks it. A narrower one fills the low, first, bytes. */
 static int64_t number(cl_device_id device, cl_device_info property) {
     uint64_t value = 0;
-    return clGetDeviceInfo(device, property, sizeof value, &value, NULL) == CL_SUCCESS ? (int64_t)value : 0;
+    return clGetDeviceInfo(device, property, sizeof value, &value, NULL) == CL_SUCCESS
+               ? (int64_t)value
+               : 0;
 }
 
 static int64_t warp_width(cl_device_id device, MrDeviceKind kind) {
-    if (kind == MR_DEVICE_CPU) return mr_most(1, number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
-    const int64_t width = mr_most(number(device, CL_DEVICE_WARP_SIZE_NV), number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+    if (kind == MR_DEVICE_CPU)
+        return mr_most(1, number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
+    const int64_t width = mr_most(number(device, CL_DEVICE_WARP_SIZE_NV),
+                                  number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
     return width ? width : USUAL_WARP;
 }
 
@@ -24,34 +28,49 @@ static MrDeviceInfo describe(cl_platform_id platform, cl_device_id device) {
     /* Oclgrind claims to be every kind at once. It counts as a CPU, but gets copies like a GPU. */
     const int64_t type = number(device, CL_DEVICE_TYPE);
     const MrDeviceKind kind = type & CL_DEVICE_TYPE_CPU ? MR_DEVICE_CPU : MR_DEVICE_GPU;
-    MrDeviceInfo info = {device,
-                         {.kind = kind, .compute_units = mr_most(1, number(device, CL_DEVICE_MAX_COMPUTE_UNITS)), .local_memory_bytes = number(device, CL_DEVICE_LOCAL_MEM_SIZE),
-                          .warp_width = warp_width(device, kind), .max_work_group_size = mr_most(1, number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-                          .constant_memory_bytes = number(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE), .clock_mhz = number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY)},
-                         .shares_memory = kind == MR_DEVICE_CPU && !(type & CL_DEVICE_TYPE_GPU) && number(device, CL_DEVICE_HOST_UNIFIED_MEMORY),
-                         .rounds_division = number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT};
+    MrDeviceInfo info = {
+        device,
+        {.kind = kind,
+         .compute_units = mr_most(1, number(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+         .local_memory_bytes = number(device, CL_DEVICE_LOCAL_MEM_SIZE),
+         .warp_width = warp_width(device, kind),
+         .max_work_group_size = mr_most(1, number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+         .constant_memory_bytes = number(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
+         .clock_mhz = number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY)},
+        .shares_memory = kind == MR_DEVICE_CPU && !(type & CL_DEVICE_TYPE_GPU) &&
+                         number(device, CL_DEVICE_HOST_UNIFIED_MEMORY),
+        .rounds_division =
+            number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT};
     /* Some virtual machines report no clock. */
-    if (info.model.clock_mhz < 100) info.model.clock_mhz = kind == MR_DEVICE_CPU ? 3000 : 1000;
+    if (info.model.clock_mhz < 100)
+        info.model.clock_mhz = kind == MR_DEVICE_CPU ? 3000 : 1000;
     char versions[3][240] = {0};
     clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof info.model.name, info.model.name, NULL);
     clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof versions[0], versions[0], NULL);
     clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof versions[1], versions[1], NULL);
     clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof versions[2], versions[2], NULL);
-    snprintf(info.identity, sizeof info.identity, "%s|%s|%s|%s", info.model.name, versions[0], versions[1], versions[2]);
+    snprintf(info.identity, sizeof info.identity, "%s|%s|%s|%s", info.model.name, versions[0],
+             versions[1], versions[2]);
     return info;
 }
 
 int mr_list_devices(MrDeviceInfo **devices) {
+    /* Kernels state their work-group size, so PoCL would only build each a second time for it. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     *devices = MR_NEW(MrDeviceInfo, MOST_DEVICES);
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) return 0;
+    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        return 0;
     int count = 0;
     for (cl_uint i = 0; i < platform_count && i < MOST_PLATFORMS; i++) {
         cl_device_id ids[MOST_DEVICES];
         cl_uint found = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &found) != CL_SUCCESS) continue;
-        for (cl_uint j = 0; j < found && count < MOST_DEVICES; j++) (*devices)[count++] = describe(platforms[i], ids[j]);
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &found) !=
+            CL_SUCCESS)
+            continue;
+        for (cl_uint j = 0; j < found && count < MOST_DEVICES; j++)
+            (*devices)[count++] = describe(platforms[i], ids[j]);
     }
     return count;
 }

@@ -23,7 +23,9 @@ static void release_newest(MrFiring *firing) {
     free(newest);
 }
 
-void mr_release(const MrBlock *block) { release_newest(block->firing); }
+void mr_release(const MrBlock *block) {
+    release_newest(block->firing);
+}
 
 static bool run_filter(MrFire *fire, MrFiring *firing) {
     firing->completed = 0;
@@ -31,58 +33,84 @@ static bool run_filter(MrFire *fire, MrFiring *firing) {
         fire(firing);
         return true;
     }
-    while (firing->allocations) release_newest(firing);
+    while (firing->allocations)
+        release_newest(firing);
     return false;
 }
 
-static int64_t fire_filter(const MrProgram *program, const MrNode *node, const MrView *views, int64_t from, int64_t to, MrFiring *firing) {
+static int64_t fire_filter(const MrProgram *program, const MrNode *node, const MrView *views,
+                           int64_t from, int64_t to, MrFiring *firing) {
     MrScalar nothing = {0};
     firing->tables = node->tables;
     while (from < to) {
         const bool is_prework = from == 0 && node->prework;
-        firing->input = node->input_count ? mr_view_at(views[node->channels[0]], mr_flow_consumed(mr_input_of(program, node, 0), from)) : &nothing;
-        firing->output = node->output_count ? mr_view_at(views[node->channels[node->input_count]], mr_flow_produced(mr_output_of(program, node, 0), from)) : &nothing;
+        firing->input = node->input_count
+                            ? mr_view_at(views[node->channels[0]],
+                                         mr_flow_consumed(mr_input_of(program, node, 0), from))
+                            : &nothing;
+        firing->output = node->output_count
+                             ? mr_view_at(views[node->channels[node->input_count]],
+                                          mr_flow_produced(mr_output_of(program, node, 0), from))
+                             : &nothing;
         firing->count = is_prework ? 1 : (int32_t)mr_least(to - from, INT32_MAX);
-        if (!run_filter(is_prework ? node->prework : node->work, firing)) return from + firing->completed;
+        if (!run_filter(is_prework ? node->prework : node->work, firing))
+            return from + firing->completed;
         from += firing->count;
     }
     return to;
 }
 
-static void copy_rows(MrScalar *restrict target, int64_t target_stride, const MrScalar *restrict source, int64_t source_stride, int64_t rows, int32_t width) {
+static void copy_rows(MrScalar *restrict target, int64_t target_stride,
+                      const MrScalar *restrict source, int64_t source_stride, int64_t rows,
+                      int32_t width) {
     enum { SHORT_ROW = 4 };
     if (target_stride == width && source_stride == width) {
         memcpy(target, source, sizeof *source * rows * width);
     } else if (width <= SHORT_ROW) {
         for (int32_t column = 0; column < width; column++)
-            for (int64_t row = 0; row < rows; row++) target[row * target_stride + column] = source[row * source_stride + column];
+            for (int64_t row = 0; row < rows; row++)
+                target[row * target_stride + column] = source[row * source_stride + column];
     } else {
-        for (int64_t row = 0; row < rows; row++) memcpy(target + row * target_stride, source + row * source_stride, sizeof *source * width);
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(target + row * target_stride, source + row * source_stride,
+                   sizeof *source * width);
     }
 }
 
 /* A splitter's single input, or a joiner's single output, is its trunk. */
-static void fire_junction(const MrProgram *program, const MrNode *node, const MrView *views, int64_t from, int64_t to) {
+static void fire_junction(const MrProgram *program, const MrNode *node, const MrView *views,
+                          int64_t from, int64_t to) {
     const bool joins = node->kind == MR_JOIN;
-    if (node->input_count == 0 || node->output_count == 0) return;
+    if (node->input_count == 0 || node->output_count == 0)
+        return;
     const int32_t trunk_id = node->channels[joins ? node->input_count : 0];
     const MrFlow *trunk_flow = &program->channels[trunk_id].flow;
     const int32_t cycle = joins ? trunk_flow->steady.push : trunk_flow->steady.pop;
-    if (cycle == 0) return;
-    MrScalar *trunk = mr_view_at(views[trunk_id], joins ? mr_flow_produced(trunk_flow, from) : mr_flow_consumed(trunk_flow, from));
+    if (cycle == 0)
+        return;
+    MrScalar *trunk = mr_view_at(views[trunk_id], joins ? mr_flow_produced(trunk_flow, from)
+                                                        : mr_flow_consumed(trunk_flow, from));
     for (int32_t port = 0; port < (joins ? node->input_count : node->output_count); port++) {
         const int32_t id = node->channels[joins ? port : 1 + port];
         const MrFlow *flow = &program->channels[id].flow;
         const int32_t weight = joins ? flow->steady.pop : flow->steady.push;
-        if (weight == 0) continue;
-        if (joins) copy_rows(trunk, cycle, mr_view_at(views[id], mr_flow_consumed(flow, from)), weight, to - from, weight);
-        else copy_rows(mr_view_at(views[id], mr_flow_produced(flow, from)), weight, trunk, cycle, to - from, weight);
+        if (weight == 0)
+            continue;
+        if (joins)
+            copy_rows(trunk, cycle, mr_view_at(views[id], mr_flow_consumed(flow, from)), weight,
+                      to - from, weight);
+        else
+            copy_rows(mr_view_at(views[id], mr_flow_produced(flow, from)), weight, trunk, cycle,
+                      to - from, weight);
         trunk += node->kind == MR_DUPLICATE ? 0 : weight;
     }
 }
 
-int64_t mr_fire(const MrProgram *program, const MrNode *node, const MrView *views, int64_t from, int64_t to, MrFiring *firing) {
-    if (node->kind == MR_FILTER) return fire_filter(program, node, views, from, to, firing);
-    if (from < to) fire_junction(program, node, views, from, to);
+int64_t mr_fire(const MrProgram *program, const MrNode *node, const MrView *views, int64_t from,
+                int64_t to, MrFiring *firing) {
+    if (node->kind == MR_FILTER)
+        return fire_filter(program, node, views, from, to, firing);
+    if (from < to)
+        fire_junction(program, node, views, from, to);
     return to;
 }

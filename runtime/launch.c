@@ -8,10 +8,11 @@
 #include <string.h>
 
 enum {
-    WORKERS_PER_UNIT = 4,   /* with several cores, which also read and write, so that none waits long */
-    SEGMENT_PER_WARM = 16,  /* steps of a lane's segment for each one that it repeats */
-    MOST_ARENA = 16 << 20,  /* scalars, for all workers together */
-    ALIGNMENT = 32,         /* scalars */
+    WORKERS_PER_UNIT =
+        4, /* with several cores, which also read and write, so that none waits long */
+    SEGMENT_PER_WARM = 16, /* steps of a lane's segment for each one that it repeats */
+    MOST_ARENA = 16 << 20, /* scalars, for all workers together */
+    ALIGNMENT = 32,        /* scalars */
 };
 
 typedef struct {
@@ -19,21 +20,29 @@ typedef struct {
     int64_t workers, steps;
 } Geometry;
 
-bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region, const MrPlan *plan, MrDevice *device, int32_t *header) {
-    *launcher = (MrLauncher){program, .units = device ? mr_device_units(device) * plan->work_group_size : 1, .header = (*header)++,
-                             .calls = MR_NEW(MrKernelCall, plan->partition_count), .extents = MR_NEW(MrRange, program->channel_count)};
-    for (const MrPartition *partition = plan->partitions; partition < plan->partitions + plan->partition_count; partition++) {
-        if (partition->region != region) continue;
-        if (launcher->count == 0) launcher->partitions = partition;
+bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region,
+                        const MrPlan *plan, MrDevice *device, int32_t *header) {
+    *launcher =
+        (MrLauncher){program, .units = device ? mr_device_units(device) * plan->work_group_size : 1,
+                     .header = (*header)++, .calls = MR_NEW(MrKernelCall, plan->partition_count),
+                     .extents = MR_NEW(MrRange, program->channel_count)};
+    for (const MrPartition *partition = plan->partitions;
+         partition < plan->partitions + plan->partition_count; partition++) {
+        if (partition->region != region)
+            continue;
+        if (launcher->count == 0)
+            launcher->partitions = partition;
         launcher->calls[launcher->count++].header = *header;
         *header += MR_HEADER_PORTS + partition->port_count;
     }
-    if (device && launcher->count) launcher->queue = mr_queue_create(device, launcher->partitions, launcher->count);
+    if (device && launcher->count)
+        launcher->queue = mr_queue_create(device, launcher->partitions, launcher->count);
     return !device || !launcher->count || launcher->queue;
 }
 
 void mr_launcher_destroy(MrLauncher *launcher) {
-    if (launcher->queue) mr_queue_destroy(launcher->queue);
+    if (launcher->queue)
+        mr_queue_destroy(launcher->queue);
     free(launcher->calls);
     free(launcher->extents);
     free(launcher->scratch);
@@ -44,76 +53,110 @@ static int64_t most_workers(const MrLauncher *launcher, const MrPartition *parti
     return mr_most(1, mr_least(wanted, MOST_ARENA / mr_most(partition->arena_length, 1)));
 }
 
-static Geometry geometry_of(const MrLauncher *launcher, const MrPartition *partition, int64_t graph_iterations) {
+static Geometry geometry_of(const MrLauncher *launcher, const MrPartition *partition,
+                            int64_t graph_iterations) {
     Geometry geometry = {.iterations = graph_iterations * partition->scale + partition->lead};
-    const int64_t rounds = mr_divide_up(geometry.iterations, (int64_t)partition->step * partition->lanes);
-    const int64_t per_unit = mr_most(1, rounds / (launcher->units * mr_most(1, SEGMENT_PER_WARM * (int64_t)partition->warm_steps)));
-    geometry.steps = mr_divide_up(rounds, mr_least(per_unit * launcher->units, most_workers(launcher, partition)));
+    const int64_t rounds =
+        mr_divide_up(geometry.iterations, (int64_t)partition->step * partition->lanes);
+    const int64_t per_unit =
+        mr_most(1, rounds / (launcher->units *
+                             mr_most(1, SEGMENT_PER_WARM * (int64_t)partition->warm_steps)));
+    geometry.steps = mr_divide_up(
+        rounds, mr_least(per_unit * launcher->units, most_workers(launcher, partition)));
     geometry.workers = mr_divide_up(rounds, geometry.steps);
     return geometry;
 }
 
 int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised) {
     int64_t least = 1;
-    for (const MrPartition *partition = launcher->partitions; partition < launcher->partitions + launcher->count; partition++) {
-        const int64_t steps = amortised ? mr_most(1, SEGMENT_PER_WARM * (int64_t)partition->warm_steps) : 1;
-        const int64_t iterations = mr_least(launcher->units, most_workers(launcher, partition)) * partition->lanes * partition->step * steps;
-        least = mr_most(least, mr_divide_up(mr_most(iterations, amortised ? SEGMENT_PER_WARM * partition->lead : 0), partition->scale));
+    for (const MrPartition *partition = launcher->partitions;
+         partition < launcher->partitions + launcher->count; partition++) {
+        const int64_t steps =
+            amortised ? mr_most(1, SEGMENT_PER_WARM * (int64_t)partition->warm_steps) : 1;
+        const int64_t iterations = mr_least(launcher->units, most_workers(launcher, partition)) *
+                                   partition->lanes * partition->step * steps;
+        least = mr_most(
+            least,
+            mr_divide_up(mr_most(iterations, amortised ? SEGMENT_PER_WARM * partition->lead : 0),
+                         partition->scale));
     }
     return least;
 }
 
-static bool in_scratch(const MrLauncher *launcher, const MrPort *port) { return mr_is_fused_away(launcher->program, &launcher->program->channels[port->channel].flow); }
+static bool in_scratch(const MrLauncher *launcher, const MrPort *port) {
+    return mr_is_fused_away(launcher->program, &launcher->program->channels[port->channel].flow);
+}
 
-#define EACH_PORT(launcher, partition, port) \
-    for (const MrPartition *partition = (launcher)->partitions; (partition) < (launcher)->partitions + (launcher)->count; (partition)++) /* NOLINT(bugprone-macro-parentheses) */ \
-        for (const MrPort *port = (partition)->ports; (port) < (partition)->ports + (partition)->port_count; (port)++) /* NOLINT(bugprone-macro-parentheses) */
+#define EACH_PORT(launcher, partition, port)                                                       \
+    for (const MrPartition *partition = (launcher)->partitions;                                    \
+         (partition) < (launcher)->partitions + (launcher)->count;                                 \
+         (partition)++) /* NOLINT(bugprone-macro-parentheses) */                                   \
+        for (const MrPort *port = (partition)->ports;                                              \
+             (port) < (partition)->ports + (partition)->port_count;                                \
+             (port)++) /* NOLINT(bugprone-macro-parentheses) */
 
 int64_t mr_launcher_scratch_rate(const MrLauncher *launcher) {
     int64_t scalars = 0;
-    EACH_PORT(launcher, partition, port) scalars += port->is_output && in_scratch(launcher, port) ? partition->scale * port->rate : 0;
+    EACH_PORT (launcher, partition, port)
+        scalars +=
+            port->is_output && in_scratch(launcher, port) ? partition->scale * port->rate : 0;
     return scalars;
 }
 
 void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, int64_t *margins) {
-    EACH_PORT(launcher, partition, port) {
+    EACH_PORT (launcher, partition, port) {
         const MrFlow *flow = &launcher->program->channels[port->channel].flow;
         const MrNode *consumer = &launcher->program->nodes[flow->consumer];
-        const int64_t rounds = mr_divide_up(iterations * partition->scale + partition->lead, (int64_t)partition->step * partition->lanes);
+        const int64_t rounds = mr_divide_up(iterations * partition->scale + partition->lead,
+                                            (int64_t)partition->step * partition->lanes);
         /* Rounding up to whole steps adds less than a round for each worker. */
         const int64_t spare_rounds = mr_least(rounds, most_workers(launcher, partition));
-        const int64_t outside = partition->lead + (partition->warm_steps + spare_rounds * partition->lanes) * partition->step;
-        const int64_t shift = port->is_output ? 0 : llabs(port->origin - mr_flow_consumed(flow, consumer->startup));
+        const int64_t outside =
+            partition->lead +
+            (partition->warm_steps + spare_rounds * partition->lanes) * partition->step;
+        const int64_t shift =
+            port->is_output ? 0 : llabs(port->origin - mr_flow_consumed(flow, consumer->startup));
         margins[port->channel] = mr_most(margins[port->channel], outside * port->rate + shift);
     }
 }
 
 /* The position of the first scalar that a launch moves through a port. */
-static int64_t start_of(const MrPartition *partition, const MrPort *port, int64_t first) { return port->origin + (first * partition->scale - partition->lead) * port->rate; }
+static int64_t start_of(const MrPartition *partition, const MrPort *port, int64_t first) {
+    return port->origin + (first * partition->scale - partition->lead) * port->rate;
+}
 
-static MrRange reach_of(const MrLauncher *launcher, const MrPartition *partition, const MrPort *port, int64_t first, int64_t last) {
+static MrRange reach_of(const MrLauncher *launcher, const MrPartition *partition,
+                        const MrPort *port, int64_t first, int64_t last) {
     const Geometry geometry = geometry_of(launcher, partition, last - first);
     const int64_t start = start_of(partition, port, first);
     const int64_t per_step = (int64_t)partition->step * port->rate;
-    return (MrRange){start - (port->is_output ? 0 : partition->warm_steps * per_step), start + geometry.workers * partition->lanes * geometry.steps * per_step};
+    return (MrRange){start - (port->is_output ? 0 : partition->warm_steps * per_step),
+                     start + geometry.workers * partition->lanes * geometry.steps * per_step};
 }
 
-static int64_t aligned(int64_t length) { return mr_divide_up(length, ALIGNMENT) * ALIGNMENT; }
+static int64_t aligned(int64_t length) {
+    return mr_divide_up(length, ALIGNMENT) * ALIGNMENT;
+}
 
 /* Places the arenas, which the partitions use in turn, and then the channels between partitions.
  * Leaves in each extent's `end` the offset of its `begin`, and returns the scratch's length. */
 static int64_t lay_out_scratch(MrLauncher *launcher, int64_t first, int64_t last) {
     int64_t length = ALIGNMENT;
-    EACH_PORT(launcher, partition, port) {
-        length = mr_most(length, aligned(geometry_of(launcher, partition, last - first).workers * partition->arena_length));
-        if (!in_scratch(launcher, port)) continue;
+    EACH_PORT (launcher, partition, port) {
+        length = mr_most(length, aligned(geometry_of(launcher, partition, last - first).workers *
+                                         partition->arena_length));
+        if (!in_scratch(launcher, port))
+            continue;
         const MrRange reach = reach_of(launcher, partition, port, first, last);
         MrRange *extent = &launcher->extents[port->channel];
-        *extent = port->is_output ? reach : (MrRange){mr_least(extent->begin, reach.begin), mr_most(extent->end, reach.end)};
+        *extent = port->is_output ? reach
+                                  : (MrRange){mr_least(extent->begin, reach.begin),
+                                              mr_most(extent->end, reach.end)};
     }
-    EACH_PORT(launcher, partition, port) {
+    EACH_PORT (launcher, partition, port) {
         MrRange *extent = &launcher->extents[port->channel];
-        if (!port->is_output || !in_scratch(launcher, port)) continue;
+        if (!port->is_output || !in_scratch(launcher, port))
+            continue;
         const int64_t offset = length;
         length += aligned(extent->end - extent->begin);
         extent->end = offset;
@@ -123,7 +166,7 @@ static int64_t lay_out_scratch(MrLauncher *launcher, int64_t first, int64_t last
 
 static void write_headers(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last) {
     batch->items[launcher->header].i = 0;
-    EACH_PORT(launcher, partition, port) {
+    EACH_PORT (launcher, partition, port) {
         MrKernelCall *call = &launcher->calls[partition - launcher->partitions];
         MrScalar *header = batch->items + call->header;
         const Geometry geometry = geometry_of(launcher, partition, last - first);
@@ -135,37 +178,52 @@ static void write_headers(MrLauncher *launcher, MrBatch *batch, int64_t first, i
         const int64_t start = start_of(partition, port, first);
         const MrRange extent = launcher->extents[port->channel];
         header[MR_HEADER_PORTS + (port - partition->ports)].i =
-            (int32_t)(in_scratch(launcher, port) ? extent.end + start - extent.begin : mr_view_at(batch->views[port->channel], start) - batch->items);
+            (int32_t)(in_scratch(launcher, port)
+                          ? extent.end + start - extent.begin
+                          : mr_view_at(batch->views[port->channel], start) - batch->items);
     }
 }
 
 /* A partition with a lead writes ahead of the range, over the channel's history. This copies those
  * scalars out to `saved` or back in, and returns how many they are. */
-static int64_t keep_history(const MrLauncher *launcher, MrBatch *batch, int64_t first, MrScalar *saved, bool restores) {
+static int64_t keep_history(const MrLauncher *launcher, MrBatch *batch, int64_t first,
+                            MrScalar *saved, bool restores) {
     int64_t count = 0;
-    EACH_PORT(launcher, partition, port) {
-        if (!port->is_output || in_scratch(launcher, port)) continue;
-        MrScalar *history = mr_view_at(batch->views[port->channel], start_of(partition, port, first));
+    EACH_PORT (launcher, partition, port) {
+        if (!port->is_output || in_scratch(launcher, port))
+            continue;
+        MrScalar *history =
+            mr_view_at(batch->views[port->channel], start_of(partition, port, first));
         const int64_t length = partition->lead * port->rate;
-        if (saved) memcpy(restores ? history : saved + count, restores ? saved + count : history, sizeof *saved * length);
+        if (saved)
+            memcpy(restores ? history : saved + count, restores ? saved + count : history,
+                   sizeof *saved * length);
         count += length;
     }
     return count;
 }
 
-static bool run_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last, int64_t scratch_length) {
+static bool run_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last,
+                          int64_t scratch_length) {
     const MrPartition *final = &launcher->partitions[launcher->count - 1];
-    const int64_t headers_end = launcher->calls[launcher->count - 1].header + MR_HEADER_PORTS + final->port_count;
+    const int64_t headers_end =
+        launcher->calls[launcher->count - 1].header + MR_HEADER_PORTS + final->port_count;
     MrTransfer *transfers = MR_NEW(MrTransfer, headers_end - launcher->header);
-    MrLaunch launch = {batch->items, batch->length, scratch_length, launcher->calls, transfers, .transfer_count = 2};
+    MrLaunch launch = {batch->items,    batch->length, scratch_length,
+                       launcher->calls, transfers,     .transfer_count = 2};
     transfers[0] = (MrTransfer){{launcher->header, headers_end}, false};
     transfers[1] = (MrTransfer){{launcher->header, launcher->header + 1}, true};
-    EACH_PORT(launcher, partition, port) {
-        if (in_scratch(launcher, port)) continue;
-        const int64_t shift = batch->views[port->channel].data - batch->items - batch->views[port->channel].begin;
+    EACH_PORT (launcher, partition, port) {
+        if (in_scratch(launcher, port))
+            continue;
+        const int64_t shift =
+            batch->views[port->channel].data - batch->items - batch->views[port->channel].begin;
         MrRange range = reach_of(launcher, partition, port, first, last);
-        if (port->is_output) range = (MrRange){port->origin + first * partition->scale * port->rate, port->origin + last * partition->scale * port->rate};
-        transfers[launch.transfer_count++] = (MrTransfer){{range.begin + shift, range.end + shift}, port->is_output};
+        if (port->is_output)
+            range = (MrRange){port->origin + first * partition->scale * port->rate,
+                              port->origin + last * partition->scale * port->rate};
+        transfers[launch.transfer_count++] =
+            (MrTransfer){{range.begin + shift, range.end + shift}, port->is_output};
     }
     const bool ran = mr_queue_run(launcher->queue, &launch);
     free(transfers);
@@ -178,21 +236,27 @@ static void run_on_host(MrLauncher *launcher, MrBatch *batch, int64_t scratch_le
         launcher->scratch = MR_NEW(MrScalar, scratch_length);
         launcher->scratch_capacity = scratch_length;
     }
-    for (int32_t i = 0; i < launcher->count; i++) launcher->partitions[i].host(batch->items, launcher->scratch, launcher->calls[i].header);
+    for (int32_t i = 0; i < launcher->count; i++)
+        launcher->partitions[i].host(batch->items, launcher->scratch, launcher->calls[i].header);
 }
 
 MrLaunchResult mr_launch(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last) {
-    if (launcher->count == 0) return MR_LAUNCH_DONE;
+    if (launcher->count == 0)
+        return MR_LAUNCH_DONE;
     const int64_t scratch_length = lay_out_scratch(launcher, first, last);
     write_headers(launcher, batch, first, last);
     MrScalar *saved = MR_NEW(MrScalar, keep_history(launcher, batch, first, NULL, false));
     keep_history(launcher, batch, first, saved, false);
     bool ran = true;
-    if (launcher->queue) ran = run_on_device(launcher, batch, first, last, scratch_length);
-    else run_on_host(launcher, batch, scratch_length);
+    if (launcher->queue)
+        ran = run_on_device(launcher, batch, first, last, scratch_length);
+    else
+        run_on_host(launcher, batch, scratch_length);
     keep_history(launcher, batch, first, saved, true);
     free(saved);
     launcher->launches++;
     launcher->iterations += last - first;
-    return !ran ? MR_LAUNCH_FAILED : batch->items[launcher->header].i ? MR_LAUNCH_FAULTED : MR_LAUNCH_DONE;
+    return !ran                               ? MR_LAUNCH_FAILED
+           : batch->items[launcher->header].i ? MR_LAUNCH_FAULTED
+                                              : MR_LAUNCH_DONE;
 }

@@ -22,7 +22,8 @@ typedef struct {
 typedef enum { MR_LAUNCH_DONE, MR_LAUNCH_FAULTED, MR_LAUNCH_FAILED } MrLaunchResult;
 
 /* `device` is NULL for the host. Advances `header` past what the launcher takes of each batch. */
-bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region, const MrPlan *plan, MrDevice *device, int32_t *header);
+bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region,
+                        const MrPlan *plan, MrDevice *device, int32_t *header);
 void mr_launcher_destroy(MrLauncher *launcher);
 
 /* The fewest iterations that keep every lane of every unit busy; with `amortised`, the fewest that

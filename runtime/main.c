@@ -9,30 +9,48 @@
 static int start_and_run(MrRun *run) {
     const MrProgram *program = run->program;
     const double started = mr_seconds();
-    if (!mr_files_name(&run->files, program, run->options)) return MR_EXIT_USAGE;
-    if (!mr_files_open_inputs(&run->files) || !mr_place_regions(run)) return MR_EXIT_FAULT;
+    if (!mr_files_name(&run->files, program, run->options))
+        return MR_EXIT_USAGE;
+    if (!mr_files_open_inputs(&run->files) || !mr_place_regions(run))
+        return MR_EXIT_FAULT;
     const int64_t batch_size = mr_choose_batch_size(run);
-    if (batch_size == 0) return MR_EXIT_USAGE;
-    if (!mr_files_open_outputs(&run->files) || !mr_file_write(run->files.prints, program->preamble, (int64_t)strlen(program->preamble))) return MR_EXIT_FAULT;
+    if (batch_size == 0)
+        return MR_EXIT_USAGE;
+    if (!mr_files_open_outputs(&run->files) ||
+        !mr_file_write(run->files.prints, program->preamble, (int64_t)strlen(program->preamble)))
+        return MR_EXIT_FAULT;
 
-    for (int32_t region = 0; region < program->region_count; region++) mr_launcher_widen_margins(&run->stages[region].launcher, batch_size, run->margins);
-    run->planner = (MrPlanner){program, &run->files, batch_size, run->options->iterations, run->header_length, .margins = run->margins};
+    for (int32_t region = 0; region < program->region_count; region++)
+        mr_launcher_widen_margins(&run->stages[region].launcher, batch_size, run->margins);
+    run->planner = (MrPlanner){program,
+                               &run->files,
+                               batch_size,
+                               run->options->iterations,
+                               run->header_length,
+                               .margins = run->margins};
     mr_planner_start(&run->planner);
     run->startup_seconds = mr_seconds() - started;
     bool is_sound = mr_run_pipeline(run);
     run->steady_seconds = mr_seconds() - started - run->startup_seconds;
-    if (run->options->wants_stats) is_sound &= mr_report_stats(run);
+    if (run->options->wants_stats)
+        is_sound &= mr_report_stats(run);
     mr_planner_finish(&run->planner);
     return is_sound ? EXIT_SUCCESS : MR_EXIT_FAULT;
 }
 
 static int run_with(const MrProgram *program, const MrOptions *options) {
-    MrRun run = {program, options, .stages = MR_NEW(MrStage, program->region_count), .margins = MR_NEW(int64_t, program->channel_count), .fired = MR_NEW(int64_t, program->node_count)};
-    for (int32_t region = 0; region < program->region_count; region++) mr_stage_create(&run.stages[region], program, region);
+    MrRun run = {program, options, .stages = MR_NEW(MrStage, program->region_count),
+                 .margins = MR_NEW(int64_t, program->channel_count),
+                 .fired = MR_NEW(int64_t, program->node_count)};
+    for (int32_t region = 0; region < program->region_count; region++)
+        mr_stage_create(&run.stages[region], program, region);
     int status = start_and_run(&run);
-    if (!mr_files_close(&run.files)) status = MR_EXIT_FAULT;
-    for (int32_t region = 0; region < program->region_count; region++) mr_stage_destroy(&run.stages[region]);
-    if (run.device) mr_device_close(run.device);
+    if (!mr_files_close(&run.files))
+        status = MR_EXIT_FAULT;
+    for (int32_t region = 0; region < program->region_count; region++)
+        mr_stage_destroy(&run.stages[region]);
+    if (run.device)
+        mr_device_close(run.device);
     free(run.stages);
     free(run.margins);
     free(run.fired);
@@ -44,7 +62,8 @@ int mr_main(const MrProgram *program, int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     MrOptions options;
     int status = mr_options_parse(&options, program, argc, argv);
-    if (status < 0) status = run_with(program, &options);
+    if (status < 0)
+        status = run_with(program, &options);
     mr_options_free(&options);
     return status;
 }

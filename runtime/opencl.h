@@ -14,7 +14,8 @@ typedef struct {
 } MrDevice;
 
 /* Builds the plan's kernels, or takes them from the cache. Returns NULL after a warning. */
-MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, bool strict_float, bool times_kernels);
+MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, bool strict_float,
+                         bool times_kernels);
 void mr_device_close(MrDevice *device);
 /* The compute units that this process can keep busy. */
 int64_t mr_device_units(const MrDevice *device);

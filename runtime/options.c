@@ -8,43 +8,56 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] = "Runs a StreamIt program that Millrace compiled.\n"
-                           "\n"
-                           "  -i N                 stop after start-up and N steady-state iterations\n"
-                           "  --device WHICH       auto (default), host, cpu, gpu, or a number from\n"
-                           "                       millrace --devices\n"
-                           "  --input [OLD=]PATH   read PATH instead; - is standard input\n"
-                           "  --output [OLD=]PATH  write PATH instead; - is standard output\n"
-                           "  --batch N            iterations in a batch\n"
-                           "  --stats[=FILE]       a summary on standard error, or JSON in FILE\n";
+static const char help[] =
+    "Runs a StreamIt program that Millrace compiled.\n"
+    "\n"
+    "  -i N                 stop after start-up and N steady-state iterations\n"
+    "  --device WHICH       auto (default), host, cpu, gpu, or a number from\n"
+    "                       millrace --devices\n"
+    "  --input [OLD=]PATH   read PATH instead; - is standard input\n"
+    "  --output [OLD=]PATH  write PATH instead; - is standard output\n"
+    "  --batch N            iterations in a batch\n"
+    "  --stats[=FILE]       a summary on standard error, or JSON in FILE\n";
 
 bool mr_parse_count(const char *option, const char *text, int64_t least, int64_t *count) {
     char *end = NULL;
     errno = 0;
     *count = strtoll(text, &end, 10);
-    if (errno == 0 && end != text && *end == 0 && *count >= least) return true;
-    return mr_error("%s takes a whole number of at least %" PRId64 ", not '%s'", option, least, text);
+    if (errno == 0 && end != text && *end == 0 && *count >= least)
+        return true;
+    return mr_error("%s takes a whole number of at least %" PRId64 ", not '%s'", option, least,
+                    text);
 }
 
 static bool check_device(const char *device) {
     const char *const names[] = {"auto", "host", "cpu", "gpu"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strcmp(device, names[i]) == 0) return true;
-    if (strcmp(device, "all") == 0 || strchr(device, ',')) return mr_error("running on several devices is not supported yet");
-    return (device[0] && device[strspn(device, "0123456789")] == 0) || mr_error("--device takes auto, host, cpu, gpu or a number, not '%s'", device);
+        if (strcmp(device, names[i]) == 0)
+            return true;
+    if (strcmp(device, "all") == 0 || strchr(device, ','))
+        return mr_error("running on several devices is not supported yet");
+    return (device[0] && device[strspn(device, "0123456789")] == 0) ||
+           mr_error("--device takes auto, host, cpu, gpu or a number, not '%s'", device);
 }
 
 static void append(const char **list, const char *item) {
-    while (*list) list++;
+    while (*list)
+        list++;
     *list = item;
 }
 
 int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, char **argv) {
-    static const struct option known[] = {
-        {"iterations", required_argument, NULL, 'i'}, {"device", required_argument, NULL, 'd'}, {"input", required_argument, NULL, 'r'},
-        {"output", required_argument, NULL, 'w'}, {"batch", required_argument, NULL, 'b'}, {"stats", optional_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'}, {0}};
-    *options = (MrOptions){program->iterations, .device = "auto", .inputs = MR_NEW(const char *, argc + 1), .outputs = MR_NEW(const char *, argc + 1)};
+    static const struct option known[] = {{"iterations", required_argument, NULL, 'i'},
+                                          {"device", required_argument, NULL, 'd'},
+                                          {"input", required_argument, NULL, 'r'},
+                                          {"output", required_argument, NULL, 'w'},
+                                          {"batch", required_argument, NULL, 'b'},
+                                          {"stats", optional_argument, NULL, 's'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    *options =
+        (MrOptions){program->iterations, .device = "auto", .inputs = MR_NEW(const char *, argc + 1),
+                    .outputs = MR_NEW(const char *, argc + 1)};
     bool valid = true;
     optind = 0;
     for (int option = 0; valid && (option = getopt_long(argc, argv, "i:h", known, NULL)) != -1;) {
@@ -62,7 +75,9 @@ int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, cha
         default: valid = mr_error("--help lists the options");
         }
     }
-    if (valid && optind < argc) valid = mr_error("unexpected argument '%s'; name files with --input and --output", argv[optind]);
+    if (valid && optind < argc)
+        valid = mr_error("unexpected argument '%s'; name files with --input and --output",
+                         argv[optind]);
     return valid ? -1 : MR_EXIT_USAGE;
 }
 

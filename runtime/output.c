@@ -11,8 +11,10 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
     int32_t count = 0;
     size_t size = 0;
     bool is_whole = true;
-    for (MrPrinted *printed = batch->printed; printed < batch->printed + program->node_count; printed++) {
-        if (!printed->stream) continue;
+    for (MrPrinted *printed = batch->printed; printed < batch->printed + program->node_count;
+         printed++) {
+        if (!printed->stream)
+            continue;
         is_whole &= fflush(printed->stream) == 0 && !ferror(printed->stream);
         printers[count++] = printed;
         size += printed->size;
@@ -24,13 +26,15 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
     for (int64_t part = 0; is_whole && part <= mr_most(0, last - batch->first); part++) {
         for (int32_t i = 0; i < count; i++) {
             const int64_t more = printers[i]->ends[part] - taken[i];
-            if (more <= 0) continue;
+            if (more <= 0)
+                continue;
             memcpy(merged + length, printers[i]->text + taken[i], more);
             length += more;
             taken[i] += more;
         }
     }
-    const bool written = is_whole ? mr_file_write(run->files.prints, merged, length) : mr_error("out of memory for printed text");
+    const bool written = is_whole ? mr_file_write(run->files.prints, merged, length)
+                                  : mr_error("out of memory for printed text");
     free(taken);
     free(merged);
     free(printers);
@@ -39,13 +43,18 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
 
 bool mr_write_batch(const MrRun *run, MrBatch *batch) {
     const MrProgram *program = run->program;
-    if (run->files.prints->path && !write_prints(run, batch)) return false;
+    if (run->files.prints->path && !write_prints(run, batch))
+        return false;
     for (int32_t id = 0; id < program->node_count; id++) {
         const MrNode *node = &program->nodes[id];
-        if (node->kind != MR_WRITER || batch->to[id] <= batch->from[id]) continue;
+        if (node->kind != MR_WRITER || batch->to[id] <= batch->from[id])
+            continue;
         const MrFlow *flow = mr_input_of(program, node, 0);
         const int64_t start = mr_flow_consumed(flow, batch->from[id]);
-        if (!mr_file_write(&run->files.list[id], mr_view_at(batch->views[node->channels[0]], start), (mr_flow_consumed(flow, batch->to[id]) - start) * (int64_t)sizeof(MrScalar))) return false;
+        if (!mr_file_write(&run->files.list[id], mr_view_at(batch->views[node->channels[0]], start),
+                           (mr_flow_consumed(flow, batch->to[id]) - start) *
+                               (int64_t)sizeof(MrScalar)))
+            return false;
     }
     return true;
 }

@@ -15,8 +15,10 @@ static void find_restarts(MrStage *stage) {
         stage->restart[id] = stage->low[id];
         for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
             const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
-            if (mr_is_fused_away(program, flow) && stage->restart[flow->consumer] < stage->high[flow->consumer])
-                stage->restart[id] = mr_least(stage->restart[id], mr_first_producing(flow, stage->restart[flow->consumer]));
+            if (mr_is_fused_away(program, flow) &&
+                stage->restart[flow->consumer] < stage->high[flow->consumer])
+                stage->restart[id] = mr_least(
+                    stage->restart[id], mr_first_producing(flow, stage->restart[flow->consumer]));
         }
     }
 }
@@ -28,7 +30,8 @@ static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
     for (int64_t from = stage->restart[id]; from < to; from++) {
         from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, to, &firing);
         /* An earlier firing that faults only now is one whose output nothing reads. */
-        if (from == to || from < stage->low[id]) continue;
+        if (from == to || from < stage->low[id])
+            continue;
         mr_batch_fault(batch, stage->program, id, from, firing.fault);
         return from;
     }
@@ -40,21 +43,27 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
     const MrNode *node = &program->nodes[id];
     const int32_t *outputs = node->channels + node->input_count;
     for (int32_t port = 0; port < node->input_count; port++)
-        if (!mr_is_fused_away(program, mr_input_of(program, node, port))) stage->views[node->channels[port]] = batch->views[node->channels[port]];
+        if (!mr_is_fused_away(program, mr_input_of(program, node, port)))
+            stage->views[node->channels[port]] = batch->views[node->channels[port]];
     for (int32_t port = 0; port < node->output_count; port++) {
         const MrFlow *flow = mr_output_of(program, node, port);
         const int64_t begin = mr_flow_produced(flow, stage->restart[id]);
-        stage->views[outputs[port]] = (MrView){MR_NEW(MrScalar, mr_most(0, mr_flow_produced(flow, stage->high[id]) - begin)), begin};
+        stage->views[outputs[port]] = (MrView){
+            MR_NEW(MrScalar, mr_most(0, mr_flow_produced(flow, stage->high[id]) - begin)), begin};
     }
     const int64_t reached = fire_range(stage, batch, id);
     for (int32_t port = 0; port < node->input_count; port++)
-        if (mr_is_fused_away(program, mr_input_of(program, node, port))) free(stage->views[node->channels[port]].data);
+        if (mr_is_fused_away(program, mr_input_of(program, node, port)))
+            free(stage->views[node->channels[port]].data);
     for (int32_t port = 0; port < node->output_count; port++) {
         const MrFlow *flow = mr_output_of(program, node, port);
-        if (mr_is_fused_away(program, flow)) continue;
+        if (mr_is_fused_away(program, flow))
+            continue;
         const int64_t start = mr_flow_produced(flow, stage->low[id]);
         const int64_t length = mr_flow_produced(flow, reached) - start;
-        if (length > 0) memcpy(mr_view_at(batch->views[outputs[port]], start), mr_view_at(stage->views[outputs[port]], start), sizeof(MrScalar) * length);
+        if (length > 0)
+            memcpy(mr_view_at(batch->views[outputs[port]], start),
+                   mr_view_at(stage->views[outputs[port]], start), sizeof(MrScalar) * length);
         free(stage->views[outputs[port]].data);
     }
 }
@@ -66,12 +75,15 @@ static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t la
         const int32_t id = stage->nodes[place];
         const MrNode *node = &stage->program->nodes[id];
         stage->low[id] = first < 0 ? batch->from[id] : mr_node_firings(node, first);
-        stage->high[id] = last < 0 ? batch->to[id] : mr_least(batch->to[id], mr_node_firings(node, last));
+        stage->high[id] =
+            last < 0 ? batch->to[id] : mr_least(batch->to[id], mr_node_firings(node, last));
         has_work |= stage->low[id] < stage->high[id];
     }
-    if (!has_work) return;
+    if (!has_work)
+        return;
     find_restarts(stage);
-    for (int32_t place = 0; place < stage->node_count; place++) run_node(stage, batch, stage->nodes[place]);
+    for (int32_t place = 0; place < stage->node_count; place++)
+        run_node(stage, batch, stage->nodes[place]);
 }
 
 void mr_run_parallel(MrStage *stage, MrBatch *batch) {
@@ -88,8 +100,11 @@ void mr_run_parallel(MrStage *stage, MrBatch *batch) {
         return;
     }
     run_singly(stage, batch, -1, first);
-    if (batch->fault.site && batch->faulty_iteration < first) return;
+    if (batch->fault.site && batch->faulty_iteration < first)
+        return;
     const MrLaunchResult result = mr_launch(&stage->launcher, batch, first, last);
-    if (result == MR_LAUNCH_FAILED) batch->is_lost = batch->is_last = true;
-    else run_singly(stage, batch, result == MR_LAUNCH_FAULTED ? first : last, -1);
+    if (result == MR_LAUNCH_FAILED)
+        batch->is_lost = batch->is_last = true;
+    else
+        run_singly(stage, batch, result == MR_LAUNCH_FAULTED ? first : last, -1);
 }

@@ -38,7 +38,8 @@ static void set_history(History *history, const MrScalar *data, int64_t length) 
         *history = (History){MR_NEW(MrScalar, length), .capacity = length};
     }
     history->length = length;
-    if (length) memcpy(history->data, data, sizeof *data * length);
+    if (length)
+        memcpy(history->data, data, sizeof *data * length);
 }
 
 /* Moves the history of the channels that a region fills (-1: the readers) into a batch or out. */
@@ -47,17 +48,23 @@ static void carry_history(const Pipeline *pipeline, MrBatch *batch, int32_t regi
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         History *history = &pipeline->histories[id];
-        if (program->nodes[flow->producer].region != region || mr_is_fused_away(program, flow)) continue;
-        if (!inward) set_history(history, mr_view_at(batch->views[id], batch->keep[id]), mr_flow_produced(flow, batch->to[flow->producer]) - batch->keep[id]);
-        else if (history->length) memcpy(batch->views[id].data, history->data, sizeof(MrScalar) * history->length);
+        if (program->nodes[flow->producer].region != region || mr_is_fused_away(program, flow))
+            continue;
+        if (!inward)
+            set_history(history, mr_view_at(batch->views[id], batch->keep[id]),
+                        mr_flow_produced(flow, batch->to[flow->producer]) - batch->keep[id]);
+        else if (history->length)
+            memcpy(batch->views[id].data, history->data, sizeof(MrScalar) * history->length);
     }
 }
 
 static void finish_batch(Pipeline *pipeline, MrBatch *batch) {
     MrRun *run = pipeline->run;
     pipeline->is_sound = !batch->is_lost && mr_write_batch(run, batch);
-    if (pipeline->is_sound) memcpy(run->fired, batch->to, sizeof *batch->to * run->program->node_count);
-    if (pipeline->is_sound && batch->fault.site) mr_fault_report(stderr, batch->fault, run->program->nodes[batch->faulty_node].path);
+    if (pipeline->is_sound)
+        memcpy(run->fired, batch->to, sizeof *batch->to * run->program->node_count);
+    if (pipeline->is_sound && batch->fault.site)
+        mr_fault_report(stderr, batch->fault, run->program->nodes[batch->faulty_node].path);
     pipeline->is_sound &= !batch->fault.site;
     batch->is_last |= !pipeline->is_sound;
 }
@@ -69,23 +76,28 @@ static void run_stage(Pipeline *pipeline, int32_t stage, MrBatch *batch) {
         finish_batch(pipeline, batch);
         return;
     }
-    if (batch->is_lost) return;
-    if (stage == 0) mr_planner_lay_out(&run->planner, batch);
+    if (batch->is_lost)
+        return;
+    if (stage == 0)
+        mr_planner_lay_out(&run->planner, batch);
     carry_history(pipeline, batch, region, true);
     if (stage == 0) {
         mr_planner_fill(&run->planner, batch);
     } else {
         const double start = mr_seconds();
-        (run->program->regions[region].parallel ? mr_run_parallel : mr_run_sequential)(&run->stages[region], batch);
+        (run->program->regions[region].parallel ? mr_run_parallel
+                                                : mr_run_sequential)(&run->stages[region], batch);
         run->stages[region].seconds += mr_seconds() - start;
     }
-    if (!batch->is_last) carry_history(pipeline, batch, region, false);
+    if (!batch->is_last)
+        carry_history(pipeline, batch, region, false);
 }
 
 static bool wait_for_turn(Pipeline *pipeline, int32_t stage, int64_t number) {
     const int64_t *before = &pipeline->finished[stage ? stage - 1 : pipeline->stage_count - 1];
     pthread_mutex_lock(&pipeline->lock);
-    while (!pipeline->is_stopped && *before + (stage ? 0 : pipeline->batch_count) <= number) pthread_cond_wait(&pipeline->progress, &pipeline->lock);
+    while (!pipeline->is_stopped && *before + (stage ? 0 : pipeline->batch_count) <= number)
+        pthread_cond_wait(&pipeline->progress, &pipeline->lock);
     const bool goes_on = !pipeline->is_stopped;
     pthread_mutex_unlock(&pipeline->lock);
     return goes_on;
@@ -104,7 +116,8 @@ static void *work(void *argument) {
         pipeline->is_stopped |= is_last && worker->stage == pipeline->stage_count - 1;
         pthread_mutex_unlock(&pipeline->lock);
         pthread_cond_broadcast(&pipeline->progress);
-        if (is_last) break;
+        if (is_last)
+            break;
     }
     return NULL;
 }
@@ -113,7 +126,8 @@ static void *work(void *argument) {
 static void *work_alone(void *argument) {
     Pipeline *pipeline = ((Worker *)argument)->pipeline;
     while (!pipeline->batches->is_last)
-        for (int32_t stage = 0; stage < pipeline->stage_count; stage++) run_stage(pipeline, stage, pipeline->batches);
+        for (int32_t stage = 0; stage < pipeline->stage_count; stage++)
+            run_stage(pipeline, stage, pipeline->batches);
     return NULL;
 }
 
@@ -124,7 +138,8 @@ static void run_threads(Pipeline *pipeline, int32_t count) {
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (int32_t i = 0; i < count; i++) {
         workers[i] = (Worker){pipeline, .stage = i};
-        const int failure = pthread_create(&workers[i].thread, &attributes, count == 1 ? work_alone : work, &workers[i]);
+        const int failure = pthread_create(&workers[i].thread, &attributes,
+                                           count == 1 ? work_alone : work, &workers[i]);
         if (failure) {
             mr_error("cannot start a thread: %s", strerror(failure));
             _Exit(MR_EXIT_FAULT);
@@ -133,7 +148,8 @@ static void run_threads(Pipeline *pipeline, int32_t count) {
     pthread_attr_destroy(&attributes);
     for (int32_t i = count - 1; i >= 0; i--) {
         /* After a fault, the reader may be waiting on a pipe that stays open. */
-        if (i == 0 && count > 1 && !pipeline->is_sound) pthread_cancel(workers[i].thread);
+        if (i == 0 && count > 1 && !pipeline->is_sound)
+            pthread_cancel(workers[i].thread);
         pthread_join(workers[i].thread, NULL);
     }
     free(workers);
@@ -142,14 +158,27 @@ static void run_threads(Pipeline *pipeline, int32_t count) {
 bool mr_run_pipeline(MrRun *run) {
     const MrProgram *program = run->program;
     const int32_t stages = program->region_count + 2;
-    const bool overlaps = mr_usable_cores() > 1 && run->planner.iteration_limit > run->planner.batch_size;
+    const bool overlaps =
+        mr_usable_cores() > 1 && run->planner.iteration_limit > run->planner.batch_size;
     const int32_t batches = overlaps ? MOST_BATCHES : 1;
-    Pipeline pipeline = {run, stages, batches, MR_NEW(MrBatch, batches), MR_NEW(History, program->channel_count), PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .finished = MR_NEW(int64_t, stages)};
-    for (int32_t i = 0; i < batches; i++) mr_batch_create(&pipeline.batches[i], program, run->planner.batch_size);
-    for (int32_t id = 0; id < program->channel_count; id++) set_history(&pipeline.histories[id], program->channels[id].enqueued, program->channels[id].flow.enqueued);
+    Pipeline pipeline = {run,
+                         stages,
+                         batches,
+                         MR_NEW(MrBatch, batches),
+                         MR_NEW(History, program->channel_count),
+                         PTHREAD_MUTEX_INITIALIZER,
+                         PTHREAD_COND_INITIALIZER,
+                         .finished = MR_NEW(int64_t, stages)};
+    for (int32_t i = 0; i < batches; i++)
+        mr_batch_create(&pipeline.batches[i], program, run->planner.batch_size);
+    for (int32_t id = 0; id < program->channel_count; id++)
+        set_history(&pipeline.histories[id], program->channels[id].enqueued,
+                    program->channels[id].flow.enqueued);
     run_threads(&pipeline, overlaps ? stages : 1);
-    for (int32_t i = 0; i < batches; i++) mr_batch_destroy(&pipeline.batches[i], program);
-    for (int32_t id = 0; id < program->channel_count; id++) free(pipeline.histories[id].data);
+    for (int32_t i = 0; i < batches; i++)
+        mr_batch_destroy(&pipeline.batches[i], program);
+    for (int32_t id = 0; id < program->channel_count; id++)
+        free(pipeline.histories[id].data);
     free(pipeline.batches);
     free(pipeline.histories);
     free(pipeline.finished);

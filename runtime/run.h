@@ -24,7 +24,8 @@ bool mr_place_regions(MrRun *run);
 /* sizing.c: the iterations in a batch; 0, after a message, if --batch asks for too many. */
 int64_t mr_choose_batch_size(const MrRun *run);
 
-/* pipeline.c: moves batches through the stages until the run ends. Returns whether it ended well. */
+/* pipeline.c: moves batches through the stages until the run ends. Returns whether it ended well.
+ */
 bool mr_run_pipeline(MrRun *run);
 
 /* output.c: writes a batch's items and prints. */

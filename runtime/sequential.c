@@ -6,7 +6,8 @@
 
 /* Fires one iteration at a time, noting where each one's text ends, so that the prints of several
  * filters can be merged in order. */
-static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t id, int64_t from, int64_t to, MrFiring *firing) {
+static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t id, int64_t from,
+                             int64_t to, MrFiring *firing) {
     const MrNode *node = &program->nodes[id];
     MrPrinted *printed = &batch->printed[id];
     firing->printed = printed->stream;
@@ -15,17 +16,20 @@ static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t i
         const int64_t end = mr_least(to, mr_node_firings(node, iteration + 1));
         from = mr_fire(program, node, batch->views, from, end, firing);
         printed->ends[mr_most(0, iteration + 1 - batch->first)] = ftell(printed->stream);
-        if (from < end) break;
+        if (from < end)
+            break;
     }
     return from;
 }
 
-static int64_t firings_possible(const MrStage *stage, const MrBatch *batch, int32_t id, const int64_t *fired) {
+static int64_t firings_possible(const MrStage *stage, const MrBatch *batch, int32_t id,
+                                const int64_t *fired) {
     const MrNode *node = &stage->program->nodes[id];
     int64_t possible = batch->to[id];
     for (int32_t port = 0; port < node->input_count; port++) {
         const MrFlow *flow = mr_input_of(stage->program, node, port);
-        if (stage->program->nodes[flow->producer].region == stage->region) possible = mr_least(possible, mr_flow_firings_allowed(flow, fired[flow->producer]));
+        if (stage->program->nodes[flow->producer].region == stage->region)
+            possible = mr_least(possible, mr_flow_firings_allowed(flow, fired[flow->producer]));
     }
     return possible;
 }
@@ -36,8 +40,10 @@ static int32_t next_place(const MrStage *stage, int32_t place) {
     const MrNode *node = &stage->program->nodes[id];
     for (int32_t port = 0; port < node->output_count; port++) {
         const int32_t consumer = mr_output_of(stage->program, node, port)->consumer;
-        if (consumer > id) continue;
-        while (place > 0 && stage->nodes[place] > consumer) place--;
+        if (consumer > id)
+            continue;
+        while (place > 0 && stage->nodes[place] > consumer)
+            place--;
         return place;
     }
     return place + 1;
@@ -49,7 +55,8 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch) {
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];
         fired[id] = batch->from[id];
-        if (!program->nodes[id].prints) continue;
+        if (!program->nodes[id].prints)
+            continue;
         rewind(batch->printed[id].stream);
         memset(batch->printed[id].ends, 0, sizeof(int64_t) * (batch->last - batch->first + 1));
     }
@@ -63,8 +70,11 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch) {
             continue;
         }
         firing.state = stage->states[place];
-        fired[id] = node->prints ? fire_printing(program, batch, id, fired[id], possible, &firing) : mr_fire(program, node, batch->views, fired[id], possible, &firing);
-        if (fired[id] < possible) mr_batch_fault(batch, program, id, fired[id], firing.fault);
+        fired[id] = node->prints
+                        ? fire_printing(program, batch, id, fired[id], possible, &firing)
+                        : mr_fire(program, node, batch->views, fired[id], possible, &firing);
+        if (fired[id] < possible)
+            mr_batch_fault(batch, program, id, fired[id], firing.fault);
         place = next_place(stage, place);
     }
 }

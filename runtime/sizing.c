@@ -22,9 +22,13 @@ int64_t mr_choose_batch_size(const MrRun *run) {
         const MrNode *producer = &program->nodes[flow->producer];
         busiest = mr_most(busiest, producer->repetitions * flow->steady.push);
         scalars += mr_is_fused_away(program, flow) ? 0 : producer->repetitions * flow->steady.push;
-        history = mr_most(history, (mr_flow_produced(flow, producer->startup) - mr_flow_consumed(flow, program->nodes[flow->consumer].startup)) / mr_most(1, producer->repetitions * flow->steady.push));
+        history =
+            mr_most(history, (mr_flow_produced(flow, producer->startup) -
+                              mr_flow_consumed(flow, program->nodes[flow->consumer].startup)) /
+                                 mr_most(1, producer->repetitions * flow->steady.push));
     }
-    for (int32_t id = 0; id < program->node_count; id++) scalars += program->nodes[id].prints * (4 * program->nodes[id].repetitions + 2);
+    for (int32_t id = 0; id < program->node_count; id++)
+        scalars += program->nodes[id].prints * (4 * program->nodes[id].repetitions + 2);
     int64_t filling = 1;
     int64_t amortising = history;
     for (const MrStage *stage = run->stages; stage < run->stages + program->region_count; stage++) {
@@ -36,10 +40,18 @@ int64_t mr_choose_batch_size(const MrRun *run) {
     const int64_t limit = mr_most(1, run->options->iterations);
     if (run->options->batch) {
         const int64_t size = mr_least(run->options->batch, limit);
-        return size <= largest ? size : mr_error("--batch can be at most %" PRId64 " for this program", largest);
+        return size <= largest
+                   ? size
+                   : mr_error("--batch can be at most %" PRId64 " for this program", largest);
     }
-    const int64_t cached = (run->device ? DEVICE_SCALARS * mr_least(mr_device_units(run->device), 8) : HOST_SCALARS) / scalars;
-    const double prompt = LONGEST_NANOSECONDS / fmax(1e-3, (run->device ? run->device->plan : program->plans)->nanoseconds);
-    const int64_t wanted = mr_divide_up(mr_most(mr_most(1, mr_least(cached, (int64_t)prompt)), amortising), filling) * filling;
+    const int64_t cached =
+        (run->device ? DEVICE_SCALARS * mr_least(mr_device_units(run->device), 8) : HOST_SCALARS) /
+        scalars;
+    const double prompt =
+        LONGEST_NANOSECONDS /
+        fmax(1e-3, (run->device ? run->device->plan : program->plans)->nanoseconds);
+    const int64_t wanted =
+        mr_divide_up(mr_most(mr_most(1, mr_least(cached, (int64_t)prompt)), amortising), filling) *
+        filling;
     return mr_most(1, mr_least(mr_least(wanted, MOST_SCALARS / scalars), mr_least(largest, limit)));
 }

@@ -9,8 +9,8 @@ typedef struct {
     const MrProgram *program;
     int32_t region;
     int32_t node_count;
-    int32_t *nodes;    /* their ids, in order */
-    MrScalar **states; /* in the same order */
+    int32_t *nodes;                /* their ids, in order */
+    MrScalar **states;             /* in the same order */
     int64_t *low, *high, *restart; /* working space, by node id */
     MrView *views;                 /* working space, by channel */
     MrLauncher launcher;           /* of a parallel region */

@@ -8,7 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-__attribute__((format(printf, 2, 0))) static void report(const char *severity, const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static void report(const char *severity, const char *format,
+                                                         va_list arguments) {
     flockfile(stderr);
     fprintf(stderr, "%s: %s: ", program_invocation_short_name, severity);
     vfprintf(stderr, format, arguments);
@@ -33,7 +34,8 @@ void mr_warning(const char *format, ...) {
 
 void *mr_zeroed(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
-    if (memory) return memory;
+    if (memory)
+        return memory;
     mr_error("out of memory (%zu bytes wanted)", count * size);
     _exit(MR_EXIT_FAULT);
 }
@@ -46,5 +48,6 @@ double mr_seconds(void) {
 
 int mr_usable_cores(void) {
     cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : (int)sysconf(_SC_NPROCESSORS_ONLN);
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                           : (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
