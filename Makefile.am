@@ -69,15 +69,18 @@ embedded.c: $(EMBEDDED) scripts/embed
 dist_doc_DATA = \
 	README.md LICENSE
 samplesdir = $(pkgdatadir)/samples
-dist_samples_DATA =
+dist_samples_DATA = \
+	samples/fft.str samples/fir.str samples/fm.str samples/hello.str samples/sort.str
 
-EXTRA_DIST = $(GENERATED) $(PROFILES) frontend/parser.y frontend/scanner.l scripts bench \
+EXTRA_DIST = $(GENERATED) $(PROFILES) frontend/parser.y frontend/scanner.l scripts bench .ci \
 	tests .clang-format .clang-tidy pyproject.toml
 
 if HAS_CHECK
 check_PROGRAMS = tests/units
 endif
-tests_units_SOURCES =
+tests_units_SOURCES = \
+	tests/unit/analysis.c tests/unit/arithmetic.c tests/unit/flow.c tests/unit/main.c \
+	tests/unit/mapping.c tests/unit/suites.h
 tests_units_LDADD = $(LDADD) $(CHECK_LIBS)
 
 check-local: millrace $(check_PROGRAMS)

@@ -117,22 +117,31 @@ static Ends draw_pipeline(Drawing *drawing, const Outline *outline) {
     return ends;
 }
 
+static Ends draw_reference(Drawing *drawing, const Outline *outline) {
+    const IrNode *entry = outline_end(outline->streams->pdata[0], false);
+    const IrNode *exit = outline_end(outline->streams->pdata[0], true);
+    const int id = ++drawing->count;
+    fprintf(drawing->stream, "n%d [shape=folder, fillcolor=\"%s\", label=<", id,
+            colour_of(drawing->plan->partition_of[entry->id]));
+    print_text(drawing, "<b>", outline_heading(drawing->arena, outline, false), "</b>");
+    print_text(drawing, "<br/>", outline_reference(drawing->arena, outline), ">];\n");
+    return (Ends){entry->inputs->len ? id : 0, exit->outputs->len ? id : 0};
+}
+
 static Ends draw(Drawing *drawing, const Outline *outline, Ends junctions) {
+    if (outline->same_as)
+        return draw_reference(drawing, outline);
     if (outline->kind == IR_LEAF)
         return draw_node(drawing, outline, OUTLINE_NODE);
-    const bool is_framed =
-        outline->times > 1 || (drawing->count > 0 && !strchr(outline->name, '@') &&
-                               (outline->children->len > 1 || outline->kind != IR_PIPELINE));
+    const bool is_framed = outline->times > 1 || outline->mark ||
+                           (drawing->count > 0 && !strchr(outline->name, '@') &&
+                            (outline->children->len > 1 || outline->kind != IR_PIPELINE));
     drawing->count++;
     if (is_framed) {
         fprintf(drawing->stream, "subgraph cluster_%d {\n%s; label=<", drawing->count,
                 outline->times > 1 ? "color=\"#404040\"; penwidth=2"
                                    : "color=\"#b0b0b0\"; penwidth=1");
-        print_text(drawing, "",
-                   outline->times > 1
-                       ? arena_format(drawing->arena, "%d x %s", outline->times, outline->name)
-                       : outline->name,
-                   ">;\n");
+        print_text(drawing, "", outline_heading(drawing->arena, outline, false), ">;\n");
     }
     const Ends ends = outline->kind == IR_PIPELINE    ? draw_pipeline(drawing, outline)
                       : outline->kind == IR_SPLITJOIN ? draw_branches(drawing, outline, junctions)

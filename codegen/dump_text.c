@@ -39,7 +39,11 @@ static void add_outline(const Table *table, const Outline *outline, int depth) {
     }
     const bool has_junctions = outline->kind != IR_PIPELINE && outline->streams->len;
     const bool is_loop = outline->kind == IR_FEEDBACK_LOOP;
-    add_row(table, depth, outline_heading(table->arena, outline), NULL);
+    add_row(table, depth, outline_heading(table->arena, outline, true), NULL);
+    if (outline->same_as) {
+        add_row(table, depth + 1, outline_reference(table->arena, outline), NULL);
+        return;
+    }
     if (has_junctions)
         add_part(table, outline, is_loop ? OUTLINE_JOIN : OUTLINE_SPLIT, depth + 1);
     FOR_EACH (const Outline, child, outline->children)

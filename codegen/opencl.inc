@@ -9,6 +9,11 @@
 #define WHOLE_VECTORS
 #endif
 
+/* Oclgrind lacks the intrinsic that LLVM leaves where it inlines a restricted pointer. */
+#ifdef __SPIR__
+#define restrict
+#endif
+
 #define MR_FUNCTION static inline WHOLE_VECTORS __attribute__((always_inline))
 #define SHARED static WHOLE_VECTORS __attribute__((noinline))
 #define JOIN_EXPANDED(a, b) a##b

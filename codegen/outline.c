@@ -3,13 +3,21 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LONGEST_PERIOD = 8, MOST_WEIGHTS = 8, FEWEST_FOLDED_IN_PIPELINE = 3 };
+enum {
+    LONGEST_PERIOD = 8,
+    MOST_WEIGHTS = 8,
+    FEWEST_FOLDED_IN_PIPELINE = 3,
+    FEWEST_REFERRED = 4 /* filters */,
+    LARGE_GRAPH = 100 /* nodes */
+};
 
 typedef struct {
     Arena *arena;
     const Plan *plan;
     GHashTable *forms;   /* a form as text to its number */
     GHashTable *numbers; /* stream to the number of its form */
+    GHashTable *shown;   /* the number of a form to its first outline; NULL in a small graph */
+    int marks;
 } Folder;
 
 /* Streams have the same form if their names, nesting, state and shapes agree. */
@@ -42,6 +50,29 @@ static guint repeating(Folder *folder, const GPtrArray *children, guint start, g
     return (MIN(end, children->len) - start) / period * period;
 }
 
+static int count_filters(const IrStream *stream) {
+    int count = stream->kind == IR_LEAF;
+    FOR_EACH (const IrStream, child, stream->children)
+        count += count_filters(child);
+    return count;
+}
+
+/* Recursive streams repeat a form in many places. A large graph shows it in the first only. */
+static bool refer_back(Folder *folder, Outline *outline) {
+    const IrStream *stream = outline->streams->pdata[0];
+    if (!folder->shown || count_filters(stream) < FEWEST_REFERRED)
+        return false;
+    gpointer form = GUINT_TO_POINTER(form_of(folder, stream));
+    Outline *earlier = g_hash_table_lookup(folder->shown, form);
+    if (!earlier) {
+        g_hash_table_insert(folder->shown, form, outline);
+        return false;
+    }
+    earlier->mark = earlier->mark ? earlier->mark : ++folder->marks;
+    outline->same_as = earlier->mark;
+    return true;
+}
+
 static Outline *fold(Folder *folder, GPtrArray *streams, int times);
 
 /* Folds every `period`-th child from `start` to before `end`, of all the streams. */
@@ -57,8 +88,10 @@ static Outline *fold_children(Folder *folder, const GPtrArray *streams, guint st
 static Outline *fold(Folder *folder, GPtrArray *streams, int times) {
     Arena *arena = folder->arena;
     const IrStream *first = streams->pdata[0];
-    Outline *outline =
-        ARENA_COPY(arena, Outline, streams, first->kind, first->name, times, arena_list(arena));
+    Outline *outline = ARENA_COPY(arena, Outline, streams, first->kind, first->name, times,
+                                  .children = arena_list(arena));
+    if (refer_back(folder, outline))
+        return outline;
     const guint fewest = first->kind == IR_PIPELINE ? FEWEST_FOLDED_IN_PIPELINE : 2;
     for (guint start = 0; start < first->children->len;) {
         guint period = 1;
@@ -71,10 +104,10 @@ static Outline *fold(Folder *folder, GPtrArray *streams, int times) {
             period = candidate;
             length = covered;
         }
-        Outline *group = period == 1
-                             ? outline
-                             : ARENA_COPY(arena, Outline, arena_list(arena), first->kind,
-                                          "repeated", (int)(length / period), arena_list(arena));
+        Outline *group =
+            period == 1 ? outline
+                        : ARENA_COPY(arena, Outline, arena_list(arena), first->kind, "repeated",
+                                     (int)(length / period), .children = arena_list(arena));
         for (guint i = 0; i < period; i++)
             g_ptr_array_add(group->children,
                             fold_children(folder, streams, start + i, start + length, period,
@@ -87,20 +120,35 @@ static Outline *fold(Folder *folder, GPtrArray *streams, int times) {
 }
 
 const Outline *outline_graph(Arena *arena, const IrGraph *graph, const Plan *plan) {
-    Folder folder = {arena, plan, arena_map(arena, g_str_hash, g_str_equal),
-                     arena_map(arena, NULL, NULL)};
+    Folder folder = {
+        arena, plan, arena_map(arena, g_str_hash, g_str_equal), arena_map(arena, NULL, NULL),
+        .shown = graph->nodes->len > LARGE_GRAPH ? arena_map(arena, NULL, NULL) : NULL};
     GPtrArray *top = arena_list(arena);
     g_ptr_array_add(top, (gpointer)graph->top);
     return fold(&folder, top, 1);
 }
 
-const char *outline_heading(Arena *arena, const Outline *outline) {
+const char *outline_heading(Arena *arena, const Outline *outline, bool kind) {
     static const char *const kinds[] = {"", " (pipeline)", " (splitjoin)", " (feedbackloop)"};
-    const char *kind =
-        outline->streams->len && !strchr(outline->name, '@') ? kinds[outline->kind] : "";
-    return outline->times > 1
-               ? arena_format(arena, "%d x %s%s", outline->times, outline->name, kind)
-               : arena_format(arena, "%s%s", outline->name, kind);
+    const bool is_named = outline->streams->len && !strchr(outline->name, '@');
+    return arena_format(arena, "%s%s%s%s",
+                        outline->times > 1 ? arena_format(arena, "%d x ", outline->times) : "",
+                        outline->name, kind && is_named ? kinds[outline->kind] : "",
+                        outline->mark ? arena_format(arena, " #%d", outline->mark) : "");
+}
+
+const char *outline_reference(Arena *arena, const Outline *outline) {
+    return arena_format(arena, "%d filters, formed like #%d",
+                        count_filters(outline->streams->pdata[0]), outline->same_as);
+}
+
+const IrNode *outline_end(const IrStream *stream, bool is_exit) {
+    if (stream->kind == IR_PIPELINE)
+        return outline_end(stream->children->pdata[is_exit ? stream->children->len - 1 : 0],
+                           is_exit);
+    if (stream->kind == IR_LEAF)
+        return stream->node;
+    return is_exit == (stream->kind == IR_SPLITJOIN) ? stream->join : stream->split;
 }
 
 MrRates outline_item_rates(const IrNode *node, int phase) {
@@ -188,7 +236,7 @@ OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart par
             : NULL;
     return (OutlineFacts){first,
                           weights ? arena_format(arena, "%s %s", first->name, weights)
-                                  : outline_heading(arena, outline),
+                                  : outline_heading(arena, outline, false),
                           weights ? "" : rates_of(arena, first, ranges),
                           format_range(arena, ranges[FIRINGS]),
                           format_range(arena, ranges[PARTITION]),

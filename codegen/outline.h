@@ -11,6 +11,8 @@ typedef struct {
     const char *name;
     int times;           /* in a row, within its parent */
     GPtrArray *children; /* Outline */
+    int mark;            /* a number, if a later outline refers to this one */
+    int same_as; /* the mark of an earlier one of this form, which then stands for the children */
 } Outline;
 
 const Outline *outline_graph(Arena *arena, const IrGraph *graph, const Plan *plan);
@@ -27,8 +29,14 @@ typedef struct {
 OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part,
                            const Plan *plan);
 
-/* The name with its kind, and how often it repeats. */
-const char *outline_heading(Arena *arena, const Outline *outline);
+/* The name with its mark and how often it repeats; with `kind`, what kind of stream it is. */
+const char *outline_heading(Arena *arena, const Outline *outline, bool kind);
+
+/* What an outline without children of its own stands for. */
+const char *outline_reference(Arena *arena, const Outline *outline);
+
+/* The node at which data enters or leaves a stream. */
+const IrNode *outline_end(const IrStream *stream, bool is_exit);
 
 /* A node's rates in items; for a splitter or joiner, those of a whole cycle. */
 MrRates outline_item_rates(const IrNode *node, int phase);

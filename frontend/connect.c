@@ -53,6 +53,9 @@ static IrNode *add_node(Connector *connector, const Instance *instance, MrNodeKi
 }
 
 static IrChannel *link_ends(Connector *connector, const Instance *place, End from, End to) {
+    /* After one error the ends are not to be trusted, and would give more. */
+    if (connector->diagnostics->errors)
+        return NULL;
     if (!same_type(from.type, to.type))
         diagnostics_error(connector->diagnostics, place->location, "%s is given %s, but takes %s",
                           to.node ? to.node->path : place->path, from.type.name, to.type.name);

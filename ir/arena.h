@@ -27,7 +27,6 @@ GHashTable *arena_map(Arena *arena, GHashFunc hash, GEqualFunc equal);
 #define FOR_EACH(Type, item, list)                                                                 \
     for (guint item##_index = 0, item##_due = 1; item##_due && item##_index < (list)->len;         \
          item##_due ^= 1, item##_index++)                                                          \
-        for (Type *item = (list)->pdata[item##_index]; item##_due;                                 \
-             item##_due = 0) /* NOLINT(bugprone-macro-parentheses) */
+        for (Type *item = (list)->pdata[item##_index]; item##_due; item##_due = 0)
 
 #endif

@@ -170,8 +170,7 @@ struct IrFunction {
 };
 
 #define IR_EACH(statement, block)                                                                  \
-    for (const IrStatement *statement = (block).first; (statement);                                \
-         (statement) = (statement)->next) /* NOLINT(bugprone-macro-parentheses) */
+    for (const IrStatement *statement = (block).first; (statement); (statement) = (statement)->next)
 
 IrVariable *ir_scalar(Arena *arena, const char *name, IrType type);
 IrVariable *ir_array(Arena *arena, const char *name, IrType type, IrStorage storage,

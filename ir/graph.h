@@ -49,9 +49,9 @@ typedef struct {
     IrState state;
     const char *state_field; /* a field of that class */
     bool prints;
-    bool needs_stack; /* calls a recursive helper, or sizes an array at run time */
-    bool risky;       /* can fault or loop for ever on data that no real firing sees */
-    int64_t local_scalars;
+    bool needs_stack;        /* calls a recursive helper, or sizes an array at run time */
+    bool risky;              /* can fault or loop for ever on data that no real firing sees */
+    int64_t local_scalars;   /* in the local arrays of work */
     double operations;       /* in one firing, roughly */
     const IrSource *sources; /* one for each scalar pushed, if it only moves data */
 } IrFilter;

@@ -68,8 +68,11 @@ static void inspect(IrVisitor *visitor, const IrStatement *statement) {
     filter->prints |= statement->kind == IR_PRINT;
     filter->needs_stack |= statement->kind == IR_CALL ||
                            (statement->kind == IR_DECLARE && variable->length == IR_UNKNOWN_LENGTH);
-    if (statement->kind == IR_DECLARE && variable->is_array)
-        filter->local_scalars += MAX(variable->length, 0);
+}
+
+static void count_local_array(IrVisitor *visitor, const IrStatement *statement) {
+    if (statement->kind == IR_DECLARE && statement->variable->is_array)
+        ((Specialiser *)visitor)->filter->local_scalars += MAX(statement->variable->length, 0);
 }
 
 static void refuse_peek(IrVisitor *visitor, const IrExpression *expression) {
@@ -109,10 +112,6 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     const MrLocation location = filter->phases[phase].function->location;
     int64_t pops = 0;
     IrBody body = ir_lower_tapes(arena, specialiser->code.blocks[phase], *rates, location, &pops);
-    if (pops >= 0 && pops < rates->pop)
-        diagnostics_warning(specialiser->diagnostics, location,
-                            "%s pops less than it declares; its tape advances by the declared rate",
-                            specialiser->node->path);
     if (ir_contains(body.block, IR_CALL)) {
         FOR_EACH (IrVariable, field, specialiser->code.fields)
             g_hash_table_add(specialiser->carried, field);
@@ -121,6 +120,10 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     g_autoptr(IrTrace) trace = ir_trace(arena, body);
     if (widen_window(specialiser, trace, rates))
         return specialise_phase(specialiser, phase);
+    if (pops >= 0 && pops < rates->pop)
+        diagnostics_warning(specialiser->diagnostics, location,
+                            "%s pops less than it declares; its tape advances by the declared rate",
+                            specialiser->node->path);
     FOR_EACH (IrVariable, field, specialiser->code.fields)
         if (ir_trace_reads_initial(trace, field))
             g_hash_table_add(specialiser->carried, field);
@@ -145,7 +148,7 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
             field->storage = IR_LOCAL;
             ir_declare(arena, &scratch, field,
                        field->is_array ? NULL : ir_zero(arena, field->type));
-            specialiser->filter->local_scalars += field->is_array ? field->length : 0;
+
         } else if (code->state_length > INT32_MAX / 4 - field->length) {
             diagnostics_error(specialiser->diagnostics, specialiser->node->location,
                               "the state of %s is above the limit of 2 GB",
@@ -214,6 +217,8 @@ static void specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGr
             code->bodies[phase] = specialise_phase(&specialiser, phase);
     place_fields(&specialiser, code);
     classify_state(filter, code);
+    specialiser.visitor.statement = count_local_array;
+    ir_visit_block(&specialiser.visitor, code->bodies[IR_WORK].block);
     filter->needs_stack |= code->functions->len > 0;
     ir_graph_update_rates(node);
 }

@@ -213,7 +213,8 @@ void fusion_find_demand(Fusion *fusion) {
             const MrPort port = {channel->id, false, input->count, fusion_firing(input, 0)};
             g_ptr_array_add(partition->ports,
                             ARENA_COPY(fusion->arena, Port, port,
-                                       in_region(fusion, channel->producer), .buffer = input));
+                                       .in_scratch = in_region(fusion, channel->producer),
+                                       .buffer = input));
         }
     }
     g_ptr_array_extend(partition->ports, outputs, NULL, NULL);

@@ -89,11 +89,9 @@ static bool in_scratch(const MrLauncher *launcher, const MrPort *port) {
 
 #define EACH_PORT(launcher, partition, port)                                                       \
     for (const MrPartition *partition = (launcher)->partitions;                                    \
-         (partition) < (launcher)->partitions + (launcher)->count;                                 \
-         (partition)++) /* NOLINT(bugprone-macro-parentheses) */                                   \
+         (partition) < (launcher)->partitions + (launcher)->count; (partition)++)                  \
         for (const MrPort *port = (partition)->ports;                                              \
-             (port) < (partition)->ports + (partition)->port_count;                                \
-             (port)++) /* NOLINT(bugprone-macro-parentheses) */
+             (port) < (partition)->ports + (partition)->port_count; (port)++)
 
 int64_t mr_launcher_scratch_rate(const MrLauncher *launcher) {
     int64_t scalars = 0;

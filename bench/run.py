@@ -1,0 +1,263 @@
+#!/usr/bin/env python3
+"""Prints Millrace's speed, start-up time and memory, each beside its baseline or bound.
+
+Needs a build in build/ and VOLK. MIT's programs are included if STREAMIT_REPO names a git clone of
+https://github.com/bthies/streamit.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from array import array
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+REVISION = "e4a4b452e4bfc19d312dbcbaa72f8fd85d9d4142"
+MEGABYTE = 1 << 20
+
+
+class Program(NamedTuple):
+    name: str
+    source: str
+    input: str  # float, int or bit; empty if it reads no file
+    megabytes: int  # of input: enough for the faster side to run about 0.1 s
+    output: str
+    stateless: bool = True
+
+
+ASPLOS = [
+    Program("beamformer", "BeamFormer1", "", 0, "float", stateless=False),
+    Program("bitonic-sort", "BitonicSort2", "int", 256, "int"),
+    Program("channelvocoder", "ChannelVocoder7", "float", 8, "float"),
+    Program("dct", "DCT2", "int", 128, "rounded"),
+    Program("des", "DES2", "bit", 128, "int"),
+    Program("fft", "FFT5", "float", 256, "float"),
+    Program("filterbank", "FilterBank6", "float", 4, "float"),
+    Program("fm", "FMRadio5", "float", 32, "float"),
+    Program("mpeg2", "MPEGdecoder_nomessage_5_3", "int", 128, "int", stateless=False),
+    Program("serpent_full", "Serpent_full", "bit", 64, "int"),
+    Program("tde_pp", "tde_pp", "float", 128, "float"),
+    Program("vocoder", "VocoderTopLevel", "", 0, "", stateless=False),
+]
+
+
+def race(rounds: int, sides: list[Callable[[], float]]) -> list[float]:
+    """Each side's best time. They take turns, so that all meet the same disturbances."""
+    times = [[side() for side in sides] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
+class Bench:
+    def __init__(self, millrace: Path, folder: Path, rounds: int) -> None:
+        self.millrace, self.folder, self.rounds = millrace, folder, rounds
+        self.environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+        core = max(os.sched_getaffinity(0))
+        self.one_core = ["env", "POCL_MAX_PTHREAD_COUNT=1", "taskset", "-c", str(core)]
+
+    def run(self, *words: str | Path) -> str:
+        done = subprocess.run(
+            words,
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            sys.exit(f"{words} failed: {done.stderr}")
+        return done.stdout
+
+    def wall_seconds(self, *words: str | Path) -> float:
+        start = time.perf_counter()
+        self.run(*words)
+        return time.perf_counter() - start
+
+    def make_input(self, kind: str, megabytes: int) -> None:
+        draw = random.Random(1)
+        count = MEGABYTE // 4
+        if kind == "float":
+            block = array("f", (draw.uniform(-1, 1) for _ in range(count))).tobytes()
+        else:
+            block = array(
+                "i", (draw.randrange(2 if kind == "bit" else 16) for _ in range(count))
+            ).tobytes()
+        with open(self.folder / "in.bin", "wb") as file:
+            for _ in range(megabytes):
+                file.write(block)
+            os.fsync(file.fileno())
+
+    def check_outputs(self, kind: str) -> None:
+        """Stops unless ours.bin and theirs.bin agree."""
+        ours, theirs = (
+            array("f" if kind == "float" else "i", (self.folder / name).read_bytes())
+            for name in ["ours.bin", "theirs.bin"]
+        )
+        margin = 1e-4 * max(map(abs, theirs)) if kind == "float" else kind == "rounded"
+        if len(ours) != len(theirs) or not all(
+            abs(a - b) <= margin for a, b in zip(ours, theirs, strict=True)
+        ):
+            sys.exit("the two sides' outputs differ")
+
+    def steady_seconds(self, device: str, *options: str, all_cores: bool = False) -> float:
+        words = [
+            "./program",
+            "--device",
+            device,
+            "--output",
+            "/dev/null",
+            "--stats=stats.json",
+            *options,
+        ]
+        self.run(*([] if all_cores else self.one_core), *words)
+        stats = json.loads((self.folder / "stats.json").read_text())
+        if device != "host" and not any(kernel["launches"] for kernel in stats["kernels"]):
+            sys.exit("no kernel ran")
+        return float(stats["steady_seconds"])
+
+    def fir(self) -> None:
+        self.run(self.millrace, HERE / "fir.str", "-o", "program")
+        self.run(
+            "cc", "-O3", "-march=native", HERE / "volk_fir.c", "-o", "volk_fir", "-lvolk", "-lm"
+        )
+        self.make_input("float", 1)
+        self.run("./program", "--device", "cpu", "--output", "ours.bin")
+        self.run("./volk_fir", "in.bin", "theirs.bin")
+        self.check_outputs("float")
+
+        # VOLK gets the best of its implementations, each chosen through its own configuration file.
+        self.make_input("float", 8)
+        configuration = self.folder / "volk" / "volk_config"
+        configuration.parent.mkdir()
+
+        def volk(implementation: str) -> float:
+            configuration.write_text(f"volk_32f_x2_dot_prod_32f generic {implementation}\n")
+            return float(
+                self.run(
+                    *self.one_core,
+                    "env",
+                    f"VOLK_CONFIGPATH={self.folder}",
+                    "./volk_fir",
+                    "in.bin",
+                    "/dev/null",
+                )
+            )
+
+        best = min(
+            self.run("./volk_fir").split(), key=lambda name: min(volk(name) for _ in range(3))
+        )
+        megabytes = 128
+        self.make_input("float", megabytes)
+        sides: list[Callable[[], float]] = [lambda: volk(best), lambda: self.steady_seconds("cpu")]
+        sides.append(lambda: self.steady_seconds("cpu", all_cores=True))
+        theirs, ours, together = (megabytes * MEGABYTE / 4e6 / t for t in race(self.rounds, sides))
+        print("128-tap FIR, M items/s")
+        print(f"  VOLK ({best}), one core: {theirs:.0f}")
+        print(f"  Millrace, one core: {ours:.0f}, {ours / theirs:.1f}x (goal: 2x)")
+        print(f"  Millrace, {len(os.sched_getaffinity(0))} cores: {together:.0f}")
+
+    def peak_megabytes(self, *options: str) -> float:
+        words = ["./program", "--output", "/dev/null", *options]
+        process = subprocess.Popen(words, cwd=self.folder, env=self.environment)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            sys.exit(f"{words} failed")
+        return usage.ru_maxrss / 1024
+
+    def memory(self) -> None:
+        peaks = []
+        for megabytes in [100, 1024]:
+            self.make_input("float", megabytes)
+            peaks.append(self.peak_megabytes())
+        print(
+            f"  peak memory: {peaks[0]:.0f} MB on 100 MB of input, {peaks[1]:.0f} MB on 1 GB (bound: 512)\n"
+        )
+
+    def asplos(self, program: Program, repository: str) -> float:
+        path = f"streams/apps/benchmarks/asplos06/{program.name}/streamit/{program.source}.str"
+        (self.folder / "program.str").write_text(
+            self.run("git", "-C", repository, "show", f"{REVISION}:{path}")
+        )
+        self.environment["XDG_CACHE_HOME"] = str(self.folder / f"cache-{program.name}")
+        source = ["--input", "in.bin"] if program.input else ["-i", "200000"]
+        self.make_input(program.input, 1)
+        first = ["./program", *source, "-i", "1", "--device", "cpu", "--output", "ours.bin"]
+        cold = self.wall_seconds(self.millrace, "program.str", "-o", "program") + self.wall_seconds(
+            *first
+        )
+        warm = sorted(self.wall_seconds(*first) for _ in range(5))[2]
+        # The vocoder magnifies rounding, so its outputs agree only under --strict-float.
+        if program.output:
+            for device, name in [("cpu", "ours.bin"), ("host", "theirs.bin")]:
+                self.run("./program", *source, "--device", device, "--output", name)
+            self.check_outputs(program.output)
+
+        self.make_input(program.input, program.megabytes)
+        peak = self.peak_megabytes(*source)
+        host, kernels = race(
+            self.rounds,
+            [
+                lambda: self.steady_seconds("host", *source),
+                lambda: self.steady_seconds("cpu", *source),
+            ],
+        )
+        stats = json.loads((self.folder / "stats.json").read_text())
+        items = (stats["items_in"] or stats["items_out"]) / 1e6
+        name = program.name + ("" if program.stateless else "*")
+        print(
+            f"{name:16}{items / host:9.2f}{items / kernels:9.2f}{host / kernels:8.1f}x{cold:8.1f}{warm:8.2f}{peak:9.0f}",
+            flush=True,
+        )
+        return host / kernels
+
+    def all_asplos(self, repository: str, only: str) -> None:
+        print(
+            f"{'ASPLOS 2006':16}{'host':>9}{'kernels':>9}{'ratio':>9}{'cold s':>8}{'warm s':>8}{'peak MB':>9}"
+        )
+        ratios = {
+            program: self.asplos(program, repository)
+            for program in ASPLOS
+            if re.search(only, program.name)
+        }
+        logarithms = [math.log(ratio) for program, ratio in ratios.items() if program.stateless]
+        if logarithms:
+            mean = math.exp(sum(logarithms) / len(logarithms))
+            print(f"geometric mean of the {len(logarithms)} without state: {mean:.1f}x (goal: 4x)")
+        print(
+            "Rates are M items/s on one core. * has state. Cold is compiling plus the first output"
+        )
+        print(
+            "with an empty kernel cache (bound: 10 s); warm is the median start after that (0.2 s)."
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
+    parser.add_argument(
+        "--only", default="", help="a pattern for the names to run, such as fir|fft"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
+        print(bench.run(bench.millrace, "--devices"))
+        if re.search(options.only, "fir"):
+            bench.fir()
+            bench.memory()
+        if "STREAMIT_REPO" in os.environ:
+            bench.all_asplos(os.path.abspath(os.environ["STREAMIT_REPO"]), options.only)
+        else:
+            print("Set STREAMIT_REPO to a clone of bthies/streamit to run MIT's programs too.")
+
+
+if __name__ == "__main__":
+    main()

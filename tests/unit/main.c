@@ -1,0 +1,39 @@
+#include "frontend/definition.h"
+#include "frontend/parse.h"
+#include "ir/schedule.h"
+#include "ir/share.h"
+#include "ir/specialise.h"
+#include "tests/unit/suites.h"
+
+#include <string.h>
+
+const IrGraph *test_graph(Arena *arena, const char *statements) {
+    const char *text =
+        arena_format(arena,
+                     "void->void pipeline Top { add FileReader<int>(\"in\"); %s add "
+                     "FileWriter<int>(\"out\"); }\n"
+                     "int->int filter Scale(int by) { work pop 1 push 1 { push(by * pop()); } }",
+                     statements);
+    Diagnostics *diagnostics = diagnostics_new(arena, stderr);
+    AstProgram *syntax = parse_new_program(arena);
+    ck_assert(parse_source(arena, diagnostics, "test.str", text, strlen(text), syntax));
+    const Definitions *definitions = lower_program(arena, diagnostics, syntax);
+    ck_assert_ptr_nonnull(definitions);
+    IrGraph *graph = elaborate_program(arena, diagnostics, definitions, NULL);
+    ck_assert(graph && ir_specialise(arena, diagnostics, graph) && ir_schedule(graph, diagnostics));
+    ir_share_code(arena, graph);
+    return graph;
+}
+
+int main(void) {
+    Suite *suite = suite_create("millrace");
+    suite_add_tcase(suite, arithmetic_tests());
+    suite_add_tcase(suite, flow_tests());
+    suite_add_tcase(suite, analysis_tests());
+    suite_add_tcase(suite, mapping_tests());
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_NORMAL);
+    const int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed != 0;
+}

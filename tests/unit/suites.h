@@ -1,0 +1,16 @@
+#ifndef TESTS_UNIT_SUITES_H
+#define TESTS_UNIT_SUITES_H
+
+#include "mapper/plan.h"
+
+#include <check.h>
+
+TCase *arithmetic_tests(void);
+TCase *flow_tests(void);
+TCase *analysis_tests(void);
+TCase *mapping_tests(void);
+
+/* The scheduled graph of a reader, the given statements and a writer, all of ints. */
+const IrGraph *test_graph(Arena *arena, const char *statements);
+
+#endif
