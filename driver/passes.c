@@ -29,10 +29,15 @@ static const AstProgram *parse_files(Arena *arena, Diagnostics *diagnostics,
     return parsed ? program : NULL;
 }
 
+/* Several cards of one model share a plan. */
 static void add_model(GArray *models, const MrDeviceModel *model) {
-    for (guint i = 0; i < models->len; i++)
-        if (memcmp(&g_array_index(models, MrDeviceModel, i), model, sizeof *model) == 0)
+    for (guint i = 0; i < models->len; i++) {
+        const MrDeviceModel *earlier = &g_array_index(models, MrDeviceModel, i);
+        if (strcmp(earlier->name, model->name) == 0 && earlier->kind == model->kind &&
+            earlier->local_memory_bytes == model->local_memory_bytes &&
+            earlier->warp_width == model->warp_width)
             return;
+    }
     g_array_append_vals(models, model, 1);
 }
 

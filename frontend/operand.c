@@ -58,6 +58,7 @@ static const IrExpression *cast(Arena *arena, const IrExpression *value, IrType 
 }
 
 const IrExpression *operand_value(Lowering *lowering, Operand operand) {
+    g_assert(operand.leaves);
     const IrExpression *value = leaf_value(lowering->arena, operand.leaves[0]);
     return operand.type->kind == TYPE_BOOLEAN ? cast(lowering->arena, value, IR_BOOL) : value;
 }

@@ -27,7 +27,7 @@ void scope_define(Lowering *lowering, MrLocation location, const char *name, Ope
 
 static const Operand *find_from(Lowering *lowering, Scope *scope, const char *name) {
     for (Owner *owner = scope->owner; scope; scope = scope->parent) {
-        const bool leaves_stream = scope->owner && scope->owner != owner;
+        const bool leaves_stream = owner && scope->owner && scope->owner != owner;
         const Operand *symbol = leaves_stream ? find_from(lowering, scope, name)
                                               : g_hash_table_lookup(scope->symbols, name);
         if (!leaves_stream && !symbol)

@@ -77,7 +77,8 @@ static const IrChannel *one_sided_channel(const GPtrArray *component) {
 }
 
 static bool balance(const IrGraph *graph, Diagnostics *diagnostics) {
-    g_autofree Ratio *ratios = g_new0(Ratio, graph->nodes->len);
+    g_autoptr(Arena) scratch = arena_new();
+    Ratio *ratios = ARENA_ARRAY(scratch, Ratio, graph->nodes->len);
     const IrChannel *starved = NULL;
     bool fires = false;
     FOR_EACH (IrNode, root, graph->nodes) {
@@ -91,6 +92,7 @@ static bool balance(const IrGraph *graph, Diagnostics *diagnostics) {
         int64_t multiple = 1;
         FOR_EACH (const IrNode, node, component) {
             const int64_t denominator = ratios[node->id].denominator;
+            g_assert(denominator > 0);
             multiple = multiple / ir_greatest_common_divisor(multiple, denominator) * denominator;
             if (multiple > IR_LARGEST_ITERATION)
                 return too_large(node, diagnostics);
@@ -168,7 +170,8 @@ static bool check_size(const IrGraph *graph, Diagnostics *diagnostics) {
 
 /* Counts through start-up and one iteration, after which the channels hold what they held. */
 static bool check_progress(const IrGraph *graph, Diagnostics *diagnostics) {
-    g_autofree int64_t *fired = g_new0(int64_t, graph->nodes->len);
+    g_autoptr(Arena) scratch = arena_new();
+    int64_t *fired = ARENA_ARRAY(scratch, int64_t, graph->nodes->len);
     for (bool progress = true; progress;) {
         progress = false;
         FOR_EACH (const IrNode, node, graph->nodes) {

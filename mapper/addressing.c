@@ -97,7 +97,8 @@ static void address_stage(Fusion *fusion, Buffer *stage) {
         return;
     const IrChannel *input = stage->node->inputs->pdata[0];
     const int32_t count = fusion->partition->step * stage->count;
-    g_autofree int64_t *positions = g_new(int64_t, count);
+    g_autoptr(Arena) scratch = arena_new();
+    int64_t *positions = ARENA_ARRAY(scratch, int64_t, count);
     for (int32_t entry = 0; entry < count; entry++)
         positions[entry] = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
     stage->input = address(fusion, input, positions, count, window);

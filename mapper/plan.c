@@ -26,7 +26,7 @@ typedef struct {
 
 static int32_t lanes_of(const MrDeviceModel *model) {
     int32_t lanes = 1;
-    while (model->kind == MR_DEVICE_CPU && lanes < WIDEST_VECTOR && lanes * 2 <= model->warp_width)
+    while (model->kind == MR_DEVICE_CPU && lanes < WIDEST_VECTOR && lanes <= model->warp_width / 2)
         lanes *= 2;
     return lanes;
 }

@@ -43,8 +43,8 @@ static int lowest_level(const IrNode *node, const int *levels, bool sequential) 
 }
 
 /* What depends on no input moves down to its consumers, where it costs no transfer. */
-static void sink_constants(const IrGraph *graph, int *levels) {
-    g_autofree bool *constant = g_new0(bool, graph->nodes->len);
+static void sink_constants(Arena *arena, const IrGraph *graph, int *levels) {
+    bool *constant = ARENA_ARRAY(arena, bool, graph->nodes->len);
     FOR_EACH (const IrNode, node, graph->nodes) {
         constant[node->id] = !is_file(node) && levels[node->id] == 0;
         FOR_EACH (const IrChannel, input, node->inputs)
@@ -59,7 +59,8 @@ static void sink_constants(const IrGraph *graph, int *levels) {
     }
 }
 
-static int assign_levels(const IrGraph *graph, const Placement *placements, int *levels) {
+static int assign_levels(Arena *arena, const IrGraph *graph, const Placement *placements,
+                         int *levels) {
     int count = 0;
     FOR_EACH (const IrNode, node, graph->nodes) {
         levels[node->id] = lowest_level(node, levels, placements[node->id].reason != NULL);
@@ -67,9 +68,9 @@ static int assign_levels(const IrGraph *graph, const Placement *placements, int 
             levels[node->id] = 0;
         count = MAX(count, levels[node->id] + 2);
     }
-    sink_constants(graph, levels);
+    sink_constants(arena, graph, levels);
     /* Splitters and joiners alone are not worth a kernel. */
-    g_autofree bool *has_filter = g_new0(bool, count + 1);
+    bool *has_filter = ARENA_ARRAY(arena, bool, count + 1);
     FOR_EACH (const IrNode, node, graph->nodes)
         has_filter[levels[node->id]] |= node->filter && node->outputs->len;
     FOR_EACH (const IrNode, node, graph->nodes) {
@@ -148,7 +149,8 @@ const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph) {
     int *levels = ARENA_ARRAY(arena, int, graph->nodes->len);
     FOR_EACH (const IrNode, node, graph->nodes)
         placements[node->id].reason = is_file(node) ? NULL : why_sequential(arena, node);
-    return group_levels(arena, graph, placements, levels, assign_levels(graph, placements, levels));
+    return group_levels(arena, graph, placements, levels,
+                        assign_levels(arena, graph, placements, levels));
 }
 
 const Regions *mapper_single_region(Arena *arena, const IrGraph *graph) {

@@ -64,7 +64,7 @@ BUILDS = {
 class Batches(Case):
     def check_graph(self, graph, flags):
         self.write("cramped.json", json.dumps(CRAMPED))
-        files = 'add FileReader<float>("in.bin"); %s add FileWriter<float>("out.bin");' % graph
+        files = f'add FileReader<float>("in.bin"); {graph} add FileWriter<float>("out.bin");'
         self.build("void->void pipeline Top { " + files + " }" + FILTERS, *flags)
         draw = random.Random(1)
         for length in [0, 1, 2, 36, 37, 38, 101, 4099]:

@@ -1,0 +1,223 @@
+#!/usr/bin/env python3
+"""Compares compiled random programs with the reference interpreter.
+
+A seed decides the program, the compiler's options, the inputs and the runs, so it alone reproduces
+a failure. The commands that ran are left in `commands.sh`, beside the program.
+"""
+
+import argparse
+import json
+import math
+import random
+import shlex
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from generator import Program, generate
+
+PROFILES = Path(__file__).resolve().parent.parent / "profiles"
+TIMEOUT_SECONDS = 120
+EDGE_INTEGERS = [0, 1, -1, 2**31 - 1, -(2**31), 32, 255]
+EDGE_FLOATS = [0.0, -0.0, 0.5, -0.5, 1.5, 2.5, 3e9, -3e9, 1e-40, math.inf, -math.inf, math.nan]
+# With this many iterations, a kernel must have had work beyond start-up.
+ENOUGH_ITERATIONS = 8
+
+
+@dataclass
+class Outcome:
+    status: int
+    printed: bytes
+    message: str
+    items: list[int]
+
+
+def execute(command: list[str], folder: Path) -> subprocess.CompletedProcess:
+    with (folder / "commands.sh").open("a") as log:
+        log.write(shlex.join(command) + "\n")
+    try:
+        return subprocess.run(
+            command, cwd=folder, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise AssertionError(f"timed out: {shlex.join(command)}") from None
+
+
+def execute_successfully(command: list[str], folder: Path) -> bytes:
+    result = execute(command, folder)
+    if result.returncode != 0:
+        errors = result.stderr.decode(errors="replace")[-1500:]
+        raise AssertionError(f"status {result.returncode} from {shlex.join(command)}\n{errors}")
+    return result.stdout
+
+
+def observe(command: list[str], program: Program, folder: Path) -> Outcome:
+    output = folder / "output.bin"
+    output.unlink(missing_ok=True)
+    result = execute(command, folder)
+    data = output.read_bytes() if output.exists() else b""
+    assert len(data) % 4 == 0, f"part of an item was written by {shlex.join(command)}"
+    items = [item for (item,) in struct.iter_unpack("<I", data)]
+    if program.output_type == "float":
+        # IEEE leaves the sign and the payload of a NaN open.
+        items = [0x7FC00000 if item & 0x7FFFFFFF > 0x7F800000 else item for item in items]
+    return Outcome(result.returncode, result.stdout, first_message(result.stderr), items)
+
+
+def first_message(errors: bytes) -> str:
+    """Skips warnings about the source, which the interpreter gives and an executable cannot."""
+    for line in errors.decode(errors="replace").splitlines():
+        if line and not line[0].isspace() and ": warning: " not in line:
+            return line
+    return ""
+
+
+def first_difference(expected: list, actual: list) -> str:
+    counts = f"{len(actual)} for the interpreter's {len(expected)}"
+    for position, (wanted, found) in enumerate(zip(expected, actual, strict=False)):
+        if wanted != found:
+            return f"{counts}, and number {position} is {found} instead of {wanted}"
+    return counts
+
+
+def describe_mismatch(expected: Outcome, actual: Outcome) -> str | None:
+    if (expected.status, expected.message) != (actual.status, actual.message):
+        return (
+            f"status {actual.status} with {actual.message!r}, "
+            f"but the interpreter gives {expected.status} with {expected.message!r}"
+        )
+    if expected.items != actual.items:
+        words = [[f"{item:#010x}" for item in outcome.items] for outcome in (expected, actual)]
+        return "output items: " + first_difference(*words)
+    if expected.printed != actual.printed:
+        lines = [outcome.printed.splitlines() for outcome in (expected, actual)]
+        return "printed lines: " + first_difference(*lines)
+    return None
+
+
+def fault_is_unused(expected: Outcome, actual: Outcome) -> bool:
+    """Whether passing over the fault gave nothing more, as when the input ends just after it."""
+    same = (expected.items, expected.printed) == (actual.items, actual.printed)
+    return same and (expected.status, actual.status, actual.message) == (1, 0, "")
+
+
+def make_input(chooser: random.Random, scalar: str, length: int) -> bytes:
+    edges = EDGE_INTEGERS if scalar == "int" else EDGE_FLOATS
+    share_of_edges = chooser.choice([0.0, 0.002, 0.05])
+
+    def item():
+        if chooser.random() < share_of_edges:
+            return chooser.choice(edges)
+        if scalar == "float":
+            return chooser.uniform(-4, 4)
+        return chooser.choice([chooser.randint(-100, 100), chooser.getrandbits(32) - 2**31])
+
+    code = "i" if scalar == "int" else "f"
+    return struct.pack(f"<{length}{code}", *(item() for _ in range(length)))
+
+
+def choose_options(chooser: random.Random, folder: Path) -> list[str]:
+    options = ["--strict-float", chooser.choice(["-O0", "-O1", "-O2", "-O2", "-O2", "-O2"])]
+    kind = chooser.choice(["this machine", "generic-cpu", "generic-gpu", *["varied"] * 4])
+    if kind == "this machine":
+        return options
+    if kind != "varied":
+        return [*options, "--profile", kind]
+    profile = json.loads((PROFILES / "generic-cpu.json").read_text())
+    profile["name"] = "varied"
+    profile["warp_width"] = chooser.choice([1, 2, 4, 8, 16])
+    profile["local_memory_bytes"] = chooser.choice([512, 4096, 32768, 524288])
+    profile["constant_memory_bytes"] = chooser.choice([16, 1024, 65536])
+    (folder / "profile.json").write_text(json.dumps(profile, indent=2))
+    return [*options, "--profile", "profile.json"]
+
+
+def check_launches(plan: dict, folder: Path, command: list[str]) -> None:
+    """Guards against passing only because everything ran on the host."""
+    statistics = json.loads((folder / "stats.json").read_text())
+    has_lanes = any(partition["shape"] == "lanes" for partition in plan["partitions"])
+    if has_lanes and statistics["iterations"] >= ENOUGH_ITERATIONS:
+        launches = sum(kernel["launches"] for kernel in statistics["kernels"])
+        assert launches > 0, f"no kernel was launched by {shlex.join(command)}"
+
+
+def check_program(millrace: Path, program: Program, chooser: random.Random, folder: Path) -> None:
+    (folder / "program.str").write_text(program.source)
+    (folder / "commands.sh").write_text("")
+    compiler = [str(millrace), "program.str"]
+    options = choose_options(chooser, folder)
+    plan = json.loads(execute_successfully([*compiler, *options, "--dump-graph=json"], folder))
+    execute_successfully([*compiler, *options, "-o", "program"], folder)
+    reader = next(node for node in plan["filters"] if node["kind"] == "reader")
+    longest = min(reader["startup"] + 150 * reader["repetitions"], 5000) + chooser.randint(0, 500)
+    just_started = reader["startup"] + chooser.randint(0, 3 * reader["repetitions"])
+    cases = [(length, None) for length in (longest, 0, 1, just_started, chooser.randint(2, 600))]
+    cases += [(longest, chooser.randint(2, 70)), (just_started, chooser.randint(1, 4))]
+    for number, (length, iterations) in enumerate(cases):
+        name = f"input-{number}.bin"
+        (folder / name).write_bytes(make_input(chooser, program.input_type, length))
+        common = ["--input", name] + (["-i", str(iterations)] if iterations else [])
+        expected = observe([*compiler, "--interpret", *common], program, folder)
+        assert expected.status == 0 or (program.may_fault and expected.status == 1), (
+            f"the interpreter gives status {expected.status} on {name}: {expected.message}"
+        )
+        batches = [None, 1, 2, 7]
+        runs = [("host", chooser.choice(batches))]
+        runs += [("cpu", batch) for batch in chooser.sample(batches, 4 if number == 0 else 1)]
+        for device, batch in runs:
+            command = ["./program", *common, "--device", device, "--stats=stats.json"]
+            command += ["--batch", str(batch)] if batch else []
+            actual = observe(command, program, folder)
+            mismatch = describe_mismatch(expected, actual)
+            if mismatch and not fault_is_unused(expected, actual):
+                raise AssertionError(f"{shlex.join(command)} ({shlex.join(options)}): {mismatch}")
+            if device == "cpu" and actual.status == 0:
+                check_launches(plan, folder, command)
+
+
+def check_seed(millrace: Path, seed: int, folder: Path) -> None:
+    """Raises AssertionError unless the seed's program behaves as it does on the interpreter."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        check_program(millrace.resolve(), generate(seed), random.Random(f"runs {seed}"), folder)
+    except AssertionError as failure:
+        raise AssertionError(f"seed {seed}: {failure}") from None
+
+
+def parse_seeds(text: str) -> range:
+    first, _, last = text.partition("-")
+    seeds = range(int(first), int(last or first) + 1)
+    if not seeds:
+        raise argparse.ArgumentTypeError(f"{text} holds no seed")
+    return seeds
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--millrace", type=Path, required=True, metavar="PATH")
+    parser.add_argument("--seeds", type=parse_seeds, required=True, metavar="A-B")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each failure's files here")
+    arguments = parser.parse_args()
+    failed = 0
+    for seed in arguments.seeds:
+        start = time.monotonic()
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                check_seed(arguments.millrace, seed, Path(folder))
+                print(f"ok seed {seed} ({time.monotonic() - start:.1f} s)", flush=True)
+            except AssertionError as failure:
+                failed += 1
+                print(f"FAILED {failure}", flush=True)
+                if arguments.keep:
+                    shutil.copytree(folder, arguments.keep / f"seed-{seed}", dirs_exist_ok=True)
+    print(f"{len(arguments.seeds) - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
