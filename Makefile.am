@@ -9,40 +9,49 @@ noinst_LIBRARIES = libmillrace.a libcompiler.a
 libmillrace_a_CFLAGS = $(AM_CFLAGS) -fPIC
 libmillrace_a_SOURCES = \
 	common/arithmetic.h common/device.h common/embedded.h common/fault.c common/fault.h \
-	common/flow.h common/program.h common/scalar.h runtime/batch.c runtime/batch.h \
-	runtime/build.c runtime/cache.c runtime/cache.h runtime/devices.c runtime/devices.h \
-	runtime/files.c runtime/files.h runtime/firing.c runtime/firing.h runtime/launch.c \
-	runtime/launch.h runtime/main.c runtime/opencl.h runtime/options.c runtime/options.h \
-	runtime/output.c runtime/parallel.c runtime/pipeline.c runtime/placement.c \
-	runtime/planner.c runtime/planner.h runtime/queue.c runtime/run.h runtime/sequential.c \
-	runtime/sizing.c runtime/stage.c runtime/stage.h runtime/stats.c runtime/support.c \
-	runtime/support.h
+	common/firing.h common/flow.h common/program.h common/route.c common/route.h \
+	common/scalar.h runtime/batch.c runtime/batch.h runtime/build.c runtime/cache.c \
+	runtime/cache.h runtime/demand.c runtime/demand.h runtime/devices.c runtime/devices.h \
+	runtime/dynamic.c runtime/fiber.c runtime/fiber.h runtime/files.c runtime/files.h \
+	runtime/firing.c runtime/firing.h runtime/items.c runtime/launch.c runtime/launch.h \
+	runtime/mail.c runtime/mail.h runtime/main.c runtime/opencl.h runtime/options.c \
+	runtime/options.h runtime/output.c runtime/parallel.c runtime/pipeline.c \
+	runtime/placement.c runtime/planner.c runtime/planner.h runtime/queue.c runtime/run.h \
+	runtime/sequential.c runtime/sizing.c runtime/stage.c runtime/stage.h runtime/stall.c \
+	runtime/stats.c runtime/step.c runtime/support.c runtime/support.h runtime/wants.c
 
 libcompiler_a_SOURCES = \
-	frontend/ast.h frontend/complex.c frontend/connect.c frontend/definition.h \
-	frontend/elaborate.c frontend/instance.h frontend/lower.h frontend/lower_call.c \
-	frontend/lower_expression.c frontend/lower_statement.c frontend/lower_stream.c \
-	frontend/operand.c frontend/parse.c frontend/parse.h frontend/scope.c frontend/type.c \
-	ir/arena.c ir/arena.h ir/code.h ir/dependence.c ir/dependence.h ir/diagnostics.c \
-	ir/diagnostics.h ir/evaluator.c ir/evaluator.h ir/expression.c ir/graph.c ir/graph.h \
-	ir/inline.c ir/inline.h ir/interval.c ir/interval.h ir/operation.c ir/operation.h \
-	ir/rewrite.c ir/rewrite.h ir/schedule.c ir/schedule.h ir/share.c ir/share.h \
-	ir/simplify.c ir/simplify.h ir/specialise.c ir/specialise.h ir/statement.c ir/tapes.c \
-	ir/tapes.h ir/trace.c ir/trace.h ir/verify.c ir/verify.h mapper/addressing.c \
-	mapper/demand.c mapper/fusion.h mapper/jamming.c mapper/jamming.h mapper/layout.c \
-	mapper/plan.c mapper/plan.h mapper/profile.c mapper/profile.h mapper/regions.c \
-	mapper/regions.h mapper/verify.c codegen/branchless.c codegen/dump.c codegen/dump.h \
-	codegen/dump_dot.c codegen/dump_text.c codegen/emit.h codegen/emit_filters.c \
-	codegen/emit_kernels.c codegen/emit_program.c codegen/host.inc codegen/jam.c \
-	codegen/kernel.c codegen/kernel.h codegen/loops.h codegen/mask.c codegen/names.c \
-	codegen/opencl.inc codegen/outline.c codegen/outline.h codegen/prelude.inc \
-	codegen/print_expression.c codegen/print_statement.c codegen/printer.h codegen/stage.c \
+	frontend/array_file.c frontend/array_file.h frontend/ast.h frontend/complex.c \
+	frontend/connect.c frontend/definition.h frontend/elaborate.c frontend/elaborator.h \
+	frontend/instance.h frontend/lower.h frontend/lower_builtin_call.c \
+	frontend/lower_builtin_stream.c frontend/lower_call.c frontend/lower_expression.c \
+	frontend/lower_external.c frontend/lower_members.c frontend/lower_program.c \
+	frontend/lower_statement.c frontend/lower_stream.c frontend/lower_tape.c \
+	frontend/operand.c frontend/parse.c frontend/parse.h frontend/rates.c frontend/scope.c \
+	frontend/spelling.c frontend/text.c frontend/type.c frontend/vector.c ir/arena.c \
+	ir/arena.h ir/balance.c ir/balance.h ir/code.h ir/dependence.c ir/dependence.h \
+	ir/diagnostics.c ir/diagnostics.h ir/evaluator.c ir/evaluator.h ir/expression.c \
+	ir/graph.c ir/graph.h ir/inline.c ir/inline.h ir/interval.c ir/interval.h ir/messages.c \
+	ir/messages.h ir/operation.c ir/operation.h ir/rewrite.c ir/rewrite.h ir/schedule.c \
+	ir/schedule.h ir/share.c ir/share.h ir/simplify.c ir/simplify.h ir/specialise.c \
+	ir/specialise.h ir/statement.c ir/tapes.c ir/tapes.h ir/trace.c ir/trace.h ir/verify.c \
+	ir/verify.h mapper/addressing.c mapper/demand.c mapper/describe.c mapper/fusion.h \
+	mapper/jamming.c mapper/jamming.h mapper/layout.c mapper/plan.c mapper/plan.h \
+	mapper/profile.c mapper/profile.h mapper/regions.c mapper/regions.h mapper/sequential.c \
+	mapper/verify.c codegen/branchless.c codegen/dump.c codegen/dump.h codegen/dump_dot.c \
+	codegen/dump_text.c codegen/emit.h codegen/emit_filters.c codegen/emit_graph.c \
+	codegen/emit_kernels.c codegen/emit_natives.c codegen/emit_program.c codegen/host.inc \
+	codegen/jam.c codegen/kernel.c codegen/kernel.h codegen/loops.h codegen/mask.c \
+	codegen/names.c codegen/opencl.inc codegen/outline.c codegen/outline.h \
+	codegen/prelude.inc codegen/print_expression.c codegen/print_statement.c \
+	codegen/print_table.c codegen/printer.h codegen/remarks.c codegen/stage.c \
 	codegen/unroll.c
 nodist_libcompiler_a_SOURCES = $(GENERATED) embedded.c
 
 millrace_SOURCES = \
 	driver/interpret.c driver/interpret.h driver/link.c driver/link.h driver/main.c \
-	driver/options.c driver/options.h driver/passes.c driver/passes.h
+	driver/options.c driver/options.h driver/passes.c driver/passes.h driver/strc.c \
+	driver/strc.h driver/toolchain.c driver/toolchain.h
 LDADD = libcompiler.a libmillrace.a $(GLIB_LIBS) $(JANSSON_LIBS) $(OPENCL_LIBS) -lm
 
 GENERATED = frontend/parser.c frontend/parser.h frontend/scanner.c frontend/scanner.h
@@ -60,7 +69,8 @@ frontend/scanner.h: | frontend/scanner.c
 # The compiler carries all that it needs to build an executable, so it runs from anywhere.
 PROFILES = profiles/generic-cpu.json profiles/generic-gpu.json
 EMBEDDED = libmillrace.a $(PROFILES) codegen/host.inc codegen/opencl.inc codegen/prelude.inc \
-	common/arithmetic.h common/fault.h common/flow.h common/program.h common/scalar.h
+	common/arithmetic.h common/fault.h common/firing.h common/flow.h common/program.h \
+	common/route.h common/scalar.h
 CLEANFILES = embedded.c
 
 embedded.c: $(EMBEDDED) scripts/embed

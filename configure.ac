@@ -34,6 +34,8 @@ AS_IF([test "$has_check" = no], [AC_MSG_WARN([make check needs the package check
 AC_CHECK_PROGS([DOT], [dot])
 AS_IF([test -z "$DOT"], [AC_MSG_WARN([--dump-graph=svg needs the package graphviz])])
 
+AC_SEARCH_LIBS([dlopen], [dl])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

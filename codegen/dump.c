@@ -11,9 +11,17 @@ static json_t *json_text(const char *text) {
     return json_string(valid);
 }
 
+/* In items; null where there is no bound. */
+static json_t *json_bound(int32_t scalars, const GPtrArray *channels) {
+    return scalars == MR_ANY_RATE
+               ? json_null()
+               : json_integer(scalars ? scalars / ((const IrChannel *)channels->pdata[0])->width
+                                      : 0);
+}
+
 static json_t *describe_node(const IrNode *node, const Plan *plan) {
     static const char *const kinds[] = {"filter", "reader", "writer", "duplicate", "split", "join"};
-    const MrRates rates = outline_item_rates(node, IR_WORK);
+    const MrRates rates = outline_item_rates(node, MR_WORK);
     json_t *entry =
         json_pack("{si ss ss ss si si si si sI sI ss si}", "id", node->id, "name", node->name,
                   "kind", kinds[node->kind], "path", node->path, "line", node->location.line, "pop",
@@ -21,11 +29,19 @@ static json_t *describe_node(const IrNode *node, const Plan *plan) {
                   (json_int_t)node->repetitions, "startup", (json_int_t)node->startup, "state",
                   ir_state_name(node->filter ? node->filter->state : IR_STATE_NONE), "partition",
                   plan->partition_of[node->id]->id);
-    const MrRates first = outline_item_rates(node, IR_PREWORK);
+    const MrRates first = outline_item_rates(node, MR_PREWORK);
     if (ir_node_has_prework(node))
         json_object_set_new(
             entry, "prework",
             json_pack("{si si si}", "pop", first.pop, "peek", first.peek, "push", first.push));
+    if (ir_filter_is_dynamic(node->filter)) {
+        const MrRates most = node->filter->phases[MR_WORK].most;
+        json_object_set_new(entry, "most",
+                            json_pack("{so so so}", "pop", json_bound(most.pop, node->inputs),
+                                      "peek", json_bound(most.peek, node->inputs), "push",
+                                      json_bound(most.push, node->outputs)));
+    }
+    json_object_set_new(entry, "source", json_text(node->location.file));
     if (node->file)
         json_object_set_new(entry, "file", json_text(node->file));
     return entry;
@@ -42,7 +58,7 @@ static json_t *describe_partition(const Partition *partition, const Plan *plan) 
                      is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0);
 }
 
-static void dump_json(const IrGraph *graph, const Plan *plan, FILE *stream) {
+static void dump_json(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream) {
     json_t *filters = json_array();
     json_t *channels = json_array();
     json_t *partitions = json_array();
@@ -55,10 +71,20 @@ static void dump_json(const IrGraph *graph, const Plan *plan, FILE *stream) {
                                         channel->flow.enqueued / channel->width));
     FOR_EACH (const Partition, partition, plan->partitions)
         json_array_append_new(partitions, describe_partition(partition, plan));
+    json_t *messages = json_array();
+    FOR_EACH (const MrRoute, route, graph->routes)
+        json_array_append_new(messages, json_pack("{si si si sb}", "from", route->sender, "to",
+                                                  route->receiver, "latency", route->latency,
+                                                  "upstream", route->is_upstream));
+    json_t *batching = json_array();
+    const GPtrArray *remarks = outline_remarks(arena, graph, plan);
+    FOR_EACH (const char, remark, remarks)
+        json_array_append_new(batching, json_string(remark));
     json_t *document =
-        json_pack("{si ss so sf so so so}", "version", 1, "top", graph->top->name, "profile",
+        json_pack("{si ss so sf so so so so so}", "version", 1, "top", graph->top->name, "profile",
                   json_text(plan->model.name), "predicted_ns_per_iteration", plan->nanoseconds,
-                  "filters", filters, "channels", channels, "partitions", partitions);
+                  "filters", filters, "channels", channels, "partitions", partitions, "messages",
+                  messages, "batching", batching);
     json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', stream);
     json_decref(document);
@@ -90,7 +116,7 @@ bool codegen_dump(Arena *arena, const IrGraph *graph, const Plan *plan, DumpForm
     switch (format) {
     case DUMP_TEXT: codegen_dump_text(arena, graph, plan, stream); break;
     case DUMP_DOT: codegen_dump_dot(arena, graph, plan, stream); break;
-    case DUMP_JSON: dump_json(graph, plan, stream); break;
+    case DUMP_JSON: dump_json(arena, graph, plan, stream); break;
     case DUMP_SVG: return dump_svg(arena, graph, plan, stream, failure);
     }
     return true;

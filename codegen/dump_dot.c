@@ -9,7 +9,8 @@ typedef struct {
     Arena *arena;
     const Plan *plan;
     FILE *stream;
-    int count; /* of the nodes and frames drawn */
+    int count;     /* of the nodes and frames drawn */
+    int *drawn_as; /* by node of the graph; 0 if it is only referred to */
 } Drawing;
 
 /* The drawn nodes at which a stream starts and ends; 0 where nothing flows. */
@@ -42,6 +43,9 @@ static void print_text(const Drawing *drawing, const char *before, const char *t
 static Ends draw_node(Drawing *drawing, const Outline *outline, OutlinePart part) {
     const OutlineFacts facts = outline_facts(drawing->arena, outline, part, drawing->plan);
     const int id = ++drawing->count;
+    FOR_EACH (const IrStream, stream, outline->streams)
+        if (stream->node)
+            drawing->drawn_as[stream->node->id] = id;
     const char *shape = part != OUTLINE_NODE ? "style=\"filled,rounded\", height=0.3, "
                         : outline->times > 1 ? "shape=box3d, "
                                              : "";
@@ -50,6 +54,7 @@ static Ends draw_node(Drawing *drawing, const Outline *outline, OutlinePart part
     print_text(drawing, part == OUTLINE_NODE ? "<b>" : "", facts.title,
                part == OUTLINE_NODE ? "</b>" : "");
     if (part == OUTLINE_NODE) {
+        print_text(drawing, ", line ", facts.lines, "");
         print_text(drawing, "<br/>", facts.node->file, "");
         print_text(drawing, "<br/>", facts.rates, "");
         print_text(drawing, "<br/>fires ", facts.firings, "");
@@ -60,11 +65,9 @@ static Ends draw_node(Drawing *drawing, const Outline *outline, OutlinePart part
     return (Ends){facts.node->inputs->len ? id : 0, facts.node->outputs->len ? id : 0};
 }
 
-static void draw_edge(const Drawing *drawing, int from, int to, bool leads_back) {
+static void draw_edge(const Drawing *drawing, int from, int to) {
     if (from && to)
-        fprintf(drawing->stream,
-                leads_back ? "n%2$d -> n%1$d [dir=back, style=dashed];\n" : "n%1$d -> n%2$d;\n",
-                from, to);
+        fprintf(drawing->stream, "n%d -> n%d;\n", from, to);
 }
 
 static Ends draw(Drawing *drawing, const Outline *outline, Ends junctions);
@@ -79,10 +82,12 @@ static Ends draw_loop(Drawing *drawing, const Outline *outline) {
     const Ends back = outline->children->len > has_body
                           ? draw(drawing, outline->children->pdata[has_body], (Ends){0})
                           : (Ends){0, split};
-    draw_edge(drawing, join, body.entry, false);
-    draw_edge(drawing, body.exit, split, false);
-    draw_edge(drawing, split, back.entry, false);
-    draw_edge(drawing, back.exit, join, true);
+    draw_edge(drawing, join, body.entry);
+    draw_edge(drawing, body.exit, split);
+    draw_edge(drawing, split, back.entry);
+    const IrChannel *closing = loop->join->inputs->pdata[loop->join->inputs->len - 1];
+    fprintf(drawing->stream, "n%d -> n%d [dir=back, style=dashed, label=\" delay %d\"];\n", join,
+            back.exit, closing->flow.enqueued / closing->width);
     return (Ends){loop->join->inputs->len > 1 ? join : 0,
                   loop->split->outputs->len > 1 ? split : 0};
 }
@@ -101,8 +106,8 @@ static Ends draw_branches(Drawing *drawing, const Outline *outline, Ends junctio
     }
     FOR_EACH (const Outline, child, outline->children) {
         const Ends branch = draw(drawing, child, junctions);
-        draw_edge(drawing, junctions.entry, branch.entry, false);
-        draw_edge(drawing, branch.exit, junctions.exit, false);
+        draw_edge(drawing, junctions.entry, branch.entry);
+        draw_edge(drawing, branch.exit, junctions.exit);
     }
     return ends;
 }
@@ -111,7 +116,7 @@ static Ends draw_pipeline(Drawing *drawing, const Outline *outline) {
     Ends ends = {0};
     FOR_EACH (const Outline, child, outline->children) {
         const Ends part = draw(drawing, child, (Ends){0});
-        draw_edge(drawing, ends.exit, part.entry, false);
+        draw_edge(drawing, ends.exit, part.entry);
         ends = (Ends){child_index ? ends.entry : part.entry, part.exit};
     }
     return ends;
@@ -151,6 +156,30 @@ static Ends draw(Drawing *drawing, const Outline *outline, Ends junctions) {
     return ends;
 }
 
+static void print_wrapped(const Drawing *drawing, const char *text) {
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    size_t column = 0;
+    for (char **word = words; *word; word++) {
+        const bool breaks = column + strlen(*word) > LEGEND_WIDTH;
+        print_text(drawing, breaks ? "<br/>" : column ? " " : "", *word, "");
+        column = (breaks ? 0 : column) + strlen(*word) + 1;
+    }
+}
+
+static void draw_messages(const Drawing *drawing, const IrGraph *graph) {
+    g_autoptr(GHashTable) edges = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (const MrRoute, route, graph->routes) {
+        const int from = drawing->drawn_as[route->sender];
+        const int to = drawing->drawn_as[route->receiver];
+        char *edge = arena_format(drawing->arena,
+                                  "n%d -> n%d [constraint=false, style=dotted, color=\"#7030a0\", "
+                                  "fontcolor=\"#7030a0\", xlabel=\"latency %d\"];\n",
+                                  from, to, route->latency);
+        if (from && to && g_hash_table_add(edges, edge))
+            fputs(edge, drawing->stream);
+    }
+}
+
 static void draw_legend(const Drawing *drawing, const IrGraph *graph) {
     const Plan *plan = drawing->plan;
     fputs("label=<<table border=\"0\" cellborder=\"1\" cellspacing=\"0\" cellpadding=\"4\" "
@@ -163,30 +192,32 @@ static void draw_legend(const Drawing *drawing, const IrGraph *graph) {
         fprintf(drawing->stream,
                 "<tr><td bgcolor=\"%s\">%d: %s</td><td align=\"left\" balign=\"left\">",
                 colour_of(partition), partition->id, mapper_shape_name(partition->shape));
-        g_auto(GStrv) words = g_strsplit(partition->reason, " ", -1);
-        size_t column = 0;
-        for (char **word = words; *word; word++) {
-            const bool breaks = column + strlen(*word) > LEGEND_WIDTH;
-            print_text(drawing, breaks ? "<br/>" : column ? " " : "", *word, "");
-            column = (breaks ? 0 : column) + strlen(*word) + 1;
-        }
+        print_wrapped(drawing, partition->reason);
         fputs("</td></tr>\n", drawing->stream);
     }
     if (plan->partitions->len > MOST_IN_LEGEND)
         fprintf(drawing->stream,
                 "<tr><td colspan=\"2\">and %u more partitions, which the text lists</td></tr>\n",
                 plan->partitions->len - MOST_IN_LEGEND);
+    const GPtrArray *remarks = outline_remarks(drawing->arena, graph, plan);
+    for (guint i = 0; i < MIN(remarks->len, MOST_IN_LEGEND); i++) {
+        fputs("<tr><td>batching</td><td align=\"left\" balign=\"left\">", drawing->stream);
+        print_wrapped(drawing, remarks->pdata[i]);
+        fputs("</td></tr>\n", drawing->stream);
+    }
     fputs("</table>>;\n", drawing->stream);
 }
 
 void codegen_dump_dot(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream) {
-    Drawing drawing = {arena, plan, stream, 0};
+    Drawing drawing = {arena, plan, stream, 0, ARENA_ARRAY(arena, int, graph->nodes->len)};
     fputs("digraph streams {\ngraph [fontname=\"Helvetica\", fontsize=10, labeljust=l, "
           "nodesep=0.25, ranksep=0.28];\n"
           "node [fontname=\"Helvetica\", fontsize=10, shape=box, style=filled, "
-          "color=\"#606060\"];\nedge [arrowsize=0.7, color=\"#404040\"];\n",
+          "color=\"#606060\"];\nedge [fontname=\"Helvetica\", fontsize=9, arrowsize=0.7, "
+          "color=\"#404040\"];\n",
           stream);
     draw(&drawing, outline_graph(arena, graph, plan), (Ends){0});
+    draw_messages(&drawing, graph);
     draw_legend(&drawing, graph);
     fputs("}\n", stream);
 }

@@ -4,7 +4,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { STREAM, RATES, FIRINGS, STATE, PARTITION, COLUMNS, LINE_WIDTH = 96, DEEPEST_INDENT = 40 };
+enum {
+    STREAM,
+    LINE,
+    RATES,
+    FIRINGS,
+    STATE,
+    PARTITION,
+    COLUMNS,
+    LINE_WIDTH = 96,
+    DEEPEST_INDENT = 40
+};
 
 typedef struct {
     Arena *arena;
@@ -14,9 +24,14 @@ typedef struct {
 
 static void add_row(const Table *table, int depth, const char *title, const OutlineFacts *facts) {
     const char *row[COLUMNS] = {
-        arena_format(table->arena, "%*s%s", 2 * MIN(depth, DEEPEST_INDENT), "", title), "", "", "",
+        arena_format(table->arena, "%*s%s", 2 * MIN(depth, DEEPEST_INDENT), "", title),
+        "",
+        "",
+        "",
+        "",
         ""};
     if (facts) {
+        row[LINE] = facts->lines;
         row[RATES] = facts->rates;
         row[FIRINGS] = facts->firings;
         row[STATE] = facts->state ? facts->state : facts->node->filter ? "none" : "";
@@ -95,8 +110,8 @@ static void print_partitions(const Plan *plan, FILE *stream) {
 }
 
 void codegen_dump_text(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream) {
-    static const char *const headings[COLUMNS] = {"stream", "rates", "firings", "state",
-                                                  "partition"};
+    static const char *const headings[COLUMNS] = {"stream",  "line",  "rates",
+                                                  "firings", "state", "partition"};
     const Table table = {arena, plan, arena_list(arena)};
     g_ptr_array_add(table.rows, (gpointer)headings);
     add_outline(&table, outline_graph(arena, graph, plan), 0);
@@ -113,4 +128,9 @@ void codegen_dump_text(Arena *arena, const IrGraph *graph, const Plan *plan, FIL
     print_table(&table, stream);
     fputc('\n', stream);
     print_partitions(plan, stream);
+    const GPtrArray *remarks = outline_remarks(arena, graph, plan);
+    if (remarks->len)
+        fputs("\nbatching\n", stream);
+    FOR_EACH (const char, remark, remarks)
+        print_wrapped(remark, stream);
 }

@@ -17,9 +17,12 @@ typedef struct {
     int64_t iterations; /* the default for -i */
 } Build;
 
-/* Gives SourceFiles. The first is the C file to compile; the rest are included by it or, for the
- * .cl files, repeated in it. */
+/* Gives SourceFiles. The first is the C file to compile; the rest, but for natives.c, are included
+ * by it or, for the .cl files, repeated in it. */
 GPtrArray *codegen_emit(Arena *arena, const Build *build);
+
+/* The text of natives.c, which defines `mr_natives`; NULL if no native function is called. */
+const char *codegen_natives_source(Arena *arena, const IrGraph *graph);
 
 /* The rest is shared by the parts of the emitter. */
 
@@ -33,5 +36,8 @@ const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_fl
 /* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody.
  */
 void codegen_print_filters(Printer *printer, const IrGraph *graph);
+
+/* Prints the arrays `nodes`, `channels`, `regions`, `routes`, `parts` and `strings`. */
+void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram *program);
 
 #endif

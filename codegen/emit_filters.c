@@ -31,36 +31,44 @@ static void save_fields(Printer *printer, const IrCode *code) {
                          printer_variable_name(printer, field));
 }
 
-static void print_phase(Printer *printer, const IrFilter *filter, int phase) {
-    const IrCode *code = filter->code;
-    const IrBody *body = &code->bodies[phase];
-    const MrRates rates = filter->phases[phase].rates;
-    const bool is_alone = code->functions->len == 0;
-    printer_forget_locals(printer);
-    printer_line(printer, "static void %s(MrFiring *firing) {",
-                 printer_file_name(printer, body,
-                                   arena_format(printer->arena, "%s_%s", code->name,
-                                                phase == IR_WORK ? "work" : "prework")));
-    printer->indent++;
+/* Code on arrays runs all the firings that it is asked for. */
+static void print_loop(Printer *printer, const IrBody *body, MrRates rates, bool is_alone) {
     const char *input = printer_variable_name(printer, body->input);
     const char *output = printer_variable_name(printer, body->output);
     printer_line(printer, "const MrScalar *restrict %s = firing->input;", input);
     printer_line(printer, "MrScalar *restrict %s = firing->output;", output);
-    FOR_EACH (const IrVariable, table, code->parameters)
-        printer_line(printer, "const %s *%s = firing->tables[%u];",
-                     printer_type_name(table->type, false), printer_variable_name(printer, table),
-                     table_index);
-    print_fields(printer, code, body->block, is_alone);
     printer_line(
         printer,
         "for (int done = 0, count = firing->count; done < count; done++, %s += %d, %s += %d) {",
         input, rates.pop, output, rates.push);
     printer->indent++;
-    if (!is_alone || ir_summarise(body->block).checks)
+    if (!is_alone || ir_summarise(body->block).checks || ir_contains(body->block, IR_SEND))
         printer_line(printer, "firing->completed = done;");
     printer_block(printer, body->block);
     printer->indent--;
     printer_line(printer, "}");
+}
+
+static void print_phase(Printer *printer, const IrFilter *filter, int number) {
+    const IrCode *code = filter->code;
+    const IrPhase *phase = &filter->phases[number];
+    const IrBody *body = &code->bodies[number];
+    const bool is_alone = code->functions->len == 0;
+    printer_forget_locals(printer);
+    printer_line(printer, "static void %s(MrFiring *firing) {",
+                 printer_file_name(
+                     printer, body,
+                     arena_format(printer->arena, "%s_%s", code->name, phase->function->name)));
+    printer->indent++;
+    FOR_EACH (const IrVariable, table, code->parameters)
+        printer_line(printer, "const %s *%s = firing->tables[%u];",
+                     printer_type_name(table->type, false), printer_variable_name(printer, table),
+                     table_index);
+    print_fields(printer, code, body->block, is_alone);
+    if (filter->is_streamed)
+        printer_block(printer, body->block);
+    else
+        print_loop(printer, body, phase->rates, is_alone);
     if (is_alone)
         save_fields(printer, code);
     printer->indent--;
@@ -89,7 +97,7 @@ void codegen_print_filters(Printer *printer, const IrGraph *graph) {
         if (!node->filter || !g_hash_table_add(printed, node->filter->code))
             continue;
         print_recursive_helpers(printer, node->filter->code);
-        for (int phase = 0; phase < IR_PHASES; phase++)
+        for (int phase = 0; phase < node->filter->phase_count; phase++)
             if (node->filter->phases[phase].function)
                 print_phase(printer, node->filter, phase);
     }

@@ -4,92 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void append_text(GString *text, const char *string) {
-    if (string)
-        printer_append_string(text, string, strlen(string));
-    else
-        g_string_append(text, "NULL");
-}
-
-static void append_scalars(GString *text, const char *member, const MrScalar *values,
-                           int64_t count) {
-    if (count == 0)
-        return;
-    g_string_append_printf(text, ",\n     .%s = (const MrScalar[])", member);
-    printer_append_values(text, IR_WORD, values, count);
-}
-
-static void append_filter(Printer *printer, const IrFilter *filter) {
-    GString *text = printer->text;
-    const IrCode *code = filter->code;
-    for (int phase = IR_PHASES; phase-- > 0;)
-        if (code->bodies[phase].input)
-            g_string_append_printf(text, ", .%s = %s", phase == IR_WORK ? "work" : "prework",
-                                   printer_file_name(printer, &code->bodies[phase], NULL));
-    FOR_EACH (const IrVariable, table, filter->tables)
-        g_string_append_printf(text, "%s%s",
-                               table_index ? ", " : ", .tables = (const void *const[]){",
-                               printer_table_name(printer, table));
-    g_string_append_printf(text, "%s%s", filter->tables->len ? "}" : "",
-                           filter->prints ? ", .prints = true" : "");
-    if (code->state_length == 0)
-        return;
-    int32_t length = code->state_length;
-    while (length > 0 && filter->initial[length - 1].i == 0)
-        length--;
-    g_string_append_printf(text, ",\n     .state_length = %d, .initial_length = %d",
-                           code->state_length, length);
-    append_scalars(text, "initial", filter->initial, length);
-}
-
-static void append_nodes(Printer *printer, const IrGraph *graph, const MrProgram *program) {
-    static const char *const kinds[] = {"MR_FILTER",    "MR_READER", "MR_WRITER",
-                                        "MR_DUPLICATE", "MR_SPLIT",  "MR_JOIN"};
-    GString *text = printer->text;
-    g_string_append(text, "/* Kind, path, region, firings in start-up and in an iteration, inputs, "
-                          "outputs, channels. */\nstatic const MrNode nodes[] = {\n");
-    FOR_EACH (const IrNode, source, graph->nodes) {
-        const MrNode *node = &program->nodes[source->id];
-        g_string_append_printf(text, "    {%s, ", kinds[node->kind]);
-        append_text(text, node->path);
-        g_string_append_printf(text, ", %d, %" PRId64 ", %" PRId64 ", %d, %d, (const int32_t[]){",
-                               node->region, node->startup, node->repetitions, node->input_count,
-                               node->output_count);
-        for (int32_t i = 0; i < node->input_count + node->output_count; i++)
-            g_string_append_printf(text, "%s%d", i ? ", " : "", node->channels[i]);
-        g_string_append(text, node->input_count + node->output_count ? "}" : "0}");
-        if (source->filter)
-            append_filter(printer, source->filter);
-        if (node->file) {
-            g_string_append(text, ", .file = ");
-            append_text(text, node->file);
-        }
-        g_string_append(text, "},\n");
-    }
-    g_string_append(text, "};\n\n");
-}
-
-/* Each of these arrays ends with a spare element, since C has no empty ones. */
-static void append_channels_and_regions(GString *text, const MrProgram *program) {
-    g_string_append(text, "/* Producer, consumer, steady and first rates (push, pop, peek), "
-                          "scalars enqueued. */\nstatic const MrChannel channels[] = {\n");
-    for (int32_t i = 0; i < program->channel_count; i++) {
-        const MrFlow *flow = &program->channels[i].flow;
-        g_string_append_printf(text, "    {{%d, %d, {%d, %d, %d}, {%d, %d, %d}, %d}",
-                               flow->producer, flow->consumer, flow->steady.push, flow->steady.pop,
-                               flow->steady.peek, flow->first.push, flow->first.pop,
-                               flow->first.peek, flow->enqueued);
-        append_scalars(text, "enqueued", program->channels[i].enqueued, flow->enqueued);
-        g_string_append(text, "},\n");
-    }
-    g_string_append(text, "    {{0}},\n};\n\nstatic const MrRegion regions[] = {\n");
-    for (int32_t i = 0; i < program->region_count; i++)
-        g_string_append_printf(text, "    {.parallel = %s, .first_iteration = %" PRId64 "},\n",
-                               program->regions[i].parallel ? "true" : "false",
-                               program->regions[i].first_iteration);
-    g_string_append(text, "    {0},\n};\n\n");
-}
-
 static void append_partition(GString *text, const Plan *plan, const Partition *partition) {
     g_string_append_printf(text,
                            "         {\"partition_%d\", %d, .region = %d, .scale = %" PRId64
@@ -99,6 +13,9 @@ static void append_partition(GString *text, const Plan *plan, const Partition *p
                            partition->warm_steps);
     if (plan->model.kind == MR_DEVICE_HOST)
         g_string_append_printf(text, "          .host = partition_%d,\n", partition->id);
+    if (mapper_setting_length(partition))
+        g_string_append_printf(text, "      .setting_length = %d,\n",
+                               mapper_setting_length(partition));
     g_string_append_printf(
         text, "          .arena_length = %d, .port_count = %u, .ports = (const MrPort[]){",
         plan->arena_in_scratch ? partition->slots * partition->lanes : 0, partition->ports->len);
@@ -133,7 +50,8 @@ static void append_kernels(Arena *arena, const Build *build, guint number, GStri
     }
     g_string_append(header, ";\n");
     g_string_append_printf(text, ", .source = source_%u, .table_length = %u", number, tables->len);
-    append_scalars(text, "tables", (const MrScalar *)(const void *)tables->data, tables->len);
+    g_string_append(text, ", .tables = ");
+    printer_append_scalars(text, (const MrScalar *)(const void *)tables->data, tables->len);
 }
 
 static void append_plans(Arena *arena, const Build *build, GString *text, GPtrArray *files) {
@@ -143,7 +61,7 @@ static void append_plans(Arena *arena, const Build *build, GString *text, GPtrAr
                           "origin. */\nstatic const MrPlan plans[] = {\n");
     FOR_EACH (const Plan, plan, build->plans) {
         g_string_append(text, "    {");
-        append_text(text, plan->model.name);
+        printer_append_text(text, plan->model.name);
         g_string_append_printf(
             text, ", %s, .work_group_size = %d, .nanoseconds = %g,\n     .pays = (const bool[]){",
             kinds[plan->model.kind], plan->work_group_size, plan->nanoseconds);
@@ -174,7 +92,7 @@ static void append_sites(GString *text, const GPtrArray *sites) {
     FOR_EACH (const MrSite, site, sites) {
         const MrLocation location = site->location;
         g_string_append_printf(text, "    {%d, {", site->kind);
-        append_text(text, location.file);
+        printer_append_text(text, location.file);
         g_string_append_printf(text, ", %d, %d, %d, ", location.line, location.column,
                                location.width);
         printer_append_string(text, location.text,
@@ -200,8 +118,7 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     printer.dialect = DIALECT_FUSED;
     g_string_append(code, "/* The parallel regions, fused, for when they run on the host. */\n\n");
     codegen_print_partitions(&printer, build->plans->pdata[0]);
-    append_nodes(&printer, build->graph, &program);
-    append_channels_and_regions(code, &program);
+    codegen_print_graph(&printer, build->graph, &program);
     append_plans(arena, build, code, files);
     g_string_append_printf(
         code,
@@ -209,7 +126,16 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
         "plans,\n    .iterations = %" PRId64 ",\n    .strict_float = %s,\n    .preamble = ",
         program.node_count, program.channel_count, program.region_count, build->plans->len,
         build->iterations, build->strict_float ? "true" : "false");
-    append_text(code, program.preamble);
+    printer_append_text(code, program.preamble);
+    const char *natives = codegen_natives_source(arena, build->graph);
+    if (natives)
+        g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", natives));
+    g_string_append_printf(code,
+                           ",\n    .services = {%" PRIu64
+                           "U, strings, %s},\n    %d, %d, parts, routes, .in_lockstep = %s",
+                           program.services.random, natives ? "mr_natives" : "NULL",
+                           program.part_count, program.route_count,
+                           program.in_lockstep ? "true" : "false");
     g_string_append(
         code,
         "};\n\nint main(int argc, char **argv) {\n    return mr_main(&program, argc, argv);\n}\n");

@@ -10,6 +10,15 @@
 #define MR_FUNCTION static inline __attribute__((always_inline))
 #define SHARED static __attribute__((noinline))
 
+/* A long table, written as a string. */
+#define BYTES_OF(Type, count)                                                                      \
+    union {                                                                                        \
+        char bytes[sizeof(Type) * (count)];                                                        \
+        Type values[count];                                                                        \
+    }
+
 typedef MrScalar Slot;
+
+extern MrNative *const mr_natives[];
 
 #include "codegen/prelude.inc"

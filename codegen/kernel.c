@@ -123,6 +123,14 @@ static void run_stage(Kernel *kernel, const Buffer *stage) {
                                   slot_at(kernel, first_new_slot(stage)),
                                   slot_at(kernel, stage->workspace)};
     g_array_append_vals(arguments, buffers, stage->workspace >= 0 ? 3 : 2);
+    if (mapper_setting_length(kernel->partition))
+        g_array_append_vals(
+            arguments,
+            &(IrArgument){
+                kernel->items,
+                ir_offset(arena, kernel->header,
+                          ir_int(arena, MR_HEADER_PORTS + kernel->partition->ports->len))},
+            1);
     if (stage->node->filter->risky)
         pass_valid_range(kernel, stage, block, arguments);
     FOR_EACH (const IrVariable, table, stage->node->filter->tables)

@@ -15,9 +15,9 @@ typedef struct {
 /* The function for a partition, of (items, scratch, header, worker, arena). */
 const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partition *partition);
 
-/* The function for one step of a stage, of (in, out), then its workspace if it has one, then
- * (fault, first, last) if it is risky, then its instance's tables. Only the firings from `first` to
- * before `last` have real input. */
+/* The function for one step of a stage, of (in, out), then its workspace and its settings if it has
+ * them, then (fault, first, last) if it is risky, then its instance's tables. Only the firings from
+ * `first` to before `last` have real input. */
 const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *partition,
                                       const Buffer *stage);
 

@@ -70,6 +70,15 @@ const char *printer_variable_name(Printer *printer, const IrVariable *variable) 
     return g_hash_table_lookup(printer->local_names, variable);
 }
 
+const char *printer_site(Printer *printer, const MrSite *site) {
+    if (!g_hash_table_contains(printer->site_numbers, site)) {
+        g_hash_table_insert(printer->site_numbers, (gpointer)site,
+                            arena_format(printer->arena, "&sites[%u]", printer->sites->len));
+        g_ptr_array_add(printer->sites, (gpointer)site);
+    }
+    return g_hash_table_lookup(printer->site_numbers, site);
+}
+
 void printer_forget_locals(Printer *printer) {
     g_hash_table_remove_all(printer->local_names);
     g_hash_table_remove_all(printer->local_taken);
@@ -83,6 +92,10 @@ void printer_append_string(GString *text, const char *string, size_t length) {
     for (const char *c = escaped; *c; c++)
         g_string_append(text, *c == '?' && c[1] == '?' ? "?\"\"" : (const char[]){*c, 0});
     g_string_append_c(text, '"');
+}
+
+void printer_append_text(GString *text, const char *string) {
+    printer_append_string(text, string, strlen(string));
 }
 
 void printer_append_comment(GString *text, const char *comment) {

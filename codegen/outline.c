@@ -154,13 +154,13 @@ const IrNode *outline_end(const IrStream *stream, bool is_exit) {
 MrRates outline_item_rates(const IrNode *node, int phase) {
     MrRates rates = {0};
     FOR_EACH (const IrChannel, input, node->inputs) {
-        const MrRates scalars = phase == IR_WORK ? input->flow.steady : input->flow.first;
+        const MrRates scalars = phase == MR_WORK ? input->flow.steady : input->flow.first;
         rates.pop += scalars.pop / input->width;
         rates.peek += scalars.peek / input->width;
     }
     FOR_EACH (const IrChannel, output, node->outputs)
         rates.push +=
-            (phase == IR_WORK ? output->flow.steady : output->flow.first).push / output->width;
+            (phase == MR_WORK ? output->flow.steady : output->flow.first).push / output->width;
     return rates;
 }
 
@@ -168,7 +168,7 @@ typedef struct {
     int64_t low, high;
 } Range;
 
-enum { POP, PEEK, PUSH, FIRINGS, PARTITION, FIGURES };
+enum { POP, PEEK, PUSH, FIRINGS, PARTITION, LINE, FIGURES };
 
 static const char *format_range(Arena *arena, Range range) {
     return range.low == range.high
@@ -199,14 +199,34 @@ static const IrNode *part_of(const IrStream *stream, OutlinePart part) {
                                    : stream->join;
 }
 
+/* `least` is in items, and `most` in scalars. */
+static const char *format_rate(Arena *arena, Range least, bool varies, int32_t most,
+                               const GPtrArray *channels) {
+    if (!varies)
+        return format_range(arena, least);
+    if (most != MR_ANY_RATE)
+        return arena_format(arena, "[%" PRId64 ",%d]", least.low,
+                            most / ((const IrChannel *)channels->pdata[0])->width);
+    return least.low ? arena_format(arena, "[%" PRId64 ",*]", least.low) : "*";
+}
+
 static const char *rates_of(Arena *arena, const IrNode *node, const Range *ranges) {
+    const IrPhase *work = node->filter ? &node->filter->phases[MR_WORK] : &(IrPhase){0};
+    const MrRates least = work->rates;
+    const MrRates most = work->most;
     g_autoptr(GString) text = g_string_new(NULL);
-    if (ranges[POP].high)
-        g_string_append_printf(text, " pop %s", format_range(arena, ranges[POP]));
-    if (memcmp(&ranges[PEEK], &ranges[POP], sizeof *ranges) != 0)
-        g_string_append_printf(text, " peek %s", format_range(arena, ranges[PEEK]));
-    if (ranges[PUSH].high)
-        g_string_append_printf(text, " push %s", format_range(arena, ranges[PUSH]));
+    if (ranges[POP].high || most.pop)
+        g_string_append_printf(
+            text, " pop %s",
+            format_rate(arena, ranges[POP], least.pop < most.pop, most.pop, node->inputs));
+    if (memcmp(&ranges[PEEK], &ranges[POP], sizeof *ranges) != 0 || most.peek > most.pop)
+        g_string_append_printf(
+            text, " peek %s",
+            format_rate(arena, ranges[PEEK], least.peek < most.peek, most.peek, node->inputs));
+    if (ranges[PUSH].high || most.push)
+        g_string_append_printf(
+            text, " push %s",
+            format_rate(arena, ranges[PUSH], least.push < most.push, most.push, node->outputs));
     if (ir_node_has_prework(node))
         g_string_append(text, ", prework");
     return arena_format(arena, "%s", text->len ? text->str + 1 : "");
@@ -219,9 +239,13 @@ OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart par
     Range ranges[FIGURES] = {0};
     FOR_EACH (const IrStream, stream, outline->streams) {
         const IrNode *node = part_of(stream, part);
-        const MrRates rates = outline_item_rates(node, IR_WORK);
-        const int64_t figures[FIGURES] = {rates.pop, rates.peek, rates.push, node->repetitions,
-                                          plan->partition_of[node->id]->id};
+        const MrRates rates = outline_item_rates(node, MR_WORK);
+        const int64_t figures[FIGURES] = {rates.pop,
+                                          rates.peek,
+                                          rates.push,
+                                          node->repetitions,
+                                          plan->partition_of[node->id]->id,
+                                          node->location.line};
         for (int i = 0; i < FIGURES; i++)
             ranges[i] = stream_index ? (Range){MIN(ranges[i].low, figures[i]),
                                                MAX(ranges[i].high, figures[i])}
@@ -233,12 +257,14 @@ OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart par
     const char *state =
         filter && filter->state != IR_STATE_NONE
             ? arena_format(arena, "%s (%s)", ir_state_name(filter->state), filter->state_field)
-            : NULL;
+        : filter && filter->code->state_length ? "settings"
+                                               : NULL;
     return (OutlineFacts){first,
                           weights ? arena_format(arena, "%s %s", first->name, weights)
                                   : outline_heading(arena, outline, false),
                           weights ? "" : rates_of(arena, first, ranges),
                           format_range(arena, ranges[FIRINGS]),
                           format_range(arena, ranges[PARTITION]),
+                          format_range(arena, ranges[LINE]),
                           state};
 }

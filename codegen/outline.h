@@ -22,7 +22,7 @@ typedef enum { OUTLINE_NODE, OUTLINE_SPLIT, OUTLINE_JOIN } OutlinePart;
 /* Facts about a filter, splitter or joiner. Where the folded streams differ, they are ranges. */
 typedef struct {
     const IrNode *node; /* the first of them */
-    const char *title, *rates, *firings, *partitions;
+    const char *title, *rates, *firings, *partitions, *lines;
     const char *state; /* NULL if there is none */
 } OutlineFacts;
 
@@ -40,6 +40,10 @@ const IrNode *outline_end(const IrStream *stream, bool is_exit);
 
 /* A node's rates in items; for a splitter or joiner, those of a whole cycle. */
 MrRates outline_item_rates(const IrNode *node, int phase);
+
+/* remarks.c: sentences on the messages, dynamic rates and feedback loops, and on how they limit
+ * batching. Instances that would get the same one share it. */
+GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan);
 
 void codegen_dump_text(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream);
 void codegen_dump_dot(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream);

@@ -127,6 +127,11 @@ MR_FUNCTION Ints gather_arena(ARENA const Slot *slots, Ints index) {
     return (Ints)(EACH_LANE(LANE_OF_SLOT));
 }
 
+MR_FUNCTION Ints gather_settings(GLOBAL const MrScalar *settings, Ints index) {
+    GLOBAL const int *table = &settings->i;
+    return (Ints)(EACH_LANE(TABLE_ENTRY));
+}
+
 MR_FUNCTION void scatter_private(Slot *slots, Ints index, Ints value) {
     EACH_LANE(SET_LANE_OF_SLOT);
 }

@@ -72,7 +72,10 @@ static void print_gather(Printer *printer, const IrVariable *array, const IrExpr
                                type == IR_FLOAT ? "(TABLE const int *)" : "", name, array->length);
     else
         g_string_append_printf(printer->text, "gather_%s(%s, ",
-                               array->storage == IR_LOCAL ? "private" : "arena", name);
+                               array->storage == IR_LOCAL ? "private"
+                               : array->varying           ? "arena"
+                                                          : "settings",
+                               name);
     print(printer, index, true, LOOSE);
     put(printer, type == IR_FLOAT ? "))" : ")");
 }
@@ -99,14 +102,8 @@ static void print_check(Printer *printer, const IrExpression *check) {
                        : check->operation == IR_CHECK_EQUAL ? "equal"
                                                             : "divisor";
     if (printer->dialect == DIALECT_FIRING) {
-        if (!g_hash_table_contains(printer->site_numbers, check->site)) {
-            g_hash_table_insert(printer->site_numbers, (gpointer)check->site,
-                                GUINT_TO_POINTER(printer->sites->len));
-            g_ptr_array_add(printer->sites, (gpointer)check->site);
-        }
-        g_string_append_printf(
-            printer->text, "mr_check_%s(firing, &sites[%u]", name,
-            GPOINTER_TO_UINT(g_hash_table_lookup(printer->site_numbers, check->site)));
+        g_string_append_printf(printer->text, "mr_check_%s(firing, %s", name,
+                               printer_site(printer, check->site));
     } else {
         const IrExpression *mask =
             check->operands[2] ? check->operands[2] : ir_bool(printer->arena, true);
@@ -200,6 +197,11 @@ static void print_bare(Printer *printer, const IrExpression *expression) {
         printer_append_scalar(printer->text, expression->type, expression->value);
     } else if (operation == IR_LOAD) {
         printer_access(printer, expression->variable, operands[0], expression->type);
+    } else if (operation == IR_PEEK) {
+        g_string_append_printf(printer->text, "mr_peek(firing, %s, ",
+                               printer_site(printer, expression->site));
+        print(printer, operands[0], false, LOOSE);
+        put(printer, expression->type == IR_FLOAT ? ").f" : ").i");
     } else if (operation == IR_SELECT) {
         print(printer, operands[0], false, SUM);
         put(printer, " ? ");

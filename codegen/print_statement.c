@@ -1,13 +1,14 @@
-/* Statements, functions and tables. */
+/* Statements and functions. */
 #include "codegen/printer.h"
-#include "common/flow.h"
 
 #include <string.h>
 
+enum { DEEPEST_INDENT = 24 };
 enum { LARGEST_ON_STACK = 1 << 14 }; /* scalars in a local array of a single filter */
 
 static void start_line(Printer *printer, const char *text) {
-    g_string_append_printf(printer->text, "%*s%s", 4 * printer->indent, "", text);
+    g_string_append_printf(printer->text, "%*s%s", 4 * MIN(printer->indent, DEEPEST_INDENT), "",
+                           text);
 }
 
 static void put(Printer *printer, const char *text) {
@@ -150,13 +151,45 @@ static void print_call(Printer *printer, const IrStatement *call) {
 static void print_output(Printer *printer, const IrStatement *statement) {
     start_line(printer, "mr_print_");
     g_string_append_printf(printer->text, "%s(firing, ",
-                           statement->value ? printer_type_name(statement->value->type, false)
-                                            : "text");
+                           !statement->value                      ? "text"
+                           : statement->number == IR_PRINT_STRING ? "string"
+                           : statement->number == IR_PRINT_BYTE
+                               ? "byte"
+                               : printer_type_name(statement->value->type, false));
     if (statement->value)
         printer_expression(printer, statement->value, false);
     else
         printer_append_string(printer->text, statement->text, strlen(statement->text));
     put(printer, ");\n");
+}
+
+static void print_push(Printer *printer, const IrStatement *push) {
+    printer_line(printer, "mr_prepare_push(firing);");
+    start_line(printer, push->value->type == IR_FLOAT ? "mr_push(firing, (MrScalar){.f = "
+                                                      : "mr_push(firing, (MrScalar){.i = ");
+    printer_expression(printer, push->value, false);
+    put(printer, "});\n");
+}
+
+static void print_external(Printer *printer, const IrStatement *statement) {
+    const char *record = printer_variable_name(printer, statement->arguments[0].variable);
+    if (statement->kind == IR_RANDOM) {
+        printer_line(printer, "%s[0].f = mr_random(firing);", record);
+    } else if (statement->kind == IR_NATIVE) {
+        printer_line(printer, "mr_call_native(firing, %d, %s);", statement->number, record);
+    } else {
+        static const char *const members[] = {[IR_SEND_LENGTH] = "length",
+                                              [IR_SEND_PORTAL] = "portal",
+                                              [IR_SEND_LATENCY] = "latency"};
+        start_line(printer, "mr_send(firing, (MrMessage){");
+        for (int i = IR_SEND_LENGTH; i < IR_SEND_ARGUMENTS; i++) {
+            g_string_append_printf(printer->text, ".%s = ", members[i]);
+            printer_expression(printer, statement->arguments[i].value, false);
+            put(printer, ", ");
+        }
+        g_string_append_printf(printer->text, ".handler = %d, .arguments = %s});\n",
+                               statement->number, record);
+    }
 }
 
 void printer_block(Printer *printer, IrBlock block) {
@@ -183,7 +216,12 @@ void printer_block(Printer *printer, IrBlock block) {
             break;
         case IR_CALL: print_call(printer, statement); break;
         case IR_PRINT: print_output(printer, statement); break;
-        default: g_assert_not_reached();
+        case IR_PUSH: print_push(printer, statement); break;
+        case IR_POP: printer_line(printer, "mr_pop(firing);"); break;
+        case IR_RANDOM:
+        case IR_NATIVE:
+        case IR_SEND: print_external(printer, statement); break;
+        case IR_BUILD: g_assert_not_reached();
         }
     }
 }
@@ -220,57 +258,4 @@ void printer_function(Printer *printer, const IrFunction *function) {
     printer_prototype(printer, function);
     print_nested(printer, function->body);
     put(printer, "\n\n");
-}
-
-void printer_append_values(GString *text, IrType type, const MrScalar *values, int64_t count) {
-    enum { LINE_LENGTH = 84 };
-    g_string_append(text, "{");
-    size_t line_start = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const bool breaks = count > 8 && (i == 0 || text->len - line_start > LINE_LENGTH);
-        line_start = breaks ? text->len : line_start;
-        g_string_append_printf(text, "%s%s%s", i ? "," : "",
-                               breaks ? "\n    "
-                               : i    ? " "
-                                      : "",
-                               type == IR_WORD ? "{" : "");
-        printer_append_scalar(text, type, values[i]);
-        g_string_append(text, type == IR_WORD ? "}" : "");
-    }
-    g_string_append(text, count ? "}" : "0}");
-}
-
-static int64_t padded_length(const IrVariable *table) {
-    return mr_divide_up(MAX(table->length, 1), PRINTER_TABLE_PADDING) * PRINTER_TABLE_PADDING;
-}
-
-int64_t printer_table_bytes(const Printer *printer) {
-    int64_t bytes = 0;
-    FOR_EACH (const IrVariable, table, printer->tables)
-        bytes += padded_length(table) * (int64_t)sizeof(MrScalar);
-    return bytes;
-}
-
-void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
-    FOR_EACH (const IrVariable, table, printer->tables) {
-        const char *name = printer_table_name(printer, table);
-        const char *type = printer_type_name(table->type, false);
-        if (printer->passes_tables) {
-            const guint start = buffer->len;
-            g_string_append_printf(text, "#define %s ((global const %s *)(tables + %u))\n", name,
-                                   type, start);
-            g_array_append_vals(buffer, table->values, table->length);
-            g_array_set_size(buffer, start + (guint)padded_length(table));
-            continue;
-        }
-        g_string_append_printf(text, "%s %s %s[%" G_GINT64_FORMAT "] = ",
-                               printer->dialect == DIALECT_OPENCL ? "constant" : "static const",
-                               type, name, padded_length(table));
-        int32_t length = table->length;
-        while (length > 0 && table->values[length - 1].i == 0)
-            length--;
-        printer_append_values(text, table->type, table->values, length);
-        g_string_append(text, ";\n");
-    }
-    g_string_append(text, printer->tables->len ? "\n" : "");
 }

@@ -36,8 +36,11 @@ const char *printer_file_name(Printer *printer, const void *key, const char *nam
 const char *printer_table_name(Printer *printer, const IrVariable *table);
 const char *printer_variable_name(Printer *printer, const IrVariable *variable);
 void printer_forget_locals(Printer *printer);
+/* A pointer to its entry in the file's table of sites. */
+const char *printer_site(Printer *printer, const MrSite *site);
 /* Any text, as a C string or within a comment. */
 void printer_append_string(GString *text, const char *string, size_t length);
+void printer_append_text(GString *text, const char *string);
 void printer_append_comment(GString *text, const char *comment);
 
 /* print_expression.c */
@@ -57,10 +60,14 @@ void printer_line(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3)
 void printer_block(Printer *printer, IrBlock block);
 void printer_prototype(Printer *printer, const IrFunction *function);
 void printer_function(Printer *printer, const IrFunction *function);
+
+/* print_table.c */
+
 /* Defines the tables in use, as arrays or as places in a buffer, whose contents are then appended.
  */
 void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
-void printer_append_values(GString *text, IrType type, const MrScalar *values, int64_t count);
+/* An array of MrScalar, as an expression in the host's C. */
+void printer_append_scalars(GString *text, const MrScalar *values, int64_t count);
 int64_t printer_table_bytes(const Printer *printer);
 
 #endif

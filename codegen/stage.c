@@ -30,7 +30,7 @@ typedef struct {
     IrRewriter rewriter;
     const Buffer *stage;
     IrBody body;
-    const IrVariable *input, *output, *workspace, *fault;
+    const IrVariable *input, *output, *workspace, *settings, *fault;
     const IrExpression *firing;
     GHashTable *offsets; /* local array to its place in the workspace */
     int32_t workspace_used;
@@ -47,6 +47,9 @@ static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpr
     const IrExpression *offset = g_hash_table_lookup(placer->offsets, variable);
     if (offset)
         return (IrArgument){placer->workspace, ir_offset(arena, index, offset)};
+    if (variable->storage == IR_FIELD)
+        return (IrArgument){placer->settings, ir_offset(arena, index ? index : ir_int(arena, 0),
+                                                        ir_int(arena, variable->slot))};
     if (variable == placer->body.output)
         return (IrArgument){
             placer->output,
@@ -119,8 +122,8 @@ static void find_array(IrVisitor *visitor, const IrStatement *statement) {
         g_hash_table_add(((ArrayFinder *)visitor)->arrays, (gpointer)statement->variable);
 }
 
-static const IrVariable *add_parameter(const KernelBuilder *builder, IrFunction *function,
-                                       const char *name, IrStorage storage, bool varying) {
+static IrVariable *add_parameter(const KernelBuilder *builder, IrFunction *function,
+                                 const char *name, IrStorage storage, bool varying) {
     IrVariable *parameter = codegen_variable(
         builder->arena, name, storage == IR_LOCAL ? IR_INT : IR_WORD, storage, varying);
     if (storage != IR_LOCAL && !g_str_equal(name, "fault"))
@@ -144,7 +147,7 @@ static IrBlock lower_firing(const KernelBuilder *builder, const Partition *parti
     g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
     Placer placer = {{arena, place_load, .statement = place_statement},
                      stage,
-                     filter->code->bodies[IR_WORK],
+                     filter->code->bodies[MR_WORK],
                      .firing = ir_read(arena, firing),
                      .offsets = offsets};
     placer.input = add_parameter(builder, function, "in", IR_REFERENCE, has_lanes);
@@ -152,6 +155,12 @@ static IrBlock lower_firing(const KernelBuilder *builder, const Partition *parti
     if (stage->workspace >= 0)
         placer.workspace = add_parameter(builder, function, "workspace", IR_REFERENCE, has_lanes);
 
+    if (filter->code->state_length) {
+        IrVariable *settings = add_parameter(builder, function, "settings", IR_REFERENCE, false);
+        settings->space = IR_GLOBAL;
+        settings->read_only = true;
+        placer.settings = settings;
+    }
     IrBlock block = {0};
     const IrVariable *active = NULL;
     if (filter->risky) {
@@ -203,7 +212,7 @@ static IrFunction *lower_function(const KernelBuilder *builder, const Partition 
         stage->jam > 1 ? codegen_variable(arena, "group", IR_INT, IR_LOCAL, false) : firing;
     const IrExpression *first =
         groups > 1 ? ir_scale(arena, ir_read(arena, counter), stage->jam) : ir_int(arena, 0);
-    const MrRates rates = stage->node->filter->phases[IR_WORK].rates;
+    const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
     if (stage->jam > 1)
         block = codegen_jam(arena, block, firing, first, stage->jam);
     if (stage->jam > 1 && rates.peek > rates.pop)

@@ -1,29 +1,52 @@
 #include "common/fault.h"
 
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LONGEST_SHOWN_LINE = 400 };
 
+static bool takes_colour(FILE *stream) {
+    const char *terminal = getenv("TERM");
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(refusal && *refusal) && terminal &&
+           strcmp(terminal, "dumb") != 0;
+}
+
+/* The later bytes of a character in UTF-8 take no room. */
+static void underline(FILE *stream, MrLocation location, int length) {
+    const int start = location.column - 1;
+    for (int i = 0; i <= start || (i < start + location.width && i < length); i++) {
+        const int byte = i < length ? (unsigned char)location.text[i] : ' ';
+        if (i == start)
+            fputc('^', stream);
+        else if (byte >> 6 != 2)
+            fputc(i > start ? '~' : byte == '\t' ? byte : ' ', stream);
+    }
+}
+
 void mr_location_report(FILE *stream, MrLocation location, const char *severity,
                         const char *message) {
-    fprintf(stream, "%s:%d:%d: %s: %s\n", location.file, location.line, location.column, severity,
-            message);
+    const bool coloured = takes_colour(stream);
+    const char *tint = severity[0] == 'e'   ? "\033[1;31m"
+                       : severity[0] == 'w' ? "\033[1;35m"
+                                            : "\033[1;36m";
+    const char *plain = coloured ? "\033[0m" : "";
+    fprintf(stream, "%s%s:%d:%d: %s%s:%s %s\n", coloured ? "\033[1m" : "", location.file,
+            location.line, location.column, coloured ? tint : "", severity, plain, message);
     const int length = (int)strcspn(location.text, "\r\n");
     if (length > LONGEST_SHOWN_LINE)
         return;
-    fprintf(stream, "%.*s\n", length, location.text);
-    for (int i = 0; i < location.column - 1 && i < length; i++)
-        fputc(location.text[i] == '\t' ? '\t' : ' ', stream);
-    fputc('^', stream);
-    for (int i = 1; i < location.width && location.column + i <= length; i++)
-        fputc('~', stream);
-    fputc('\n', stream);
+    fprintf(stream, "%.*s\n%s", length, location.text, coloured ? "\033[1;32m" : "");
+    underline(stream, location, length);
+    fprintf(stream, "%s\n", plain);
 }
 
-static void describe(char *text, size_t size, MrFault fault) {
+void mr_fault_describe(char *text, size_t size, MrFault fault) {
     const int value = fault.value;
     const int bound = fault.bound;
-    switch (fault.site->kind) {
+    switch (fault.kind) {
     case MR_FAULT_INDEX:
         snprintf(text, size, "index %d is outside an array of length %d", value, bound);
         break;
@@ -45,15 +68,18 @@ static void describe(char *text, size_t size, MrFault fault) {
     case MR_FAULT_DEPTH:
         snprintf(text, size, "recursion is deeper than the limit of %d", bound);
         break;
+    case MR_FAULT_MEMORY:
+        snprintf(text, size, "the arrays of the program take more than the limit of %d MB", bound);
+        break;
     case MR_FAULT_STEPS:
-        snprintf(text, size, "building the graph takes more than %d steps", bound);
+        snprintf(text, size, "building the graph takes more than the limit of %d steps", bound);
         break;
     }
 }
 
 void mr_fault_report(FILE *stream, MrFault fault, const char *path) {
-    char message[128];
-    describe(message, sizeof message, fault);
+    char message[MR_FAULT_TEXT_BYTES];
+    mr_fault_describe(message, sizeof message, fault);
     mr_location_report(stream, fault.site->location, "error", message);
     fprintf(stream, "note: in %s\n", path);
 }

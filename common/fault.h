@@ -16,6 +16,7 @@ typedef enum {
     MR_FAULT_LENGTH,
     MR_FAULT_DEPTH,
     MR_FAULT_STEPS,
+    MR_FAULT_MEMORY,
 } MrFaultKind;
 
 typedef struct {
@@ -31,13 +32,17 @@ typedef struct {
 } MrSite;
 
 typedef struct {
-    const MrSite *site;
+    const MrSite *site; /* NULL if there is no fault */
+    MrFaultKind kind;
     int32_t value, bound;
 } MrFault;
 
 /* Writes "FILE:LINE:COLUMN: SEVERITY: MESSAGE", the line and an underline. */
 void mr_location_report(FILE *stream, MrLocation location, const char *severity,
                         const char *message);
+
+enum { MR_FAULT_TEXT_BYTES = 128 };
+void mr_fault_describe(char *text, size_t size, MrFault fault);
 
 /* Reports a fault that happened in the stream at the given path of the graph. */
 void mr_fault_report(FILE *stream, MrFault fault, const char *path);

@@ -3,6 +3,7 @@
 #ifndef COMMON_FLOW_H
 #define COMMON_FLOW_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define MR_UNLIMITED INT64_MAX
@@ -16,7 +17,17 @@ typedef struct {
     MrRates steady;
     MrRates first;    /* of each end's first firing; differs from steady only with a prework */
     int32_t enqueued; /* scalars on the channel before anything fires */
+    bool pushes_vary, pops_vary; /* that end's rates are then only its least */
 } MrFlow;
+
+static inline bool mr_flow_is_dynamic(const MrFlow *flow) {
+    return flow->pushes_vary || flow->pops_vary;
+}
+
+/* Whether the consumer ever reads from it. */
+static inline bool mr_flow_carries(const MrFlow *flow) {
+    return flow->steady.peek > 0 || flow->first.peek > 0 || flow->pops_vary;
+}
 
 static inline int64_t mr_least(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -74,17 +85,30 @@ static inline int64_t mr_flow_firings_to_produce(const MrFlow *flow, int64_t sca
     return flow->steady.push == 0 ? MR_UNLIMITED : mr_flow_writer_of(flow, scalars - 1) + 1;
 }
 
-/* The most firings of the consumer that so many firings of the producer allow. */
-static inline int64_t mr_flow_firings_allowed(const MrFlow *flow, int64_t producer_firings) {
-    if (producer_firings == MR_UNLIMITED && flow->steady.push > 0)
+/* The most firings of the consumer that so many scalars allow. */
+static inline int64_t mr_flow_firings_on(const MrFlow *flow, int64_t scalars) {
+    if (scalars == MR_UNLIMITED)
         return MR_UNLIMITED;
-    const int64_t scalars = mr_flow_produced(flow, producer_firings);
     if (scalars < flow->first.peek)
         return 0;
     const int64_t spare = scalars - flow->first.pop - flow->steady.peek;
     if (spare < 0)
         return 1;
     return flow->steady.pop == 0 ? MR_UNLIMITED : 2 + spare / flow->steady.pop;
+}
+
+/* As mr_flow_produced, for a count that may be unlimited. */
+static inline int64_t mr_flow_produced_at_most(const MrFlow *flow, int64_t firings) {
+    return firings == MR_UNLIMITED && flow->steady.push > 0 ? MR_UNLIMITED
+                                                            : mr_flow_produced(flow, firings);
+}
+
+/* The most firings of the consumer that so many firings of the producer allow. Counts alone tell
+ * nothing of a dynamic channel. */
+static inline int64_t mr_flow_firings_allowed(const MrFlow *flow, int64_t producer_firings) {
+    return mr_flow_is_dynamic(flow)
+               ? MR_UNLIMITED
+               : mr_flow_firings_on(flow, mr_flow_produced_at_most(flow, producer_firings));
 }
 
 #endif

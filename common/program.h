@@ -2,34 +2,14 @@
 #ifndef COMMON_PROGRAM_H
 #define COMMON_PROGRAM_H
 
-#include "common/fault.h"
-#include "common/flow.h"
-#include "common/scalar.h"
-
-#include <setjmp.h>
-#include <stdbool.h>
+#include "common/firing.h"
+#include "common/route.h"
 
 typedef enum { MR_FILTER, MR_READER, MR_WRITER, MR_DUPLICATE, MR_SPLIT, MR_JOIN } MrNodeKind;
 
 typedef enum { MR_DEVICE_HOST, MR_DEVICE_CPU, MR_DEVICE_GPU } MrDeviceKind;
 
-typedef struct MrAllocation MrAllocation;
-
-/* Consecutive firings of one filter. */
-typedef struct {
-    const MrScalar *input;
-    MrScalar *output;
-    MrScalar *state;
-    const void *const *tables; /* what sets this instance apart from others with its code */
-    int32_t count;
-    int32_t completed; /* kept current by code that can fault */
-    FILE *printed;
-    MrAllocation *allocations; /* the newest first */
-    MrFault fault;
-    jmp_buf escape; /* taken on a fault */
-} MrFiring;
-
-typedef void MrFire(MrFiring *firing);
+typedef enum { MR_FORMAT_WORDS, MR_FORMAT_BITS } MrFormat;
 
 typedef struct {
     MrNodeKind kind;
@@ -39,23 +19,32 @@ typedef struct {
     int64_t repetitions; /* firings in each iteration */
     int32_t input_count, output_count;
     const int32_t *channels; /* the inputs, then the outputs */
-    MrFire *work, *prework;
+    MrFire *const *phases;   /* from MR_PREWORK, which may be NULL, to the last handler */
+    const MrRules *rules;    /* of prework and work, if the code moves items one at a time */
     const void *const *tables;
     int32_t state_length, initial_length; /* the state past its initial part starts as zero */
     const MrScalar *initial;
     bool prints;
+    bool is_ordered; /* its calls must keep their order among those of other filters */
     const char *file;
+    MrFormat format;
+
+    /* Of a program that runs on demand. */
+    int32_t part;
+    bool is_dynamic;
+    bool is_sink;
 } MrNode;
 
+/* Nodes whose static rates tie their firings together. Each part has an iteration of its own. */
 typedef struct {
-    MrFlow flow;
-    const MrScalar *enqueued;
-} MrChannel;
+    bool is_counted; /* it holds a sink, so -i counts its iterations */
+} MrPart;
 
 /* Regions are listed so that data flows only to the same or a later one. */
 typedef struct {
     bool parallel;
     int64_t first_iteration; /* the first that depends on no prework */
+    int64_t shortest_launch; /* iterations; fewer do not pay for one */
 } MrRegion;
 
 /* Where a partition meets a channel. Its iteration n moves the scalars from origin + n * rate. */
@@ -66,7 +55,8 @@ typedef struct {
     int64_t origin;
 } MrPort;
 
-/* A launch's arguments sit in its batch, in a header of these words and one offset for each port.
+/* A launch's arguments sit in its batch, in a header of these words, one offset for each port,
+ * and the settings.
  */
 enum { MR_HEADER_FAULT, MR_HEADER_STEPS, MR_HEADER_ITERATIONS, MR_HEADER_WORKERS, MR_HEADER_PORTS };
 
@@ -84,6 +74,7 @@ typedef struct {
     int32_t step;         /* its own iterations in one step of a lane */
     int32_t warm_steps;   /* steps that a lane repeats to fill its peek windows */
     int32_t arena_length; /* scalars of scratch that each worker needs */
+    int32_t setting_length; /* the state of its one filter, which only handlers change */
     int32_t port_count;
     const MrPort *ports;
     MrHostKernel *host;
@@ -112,65 +103,19 @@ typedef struct {
     const char *preamble; /* what init functions printed */
     int64_t iterations;   /* the default for -i */
     bool strict_float;
+    MrServices services; /* as they are at the start */
+
+    /* Dynamic rates and messages make a program run on demand, and then it has parts. */
+    int32_t part_count, route_count;
+    const MrPart *parts;
+    const MrRoute *routes;
+    bool in_lockstep; /* whatever has an effect fires an iteration at a time, and never ahead */
 } MrProgram;
 
 /* The firings of a node after start-up and so many iterations. */
 static inline int64_t mr_node_firings(const MrNode *node, int64_t iterations) {
     return node->startup + iterations * node->repetitions;
 }
-
-static inline _Noreturn void mr_fault(MrFiring *firing, const MrSite *site, int32_t value,
-                                      int32_t bound) {
-    firing->fault = (MrFault){site, value, bound};
-    longjmp(firing->escape, 1);
-}
-
-static inline int32_t mr_check_below(MrFiring *firing, const MrSite *site, int32_t value,
-                                     int32_t bound) {
-    if ((uint32_t)value >= (uint32_t)bound)
-        mr_fault(firing, site, value, bound);
-    return value;
-}
-
-static inline int32_t mr_check_equal(MrFiring *firing, const MrSite *site, int32_t value,
-                                     int32_t bound) {
-    if (value != bound)
-        mr_fault(firing, site, value, bound);
-    return value;
-}
-
-static inline int32_t mr_check_divisor(MrFiring *firing, const MrSite *site, int32_t value) {
-    if (value == 0)
-        mr_fault(firing, site, 0, 0);
-    return value;
-}
-
-static inline void mr_print_int(MrFiring *firing, int32_t value) {
-    fprintf(firing->printed, "%d", value);
-}
-
-static inline void mr_print_bool(MrFiring *firing, int32_t value) {
-    fputs(value ? "true" : "false", firing->printed);
-}
-
-static inline void mr_print_float(MrFiring *firing, float value) {
-    /* A NaN's sign differs between devices, so it is not shown. */
-    fprintf(firing->printed, "%f", isnan(value) ? (double)NAN : (double)value);
-}
-
-static inline void mr_print_text(MrFiring *firing, const char *text) {
-    fputs(text, firing->printed);
-}
-
-/* A zeroed local array that is too large for the stack, or of a length not known in advance. */
-typedef struct {
-    MrFiring *firing;
-    void *memory;
-} MrBlock;
-
-MrBlock mr_allocate(MrFiring *firing, int32_t length);
-void mr_release(const MrBlock *block);
-#define MR_RELEASED __attribute__((cleanup(mr_release)))
 
 /* An executable's whole life: options, the run and its exit status. */
 int mr_main(const MrProgram *program, int argc, char **argv);

@@ -3,8 +3,9 @@
 #define DRIVER_INTERPRET_H
 
 #include "codegen/emit.h"
+#include "driver/options.h"
 
-/* Takes the executable's options, and returns its exit status. */
-int driver_interpret(Arena *arena, const Build *build, const GPtrArray *arguments);
+/* Returns the exit status of the run. */
+int driver_interpret(Arena *arena, const Options *options, const Build *build);
 
 #endif

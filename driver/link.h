@@ -1,4 +1,4 @@
-/* From generated sources to an executable, by the system's C compiler. */
+/* Builds an executable, and puts it in place or runs it. */
 #ifndef DRIVER_LINK_H
 #define DRIVER_LINK_H
 

@@ -34,7 +34,7 @@ static int act(Arena *arena, const Options *options) {
     if (!driver_run_passes(arena, options, &build))
         return MR_EXIT_FAULT;
     if (options->action == ACTION_INTERPRET)
-        return driver_interpret(arena, &build, options->run_arguments);
+        return driver_interpret(arena, options, &build);
     if (options->action != ACTION_DUMP)
         return driver_build(arena, options, &build);
     g_autoptr(GError) failure = NULL;
@@ -44,15 +44,28 @@ static int act(Arena *arena, const Options *options) {
     return MR_EXIT_FAULT;
 }
 
+typedef struct {
+    Arena *arena;
+    Options options;
+    int status;
+} Job;
+
+static void *run_job(void *argument) {
+    Job *job = argument;
+    job->status = act(job->arena, &job->options);
+    return NULL;
+}
+
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     g_autoptr(Arena) arena = arena_new();
-    Options options;
-    int status = driver_parse_options(arena, &options, argc, argv);
-    if (status < 0)
-        status = act(arena, &options);
+    Job job = {.arena = arena};
+    job.status = driver_parse_options(arena, &job.options, argc, argv);
+    /* The limits on nesting and recursion multiply, to more than a main thread's stack holds. */
+    if (job.status < 0)
+        pthread_join(mr_start_thread(run_job, &job), NULL);
     if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
+        return job.status;
     mr_error("cannot write standard output: %s", strerror(errno));
     return MR_EXIT_FAULT;
 }

@@ -1,6 +1,7 @@
 #include "driver/options.h"
 
 #include "config.h"
+#include "driver/strc.h"
 #include "runtime/options.h"
 #include "runtime/support.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 
 static const char help[] =
-    "Usage: millrace [OPTION]... FILE.str...\n"
+    "Usage: millrace [OPTION]... FILE.str... [FILE.c|FILE.o|LIBRARY]...\n"
     "Compiles a StreamIt program to an executable that runs OpenCL kernels.\n"
     "\n"
     "  -o PROG                the executable (default a.out)\n"
@@ -19,6 +20,7 @@ static const char help[] =
     "  --profile NAME|FILE    map for this device (generic-cpu, generic-gpu); repeatable\n"
     "  -i N                   the executable's default number of iterations\n"
     "  --emit DIR             keep the generated .c and .cl files in DIR\n"
+    "  -l NAME, -L DIR        link native functions from this library, found there\n"
     "\n"
     "  --run [-- ARGS]        build and run\n"
     "  --interpret            run on the reference interpreter; takes -i, --input,\n"
@@ -73,10 +75,20 @@ static bool choose_format(Options *options, const char *name) {
     return mr_error("--dump-graph takes text, dot, svg or json, not '%s'", name);
 }
 
+static void add_file(Options *options, const char *path) {
+    const bool is_native = g_regex_match_simple("\\.(c|o|a|so(\\.[0-9]+)*)$", path,
+                                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+    g_ptr_array_add(is_native ? options->libraries : options->sources, (gpointer)path);
+}
+
 static bool apply(Given *given, int code, const char *name) {
     Options *options = given->options;
     switch (code) {
-    case 1: g_ptr_array_add(options->sources, optarg); return true;
+    case 1: add_file(options, optarg); return true;
+    case 'l':
+    case 'L':
+        g_ptr_array_add(options->libraries, arena_format(given->arena, "-%c%s", code, optarg));
+        return true;
     case 'o':
         options->output = optarg;
         given->building = "-o";
@@ -132,10 +144,10 @@ static bool reconcile(Given *given) {
         given->building = "--output";
     }
     if (action == ACTION_LIST_DEVICES)
-        return refuse(options->sources->len   ? "a source file"
-                      : options->top          ? "--top"
-                      : options->strict_float ? "--strict-float"
-                                              : given->mapping,
+        return refuse(options->sources->len + options->libraries->len ? "a source file"
+                      : options->top                                  ? "--top"
+                      : options->strict_float                         ? "--strict-float"
+                                                                      : given->mapping,
                       given) &&
                refuse(given->building     ? given->building
                       : given->iterations ? "-i"
@@ -151,6 +163,18 @@ static bool reconcile(Given *given) {
     return action == ACTION_RUN || !given->interpreting ||
            mr_error("%s is an option of the executable; give it to that, or add --run",
                     given->interpreting);
+}
+
+/* What follows "--" is for the program if one runs, and otherwise names files. */
+static int finish(Given *given, char **rest) {
+    Options *options = given->options;
+    for (; *rest; rest++) {
+        if (options->action == ACTION_RUN || options->action == ACTION_INTERPRET)
+            g_ptr_array_add(options->run_arguments, *rest);
+        else
+            add_file(options, *rest);
+    }
+    return reconcile(given) ? -1 : MR_EXIT_USAGE;
 }
 
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) {
@@ -172,19 +196,27 @@ int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) 
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, VERSION_OPTION},
                                           {0}};
-    *options = (Options){ACTION_BUILD,      arena_list(arena), arena_list(arena),
-                         arena_list(arena), .optimisation = 2, .iterations = MR_UNLIMITED};
+    *options = (Options){
+        ACTION_BUILD,      arena_list(arena), arena_list(arena),         arena_list(arena),
+        arena_list(arena), .optimisation = 2, .iterations = MR_UNLIMITED};
     Given given = {arena, options, .outputs = arena_list(arena)};
     int index = 0;
-    for (int code = 0; (code = getopt_long(argc, argv, "-o:i:O:h", known, &index)) != -1;) {
+    while (optind >= argc || !strc_refuses(argv[optind])) {
+        const int code = getopt_long_only(argc, argv, "-o:i:O:l:L:h", known, &index);
+        if (code == -1)
+            return finish(&given, argv + optind);
         if (code == 'h' || code == VERSION_OPTION)
             return fputs(code == 'h' ? help : "millrace " PACKAGE_VERSION "\n", stdout) == EOF;
         if (!apply(&given, code, known[index].name))
             return MR_EXIT_USAGE;
     }
-    /* What follows "--" is for the program if one runs, and otherwise names sources. */
-    const bool runs = options->action == ACTION_RUN || options->action == ACTION_INTERPRET;
-    for (int i = optind; i < argc; i++)
-        g_ptr_array_add(runs ? options->run_arguments : options->sources, argv[i]);
-    return reconcile(&given) ? -1 : MR_EXIT_USAGE;
+    return MR_EXIT_USAGE;
+}
+
+char **driver_program_words(Arena *arena, const Options *options, const char *name) {
+    char **words = ARENA_ARRAY(arena, char *, options->run_arguments->len + 2);
+    words[0] = (char *)name;
+    FOR_EACH (char, argument, options->run_arguments)
+        words[argument_index + 1] = argument;
+    return words;
 }

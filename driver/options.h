@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     Action action;
     GPtrArray *sources, *profiles; /* strings */
+    GPtrArray *libraries;          /* strings: C files, libraries, and -l and -L options */
     GPtrArray *run_arguments;      /* strings: for the program, under --run and --interpret */
     const char *output, *top, *emit;
     DumpFormat format;
@@ -25,5 +26,8 @@ typedef struct {
 
 /* Returns -1 if there is work to do, or else the status to exit with. */
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv);
+
+/* The argv of the program that is run. */
+char **driver_program_words(Arena *arena, const Options *options, const char *name);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "frontend/definition.h"
 #include "frontend/parse.h"
+#include "ir/balance.h"
+#include "ir/messages.h"
 #include "ir/schedule.h"
 #include "ir/share.h"
 #include "ir/specialise.h"
@@ -89,6 +91,10 @@ bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
         return false;
     /* The interpreter runs the code as written, but needs the windows that this widens. */
     if (!verified("specialise", ir_specialise(arena, diagnostics, graph), graph))
+        return false;
+    if (!verified("find routes", ir_find_routes(arena, diagnostics, graph), graph))
+        return false;
+    if (!verified("balance", ir_balance(graph, diagnostics), graph))
         return false;
     if (!verified("schedule", ir_schedule(graph, diagnostics), graph))
         return false;

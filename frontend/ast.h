@@ -17,6 +17,7 @@ typedef enum {
     TYPE_ARRAY,
     TYPE_STRING,
     TYPE_PORTAL,
+    TYPE_TEXT, /* a string that is still in pieces */
 } TypeKind;
 
 typedef struct {
@@ -42,8 +43,8 @@ typedef enum {
     AST_POSTFIX,
     AST_POP,
     AST_PEEK,
-    AST_BRACES,  /* an initialiser's list */
-    AST_DYNAMIC, /* a rate that is * or a range */
+    AST_BRACES, /* an initialiser's list */
+    AST_RANGE,  /* a dynamic rate from left to right; a star is NULL */
 } AstExpressionKind;
 
 typedef struct AstExpression AstExpression;
@@ -91,7 +92,7 @@ typedef enum {
     AST_CONTINUE,
     AST_RETURN,
     AST_PUSH,
-    AST_SEND, /* the call in `value`, with a latency */
+    AST_SEND, /* the call in `value`, with the latency in `target` unless it is 0 */
     AST_ADD,
     AST_BODY,
     AST_LOOP,

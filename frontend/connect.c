@@ -48,6 +48,7 @@ static IrNode *add_node(Connector *connector, const Instance *instance, MrNodeKi
     node->path = instance->filter ? instance->path
                                   : arena_format(connector->arena, "%s/%s", instance->path, name);
     node->location = location;
+    node->addition = instance->addition;
     node->in_loop = connector->loop_depth > 0;
     return node;
 }
@@ -79,8 +80,9 @@ static Fragment flatten_leaf(Connector *connector, const Instance *instance, IrS
                                            definition->name, definition->location);
     if (node->kind == MR_FILTER)
         node->filter = instance->filter;
-    node->file = definition->file;
-    const MrRates rates = instance->filter->phases[IR_WORK].rates;
+    node->file = instance->file;
+    node->format = definition->format;
+    const MrRates rates = instance->filter->phases[MR_WORK].rates;
     return (Fragment){
         {node, instance->input, rates.pop}, {node, instance->output, rates.push}, stream};
 }
@@ -254,9 +256,11 @@ static void reconcile(Connector *connector, const Instance *instance, End *end, 
 static Fragment flatten(Connector *connector, const Instance *instance) {
     const Definition *definition = instance->definition;
     IrStream *stream = ARENA_COPY(connector->arena, IrStream, definition->kind, definition->name,
-                                  .children = arena_list(connector->arena));
+                                  instance->location, .children = arena_list(connector->arena));
     if (definition->kind == IR_LEAF)
         return flatten_leaf(connector, instance, stream);
+    const Addition *outer = connector->diagnostics->instance;
+    connector->diagnostics->instance = instance->addition;
     if (definition->kind != IR_FEEDBACK_LOOP && instance->children->len == 0)
         diagnostics_error(connector->diagnostics, definition->location, "%s adds no streams",
                           instance->path);
@@ -266,6 +270,7 @@ static Fragment flatten(Connector *connector, const Instance *instance) {
                                            : flatten_feedback_loop(connector, instance, stream);
     reconcile(connector, instance, &fragment.input, instance->input, "input");
     reconcile(connector, instance, &fragment.output, instance->output, "output");
+    connector->diagnostics->instance = outer;
     return fragment;
 }
 

@@ -11,13 +11,13 @@ typedef struct {
     MrNodeKind node_kind; /* of a leaf */
     const char *name;
     MrLocation location;
-    const char *file;
+    MrFormat format;       /* of a reader or writer */
     GPtrArray *parameters; /* IrVariable; an anonymous stream's are what it captures */
     int32_t slot_count;
     IrFunction *setup; /* a composite's body, or a filter's initialisers and init */
-    const IrFunction *phases[IR_PHASES];
-    bool is_closed; /* declared void->void */
-    bool is_used;   /* by another stream */
+    GPtrArray *phases; /* IrFunction, from MR_PREWORK to the last handler */
+    bool is_closed;    /* declared void->void */
+    bool is_used;      /* by another stream */
 } Definition;
 
 /* What an IR_BUILD statement tells the elaborator, and with which arguments. */
@@ -30,8 +30,14 @@ typedef enum {
     CONSTRUCT_JOIN,    /* the weights */
     CONSTRUCT_ENQUEUE, /* one scalar of an item */
     CONSTRUCT_INPUT,
-    CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
-    CONSTRUCT_RATES,  /* push, pop and peek */
+    CONSTRUCT_OUTPUT,     /* the scalars in an item, then its bounds */
+    CONSTRUCT_RATES,      /* the least and the most of push, pop and peek */
+    CONSTRUCT_FILE,       /* the name of the file of the child just added */
+    CONSTRUCT_REGISTER,   /* a portal for the child just added */
+    CONSTRUCT_PORTAL,     /* a reference, for a new portal */
+    CONSTRUCT_TEXT,       /* nothing; what is printed from here on makes a String */
+    CONSTRUCT_STRING,     /* a reference, for that String */
+    CONSTRUCT_ARRAY_FILE, /* a reference to an array, its length and the name of its file */
 } ConstructKind;
 
 typedef struct {
@@ -46,6 +52,8 @@ typedef struct {
     GPtrArray *named; /* Definition */
     IrFunction *statics;
     int32_t static_count;
+    GPtrArray *strings; /* the text of each literal String, by number */
+    GPtrArray *natives; /* IrNative */
     MrLocation start;
 } Definitions;
 

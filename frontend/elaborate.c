@@ -1,33 +1,24 @@
 /* Runs composites and init functions in the evaluator, to find the instances. */
-#include "frontend/instance.h"
+#include "frontend/array_file.h"
+#include "frontend/elaborator.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 200000000, MOST_INSTANCES = 200000, LONGEST_PATH = 200 };
-
-typedef struct {
-    IrEvaluator evaluator;
-    Arena *arena;
-    Diagnostics *diagnostics;
-    MrFiring firing;
-    Instance *current;
-    int instances;
-} Elaborator;
+enum { MOST_INSTANCES = 200000, LONGEST_PATH = 200, STEPS_OF_A_CONSTRUCT = 100 };
 
 /* Ends the elaboration, once an error has been reported. */
 static _Noreturn void give_up(Elaborator *elaborator) {
-    mr_fault(&elaborator->firing, NULL, 0, 0);
-}
-
-static int32_t int_argument(Elaborator *elaborator, const IrStatement *statement, int index) {
-    return ir_evaluate(&elaborator->evaluator, statement->arguments[index].value).i;
+    longjmp(elaborator->firing.escape, 1);
 }
 
 /* Arrays are copied, since the code that adds a stream goes on to change them. */
 static IrSlot *bind_arguments(Elaborator *elaborator, const Definition *definition,
                               const IrArgument *argument) {
     IrEvaluator *evaluator = &elaborator->evaluator;
+    ir_evaluator_take_memory(evaluator,
+                             definition->slot_count * (int64_t)(sizeof(IrSlot) / sizeof(MrScalar)),
+                             definition->location);
     IrSlot *slots = ARENA_ARRAY(elaborator->arena, IrSlot, definition->slot_count);
     for (guint i = 0; argument && i < definition->parameters->len; i++, argument++) {
         IrSlot *slot = &slots[((const IrVariable *)definition->parameters->pdata[i])->slot];
@@ -37,8 +28,8 @@ static IrSlot *bind_arguments(Elaborator *elaborator, const Definition *definiti
         }
         const MrScalar *items = ir_evaluate_reference(evaluator, *argument++);
         slot->length = ir_evaluate(evaluator, argument->value).i;
+        ir_evaluator_take_memory(evaluator, slot->length, definition->location);
         slot->items = arena_copy(elaborator->arena, items, sizeof *items * slot->length);
-        evaluator->steps_left -= slot->length;
     }
     return slots;
 }
@@ -59,6 +50,14 @@ static const char *path_of(Elaborator *elaborator, const Definition *definition,
                         construct->kind == CONSTRUCT_BODY ? "body" : "loop");
 }
 
+static IrFilter *new_filter(Arena *arena, const Definition *definition, IrSlot *slots) {
+    IrPhase *phases = ARENA_ARRAY(arena, IrPhase, definition->phases->len);
+    FOR_EACH (const IrFunction, function, definition->phases)
+        phases[function_index] =
+            (IrPhase){function, .most.peek = function_index < MR_FIRST_HANDLER ? 0 : MR_ANY_RATE};
+    return ARENA_COPY(arena, IrFilter, phases, MR_FIRST_HANDLER, .slots = slots);
+}
+
 static Instance *instantiate(Elaborator *elaborator, const Construct *construct,
                              const IrArgument *arguments) {
     Arena *arena = elaborator->arena;
@@ -74,14 +73,20 @@ static Instance *instantiate(Elaborator *elaborator, const Construct *construct,
                                     .children = arena_list(arena), .enqueued = arena_list(arena));
     IrSlot *slots = bind_arguments(elaborator, definition, arguments);
     if (definition->kind == IR_LEAF)
-        instance->filter = ARENA_COPY(arena, IrFilter, .slots = slots);
+        instance->filter = new_filter(arena, definition, slots);
 
     Instance *parent = elaborator->current;
     IrSlot *parent_slots = evaluator->fields;
+    if (parent)
+        instance->addition =
+            ARENA_COPY(arena, Addition, instance->path, instance->location, parent->addition);
+    elaborator->diagnostics->instance = instance->addition;
     elaborator->current = instance;
     evaluator->fields = slots;
     ir_evaluate_function(evaluator, definition->setup);
+    elaborator->diagnostics->instance = parent ? parent->addition : NULL;
     elaborator->current = parent;
+    elaborator->added = instance;
     evaluator->fields = parent_slots;
     return instance;
 }
@@ -101,7 +106,7 @@ static void set_junction(Elaborator *elaborator, const IrStatement *statement, J
     check_once(elaborator, junction->construct, construct, part);
     int32_t *weights = ARENA_ARRAY(elaborator->arena, int32_t, statement->argument_count);
     for (int i = 0; i < statement->argument_count; i++) {
-        weights[i] = int_argument(elaborator, statement, i);
+        weights[i] = elaborator_int(elaborator, statement, i);
         if (weights[i] < 0)
             diagnostics_error(elaborator->diagnostics, construct->location,
                               "the weight %d is negative, in %s", weights[i],
@@ -110,58 +115,57 @@ static void set_junction(Elaborator *elaborator, const IrStatement *statement, J
     *junction = (Junction){construct, statement->argument_count, weights};
 }
 
-static TapeType tape_type(Elaborator *elaborator, const IrStatement *statement) {
-    const Construct *construct = statement->construct;
-    TapeType type = {construct->type, int_argument(elaborator, statement, 0)};
-    for (int i = 1; i < statement->argument_count; i++)
-        type.name = arena_format(elaborator->arena, "%s[%d]", type.name,
-                                 int_argument(elaborator, statement, i));
-    if (type.width == 0 && strcmp(type.name, "void") != 0)
-        diagnostics_error(elaborator->diagnostics, construct->location,
-                          "a tape cannot carry %s, which is empty", type.name);
-    return type;
+static void register_receiver(Elaborator *elaborator, int32_t portal) {
+    IrFilter *filter = elaborator->added->filter;
+    filter->phase_count = (int)elaborator->added->definition->phases->len;
+    filter->portals = filter->portals ? filter->portals : arena_list(elaborator->arena);
+    if (portal && !g_ptr_array_find(filter->portals, GINT_TO_POINTER(portal), NULL))
+        g_ptr_array_add(filter->portals, GINT_TO_POINTER(portal));
 }
 
-static int32_t scalar_rate(Elaborator *elaborator, const IrStatement *statement, int index,
-                           const char *name, TapeType tape) {
-    const MrLocation location = ((const Construct *)statement->construct)->location;
-    const char *path = elaborator->current->path;
-    const int64_t rate = int_argument(elaborator, statement, index);
-    if (rate < 0)
-        diagnostics_error(elaborator->diagnostics, location, "the %s rate of %s is negative (%d)",
-                          name, path, (int)rate);
-    else if (rate > 0 && tape.width == 0)
-        diagnostics_error(elaborator->diagnostics, location, "%s declares a %s rate on a void side",
-                          path, name);
-    else if (rate * tape.width > IR_LONGEST_ARRAY)
-        diagnostics_error(elaborator->diagnostics, location,
-                          "the %s rate of %s is above the limit of %d values", name, path,
-                          IR_LONGEST_ARRAY);
-    else
-        return (int32_t)(rate * tape.width);
-    return 0;
+/* Takes back what was printed since CONSTRUCT_TEXT, and returns its number. */
+static int32_t finish_string(Elaborator *elaborator, MrLocation location) {
+    FILE *stream = elaborator->firing.printed;
+    fflush(stream);
+    const size_t length = elaborator->length - elaborator->text_start;
+    ir_evaluator_take_memory(&elaborator->evaluator, (int64_t)(length / sizeof(MrScalar)) + 8,
+                             location);
+    GPtrArray *strings = elaborator->graph->strings;
+    g_ptr_array_add(strings, memcpy(arena_allocate(elaborator->arena, length + 1),
+                                    elaborator->printed + elaborator->text_start, length));
+    elaborator->services.strings = (const char *const *)strings->pdata;
+    fseek(stream, elaborator->text_start, SEEK_SET);
+    return (int32_t)strings->len - 1;
 }
 
-static void set_rates(Elaborator *elaborator, const IrStatement *statement) {
-    const Instance *instance = elaborator->current;
-    const int phase = ((const Construct *)statement->construct)->phase;
-    MrRates rates = {0};
-    rates.push = scalar_rate(elaborator, statement, 0, "push", instance->output);
-    rates.pop = scalar_rate(elaborator, statement, 1, "pop", instance->input);
-    rates.peek =
-        (int32_t)mr_most(rates.pop, scalar_rate(elaborator, statement, 2, "peek", instance->input));
-    instance->filter->phases[phase] = (IrPhase){instance->definition->phases[phase], rates};
+static const char *string_argument(Elaborator *elaborator, const IrStatement *statement,
+                                   int index) {
+    return elaborator->services.strings[elaborator_int(elaborator, statement, index)];
+}
+
+static void read_array(Elaborator *elaborator, const IrStatement *statement) {
+    const IrArgument array = statement->arguments[0];
+    const int64_t bytes =
+        array_file_read(elaborator->diagnostics, statement->site->location,
+                        string_argument(elaborator, statement, 2), array.variable->type,
+                        ir_evaluate_reference(&elaborator->evaluator, array),
+                        elaborator_int(elaborator, statement, 1));
+    if (bytes < 0)
+        give_up(elaborator);
+    elaborator->evaluator.steps_left -= 4 * bytes + 100 * (int64_t)STEPS_OF_A_CONSTRUCT;
 }
 
 static void build(IrEvaluator *evaluator, const IrStatement *statement) {
     Elaborator *elaborator = (Elaborator *)evaluator;
     Instance *instance = elaborator->current;
     const Construct *construct = statement->construct;
-    if (statement->kind == IR_UNSUPPORTED) {
+    if (statement->kind == IR_NATIVE) {
         diagnostics_error(elaborator->diagnostics, statement->site->location,
-                          "%s not supported yet", statement->text);
+                          "a native function runs only with the program, so call it from a "
+                          "filter's init or work");
         give_up(elaborator);
     }
+    evaluator->steps_left -= STEPS_OF_A_CONSTRUCT;
     switch (construct->kind) {
     case CONSTRUCT_ADD:
         g_ptr_array_add(instance->children,
@@ -182,12 +186,25 @@ static void build(IrEvaluator *evaluator, const IrStatement *statement) {
         const IrExpression *value = statement->arguments[0].value;
         g_ptr_array_add(instance->enqueued, ARENA_COPY(elaborator->arena, Enqueued, construct,
                                                        value->type, ir_evaluate(evaluator, value)));
-        evaluator->steps_left -= 8;
+
         break;
     }
-    case CONSTRUCT_INPUT: instance->input = tape_type(elaborator, statement); break;
-    case CONSTRUCT_OUTPUT: instance->output = tape_type(elaborator, statement); break;
-    case CONSTRUCT_RATES: set_rates(elaborator, statement); break;
+    case CONSTRUCT_INPUT: instance->input = elaborator_tape_type(elaborator, statement); break;
+    case CONSTRUCT_OUTPUT: instance->output = elaborator_tape_type(elaborator, statement); break;
+    case CONSTRUCT_RATES: elaborator_set_rates(elaborator, statement); break;
+    case CONSTRUCT_FILE: elaborator->added->file = string_argument(elaborator, statement, 0); break;
+    case CONSTRUCT_REGISTER:
+        register_receiver(elaborator, elaborator_int(elaborator, statement, 0));
+        break;
+    case CONSTRUCT_PORTAL:
+        ir_evaluate_reference(evaluator, statement->arguments[0])->i = ++elaborator->portals;
+        break;
+    case CONSTRUCT_TEXT: elaborator->text_start = ftell(elaborator->firing.printed); break;
+    case CONSTRUCT_STRING:
+        ir_evaluate_reference(evaluator, statement->arguments[0])->i =
+            finish_string(elaborator, construct->location);
+        break;
+    case CONSTRUCT_ARRAY_FILE: read_array(elaborator, statement); break;
     }
 }
 
@@ -210,8 +227,9 @@ static const Definition *find_top(Diagnostics *diagnostics, const Definitions *d
     }
     if (!best && name)
         diagnostics_error(diagnostics, definitions->start, "there is no stream named '%s'", name);
-    else if (!best)
-        diagnostics_error(diagnostics, definitions->start, "there is no top-level stream");
+    else if (!best || (!name && !best->is_closed))
+        diagnostics_error(diagnostics, definitions->start,
+                          "there is no top-level stream: none is void->void");
     else if (rival)
         diagnostics_error(diagnostics, rival->location,
                           "both %s and %s could be the top-level stream; choose with --top",
@@ -230,9 +248,11 @@ static const Definition *find_top(Diagnostics *diagnostics, const Definitions *d
 static const Instance *run(Elaborator *elaborator, const Definitions *definitions,
                            const Definition *top) {
     if (setjmp(elaborator->firing.escape)) {
-        if (elaborator->firing.fault.site)
-            mr_fault_report(elaborator->diagnostics->stream, elaborator->firing.fault,
-                            elaborator->current ? elaborator->current->path : "a static block");
+        const MrFault fault = elaborator->firing.fault;
+        char message[MR_FAULT_TEXT_BYTES];
+        mr_fault_describe(message, sizeof message, fault);
+        if (fault.site)
+            diagnostics_error(elaborator->diagnostics, fault.site->location, "%s", message);
         return NULL;
     }
     ir_evaluate_function(&elaborator->evaluator, definitions->statics);
@@ -247,19 +267,25 @@ IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definit
     IrGraph *graph = ir_graph_new(arena);
     graph->statics = ARENA_ARRAY(arena, IrSlot, definitions->static_count);
 
-    char *printed = NULL;
-    size_t length = 0;
-    Elaborator elaborator = {.arena = arena,
-                             .diagnostics = diagnostics,
-                             .firing.printed = open_memstream(&printed, &length)};
-    ir_evaluator_start(&elaborator.evaluator, arena, graph->statics, MOST_STEPS);
+    graph->strings = definitions->strings;
+    graph->natives = definitions->natives;
+    Elaborator elaborator = {
+        .arena = arena,
+        .diagnostics = diagnostics,
+        .graph = graph,
+        .services = {MR_FIRST_RANDOM_STATE, .strings = (const char *const *)graph->strings->pdata}};
+    elaborator.firing.services = &elaborator.services;
+    elaborator.firing.printed = open_memstream(&elaborator.printed, &elaborator.length);
+    ir_evaluator_start(&elaborator.evaluator, arena, graph->statics, true);
     elaborator.evaluator.build = build;
     elaborator.evaluator.firing = &elaborator.firing;
     const Instance *instance = run(&elaborator, definitions, definition);
     ir_evaluator_finish(&elaborator.evaluator);
     fclose(elaborator.firing.printed);
-    graph->preamble = arena_copy(arena, printed, length + 1);
-    free(printed);
+    graph->preamble =
+        memcpy(arena_allocate(arena, elaborator.length + 1), elaborator.printed, elaborator.length);
+    graph->random = elaborator.services.random;
+    free(elaborator.printed);
     return instance && !diagnostics->errors &&
                    connect_instances(arena, diagnostics, instance, graph)
                ? graph

@@ -26,7 +26,9 @@ struct Instance {
     const Definition *definition;
     const char *path;
     MrLocation location; /* where it was added */
+    const Addition *addition;
     TapeType input, output;
+    const char *file;
     IrFilter *filter;
     GPtrArray *children; /* Instance */
     const Instance *body, *loop;

@@ -2,7 +2,7 @@
  *
  * Lowering takes structs, complex numbers and nested arrays apart. A variable becomes one scalar or
  * flat array for each leaf of its type, so `complex[N] z` is `float z_real[N], z_imag[N]`. Booleans
- * are stored as the ints 0 and 1. */
+ * are stored as the ints 0 and 1, and Strings and portals as their numbers. */
 #ifndef FRONTEND_LOWER_H
 #define FRONTEND_LOWER_H
 
@@ -23,6 +23,8 @@ struct Type {
     const Type *element;
     const IrExpression *bound; /* NULL where only the shape is known */
     GPtrArray *members;        /* Member, of a struct or complex */
+    bool is_vector;            /* float2, float3 or float4 */
+    const AstStream *receiver; /* of a portal */
 };
 
 /* A place if it has a variable, otherwise a value. An index counts whole operands of this type. */
@@ -35,12 +37,13 @@ typedef struct {
 typedef struct {
     const char *text;
     const IrExpression *value;
+    IrPrinting printing;
 } Piece;
 
 typedef struct {
     const Type *type;
     const Leaf *leaves;
-    GPtrArray *pieces; /* Piece, of a string */
+    GPtrArray *pieces; /* Piece, of TYPE_TEXT */
     const char *fixed; /* the name of the stream parameter that this is, or is part of */
 } Operand;
 
@@ -50,6 +53,7 @@ typedef struct {
     const AstFunction *syntax;
     IrFunction *function; /* takes its result by reference, after its parameters */
     Scope *scope;
+    int32_t native; /* its number, if it has no body */
 } Helper;
 
 /* The stream being lowered. */
@@ -83,6 +87,9 @@ typedef struct {
     const Operand *result;
     IrVariable **returned;
     LoopFlags *loop;
+    int guards;        /* against earlier jumps, around the current block */
+    bool in_signature; /* of a helper that is being called */
+    bool is_builtin;   /* the code is the compiler's own */
 } Context;
 
 typedef struct {
@@ -95,7 +102,10 @@ typedef struct {
     GHashTable *structs;   /* name to Type, once resolved */
     GHashTable *libraries; /* name to a table of Helpers */
     Scope *globals;
-    const Type *primitives[TYPE_PORTAL + 1];
+    GHashTable *strings; /* text to its number */
+    const Type *primitives[TYPE_TEXT + 1];
+
+    int depth; /* of the structs being resolved */
     Context context;
 } Lowering;
 
@@ -106,6 +116,8 @@ typedef enum { BOUNDS_OMITTED, BOUNDS_LAZY, BOUNDS_FIXED } BoundsMode;
 
 void type_define_primitives(Lowering *lowering);
 const Type *type_resolve(Lowering *lowering, const AstType *syntax, BoundsMode mode);
+/* Only the shape, since an array brings its own bounds. */
+const Type *type_of_parameter(Lowering *lowering, const AstVariable *parameter);
 const Type *type_resolve_struct(Lowering *lowering, const char *name, MrLocation location);
 const Type *type_array(Lowering *lowering, const Type *element, const IrExpression *bound);
 bool type_same_shape(const Type *a, const Type *b);
@@ -114,12 +126,23 @@ const char *type_describe(Lowering *lowering, const Type *type);
 const IrExpression *type_size(Lowering *lowering, const Type *type);
 const IrExpression *type_leaf_size(Lowering *lowering, const Type *type, int leaf);
 
+/* Whether a String or portal is anywhere in it. */
+bool type_has_handle(const Type *type);
+
 static inline bool type_is_scalar(const Type *type) {
     return type->kind >= TYPE_BOOLEAN && type->kind <= TYPE_FLOAT;
 }
 
 static inline bool type_is_number(const Type *type) {
     return type_is_scalar(type) || type->kind == TYPE_COMPLEX;
+}
+
+static inline bool type_is_handle(const Type *type) {
+    return type->kind == TYPE_STRING || type->kind == TYPE_PORTAL;
+}
+
+static inline bool type_is_aggregate(const Type *type) {
+    return type->members || type->element;
 }
 
 static inline IrType type_stored_as(const Type *type) {
@@ -147,6 +170,21 @@ Operand scope_parameter(Lowering *lowering, Owner *owner, const char *name, cons
 void scope_pass(Lowering *lowering, GArray *arguments, Operand operand, bool to_stream,
                 bool by_reference);
 
+/* spelling.c */
+
+/* The closest of the names offered for one that is unknown. */
+typedef struct {
+    const char *typed, *best;
+    int distance;
+} Spelling;
+
+void spelling_offer(Spelling *spelling, const char *name);
+/* Offers the keys of a table, which may be NULL. */
+void spelling_offer_keys(Lowering *lowering, Spelling *spelling, GHashTable *names);
+/* Reports "PROBLEM 'NAME'", and what may have been meant. */
+Operand spelling_error(Lowering *lowering, MrLocation location, const char *problem,
+                       const Spelling *spelling);
+
 /* operand.c */
 
 Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...)
@@ -159,6 +197,8 @@ Operand operand_member(Operand operand, const Member *member);
 Operand operand_element(Lowering *lowering, Operand array, const IrExpression *index);
 /* The value of a scalar, as an IR_BOOL if it is a boolean. */
 const IrExpression *operand_value(Lowering *lowering, Operand operand);
+/* The same, with a boolean as an int. */
+const IrExpression *operand_stored(Lowering *lowering, Operand operand);
 /* Promotes, or with `narrows` casts; reports a failure. */
 Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand, const Type *type,
                         bool narrows);
@@ -200,26 +240,91 @@ Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation 
 Operand complex_function(Lowering *lowering, MrLocation location, IrOperation operation,
                          const Operand *arguments);
 
+/* vector.c */
+
+Operand vector_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
+                          Operand left, Operand right);
+Operand vector_construct(Lowering *lowering, const AstExpression *syntax, const Type *type);
+
+/* text.c */
+
+Operand text_literal(Lowering *lowering, const char *text);
+Operand text_join(Lowering *lowering, MrLocation location, Operand left, Operand right);
+void text_print(Lowering *lowering, MrLocation location, Operand operand);
+Operand text_to_string(Lowering *lowering, MrLocation location, Operand text);
+
 /* lower_call.c */
 
 Operand lower_call(Lowering *lowering, const AstExpression *syntax);
-/* Checks the arguments against the parameters and appends them. */
-void lower_arguments(Lowering *lowering, MrLocation location, const char *callee,
-                     const GPtrArray *parameters, const GPtrArray *values, bool to_stream,
-                     GArray *arguments);
+/* Evaluates a call's arguments. Returns NULL, after an error, unless there are `count` of them. */
+Operand *lower_list(Lowering *lowering, MrLocation location, const char *callee, guint count,
+                    const GPtrArray *values);
+/* The same, converted to the types of the parameters. */
+Operand *lower_arguments(Lowering *lowering, MrLocation location, const char *callee,
+                         const GPtrArray *parameters, const GPtrArray *values);
+/* Calls a helper with arguments that are converted. */
+Operand lower_helper_call(Lowering *lowering, MrLocation location, const Helper *helper,
+                          const Operand *operands);
+
+/* lower_builtin_call.c */
+
+Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax);
+
+/* lower_tape.c */
+
 Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used);
 void lower_push(Lowering *lowering, const AstStatement *syntax);
+/* Fills a place from the scalars of the input that start at an offset from its head. */
+void lower_peek_into(Lowering *lowering, MrLocation location, Operand place,
+                     const IrExpression *start);
+
+/* lower_external.c: what the run time does, on a record of scalars */
+
+Operand lower_random(Lowering *lowering);
+/* Fills in the native function's entry in the definitions. */
+void lower_prototype(Lowering *lowering, const Helper *helper);
+void lower_native_call(Lowering *lowering, MrLocation location, const Helper *helper,
+                       const Operand *operands, Operand result);
+/* The latency may be NULL. */
+void lower_send(Lowering *lowering, const AstExpression *call, const AstExpression *latency);
+/* Adds the code that takes a message's arguments from the tape and calls its handler. */
+void lower_receipt(Lowering *lowering, const Helper *handler);
 
 /* lower_statement.c */
 
 IrStatement *lower_emit(Lowering *lowering, IrStatement statement);
-void lower_unsupported(Lowering *lowering, MrLocation location, const char *what);
+/* `what` names the deed, for the error if it is left for the run. */
+void lower_build(Lowering *lowering, Construct construct, const char *what, const void *arguments,
+                 guint count);
 void lower_variable(Lowering *lowering, const AstVariable *syntax);
 /* Lowers the body of a function or composite into the current block. */
 void lower_body(Lowering *lowering, const AstStatement *body);
 
+/* lower_members.c */
+
+IrFunction *lower_new_function(Lowering *lowering, const char *name, MrLocation location);
+/* Starts adding to a function, with the names now in scope. */
+void lower_enter_function(Lowering *lowering, IrFunction *function, IrStorage storage,
+                          bool has_tapes);
+/* Gives a table of Helpers by name. */
+GHashTable *lower_declare_helpers(Lowering *lowering, const AstMembers *members);
+void lower_helpers(Lowering *lowering, const AstMembers *members, bool has_tapes);
+const AstFunction *lower_find_function(const AstMembers *members, AstFunctionKind kind);
+void lower_filter(Lowering *lowering, const AstStream *syntax, Owner *owner);
+
 /* lower_stream.c */
 
+Definition *lower_new_definition(Lowering *lowering, const AstStream *syntax);
+/* Returns the Operands that it captures from the scope that is current. */
+const GPtrArray *lower_stream(Lowering *lowering, const AstStream *syntax, Definition *definition);
+/* Lowers a stream that is defined where it is added, and appends what it captures. */
+Definition *lower_inline_child(Lowering *lowering, const AstStream *syntax, GArray *arguments);
 void lower_construct(Lowering *lowering, const AstStatement *syntax);
+
+/* lower_builtin_stream.c */
+
+/* Returns NULL after an error. */
+const Definition *lower_builtin_stream(Lowering *lowering, const AstChild *child,
+                                       GArray *arguments);
 
 #endif

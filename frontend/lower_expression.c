@@ -41,26 +41,8 @@ static Operand lower_literal(Lowering *lowering, const AstExpression *syntax) {
     return operand_scalar(lowering, ir_literal(arena, type, syntax->value));
 }
 
-static Operand new_string(Lowering *lowering) {
-    return (Operand){lowering->primitives[TYPE_STRING], .pieces = arena_list(lowering->arena)};
-}
-
-static Operand concatenate(Lowering *lowering, MrLocation location, Operand left, Operand right) {
-    const Operand string = new_string(lowering);
-    const Operand parts[] = {left, right};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (type_is_scalar(parts[i].type))
-            g_ptr_array_add(string.pieces,
-                            ARENA_COPY(lowering->arena, Piece,
-                                       .value = scope_temporary(
-                                           lowering, "piece", operand_value(lowering, parts[i]))));
-        else if (parts[i].pieces)
-            g_ptr_array_extend(string.pieces, parts[i].pieces, NULL, NULL);
-        else if (parts[i].type->kind != TYPE_STRING)
-            return operand_error(lowering, location, "%s has no printed form",
-                                 type_describe(lowering, parts[i].type));
-    }
-    return string;
+static bool is_string(Operand operand) {
+    return operand.type->kind == TYPE_STRING || operand.type->kind == TYPE_TEXT;
 }
 
 Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
@@ -68,8 +50,10 @@ Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation op
     Arena *arena = lowering->arena;
     if (operand_failed(left) || operand_failed(right))
         return operand_of_kind(lowering, TYPE_ERROR);
-    if (operation == IR_ADD && (left.type->kind == TYPE_STRING || right.type->kind == TYPE_STRING))
-        return concatenate(lowering, location, left, right);
+    if (operation == IR_ADD && (is_string(left) || is_string(right)))
+        return text_join(lowering, location, left, right);
+    if (left.type->is_vector || right.type->is_vector)
+        return vector_arithmetic(lowering, location, operation, left, right);
     TypeKind kind = MAX(left.type->kind, right.type->kind);
     const bool whole_only = operation >= IR_REMAINDER && operation <= IR_XOR;
     if (!type_is_number(left.type) || !type_is_number(right.type) ||
@@ -99,6 +83,9 @@ static Operand lower_unary(Lowering *lowering, const AstExpression *syntax) {
     const TypeKind kind = operand.type->kind;
     if (operand_failed(operand))
         return operand;
+    if (operand.type->is_vector && operation == IR_NEGATE)
+        return vector_arithmetic(lowering, syntax->location, IR_MULTIPLY, operand,
+                                 operand_scalar(lowering, ir_float(arena, -1)));
     if (!type_is_number(operand.type) || (operation == IR_COMPLEMENT && kind > TYPE_INT))
         return operand_error(lowering, syntax->location, "'%s' does not apply to %s",
                              ir_operation_spelling(operation),
@@ -124,6 +111,8 @@ static Operand choose(Lowering *lowering, MrLocation location, const IrExpressio
     const Type *type = type_is_number(first) && type_is_number(second) && second->kind > first->kind
                            ? second
                            : first;
+    if (type->kind == TYPE_TEXT)
+        type = lowering->primitives[TYPE_STRING];
     if (type->leaf_count == 0)
         return operand_error(lowering, location, "'?:' does not apply to %s", type->name);
     if (type_is_scalar(type) && !arms[0].effects.first && !arms[1].effects.first)
@@ -180,13 +169,29 @@ static Operand lower_member(Lowering *lowering, const AstExpression *syntax) {
     const Operand record = lower_expression(lowering, syntax->left);
     if (operand_failed(record))
         return record;
-    if (record.type->members) {
-        FOR_EACH (const Member, member, record.type->members)
-            if (strcmp(member->name, syntax->name) == 0)
-                return operand_member(record, member);
+    Spelling spelling = {.typed = syntax->name};
+    for (guint i = 0; record.type->members && i < record.type->members->len; i++) {
+        const Member *member = record.type->members->pdata[i];
+        if (strcmp(member->name, syntax->name) == 0)
+            return operand_member(record, member);
     }
-    return operand_error(lowering, syntax->location, "%s has no field '%s'",
-                         type_describe(lowering, record.type), syntax->name);
+    for (guint i = 0; record.type->members && i < record.type->members->len; i++)
+        spelling_offer(&spelling, ((const Member *)record.type->members->pdata[i])->name);
+    return spelling_error(
+        lowering, syntax->location,
+        arena_format(lowering->arena, "%s has no field", type_describe(lowering, record.type)),
+        &spelling);
+}
+
+static Operand lower_name(Lowering *lowering, const AstExpression *syntax) {
+    const Operand *symbol = scope_find(lowering, syntax->name);
+    if (symbol)
+        return *symbol;
+    Spelling spelling = {.typed = syntax->name};
+    for (const Scope *scope = lowering->context.scope; scope; scope = scope->parent)
+        spelling_offer_keys(lowering, &spelling, scope->symbols);
+    spelling_offer_keys(lowering, &spelling, lowering->libraries);
+    return spelling_error(lowering, syntax->location, "unknown variable", &spelling);
 }
 
 Operand lower_target(Lowering *lowering, const AstExpression *syntax) {
@@ -210,17 +215,8 @@ static Operand lower_step(Lowering *lowering, const AstExpression *syntax) {
 Operand lower_expression(Lowering *lowering, const AstExpression *syntax) {
     switch (syntax->kind) {
     case AST_LITERAL: return lower_literal(lowering, syntax);
-    case AST_STRING: {
-        const Operand string = new_string(lowering);
-        g_ptr_array_add(string.pieces, ARENA_COPY(lowering->arena, Piece, .text = syntax->name));
-        return string;
-    }
-    case AST_NAME: {
-        const Operand *symbol = scope_find(lowering, syntax->name);
-        return symbol ? *symbol
-                      : operand_error(lowering, syntax->location, "unknown variable '%s'",
-                                      syntax->name);
-    }
+    case AST_STRING: return text_literal(lowering, syntax->name);
+    case AST_NAME: return lower_name(lowering, syntax);
     case AST_INDEX: return lower_index(lowering, syntax);
     case AST_MEMBER: return lower_member(lowering, syntax);
     case AST_CALL: return lower_call(lowering, syntax);
@@ -240,8 +236,7 @@ Operand lower_expression(Lowering *lowering, const AstExpression *syntax) {
     case AST_POP:
     case AST_PEEK: return lower_tape_read(lowering, syntax, true);
     case AST_BRACES:
-        return operand_error(lowering, syntax->location, "braces initialise only an array");
-    case AST_DYNAMIC: lower_unsupported(lowering, syntax->location, "dynamic rates are"); break;
+    case AST_RANGE: break;
     }
-    return operand_scalar(lowering, ir_int(lowering->arena, 1));
+    return operand_error(lowering, syntax->location, "braces initialise only an array");
 }

@@ -4,16 +4,31 @@
 /* The jumps that a statement may take, as a set. */
 enum { BREAKS = 1, CONTINUES = 2, RETURNS = 4 };
 
+enum { MOST_GUARDS = 2000 };
+
 static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax);
 
 IrStatement *lower_emit(Lowering *lowering, IrStatement statement) {
     return ir_append(lowering->arena, lowering->context.block, statement);
 }
 
-void lower_unsupported(Lowering *lowering, MrLocation location, const char *what) {
+void lower_build(Lowering *lowering, Construct construct, const char *what, const void *arguments,
+                 guint count) {
+    Arena *arena = lowering->arena;
     lower_emit(lowering,
-               (IrStatement){IR_UNSUPPORTED, .text = what,
-                             .site = ARENA_COPY(lowering->arena, MrSite, .location = location)});
+               (IrStatement){IR_BUILD, .construct = arena_copy(arena, &construct, sizeof construct),
+                             .arguments = arena_copy(arena, arguments, sizeof(IrArgument) * count),
+                             .argument_count = (int)count, .text = what,
+                             .site = ARENA_COPY(arena, MrSite, .location = construct.location)});
+}
+
+static void open_portal(Lowering *lowering, Operand scalar,
+                        G_GNUC_UNUSED const IrExpression *ordinal, const void *location) {
+    if (scalar.type->kind == TYPE_PORTAL)
+        lower_build(lowering,
+                    (Construct){CONSTRUCT_PORTAL, .location = *(const MrLocation *)location},
+                    "a portal can be made",
+                    &(IrArgument){scalar.leaves->variable, scalar.leaves->index}, 1);
 }
 
 static void initialise(Lowering *lowering, Operand target, const AstExpression *syntax) {
@@ -42,8 +57,7 @@ void lower_variable(Lowering *lowering, const AstVariable *syntax) {
     const Type *type = type_resolve(lowering, syntax->type, BOUNDS_FIXED);
     if (type->kind == TYPE_VOID)
         type = operand_error(lowering, syntax->location, "a variable cannot be void").type;
-    if (type->kind == TYPE_STRING)
-        lower_unsupported(lowering, syntax->location, "String variables are");
+
     const IrExpression *value = NULL;
     if (syntax->initialiser && type_is_scalar(type)) {
         const MrLocation location = syntax->initialiser->location;
@@ -55,6 +69,11 @@ void lower_variable(Lowering *lowering, const AstVariable *syntax) {
         scope_declare(lowering, syntax->name, type, lowering->context.storage, value);
     if (syntax->initialiser && !value)
         initialise(lowering, variable, syntax->initialiser);
+    /* A filter's own portals have no receivers until they are assigned. */
+    const Owner *owner = lowering->context.scope->owner;
+    if (!syntax->initialiser && type_has_handle(type) &&
+        (owner ? owner->definition->kind != IR_LEAF : lowering->context.storage == IR_STATIC))
+        operand_each_scalar(lowering, variable, open_portal, &syntax->location);
     scope_define(lowering, syntax->location, syntax->name, variable);
 }
 
@@ -114,14 +133,24 @@ static const IrExpression *not_jumped(Lowering *lowering, unsigned jumps) {
 static unsigned lower_sequence(Lowering *lowering, const GPtrArray *statements) {
     IrBlock *outer = lowering->context.block;
     unsigned all = 0;
-    for (guint i = 0; i < statements->len; i++) {
-        const unsigned jumps = lower_statement(lowering, statements->pdata[i]);
-        if (jumps && i + 1 < statements->len)
-            lowering->context.block =
-                &lower_emit(lowering, (IrStatement){IR_IF, .value = not_jumped(lowering, jumps)})
-                     ->body;
+    int guards = 0;
+    FOR_EACH (const AstStatement, statement, statements) {
+        const unsigned jumps = lower_statement(lowering, statement);
         all |= jumps;
+        if (!jumps || statement_index + 1 == statements->len)
+            continue;
+        if (lowering->context.guards == MOST_GUARDS) {
+            operand_error(lowering, statement->location,
+                          "more than the limit of %d statements that can jump lead up to this one",
+                          MOST_GUARDS);
+            break;
+        }
+        lowering->context.block =
+            &lower_emit(lowering, (IrStatement){IR_IF, .value = not_jumped(lowering, jumps)})->body;
+        lowering->context.guards++;
+        guards++;
     }
+    lowering->context.guards -= guards;
     lowering->context.block = outer;
     return all;
 }
@@ -227,9 +256,10 @@ static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax) 
         return 0;
     }
     case AST_SEND:
-        if (!syntax->value->left)
+        if (syntax->value->left)
+            lower_send(lowering, syntax->value, syntax->target);
+        else
             operand_error(lowering, syntax->location, "only a message has a latency");
-        lower_discarded(lowering, syntax->value);
         return 0;
     case AST_EXPRESSION: lower_discarded(lowering, syntax->value); return 0;
     case AST_ASSIGNMENT: lower_assignment(lowering, syntax); return 0;

@@ -63,11 +63,17 @@ const IrExpression *operand_value(Lowering *lowering, Operand operand) {
     return operand.type->kind == TYPE_BOOLEAN ? cast(lowering->arena, value, IR_BOOL) : value;
 }
 
+const IrExpression *operand_stored(Lowering *lowering, Operand operand) {
+    return cast(lowering->arena, operand_value(lowering, operand), type_stored_as(operand.type));
+}
+
 Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand, const Type *type,
                         bool narrows) {
     Arena *arena = lowering->arena;
     if (operand_failed(operand) || type->kind == TYPE_ERROR)
         return operand_of_kind(lowering, TYPE_ERROR);
+    if (operand.type->kind == TYPE_TEXT && type->kind == TYPE_STRING)
+        return text_to_string(lowering, location, operand);
     if (type_same_shape(operand.type, type))
         return operand;
     if (!type_is_scalar(operand.type) || !type_is_number(type))
@@ -104,7 +110,9 @@ static const IrExpression *settle(Lowering *lowering, const IrExpression *value,
 }
 
 Operand operand_settle(Lowering *lowering, Operand operand, const IrBlock *later, bool stays) {
-    const bool by_value = type_is_number(operand.type) && !stays;
+    const bool by_value =
+        (type_is_number(operand.type) || type_is_handle(operand.type) || operand.type->is_vector) &&
+        !stays;
     Leaf *leaves =
         arena_copy(lowering->arena, operand.leaves, sizeof(Leaf) * operand.type->leaf_count);
     for (int i = 0; i < operand.type->leaf_count; i++) {

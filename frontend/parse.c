@@ -49,6 +49,24 @@ MrLocation parse_span(MrLocation first, MrLocation last) {
     return first;
 }
 
+void parse_report_unexpected(Parser *parser, const char *token, const char *const *expected) {
+    enum { MOST_LISTED = 4 };
+    const MrLocation previous = parser->previous;
+    if (g_strv_contains(expected, "';'") && !g_strv_contains(expected, "'}'") && previous.file &&
+        (previous.line < parser->latest.line || g_str_equal(token, "'}'")) &&
+        !g_strv_contains(expected, "end of file")) {
+        diagnostics_error(parser->diagnostics,
+                          (MrLocation){previous.file, previous.line,
+                                       previous.column + previous.width, 1, previous.text},
+                          "expected ';'");
+        return;
+    }
+    g_autofree char *list = g_strjoinv(" or ", (char **)expected);
+    const bool is_short = g_strv_length((char **)expected) <= MOST_LISTED;
+    diagnostics_error(parser->diagnostics, parser->latest, "unexpected %s%s%s", token,
+                      is_short ? ", expecting " : "", is_short ? list : "");
+}
+
 AstExpression *parse_number(Parser *parser, MrLocation location, const char *text) {
     AstExpression literal = {.kind = AST_LITERAL, .literal_type = TYPE_INT};
     if (g_ascii_tolower(text[1]) == 'x') {

@@ -19,8 +19,9 @@ typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
     AstProgram *program;
-    MrLocation position; /* of the next token */
-    MrLocation comment;  /* of the open comment */
+    MrLocation position;         /* of the next token */
+    MrLocation comment;          /* of the open comment */
+    MrLocation latest, previous; /* the last two tokens */
 } Parser;
 
 /* Moves past a token's text, and returns its location. */
@@ -28,6 +29,9 @@ MrLocation parse_advance(Parser *parser, int length);
 MrLocation parse_span(MrLocation first, MrLocation last);
 AstExpression *parse_number(Parser *parser, MrLocation location, const char *text);
 const char *parse_string(Parser *parser, const char *quoted, int length);
+
+/* `expected` ends with NULL. */
+void parse_report_unexpected(Parser *parser, const char *token, const char *const *expected);
 
 GPtrArray *parse_append(Parser *parser, GPtrArray *list, const void *item);
 AstExpression *parse_expression(Parser *parser, MrLocation location, AstExpression pattern);

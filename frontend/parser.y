@@ -2,7 +2,7 @@
 %define api.pure full
 %define api.token.prefix {TOKEN_}
 %define api.location.type {MrLocation}
-%define parse.error detailed
+%define parse.error custom
 %define parse.lac full
 %locations
 %param {void *scanner}
@@ -29,14 +29,21 @@
 #define STATEMENT(at, ...) parse_statement(parser, at, (AstStatement){.kind = __VA_ARGS__})
 #define BINARY(at, operation, left, right) parse_binary(parser, at, operation, left, right)
 
-static void yyerror(const MrLocation *location, void *scanner, Parser *parser, const char *message) {
-    (void)scanner;
-    if (g_str_has_prefix(message, "syntax error, "))
-        message += strlen("syntax error, ");
-    else if (g_str_has_prefix(message, "memory"))
-        message = "the program nests too deeply here";
-    diagnostics_error(parser->diagnostics, *location, "%s", message);
+/* Syntax errors go elsewhere, which leaves only a full stack. */
+static void yyerror(const MrLocation *location, G_GNUC_UNUSED void *scanner, Parser *parser,
+                    G_GNUC_UNUSED const char *message) {
+    diagnostics_error(parser->diagnostics, *location, "the program nests too deeply here");
 }
+
+static int next_token(YYSTYPE *value, MrLocation *location, void *scanner) {
+    Parser *parser = yyget_extra(scanner);
+    parser->previous = parser->latest;
+    const int token = yylex(value, location, scanner);
+    parser->latest = token == TOKEN_YYEOF && parser->previous.file ? *location = parser->previous
+                                                                   : *location;
+    return token;
+}
+#define yylex next_token
 }
 
 %union {
@@ -76,6 +83,7 @@ static void yyerror(const MrLocation *location, void *scanner, Parser *parser, c
 %type <operation> step
 %type <type> type builtin_type
 %type <expression> expression primary place call initialiser rate optional_expression
+%type <expression> bound latency
 %type <statement> statement block simple declaration optional_simple
 %type <variable> declarator parameter
 %type <function> function signature
@@ -144,6 +152,8 @@ members
     | members ';'
     | members type declarators ';'
         { g_ptr_array_extend($1->fields, parse_variables($2, $3), NULL, NULL); $$ = $1; }
+    | members error ';'
+    | members error block
     | members function { LIST($1->functions, $2); $$ = $1; }
     ;
 
@@ -174,12 +184,13 @@ rates
 
 rate
     : expression
-    | '*' { $$ = EXPRESSION(@$, AST_DYNAMIC); }
-    | '[' bound ',' bound ']' { $$ = EXPRESSION(@$, AST_DYNAMIC); }
-    | '[' bound ',' bound ',' bound ']' { $$ = EXPRESSION(@$, AST_DYNAMIC); }
+    | '*' { $$ = EXPRESSION(@$, AST_RANGE); }
+    | '[' bound ',' bound ']' { $$ = EXPRESSION(@$, AST_RANGE, .left = $2, .right = $4); }
+    | '[' bound ',' bound ',' bound ']'
+        { $$ = EXPRESSION(@$, AST_RANGE, .left = $2, .right = $6, .third = $4); }
     ;
 
-bound: expression | '*';
+bound: expression | '*' { $$ = NULL; };
 
 optional_parameters: %empty { $$ = LIST(NULL, NULL); } | parameters;
 
@@ -239,9 +250,17 @@ initialisers
 
 /* Statements */
 
-block: '{' statements '}' { $$ = STATEMENT(@1, AST_BLOCK, .list = $2); };
+block
+    : '{' statements '}' { $$ = STATEMENT(@1, AST_BLOCK, .list = $2); }
+    | '{' statements error '}' { $$ = STATEMENT(@1, AST_BLOCK, .list = $2); }
+    ;
 
-statements: %empty { $$ = LIST(NULL, NULL); } | statements statement { $$ = LIST($1, $2); };
+statements
+    : %empty { $$ = LIST(NULL, NULL); }
+    | statements statement { $$ = LIST($1, $2); }
+    | statements error ';'
+    | statements error block
+    ;
 
 statement
     : block
@@ -256,7 +275,7 @@ statement
     | BREAK ';' { $$ = STATEMENT(@1, AST_BREAK); }
     | CONTINUE ';' { $$ = STATEMENT(@1, AST_CONTINUE); }
     | RETURN optional_expression ';' { $$ = STATEMENT(@1, AST_RETURN, .value = $2); }
-    | call '[' latency ']' ';' { $$ = STATEMENT(@1, AST_SEND, .value = $1); }
+    | call '[' latency ']' ';' { $$ = STATEMENT(@1, AST_SEND, .target = $3, .value = $1); }
     | ADD child { $$ = STATEMENT(@1, AST_ADD, .child = $2); }
     | BODY child { $$ = STATEMENT(@1, AST_BODY, .child = $2); }
     | LOOP child { $$ = STATEMENT(@1, AST_LOOP, .child = $2); }
@@ -276,14 +295,21 @@ simple
     | PUSH '(' expression ')' { $$ = STATEMENT(@$, AST_PUSH, .value = $3); }
     ;
 
-latency: '*' | expression | optional_expression ':' optional_expression;
+/* A message arrives at the end of its range. */
+latency
+    : '*' { $$ = NULL; }
+    | expression
+    | optional_expression ':' optional_expression { $$ = $3 ? $3 : $1; }
+    ;
 
 child
     : named_child ';'
     | named_child TO portals ';' { $1->portals = $3; $$ = $1; }
     | anonymous %prec SHORT { $$ = NEW(AstChild, $1->location, .anonymous = $1); }
     | anonymous ';' { $$ = NEW(AstChild, $1->location, .anonymous = $1); }
-    | anonymous TO portals ';' { $$ = NEW(AstChild, $1->location, .anonymous = $1); }
+    | anonymous TO portals ';'
+        { diagnostics_warning(parser->diagnostics, @2, "an anonymous stream receives no messages");
+          $$ = NEW(AstChild, $1->location, .anonymous = $1); }
     ;
 
 named_child
@@ -368,3 +394,15 @@ expression
     | expression '?' expression ':' expression
         { $$ = EXPRESSION(@$, AST_CONDITIONAL, .left = $1, .right = $3, .third = $5); }
     ;
+
+%%
+
+static int yyreport_syntax_error(const yypcontext_t *context, G_GNUC_UNUSED void *scanner,
+                                 Parser *parser) {
+    yysymbol_kind_t tokens[YYNTOKENS];
+    const char *expected[YYNTOKENS + 1] = {0};
+    for (int i = yypcontext_expected_tokens(context, tokens, YYNTOKENS); i-- > 0;)
+        expected[i] = yysymbol_name(tokens[i]);
+    parse_report_unexpected(parser, yysymbol_name(yypcontext_token(context)), expected);
+    return 0;
+}

@@ -153,12 +153,8 @@ static void pass_leaves(Lowering *lowering, GArray *arguments, Operand operand, 
     for (int i = 0; i < type->leaf_count; i++) {
         const Leaf leaf = operand.leaves[i];
         if (type->kind != TYPE_ARRAY && !by_reference) {
-            g_array_append_vals(
-                arguments,
-                &(IrArgument){.value =
-                                  operand_as(lowering, (MrLocation){0}, operand,
-                                             type->kind == TYPE_FLOAT ? TYPE_FLOAT : TYPE_INT)},
-                1);
+            g_array_append_vals(arguments,
+                                &(IrArgument){.value = operand_stored(lowering, operand)}, 1);
             continue;
         }
         const IrExpression *size = type_leaf_size(lowering, type, i);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_LEAVES = 4096 };
+enum { MOST_LEAVES = 4096, DEEPEST_STRUCT = 100, MOST_DIMENSIONS = 16 };
 
 static void add_member(Lowering *lowering, Type *type, const char *name, const Type *member) {
     g_ptr_array_add(type->members,
@@ -16,12 +16,13 @@ static Type *new_record(Lowering *lowering, TypeKind kind, const char *name) {
 }
 
 void type_define_primitives(Lowering *lowering) {
-    static const char *const names[] = {"error",   "void",   "boolean", "bit",    "int",   "float",
-                                        "complex", "struct", "array",   "String", "portal"};
-    for (TypeKind kind = TYPE_ERROR; kind <= TYPE_PORTAL; kind++)
-        lowering->primitives[kind] =
-            ARENA_COPY(lowering->arena, Type, kind, names[kind],
-                       .leaf_count = kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT);
+    static const char *const names[] = {"error", "void",   "boolean", "bit",
+                                        "int",   "float",  "complex", "struct",
+                                        "array", "String", "portal",  "String"};
+    for (TypeKind kind = TYPE_ERROR; kind <= TYPE_TEXT; kind++)
+        lowering->primitives[kind] = ARENA_COPY(
+            lowering->arena, Type, kind, names[kind],
+            .leaf_count = (kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT) || kind == TYPE_STRING);
     const Type *real = lowering->primitives[TYPE_FLOAT];
     Type *number = new_record(lowering, TYPE_COMPLEX, "complex");
     add_member(lowering, number, "real", real);
@@ -33,6 +34,7 @@ void type_define_primitives(Lowering *lowering) {
     for (int width = 2; width <= 4; width++) {
         Type *vector =
             new_record(lowering, TYPE_STRUCT, arena_format(lowering->arena, "float%d", width));
+        vector->is_vector = true;
         for (int i = 0; i < width; i++)
             add_member(lowering, vector, axes[i], real);
         g_hash_table_insert(lowering->structs, (gpointer)vector->name, vector);
@@ -50,11 +52,22 @@ static const Type *resolve_members(Lowering *lowering, const AstMembers *syntax)
                               field->name, type->name);
         if (field->initialiser)
             operand_error(lowering, field->location, "a struct's field cannot have an initialiser");
-        add_member(lowering, type, field->name, type_resolve(lowering, field->type, BOUNDS_LAZY));
+        const Type *member = type_resolve(lowering, field->type, BOUNDS_LAZY);
+        if (member->kind == TYPE_VOID)
+            operand_error(lowering, field->location, "a field cannot be void");
+        /* Every member then has a leaf, so that their limit bounds the walks over a type. */
+        add_member(lowering, type, field->name,
+                   member->leaf_count ? member : lowering->primitives[TYPE_ERROR]);
+        if (type->leaf_count > MOST_LEAVES)
+            break;
     }
+    if (syntax->fields->len == 0)
+        operand_error(lowering, syntax->location, "a struct needs a field");
     FOR_EACH (const AstFunction, function, syntax->functions)
         operand_error(lowering, function->location, "a struct cannot have functions");
     lowering->context = outer;
+    if (type->leaf_count == 0)
+        return lowering->primitives[TYPE_ERROR];
     if (type->leaf_count <= MOST_LEAVES)
         return type;
     return operand_error(lowering, syntax->location,
@@ -74,11 +87,21 @@ const Type *type_resolve_struct(Lowering *lowering, const char *name, MrLocation
         if (strcmp(syntax->name, name) != 0)
             continue;
         g_hash_table_insert(lowering->structs, (gpointer)name, (gpointer)unfinished);
-        const Type *type = resolve_members(lowering, syntax);
+        const Type *type =
+            ++lowering->depth <= DEEPEST_STRUCT
+                ? resolve_members(lowering, syntax)
+                : operand_error(lowering, location, "structs nest deeper than the limit of %d",
+                                DEEPEST_STRUCT)
+                      .type;
+        lowering->depth--;
         g_hash_table_insert(lowering->structs, (gpointer)name, (gpointer)type);
         return type;
     }
-    return operand_error(lowering, location, "unknown type '%s'", name).type;
+    Spelling spelling = {.typed = name};
+    for (TypeKind kind = TYPE_VOID; kind <= TYPE_COMPLEX; kind++)
+        spelling_offer(&spelling, lowering->primitives[kind]->name);
+    spelling_offer_keys(lowering, &spelling, lowering->structs);
+    return spelling_error(lowering, location, "unknown type", &spelling).type;
 }
 
 const Type *type_array(Lowering *lowering, const Type *element, const IrExpression *bound) {
@@ -110,12 +133,32 @@ static const IrExpression *lower_bound(Lowering *lowering, const AstExpression *
                                                  lowering->context.storage, bound));
 }
 
+static const Type *resolve_portal(Lowering *lowering, const AstType *syntax) {
+    const AstStream *receiver = g_hash_table_lookup(lowering->syntaxes, syntax->name);
+    if (!receiver) {
+        Spelling spelling = {.typed = syntax->name};
+        spelling_offer_keys(lowering, &spelling, lowering->syntaxes);
+        return spelling_error(lowering, syntax->location, "unknown filter", &spelling).type;
+    }
+    if (receiver->kind != AST_FILTER)
+        return operand_error(lowering, syntax->location,
+                             "%s is not a filter, so it has no handlers", receiver->name)
+            .type;
+    return ARENA_COPY(lowering->arena, Type, TYPE_PORTAL,
+                      arena_format(lowering->arena, "portal<%s>", receiver->name), 1,
+                      .receiver = receiver);
+}
+
 const Type *type_resolve(Lowering *lowering, const AstType *syntax, BoundsMode mode) {
     const Type *type = syntax->kind == TYPE_STRUCT
                            ? type_resolve_struct(lowering, syntax->name, syntax->location)
-                           : lowering->primitives[syntax->kind];
-    if (syntax->bounds->len && (type->kind == TYPE_VOID || type->kind == TYPE_STRING))
-        return operand_error(lowering, syntax->location, "there are no arrays of %s", type->name)
+                       : syntax->kind == TYPE_PORTAL ? resolve_portal(lowering, syntax)
+                                                     : lowering->primitives[syntax->kind];
+    if (syntax->bounds->len && type->kind == TYPE_VOID)
+        return operand_error(lowering, syntax->location, "there are no arrays of void").type;
+    if (syntax->bounds->len > MOST_DIMENSIONS)
+        return operand_error(lowering, syntax->location,
+                             "this array has more than the limit of %d dimensions", MOST_DIMENSIONS)
             .type;
     for (guint i = syntax->bounds->len; i-- > 0;)
         type = type_array(lowering, type,
@@ -125,12 +168,27 @@ const Type *type_resolve(Lowering *lowering, const AstType *syntax, BoundsMode m
     return type;
 }
 
+const Type *type_of_parameter(Lowering *lowering, const AstVariable *parameter) {
+    const Type *type = type_resolve(lowering, parameter->type, BOUNDS_OMITTED);
+    return type->kind != TYPE_VOID
+               ? type
+               : operand_error(lowering, parameter->location, "a parameter cannot be void").type;
+}
+
 bool type_same_shape(const Type *a, const Type *b) {
     if (a->kind == TYPE_ARRAY && b->kind == TYPE_ARRAY)
         return type_same_shape(a->element, b->element);
     const bool whole = (a->kind == TYPE_BIT || a->kind == TYPE_INT) &&
                        (b->kind == TYPE_BIT || b->kind == TYPE_INT);
-    return a == b || whole;
+    return a == b || whole || (a->receiver && a->receiver == b->receiver);
+}
+
+bool type_has_handle(const Type *type) {
+    for (guint i = 0; type->members && i < type->members->len; i++)
+        if (type_has_handle(((const Member *)type->members->pdata[i])->type))
+            return true;
+    return type->element ? type_has_handle(type->element)
+                         : type_is_handle(type) || type->kind == TYPE_TEXT;
 }
 
 const char *type_describe(Lowering *lowering, const Type *type) {

@@ -9,7 +9,7 @@ enum { CHUNK_BYTES = 1 << 16 };
 struct Arena {
     GPtrArray *chunks, *lists, *maps;
     char *next;
-    size_t left;
+    size_t left, size;
 };
 
 Arena *arena_new(void) {
@@ -27,8 +27,13 @@ void arena_free(Arena *arena) {
     g_free(arena);
 }
 
+size_t arena_size(const Arena *arena) {
+    return arena->size;
+}
+
 static void *add_chunk(Arena *arena, size_t size) {
     void *chunk = g_malloc0(size);
+    arena->size += size;
     g_ptr_array_add(arena->chunks, chunk);
     return chunk;
 }

@@ -8,6 +8,8 @@ typedef struct Arena Arena;
 
 Arena *arena_new(void);
 void arena_free(Arena *arena);
+/* The bytes handed out, the containers' apart. */
+size_t arena_size(const Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
 
 void *arena_allocate(Arena *arena, size_t size) G_GNUC_MALLOC;

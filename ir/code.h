@@ -139,10 +139,17 @@ typedef enum {
     IR_CALL,
     IR_PUSH,
     IR_POP,
-    IR_PRINT,       /* `value`, or else `text` */
-    IR_BUILD,       /* hands `construct` and the arguments to the elaborator */
-    IR_UNSUPPORTED, /* `text` names what is missing; an error if it is reached */
+    IR_PRINT, /* `value`, in the IrPrinting that `number` names; or else `text` */
+    /* The first argument of these three is a record: a local array of IR_WORD. */
+    IR_RANDOM, /* draws into the record */
+    IR_NATIVE, /* calls the native function `number` */
+    IR_SEND,   /* to the handler `number`, with the arguments below */
+    IR_BUILD,  /* hands `construct` and the arguments to the elaborator; `text` says what it does */
 } IrStatementKind;
+
+typedef enum { IR_PRINT_VALUE, IR_PRINT_STRING, IR_PRINT_BYTE } IrPrinting;
+
+enum { IR_SEND_RECORD, IR_SEND_LENGTH, IR_SEND_PORTAL, IR_SEND_LATENCY, IR_SEND_ARGUMENTS };
 
 struct IrStatement {
     IrStatementKind kind;
@@ -152,6 +159,7 @@ struct IrStatement {
     const IrFunction *function;
     const IrArgument *arguments;
     int argument_count;
+    int32_t number;
     const char *text;
     const void *construct;
     const MrSite *site;

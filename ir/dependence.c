@@ -8,7 +8,8 @@ typedef struct {
 bool ir_depends(const IrExpression *expression, GHashTable *dependent) {
     if (!expression)
         return false;
-    if (expression->variable && g_hash_table_contains(dependent, expression->variable))
+    if (expression->operation == IR_PEEK ||
+        (expression->variable && g_hash_table_contains(dependent, expression->variable)))
         return true;
     for (int i = 0; i < IR_MOST_OPERANDS; i++)
         if (ir_depends(expression->operands[i], dependent))
@@ -28,6 +29,8 @@ static void spread(const Spread *state, IrBlock block, int depth) {
         if (variable &&
             (reads || depth > GPOINTER_TO_INT(g_hash_table_lookup(state->depths, variable))))
             g_hash_table_add(state->dependent, (gpointer)variable);
+        if (statement->kind == IR_RANDOM || statement->kind == IR_NATIVE)
+            g_hash_table_add(state->dependent, (gpointer)statement->arguments[0].variable);
         spread(state, statement->body, depth + reads);
         spread(state, statement->otherwise, depth + reads);
     }

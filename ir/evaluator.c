@@ -4,16 +4,20 @@
 
 #include <string.h>
 
+enum { STEPS_OF_A_PRINT = 100, SCALARS_IN_A_STEP = 8 };
+
 static void release_slot(gpointer slot) {
     g_free(((IrSlot *)slot)->owned);
 }
 
-void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, int32_t step_limit) {
+void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, bool is_limited) {
     *evaluator =
         (IrEvaluator){.arena = arena,
                       .statics = statics,
-                      .step_limit = step_limit,
-                      .steps_left = step_limit ? step_limit : INT64_MAX,
+                      .steps_left = is_limited ? IR_MOST_STEPS : INT64_MAX,
+                      .scalars_left = is_limited ? ((int64_t)IR_MOST_ARRAY_MEGABYTES << 20) /
+                                                       (int64_t)sizeof(MrScalar)
+                                                 : INT64_MAX,
                       .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
 }
 
@@ -24,6 +28,12 @@ void ir_evaluator_finish(IrEvaluator *evaluator) {
 static _Noreturn void fault(IrEvaluator *evaluator, MrFaultKind kind, MrLocation location,
                             int32_t bound) {
     mr_fault(evaluator->firing, ir_site(evaluator->arena, kind, location), 0, bound);
+}
+
+void ir_evaluator_take_memory(IrEvaluator *evaluator, int64_t scalars, MrLocation location) {
+    evaluator->scalars_left -= scalars;
+    if (evaluator->scalars_left < 0)
+        fault(evaluator, MR_FAULT_MEMORY, location, IR_MOST_ARRAY_MEGABYTES);
 }
 
 static inline IrSlot *slot_of(const IrEvaluator *evaluator, const IrVariable *variable) {
@@ -46,14 +56,11 @@ MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
     if (!operands[0])
         return operand_of(evaluator, expression);
+    evaluator->steps_left--;
     const MrScalar first = operand_of(evaluator, operands[0]);
     switch (expression->operation) {
     case IR_LOAD: return slot_of(evaluator, expression->variable)->items[first.i];
-    case IR_PEEK: {
-        const IrTapes *tapes = &evaluator->tapes;
-        return tapes->input[mr_check_below(evaluator->firing, expression->site,
-                                           mr_add(tapes->popped, first.i), tapes->rates.peek)];
-    }
+    case IR_PEEK: return mr_peek(evaluator->firing, expression->site, first.i);
     case IR_SELECT: return operand_of(evaluator, operands[first.i ? 1 : 2]);
     default: break;
     }
@@ -71,28 +78,38 @@ MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument) {
                                        : &slot->value;
 }
 
-static void declare_array(IrEvaluator *evaluator, const IrStatement *statement) {
+static void declare_array(IrEvaluator *evaluator, const IrStatement *statement,
+                          MrLocation location) {
     IrSlot *slot = slot_of(evaluator, statement->variable);
     slot->length = ir_evaluate(evaluator, statement->index).i;
     if (statement->variable->storage != IR_LOCAL) {
+        ir_evaluator_take_memory(evaluator, slot->length, location);
         slot->items = ARENA_ARRAY(evaluator->arena, MrScalar, slot->length);
         return;
     }
     if (slot->capacity <= slot->length) {
+        ir_evaluator_take_memory(evaluator, slot->length + 1 - slot->capacity, location);
         slot->capacity = slot->length + 1;
         slot->owned = g_renew(MrScalar, slot->owned, slot->capacity);
     }
     slot->items = memset(slot->owned, 0, sizeof(MrScalar) * slot->length);
-    evaluator->steps_left -= slot->length / 64;
+    evaluator->steps_left -= slot->length / SCALARS_IN_A_STEP;
 }
 
 static void print(IrEvaluator *evaluator, const IrStatement *statement) {
+    evaluator->steps_left -=
+        STEPS_OF_A_PRINT + (statement->text ? (int64_t)strlen(statement->text) : 0);
     if (!statement->value) {
         mr_print_text(evaluator->firing, statement->text);
         return;
     }
     const MrScalar value = ir_evaluate(evaluator, statement->value);
-    if (statement->value->type == IR_FLOAT)
+    if (statement->number == IR_PRINT_STRING) {
+        evaluator->steps_left -= (int64_t)strlen(evaluator->firing->services->strings[value.i]);
+        mr_print_string(evaluator->firing, value.i);
+    } else if (statement->number == IR_PRINT_BYTE)
+        mr_print_byte(evaluator->firing, value.i);
+    else if (statement->value->type == IR_FLOAT)
         mr_print_float(evaluator->firing, value.f);
     else if (statement->value->type == IR_BOOL)
         mr_print_bool(evaluator->firing, value.i);
@@ -100,11 +117,21 @@ static void print(IrEvaluator *evaluator, const IrStatement *statement) {
         mr_print_int(evaluator->firing, value.i);
 }
 
+static void send(IrEvaluator *evaluator, const IrStatement *statement) {
+    const IrArgument *arguments = statement->arguments;
+    MrMessage message = {.handler = statement->number,
+                         .arguments = ir_evaluate_reference(evaluator, arguments[IR_SEND_RECORD])};
+    message.length = ir_evaluate(evaluator, arguments[IR_SEND_LENGTH].value).i;
+    message.portal = ir_evaluate(evaluator, arguments[IR_SEND_PORTAL].value).i;
+    message.latency = ir_evaluate(evaluator, arguments[IR_SEND_LATENCY].value).i;
+    mr_send(evaluator->firing, message);
+}
+
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function);
 
 static inline void take_step(IrEvaluator *evaluator, const IrFunction *function) {
     if (--evaluator->steps_left < 0)
-        fault(evaluator, MR_FAULT_STEPS, function->location, evaluator->step_limit);
+        fault(evaluator, MR_FAULT_STEPS, function->location, IR_MOST_STEPS);
 }
 
 static IrSlot *frame_for(IrEvaluator *evaluator, const IrFunction *function) {
@@ -163,12 +190,13 @@ static void assign(IrEvaluator *evaluator, const IrStatement *statement) {
 }
 
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function) {
-    IrTapes *tapes = &evaluator->tapes;
+    MrFiring *firing = evaluator->firing;
     IR_EACH (statement, block) {
+        evaluator->steps_left--;
         switch (statement->kind) {
         case IR_DECLARE:
             if (statement->variable->is_array)
-                declare_array(evaluator, statement);
+                declare_array(evaluator, statement, function->location);
             else
                 assign(evaluator, statement);
             break;
@@ -183,37 +211,27 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
         case IR_FOR: run_loop(evaluator, statement, function); break;
         case IR_CALL: call(evaluator, statement->function, statement->arguments); break;
         case IR_PUSH:
-            if (tapes->pushed == tapes->rates.push)
-                fault(evaluator, MR_FAULT_EXTRA_PUSH, tapes->location, 0);
-            tapes->output[tapes->pushed++] = operand_of(evaluator, statement->value);
+            mr_prepare_push(firing);
+            mr_push(firing, operand_of(evaluator, statement->value));
             break;
-        case IR_POP:
-            if (tapes->popped++ == tapes->rates.pop)
-                fault(evaluator, MR_FAULT_POPS, tapes->location, 0);
+        case IR_POP: mr_pop(firing); break;
+        case IR_RANDOM:
+            ir_evaluate_reference(evaluator, statement->arguments[0])->f = mr_random(firing);
             break;
+        case IR_NATIVE:
+            if (evaluator->build)
+                evaluator->build(evaluator, statement);
+            else
+                mr_call_native(firing, statement->number,
+                               ir_evaluate_reference(evaluator, statement->arguments[0]));
+            break;
+        case IR_SEND: send(evaluator, statement); break;
         case IR_PRINT: print(evaluator, statement); break;
-        case IR_BUILD:
-        case IR_UNSUPPORTED: evaluator->build(evaluator, statement); break;
+        case IR_BUILD: evaluator->build(evaluator, statement); break;
         }
     }
 }
 
 void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function) {
     call(evaluator, function, NULL);
-}
-
-void ir_evaluate_firings(IrEvaluator *evaluator, MrFiring *firing, const IrFunction *work,
-                         MrRates rates) {
-    evaluator->firing = firing;
-    evaluator->depth = 0;
-    for (int32_t i = 0; i < firing->count; i++) {
-        firing->completed = i;
-        evaluator->tapes = (IrTapes){.input = firing->input + (int64_t)i * rates.pop,
-                                     .output = firing->output + (int64_t)i * rates.push,
-                                     .rates = rates,
-                                     .location = work->location};
-        ir_evaluate_function(evaluator, work);
-        if (evaluator->tapes.pushed != rates.push)
-            fault(evaluator, MR_FAULT_MISSING_PUSH, work->location, 0);
-    }
 }

@@ -15,31 +15,23 @@ typedef struct {
     MrScalar *owned;
 } IrSlot;
 
-/* The tapes of the firing in progress. */
-typedef struct {
-    const MrScalar *input;
-    MrScalar *output;
-    MrRates rates;
-    int32_t popped, pushed;
-    MrLocation location; /* of the work function */
-} IrTapes;
-
 typedef struct IrEvaluator IrEvaluator;
 struct IrEvaluator {
     Arena *arena;
-    MrFiring *firing; /* takes prints and faults */
+    MrFiring *firing; /* has the tapes, and takes prints and faults */
     IrSlot *statics, *fields, *locals;
-    IrTapes tapes;
-    int64_t steps_left; /* loop iterations and calls */
-    int32_t step_limit;
-    /* Called for IR_BUILD and IR_UNSUPPORTED statements. */
+    int64_t steps_left;   /* statements and operations */
+    int64_t scalars_left; /* for arrays */
+    /* Called for IR_BUILD statements and, if it is set, for native functions. */
     void (*build)(IrEvaluator *evaluator, const IrStatement *statement);
     int depth;
     GPtrArray *frames; /* a GArray of IrSlot for each depth */
 };
 
-/* Takes no more steps than the limit, unless that is 0. */
-void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, int32_t step_limit);
+enum { IR_MOST_STEPS = 1000000000, IR_MOST_ARRAY_MEGABYTES = 1024 };
+
+/* With `is_limited`, the two limits above hold. */
+void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, bool is_limited);
 void ir_evaluator_finish(IrEvaluator *evaluator);
 
 MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression);
@@ -47,8 +39,7 @@ MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression);
 MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument);
 /* Runs a function without parameters. */
 void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function);
-/* Runs the firings that `firing` asks for. */
-void ir_evaluate_firings(IrEvaluator *evaluator, MrFiring *firing, const IrFunction *work,
-                         MrRates rates);
+/* Counts the memory of an array against the limit. */
+void ir_evaluator_take_memory(IrEvaluator *evaluator, int64_t scalars, MrLocation location);
 
 #endif

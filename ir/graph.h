@@ -2,20 +2,20 @@
 #ifndef IR_GRAPH_H
 #define IR_GRAPH_H
 
+#include "ir/diagnostics.h"
 #include "ir/evaluator.h"
 
-/* From best to worst. Constant and scratch fields count as none. */
+/* From best to worst. Constants, settings and scratch fields count as none. */
 typedef enum { IR_STATE_NONE, IR_STATE_COUNTER, IR_STATE_RECURRENCE } IrState;
 
-enum { IR_PREWORK, IR_WORK, IR_PHASES };
-
-/* A work or prework function of one instance, as written. */
+/* A prework, work or handler of one instance, as written. A handler peeks at its arguments. */
 typedef struct {
     const IrFunction *function; /* NULL if the filter has no prework */
-    MrRates rates;
+    MrRates rates;              /* the least, where they vary */
+    MrRates most;
 } IrPhase;
 
-/* A work or prework function specialised to an instance. Its tapes are the two arrays. */
+/* A phase specialised to an instance. Its tapes are the two arrays, unless it is streamed. */
 typedef struct {
     IrBlock block;
     const IrVariable *input, *output;
@@ -24,10 +24,10 @@ typedef struct {
 /* Specialised code, which instances that differ only in their constants share. */
 typedef struct {
     const char *name;
-    IrBody bodies[IR_PHASES]; /* the arrays are NULL where there is no such phase */
-    GPtrArray *fields;        /* IrVariable: the state, in order of offset */
-    GPtrArray *functions;     /* IrFunction: recursive helpers */
-    GPtrArray *parameters;    /* IrVariable: references to the tables that differ by instance */
+    IrBody *bodies;        /* by phase */
+    GPtrArray *fields;     /* IrVariable: the state, in order of offset */
+    GPtrArray *functions;  /* IrFunction: recursive helpers */
+    GPtrArray *parameters; /* IrVariable: references to the tables that differ by instance */
     int32_t state_length;
     int instances;
 } IrCode;
@@ -38,8 +38,17 @@ typedef struct {
     MrScalar constant;
 } IrSource;
 
+/* A portal and a latency that a filter may send with. */
 typedef struct {
-    IrPhase phases[IR_PHASES];
+    int32_t portal, latency;
+    MrLocation location;
+} IrSend;
+
+typedef struct {
+    IrPhase *phases;
+    int phase_count;    /* handlers count only if the filter is registered with a portal */
+    GPtrArray *portals; /* those it is registered with, as numbers; NULL if there are none */
+    bool pushes_vary, pops_vary;
     IrSlot *slots; /* parameters and fields, after init */
 
     /* Set by specialisation. */
@@ -48,7 +57,9 @@ typedef struct {
     MrScalar *initial; /* the state after init */
     IrState state;
     const char *state_field; /* a field of that class */
-    bool prints;
+    bool prints, draws, calls_natives;
+    GPtrArray *sends;        /* IrSend */
+    bool is_streamed;        /* its code pushes, pops and peeks, since the places are not known */
     bool needs_stack;        /* calls a recursive helper, or sizes an array at run time */
     bool risky;              /* can fault or loop for ever on data that no real firing sees */
     int64_t local_scalars;   /* in the local arrays of work */
@@ -76,8 +87,11 @@ struct IrNode {
     GPtrArray *inputs, *outputs; /* IrChannel */
     IrFilter *filter;
     const char *file;
+    MrFormat format;
+    const Addition *addition;
     bool in_loop;
     int64_t repetitions, startup;
+    int32_t part; /* shared by the nodes whose firings static rates tie together */
 };
 
 typedef enum { IR_LEAF, IR_PIPELINE, IR_SPLITJOIN, IR_FEEDBACK_LOOP } IrStreamKind;
@@ -85,9 +99,28 @@ typedef enum { IR_LEAF, IR_PIPELINE, IR_SPLITJOIN, IR_FEEDBACK_LOOP } IrStreamKi
 struct IrStream {
     IrStreamKind kind;
     const char *name;
+    MrLocation location; /* where it was added */
     GPtrArray *children; /* IrStream; of a feedback loop, the body and the loop */
     IrNode *node, *split, *join;
 };
+
+/* How a native function takes a value or gives it. An aggregate goes by pointer. */
+typedef enum {
+    IR_PASS_NOTHING,
+    IR_PASS_BOOL,
+    IR_PASS_INT,
+    IR_PASS_FLOAT,
+    IR_PASS_STRING,
+    IR_PASS_POINTER
+} IrPassing;
+
+typedef struct {
+    const char *name;
+    MrLocation location;
+    int parameter_count;
+    const IrPassing *passing; /* of each parameter, then of the result */
+    bool is_called;
+} IrNative;
 
 typedef struct {
     GPtrArray *nodes;    /* IrNode; only a feedback loop's channel leads to an earlier one */
@@ -95,6 +128,11 @@ typedef struct {
     const IrStream *top;
     IrSlot *statics;
     const char *preamble; /* what was printed while the graph was built */
+    uint64_t random;      /* the generator's state after that */
+    GPtrArray *strings;   /* the text of each String, by number */
+    GPtrArray *natives;   /* IrNative */
+    GPtrArray *routes;    /* MrRoute */
+    int32_t part_count;
 } IrGraph;
 
 IrGraph *ir_graph_new(Arena *arena);
@@ -109,8 +147,26 @@ static inline IrNode *ir_graph_node(const IrGraph *graph, int64_t id) {
 }
 
 static inline bool ir_node_has_prework(const IrNode *node) {
-    return node->filter && node->filter->phases[IR_PREWORK].function;
+    return node->filter && node->filter->phases[MR_PREWORK].function;
 }
+
+static inline bool ir_filter_is_dynamic(const IrFilter *filter) {
+    return filter && (filter->pushes_vary || filter->pops_vary);
+}
+
+/* Of prework and work. */
+const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter);
+
+/* Whether dynamic rates or messages keep it from running by a fixed schedule. */
+bool ir_graph_runs_on_demand(const IrGraph *graph);
+
+/* By channel, as the run time has them. */
+MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph);
+
+/* Marks, by node, all that the marked nodes reach along channels that carry items, or against
+ * them. It goes no further from `barrier`, and round feedback loops only with `loops`. */
+void ir_graph_spread(const IrGraph *graph, bool *marks, bool upstream, bool loops,
+                     const IrNode *barrier);
 
 const char *ir_state_name(IrState state);
 

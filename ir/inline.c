@@ -11,6 +11,7 @@ typedef struct {
     GHashTable
         *references; /* a parameter of an inlined helper to the IrArgument that it stands for */
     GHashTable *functions; /* a recursive helper to its copy */
+    GHashTable *recursive; /* a helper to whether it is */
     const IrExpression *depth;
     int statements;
 } Inliner;
@@ -50,22 +51,14 @@ static const IrExpression *inline_expression(IrRewriter *rewriter, const IrExpre
     return ir_load(rewriter->arena, expression->type, place.variable, place.value);
 }
 
-typedef struct {
-    IrVisitor visitor;
-    GHashTable *reached;
-} CallFinder;
-
-static void follow_call(IrVisitor *visitor, const IrStatement *statement) {
-    if (statement->function &&
-        g_hash_table_add(((CallFinder *)visitor)->reached, (gpointer)statement->function))
-        ir_visit_block(visitor, statement->function->body);
-}
-
-static bool is_recursive(const IrFunction *function) {
-    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
-    CallFinder finder = {{.statement = follow_call}, reached};
-    ir_visit_block(&finder.visitor, function->body);
-    return g_hash_table_contains(reached, function);
+static bool is_recursive(Inliner *inliner, const IrFunction *function) {
+    if (!g_hash_table_contains(inliner->recursive, function)) {
+        g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+        ir_summarise_with_calls(function->body, reached);
+        g_hash_table_insert(inliner->recursive, (gpointer)function,
+                            GINT_TO_POINTER(g_hash_table_contains(reached, function)));
+    }
+    return g_hash_table_lookup(inliner->recursive, function);
 }
 
 /* The copy takes its depth as a last parameter, and faults where the evaluator would. */
@@ -113,7 +106,7 @@ static void inline_call(Inliner *inliner, const IrStatement *call, IrBlock *outp
     }
     const IrExpression *depth = inliner->depth;
     inliner->depth = arguments[count].value = ir_offset(arena, depth, ir_int(arena, 1));
-    if (is_recursive(call->function)) {
+    if (is_recursive(inliner, call->function)) {
         ir_call(arena, output, copy_recursive(inliner, call->function), arguments, count + 1);
     } else {
         for (int i = 0; i < count; i++) {
@@ -153,15 +146,18 @@ IrInlined ir_inline(Arena *arena, const IrFilter *filter, const IrSlot *statics)
     g_autoptr(GHashTable) fields = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) references = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) recursive = g_hash_table_new(NULL, NULL);
     Inliner inliner = {{arena, inline_expression, inline_statement, variables, .renames = true},
                        filter,
                        statics,
-                       {.functions = arena_list(arena), .fields = arena_list(arena)},
+                       {ARENA_ARRAY(arena, IrBlock, filter->phase_count),
+                        .functions = arena_list(arena), .fields = arena_list(arena)},
                        fields,
                        references,
                        functions,
+                       recursive,
                        .depth = ir_int(arena, 0)};
-    for (int phase = 0; phase < IR_PHASES; phase++)
+    for (int phase = 0; phase < filter->phase_count; phase++)
         if (filter->phases[phase].function)
             inliner.result.blocks[phase] =
                 ir_rewrite_block(&inliner.rewriter, filter->phases[phase].function->body);

@@ -7,7 +7,7 @@
 enum { IR_LARGEST_BODY = 1 << 20 }; /* statements, after inlining */
 
 typedef struct {
-    IrBlock blocks[IR_PHASES];
+    IrBlock *blocks;      /* by phase */
     GPtrArray *functions; /* IrFunction: recursive helpers, which stay calls */
     GPtrArray *fields;    /* IrVariable: parameters, fields and statics in use, with their values */
     bool too_large;

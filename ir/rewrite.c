@@ -60,22 +60,31 @@ void ir_collect_read(IrBlock block, GHashTable *set) {
 typedef struct {
     IrVisitor visitor;
     IrSummary summary;
+    GHashTable *reached; /* NULL if calls are not followed */
 } Summariser;
 
 static void summarise_statement(IrVisitor *visitor, const IrStatement *statement) {
     IrSummary *summary = &((Summariser *)visitor)->summary;
+    GHashTable *reached = ((Summariser *)visitor)->reached;
     summary->kinds |= 1U << statement->kind;
     summary->nodes++;
+    if (reached && statement->function && g_hash_table_add(reached, (gpointer)statement->function))
+        ir_visit_block(visitor, statement->function->body);
 }
 
 static void summarise_expression(IrVisitor *visitor, const IrExpression *expression) {
     IrSummary *summary = &((Summariser *)visitor)->summary;
     summary->checks |= expression->checks;
+    summary->peeks |= expression->operation == IR_PEEK;
     summary->nodes++;
 }
 
 IrSummary ir_summarise(IrBlock block) {
-    Summariser summariser = {.visitor = {summarise_statement, summarise_expression}};
+    return ir_summarise_with_calls(block, NULL);
+}
+
+IrSummary ir_summarise_with_calls(IrBlock block, GHashTable *reached) {
+    Summariser summariser = {{summarise_statement, summarise_expression}, .reached = reached};
     ir_visit_block(&summariser.visitor, block);
     return summariser.summary;
 }

@@ -24,10 +24,16 @@ void ir_collect_read(IrBlock block, GHashTable *set);
 typedef struct {
     unsigned kinds; /* bit (1 << kind) for each kind of statement present */
     int64_t nodes;  /* statements and expressions */
-    bool checks;
+    bool checks, peeks;
 } IrSummary;
 
 IrSummary ir_summarise(IrBlock block);
+/* Takes in the functions that the block calls, directly or not, and adds them to a set. */
+IrSummary ir_summarise_with_calls(IrBlock block, GHashTable *reached);
+
+static inline bool ir_uses_tapes(IrSummary summary) {
+    return summary.peeks || summary.kinds & (1U << IR_PUSH | 1U << IR_POP);
+}
 
 static inline bool ir_contains(IrBlock block, IrStatementKind kind) {
     return ir_summarise(block).kinds & 1U << kind;

@@ -101,12 +101,16 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
 
 static void outline_block(Outliner *outliner, IrBlock block) {
     IR_EACH (statement, block) {
-        g_string_append_printf(outliner->key, "s%d,%p;", statement->kind,
+        g_string_append_printf(outliner->key, "s%d,%d,%p;", statement->kind, statement->number,
                                (const void *)statement->text);
         outline_variable(outliner, statement->variable);
         outline_expression(outliner, statement->index, false);
         outline_expression(outliner, statement->value,
                            statement->kind != IR_FOR && statement->kind != IR_WHILE);
+        for (int i = 0; i < statement->argument_count; i++) {
+            outline_variable(outliner, statement->arguments[i].variable);
+            outline_expression(outliner, statement->arguments[i].value, false);
+        }
         outline_block(outliner, statement->body);
         outline_block(outliner, statement->otherwise);
     }
@@ -118,12 +122,14 @@ static char *outline_filter(Arena *arena, GHashTable *tables, Outline *outline) 
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     Outliner outliner = {
         {arena, .expression = separate}, tables, numbers, g_string_new(code->name), outline->holes};
-    g_string_append_printf(outliner.key, ":%d:%p:", code->state_length,
-                           code->functions->len ? (void *)code : NULL);
-    for (int phase = 0; phase < IR_PHASES; phase++) {
+    g_string_append_printf(outliner.key, ":%d:%d:%p:", outline->filter->is_streamed,
+                           code->state_length, code->functions->len ? (void *)code : NULL);
+    for (int phase = 0; phase < outline->filter->phase_count; phase++) {
         IrBody *body = &code->bodies[phase];
         body->block = ir_rewrite_block(&outliner.rewriter, body->block);
-        g_string_append_printf(outliner.key, "%d;", outline->filter->phases[phase].rates.pop);
+        g_string_append_printf(outliner.key, "%d,%d;",
+                               outline->filter->phases[phase].function != NULL,
+                               outline->filter->phases[phase].rates.pop);
         outline_variable(&outliner, body->input);
         outline_variable(&outliner, body->output);
         outline_block(&outliner, body->block);
@@ -231,7 +237,7 @@ static void merge_group(Arena *arena, GHashTable *tables, const GPtrArray *group
                                            .variable = parameter_for_table(&merger, hole_index)));
     parameter_for_literals(&merger, first->holes->len, IR_INT);
     parameter_for_literals(&merger, first->holes->len, IR_FLOAT);
-    for (int phase = 0; phase < IR_PHASES; phase++)
+    for (int phase = 0; phase < first->filter->phase_count; phase++)
         merger.code->bodies[phase].block =
             ir_rewrite_block(&merger.rewriter, merger.code->bodies[phase].block);
     merger.code->instances = (int)group->len;

@@ -273,12 +273,22 @@ typedef struct {
     bool dropped;
 } Dropper;
 
-static bool drop_statement(IrRewriter *rewriter, const IrStatement *statement,
-                           G_GNUC_UNUSED IrBlock *output) {
+/* A peek stays, because how far a firing looks decides when it can run. */
+static void keep_peeks(Arena *arena, const IrExpression *value, IrBlock *output) {
+    IrStatement probe = {IR_EVALUATE, .value = value};
+    if (value && value->checks && ir_summarise((IrBlock){&probe, &probe}).peeks)
+        ir_require(arena, output, value);
+}
+
+static bool drop_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Dropper *dropper = (Dropper *)rewriter;
     const IrVariable *variable = statement->variable;
     const bool is_unused = variable && variable->storage == IR_LOCAL && !variable->is_counter &&
                            !g_hash_table_contains(dropper->read, variable);
+    if (is_unused) {
+        keep_peeks(rewriter->arena, statement->index, output);
+        keep_peeks(rewriter->arena, statement->value, output);
+    }
     dropper->dropped |= is_unused;
     return is_unused;
 }

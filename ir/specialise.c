@@ -2,6 +2,7 @@
 
 #include "ir/dependence.h"
 #include "ir/inline.h"
+#include "ir/messages.h"
 #include "ir/rewrite.h"
 #include "ir/simplify.h"
 #include "ir/tapes.h"
@@ -9,12 +10,21 @@
 
 #include <string.h>
 
+enum {
+    LONGEST_TRACE = 1000000,
+    SHORTEST_TRACE = 2000,
+    ALL_TRACES = 300000000, /* steps that the filters share, so that a huge graph takes no longer */
+    MOST_MEGABYTES = 2560,  /* of the compiler's memory */
+};
+
 typedef struct {
     IrVisitor visitor;
     Arena *arena;
     Diagnostics *diagnostics;
     const IrNode *node;
     IrFilter *filter;
+    const IrGraph *graph;
+    int64_t budget, spent; /* steps for each trace, and in all of them */
     IrInlined code;
     GHashTable *written;
     GHashTable *carried; /* the fields whose values pass from one firing to the next */
@@ -22,7 +32,7 @@ typedef struct {
 
 static void visit_all(Specialiser *specialiser, void (*visit)(IrVisitor *, const IrStatement *)) {
     specialiser->visitor.statement = visit;
-    for (int phase = 0; phase < IR_PHASES; phase++)
+    for (int phase = 0; phase < specialiser->filter->phase_count; phase++)
         ir_visit_block(&specialiser->visitor, specialiser->code.blocks[phase]);
     FOR_EACH (const IrFunction, function, specialiser->code.functions)
         ir_visit_block(&specialiser->visitor, function->body);
@@ -47,7 +57,7 @@ static void fold_constant_fields(Specialiser *specialiser) {
                 grew |= g_hash_table_add(constants, field);
         if (!grew)
             return;
-        for (int phase = 0; phase < IR_PHASES; phase++)
+        for (int phase = 0; phase < specialiser->filter->phase_count; phase++)
             code->blocks[phase] = ir_simplify(arena, code->blocks[phase], constants);
         FOR_EACH (IrFunction, function, code->functions)
             function->body = ir_simplify(arena, function->body, constants);
@@ -58,14 +68,20 @@ static void inspect(IrVisitor *visitor, const IrStatement *statement) {
     Specialiser *specialiser = (Specialiser *)visitor;
     IrFilter *filter = specialiser->filter;
     const IrVariable *variable = statement->variable;
-    if (statement->kind == IR_UNSUPPORTED)
+    if (statement->kind == IR_BUILD)
         diagnostics_error(specialiser->diagnostics, statement->site->location,
-                          "%s not supported yet", statement->text);
+                          "%s only while the graph is built, as in init", statement->text);
+    if (statement->kind == IR_SEND)
+        ir_note_send(specialiser->arena, specialiser->diagnostics, filter, statement);
+    if (statement->kind == IR_NATIVE)
+        ((IrNative *)specialiser->graph->natives->pdata[statement->number])->is_called = true;
     if (statement->kind == IR_ASSIGN && variable->storage == IR_STATIC)
         diagnostics_error(specialiser->diagnostics, specialiser->node->location,
                           "%s changes the static '%s', which is read-only once the program runs",
                           specialiser->node->path, variable->name);
     filter->prints |= statement->kind == IR_PRINT;
+    filter->draws |= statement->kind == IR_RANDOM;
+    filter->calls_natives |= statement->kind == IR_NATIVE;
     filter->needs_stack |= statement->kind == IR_CALL ||
                            (statement->kind == IR_DECLARE && variable->length == IR_UNKNOWN_LENGTH);
 }
@@ -75,23 +91,8 @@ static void count_local_array(IrVisitor *visitor, const IrStatement *statement) 
         ((Specialiser *)visitor)->filter->local_scalars += MAX(statement->variable->length, 0);
 }
 
-static void refuse_peek(IrVisitor *visitor, const IrExpression *expression) {
-    if (expression->operation == IR_PEEK)
-        diagnostics_error(((Specialiser *)visitor)->diagnostics, expression->site->location,
-                          "using a tape in a recursive helper is not supported yet");
-}
-
-static void check_recursive_helpers(Specialiser *specialiser) {
-    FOR_EACH (const IrFunction, function, specialiser->code.functions) {
-        Specialiser finder = {{.expression = refuse_peek}, .diagnostics = specialiser->diagnostics};
-        ir_visit_block(&finder.visitor, function->body);
-        if (ir_summarise(function->body).kinds & (1U << IR_PUSH | 1U << IR_POP))
-            diagnostics_error(specialiser->diagnostics, function->location,
-                              "using a tape in a recursive helper is not supported yet");
-    }
-}
-
-static bool widen_window(Specialiser *specialiser, const IrTrace *trace, MrRates *rates) {
+static bool widen_window(Specialiser *specialiser, const IrTrace *trace, IrPhase *phase) {
+    MrRates *rates = &phase->rates;
     int32_t position = 0;
     const MrSite *site = ir_trace_overreach(trace, &position);
     const IrNode *node = specialiser->node;
@@ -101,34 +102,56 @@ static bool widen_window(Specialiser *specialiser, const IrTrace *trace, MrRates
     diagnostics_warning(specialiser->diagnostics, site->location,
                         "%s peeks past its declared window of %d, which is widened to %d",
                         node->path, rates->peek / width, position / width + 1);
-    rates->peek = (position / width + 1) * width;
+    phase->most.peek = rates->peek = (position / width + 1) * width;
     return true;
+}
+
+static IrTrace *trace_body(Specialiser *specialiser, IrBody body) {
+    IrTrace *trace = ir_trace(specialiser->arena, body, specialiser->budget);
+    specialiser->spent += ir_trace_steps(trace);
+    return trace;
+}
+
+/* Gives the body on arrays, and its trace, once the window holds every peek at a known place. */
+static IrTrace *fit_window(Specialiser *specialiser, int number, IrBody *body) {
+    IrPhase *phase = &specialiser->filter->phases[number];
+    int64_t pops = 0;
+    *body = ir_lower_tapes(specialiser->arena, specialiser->code.blocks[number], phase->most,
+                           phase->function->location, &pops);
+    if (ir_contains(body->block, IR_CALL))
+        return NULL;
+    IrTrace *trace = trace_body(specialiser, *body);
+    if (widen_window(specialiser, trace, phase)) {
+        ir_trace_free(trace);
+        return fit_window(specialiser, number, body);
+    }
+    if (pops >= 0 && pops < phase->rates.pop)
+        diagnostics_warning(specialiser->diagnostics, phase->function->location,
+                            "%s pops less than it declares; its tape advances by the declared rate",
+                            specialiser->node->path);
+    return trace;
 }
 
 static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     Arena *arena = specialiser->arena;
     IrFilter *filter = specialiser->filter;
-    MrRates *rates = &filter->phases[phase].rates;
-    const MrLocation location = filter->phases[phase].function->location;
-    int64_t pops = 0;
-    IrBody body = ir_lower_tapes(arena, specialiser->code.blocks[phase], *rates, location, &pops);
-    if (ir_contains(body.block, IR_CALL)) {
+    IrBody body = {0};
+    g_autoptr(IrTrace) trace = filter->pops_vary ? NULL : fit_window(specialiser, phase, &body);
+    if (filter->is_streamed) {
+        g_clear_pointer(&trace, ir_trace_free);
+        body = (IrBody){.block = specialiser->code.blocks[phase]};
+        trace = ir_contains(body.block, IR_CALL) ? NULL : trace_body(specialiser, body);
+    }
+    if (!trace) {
         FOR_EACH (IrVariable, field, specialiser->code.fields)
             g_hash_table_add(specialiser->carried, field);
         return body;
     }
-    g_autoptr(IrTrace) trace = ir_trace(arena, body);
-    if (widen_window(specialiser, trace, rates))
-        return specialise_phase(specialiser, phase);
-    if (pops >= 0 && pops < rates->pop)
-        diagnostics_warning(specialiser->diagnostics, location,
-                            "%s pops less than it declares; its tape advances by the declared rate",
-                            specialiser->node->path);
     FOR_EACH (IrVariable, field, specialiser->code.fields)
         if (ir_trace_reads_initial(trace, field))
             g_hash_table_add(specialiser->carried, field);
     body.block = ir_simplify(arena, ir_trace_apply(trace), NULL);
-    if (phase == IR_WORK) {
+    if (phase == MR_WORK) {
         filter->operations = ir_trace_operations(trace);
         filter->risky = ir_summarise(body.block).checks || !ir_trace_ends(trace);
         filter->sources = filter->risky ? NULL : ir_trace_sources(trace);
@@ -160,8 +183,8 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
             g_ptr_array_add(code->fields, field);
         }
     }
-    for (int phase = 0; phase < IR_PHASES && scratch.first; phase++) {
-        if (!code->bodies[phase].input)
+    for (int phase = 0; phase < specialiser->filter->phase_count && scratch.first; phase++) {
+        if (!specialiser->filter->phases[phase].function)
             continue;
         IrBlock block = ir_rewrite_block(&(IrRewriter){.arena = arena}, scratch);
         ir_splice(&block, code->bodies[phase].block);
@@ -174,14 +197,21 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
             memcpy(initial + field->slot, field->values, sizeof *initial * field->length);
 }
 
+/* A field that no firing writes is a setting: only handlers change it. */
 static void classify_state(IrFilter *filter, const IrCode *code) {
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    for (int phase = 0; phase < MR_FIRST_HANDLER; phase++)
+        IR_EACH (statement, code->bodies[phase].block)
+            ir_collect_written(statement, written);
     g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
-    for (int phase = 0; phase < IR_PHASES; phase++) {
+    for (int phase = 0; phase < filter->phase_count; phase++) {
         if (code->bodies[phase].input)
             g_hash_table_add(dependent, (gpointer)code->bodies[phase].input);
         ir_spread_dependence(code->bodies[phase].block, dependent);
     }
     FOR_EACH (const IrVariable, field, code->fields) {
+        if (code->functions->len == 0 && !g_hash_table_contains(written, field))
+            continue;
         const IrState state = filter->needs_stack || g_hash_table_contains(dependent, field)
                                   ? IR_STATE_RECURRENCE
                                   : IR_STATE_COUNTER;
@@ -191,41 +221,60 @@ static void classify_state(IrFilter *filter, const IrCode *code) {
     }
 }
 
-static void specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
-                              const IrNode *node) {
+/* Returns the steps that its traces took. */
+static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
+                                 const IrNode *node, int64_t budget) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) carried = g_hash_table_new(NULL, NULL);
     IrFilter *filter = node->filter;
     Specialiser specialiser = {{0},     arena,  diagnostics,
-                               node,    filter, ir_inline(arena, filter, graph->statics),
+                               node,    filter, graph,
+                               budget,  0,      ir_inline(arena, filter, graph->statics),
                                written, carried};
     if (specialiser.code.too_large) {
         diagnostics_error(diagnostics, node->location,
                           "%s has more than the limit of %d statements, its helpers' included",
                           node->path, IR_LARGEST_BODY);
-        return;
+        return 0;
     }
     fold_constant_fields(&specialiser);
+    filter->sends = arena_list(arena);
     visit_all(&specialiser, inspect);
-    check_recursive_helpers(&specialiser);
-    IrCode *code = filter->code = ARENA_COPY(arena, IrCode, node->name, .fields = arena_list(arena),
-                                             .functions = specialiser.code.functions,
-                                             .parameters = arena_list(arena), .instances = 1);
+    filter->is_streamed = ir_filter_is_dynamic(filter);
+    FOR_EACH (const IrFunction, function, specialiser.code.functions)
+        filter->is_streamed |= ir_uses_tapes(ir_summarise(function->body));
+    IrCode *code = filter->code =
+        ARENA_COPY(arena, IrCode, node->name, ARENA_ARRAY(arena, IrBody, filter->phase_count),
+                   .fields = arena_list(arena), .functions = specialiser.code.functions,
+                   .parameters = arena_list(arena), .instances = 1);
     filter->tables = arena_list(arena);
-    for (int phase = 0; phase < IR_PHASES; phase++)
+    for (int phase = 0; phase < filter->phase_count; phase++)
         if (filter->phases[phase].function)
             code->bodies[phase] = specialise_phase(&specialiser, phase);
     place_fields(&specialiser, code);
     classify_state(filter, code);
     specialiser.visitor.statement = count_local_array;
-    ir_visit_block(&specialiser.visitor, code->bodies[IR_WORK].block);
+    ir_visit_block(&specialiser.visitor, code->bodies[MR_WORK].block);
     filter->needs_stack |= code->functions->len > 0;
     ir_graph_update_rates(node);
+    return specialiser.spent;
 }
 
 bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph) {
-    FOR_EACH (const IrNode, node, graph->nodes)
-        if (node->filter)
-            specialise_filter(arena, diagnostics, graph, node);
+    int64_t steps_left = ALL_TRACES;
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        if (!node->filter || diagnostics_are_full(diagnostics))
+            continue;
+        diagnostics->instance = node->addition;
+        const int64_t share = steps_left / (graph->nodes->len - node->id);
+        steps_left -= specialise_filter(arena, diagnostics, graph, node,
+                                        CLAMP(share, SHORTEST_TRACE, LONGEST_TRACE));
+        if (arena_size(arena) >> 20 > MOST_MEGABYTES)
+            return diagnostics_error(
+                diagnostics, node->location,
+                "the code of all the filters takes more than the limit of %d MB to compile",
+                MOST_MEGABYTES);
+    }
+    diagnostics->instance = NULL;
     return diagnostics->errors == 0;
 }

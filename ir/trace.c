@@ -5,7 +5,6 @@
 #include "ir/rewrite.h"
 
 enum {
-    BUDGET = 1000000,          /* expressions and elements visited */
     LONGEST_TRACKED = 1 << 17, /* a longer array is unknown as a whole */
     GUESSED_TRIPS = 8,
     EXACT_LIMIT = 1 << 29,
@@ -39,7 +38,7 @@ struct IrTrace {
     GHashTable *marks;   /* expression to its marks */
     GArray *trail;       /* Change: the old values, while a branch on data is open */
     int open_branches;
-    int64_t steps;
+    int64_t steps, budget;
     double operations, weight;
     bool ends;
     const MrSite *overreach;
@@ -184,6 +183,8 @@ static Value evaluate(IrTrace *trace, const IrExpression *expression) {
         trace->operations += expression->variable->is_array ? trace->weight : 0;
         return load(trace, expression->variable, first.range, expression->type);
     }
+    if (expression->operation == IR_PEEK)
+        return unknown(expression->type);
     if (expression->operation == IR_SELECT) {
         if (is_known(first))
             return evaluate(trace, operands[first.range.low ? 1 : 2]);
@@ -302,7 +303,7 @@ static void run_for(IrTrace *trace, const IrStatement *loop) {
     const Value from = evaluate(trace, loop->index);
     const Value to = evaluate(trace, loop->value);
     int64_t i = from.range.low;
-    for (; is_known(from) && i < to.range.low && trace->steps++ < BUDGET; i++) {
+    for (; is_known(from) && i < to.range.low && trace->steps++ < trace->budget; i++) {
         set_cell(trace, storage_of(trace, loop->variable)->cells,
                  known((MrScalar){.i = (int32_t)i}));
         run(trace, loop->body);
@@ -313,10 +314,20 @@ static void run_for(IrTrace *trace, const IrStatement *loop) {
 
 static void run_while(IrTrace *trace, const IrStatement *loop) {
     Value condition = evaluate(trace, loop->value);
-    for (; condition.range.low && trace->steps++ < BUDGET; condition = evaluate(trace, loop->value))
+    for (; condition.range.low && trace->steps++ < trace->budget;
+         condition = evaluate(trace, loop->value))
         run(trace, loop->body);
     if (condition.range.high)
         run_any_trip(trace, loop, IR_ANY_INT);
+}
+
+/* The run time may read all of a record, and change it. */
+static void hand_over(IrTrace *trace, const IrStatement *statement) {
+    for (int i = 1; i < statement->argument_count; i++)
+        evaluate(trace, statement->arguments[i].value);
+    load(trace, statement->arguments[0].variable, IR_ANY_INT, IR_INT);
+    forget_written(trace, statement);
+    trace->staging_refuted = true;
 }
 
 static void run(IrTrace *trace, IrBlock block) {
@@ -334,17 +345,20 @@ static void run(IrTrace *trace, IrBlock block) {
                 run_either(trace, statement->body, statement->otherwise);
             break;
         }
+        case IR_RANDOM:
+        case IR_NATIVE:
+        case IR_SEND: hand_over(trace, statement); break;
         default: evaluate(trace, statement->value);
         }
     }
 }
 
-IrTrace *ir_trace(Arena *arena, IrBody body) {
+IrTrace *ir_trace(Arena *arena, IrBody body, int64_t budget) {
     Arena *scratch = arena_new();
     IrTrace *trace =
         ARENA_COPY(scratch, IrTrace, arena, scratch, body, arena_map(scratch, NULL, NULL),
                    arena_map(scratch, NULL, NULL), g_array_new(FALSE, FALSE, sizeof(Change)),
-                   .weight = 1, .ends = true);
+                   .budget = budget, .weight = 1, .ends = true);
     run(trace, body.block);
     return trace;
 }
@@ -379,6 +393,10 @@ const IrSource *ir_trace_sources(const IrTrace *trace) {
 
 double ir_trace_operations(const IrTrace *trace) {
     return trace->operations;
+}
+
+int64_t ir_trace_steps(const IrTrace *trace) {
+    return trace->steps;
 }
 
 bool ir_trace_ends(const IrTrace *trace) {

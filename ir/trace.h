@@ -10,8 +10,8 @@
 
 typedef struct IrTrace IrTrace;
 
-/* The body makes no calls. */
-IrTrace *ir_trace(Arena *arena, IrBody body);
+/* The body makes no calls. The budget counts the expressions and elements visited. */
+IrTrace *ir_trace(Arena *arena, IrBody body, int64_t budget);
 void ir_trace_free(IrTrace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrTrace, ir_trace_free)
 
@@ -25,6 +25,8 @@ const MrSite *ir_trace_overreach(const IrTrace *trace, int32_t *position);
 const IrSource *ir_trace_sources(const IrTrace *trace);
 
 double ir_trace_operations(const IrTrace *trace);
+/* How much of the budget it took. */
+int64_t ir_trace_steps(const IrTrace *trace);
 
 /* Whether every loop was followed to its end. */
 bool ir_trace_ends(const IrTrace *trace);

@@ -71,6 +71,9 @@ static const char *verify_statement(const IrStatement *statement, GHashTable *sc
                : varies               ? "control flow differs between lanes"
                                       : NULL;
     case IR_FOR: return varies ? "control flow differs between lanes" : NULL;
+    case IR_RANDOM:
+    case IR_NATIVE:
+    case IR_SEND:
     case IR_CALL:
         for (int i = 0; i < statement->argument_count; i++) {
             const IrArgument argument = statement->arguments[i];
@@ -85,7 +88,7 @@ static const char *verify_statement(const IrStatement *statement, GHashTable *sc
             if (problem)
                 return problem;
         }
-        return !statement->function->body.first ||
+        return !statement->function || !statement->function->body.first ||
                        statement->function->parameters->len == (guint)statement->argument_count
                    ? NULL
                    : "a call has the wrong number of arguments";
@@ -126,7 +129,7 @@ static const char *verify_filter(const IrFilter *filter, GHashTable *verified) {
     if (code && code->parameters->len != filter->tables->len)
         return "an instance's tables do not match its code";
     const char *problem = NULL;
-    for (int phase = 0; phase < IR_PHASES && !problem; phase++) {
+    for (int phase = 0; phase < filter->phase_count && !problem; phase++) {
         const IrFunction *function = filter->phases[phase].function;
         const IrBlock *block = !function ? NULL
                                : code    ? &code->bodies[phase].block
@@ -150,8 +153,8 @@ const char *ir_verify_graph(const IrGraph *graph) {
             return "a channel leads backwards outside a feedback loop";
         if (flow->steady.peek < flow->steady.pop)
             return "a window is narrower than its pop rate";
-        if (channel->producer->repetitions * flow->steady.push !=
-            channel->consumer->repetitions * flow->steady.pop)
+        if (!mr_flow_is_dynamic(flow) && channel->producer->repetitions * flow->steady.push !=
+                                             channel->consumer->repetitions * flow->steady.pop)
             return "the schedule does not balance";
     }
     g_autoptr(GHashTable) verified = g_hash_table_new(NULL, NULL);

@@ -92,7 +92,7 @@ static Addressing address(Fusion *fusion, const IrChannel *channel, const int64_
 }
 
 static void address_stage(Fusion *fusion, Buffer *stage) {
-    const int32_t window = stage->node->filter->phases[IR_WORK].rates.peek;
+    const int32_t window = stage->node->filter->phases[MR_WORK].rates.peek;
     if (window == 0)
         return;
     const IrChannel *input = stage->node->inputs->pdata[0];

@@ -17,7 +17,7 @@ static Buffer *buffer_for(Fusion *fusion, const IrNode *node, const IrChannel *c
     buffer = ARENA_COPY(fusion->arena, Buffer, node, channel, .width = 1, .workspace = -1, .jam = 1,
                         .lowest = INT64_MAX, .highest = INT64_MIN);
     if (node) {
-        buffer->width = node->filter->phases[IR_WORK].rates.push;
+        buffer->width = node->filter->phases[MR_WORK].rates.push;
         buffer->start = node->startup;
         buffer->period = own_repetitions(fusion, node);
         buffer->ranks = ARENA_ARRAY(fusion->arena, int32_t, buffer->period + 1);

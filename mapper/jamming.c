@@ -41,7 +41,7 @@ static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
 }
 
 Jamming mapper_jamming(const IrFilter *filter) {
-    const IrBody body = filter->code->bodies[IR_WORK];
+    const IrBody body = filter->code->bodies[MR_WORK];
     g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
     g_hash_table_add(dependent, (gpointer)body.input);
     ir_spread_dependence(body.block, dependent);
@@ -54,6 +54,6 @@ Jamming mapper_jamming(const IrFilter *filter) {
            nodes * factor * 2 <= LARGEST_JAMMED &&
            filter->local_scalars * factor * 2 <= LARGEST_ARRAYS)
         factor *= 2;
-    const MrRates rates = filter->phases[IR_WORK].rates;
+    const MrRates rates = filter->phases[MR_WORK].rates;
     return (Jamming){factor, survey.is_long || rates.peek > rates.pop};
 }

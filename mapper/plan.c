@@ -1,5 +1,5 @@
 /* Cuts each parallel region into partitions that fit the device, and predicts their cost. */
-#include "ir/schedule.h"
+#include "ir/balance.h"
 #include "ir/share.h"
 #include "mapper/fusion.h"
 

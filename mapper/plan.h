@@ -104,6 +104,12 @@ static inline bool mapper_is_fused(const Partition *partition) {
     return partition->ports && partition->ports->len > 0;
 }
 
+/* A filter with settings is alone in its partition. */
+static inline int32_t mapper_setting_length(const Partition *partition) {
+    const IrFilter *filter = ((const IrNode *)partition->nodes->pdata[0])->filter;
+    return filter ? filter->code->state_length : 0;
+}
+
 static inline const char *mapper_shape_name(Shape shape) {
     return shape == SHAPE_HOST ? "host" : "lanes";
 }

@@ -2,49 +2,38 @@
  * its kind that its inputs allow, which makes every region convex and as large as it can be. */
 #include "mapper/regions.h"
 
-enum { LARGEST_PARALLEL_FIRING = 1 << 19 }; /* scalars; each SIMD lane needs a copy */
+enum { MOST_PARALLEL_REGIONS = 32 }; /* each takes a thread, and so does the one after it */
+
+/* A parallel level is divided further by teams: nodes that no static rate ties together cannot
+ * share a launch, and a receiver's launches end where its messages arrive. */
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    Placement *placements;
+    int *levels, *teams; /* by node */
+} Leveller;
 
 static bool is_file(const IrNode *node) {
     return node->kind == MR_READER || node->kind == MR_WRITER;
 }
 
-static const char *why_sequential(Arena *arena, const IrNode *node) {
-    const IrFilter *filter = node->filter;
-    if (node->in_loop)
-        return "is in a feedback loop";
-    if (filter && filter->prints)
-        return "prints";
-    if (filter && filter->needs_stack)
-        return "recurses or sizes an array at run time";
-    if (filter && filter->state != IR_STATE_NONE)
-        return arena_format(arena, "carries '%s' from one firing to the next", filter->state_field);
-    if (node->repetitions == 0)
-        return "does not fire in the steady state";
-    int64_t scalars = filter ? filter->local_scalars : 0;
+static int lowest_level(const Leveller *leveller, const IrNode *node, int level) {
+    const bool sequential = leveller->placements[node->id].reason;
     FOR_EACH (const IrChannel, input, node->inputs) {
-        if (input->flow.steady.pop == 0 && input->flow.steady.peek > 0)
-            return "peeks without popping";
-        scalars += input->flow.steady.peek;
+        const int32_t producer = input->producer->id;
+        const bool is_apart = !is_file(input->producer) && leveller->levels[producer] % 2 == 0 &&
+                              leveller->teams[producer] != leveller->teams[node->id];
+        if (producer < node->id)
+            level = MAX(level, leveller->levels[producer] + is_apart);
     }
-    FOR_EACH (const IrChannel, output, node->outputs)
-        scalars += output->flow.steady.push;
-    return scalars > LARGEST_PARALLEL_FIRING
-               ? arena_format(arena, "holds more than %d values in one firing",
-                              LARGEST_PARALLEL_FIRING)
-               : NULL;
-}
-
-static int lowest_level(const IrNode *node, const int *levels, bool sequential) {
-    int level = 0;
-    FOR_EACH (const IrChannel, input, node->inputs)
-        if (input->producer->id < node->id)
-            level = MAX(level, levels[input->producer->id]);
     return level + (level % 2 != sequential);
 }
 
 /* What depends on no input moves down to its consumers, where it costs no transfer. */
-static void sink_constants(Arena *arena, const IrGraph *graph, int *levels) {
-    bool *constant = ARENA_ARRAY(arena, bool, graph->nodes->len);
+static void sink_constants(const Leveller *leveller) {
+    const IrGraph *graph = leveller->graph;
+    int *levels = leveller->levels;
+    bool *constant = ARENA_ARRAY(leveller->arena, bool, graph->nodes->len);
     FOR_EACH (const IrNode, node, graph->nodes) {
         constant[node->id] = !is_file(node) && levels[node->id] == 0;
         FOR_EACH (const IrChannel, input, node->inputs)
@@ -53,31 +42,43 @@ static void sink_constants(Arena *arena, const IrGraph *graph, int *levels) {
     for (int64_t id = graph->nodes->len - 1; id >= 0; id--) {
         int level = INT_MAX;
         FOR_EACH (const IrChannel, output, ir_graph_node(graph, id)->outputs)
-            level = MIN(level, levels[output->consumer->id]);
-        if (constant[id] && level < INT_MAX)
+            level = MIN(level, levels[output->consumer->id] -
+                                   (leveller->teams[output->consumer->id] != leveller->teams[id]));
+        if (constant[id] && level > 0 && level < INT_MAX)
             levels[id] = level - level % 2;
     }
 }
 
-static int assign_levels(Arena *arena, const IrGraph *graph, const Placement *placements,
-                         int *levels) {
-    int count = 0;
-    FOR_EACH (const IrNode, node, graph->nodes) {
-        levels[node->id] = lowest_level(node, levels, placements[node->id].reason != NULL);
-        if (node->kind == MR_READER)
-            levels[node->id] = 0;
-        count = MAX(count, levels[node->id] + 2);
+/* Gives the highest level of the nodes that go `together`, which start at `floor`. */
+static int raise_levels(const Leveller *leveller, const bool *together, int floor) {
+    int highest = 0;
+    FOR_EACH (const IrNode, node, leveller->graph->nodes) {
+        leveller->levels[node->id] =
+            node->kind == MR_READER ? 0
+                                    : lowest_level(leveller, node, together[node->id] ? floor : 0);
+        highest = MAX(highest, together[node->id] ? leveller->levels[node->id] : 0);
     }
-    sink_constants(arena, graph, levels);
+    return highest;
+}
+
+/* Orders the regions. */
+static int64_t key_of(const Leveller *leveller, const IrNode *node) {
+    const int level = leveller->levels[node->id];
+    return (int64_t)level << 32 | (level % 2 ? 0 : leveller->teams[node->id]);
+}
+
+static void assign_levels(const Leveller *leveller, const bool *together) {
+    raise_levels(leveller, together, raise_levels(leveller, together, 0));
+    sink_constants(leveller);
     /* Splitters and joiners alone are not worth a kernel. */
-    bool *has_filter = ARENA_ARRAY(arena, bool, count + 1);
-    FOR_EACH (const IrNode, node, graph->nodes)
-        has_filter[levels[node->id]] |= node->filter && node->outputs->len;
-    FOR_EACH (const IrNode, node, graph->nodes) {
-        int *level = &levels[node->id];
-        *level += *level % 2 == 0 && !has_filter[*level];
-    }
-    return count;
+    g_autoptr(GHashTable) computing = g_hash_table_new(g_int64_hash, g_int64_equal);
+    FOR_EACH (const IrNode, node, leveller->graph->nodes)
+        if (node->filter && node->outputs->len)
+            g_hash_table_add(computing,
+                             ARENA_COPY(leveller->arena, int64_t, key_of(leveller, node)));
+    FOR_EACH (const IrNode, node, leveller->graph->nodes)
+        leveller->levels[node->id] |=
+            !g_hash_table_contains(computing, &(int64_t){key_of(leveller, node)});
 }
 
 static void find_history(Region *region, Placement *placements) {
@@ -117,78 +118,88 @@ static const char *explain(Arena *arena, const Region *region, const Placement *
                         placements[first->id].reason, others);
 }
 
-static Regions *group_levels(Arena *arena, const IrGraph *graph, Placement *placements,
-                             const int *levels, int count) {
-    Regions *regions = ARENA_COPY(arena, Regions, arena_list(arena), placements);
-    Region *by_level = ARENA_ARRAY(arena, Region, count);
-    FOR_EACH (IrNode, node, graph->nodes) {
+static gint compare_places(gconstpointer first, gconstpointer second, gpointer leveller) {
+    const IrNode *a = *(IrNode *const *)first;
+    const IrNode *b = *(IrNode *const *)second;
+    const int64_t lead = key_of(leveller, a) - key_of(leveller, b);
+    return lead ? (lead > 0) - (lead < 0) : a->id - b->id;
+}
+
+static Regions *group_levels(Leveller *leveller) {
+    Arena *arena = leveller->arena;
+    Regions *regions = ARENA_COPY(arena, Regions, arena_list(arena), leveller->placements);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_copy(leveller->graph->nodes, NULL, NULL);
+    g_ptr_array_sort_with_data(nodes, compare_places, leveller);
+    Region *last = NULL;
+    FOR_EACH (IrNode, node, nodes) {
         if (is_file(node))
             continue;
-        Region *region = &by_level[levels[node->id]];
-        region->nodes = region->nodes ? region->nodes : arena_list(arena);
-        g_ptr_array_add(region->nodes, node);
-        placements[node->id].region = region;
+        if (!last || key_of(leveller, node) != key_of(leveller, last->nodes->pdata[0])) {
+            last = ARENA_COPY(arena, Region, (int32_t)regions->list->len,
+                              leveller->levels[node->id] % 2 == 0, .nodes = arena_list(arena));
+            g_ptr_array_add(regions->list, last);
+        }
+        g_ptr_array_add(last->nodes, node);
+        last->operations += node->filter ? (double)node->repetitions * node->filter->operations : 0;
+        regions->placements[node->id].region = last;
     }
-    for (int level = 0; level < count; level++) {
-        Region *region = &by_level[level];
-        if (!region->nodes)
-            continue;
-        region->id = (int32_t)regions->list->len;
-        region->parallel = level % 2 == 0;
+    FOR_EACH (Region, region, regions->list) {
         if (region->parallel)
-            find_history(region, placements);
+            find_history(region, regions->placements);
         else
-            region->reason = explain(arena, region, placements);
-        g_ptr_array_add(regions->list, region);
+            region->reason = explain(arena, region, regions->placements);
     }
     return regions;
 }
 
+static gint compare_work(gconstpointer first, gconstpointer second) {
+    const Region *a = *(Region *const *)first;
+    const Region *b = *(Region *const *)second;
+    return a->operations != b->operations
+               ? (a->operations < b->operations) - (a->operations > b->operations)
+               : a->id - b->id;
+}
+
+/* Returns whether there were too many. */
+static bool demote_lightest(const Regions *regions) {
+    g_autoptr(GPtrArray) parallel = g_ptr_array_new();
+    FOR_EACH (Region, region, regions->list)
+        if (region->parallel)
+            g_ptr_array_add(parallel, region);
+    g_ptr_array_sort(parallel, compare_work);
+    for (guint i = MOST_PARALLEL_REGIONS; i < parallel->len; i++)
+        FOR_EACH (const IrNode, node, ((const Region *)parallel->pdata[i])->nodes)
+            regions->placements[node->id].reason =
+                "is among the lightest of too many parallel regions";
+    return parallel->len > MOST_PARALLEL_REGIONS;
+}
+
+static Leveller new_leveller(Arena *arena, const IrGraph *graph) {
+    const guint count = graph->nodes->len;
+    return (Leveller){arena, graph, ARENA_ARRAY(arena, Placement, count),
+                      ARENA_ARRAY(arena, int, count), ARENA_ARRAY(arena, int, count)};
+}
+
 const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph) {
-    Placement *placements = ARENA_ARRAY(arena, Placement, graph->nodes->len);
-    int *levels = ARENA_ARRAY(arena, int, graph->nodes->len);
+    Leveller leveller = new_leveller(arena, graph);
+    const bool *together = mapper_find_sequential(arena, graph, leveller.placements);
+    const bool has_parts = ir_graph_runs_on_demand(graph);
     FOR_EACH (const IrNode, node, graph->nodes)
-        placements[node->id].reason = is_file(node) ? NULL : why_sequential(arena, node);
-    return group_levels(arena, graph, placements, levels,
-                        assign_levels(arena, graph, placements, levels));
+        leveller.teams[node->id] = leveller.placements[node->id].is_receiver
+                                       ? graph->part_count + node->id
+                                   : has_parts ? node->part
+                                               : 0;
+    for (;;) {
+        assign_levels(&leveller, together);
+        const Regions *regions = group_levels(&leveller);
+        if (!demote_lightest(regions))
+            return regions;
+    }
 }
 
 const Regions *mapper_single_region(Arena *arena, const IrGraph *graph) {
-    int *levels = ARENA_ARRAY(arena, int, graph->nodes->len);
+    Leveller leveller = new_leveller(arena, graph);
     for (guint i = 0; i < graph->nodes->len; i++)
-        levels[i] = 1;
-    return group_levels(arena, graph, ARENA_ARRAY(arena, Placement, graph->nodes->len), levels, 2);
-}
-
-MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *regions,
-                          MrNode **nodes) {
-    *nodes = ARENA_ARRAY(arena, MrNode, graph->nodes->len);
-    FOR_EACH (const IrNode, node, graph->nodes) {
-        int32_t *ids = ARENA_ARRAY(arena, int32_t, node->inputs->len + node->outputs->len);
-        FOR_EACH (const IrChannel, input, node->inputs)
-            ids[input_index] = input->id;
-        FOR_EACH (const IrChannel, output, node->outputs)
-            ids[node->inputs->len + output_index] = output->id;
-        const Region *region = regions->placements[node->id].region;
-        (*nodes)[node->id] = (MrNode){node->kind,
-                                      node->path,
-                                      region ? region->id : -1,
-                                      node->startup,
-                                      node->repetitions,
-                                      (int32_t)node->inputs->len,
-                                      (int32_t)node->outputs->len,
-                                      ids,
-                                      .prints = node->filter && node->filter->prints,
-                                      .file = node->file};
-    }
-    MrChannel *channels = ARENA_ARRAY(arena, MrChannel, graph->channels->len);
-    FOR_EACH (const IrChannel, channel, graph->channels)
-        channels[channel->id] = (MrChannel){channel->flow, channel->enqueued};
-    MrRegion *list = ARENA_ARRAY(arena, MrRegion, regions->list->len);
-    FOR_EACH (const Region, region, regions->list)
-        list[region->id] = (MrRegion){region->parallel, region->first_iteration};
-    return (MrProgram){(int32_t)graph->nodes->len,  (int32_t)graph->channels->len,
-                       (int32_t)regions->list->len, .nodes = *nodes,
-                       .channels = channels,        .regions = list,
-                       .preamble = graph->preamble, .iterations = MR_UNLIMITED};
+        leveller.levels[i] = 1;
+    return group_levels(&leveller);
 }

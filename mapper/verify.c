@@ -38,7 +38,7 @@ static const char *verify_layout(const Partition *partition) {
         if (count % stage->jam)
             return "a stage's firings do not divide into its jammed groups";
         if (!writes_inside(stage, partition) ||
-            !reads_inside(&stage->input, count, stage->node->filter->phases[IR_WORK].rates.peek,
+            !reads_inside(&stage->input, count, stage->node->filter->phases[MR_WORK].rates.peek,
                           partition->slots))
             return "a stage reaches outside its arena";
     }

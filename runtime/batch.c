@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { ALIGNMENT = 32 }; /* scalars: what OpenCL devices ask of a buffer */
+
 void mr_batch_create(MrBatch *batch, const MrProgram *program, int64_t iterations) {
     *batch = (MrBatch){.from = MR_NEW(int64_t, program->node_count),
                        .to = MR_NEW(int64_t, program->node_count),
@@ -34,6 +36,60 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     free(batch->printed);
 }
 
+/* Returns the scalars that the views take. The first new scalar of each is aligned, so that vector
+ * stores do not straddle cache lines. */
+static int64_t place_views(MrBatch *batch, const MrProgram *program, int64_t length,
+                           const int64_t *margins, const MrRange *spans, MrScalar *items) {
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        const MrFlow *flow = &program->channels[id].flow;
+        const MrRange span = spans[id];
+        if (span.end < 0)
+            continue;
+        const int64_t history =
+            program->part_count ? 0
+                                : mr_flow_produced(flow, batch->from[flow->producer]) - span.begin;
+        length = mr_divide_up(length + margins[id] + history, ALIGNMENT) * ALIGNMENT - history;
+        if (items)
+            batch->views[id] = (MrView){items + length, span.begin};
+        length += span.end - span.begin + margins[id];
+    }
+    return length;
+}
+
+static MrScalar *aligned(MrScalar *memory) {
+    const uintptr_t bytes = ALIGNMENT * sizeof(MrScalar);
+    return memory + (bytes - (uintptr_t)memory % bytes) % bytes / sizeof(MrScalar);
+}
+
+void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, int64_t header_length,
+                      const int64_t *margins, const MrRange *spans) {
+    batch->length = place_views(batch, program, header_length, margins, spans, NULL);
+    if (batch->length >= batch->capacity) {
+        free(batch->memory);
+        batch->capacity = batch->length + batch->length / 8 + 1;
+        batch->memory = MR_NEW(MrScalar, batch->capacity + ALIGNMENT);
+        batch->items = aligned(batch->memory);
+    }
+    place_views(batch, program, header_length, margins, spans, batch->items);
+}
+
+bool *mr_find_fed(const MrProgram *program) {
+    bool *is_fed = MR_NEW(bool, program->node_count);
+    for (int32_t id = 0; id < program->node_count; id++)
+        is_fed[id] = program->nodes[id].kind == MR_READER;
+    for (bool spread = true; spread;) {
+        spread = false;
+        for (int32_t id = 0; id < program->node_count; id++) {
+            for (int32_t port = 0; port < program->nodes[id].input_count && !is_fed[id]; port++) {
+                const MrFlow *flow = mr_input_of(program, &program->nodes[id], port);
+                is_fed[id] = is_fed[flow->producer] && mr_flow_carries(flow);
+                spread |= is_fed[id];
+            }
+        }
+    }
+    return is_fed;
+}
+
 int64_t mr_iteration_of(const MrNode *node, int64_t firing) {
     return firing < node->startup ? -1 : (firing - node->startup) / mr_most(node->repetitions, 1);
 }
@@ -54,8 +110,17 @@ void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
     }
 }
 
-int64_t mr_first_producing(const MrFlow *flow, int64_t firing) {
-    return mr_flow_firings_to_produce(flow, mr_flow_consumed(flow, firing) + 1) - 1;
+void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
+                     const int64_t *ends, int64_t *restart) {
+    restart[id] = fired[id];
+    for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
+        const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
+        if (mr_is_fused_away(program, flow) && restart[flow->consumer] < ends[flow->consumer])
+            restart[id] = mr_least(restart[id],
+                                   mr_flow_firings_to_produce(
+                                       flow, mr_flow_consumed(flow, restart[flow->consumer]) + 1) -
+                                       1);
+    }
 }
 
 void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing,

@@ -4,6 +4,10 @@
 
 #include "common/program.h"
 
+typedef struct {
+    int64_t begin, end;
+} MrRange;
+
 /* Part of a channel, addressed by absolute position. */
 typedef struct {
     MrScalar *data;
@@ -41,14 +45,24 @@ typedef struct {
 void mr_batch_create(MrBatch *batch, const MrProgram *program, int64_t iterations);
 void mr_batch_destroy(MrBatch *batch, const MrProgram *program);
 
+/* Gives each channel a view of its span of positions, or none if that ends at -1. */
+void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, int64_t header_length,
+                      const int64_t *margins, const MrRange *spans);
+
+/* By node, for the caller to free: whether it is a reader, or downstream of one. */
+bool *mr_find_fed(const MrProgram *program);
+
+/* A parallel region keeps nothing inside, so to go on from `fired` it fires some nodes again, to
+ * refill the windows of those that have not reached their `ends`. Call this for later nodes first.
+ */
+void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
+                     const int64_t *ends, int64_t *restart);
+
 /* The iteration of a firing; -1 for start-up. */
 int64_t mr_iteration_of(const MrNode *node, int64_t firing);
 
 /* Lowers firing counts until each node's inputs allow its own. */
 void mr_limit_by_inputs(const MrProgram *program, int64_t *firings);
-
-/* The first firing of the producer whose output a consumer that starts at `firing` reads. */
-int64_t mr_first_producing(const MrFlow *flow, int64_t firing);
 
 /* Ends the run with the iteration in which a firing faulted. What can still fire in it does. */
 void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing,
@@ -68,6 +82,13 @@ static inline const MrFlow *mr_input_of(const MrProgram *program, const MrNode *
 static inline const MrFlow *mr_output_of(const MrProgram *program, const MrNode *node,
                                          int32_t port) {
     return mr_input_of(program, node, node->input_count + port);
+}
+
+/* In a program with parts: whether the node fires by the count of iterations, and not only when its
+ * output is wanted. */
+static inline bool mr_is_scheduled(const MrProgram *program, const MrNode *node) {
+    return program->parts[node->part].is_counted &&
+           !(node->output_count && mr_output_of(program, node, 0)->pushes_vary);
 }
 
 #endif

@@ -4,12 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files hold little-endian items");
 
 static bool is_standard(const MrFile *file) {
     return strcmp(file->path, "-") == 0;
@@ -19,7 +16,7 @@ const char *mr_file_name(const MrFile *file) {
     return !is_standard(file) ? file->path : file->is_output ? "standard output" : "standard input";
 }
 
-static bool fail(const MrFile *file, const char *action) {
+bool mr_file_fail(const MrFile *file, const char *action) {
     return mr_error("cannot %s %s: %s", action, mr_file_name(file), strerror(errno));
 }
 
@@ -58,8 +55,9 @@ bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *op
     *files->prints = (MrFile){program->preamble[0] ? "-" : NULL, -1, .is_output = true};
     *files->stats = (MrFile){options->stats_file, -1, .is_output = true};
     for (int32_t id = 0; id < program->node_count; id++) {
-        files->list[id] = (MrFile){program->nodes[id].file, -1,
-                                   .is_output = program->nodes[id].kind == MR_WRITER};
+        files->list[id] =
+            (MrFile){program->nodes[id].file, -1, .is_output = program->nodes[id].kind == MR_WRITER,
+                     .format = program->nodes[id].format};
         if (program->nodes[id].prints)
             files->prints->path = "-";
     }
@@ -82,9 +80,9 @@ static bool open_file(MrFile *file) {
         file->was_created = file->descriptor >= 0;
     }
     if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
-        return fail(file, file->is_output ? "write" : "read");
+        return mr_file_fail(file, file->is_output ? "write" : "read");
     errno = EISDIR;
-    return !S_ISDIR(file->status.st_mode) || fail(file, "read");
+    return !S_ISDIR(file->status.st_mode) || mr_file_fail(file, "read");
 }
 
 static bool check_distinct(const MrFiles *files, const MrFile *file) {
@@ -128,45 +126,19 @@ bool mr_files_open_outputs(MrFiles *files) {
         }
         if (opened && file->path && file->is_output && !is_standard(file) &&
             S_ISREG(file->status.st_mode) && ftruncate(file->descriptor, 0) != 0)
-            opened = fail(file, "write");
+            opened = mr_file_fail(file, "write");
     }
     return opened;
 }
 
 bool mr_files_close(MrFiles *files) {
     bool stored = true;
-    for (const MrFile *file = files->list; file < files->list + files->count; file++)
+    for (MrFile *file = files->list; file < files->list + files->count; file++) {
+        stored &= mr_file_flush(file);
         if (file->descriptor >= 0 && !is_standard(file) && close(file->descriptor) != 0 &&
             file->is_output)
-            stored = fail(file, "write");
+            stored = mr_file_fail(file, "write");
+    }
     free(files->list);
     return stored;
-}
-
-int64_t mr_file_read(const MrFile *file, void *buffer, int64_t bytes) {
-    int64_t done = 0;
-    while (done < bytes) {
-        int state = 0;
-        pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state);
-        const ssize_t count = read(file->descriptor, (char *)buffer + done, bytes - done);
-        pthread_setcancelstate(state, NULL);
-        if (count == 0)
-            break;
-        if (count < 0 && errno != EINTR) {
-            fail(file, "read");
-            return -1;
-        }
-        done += mr_most(count, 0);
-    }
-    return done;
-}
-
-bool mr_file_write(const MrFile *file, const void *buffer, int64_t bytes) {
-    for (int64_t done = 0; done < bytes;) {
-        const ssize_t count = write(file->descriptor, (const char *)buffer + done, bytes - done);
-        if (count < 0 && errno != EINTR)
-            return fail(file, "write");
-        done += mr_most(count, 0);
-    }
-    return true;
 }

@@ -10,6 +10,10 @@ typedef struct {
     const char *path; /* NULL if there is no such file; "-" for a standard stream */
     int descriptor;
     bool is_output, was_created;
+    MrFormat format;
+    bool has_ended;
+    uint8_t byte;  /* of a file of bits: the one that is partly read or filled */
+    int bit_count; /* in that byte */
     struct stat status;
 } MrFile;
 
@@ -30,9 +34,17 @@ bool mr_files_close(MrFiles *files);
 /* For messages. */
 const char *mr_file_name(const MrFile *file);
 
-/* Reads until the buffer is full or the file ends. Returns the bytes read, or -1 after a message.
- * The thread may be cancelled while it waits here, and nowhere else. */
-int64_t mr_file_read(const MrFile *file, void *buffer, int64_t bytes);
+/* Reads from `least` to `most` items of `width` scalars, or fewer if the file ends. Returns their
+ * number, or -1 after a message. The thread may be cancelled while it waits here, and nowhere else.
+ */
+int64_t mr_file_read_items(MrFile *file, MrScalar *items, int32_t width, int64_t least,
+                           int64_t most);
+bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count);
 bool mr_file_write(const MrFile *file, const void *buffer, int64_t bytes);
+/* Writes the last byte of a file of bits. */
+bool mr_file_flush(MrFile *file);
+
+/* Reports errno, and returns false. */
+bool mr_file_fail(const MrFile *file, const char *action);
 
 #endif

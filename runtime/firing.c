@@ -27,23 +27,69 @@ void mr_release(const MrBlock *block) {
     release_newest(block->firing);
 }
 
-static bool run_filter(MrFire *fire, MrFiring *firing) {
-    firing->completed = 0;
-    if (setjmp(firing->escape) == 0) {
-        fire(firing);
-        return true;
-    }
+void mr_release_all(MrFiring *firing) {
     while (firing->allocations)
         release_newest(firing);
-    return false;
+}
+
+static void finish_tapes(MrFiring *firing) {
+    const MrTapes *tapes = &firing->tapes;
+    if (tapes->pushed < tapes->rules->least.push)
+        mr_fault_count(firing, MR_FAULT_MISSING_PUSH);
+    while (tapes->pause && tapes->popped < tapes->rules->least.pop)
+        mr_pop(firing);
+}
+
+static void fire_one_by_one(MrFire *fire, const MrRules *rules, MrFiring *firing) {
+    for (int64_t done = 0; done < firing->count; done++) {
+        firing->completed = (int32_t)done;
+        firing->tapes = (MrTapes){firing->input + done * rules->least.pop,
+                                  firing->output + done * rules->least.push,
+                                  .readable = MR_UNLIMITED, .behind = INT32_MAX, .rules = rules};
+        fire(firing);
+        finish_tapes(firing);
+    }
+}
+
+bool mr_run_phase(const MrNode *node, int32_t phase, MrFiring *firing) {
+    static const MrRules of_handlers = {.most.peek = MR_ANY_RATE};
+    firing->tables = node->tables;
+    firing->phase = phase;
+    firing->completed = 0;
+    if (setjmp(firing->escape)) {
+        mr_release_all(firing);
+        return false;
+    }
+    if (!node->rules) {
+        node->phases[phase](firing);
+    } else if (phase >= MR_FIRST_HANDLER || !node->is_dynamic) {
+        fire_one_by_one(node->phases[phase],
+                        phase >= MR_FIRST_HANDLER ? &of_handlers : &node->rules[phase], firing);
+    } else {
+        node->phases[phase](firing);
+        finish_tapes(firing);
+    }
+    return true;
+}
+
+/* A handler reads its arguments as a tape. */
+bool mr_run_handler(const MrNode *node, MrMessage message, MrFiring *firing) {
+    MrScalar nothing = {0};
+    firing->input = message.arguments;
+    firing->output = &nothing;
+    firing->count = 1;
+    const bool ran = mr_run_phase(node, MR_FIRST_HANDLER + message.handler, firing);
+    firing->output = NULL;
+    return ran;
 }
 
 static int64_t fire_filter(const MrProgram *program, const MrNode *node, const MrView *views,
                            int64_t from, int64_t to, MrFiring *firing) {
     MrScalar nothing = {0};
-    firing->tables = node->tables;
+    firing->node = (int32_t)(node - program->nodes);
     while (from < to) {
-        const bool is_prework = from == 0 && node->prework;
+        const int32_t phase = mr_phase_of(node, from);
+        firing->first = from;
         firing->input = node->input_count
                             ? mr_view_at(views[node->channels[0]],
                                          mr_flow_consumed(mr_input_of(program, node, 0), from))
@@ -52,8 +98,8 @@ static int64_t fire_filter(const MrProgram *program, const MrNode *node, const M
                              ? mr_view_at(views[node->channels[node->input_count]],
                                           mr_flow_produced(mr_output_of(program, node, 0), from))
                              : &nothing;
-        firing->count = is_prework ? 1 : (int32_t)mr_least(to - from, INT32_MAX);
-        if (!run_filter(is_prework ? node->prework : node->work, firing))
+        firing->count = phase == MR_PREWORK ? 1 : (int32_t)mr_least(to - from, INT32_MAX);
+        if (!mr_run_phase(node, phase, firing))
             return from + firing->completed;
         from += firing->count;
     }

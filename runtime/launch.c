@@ -20,6 +20,10 @@ typedef struct {
     int64_t workers, steps;
 } Geometry;
 
+static int32_t header_length(const MrPartition *partition) {
+    return MR_HEADER_PORTS + partition->port_count + partition->setting_length;
+}
+
 bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region,
                         const MrPlan *plan, MrDevice *device, int32_t *header) {
     *launcher =
@@ -33,7 +37,7 @@ bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t 
         if (launcher->count == 0)
             launcher->partitions = partition;
         launcher->calls[launcher->count++].header = *header;
-        *header += MR_HEADER_PORTS + partition->port_count;
+        *header += header_length(partition);
     }
     if (device && launcher->count)
         launcher->queue = mr_queue_create(device, launcher->partitions, launcher->count);
@@ -204,8 +208,7 @@ static int64_t keep_history(const MrLauncher *launcher, MrBatch *batch, int64_t 
 static bool run_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last,
                           int64_t scratch_length) {
     const MrPartition *final = &launcher->partitions[launcher->count - 1];
-    const int64_t headers_end =
-        launcher->calls[launcher->count - 1].header + MR_HEADER_PORTS + final->port_count;
+    const int64_t headers_end = launcher->calls[launcher->count - 1].header + header_length(final);
     MrTransfer *transfers = MR_NEW(MrTransfer, headers_end - launcher->header);
     MrLaunch launch = {batch->items,    batch->length, scratch_length,
                        launcher->calls, transfers,     .transfer_count = 2};
@@ -238,11 +241,15 @@ static void run_on_host(MrLauncher *launcher, MrBatch *batch, int64_t scratch_le
         launcher->partitions[i].host(batch->items, launcher->scratch, launcher->calls[i].header);
 }
 
-MrLaunchResult mr_launch(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last) {
+MrLaunchResult mr_launch(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last,
+                         const MrScalar *settings) {
     if (launcher->count == 0)
         return MR_LAUNCH_DONE;
     const int64_t scratch_length = lay_out_scratch(launcher, first, last);
     write_headers(launcher, batch, first, last);
+    memcpy(batch->items + launcher->calls->header + MR_HEADER_PORTS +
+               launcher->partitions->port_count,
+           settings, sizeof *settings * launcher->partitions->setting_length);
     MrScalar *saved = MR_NEW(MrScalar, keep_history(launcher, batch, first, NULL, false));
     keep_history(launcher, batch, first, saved, false);
     bool ran = true;

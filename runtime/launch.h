@@ -34,6 +34,8 @@ int64_t mr_launcher_scratch_rate(const MrLauncher *launcher);
 /* Raises each channel's margin to what a launch of up to so many iterations may touch. */
 void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, int64_t *margins);
 
-MrLaunchResult mr_launch(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last);
+/* A filter with settings has a region to itself. */
+MrLaunchResult mr_launch(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last,
+                         const MrScalar *settings);
 
 #endif

@@ -13,37 +13,34 @@ static int start_and_run(MrRun *run) {
         return MR_EXIT_USAGE;
     if (!mr_files_open_inputs(&run->files) || !mr_place_regions(run))
         return MR_EXIT_FAULT;
-    const int64_t batch_size = mr_choose_batch_size(run);
-    if (batch_size == 0)
+    if (!mr_choose_batch_sizes(run))
         return MR_EXIT_USAGE;
     if (!mr_files_open_outputs(&run->files) ||
         !mr_file_write(run->files.prints, program->preamble, (int64_t)strlen(program->preamble)))
         return MR_EXIT_FAULT;
 
-    for (int32_t region = 0; region < program->region_count; region++)
-        mr_launcher_widen_margins(&run->stages[region].launcher, batch_size, run->margins);
-    run->planner = (MrPlanner){program,
-                               &run->files,
-                               batch_size,
-                               run->options->iterations,
-                               run->header_length,
-                               .margins = run->margins};
-    mr_planner_start(&run->planner);
+    for (const MrStage *stage = run->stages; stage < run->stages + program->region_count; stage++)
+        mr_launcher_widen_margins(
+            &stage->launcher, run->batch_sizes[program->nodes[stage->nodes[0]].part], run->margins);
     run->startup_seconds = mr_seconds() - started;
-    bool is_sound = mr_run_pipeline(run);
+    bool is_sound = program->part_count ? mr_run_on_demand(run) : mr_run_pipeline(run);
     run->steady_seconds = mr_seconds() - started - run->startup_seconds;
     if (run->options->wants_stats)
         is_sound &= mr_report_stats(run);
-    mr_planner_finish(&run->planner);
+
     return is_sound ? EXIT_SUCCESS : MR_EXIT_FAULT;
 }
 
 static int run_with(const MrProgram *program, const MrOptions *options) {
-    MrRun run = {program, options, .stages = MR_NEW(MrStage, program->region_count),
+    MrRun run = {program,
+                 options,
+                 .stages = MR_NEW(MrStage, program->region_count),
                  .margins = MR_NEW(int64_t, program->channel_count),
+                 .services = program->services,
+                 .batch_sizes = MR_NEW(int64_t, mr_most(1, program->part_count)),
                  .fired = MR_NEW(int64_t, program->node_count)};
     for (int32_t region = 0; region < program->region_count; region++)
-        mr_stage_create(&run.stages[region], program, region);
+        mr_stage_create(&run.stages[region], program, region, &run.services);
     int status = start_and_run(&run);
     if (!mr_files_close(&run.files))
         status = MR_EXIT_FAULT;
@@ -53,6 +50,7 @@ static int run_with(const MrProgram *program, const MrOptions *options) {
         mr_device_close(run.device);
     free(run.stages);
     free(run.margins);
+    free(run.batch_sizes);
     free(run.fired);
     return status;
 }

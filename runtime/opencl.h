@@ -2,6 +2,7 @@
 #ifndef RUNTIME_OPENCL_H
 #define RUNTIME_OPENCL_H
 
+#include "runtime/batch.h"
 #include "runtime/devices.h"
 
 typedef struct {
@@ -19,10 +20,6 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, bool stri
 void mr_device_close(MrDevice *device);
 /* The compute units that this process can keep busy. */
 int64_t mr_device_units(const MrDevice *device);
-
-typedef struct {
-    int64_t begin, end;
-} MrRange;
 
 typedef struct {
     int32_t header;

@@ -17,7 +17,7 @@ static const char help[] =
     "  --input [OLD=]PATH   read PATH instead; - is standard input\n"
     "  --output [OLD=]PATH  write PATH instead; - is standard output\n"
     "  --batch N            iterations in a batch\n"
-    "  --stats[=FILE]       a summary on standard error, or JSON in FILE\n";
+    "  --stats[=FILE]       a summary on standard error (also -t), or JSON in FILE\n";
 
 bool mr_parse_count(const char *option, const char *text, int64_t least, int64_t *count) {
     char *end = NULL;
@@ -60,13 +60,15 @@ int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, cha
                     .outputs = MR_NEW(const char *, argc + 1)};
     bool valid = true;
     optind = 0;
-    for (int option = 0; valid && (option = getopt_long(argc, argv, "i:h", known, NULL)) != -1;) {
+    for (int option = 0;
+         valid && (option = getopt_long_only(argc, argv, "i:th", known, NULL)) != -1;) {
         switch (option) {
         case 'i': valid = mr_parse_count("-i", optarg, 0, &options->iterations); break;
         case 'b': valid = mr_parse_count("--batch", optarg, 1, &options->batch); break;
         case 'd': valid = check_device(options->device = optarg); break;
         case 'r': append(options->inputs, optarg); break;
         case 'w': append(options->outputs, optarg); break;
+        case 't':
         case 's':
             options->wants_stats = true;
             options->stats_file = optarg;

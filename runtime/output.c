@@ -51,9 +51,9 @@ bool mr_write_batch(const MrRun *run, MrBatch *batch) {
             continue;
         const MrFlow *flow = mr_input_of(program, node, 0);
         const int64_t start = mr_flow_consumed(flow, batch->from[id]);
-        if (!mr_file_write(&run->files.list[id], mr_view_at(batch->views[node->channels[0]], start),
-                           (mr_flow_consumed(flow, batch->to[id]) - start) *
-                               (int64_t)sizeof(MrScalar)))
+        if (!mr_file_write_scalars(&run->files.list[id],
+                                   mr_view_at(batch->views[node->channels[0]], start),
+                                   mr_flow_consumed(flow, batch->to[id]) - start))
             return false;
     }
     return true;

@@ -7,26 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Adds the earlier firings whose output the range still peeks at. */
-static void find_restarts(MrStage *stage) {
-    const MrProgram *program = stage->program;
-    for (int32_t place = stage->node_count - 1; place >= 0; place--) {
-        const int32_t id = stage->nodes[place];
-        stage->restart[id] = stage->low[id];
-        for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
-            const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
-            if (mr_is_fused_away(program, flow) &&
-                stage->restart[flow->consumer] < stage->high[flow->consumer])
-                stage->restart[id] = mr_least(
-                    stage->restart[id], mr_first_producing(flow, stage->restart[flow->consumer]));
-        }
-    }
-}
-
 /* Returns the count reached. */
 static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
     const int64_t to = mr_least(stage->high[id], batch->to[id]);
-    MrFiring firing = {0};
+    MrFiring firing = {.state = stage->states[id], .services = stage->services};
     for (int64_t from = stage->restart[id]; from < to; from++) {
         from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, to, &firing);
         /* An earlier firing that faults only now is one whose output nothing reads. */
@@ -81,12 +65,14 @@ static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t la
     }
     if (!has_work)
         return;
-    find_restarts(stage);
+    for (int32_t place = stage->node_count - 1; place >= 0; place--)
+        mr_find_restart(stage->program, stage->nodes[place], stage->low, stage->high,
+                        stage->restart);
     for (int32_t place = 0; place < stage->node_count; place++)
         run_node(stage, batch, stage->nodes[place]);
 }
 
-void mr_run_parallel(MrStage *stage, MrBatch *batch) {
+void mr_run_parallel(MrStage *stage, MrBatch *batch, int64_t shortest) {
     int64_t first = stage->program->regions[stage->region].first_iteration;
     int64_t last = MR_UNLIMITED;
     for (int32_t place = 0; place < stage->node_count; place++) {
@@ -95,14 +81,15 @@ void mr_run_parallel(MrStage *stage, MrBatch *batch) {
         first = mr_most(first, mr_divide_up(batch->from[id] - node->startup, node->repetitions));
         last = mr_least(last, mr_divide_down(batch->to[id] - node->startup, node->repetitions));
     }
-    if (first >= last) {
+    if (last - first < shortest) {
         run_singly(stage, batch, -1, -1);
         return;
     }
     run_singly(stage, batch, -1, first);
     if (batch->fault.site && batch->faulty_iteration < first)
         return;
-    const MrLaunchResult result = mr_launch(&stage->launcher, batch, first, last);
+    const MrLaunchResult result =
+        mr_launch(&stage->launcher, batch, first, last, stage->states[stage->nodes[0]]);
     if (result == MR_LAUNCH_FAILED)
         batch->is_lost = batch->is_last = true;
     else

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BATCHES = 4, STACK_BYTES = 256 << 20 /* reserved, not used, unless helpers recurse */ };
+enum { MOST_BATCHES = 4 };
 
 /* What a channel's producer carries from one batch to the next. */
 typedef struct {
@@ -85,8 +85,10 @@ static void run_stage(Pipeline *pipeline, int32_t stage, MrBatch *batch) {
         mr_planner_fill(&run->planner, batch);
     } else {
         const double start = mr_seconds();
-        (run->program->regions[region].parallel ? mr_run_parallel
-                                                : mr_run_sequential)(&run->stages[region], batch);
+        if (run->program->regions[region].parallel)
+            mr_run_parallel(&run->stages[region], batch, 1);
+        else
+            mr_run_sequential(&run->stages[region], batch);
         run->stages[region].seconds += mr_seconds() - start;
     }
     if (!batch->is_last)
@@ -133,19 +135,10 @@ static void *work_alone(void *argument) {
 
 static void run_threads(Pipeline *pipeline, int32_t count) {
     Worker *workers = MR_NEW(Worker, count);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (int32_t i = 0; i < count; i++) {
         workers[i] = (Worker){pipeline, .stage = i};
-        const int failure = pthread_create(&workers[i].thread, &attributes,
-                                           count == 1 ? work_alone : work, &workers[i]);
-        if (failure) {
-            mr_error("cannot start a thread: %s", strerror(failure));
-            _Exit(MR_EXIT_FAULT);
-        }
+        workers[i].thread = mr_start_thread(count == 1 ? work_alone : work, &workers[i]);
     }
-    pthread_attr_destroy(&attributes);
     for (int32_t i = count - 1; i >= 0; i--) {
         /* After a fault, the reader may be waiting on a pipe that stays open. */
         if (i == 0 && count > 1 && !pipeline->is_sound)
@@ -157,6 +150,13 @@ static void run_threads(Pipeline *pipeline, int32_t count) {
 
 bool mr_run_pipeline(MrRun *run) {
     const MrProgram *program = run->program;
+    run->planner = (MrPlanner){program,
+                               &run->files,
+                               run->batch_sizes[0],
+                               run->options->iterations,
+                               run->header_length,
+                               .margins = run->margins};
+    mr_planner_start(&run->planner);
     const int32_t stages = program->region_count + 2;
     const bool overlaps =
         mr_usable_cores() > 1 && run->planner.iteration_limit > run->planner.batch_size;
@@ -182,5 +182,6 @@ bool mr_run_pipeline(MrRun *run) {
     free(pipeline.batches);
     free(pipeline.histories);
     free(pipeline.finished);
+    mr_planner_finish(&run->planner);
     return pipeline.is_sound;
 }

@@ -16,7 +16,7 @@ typedef struct {
     int64_t complete; /* iterations that the shortest input fills, once one has ended */
     int64_t *fired;   /* by node */
     int64_t *limits;  /* by node: the most firings that the inputs which have ended allow */
-    int64_t *begins;  /* by channel */
+    MrRange *spans;   /* by channel */
     bool *is_fed;     /* by node: it is a reader, or downstream of one */
 } MrPlanner;
 

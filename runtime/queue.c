@@ -125,7 +125,8 @@ bool mr_queue_run(MrQueue *queue, const MrLaunch *launch) {
 static bool warm_up(MrQueue *queue, const MrPartition *partitions) {
     int32_t longest = 0;
     for (int32_t i = 0; i < queue->count; i++)
-        longest = (int32_t)mr_most(longest, partitions[i].port_count);
+        longest =
+            (int32_t)mr_most(longest, partitions[i].port_count + partitions[i].setting_length);
     const int64_t length = MR_HEADER_PORTS + longest;
     MrScalar *header = MR_NEW(MrScalar, length);
     header[MR_HEADER_STEPS].i = INT32_MIN;

@@ -13,20 +13,26 @@ typedef struct {
     MrStage *stages;  /* by region */
     int32_t header_length;
     int64_t *margins;
+    MrServices services;
+    int64_t *batch_sizes; /* by part; a program without parts has one */
     MrPlanner planner;
     int64_t *fired; /* by node, as far as the output has been written */
     double startup_seconds, steady_seconds;
+    double host_seconds; /* spent outside the stages */
 } MrRun;
 
 /* placement.c: opens a device if one is wanted, and gives each parallel region its launcher. */
 bool mr_place_regions(MrRun *run);
 
-/* sizing.c: the iterations in a batch; 0, after a message, if --batch asks for too many. */
-int64_t mr_choose_batch_size(const MrRun *run);
+/* sizing.c: fails, after a message, if --batch asks for too many iterations. */
+bool mr_choose_batch_sizes(const MrRun *run);
 
 /* pipeline.c: moves batches through the stages until the run ends. Returns whether it ended well.
  */
 bool mr_run_pipeline(MrRun *run);
+
+/* demand.c: the same, for a program with dynamic rates or messages. */
+bool mr_run_on_demand(MrRun *run);
 
 /* output.c: writes a batch's items and prints. */
 bool mr_write_batch(const MrRun *run, MrBatch *batch);

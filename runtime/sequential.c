@@ -23,9 +23,9 @@ static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t i
 }
 
 static int64_t firings_possible(const MrStage *stage, const MrBatch *batch, int32_t id,
-                                const int64_t *fired) {
+                                const int64_t *fired, int64_t iterations) {
     const MrNode *node = &stage->program->nodes[id];
-    int64_t possible = batch->to[id];
+    int64_t possible = mr_least(batch->to[id], mr_node_firings(node, iterations));
     for (int32_t port = 0; port < node->input_count; port++) {
         const MrFlow *flow = mr_input_of(stage->program, node, port);
         if (stage->program->nodes[flow->producer].region == stage->region)
@@ -49,27 +49,19 @@ static int32_t next_place(const MrStage *stage, int32_t place) {
     return place + 1;
 }
 
-void mr_run_sequential(MrStage *stage, MrBatch *batch) {
+/* Goes on to the end of so many iterations of the run. */
+static void run_until(MrStage *stage, MrBatch *batch, int64_t *fired, int64_t iterations) {
     const MrProgram *program = stage->program;
-    int64_t *fired = stage->low;
-    for (int32_t place = 0; place < stage->node_count; place++) {
-        const int32_t id = stage->nodes[place];
-        fired[id] = batch->from[id];
-        if (!program->nodes[id].prints)
-            continue;
-        rewind(batch->printed[id].stream);
-        memset(batch->printed[id].ends, 0, sizeof(int64_t) * (batch->last - batch->first + 1));
-    }
-    MrFiring firing = {0};
+    MrFiring firing = {.services = stage->services};
     for (int32_t place = 0; place < stage->node_count;) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &program->nodes[id];
-        const int64_t possible = firings_possible(stage, batch, id, fired);
+        const int64_t possible = firings_possible(stage, batch, id, fired, iterations);
         if (possible <= fired[id]) {
             place++;
             continue;
         }
-        firing.state = stage->states[place];
+        firing.state = stage->states[id];
         fired[id] = node->prints
                         ? fire_printing(program, batch, id, fired[id], possible, &firing)
                         : mr_fire(program, node, batch->views, fired[id], possible, &firing);
@@ -77,4 +69,22 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch) {
             mr_batch_fault(batch, program, id, fired[id], firing.fault);
         place = next_place(stage, place);
     }
+}
+
+void mr_run_sequential(MrStage *stage, MrBatch *batch) {
+    const MrProgram *program = stage->program;
+    int64_t *fired = stage->low;
+    bool takes_turns = false;
+    for (int32_t place = 0; place < stage->node_count; place++) {
+        const int32_t id = stage->nodes[place];
+        fired[id] = batch->from[id];
+        takes_turns |= program->nodes[id].is_ordered;
+        if (!program->nodes[id].prints)
+            continue;
+        rewind(batch->printed[id].stream);
+        memset(batch->printed[id].ends, 0, sizeof(int64_t) * (batch->last - batch->first + 1));
+    }
+    for (int64_t iterations = takes_turns ? batch->first : batch->last; iterations <= batch->last;
+         iterations++)
+        run_until(stage, batch, fired, iterations);
 }

@@ -3,6 +3,7 @@
 #include "runtime/support.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     HOST_SCALARS = 64 << 10,
@@ -10,34 +11,53 @@ enum {
     MOST_SCALARS = 8 << 20,     /* unless one iteration alone has more */
     ADDRESSABLE = 1 << 27,      /* leaves room for margins in the 32-bit offsets of kernels */
     LONGEST_NANOSECONDS = 50000000,
+    PARTS_AT_FULL_SIZE = 16, /* more of them share the memory that so many take */
 };
 
-int64_t mr_choose_batch_size(const MrRun *run) {
+/* What one iteration of a part takes. */
+typedef struct {
+    int64_t scalars, busiest;
+    int64_t filling, amortising; /* iterations, as mr_launcher_least_batch gives them */
+} Load;
+
+static void add_traffic(Load *load, int64_t scalars, bool is_stored) {
+    load->busiest = mr_most(load->busiest, scalars);
+    load->scalars += is_stored ? scalars : 0;
+}
+
+static void add_loads(const MrRun *run, Load *loads) {
     const MrProgram *program = run->program;
-    int64_t scalars = 1;
-    int64_t history = 0;
-    int64_t busiest = 1;
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         const MrNode *producer = &program->nodes[flow->producer];
-        busiest = mr_most(busiest, producer->repetitions * flow->steady.push);
-        scalars += mr_is_fused_away(program, flow) ? 0 : producer->repetitions * flow->steady.push;
-        history =
-            mr_most(history, (mr_flow_produced(flow, producer->startup) -
-                              mr_flow_consumed(flow, program->nodes[flow->consumer].startup)) /
-                                 mr_most(1, producer->repetitions * flow->steady.push));
+        const MrNode *consumer = &program->nodes[flow->consumer];
+        const int64_t traffic = producer->repetitions * flow->steady.push;
+        Load *load = &loads[producer->part];
+        add_traffic(load, traffic, !mr_is_fused_away(program, flow));
+        if (mr_flow_is_dynamic(flow))
+            add_traffic(&loads[consumer->part], consumer->repetitions * flow->steady.pop, true);
+        else
+            load->amortising =
+                mr_most(load->amortising, (mr_flow_produced(flow, producer->startup) -
+                                           mr_flow_consumed(flow, consumer->startup)) /
+                                              mr_most(1, traffic));
     }
-    for (int32_t id = 0; id < program->node_count; id++)
-        scalars += program->nodes[id].prints * (4 * program->nodes[id].repetitions + 2);
-    int64_t filling = 1;
-    int64_t amortising = history;
+    for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
+        loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
     for (const MrStage *stage = run->stages; stage < run->stages + program->region_count; stage++) {
-        scalars += mr_launcher_scratch_rate(&stage->launcher);
-        filling = mr_most(filling, mr_launcher_least_batch(&stage->launcher, false));
-        amortising = mr_most(amortising, mr_launcher_least_batch(&stage->launcher, true));
+        Load *load = &loads[program->nodes[stage->nodes[0]].part];
+        load->scalars += mr_launcher_scratch_rate(&stage->launcher);
+        load->filling = mr_most(load->filling, mr_launcher_least_batch(&stage->launcher, false));
+        load->amortising =
+            mr_most(load->amortising, mr_launcher_least_batch(&stage->launcher, true));
     }
-    const int64_t largest = mr_most(1, ADDRESSABLE / mr_most(scalars, busiest));
-    const int64_t limit = mr_most(1, run->options->iterations);
+}
+
+/* Gives 0 after a message. */
+static int64_t choose_size(const MrRun *run, Load load, int64_t limit) {
+    const MrProgram *program = run->program;
+    const int64_t scalars = (load.scalars + 1) * (1 + program->part_count / PARTS_AT_FULL_SIZE);
+    const int64_t largest = mr_most(1, ADDRESSABLE / mr_most(scalars, load.busiest));
     if (run->options->batch) {
         const int64_t size = mr_least(run->options->batch, limit);
         return size <= largest
@@ -50,8 +70,26 @@ int64_t mr_choose_batch_size(const MrRun *run) {
     const double prompt =
         LONGEST_NANOSECONDS /
         fmax(1e-3, (run->device ? run->device->plan : program->plans)->nanoseconds);
+    const int64_t filling = mr_most(1, load.filling);
     const int64_t wanted =
-        mr_divide_up(mr_most(mr_most(1, mr_least(cached, (int64_t)prompt)), amortising), filling) *
+        mr_divide_up(mr_most(mr_most(1, mr_least(cached, (int64_t)prompt)), load.amortising),
+                     filling) *
         filling;
     return mr_most(1, mr_least(mr_least(wanted, MOST_SCALARS / scalars), mr_least(largest, limit)));
+}
+
+bool mr_choose_batch_sizes(const MrRun *run) {
+    const MrProgram *program = run->program;
+    const int64_t count = mr_most(1, program->part_count);
+    Load *loads = MR_NEW(Load, count);
+    add_loads(run, loads);
+    bool chosen = true;
+    for (int32_t part = 0; part < count && chosen; part++) {
+        const bool is_counted = !program->part_count || program->parts[part].is_counted;
+        run->batch_sizes[part] = choose_size(
+            run, loads[part], is_counted ? mr_most(1, run->options->iterations) : MR_UNLIMITED);
+        chosen = run->batch_sizes[part] > 0;
+    }
+    free(loads);
+    return chosen;
 }

@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region) {
+void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
+                     MrServices *services) {
     const int32_t count = program->node_count;
     *stage = (MrStage){program,
                        region,
                        .nodes = MR_NEW(int32_t, count),
                        .states = MR_NEW(MrScalar *, count),
+                       .services = services,
                        .low = MR_NEW(int64_t, count),
                        .high = MR_NEW(int64_t, count),
                        .restart = MR_NEW(int64_t, count),
@@ -19,7 +21,7 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region) {
         const MrNode *node = &program->nodes[id];
         if (node->region != region)
             continue;
-        MrScalar *state = stage->states[stage->node_count] = MR_NEW(MrScalar, node->state_length);
+        MrScalar *state = stage->states[id] = MR_NEW(MrScalar, node->state_length);
         if (node->initial_length)
             memcpy(state, node->initial, sizeof *state * node->initial_length);
         stage->nodes[stage->node_count++] = id;
@@ -28,7 +30,7 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region) {
 
 void mr_stage_destroy(MrStage *stage) {
     for (int32_t i = 0; i < stage->node_count; i++)
-        free(stage->states[i]);
+        free(stage->states[stage->nodes[i]]);
     mr_launcher_destroy(&stage->launcher);
     free(stage->nodes);
     free(stage->states);

@@ -18,10 +18,10 @@ typedef struct {
 /* A device's iterations are the most that it ran of any one region. */
 static Totals add_up(const MrRun *run) {
     const MrProgram *program = run->program;
-    Totals totals = {.iterations = MR_UNLIMITED};
+    Totals totals = {.iterations = MR_UNLIMITED, .host.seconds = run->host_seconds};
     for (int32_t id = 0; id < program->node_count; id++) {
         const MrNode *node = &program->nodes[id];
-        if (node->repetitions)
+        if (node->repetitions && (!program->part_count || mr_is_scheduled(program, node)))
             totals.iterations =
                 mr_least(totals.iterations, mr_most(0, mr_iteration_of(node, run->fired[id])));
         totals.items_in += node->kind == MR_READER ? run->fired[id] : 0;
@@ -69,7 +69,7 @@ static void print_json(const MrRun *run, Totals totals, FILE *stream) {
     fprintf(stream,
             "{\n  \"version\": 1,\n  \"iterations\": %" PRId64 ",\n  \"items_in\": %" PRId64
             ",\n  \"items_out\": %" PRId64 ",\n  \"batch\": %" PRId64 ",\n",
-            totals.iterations, totals.items_in, totals.items_out, run->planner.batch_size);
+            totals.iterations, totals.items_in, totals.items_out, run->batch_sizes[0]);
     fprintf(stream,
             "  \"startup_seconds\": %.9f,\n  \"steady_seconds\": %.9f,\n  \"joules\": null,\n  "
             "\"devices\": [\n",
@@ -89,7 +89,7 @@ static void print_summary(const MrRun *run, Totals totals) {
     fprintf(stderr,
             "%" PRId64 " iterations in batches of %" PRId64 ": %" PRId64 " items in, %" PRId64
             " out\n",
-            totals.iterations, run->planner.batch_size, totals.items_in, totals.items_out);
+            totals.iterations, run->batch_sizes[0], totals.items_in, totals.items_out);
     fprintf(stderr, "start-up %.3f s, steady %.3f s", run->startup_seconds, run->steady_seconds);
     if (totals.items_in || totals.items_out)
         fprintf(stderr, ", %.1f M items/s %s",

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,6 +38,19 @@ void *mr_zeroed(size_t count, size_t size) {
     if (memory)
         return memory;
     mr_error("out of memory (%zu bytes wanted)", count * size);
+    _exit(MR_EXIT_FAULT);
+}
+
+pthread_t mr_start_thread(void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, MR_STACK_BYTES);
+    pthread_t thread;
+    const int failure = pthread_create(&thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    if (!failure)
+        return thread;
+    mr_error("cannot start a thread: %s", strerror(failure));
     _exit(MR_EXIT_FAULT);
 }
 

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_SUPPORT_H
 #define RUNTIME_SUPPORT_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -14,6 +15,11 @@ void mr_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Zeroed memory. Without any, the process ends with a message. */
 void *mr_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 #define MR_NEW(Type, count) ((Type *)mr_zeroed((size_t)(count), sizeof(Type)))
+
+enum { MR_STACK_BYTES = 256 << 20 }; /* reserved, not used, unless helpers recurse */
+
+/* With a stack on which filters can run. If there is no room, the process ends with a message. */
+pthread_t mr_start_thread(void *(*run)(void *), void *argument);
 
 double mr_seconds(void);
 

@@ -1,5 +1,6 @@
 #include "frontend/definition.h"
 #include "frontend/parse.h"
+#include "ir/balance.h"
 #include "ir/schedule.h"
 #include "ir/share.h"
 #include "ir/specialise.h"
@@ -20,7 +21,8 @@ const IrGraph *test_graph(Arena *arena, const char *statements) {
     const Definitions *definitions = lower_program(arena, diagnostics, syntax);
     ck_assert_ptr_nonnull(definitions);
     IrGraph *graph = elaborate_program(arena, diagnostics, definitions, NULL);
-    ck_assert(graph && ir_specialise(arena, diagnostics, graph) && ir_schedule(graph, diagnostics));
+    ck_assert(graph && ir_specialise(arena, diagnostics, graph));
+    ck_assert(ir_balance(graph, diagnostics) && ir_schedule(graph, diagnostics));
     ir_share_code(arena, graph);
     return graph;
 }

@@ -1,0 +1,149 @@
+/* The tables that describe the graph in the host program. */
+#include "codegen/emit.h"
+
+#include <inttypes.h>
+
+static void append_scalars(GString *text, const char *member, const MrScalar *values,
+                           int64_t count) {
+    if (count == 0)
+        return;
+    g_string_append_printf(text, ",\n     .%s = ", member);
+    printer_append_scalars(text, values, count);
+}
+
+static void append_flag(GString *text, const char *member, bool is_set) {
+    if (is_set)
+        g_string_append_printf(text, ", .%s = true", member);
+}
+
+static void append_numbers(GString *text, const int32_t *numbers, int32_t count) {
+    g_string_append(text, "(const int32_t[]){");
+    for (int32_t i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%d", i ? ", " : "", numbers[i]);
+    g_string_append(text, count ? "}" : "0}");
+}
+
+static void append_rates(GString *text, MrRates rates) {
+    g_string_append_printf(text, "{%d, %d, %d}, ", rates.push, rates.pop, rates.peek);
+}
+
+static void append_rules(Printer *printer, const IrFilter *filter) {
+    const MrRules *rules = ir_filter_rules(printer->arena, filter);
+    g_string_append(printer->text, ",\n     .rules = (const MrRules[]){");
+    for (int phase = 0; phase < MR_FIRST_HANDLER; phase++) {
+        g_string_append(printer->text, phase ? ", {" : "{");
+        append_rates(printer->text, rules[phase].least);
+        append_rates(printer->text, rules[phase].most);
+        g_string_append_printf(printer->text, "%s}",
+                               rules[phase].site ? printer_site(printer, rules[phase].site)
+                                                 : "NULL");
+    }
+    g_string_append(printer->text, "}");
+}
+
+static void append_filter(Printer *printer, const IrFilter *filter) {
+    GString *text = printer->text;
+    const IrCode *code = filter->code;
+    for (int phase = 0; phase < filter->phase_count; phase++)
+        g_string_append_printf(text, "%s%s", phase ? ", " : ",\n     (MrFire *const[]){",
+                               filter->phases[phase].function
+                                   ? printer_file_name(printer, &code->bodies[phase], NULL)
+                                   : "NULL");
+    FOR_EACH (const IrVariable, table, filter->tables)
+        g_string_append_printf(text, "%s%s",
+                               table_index ? ", " : "}, .tables = (const void *const[]){",
+                               printer_table_name(printer, table));
+    g_string_append(text, "}");
+    if (filter->is_streamed)
+        append_rules(printer, filter);
+    if (code->state_length == 0)
+        return;
+    int32_t length = code->state_length;
+    while (length > 0 && filter->initial[length - 1].i == 0)
+        length--;
+    g_string_append_printf(text, ",\n     .state_length = %d, .initial_length = %d",
+                           code->state_length, length);
+    append_scalars(text, "initial", filter->initial, length);
+}
+
+static void append_node(Printer *printer, const MrNode *node, const IrFilter *filter) {
+    static const char *const kinds[] = {"MR_FILTER",    "MR_READER", "MR_WRITER",
+                                        "MR_DUPLICATE", "MR_SPLIT",  "MR_JOIN"};
+    GString *text = printer->text;
+    g_string_append_printf(text, "    {%s, ", kinds[node->kind]);
+    printer_append_text(text, node->path);
+    g_string_append_printf(text, ", %d, %" PRId64 ", %" PRId64 ", %d, %d, ", node->region,
+                           node->startup, node->repetitions, node->input_count, node->output_count);
+    append_numbers(text, node->channels, node->input_count + node->output_count);
+    if (filter)
+        append_filter(printer, filter);
+    if (node->file) {
+        g_string_append(text, node->format == MR_FORMAT_BITS
+                                  ? ", .format = MR_FORMAT_BITS, .file = "
+                                  : ", .file = ");
+        printer_append_text(text, node->file);
+    }
+    if (node->part)
+        g_string_append_printf(text, ", .part = %d", node->part);
+    append_flag(text, "prints", node->prints);
+    append_flag(text, "is_ordered", node->is_ordered);
+    append_flag(text, "is_dynamic", node->is_dynamic);
+    append_flag(text, "is_sink", node->is_sink);
+    g_string_append(text, "},\n");
+}
+
+static void append_channel(GString *text, const MrChannel *channel) {
+    const MrFlow *flow = &channel->flow;
+    g_string_append_printf(text, "    {{%d, %d, ", flow->producer, flow->consumer);
+    append_rates(text, flow->steady);
+    append_rates(text, flow->first);
+    g_string_append_printf(text, "%d", flow->enqueued);
+    append_flag(text, "pushes_vary", flow->pushes_vary);
+    append_flag(text, "pops_vary", flow->pops_vary);
+    g_string_append_printf(text, "}, %d", channel->width);
+    append_scalars(text, "enqueued", channel->enqueued, flow->enqueued);
+    g_string_append(text, "},\n");
+}
+
+static void append_route(GString *text, const MrRoute *route) {
+    g_string_append_printf(text, "    {%d, %d, %d, %d, %s, %d, ", route->sender, route->receiver,
+                           route->portal, route->latency, route->is_upstream ? "true" : "false",
+                           route->channel_count);
+    append_numbers(text, route->channels, route->channel_count);
+    g_string_append(text, "},\n");
+}
+
+/* Each array ends with a spare element, since C has no empty ones. */
+void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram *program) {
+    GString *text = printer->text;
+    g_string_append(text, "/* Kind, path, region, firings in start-up and in an iteration, inputs, "
+                          "outputs, channels. */\nstatic const MrNode nodes[] = {\n");
+    FOR_EACH (const IrNode, node, graph->nodes)
+        append_node(printer, &program->nodes[node->id], node->filter);
+    g_string_append(text, "};\n\n/* Producer, consumer, steady and first rates (push, pop, peek), "
+                          "scalars enqueued; width. */\nstatic const MrChannel channels[] = {\n");
+    for (int32_t i = 0; i < program->channel_count; i++)
+        append_channel(text, &program->channels[i]);
+    g_string_append(text, "    {{0}},\n};\n\nstatic const MrRegion regions[] = {\n");
+    for (const MrRegion *region = program->regions;
+         region < program->regions + program->region_count; region++)
+        g_string_append_printf(text,
+                               "    {.parallel = %s, .first_iteration = %" PRId64
+                               ", .shortest_launch = %" PRId64 "},\n",
+                               region->parallel ? "true" : "false", region->first_iteration,
+                               region->shortest_launch);
+    g_string_append(text, "    {0},\n};\n\n/* Sender, receiver, portal, latency, whether upstream, "
+                          "the channels between. */\nstatic const MrRoute routes[] = {\n");
+    for (int32_t i = 0; i < program->route_count; i++)
+        append_route(text, &program->routes[i]);
+    g_string_append(text, "    {0},\n};\n\nstatic const MrPart parts[] = {");
+    for (int32_t i = 0; i < program->part_count; i++)
+        g_string_append(text, program->parts[i].is_counted ? "{true}, " : "{false}, ");
+    g_string_append(text, "{0}};\n\nstatic const char *const strings[] = {\n");
+    FOR_EACH (const char, string, graph->strings) {
+        g_string_append(text, "    ");
+        printer_append_text(text, string);
+        g_string_append(text, ",\n");
+    }
+    g_string_append(text, "};\n\n");
+}

@@ -1,0 +1,209 @@
+/* What a filter's code sees of the run, whether it is compiled or interpreted. */
+#ifndef COMMON_FIRING_H
+#define COMMON_FIRING_H
+
+#include "common/fault.h"
+#include "common/flow.h"
+#include "common/scalar.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+
+/* A filter's functions are numbered so; its handlers follow in the order written. */
+enum { MR_PREWORK, MR_WORK, MR_FIRST_HANDLER };
+
+enum {
+    MR_ANY_RATE = INT32_MAX, /* the bound that is written as a star */
+    MR_PIECE = 4096,         /* scalars that a firing moves between two pauses */
+};
+
+#define MR_FIRST_RANDOM_STATE UINT64_C(1182736490827)
+
+typedef struct MrAllocation MrAllocation;
+typedef struct MrFiring MrFiring;
+
+/* The scalars that one firing may move. */
+typedef struct {
+    MrRates least, most;
+    const MrSite *site; /* of the work function */
+} MrRules;
+
+/* The tapes of a firing whose code moves items one at a time. Counts start with the firing. */
+typedef struct {
+    const MrScalar *head; /* the next to pop */
+    MrScalar *tail;       /* the next to push */
+    int64_t popped, pushed;
+    int64_t reach, readable; /* what it has needed of the input, and what is there */
+    int32_t behind;          /* how far behind the head it may look */
+    const MrRules *rules;
+    /* Under a dynamic rate: waits for input, hands output on, and may move both tapes. */
+    void (*pause)(MrFiring *firing);
+} MrTapes;
+
+/* Takes a record of the offset of each argument and of the result, and then their scalars. */
+typedef void MrNative(MrScalar *record, const char *const *strings);
+
+typedef struct {
+    int32_t portal, latency, handler;
+    int32_t length;
+    const MrScalar *arguments;
+} MrMessage;
+
+/* What all the filters of a run share. */
+typedef struct {
+    uint64_t random;
+    const char *const *strings; /* a String is a number in this list */
+    MrNative *const *natives;
+    void (*send)(MrFiring *firing, MrMessage message);
+    void *mail;
+} MrServices;
+
+/* Consecutive firings of one filter. Code that uses `tapes` is called once for each. */
+struct MrFiring {
+    const MrScalar *input;
+    MrScalar *output;
+    MrScalar *state;
+    const void *const *tables; /* what sets this instance apart from others with its code */
+    int32_t count;
+    int32_t completed; /* kept current by code that can fault or send */
+    int32_t node, phase;
+    int64_t first; /* the number of the first of them */
+    MrTapes tapes;
+    MrServices *services;
+    FILE *printed;
+    MrAllocation *allocations; /* the newest first */
+    MrFault fault;
+    jmp_buf escape; /* taken on a fault */
+};
+
+typedef void MrFire(MrFiring *firing);
+
+static inline _Noreturn void mr_fault(MrFiring *firing, const MrSite *site, int32_t value,
+                                      int32_t bound) {
+    firing->fault = (MrFault){site, site->kind, value, bound};
+    longjmp(firing->escape, 1);
+}
+
+static inline int32_t mr_check_below(MrFiring *firing, const MrSite *site, int32_t value,
+                                     int32_t bound) {
+    if ((uint32_t)value >= (uint32_t)bound)
+        mr_fault(firing, site, value, bound);
+    return value;
+}
+
+static inline int32_t mr_check_equal(MrFiring *firing, const MrSite *site, int32_t value,
+                                     int32_t bound) {
+    if (value != bound)
+        mr_fault(firing, site, value, bound);
+    return value;
+}
+
+static inline int32_t mr_check_divisor(MrFiring *firing, const MrSite *site, int32_t value) {
+    if (value == 0)
+        mr_fault(firing, site, 0, 0);
+    return value;
+}
+
+static inline void mr_print_int(MrFiring *firing, int32_t value) {
+    fprintf(firing->printed, "%d", value);
+}
+
+static inline void mr_print_bool(MrFiring *firing, int32_t value) {
+    fputs(value ? "true" : "false", firing->printed);
+}
+
+static inline void mr_print_float(MrFiring *firing, float value) {
+    /* A NaN's sign differs between devices, so it is not shown. */
+    fprintf(firing->printed, "%f", isnan(value) ? (double)NAN : (double)value);
+}
+
+static inline void mr_print_text(MrFiring *firing, const char *text) {
+    fputs(text, firing->printed);
+}
+
+static inline void mr_print_string(MrFiring *firing, int32_t number) {
+    mr_print_text(firing, firing->services->strings[number]);
+}
+
+static inline void mr_print_byte(MrFiring *firing, int32_t value) {
+    fputc(value, firing->printed);
+}
+
+/* Uniform in [0, 1), from the generator of Java's library. */
+static inline float mr_random(MrFiring *firing) {
+    uint64_t *state = &firing->services->random;
+    uint64_t bits = 0;
+    for (int width = 26; width <= 27; width++) {
+        *state = (*state * 0x5DEECE66DU + 11) % (UINT64_C(1) << 48);
+        bits = bits << width | *state >> (48 - width);
+    }
+    /* Rounding to a float may give 1. */
+    return fminf((float)((double)bits * 0x1p-53), 0x1.fffffep-1F);
+}
+
+/* A program in which no message has a receiver has no mail. */
+static inline void mr_send(MrFiring *firing, MrMessage message) {
+    if (firing->services->send)
+        firing->services->send(firing, message);
+}
+
+static inline void mr_call_native(MrFiring *firing, int32_t number, MrScalar *record) {
+    firing->services->natives[number](record, firing->services->strings);
+}
+
+/* A zeroed local array that is too large for the stack, or of a length not known in advance. */
+typedef struct {
+    MrFiring *firing;
+    void *memory;
+} MrBlock;
+
+MrBlock mr_allocate(MrFiring *firing, int32_t length);
+void mr_release(const MrBlock *block);
+#define MR_RELEASED __attribute__((cleanup(mr_release)))
+
+static inline _Noreturn void mr_fault_count(MrFiring *firing, MrFaultKind kind) {
+    firing->fault = (MrFault){firing->tapes.rules->site, kind, 0, 0};
+    longjmp(firing->escape, 1);
+}
+
+static inline bool mr_exceeds(int64_t count, int32_t bound) {
+    return count > bound && bound != MR_ANY_RATE;
+}
+
+static inline MrScalar mr_peek(MrFiring *firing, const MrSite *site, int32_t offset) {
+    MrTapes *tapes = &firing->tapes;
+    const int64_t reach = tapes->popped + offset + 1;
+    if (reach <= 0 || offset < -tapes->behind || mr_exceeds(reach, tapes->rules->most.peek))
+        mr_fault(firing, site, offset, 0);
+    tapes->reach = mr_most(tapes->reach, reach);
+    if (reach > tapes->readable)
+        tapes->pause(firing);
+    return tapes->head[offset];
+}
+
+static inline void mr_pop(MrFiring *firing) {
+    MrTapes *tapes = &firing->tapes;
+    if (mr_exceeds(tapes->popped + 1, tapes->rules->most.pop))
+        mr_fault_count(firing, MR_FAULT_POPS);
+    tapes->reach = mr_most(tapes->reach, tapes->popped + 1);
+    if (tapes->popped >= tapes->readable)
+        tapes->pause(firing);
+    tapes->head++;
+    if (++tapes->popped % MR_PIECE == 0 && tapes->pause)
+        tapes->pause(firing);
+}
+
+/* Comes before the value is computed, like the index in an assignment. */
+static inline void mr_prepare_push(MrFiring *firing) {
+    if (mr_exceeds(firing->tapes.pushed + 1, firing->tapes.rules->most.push))
+        mr_fault_count(firing, MR_FAULT_EXTRA_PUSH);
+}
+
+static inline void mr_push(MrFiring *firing, MrScalar value) {
+    MrTapes *tapes = &firing->tapes;
+    *tapes->tail++ = value;
+    if (++tapes->pushed % MR_PIECE == 0 && tapes->pause)
+        tapes->pause(firing);
+}
+
+#endif

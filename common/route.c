@@ -1,0 +1,83 @@
+#include "common/route.h"
+
+/* The fewest firings whose mark is at the position or past it; `fired` + 1 if there are none. */
+static int64_t first_reaching(const MrLedger *ledger, bool on_input, int64_t position) {
+    int64_t low = ledger->first;
+    for (int64_t high = ledger->fired + 1; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        const MrMark mark = ledger->marks[middle - ledger->first];
+        if ((on_input ? mark.reach : mark.produced) >= position)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static MrMark mark_after(const MrLedger *ledger, int64_t firings) {
+    return ledger->marks[mr_most(0, firings - ledger->first)];
+}
+
+/* What has not happened yet sets no limit, since no item that it could limit exists yet. */
+static int64_t firings_allowed(const MrRoute *route, const MrFlow *flow, const MrLedger *ledgers,
+                               int64_t firings) {
+    int64_t scalars = MR_UNLIMITED;
+    if (!flow->pushes_vary)
+        scalars = mr_flow_produced_at_most(flow, firings);
+    else if (firings <= ledgers[flow->producer].fired)
+        scalars = mark_after(&ledgers[flow->producer], firings).produced;
+    if (!flow->pops_vary || scalars == MR_UNLIMITED)
+        return mr_flow_firings_on(flow, scalars);
+    /* A handler runs before its firing shows how far it reads, so its first item decides. */
+    const MrLedger *ledger = &ledgers[flow->consumer];
+    if (flow->consumer == route->receiver)
+        return ledger->fired + (ledger->consumed < scalars);
+    return ledger->reach <= scalars ? MR_UNLIMITED : first_reaching(ledger, true, scalars + 1) - 1;
+}
+
+static int64_t firings_needed(const MrFlow *flow, const MrLedger *ledgers, int64_t firings,
+                              bool *may_grow) {
+    if (firings == MR_UNLIMITED)
+        return MR_UNLIMITED;
+    int64_t scalars = mr_flow_needed(flow, firings);
+    if (flow->pops_vary) {
+        const MrLedger *ledger = &ledgers[flow->consumer];
+        *may_grow |= firings > ledger->fired;
+        scalars = firings > ledger->fired ? ledger->reach : mark_after(ledger, firings).reach;
+    }
+    if (!flow->pushes_vary)
+        return mr_flow_firings_to_produce(flow, scalars);
+    const int64_t needed = first_reaching(&ledgers[flow->producer], false, scalars);
+    *may_grow |= needed > ledgers[flow->producer].fired;
+    return needed;
+}
+
+MrArrival mr_route_arrival(const MrRoute *route, const MrChannel *channels, const MrLedger *ledgers,
+                           int64_t *counts, int64_t firing) {
+    bool loops = false;
+    for (int32_t i = 0; i < route->channel_count; i++) {
+        const MrFlow *flow = &channels[route->channels[i]].flow;
+        counts[flow->producer] = counts[flow->consumer] = route->is_upstream ? 0 : MR_UNLIMITED;
+        loops |= flow->producer > flow->consumer;
+    }
+    /* Downstream, the handler follows the last firing that can do without the one it waits for. */
+    counts[route->sender] = mr_most(0, firing + route->latency - !route->is_upstream);
+    bool may_grow = false;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int32_t i = 0; i < route->channel_count; i++) {
+            const MrFlow *flow =
+                &channels[route->channels[route->is_upstream ? route->channel_count - 1 - i : i]]
+                     .flow;
+            int64_t *count = &counts[route->is_upstream ? flow->producer : flow->consumer];
+            const int64_t before = *count;
+            *count = route->is_upstream
+                         ? mr_most(before,
+                                   firings_needed(flow, ledgers, counts[flow->consumer], &may_grow))
+                         : mr_least(before,
+                                    firings_allowed(route, flow, ledgers, counts[flow->producer]));
+            changed |= loops && *count != before;
+        }
+    }
+    return (MrArrival){firing + route->latency > 0 ? counts[route->receiver] : 0, may_grow};
+}

@@ -1,0 +1,24 @@
+/* The system's C compiler, run on generated sources in a temporary folder. */
+#ifndef DRIVER_TOOLCHAIN_H
+#define DRIVER_TOOLCHAIN_H
+
+#include "codegen/emit.h"
+#include "driver/options.h"
+
+/* Writes SourceFiles. Returns false after a message. */
+bool toolchain_write(const char *folder, const GPtrArray *files);
+
+/* Returns the path of the executable, or NULL after a message. */
+const char *toolchain_build_program(Arena *arena, const Options *options, const IrGraph *graph,
+                                    const GPtrArray *files);
+/* Removes what was built, with its folder. */
+void toolchain_discard(const char *built);
+
+/* Loads the native functions that the graph calls into this process, for the interpreter. */
+bool toolchain_load_natives(Arena *arena, const Options *options, const IrGraph *graph,
+                            MrServices *services);
+
+/* Reports and frees the error, and returns false. */
+bool toolchain_report(GError *failure);
+
+#endif

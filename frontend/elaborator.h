@@ -1,0 +1,32 @@
+/* What the parts of elaboration share. */
+#ifndef FRONTEND_ELABORATOR_H
+#define FRONTEND_ELABORATOR_H
+
+#include "frontend/instance.h"
+
+typedef struct {
+    IrEvaluator evaluator;
+    Arena *arena;
+    Diagnostics *diagnostics;
+    IrGraph *graph;
+    MrFiring firing;
+    MrServices services;
+    char *printed;
+    size_t length;   /* of what is printed */
+    long text_start; /* of the String that is being joined there */
+    Instance *current, *added;
+    int instances;
+    int32_t portals;
+} Elaborator;
+
+static inline int32_t elaborator_int(Elaborator *elaborator, const IrStatement *statement,
+                                     int index) {
+    return ir_evaluate(&elaborator->evaluator, statement->arguments[index].value).i;
+}
+
+/* rates.c: these take the statements of CONSTRUCT_INPUT or CONSTRUCT_OUTPUT, and CONSTRUCT_RATES.
+ */
+TapeType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement);
+void elaborator_set_rates(Elaborator *elaborator, const IrStatement *statement);
+
+#endif
