@@ -176,7 +176,8 @@ def check_program(millrace: Path, program: Program, chooser: random.Random, fold
             mismatch = describe_mismatch(expected, actual)
             if mismatch and not fault_is_unused(expected, actual):
                 raise AssertionError(f"{shlex.join(command)} ({shlex.join(options)}): {mismatch}")
-            if device == "cpu" and actual.status == 0:
+            # On demand, the count of iterations says nothing of the parts before the sink's.
+            if device == "cpu" and actual.status == 0 and not program.on_demand:
                 check_launches(plan, folder, command)
 
 
