@@ -80,7 +80,8 @@ dist_doc_DATA = \
 	README.md LICENSE
 samplesdir = $(pkgdatadir)/samples
 dist_samples_DATA = \
-	samples/fft.str samples/fir.str samples/fm.str samples/hello.str samples/sort.str
+	samples/fft.str samples/fir.str samples/fm.str samples/hello.str samples/hopper.str \
+	samples/morse.str samples/sort.str
 
 EXTRA_DIST = $(GENERATED) $(PROFILES) frontend/parser.y frontend/scanner.l scripts bench .ci \
 	tests .clang-format .clang-tidy pyproject.toml

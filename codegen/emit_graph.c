@@ -129,9 +129,9 @@ void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram
          region < program->regions + program->region_count; region++)
         g_string_append_printf(text,
                                "    {.parallel = %s, .first_iteration = %" PRId64
-                               ", .shortest_launch = %" PRId64 "},\n",
+                               ", .slices = %" PRId64 ", .shortest_launch = %" PRId64 "},\n",
                                region->parallel ? "true" : "false", region->first_iteration,
-                               region->shortest_launch);
+                               region->slices, region->shortest_launch);
     g_string_append(text, "    {0},\n};\n\n/* Sender, receiver, portal, latency, whether upstream, "
                           "the channels between. */\nstatic const MrRoute routes[] = {\n");
     for (int32_t i = 0; i < program->route_count; i++)

@@ -44,7 +44,8 @@ typedef struct {
 typedef struct {
     bool parallel;
     int64_t first_iteration; /* the first that depends on no prework */
-    int64_t shortest_launch; /* iterations; fewer do not pay for one */
+    int64_t slices;          /* into which an iteration divides; a launch covers whole slices */
+    int64_t shortest_launch; /* slices; fewer do not pay for one */
 } MrRegion;
 
 /* Where a partition meets a channel. Its iteration n moves the scalars from origin + n * rate. */

@@ -109,8 +109,8 @@ static bool check_junction(Connector *connector, const Instance *instance, const
     if (junction->count <= 1 || junction->count == ports)
         return true;
     return diagnostics_error(connector->diagnostics, junction->construct->location,
-                             "the %s of %s has %d weights for %d branches", part, instance->path,
-                             junction->count, ports);
+                             "the %s of %s has %d weights for %d branch%s", part, instance->path,
+                             junction->count, ports, ports == 1 ? "" : "es");
 }
 
 static int64_t weight_of(const Junction *junction, int port) {

@@ -171,9 +171,11 @@ void lower_send(Lowering *lowering, const AstExpression *call, const AstExpressi
                       type_describe(lowering, portal.type));
         return;
     }
-    if (!lowering->context.has_tapes)
+    if (!lowering->context.has_tapes) {
         operand_error(lowering, call->location,
                       "a message belongs in a filter's work, prework or helper");
+        return;
+    }
     int32_t number = 0;
     const AstFunction *handler = find_handler(lowering, call, portal.type->receiver, &number);
     const Operand *operands = handler ? lower_arguments(lowering, call->location, call->name,

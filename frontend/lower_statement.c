@@ -41,8 +41,8 @@ static void initialise(Lowering *lowering, Operand target, const AstExpression *
     const IrExpression *bound = target.type->bound;
     if (ir_is_literal(bound) && bound->value.i != (int32_t)syntax->list->len) {
         operand_error(lowering, syntax->location,
-                      "this initialiser has %u elements, but the array has %d", syntax->list->len,
-                      bound->value.i);
+                      "this initialiser has %u element%s, but the array has %d", syntax->list->len,
+                      syntax->list->len == 1 ? "" : "s", bound->value.i);
         return;
     }
     ir_require(arena, lowering->context.block,

@@ -62,6 +62,16 @@ static bool needs_lockstep(Arena *arena, const IrGraph *graph, const MrNode *nod
     return effects > 1;
 }
 
+/* A message may arrive before any firing of a receiver, so its launches may start at any. */
+static MrRegion describe_region(const Regions *regions, const Region *region) {
+    const IrNode *first = region->nodes->pdata[0];
+    const int64_t slices =
+        region->parallel && regions->placements[first->id].is_receiver ? first->repetitions : 1;
+    const double shortest = OPERATIONS_OF_A_LAUNCH / fmax(1, region->operations / (double)slices);
+    return (MrRegion){region->parallel, region->first_iteration, slices,
+                      (int64_t)ceil(fmin(LONGEST_SHORT_RANGE, shortest))};
+}
+
 MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *regions,
                           MrNode **nodes) {
     const bool *ordered = mapper_find_ordered(arena, graph);
@@ -72,10 +82,7 @@ MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *reg
     }
     MrRegion *list = ARENA_ARRAY(arena, MrRegion, regions->list->len);
     FOR_EACH (const Region, region, regions->list)
-        list[region->id] =
-            (MrRegion){region->parallel, region->first_iteration,
-                       (int64_t)ceil(fmin(LONGEST_SHORT_RANGE,
-                                          OPERATIONS_OF_A_LAUNCH / fmax(1, region->operations)))};
+        list[region->id] = describe_region(regions, region);
     MrProgram program = {
         (int32_t)graph->nodes->len,
         (int32_t)graph->channels->len,

@@ -57,9 +57,16 @@ static int64_t most_workers(const MrLauncher *launcher, const MrPartition *parti
     return mr_most(1, mr_least(wanted, MOST_ARENA / mr_most(partition->arena_length, 1)));
 }
 
+/* The partition's own iterations in so many slices. */
+static int64_t iterations_in(const MrLauncher *launcher, const MrPartition *partition,
+                             int64_t slices) {
+    return slices * (partition->scale / launcher->program->regions[partition->region].slices);
+}
+
 static Geometry geometry_of(const MrLauncher *launcher, const MrPartition *partition,
-                            int64_t graph_iterations) {
-    Geometry geometry = {.iterations = graph_iterations * partition->scale + partition->lead};
+                            int64_t slices) {
+    Geometry geometry = {.iterations =
+                             iterations_in(launcher, partition, slices) + partition->lead};
     const int64_t rounds =
         mr_divide_up(geometry.iterations, (int64_t)partition->step * partition->lanes);
     const int64_t per_unit =
@@ -123,14 +130,16 @@ void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, i
 }
 
 /* The position of the first scalar that a launch moves through a port. */
-static int64_t start_of(const MrPartition *partition, const MrPort *port, int64_t first) {
-    return port->origin + (first * partition->scale - partition->lead) * port->rate;
+static int64_t start_of(const MrLauncher *launcher, const MrPartition *partition,
+                        const MrPort *port, int64_t first) {
+    return port->origin +
+           (iterations_in(launcher, partition, first) - partition->lead) * port->rate;
 }
 
 static MrRange reach_of(const MrLauncher *launcher, const MrPartition *partition,
                         const MrPort *port, int64_t first, int64_t last) {
     const Geometry geometry = geometry_of(launcher, partition, last - first);
-    const int64_t start = start_of(partition, port, first);
+    const int64_t start = start_of(launcher, partition, port, first);
     const int64_t per_step = (int64_t)partition->step * port->rate;
     return (MrRange){start - (port->is_output ? 0 : partition->warm_steps * per_step),
                      start + geometry.workers * partition->lanes * geometry.steps * per_step};
@@ -177,7 +186,7 @@ static void write_headers(MrLauncher *launcher, MrBatch *batch, int64_t first, i
         header[MR_HEADER_FAULT].i = launcher->header;
         header[MR_HEADER_STEPS].i = (int32_t)geometry.steps;
         header[MR_HEADER_ITERATIONS].i = (int32_t)geometry.iterations;
-        const int64_t start = start_of(partition, port, first);
+        const int64_t start = start_of(launcher, partition, port, first);
         const MrRange extent = launcher->extents[port->channel];
         header[MR_HEADER_PORTS + (port - partition->ports)].i =
             (int32_t)(in_scratch(launcher, port)
@@ -195,7 +204,7 @@ static int64_t keep_history(const MrLauncher *launcher, MrBatch *batch, int64_t 
         if (!port->is_output || in_scratch(launcher, port))
             continue;
         MrScalar *history =
-            mr_view_at(batch->views[port->channel], start_of(partition, port, first));
+            mr_view_at(batch->views[port->channel], start_of(launcher, partition, port, first));
         const int64_t length = partition->lead * port->rate;
         if (saved)
             memcpy(restores ? history : saved + count, restores ? saved + count : history,
@@ -221,8 +230,8 @@ static bool run_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first, i
             batch->views[port->channel].data - batch->items - batch->views[port->channel].begin;
         MrRange range = reach_of(launcher, partition, port, first, last);
         if (port->is_output)
-            range = (MrRange){port->origin + first * partition->scale * port->rate,
-                              port->origin + last * partition->scale * port->rate};
+            range = (MrRange){port->origin + iterations_in(launcher, partition, first) * port->rate,
+                              port->origin + iterations_in(launcher, partition, last) * port->rate};
         transfers[launch.transfer_count++] =
             (MrTransfer){{range.begin + shift, range.end + shift}, port->is_output};
     }
@@ -260,7 +269,7 @@ MrLaunchResult mr_launch(MrLauncher *launcher, MrBatch *batch, int64_t first, in
     keep_history(launcher, batch, first, saved, true);
     free(saved);
     launcher->launches++;
-    launcher->iterations += last - first;
+    launcher->slices += last - first;
     return !ran                               ? MR_LAUNCH_FAILED
            : batch->items[launcher->header].i ? MR_LAUNCH_FAULTED
                                               : MR_LAUNCH_DONE;

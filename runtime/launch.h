@@ -1,4 +1,4 @@
-/* Runs a parallel region's partitions over a range of iterations, on a device or on the host. */
+/* Runs a parallel region's partitions over a range of slices, on a device or on the host. */
 #ifndef RUNTIME_LAUNCH_H
 #define RUNTIME_LAUNCH_H
 
@@ -16,7 +16,7 @@ typedef struct {
     MrRange *extents; /* by channel: the positions that a launch touches in the scratch */
     MrScalar *scratch;
     int64_t scratch_capacity;
-    int64_t launches, iterations;
+    int64_t launches, slices;
 } MrLauncher;
 
 typedef enum { MR_LAUNCH_DONE, MR_LAUNCH_FAULTED, MR_LAUNCH_FAILED } MrLaunchResult;

@@ -1,4 +1,4 @@
-/* A parallel region. Whole iterations run fused. Start-up, the end of the input and the replay of a
+/* A parallel region. Whole slices run fused. Start-up, the end of the input and the replay of a
  * fault run filter by filter, and like the fused code they need nothing but the region's inputs. */
 #include "runtime/firing.h"
 #include "runtime/stage.h"
@@ -52,15 +52,20 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
     }
 }
 
-/* Runs from the end of one iteration to the end of another; -1 stands for that end of the batch. */
+static int64_t firings_in_slice(const MrStage *stage, const MrNode *node) {
+    return node->repetitions / stage->program->regions[stage->region].slices;
+}
+
+/* Runs from the end of one slice to the end of another; -1 stands for that end of the batch. */
 static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t last) {
     bool has_work = false;
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &stage->program->nodes[id];
-        stage->low[id] = first < 0 ? batch->from[id] : mr_node_firings(node, first);
+        const int64_t firings = firings_in_slice(stage, node);
+        stage->low[id] = first < 0 ? batch->from[id] : node->startup + first * firings;
         stage->high[id] =
-            last < 0 ? batch->to[id] : mr_least(batch->to[id], mr_node_firings(node, last));
+            last < 0 ? batch->to[id] : mr_least(batch->to[id], node->startup + last * firings);
         has_work |= stage->low[id] < stage->high[id];
     }
     if (!has_work)
@@ -73,20 +78,22 @@ static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t la
 }
 
 void mr_run_parallel(MrStage *stage, MrBatch *batch, int64_t shortest) {
-    int64_t first = stage->program->regions[stage->region].first_iteration;
+    const MrRegion *region = &stage->program->regions[stage->region];
+    int64_t first = region->first_iteration * region->slices;
     int64_t last = MR_UNLIMITED;
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &stage->program->nodes[id];
-        first = mr_most(first, mr_divide_up(batch->from[id] - node->startup, node->repetitions));
-        last = mr_least(last, mr_divide_down(batch->to[id] - node->startup, node->repetitions));
+        const int64_t firings = firings_in_slice(stage, node);
+        first = mr_most(first, mr_divide_up(batch->from[id] - node->startup, firings));
+        last = mr_least(last, mr_divide_down(batch->to[id] - node->startup, firings));
     }
     if (last - first < shortest) {
         run_singly(stage, batch, -1, -1);
         return;
     }
     run_singly(stage, batch, -1, first);
-    if (batch->fault.site && batch->faulty_iteration < first)
+    if (batch->fault.site && batch->faulty_iteration * region->slices < first)
         return;
     const MrLaunchResult result =
         mr_launch(&stage->launcher, batch, first, last, stage->states[stage->nodes[0]]);

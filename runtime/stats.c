@@ -29,7 +29,10 @@ static Totals add_up(const MrRun *run) {
     }
     for (const MrStage *stage = run->stages; stage < run->stages + program->region_count; stage++) {
         const int64_t launched =
-            stage->launcher.queue ? mr_least(stage->launcher.iterations, totals.iterations) : 0;
+            stage->launcher.queue
+                ? mr_least(stage->launcher.slices / run->program->regions[stage->region].slices,
+                           totals.iterations)
+                : 0;
         totals.device.iterations = mr_most(totals.device.iterations, launched);
         totals.host.iterations = mr_most(totals.host.iterations, totals.iterations - launched);
         (stage->launcher.queue ? &totals.device : &totals.host)->seconds += stage->seconds;

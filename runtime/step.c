@@ -267,11 +267,9 @@ static void run_region(MrDemand *demand, MrStage *stage) {
 }
 
 bool mr_step_region(MrDemand *demand, MrStage *stage) {
-    /* A receiver has its region to itself. */
+    /* A receiver has its region to itself, and each of its firings is a slice. */
     const int32_t id = stage->nodes[0];
-    const MrNode *node = &demand->program->nodes[id];
-    const int64_t shortest =
-        demand->program->regions[stage->region].shortest_launch * node->repetitions;
+    const int64_t shortest = demand->program->regions[stage->region].shortest_launch;
     for (bool moved = false;; moved = true) {
         if (demand->is_lost || !plan_region(demand, stage))
             return moved;

@@ -6,6 +6,7 @@
 // warning: LINE:COLUMN: TEXT
 // fault: LINE:COLUMN: TEXT     the run must end with status 1
 // error: LINE:COLUMN: TEXT     the compiler must refuse the program; may repeat
+// note: LINE:COLUMN: TEXT      one of the notes that follow the errors; may repeat
 // kernels: none            otherwise a kernel must have run on the device
 // also: FLAG...            a further build to test; may repeat
 """
@@ -65,13 +66,16 @@ class Programs(Case):
                         self.assertEqual(self.launches() > 0, expects_kernels)
 
     def check_error(self, source):
-        wanted = read_directives(source)["error"]
+        directives = read_directives(source)
+        wanted = directives["error"]
         self.assertTrue(wanted)
         self.write("program.str", source)
         self.write("program", "precious")
         for action in [["-o", "program"], ["--interpret"], ["--dump-graph"]]:
             done = self.command(MILLRACE, "program.str", *action, status=1)
             self.assert_messages(done.stderr, "error", wanted)
+            for note in directives["note"]:
+                self.assertIn("program.str:" + note.replace(": ", ": note: ", 1), done.stderr)
             line = source.splitlines()[int(wanted[0].split(":")[0]) - 1]
             self.assertIn(f"\n{line}\n", done.stderr)
         self.assertEqual(self.read("program"), b"precious")
