@@ -94,6 +94,14 @@ tests_units_SOURCES = \
 	tests/unit/mapping.c tests/unit/suites.h
 tests_units_LDADD = $(LDADD) $(CHECK_LIBS)
 
+# scripts/fuzz configures a build for this.
+EXTRA_PROGRAMS = tests/fuzzer
+tests_fuzzer_SOURCES = tests/fuzz/front_end.c
+tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
+.PHONY: fuzzer
+fuzzer: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) tests/fuzzer
+
 check-local: millrace $(check_PROGRAMS)
 	python3 -B $(srcdir)/tests/run.py --build . $(TESTFLAGS)
 

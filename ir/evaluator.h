@@ -28,7 +28,12 @@ struct IrEvaluator {
     GPtrArray *frames; /* a GArray of IrSlot for each depth */
 };
 
+/* A fuzzer would spend all its time in endless loops and huge arrays. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { IR_MOST_STEPS = 50000, IR_MOST_ARRAY_MEGABYTES = 4 };
+#else
 enum { IR_MOST_STEPS = 1000000000, IR_MOST_ARRAY_MEGABYTES = 1024 };
+#endif
 
 /* With `is_limited`, the two limits above hold. */
 void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, bool is_limited);
