@@ -72,20 +72,22 @@ class Compiler(Case):
         self.assertIn("no stream named 'C'", self.command(*words, "C", status=1).stderr)
 
     def test_source_as_saved(self):
-        text = sample("hello")
-        variants = [
-            text.replace("\n", "\r\n").encode(),
-            text.replace("\n", "\r").encode(),
-            text.rstrip().encode("utf-8-sig"),
-            ("// caf\xe9\n" + text).encode("latin-1"),
-        ]
-        for variant in variants:
-            self.write("hello.str", variant)
-            self.assertEqual(
-                self.command(MILLRACE, "hello.str", "--interpret", "-i1").stdout, b"Hello, 1\n"
-            )
-        self.write("hello.str", text.encode("utf-16"))
-        self.assertIn("UTF-16", self.command(MILLRACE, "hello.str", status=1).stderr)
+        for name in SAMPLES:
+            text = sample(name)
+            outputs = set()
+            for variant in [
+                text.encode(),
+                text.replace("\n", "\r\n").encode(),
+                text.replace("\n", "\r").encode(),
+                text.rstrip().encode("utf-8-sig"),
+                ("// caf\xe9\n" + text).encode("latin-1"),
+                ("/* \u03c0 */" + text).encode(),
+            ]:
+                self.write("saved.str", variant)
+                outputs.add(self.command(MILLRACE, "saved.str", "--interpret", "-i1").stdout)
+            self.assertEqual([len(output) > 0 for output in outputs], [True])
+        self.write("saved.str", sample("hello").encode("utf-16"))
+        self.assertIn("UTF-16", self.command(MILLRACE, "saved.str", status=1).stderr)
 
     def test_text_stays_text(self):
         name = 'a "b" %s $(c) */ ??/ <&\\N>\n\xe9.bin'

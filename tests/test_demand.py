@@ -1,0 +1,127 @@
+"""Messages and dynamic rates: when messages arrive, what runs as kernels, and runs that stall."""
+
+import itertools
+
+from support import MILLRACE, SOURCES, Case, pack, unpack
+
+# Each stage is (pop, peek, push).
+CHAINS = {
+    "decimating": [(1, 1, 1), (3, 5, 2), (2, 2, 1)],
+    "expanding": [(2, 2, 3), (2, 3, 5), (3, 4, 1)],
+}
+
+
+def fewest_firings(chain, firings):
+    """SDEP: how often the chain's first stage must fire for its last to fire so often."""
+    for (_, _, push), (pop, peek, _) in reversed(list(itertools.pairwise(chain))):
+        firings = -(-((firings - 1) * pop + peek) // push) if firings > 0 else 0
+    return firings
+
+
+def chain_source(chain, is_upstream, latency):
+    """Every firing of the sender sends its number. The receiver prints the last that it got."""
+    stages = []
+    for place, (pop, peek, push) in enumerate(chain):
+        members = action = ""
+        is_receiver = place == (0 if is_upstream else len(chain) - 1)
+        if is_receiver:
+            members, action = "int last; handler set(int n) { last = n; }", "println(last);"
+        elif place in (0, len(chain) - 1):
+            action = f"p.set(iter() + 1) [{latency}:{latency}];"
+        stages.append(
+            f"int->int filter {'Receiver' if is_receiver else f'Stage{place}'}(portal<Receiver> p)"
+            f"{{ {members} work pop {pop} peek {peek} push {push} {{ {action}"
+            f"for (int i = 0; i < {push}; i++) push(peek({peek - 1}));"
+            f"for (int i = 0; i < {pop}; i++) pop(); }} }}"
+        )
+    adds = [f"add Stage{place}(p);" for place in range(len(chain))]
+    adds[0 if is_upstream else -1] = "add Receiver(p) to p;"
+    return "\n".join(stages) + (
+        'void->void pipeline Top { portal<Receiver> p; add FileReader<int>("in.bin");'
+        f'{"".join(adds)} add FileWriter<int>("out.bin"); }}'
+    )
+
+
+def last_received(chain, is_upstream, latency, firing):
+    """The definition in docs/language.md, for a firing of the receiver numbered from 1."""
+    if is_upstream:
+        sent = [n for n in range(1, 999) if fewest_firings(chain, n + latency) < firing]
+    else:
+        sent = [n for n in range(1, 999) if fewest_firings(chain, firing) >= n + latency]
+    return max(sent, default=0)
+
+
+class Demand(Case):
+    def check_arrivals(self, chain, is_upstream, latency):
+        self.build(chain_source(chain, is_upstream, latency))
+        self.write("in.bin", pack("int", range(400)))
+        wanted = [last_received(chain, is_upstream, latency, n) for n in range(1, 41)]
+        for command in [
+            [MILLRACE, "program.str", "--interpret"],
+            ["./program", "--device", "host"],
+            ["./program", "--device", "cpu"],
+            ["./program", "--device", "cpu", "--batch", "2"],
+        ]:
+            got = [int(word) for word in self.command(*command).stdout.split()]
+            self.assertEqual(got[:40], wanted, command)
+
+    def test_receiver_launches_within_an_iteration(self):
+        self.build((SOURCES / "samples" / "hopper.str").read_text())
+        done = self.command("./program", "-i", "6", "--stats=stats.json")
+        self.assertEqual([float(word) for word in done.stdout.split()], [1, 2, 3] * 2)
+        self.assertGreaterEqual(self.launches(), 6)
+
+    def test_kernels_on_both_sides_of_a_dynamic_rate(self):
+        self.build("""
+            void->void pipeline Top {
+                add FileReader<int>("in.bin");
+                add int->int filter { work pop 1 push 1 { push(pop() * 3); } }
+                add int->int filter { work pop 1 push [0,1] { int x = pop(); if (x % 2 == 0) push(x); } }
+                add int->int filter { work pop 1 push 1 { push(pop() + 1); } }
+                add FileWriter<int>("out.bin");
+            }""")
+        self.write("in.bin", pack("int", range(100001)))
+        self.command("./program", "--device", "cpu", "--stats=stats.json")
+        self.assertEqual(unpack("int", self.read("out.bin")), list(range(1, 300002, 6)))
+        self.assertEqual([kernel["launches"] > 0 for kernel in self.stats()["kernels"]], [True] * 2)
+
+    def test_stall_names_who_waits(self):
+        self.build("""
+            void->void pipeline Top { add Ones(); add Loop(); add Show(); }
+            void->int filter Ones { work push 1 { push(1); } }
+            int->int feedbackloop Loop { join roundrobin; body Add(); loop Drop(); split duplicate; enqueue 0; }
+            int->int filter Add { work pop 2 push 1 { push(pop() + pop()); } }
+            int->int filter Drop { work pop 1 push * { int x = pop(); if (x < 3) push(x); } }
+            int->void filter Show { work pop 1 { println(pop()); } }""")
+        for command in [["./program"], [MILLRACE, "program.str", "--interpret"]]:
+            done = self.command(*command, status=1)
+            self.assertEqual(done.stdout, b"1\n2\n3\n")
+            self.assertIn("the program can make no further progress", done.stderr)
+            self.assertRegex(done.stderr, r"Top/Loop\S* .*waits for 1 more item from \S*/Drop")
+
+    def test_dump_says_what_limits_batching(self):
+        for name, phrase in [
+            ("message_upstream", "This limits batching: the receiver can run only 3 firings"),
+            ("message_downstream", "sends messages downstream to Amp (line "),
+            ("dynamic_push", "has a dynamic rate"),
+            ("fibonacci", "has a delay of 2 items"),
+        ]:
+            source = SOURCES / "tests" / "programs" / f"{name}.str"
+            text = self.command(MILLRACE, source, "--dump-graph").stdout.decode()
+            self.assertIn(phrase, " ".join(text.split()))
+
+
+for chain_name, direction, delay in [
+    ("decimating", "downstream", 0),
+    ("decimating", "downstream", -2),
+    ("expanding", "downstream", 3),
+    ("decimating", "upstream", 0),
+    ("expanding", "upstream", 4),
+]:
+    setattr(
+        Demand,
+        f"test_arrivals_{chain_name}_{direction}_{delay}",
+        lambda self, c=chain_name, d=direction, k=delay: self.check_arrivals(
+            CHAINS[c], d == "upstream", k
+        ),
+    )
