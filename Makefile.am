@@ -44,7 +44,7 @@ libcompiler_a_SOURCES = \
 	codegen/jam.c codegen/kernel.c codegen/kernel.h codegen/loops.h codegen/mask.c \
 	codegen/names.c codegen/opencl.inc codegen/outline.c codegen/outline.h \
 	codegen/prelude.inc codegen/print_expression.c codegen/print_statement.c \
-	codegen/print_table.c codegen/printer.h codegen/remarks.c codegen/stage.c \
+	codegen/print_table.c codegen/printer.h codegen/remarks.c codegen/roll.c codegen/stage.c \
 	codegen/unroll.c
 nodist_libcompiler_a_SOURCES = $(GENERATED) embedded.c
 

@@ -39,8 +39,17 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+dnl GCC compares constant tables pairwise, which takes it minutes for a large graph.
+AC_MSG_CHECKING([whether $CC takes -fno-ipa-icf-variables])
+program_cc=$CC
+CC="$program_cc -fno-ipa-icf-variables"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [takes_flag=yes], [takes_flag=no])
+AC_MSG_RESULT([$takes_flag])
+CC=$program_cc
+AS_IF([test "$takes_flag" = yes], [program_cc="$CC -fno-ipa-icf-variables"])
+
 dnl Executables link the run time, so they need what it was built with, such as a sanitizer.
-AC_DEFINE_UNQUOTED([MILLRACE_CC], ["$CC"], [The C compiler for generated programs.])
+AC_DEFINE_UNQUOTED([MILLRACE_CC], ["$program_cc"], [The C compiler for generated programs.])
 AC_DEFINE_UNQUOTED([MILLRACE_LINK_FLAGS], ["$LDFLAGS $OPENCL_LIBS -lm -pthread"],
                    [How generated programs are linked.])
 

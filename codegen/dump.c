@@ -50,12 +50,13 @@ static json_t *describe_node(const IrNode *node, const Plan *plan) {
 /* The lanes shape works in cache, and takes no local memory. */
 static json_t *describe_partition(const Partition *partition, const Plan *plan) {
     const bool is_kernel = partition->shape != SHAPE_HOST;
-    return json_pack("{si ss ss si si sf sI si si}", "id", partition->id, "shape",
-                     mapper_shape_name(partition->shape), "reason", partition->reason,
-                     "local_bytes", 0, "work_group_size", is_kernel ? plan->work_group_size : 0,
-                     "predicted_ns_per_iteration", partition->nanoseconds, "working_set_bytes",
-                     (json_int_t)(is_kernel ? partition->bytes : 0), "lanes",
-                     is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0);
+    return json_pack(
+        "{si ss ss si si sf sI si si sI}", "id", partition->id, "shape",
+        mapper_shape_name(partition->shape), "reason", partition->reason, "local_bytes", 0,
+        "work_group_size", is_kernel ? plan->work_group_size : 0, "predicted_ns_per_iteration",
+        partition->nanoseconds, "working_set_bytes", (json_int_t)(is_kernel ? partition->bytes : 0),
+        "lanes", is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0,
+        "first_iteration", (json_int_t)(is_kernel ? partition->region->first_iteration : 0));
 }
 
 static void dump_json(Arena *arena, const IrGraph *graph, const Plan *plan, FILE *stream) {

@@ -36,10 +36,18 @@ static void print_entry(Printer *printer, const Plan *plan, const Partition *par
     printer_line(printer, "}\n");
 }
 
+static bool is_large(const Plan *plan) {
+    enum { MOST_SPELLED_OUT = 500 };
+    guint calls = 0;
+    FOR_EACH (const Partition, partition, plan->partitions)
+        calls += mapper_is_fused(partition) ? partition->stages->len + partition->ports->len : 0;
+    return calls > MOST_SPELLED_OUT;
+}
+
 void codegen_print_partitions(Printer *printer, const Plan *plan) {
     Arena *arena = printer->arena;
     KernelBuilder builder = {arena, plan, arena_list(arena),
-                             arena_map(arena, g_str_hash, g_str_equal)};
+                             arena_map(arena, g_str_hash, g_str_equal), is_large(plan)};
     const IrFunction **steps = ARENA_ARRAY(arena, const IrFunction *, plan->partitions->len);
     FOR_EACH (const Partition, partition, plan->partitions)
         steps[partition->id] =

@@ -2,13 +2,15 @@
  * the next step still needs to the front of each buffer. */
 #include "codegen/kernel.h"
 
+#include "codegen/loops.h"
 #include "ir/verify.h"
 
 typedef struct {
     KernelBuilder *builder;
     Arena *arena;
     const Partition *partition;
-    const IrVariable *items, *scratch, *slots, *fault;
+    const IrVariable *items, *scratch, *slots, *fault, *lane_numbers;
+    const IrVariable *slot; /* counts in every loop that fills slots */
     const IrExpression *header, *worker, *steps, *step;
     const IrExpression *position; /* of lane 0 in the launch, in steps */
     const IrExpression *stride;   /* between lanes, in steps */
@@ -36,6 +38,16 @@ static const IrExpression *let(const Kernel *kernel, IrBlock *block, const char 
     return ir_read(kernel->arena, variable);
 }
 
+/* Declarations would stand in the way of rolling. */
+static const IrExpression *let_if_spelled_out(const Kernel *kernel, IrBlock *block,
+                                              const char *name, const IrExpression *value) {
+    return kernel->builder->is_compact ? value : let(kernel, block, name, value);
+}
+
+static IrBlock rolled(const Kernel *kernel, IrBlock block) {
+    return kernel->builder->is_compact ? codegen_roll(kernel->arena, block) : block;
+}
+
 static const IrExpression *header_word(const Kernel *kernel, int64_t word) {
     return ir_load(kernel->arena, IR_INT, kernel->items,
                    ir_offset(kernel->arena, kernel->header, ir_int(kernel->arena, word)));
@@ -51,7 +63,8 @@ static IrBlock *block_from(Kernel *kernel, int32_t warm) {
     const int64_t first = -mr_divide_up(warm, kernel->partition->step);
     if (first == -kernel->partition->warm_steps)
         return kernel->body;
-    if (!kernel->guard || kernel->guard != kernel->body->last || kernel->guarded_from != first)
+    if (!kernel->guard || kernel->guard != kernel->body->last || kernel->guarded_from != first ||
+        kernel->builder->is_compact)
         kernel->guard =
             ir_append(arena, kernel->body,
                       (IrStatement){IR_IF, .value = ir_binary(arena, IR_GREATER_EQUAL, kernel->step,
@@ -60,13 +73,20 @@ static IrBlock *block_from(Kernel *kernel, int32_t warm) {
     return &kernel->guard->body;
 }
 
-static void move_items(Kernel *kernel, const Port *port, const IrExpression *start) {
-    Arena *arena = kernel->arena;
+/* One of the prelude's functions. */
+static const IrFunction *find_mover(const Kernel *kernel, const Port *port) {
     static const char *const transfers[] = {
         [TRANSFER_ITEMS] = "items", [TRANSFER_ROWS] = "rows", [TRANSFER_PACKED] = "packed"};
-    const IrFunction *mover =
-        ir_function(arena, arena_format(arena, "%s_%s", port->buffer ? "load" : "store",
-                                        transfers[port->transfer]));
+    char *name = arena_format(kernel->arena, "%s_%s", port->buffer ? "load" : "store",
+                              transfers[port->transfer]);
+    if (!g_hash_table_contains(kernel->builder->by_form, name))
+        g_hash_table_insert(kernel->builder->by_form, name, ir_function(kernel->arena, name));
+    return g_hash_table_lookup(kernel->builder->by_form, name);
+}
+
+static void move_items(Kernel *kernel, const Port *port, const IrExpression *start) {
+    Arena *arena = kernel->arena;
+    const IrFunction *mover = find_mover(kernel, port);
     const int64_t count = (int64_t)kernel->partition->step * port->port.rate;
     const IrArgument items = {port->in_scratch ? kernel->scratch : kernel->items,
                               ir_offset(arena, start, ir_scale(arena, kernel->position, count))};
@@ -94,13 +114,11 @@ static void pass_valid_range(const Kernel *kernel, const Buffer *stage, IrBlock 
     Arena *arena = kernel->arena;
     const int64_t count = (int64_t)kernel->partition->step * stage->count;
     const IrExpression *position = kernel->position;
-    if (kernel->partition->lanes > 1) {
-        IrVariable *numbers = codegen_variable(arena, "LANE_NUMBERS", IR_INT, IR_LOCAL, true);
-        numbers->storage = IR_STATIC;
-        position =
-            ir_offset(arena, position, product(arena, ir_read(arena, numbers), kernel->stride));
-    }
-    const IrExpression *behind = let(kernel, block, "behind", ir_scale(arena, position, -count));
+    if (kernel->partition->lanes > 1)
+        position = ir_offset(arena, position,
+                             product(arena, ir_read(arena, kernel->lane_numbers), kernel->stride));
+    const IrExpression *behind =
+        let_if_spelled_out(kernel, block, "behind", ir_scale(arena, position, -count));
     const IrExpression *in_launch = ir_offset(arena, behind, ir_int(arena, stage->first_valid));
     const IrExpression *in_lane = ir_offset(arena, ir_scale(arena, kernel->step, -count),
                                             ir_int(arena, -(int64_t)stage->warm * stage->count));
@@ -144,15 +162,14 @@ static void run_stage(Kernel *kernel, const Buffer *stage) {
 static void fill_slots(const Kernel *kernel, IrBlock *block, int64_t first, int64_t count,
                        int64_t distance, const IrVariable *table) {
     Arena *arena = kernel->arena;
-    const IrVariable *counter = codegen_variable(arena, "slot", IR_INT, IR_LOCAL, false);
-    const IrExpression *slot = ir_read(arena, counter);
+    const IrExpression *slot = ir_read(arena, kernel->slot);
     const IrExpression *value = distance ? ir_load(arena, IR_INT, kernel->slots,
                                                    ir_offset(arena, slot, ir_int(arena, distance)))
                                          : ir_int(arena, 0);
     IrBlock body = {0};
     ir_assign(arena, &body, kernel->slots, slot,
               table ? ir_load(arena, IR_INT, table, slot) : value);
-    ir_for(arena, block, counter, ir_int(arena, first), ir_int(arena, first + count), body);
+    ir_for(arena, block, kernel->slot, ir_int(arena, first), ir_int(arena, first + count), body);
 }
 
 /* Zeroes the entries that the buffers keep or, with `shift`, moves the newest ones there. */
@@ -190,7 +207,7 @@ static IrBlock lower_step(Kernel *kernel, const IrExpression *const *starts) {
             move_items(kernel, port, starts[port_index]);
     fill_kept(kernel, &body, true);
     kernel->body = NULL;
-    return body;
+    return rolled(kernel, body);
 }
 
 static IrBlock lower_steps(Kernel *kernel) {
@@ -200,8 +217,8 @@ static IrBlock lower_steps(Kernel *kernel) {
     kernel->steps = let(kernel, &block, "steps", header_word(kernel, MR_HEADER_STEPS));
     const IrExpression **starts = ARENA_ARRAY(arena, const IrExpression *, partition->ports->len);
     FOR_EACH (const Port, port, partition->ports)
-        starts[port_index] = let(kernel, &block, port->buffer ? "input" : "output",
-                                 header_word(kernel, MR_HEADER_PORTS + port_index));
+        starts[port_index] = let_if_spelled_out(kernel, &block, port->buffer ? "input" : "output",
+                                                header_word(kernel, MR_HEADER_PORTS + port_index));
     /* What is computed from slots that nothing has filled is never used, but must be defined. */
     if (partition->risky)
         fill_slots(kernel, &block, 0, partition->slots, 0, NULL);
@@ -214,7 +231,7 @@ static IrBlock lower_steps(Kernel *kernel) {
     kernel->step = ir_read(arena, step);
     ir_for(arena, &block, step, ir_int(arena, -partition->warm_steps), kernel->steps,
            lower_step(kernel, starts));
-    return block;
+    return rolled(kernel, block);
 }
 
 /* Skips the work if an earlier partition has faulted, and reports a fault of this one. */
@@ -245,6 +262,8 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
     IrVariable *worker = codegen_variable(arena, "worker", IR_INT, IR_LOCAL, false);
     IrVariable *slots =
         codegen_variable(arena, "arena", IR_WORD, IR_REFERENCE, partition->lanes > 1);
+    IrVariable *lane_numbers = codegen_variable(arena, "LANE_NUMBERS", IR_INT, IR_LOCAL, true);
+    lane_numbers->storage = IR_STATIC;
     items->space = scratch->space = IR_GLOBAL;
     slots->space = codegen_arena_space(builder->plan);
 
@@ -259,6 +278,8 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
                      items,
                      scratch,
                      slots,
+                     .lane_numbers = lane_numbers,
+                     .slot = codegen_variable(arena, "slot", IR_INT, IR_LOCAL, false),
                      .header = ir_read(arena, header),
                      .worker = ir_read(arena, worker)};
     if (partition->risky)

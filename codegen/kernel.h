@@ -10,6 +10,7 @@ typedef struct {
     const Plan *plan;
     GPtrArray *functions; /* IrFunction: those of the stages, each once */
     GHashTable *by_form;  /* what decides a stage's code, as text, to its function */
+    bool is_compact;      /* the plan is so large that the time to build it comes first */
 } KernelBuilder;
 
 /* The function for a partition, of (items, scratch, header, worker, arena). */

@@ -23,4 +23,8 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
 IrBlock codegen_jam(Arena *arena, IrBlock block, const IrVariable *firing,
                     const IrExpression *first, int factor);
 
+/* Turns runs of statements that differ only in ints and tables into loops. They must declare
+ * nothing, and their own loops must share a counter. */
+IrBlock codegen_roll(Arena *arena, IrBlock block);
+
 #endif

@@ -241,7 +241,8 @@ const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *p
         g_ptr_array_add(builder->functions, function);
     } else {
         const IrSummary summary = ir_summarise(function->body);
-        if (summary.nodes > LARGEST_INLINED || summary.kinds & (1U << IR_FOR | 1U << IR_WHILE))
+        if (builder->is_compact || summary.nodes > LARGEST_INLINED ||
+            summary.kinds & (1U << IR_FOR | 1U << IR_WHILE))
             function->inlining = IR_INLINE_NEVER;
     }
     return function;

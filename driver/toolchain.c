@@ -90,16 +90,31 @@ static bool explain_failure(Arena *arena, const IrGraph *graph, const char *mess
     return !diagnostics->errors && mr_error("the C compiler failed:\n%s", messages);
 }
 
-/* The flags come from configure, and $CC replaces its compiler. */
+/* Each different body takes the C compiler milliseconds, and half as many at the lower level. */
+static int optimisation_level(const IrGraph *graph) {
+    enum { MOST_FULLY_OPTIMISED = 2000 };
+    g_autoptr(GHashTable) bodies = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->filter)
+            g_hash_table_add(bodies, node->filter->code);
+    return g_hash_table_size(bodies) > MOST_FULLY_OPTIMISED ? 1 : 2;
+}
+
+/* The flags come from configure, and $CC replaces its compiler.
+ *
+ * GCC 12 may base a loop's addresses on null, then take that for undefined and drop the whole
+ * function's stores. -fno-delete-null-pointer-checks prevents it. */
 static bool compile(Arena *arena, const Options *options, const IrGraph *graph, const char *folder,
                     const char *inputs) {
     const char *compiler = g_getenv("CC");
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    if (!add_flags(words, arena_format(arena,
-                                       "%s -std=gnu11 -O2 -w -fno-math-errno -ffp-contract=%s "
-                                       "-fno-strict-aliasing -I. -o built %s",
-                                       compiler && *compiler ? compiler : MILLRACE_CC,
-                                       options->strict_float ? "off" : "fast", inputs)))
+    if (!add_flags(
+            words,
+            arena_format(arena,
+                         "%s -std=gnu11 -O%d -w -fno-math-errno -ffp-contract=%s "
+                         "-fno-strict-aliasing -fno-delete-null-pointer-checks -I. -o built %s",
+                         compiler && *compiler ? compiler : MILLRACE_CC, optimisation_level(graph),
+                         options->strict_float ? "off" : "fast", inputs)))
         return false;
     add_libraries(words, options);
     add_flags(words, MILLRACE_LINK_FLAGS);

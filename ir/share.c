@@ -117,11 +117,14 @@ static void outline_block(Outliner *outliner, IrBlock block) {
     g_string_append_c(outliner->key, '}');
 }
 
-static char *outline_filter(Arena *arena, GHashTable *tables, Outline *outline) {
+static char *outline_filter(Arena *arena, GHashTable *tables, Outline *outline, bool by_name) {
     IrCode *code = outline->filter->code;
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    Outliner outliner = {
-        {arena, .expression = separate}, tables, numbers, g_string_new(code->name), outline->holes};
+    Outliner outliner = {{arena, .expression = separate},
+                         tables,
+                         numbers,
+                         g_string_new(by_name ? code->name : ""),
+                         outline->holes};
     g_string_append_printf(outliner.key, ":%d:%d:%p:", outline->filter->is_streamed,
                            code->state_length, code->functions->len ? (void *)code : NULL);
     for (int phase = 0; phase < outline->filter->phase_count; phase++) {
@@ -246,6 +249,10 @@ static void merge_group(Arena *arena, GHashTable *tables, const GPtrArray *group
 }
 
 void ir_share_code(Arena *arena, const IrGraph *graph) {
+    /* Code under another filter's name is harder to read, which only a large graph makes worth it.
+     */
+    enum { MOST_NAMED = 500 };
+    const bool by_name = graph->nodes->len <= MOST_NAMED;
     GHashTable *tables = ir_table_set(arena);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
@@ -253,7 +260,7 @@ void ir_share_code(Arena *arena, const IrGraph *graph) {
         if (!node->filter)
             continue;
         Outline *outline = ARENA_COPY(arena, Outline, node->filter, arena_list(arena));
-        char *key = outline_filter(arena, tables, outline);
+        char *key = outline_filter(arena, tables, outline, by_name);
         GPtrArray *group = g_hash_table_lookup(by_key, key);
         if (!group)
             g_ptr_array_add(groups, group = arena_list(arena));

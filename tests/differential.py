@@ -140,8 +140,8 @@ def choose_options(chooser: random.Random, folder: Path) -> list[str]:
 def check_launches(plan: dict, folder: Path, command: list[str]) -> None:
     """Guards against passing only because everything ran on the host."""
     statistics = json.loads((folder / "stats.json").read_text())
-    has_lanes = any(partition["shape"] == "lanes" for partition in plan["partitions"])
-    if has_lanes and statistics["iterations"] >= ENOUGH_ITERATIONS:
+    starts = [part["first_iteration"] for part in plan["partitions"] if part["shape"] == "lanes"]
+    if starts and statistics["iterations"] >= min(starts) + ENOUGH_ITERATIONS:
         launches = sum(kernel["launches"] for kernel in statistics["kernels"])
         assert launches > 0, f"no kernel was launched by {shlex.join(command)}"
 

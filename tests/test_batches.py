@@ -24,6 +24,10 @@ float->float filter Delay(int items) {
     prework push items { for (int i = 0; i < items; i++) push(i); }
     work pop 1 push 1 { push(pop()); }
 }
+float->float filter Pick(int seed) {
+    float[3] gains = {0.5, 1.0 / (seed + 1), -0.25};
+    work pop 1 push 1 { float x = pop(); push(x * gains[(int)abs(x)]); }
+}
 float->float filter Leak {
     float level;
     work pop 1 push 1 { level = 0.5 * level + pop(); push(level); }
@@ -41,6 +45,23 @@ GRAPHS = {
     }
     add Fir(7, 1);""",
     "mixed": "add Fir(5, 1); add Leak(); add Delay(2); add Fir(6, 3);",
+    # Unfused, these copies make a loop that GCC 12 can miscompile.
+    "strided": """add splitjoin {
+        split duplicate;
+        for (int i = 0; i < 4; i++)
+            add splitjoin { split roundrobin(1, 4); add Delay(1); add Delay(8); join roundrobin(1, 4); }
+        join roundrobin;
+    }""",
+    # So large that its calls are rolled into loops, with and without checks, tables and ports.
+    "large": """add splitjoin {
+        split duplicate;
+        for (int i = 0; i < 130; i++)
+            add pipeline { add Fir(2 + i % 2, 1); add Pick(i); add Fir(3, 1); add Pick(i % 7); }
+        join roundrobin;
+    }
+    add Leak();
+    add Fir(130, 130);
+    for (int i = 0; i < 9; i++) add Fir(2, 1);""",
 }
 
 # So little memory that regions are cut, and tables go in a buffer.
