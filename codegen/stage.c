@@ -222,7 +222,7 @@ static IrFunction *lower_function(const KernelBuilder *builder, const Partition 
     else
         ir_substitute(arena, block, firing, first, &function->body);
     verified("jam", function->body, function->parameters);
-    function->inlining = IR_INLINE_ALWAYS;
+    function->inlining = builder->is_compact ? IR_INLINE_NEVER : IR_INLINE_ALWAYS;
     return function;
 }
 
@@ -241,8 +241,7 @@ const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *p
         g_ptr_array_add(builder->functions, function);
     } else {
         const IrSummary summary = ir_summarise(function->body);
-        if (builder->is_compact || summary.nodes > LARGEST_INLINED ||
-            summary.kinds & (1U << IR_FOR | 1U << IR_WHILE))
+        if (summary.nodes > LARGEST_INLINED || summary.kinds & (1U << IR_FOR | 1U << IR_WHILE))
             function->inlining = IR_INLINE_NEVER;
     }
     return function;

@@ -90,14 +90,14 @@ static bool explain_failure(Arena *arena, const IrGraph *graph, const char *mess
     return !diagnostics->errors && mr_error("the C compiler failed:\n%s", messages);
 }
 
-/* Each different body takes the C compiler milliseconds, and half as many at the lower level. */
-static int optimisation_level(const IrGraph *graph) {
+/* Each different body takes the C compiler milliseconds, and a quarter as many at -Og. */
+static char optimisation_level(const IrGraph *graph) {
     enum { MOST_FULLY_OPTIMISED = 2000 };
     g_autoptr(GHashTable) bodies = g_hash_table_new(NULL, NULL);
     FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter)
             g_hash_table_add(bodies, node->filter->code);
-    return g_hash_table_size(bodies) > MOST_FULLY_OPTIMISED ? 1 : 2;
+    return g_hash_table_size(bodies) > MOST_FULLY_OPTIMISED ? 'g' : '2';
 }
 
 /* The flags come from configure, and $CC replaces its compiler.
@@ -111,7 +111,7 @@ static bool compile(Arena *arena, const Options *options, const IrGraph *graph, 
     if (!add_flags(
             words,
             arena_format(arena,
-                         "%s -std=gnu11 -O%d -w -fno-math-errno -ffp-contract=%s "
+                         "%s -std=gnu11 -O%c -w -fno-math-errno -ffp-contract=%s "
                          "-fno-strict-aliasing -fno-delete-null-pointer-checks -I. -o built %s",
                          compiler && *compiler ? compiler : MILLRACE_CC, optimisation_level(graph),
                          options->strict_float ? "off" : "fast", inputs)))
