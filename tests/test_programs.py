@@ -1,4 +1,4 @@
-"""Runs the programs in programs/ and errors/, whose comments say what must happen.
+"""Runs the programs in programs/, errors/ and the manual, whose comments say what must happen.
 
 // iterations: N            given as -i
 // in.bin: TYPE VALUE...    an input file, if its name starts with "in"; else an expected output
@@ -65,6 +65,12 @@ class Programs(Case):
                         expects_kernels = device == "cpu" and not directives["kernels"]
                         self.assertEqual(self.launches() > 0, expects_kernels)
 
+    def check_example(self, source):
+        directives = read_directives(source)
+        self.assertEqual(self.build(source).stderr, "")
+        self.check_run(directives, MILLRACE, "program.str", "--interpret")
+        self.check_run(directives, "./program", "--device", "cpu")
+
     def check_error(self, source):
         directives = read_directives(source)
         wanted = directives["error"]
@@ -90,3 +96,7 @@ def add_tests(folder, check):
 
 add_tests("programs", Programs.check_program)
 add_tests("errors", Programs.check_error)
+
+MANUAL = (SOURCES / "docs" / "language.md").read_text()
+for number, example in enumerate(re.findall(r"```streamit\n(.*?)```", MANUAL, re.DOTALL), 1):
+    setattr(Programs, f"test_manual_{number}", lambda self, e=example: self.check_example(e))
