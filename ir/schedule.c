@@ -21,6 +21,7 @@ typedef struct {
     IrChannel *loop;      /* the channel that closes the feedback loop in which it waits */
     const MrRoute *route; /* that holds it back */
     bool is_too_large;
+    bool is_capped; /* the waits end at a node that could fire, if it were let */
 } Stall;
 
 static bool closes_loop(const IrChannel *channel) {
@@ -116,7 +117,8 @@ static Stall find_cause(const Scheduler *scheduler, const IrNode *node, const Mr
     for (guint step = 0; step < 2 * scheduler->graph->nodes->len; step++) {
         IrChannel *input = starved_input(scheduler, node);
         const MrRoute *route = holders[node->id];
-        if (!input && !route)
+        stall.is_capped = !input && !route;
+        if (stall.is_capped)
             break;
         if (!input)
             stall = (Stall){node, .route = route};
@@ -142,7 +144,9 @@ static Stall check_progress(Scheduler *scheduler) {
             1 + mr_divide_up(MAX(0, -route->latency),
                              mr_most(1, ir_graph_node(graph, route->sender)->repetitions));
     memset(scheduler->fired, 0, sizeof *scheduler->fired * graph->nodes->len);
-    for (bool progress = true;; progress = fire_all(scheduler, caps)) {
+    for (bool has_caps = false;;) {
+        const bool progress = !has_caps || fire_all(scheduler, caps);
+        has_caps = true;
         const IrNode *behind = NULL;
         FOR_EACH (const IrNode, node, graph->nodes) {
             if (!behind && scheduler->fired[node->id] < node->startup + node->repetitions)
@@ -165,8 +169,14 @@ static Stall check_progress(Scheduler *scheduler) {
         }
         if (scheduler->visits > MOST_VISITS)
             return (Stall){behind, .is_too_large = true};
-        if (!progress)
-            return find_cause(scheduler, behind, holders);
+        if (progress)
+            continue;
+        /* Behind a delay, a sender may have to run far ahead before its receiver can start. */
+        const Stall stall = find_cause(scheduler, behind, holders);
+        if (!stall.route || !stall.is_capped || iterations > IR_LARGEST_ITERATION)
+            return stall;
+        iterations *= 2;
+        has_caps = false;
     }
 }
 
