@@ -32,20 +32,20 @@ libcompiler_a_SOURCES = \
 	ir/arena.h ir/balance.c ir/balance.h ir/code.h ir/dependence.c ir/dependence.h \
 	ir/diagnostics.c ir/diagnostics.h ir/evaluator.c ir/evaluator.h ir/expression.c \
 	ir/graph.c ir/graph.h ir/inline.c ir/inline.h ir/interval.c ir/interval.h ir/messages.c \
-	ir/messages.h ir/operation.c ir/operation.h ir/rewrite.c ir/rewrite.h ir/schedule.c \
-	ir/schedule.h ir/share.c ir/share.h ir/simplify.c ir/simplify.h ir/specialise.c \
-	ir/specialise.h ir/statement.c ir/tapes.c ir/tapes.h ir/trace.c ir/trace.h ir/verify.c \
-	ir/verify.h mapper/addressing.c mapper/demand.c mapper/describe.c mapper/fusion.h \
-	mapper/jamming.c mapper/jamming.h mapper/layout.c mapper/plan.c mapper/plan.h \
-	mapper/profile.c mapper/profile.h mapper/regions.c mapper/regions.h mapper/sequential.c \
-	mapper/verify.c codegen/branchless.c codegen/dump.c codegen/dump.h codegen/dump_dot.c \
-	codegen/dump_text.c codegen/emit.h codegen/emit_filters.c codegen/emit_graph.c \
-	codegen/emit_kernels.c codegen/emit_natives.c codegen/emit_program.c codegen/host.inc \
-	codegen/jam.c codegen/kernel.c codegen/kernel.h codegen/loops.h codegen/mask.c \
-	codegen/names.c codegen/opencl.inc codegen/outline.c codegen/outline.h \
-	codegen/prelude.inc codegen/print_expression.c codegen/print_statement.c \
-	codegen/print_table.c codegen/printer.h codegen/remarks.c codegen/roll.c codegen/stage.c \
-	codegen/unroll.c
+	ir/messages.h ir/nesting.c ir/nesting.h ir/operation.c ir/operation.h ir/rewrite.c \
+	ir/rewrite.h ir/schedule.c ir/schedule.h ir/share.c ir/share.h ir/simplify.c \
+	ir/simplify.h ir/specialise.c ir/specialise.h ir/statement.c ir/tapes.c ir/tapes.h \
+	ir/trace.c ir/trace.h ir/verify.c ir/verify.h mapper/addressing.c mapper/demand.c \
+	mapper/describe.c mapper/fusion.h mapper/jamming.c mapper/jamming.h mapper/layout.c \
+	mapper/plan.c mapper/plan.h mapper/profile.c mapper/profile.h mapper/regions.c \
+	mapper/regions.h mapper/sequential.c mapper/verify.c codegen/branchless.c codegen/dump.c \
+	codegen/dump.h codegen/dump_dot.c codegen/dump_text.c codegen/emit.h \
+	codegen/emit_filters.c codegen/emit_graph.c codegen/emit_kernels.c codegen/emit_natives.c \
+	codegen/emit_program.c codegen/host.inc codegen/jam.c codegen/kernel.c codegen/kernel.h \
+	codegen/loops.h codegen/mask.c codegen/names.c codegen/opencl.inc codegen/outline.c \
+	codegen/outline.h codegen/prelude.inc codegen/print_expression.c \
+	codegen/print_statement.c codegen/print_table.c codegen/printer.h codegen/remarks.c \
+	codegen/roll.c codegen/stage.c codegen/unroll.c
 nodist_libcompiler_a_SOURCES = $(GENERATED) embedded.c
 
 millrace_SOURCES = \

@@ -39,14 +39,17 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-dnl GCC compares constant tables pairwise, which takes it minutes for a large graph.
-AC_MSG_CHECKING([whether $CC takes -fno-ipa-icf-variables])
+dnl For generated programs. GCC compares constant tables pairwise, which takes it minutes for a
+dnl large graph, and clang stops at 256 levels of brackets.
+plain_cc=$CC
 program_cc=$CC
-CC="$program_cc -fno-ipa-icf-variables"
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [takes_flag=yes], [takes_flag=no])
-AC_MSG_RESULT([$takes_flag])
-CC=$program_cc
-AS_IF([test "$takes_flag" = yes], [program_cc="$CC -fno-ipa-icf-variables"])
+for flag in -fno-ipa-icf-variables -fbracket-depth=8000; do
+    AC_MSG_CHECKING([whether $plain_cc takes $flag])
+    CC="$plain_cc $flag"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_MSG_RESULT([yes]); program_cc="$program_cc $flag"],
+                      [AC_MSG_RESULT([no])])
+done
+CC=$plain_cc
 
 dnl Executables link the run time, so they need what it was built with, such as a sanitizer.
 AC_DEFINE_UNQUOTED([MILLRACE_CC], ["$program_cc"], [The C compiler for generated programs.])

@@ -6,10 +6,6 @@
 #include "mapper/plan.h"
 
 typedef struct {
-    const char *name, *text;
-} SourceFile;
-
-typedef struct {
     const IrGraph *graph;
     const Regions *regions;
     GPtrArray *plans; /* Plan; the host's first */

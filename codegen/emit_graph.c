@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-static void append_scalars(GString *text, const char *member, const MrScalar *values,
+static void append_scalars(Printer *printer, const char *member, const MrScalar *values,
                            int64_t count) {
     if (count == 0)
         return;
-    g_string_append_printf(text, ",\n     .%s = ", member);
-    printer_append_scalars(text, values, count);
+    g_string_append_printf(printer->text, ",\n     .%s = ", member);
+    printer_append_scalars(printer, values, count);
 }
 
 static void append_flag(GString *text, const char *member, bool is_set) {
@@ -58,12 +58,10 @@ static void append_filter(Printer *printer, const IrFilter *filter) {
         append_rules(printer, filter);
     if (code->state_length == 0)
         return;
-    int32_t length = code->state_length;
-    while (length > 0 && filter->initial[length - 1].i == 0)
-        length--;
+    const int32_t length = ir_initial_length(filter);
     g_string_append_printf(text, ",\n     .state_length = %d, .initial_length = %d",
                            code->state_length, length);
-    append_scalars(text, "initial", filter->initial, length);
+    append_scalars(printer, "initial", filter->initial, length);
 }
 
 static void append_node(Printer *printer, const MrNode *node, const IrFilter *filter) {
@@ -92,7 +90,8 @@ static void append_node(Printer *printer, const MrNode *node, const IrFilter *fi
     g_string_append(text, "},\n");
 }
 
-static void append_channel(GString *text, const MrChannel *channel) {
+static void append_channel(Printer *printer, const MrChannel *channel) {
+    GString *text = printer->text;
     const MrFlow *flow = &channel->flow;
     g_string_append_printf(text, "    {{%d, %d, ", flow->producer, flow->consumer);
     append_rates(text, flow->steady);
@@ -101,7 +100,7 @@ static void append_channel(GString *text, const MrChannel *channel) {
     append_flag(text, "pushes_vary", flow->pushes_vary);
     append_flag(text, "pops_vary", flow->pops_vary);
     g_string_append_printf(text, "}, %d", channel->width);
-    append_scalars(text, "enqueued", channel->enqueued, flow->enqueued);
+    append_scalars(printer, "enqueued", channel->enqueued, flow->enqueued);
     g_string_append(text, "},\n");
 }
 
@@ -123,7 +122,7 @@ void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram
     g_string_append(text, "};\n\n/* Producer, consumer, steady and first rates (push, pop, peek), "
                           "scalars enqueued; width. */\nstatic const MrChannel channels[] = {\n");
     for (int32_t i = 0; i < program->channel_count; i++)
-        append_channel(text, &program->channels[i]);
+        append_channel(printer, &program->channels[i]);
     g_string_append(text, "    {{0}},\n};\n\nstatic const MrRegion regions[] = {\n");
     for (const MrRegion *region = program->regions;
          region < program->regions + program->region_count; region++)

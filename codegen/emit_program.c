@@ -34,15 +34,17 @@ static int count_fused(const Plan *plan) {
 }
 
 /* Adds the plan's OpenCL program to the files, and its text to the header that embeds them all. */
-static void append_kernels(Arena *arena, const Build *build, guint number, GString *text,
-                           GString *header, GPtrArray *files) {
+static void append_kernels(Printer *printer, const Build *build, guint number, GString *header,
+                           GPtrArray *files) {
+    Arena *arena = printer->arena;
+    GString *text = printer->text;
     const Plan *plan = build->plans->pdata[number];
     g_autoptr(GArray) tables = g_array_new(FALSE, TRUE, sizeof(MrScalar));
     const char *source = codegen_opencl_source(arena, plan, build->strict_float, tables);
     char *name = g_strcanon(arena_format(arena, "%u-%.60s", number, plan->model.name),
                             G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '-');
-    g_ptr_array_add(files,
-                    ARENA_COPY(arena, SourceFile, arena_format(arena, "plan%s.cl", name), source));
+    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, arena_format(arena, "plan%s.cl", name),
+                                      .text = source));
     g_string_append_printf(header, "\nstatic const char source_%u[] =", number);
     for (const char *line = source; *line; line += strcspn(line, "\n") + 1) {
         g_string_append(header, "\n    ");
@@ -51,10 +53,12 @@ static void append_kernels(Arena *arena, const Build *build, guint number, GStri
     g_string_append(header, ";\n");
     g_string_append_printf(text, ", .source = source_%u, .table_length = %u", number, tables->len);
     g_string_append(text, ", .tables = ");
-    printer_append_scalars(text, (const MrScalar *)(const void *)tables->data, tables->len);
+    printer_append_scalars(printer, (const MrScalar *)(const void *)tables->data, tables->len);
 }
 
-static void append_plans(Arena *arena, const Build *build, GString *text, GPtrArray *files) {
+static void append_plans(Printer *printer, const Build *build, GPtrArray *files) {
+    Arena *arena = printer->arena;
+    GString *text = printer->text;
     static const char *const kinds[] = {"MR_DEVICE_HOST", "MR_DEVICE_CPU", "MR_DEVICE_GPU"};
     g_autoptr(GString) header = g_string_new("/* The text of the .cl files. */\n");
     g_string_append(text, "/* A port is its channel, whether it is an output, its rate and its "
@@ -75,12 +79,12 @@ static void append_plans(Arena *arena, const Build *build, GString *text, GPtrAr
                 append_partition(text, plan, partition);
         g_string_append(text, "         {0}}");
         if (plan->model.kind != MR_DEVICE_HOST && count_fused(plan))
-            append_kernels(arena, build, plan_index, text, header, files);
+            append_kernels(printer, build, plan_index, header, files);
         g_string_append(text, "},\n");
     }
     g_string_append(text, "};\n\n");
     g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "kernel_text.h",
-                                      arena_copy(arena, header->str, header->len + 1)));
+                                      .text = arena_copy(arena, header->str, header->len + 1)));
 }
 
 static void append_sites(GString *text, const GPtrArray *sites) {
@@ -119,7 +123,7 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     g_string_append(code, "/* The parallel regions, fused, for when they run on the host. */\n\n");
     codegen_print_partitions(&printer, build->plans->pdata[0]);
     codegen_print_graph(&printer, build->graph, &program);
-    append_plans(arena, build, code, files);
+    append_plans(&printer, build, files);
     g_string_append_printf(
         code,
         "static const MrProgram program = {\n    %d, %d, %d, %u, nodes, channels, regions, "
@@ -129,7 +133,7 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     printer_append_text(code, program.preamble);
     const char *natives = codegen_natives_source(arena, build->graph);
     if (natives)
-        g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", natives));
+        g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", .text = natives));
     g_string_append_printf(code,
                            ",\n    .services = {%" PRIu64
                            "U, strings, %s},\n    %d, %d, parts, routes, .in_lockstep = %s",
@@ -143,7 +147,11 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     g_autoptr(GString) text = g_string_new("/* The host program, made by Millrace. */\n#include "
                                            "\"codegen/host.inc\"\n#include \"kernel_text.h\"\n\n");
     append_sites(text, printer.sites);
-    printer_define_tables(&printer, text, NULL);
+    g_autoptr(GString) tables = g_string_new(NULL);
+    printer_define_tables(&printer, tables, NULL);
+    printer_declare_data(&printer, text);
+    g_ptr_array_extend(files, printer.data, NULL, NULL);
+    g_string_append(text, tables->str);
     g_string_append(text, code->str);
     main_file->text = arena_copy(arena, text->str, text->len + 1);
     return files;

@@ -10,12 +10,10 @@
 #define MR_FUNCTION static inline __attribute__((always_inline))
 #define SHARED static __attribute__((noinline))
 
-/* A long table, written as a string. */
-#define BYTES_OF(Type, count)                                                                      \
-    union {                                                                                        \
-        char bytes[sizeof(Type) * (count)];                                                        \
-        Type values[count];                                                                        \
-    }
+/* Long data, which the assembler takes from a file. */
+#define DATA_FILE(name, file)                                                                      \
+    __asm__(".pushsection .rodata\n.balign 64\n" #name ": .incbin \"" file "\"\n.popsection");     \
+    extern const MrScalar name[] __attribute__((visibility("hidden")))
 
 typedef MrScalar Slot;
 

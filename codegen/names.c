@@ -13,6 +13,7 @@ Printer printer_new(Arena *arena, Dialect dialect) {
                      dialect,
                      .tables = arena_list(arena),
                      .sites = arena_list(arena),
+                     .data = arena_list(arena),
                      .table_set = ir_table_set(arena),
                      .site_numbers = arena_map(arena, NULL, NULL),
                      .file_names = arena_map(arena, NULL, NULL),

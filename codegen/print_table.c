@@ -3,8 +3,9 @@
 #include "common/flow.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-enum { LONGEST_LIST = 1 << 14 }; /* a C compiler reads a string far faster than a list of numbers */
+enum { LONGEST_LIST = 1 << 14 }; /* a C compiler takes hundreds of bytes for each number */
 
 static void append_values(GString *text, IrType type, const MrScalar *values, int64_t count) {
     enum { LINE_LENGTH = 84 };
@@ -24,29 +25,31 @@ static void append_values(GString *text, IrType type, const MrScalar *values, in
     g_string_append(text, count ? "}" : "0}");
 }
 
-static void append_bytes(GString *text, const MrScalar *values, int64_t count) {
-    enum { BYTES_IN_A_LINE = 32 };
-    const unsigned char *bytes = (const unsigned char *)values;
-    g_string_append(text, "{\"");
-    for (int64_t i = 0; i < count * (int64_t)sizeof *values; i++) {
-        const char escape[] = {'\\', 'x', "0123456789abcdef"[bytes[i] / 16],
-                               "0123456789abcdef"[bytes[i] % 16]};
-        if (i % BYTES_IN_A_LINE == 0)
-            g_string_append(text, "\"\n    \"");
-        g_string_append_len(text, escape, sizeof escape);
-    }
-    g_string_append(text, "\"}");
+/* Gives the name of a symbol for the values, which go in a file of their own. */
+static const char *name_data(Printer *printer, const MrScalar *values, int64_t count) {
+    const size_t size = sizeof *values * (size_t)count;
+    FOR_EACH (const SourceFile, file, printer->data)
+        if (file->size == size && memcmp(file->text, values, size) == 0)
+            return arena_format(printer->arena, "mr_data_%u", file_index);
+    const guint number = printer->data->len;
+    g_ptr_array_add(printer->data, ARENA_COPY(printer->arena, SourceFile,
+                                              arena_format(printer->arena, "data_%u.bin", number),
+                                              arena_copy(printer->arena, values, size), size));
+    return arena_format(printer->arena, "mr_data_%u", number);
 }
 
-void printer_append_scalars(GString *text, const MrScalar *values, int64_t count) {
-    if (count <= LONGEST_LIST) {
-        g_string_append(text, "(const MrScalar[])");
-        append_values(text, IR_WORD, values, count);
+void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count) {
+    if (count > LONGEST_LIST) {
+        g_string_append(printer->text, name_data(printer, values, count));
         return;
     }
-    g_string_append_printf(text, "(const BYTES_OF(MrScalar, %" PRId64 "))", count);
-    append_bytes(text, values, count);
-    g_string_append(text, ".values");
+    g_string_append(printer->text, "(const MrScalar[])");
+    append_values(printer->text, IR_WORD, values, count);
+}
+
+void printer_declare_data(const Printer *printer, GString *text) {
+    FOR_EACH (const SourceFile, file, printer->data)
+        g_string_append_printf(text, "DATA_FILE(mr_data_%u, \"%s\");\n", file_index, file->name);
 }
 
 static int64_t padded_length(const IrVariable *table) {
@@ -76,10 +79,8 @@ void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
         while (length > 0 && table->values[length - 1].i == 0)
             length--;
         if (length > LONGEST_LIST && printer->dialect != DIALECT_OPENCL) {
-            g_string_append_printf(text, "static const BYTES_OF(%s, %" PRId64 ") %s_bytes = ", type,
-                                   padded_length(table), name);
-            append_bytes(text, table->values, length);
-            g_string_append_printf(text, ";\n#define %s %s_bytes.values\n", name, name);
+            g_string_append_printf(text, "#define %s ((const %s *)%s)\n", name, type,
+                                   name_data(printer, table->values, table->length));
             continue;
         }
         g_string_append_printf(text, "%s %s %s[%" PRId64 "] = ",

@@ -10,6 +10,11 @@ typedef enum {
     DIALECT_OPENCL,
 } Dialect;
 
+typedef struct {
+    const char *name, *text;
+    size_t size; /* of binary data; 0 for text */
+} SourceFile;
+
 /* One file of code. */
 typedef struct {
     Arena *arena;
@@ -18,6 +23,7 @@ typedef struct {
     bool passes_tables; /* the tables are in a buffer, which every function is handed */
     GPtrArray *tables;  /* IrVariable: those in use, each content once */
     GPtrArray *sites;   /* MrSite: those in use */
+    GPtrArray *data;    /* SourceFile: the long tables of a host program */
     GHashTable *table_set, *site_numbers;
     GHashTable *file_names, *local_names; /* table, function or variable to its name */
     GHashTable *file_taken, *local_taken; /* name to how often it was asked for */
@@ -67,7 +73,9 @@ void printer_function(Printer *printer, const IrFunction *function);
  */
 void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
 /* An array of MrScalar, as an expression in the host's C. */
-void printer_append_scalars(GString *text, const MrScalar *values, int64_t count);
+void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count);
+/* Comes last, and its text before that of the other two. */
+void printer_declare_data(const Printer *printer, GString *text);
 int64_t printer_table_bytes(const Printer *printer);
 
 #endif

@@ -28,6 +28,17 @@ static bool install(const char *built, const char *output) {
            mr_error("cannot write %s: %s", output, strerror(errno));
 }
 
+/* "-o a.str b.str" is a slip that would destroy a source. */
+static bool is_fit_output(const char *output) {
+    if (!output)
+        return true;
+    g_autofree char *folder = g_path_get_dirname(output);
+    if (access(folder, F_OK) != 0)
+        return mr_error("cannot write %s: %s", output, strerror(errno));
+    return !g_str_has_suffix(output, ".str") || access(output, F_OK) != 0 ||
+           mr_error("the output %s would replace a StreamIt source", output);
+}
+
 static bool spares_inputs(const GPtrArray *inputs, const char *output) {
     GStatBuf target;
     GStatBuf input;
@@ -50,8 +61,8 @@ static void become(Arena *arena, int program, const Options *options) {
 int driver_build(Arena *arena, const Options *options, const Build *build) {
     const char *output =
         options->output || options->action == ACTION_RUN ? options->output : "a.out";
-    if (!spares_inputs(options->sources, output) || !spares_inputs(options->profiles, output) ||
-        !spares_inputs(options->libraries, output))
+    if (!spares_inputs(options->sources, output) || !is_fit_output(output) ||
+        !spares_inputs(options->profiles, output) || !spares_inputs(options->libraries, output))
         return MR_EXIT_FAULT;
     const GPtrArray *files = codegen_emit(arena, build);
     if (options->emit && !toolchain_write(options->emit, files))

@@ -55,6 +55,7 @@ typedef struct {
     const char *mapping;      /* an option that only a mapping obeys */
     const char *building;     /* an option that only a build obeys */
     const char *interpreting; /* an option of the program's */
+    const char *device;       /* --device, unless it names the host */
     bool iterations;
 } Given;
 
@@ -119,6 +120,8 @@ static bool apply(Given *given, int code, const char *name) {
     case DEVICES: return choose_action(given, ACTION_LIST_DEVICES, "--devices");
     case FOR_PROGRAM:
         given->interpreting = arena_format(given->arena, "--%s", name);
+        if (strcmp(name, "device") == 0 && strcmp(optarg, "host") != 0)
+            given->device = "--device";
         g_ptr_array_add(
             options->run_arguments,
             arena_format(given->arena, "--%s%s%s", name, optarg ? "=" : "", optarg ? optarg : ""));
@@ -156,7 +159,7 @@ static bool reconcile(Given *given) {
     if (options->sources->len == 0)
         return mr_error("no source file; --help shows the usage");
     if (action == ACTION_INTERPRET)
-        return refuse(given->building, given) &&
+        return refuse(given->building, given) && refuse(given->device, given) &&
                refuse(options->profiles->len ? "--profile" : NULL, given);
     if (action == ACTION_DUMP && !refuse(given->iterations ? "-i" : given->building, given))
         return false;

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <string.h>
+#include <unistd.h>
 
 bool toolchain_report(GError *failure) {
     mr_error("%s", failure->message);
@@ -28,7 +29,8 @@ static bool write_into(const char *folder, const char *name, const char *data, s
 
 bool toolchain_write(const char *folder, const GPtrArray *files) {
     FOR_EACH (const SourceFile, file, files)
-        if (!write_into(folder, file->name, file->text, strlen(file->text)))
+        if (!write_into(folder, file->name, file->text,
+                        file->size ? file->size : strlen(file->text)))
             return false;
     return true;
 }
@@ -87,6 +89,9 @@ static bool explain_failure(Arena *arena, const IrGraph *graph, const char *mess
                               "nothing defines the native function '%s'; name its C file or "
                               "library on the command line",
                               native->name);
+    const char *missing = strstr(messages, "cannot find -l");
+    if (missing)
+        return mr_error("%.*s; name its folder with -L", (int)strcspn(missing, ":\n"), missing);
     return !diagnostics->errors && mr_error("the C compiler failed:\n%s", messages);
 }
 
@@ -116,6 +121,9 @@ static bool compile(Arena *arena, const Options *options, const IrGraph *graph, 
                          compiler && *compiler ? compiler : MILLRACE_CC, optimisation_level(graph),
                          options->strict_float ? "off" : "fast", inputs)))
         return false;
+    FOR_EACH (const char, path, options->libraries)
+        if (path[0] != '-' && access(path, R_OK) != 0)
+            return mr_error("cannot read %s: %s", path, strerror(errno));
     add_libraries(words, options);
     add_flags(words, MILLRACE_LINK_FLAGS);
     g_ptr_array_add(words, NULL);
@@ -158,7 +166,7 @@ bool toolchain_load_natives(Arena *arena, const Options *options, const IrGraph 
     if (!source)
         return true;
     GPtrArray *files = arena_list(arena);
-    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", source));
+    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", .text = source));
     const char *built = build(arena, options, graph, files,
                               "-shared -fPIC -Wl,--no-undefined,-Bsymbolic natives.c");
     if (!built)

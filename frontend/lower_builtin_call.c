@@ -134,5 +134,7 @@ Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax) {
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         spelling_offer(&spelling, functions[i].name);
     spelling_offer_keys(lowering, &spelling, lowering->context.helpers);
+    if (strcmp(syntax->name, "rand") == 0)
+        spelling.best = "random";
     return spelling_error(lowering, syntax->location, "unknown function", &spelling);
 }

@@ -84,8 +84,10 @@ Operand lower_call(Lowering *lowering, const AstExpression *syntax) {
     if (!left)
         return lower_builtin_call(lowering, syntax);
     if (!helpers) {
+        const int errors = lowering->diagnostics->errors;
         lower_send(lowering, syntax, NULL);
-        return operand_of_kind(lowering, TYPE_VOID);
+        return operand_of_kind(lowering,
+                               lowering->diagnostics->errors > errors ? TYPE_ERROR : TYPE_VOID);
     }
     Spelling spelling = {.typed = syntax->name};
     spelling_offer_keys(lowering, &spelling, helpers);

@@ -79,6 +79,13 @@ Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand
     if (!type_is_scalar(operand.type) || !type_is_number(type))
         return operand_error(lowering, location, "expected %s, but this is %s",
                              type_describe(lowering, type), type_describe(lowering, operand.type));
+    const bool is_huge = operand.type->kind == TYPE_FLOAT && !narrows && type->kind < TYPE_FLOAT &&
+                         ir_is_literal(operand_value(lowering, operand)) &&
+                         fabsf(operand_value(lowering, operand)->value.f) >= 0x1p31F;
+    if (is_huge)
+        return operand_error(
+            lowering, location,
+            "a decimal number above 2147483647 is a float; write an int in hexadecimal");
     if (type->kind < operand.type->kind && !narrows)
         return operand_error(lowering, location,
                              "expected %s, but this is %s; narrowing needs a cast", type->name,

@@ -81,9 +81,12 @@ AstExpression *parse_number(Parser *parser, MrLocation location, const char *tex
     return parse_expression(parser, location, literal);
 }
 
-const char *parse_string(Parser *parser, const char *quoted, int length) {
+const char *parse_string(Parser *parser, MrLocation location, const char *quoted, int length) {
     g_autofree char *inside = g_strndup(quoted + 1, length - 2);
     g_autofree char *text = g_strcompress(inside);
+    if (g_regex_match_simple("(?<!\\\\)(\\\\\\\\)*\\\\(000|0{1,2}(?![0-7]))", inside, G_REGEX_RAW,
+                             0))
+        diagnostics_error(parser->diagnostics, location, "a string cannot hold a zero byte");
     return arena_format(parser->arena, "%s", text);
 }
 
@@ -104,7 +107,7 @@ AstExpression *parse_expression(Parser *parser, MrLocation location, AstExpressi
     }
     if (pattern.height == PARSE_DEEPEST_NESTING)
         diagnostics_error(parser->diagnostics, location,
-                          "this expression nests deeper than the limit of %d",
+                          "this expression nests or chains more operations than the limit of %d",
                           PARSE_DEEPEST_NESTING);
     pattern.location = location;
     return arena_copy(parser->arena, &pattern, sizeof pattern);

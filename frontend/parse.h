@@ -28,7 +28,7 @@ typedef struct {
 MrLocation parse_advance(Parser *parser, int length);
 MrLocation parse_span(MrLocation first, MrLocation last);
 AstExpression *parse_number(Parser *parser, MrLocation location, const char *text);
-const char *parse_string(Parser *parser, const char *quoted, int length);
+const char *parse_string(Parser *parser, MrLocation location, const char *quoted, int length);
 
 /* `expected` ends with NULL. */
 void parse_report_unexpected(Parser *parser, const char *token, const char *const *expected);

@@ -235,6 +235,10 @@ declarators: declarator { $$ = LIST(NULL, $1); } | declarators ',' declarator { 
 declarator
     : NAME { $$ = NEW(AstVariable, @1, NULL, $1, NULL); }
     | NAME '=' initialiser { $$ = NEW(AstVariable, @1, NULL, $1, $3); }
+    | NAME '[' {
+        diagnostics_error(parser->diagnostics, @2, "bounds come before the name, as in int[4] %s", $1);
+        YYERROR;
+    }
     ;
 
 initialiser

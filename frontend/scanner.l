@@ -79,7 +79,7 @@ switch|case|default|template FAIL(*yylloc, "'%s' is reserved, but not part of th
     return TOKEN_NUMBER;
 }
 \"([^"\\\r\n]|\\[^\r\n])*\" {
-    yylval->text = parse_string(yyextra, yytext, yyleng);
+    yylval->text = parse_string(yyextra, *yylloc, yytext, yyleng);
     return TOKEN_STRING;
 }
 \"                   FAIL(*yylloc, "this string is not closed on its line");
@@ -104,5 +104,9 @@ switch|case|default|template FAIL(*yylloc, "'%s' is reserved, but not part of th
 ">>=" ASSIGN_WITH(IR_SHIFT_RIGHT);
 [-+*/%&|^~!<>=?:;,.(){}\[\]] return yytext[0];
 
+[%&|^]"="   FAIL(*yylloc, "there is no '%s'; write x = x %c y", yytext, yytext[0]);
+">>>"       FAIL(*yylloc, "there is no '>>>'; shift with '>>' and mask the result");
+"#"[^\r\n]* FAIL(*yylloc, "there is no preprocessor; name every source on the command line, or run cpp first");
+\xc2?\xa0   FAIL(*yylloc, "this is a no-break space; replace it with a plain one");
 [[:graph:]] FAIL(*yylloc, "unexpected character '%s'", yytext);
 [\x80-\xff]+|. FAIL(*yylloc, "unexpected character outside a comment or string (byte 0x%02X)", (unsigned char)yytext[0]);

@@ -182,11 +182,17 @@ static const IrChannel *one_sided_channel(const GPtrArray *part) {
     return NULL;
 }
 
+static bool is_never_fed(const IrChannel *channel) {
+    return channel->producer->filter && channel->flow.steady.push == 0 &&
+           mr_flow_produced(&channel->flow, 1) == 0;
+}
+
 bool ir_balance(IrGraph *graph, Diagnostics *diagnostics) {
     g_autoptr(Arena) scratch = arena_new();
     Ratio *ratios = ARENA_ARRAY(scratch, Ratio, graph->nodes->len);
     Solver solver = {scratch, graph, ratios, .last = INT32_MAX};
     const IrChannel *starved = NULL;
+    const IrChannel *unfed = NULL;
     bool fires = false;
     FOR_EACH (IrNode, root, graph->nodes) {
         if (ratios[root->id].denominator)
@@ -205,6 +211,8 @@ bool ir_balance(IrGraph *graph, Diagnostics *diagnostics) {
         }
         const IrChannel *one_sided = one_sided_channel(part);
         starved = one_sided ? one_sided : starved;
+        if (one_sided && is_never_fed(one_sided))
+            unfed = one_sided;
         fires |= !one_sided && (part->len > 1 || root->inputs->len + root->outputs->len == 0);
         FOR_EACH (IrNode, node, part) {
             node->repetitions =
@@ -214,6 +222,10 @@ bool ir_balance(IrGraph *graph, Diagnostics *diagnostics) {
         }
         graph->part_count++;
     }
+    if (unfed && fires)
+        diagnostics_warning(diagnostics, unfed->producer->location,
+                            "%s pushes nothing, so %s can never fire", unfed->producer->path,
+                            unfed->consumer->path);
     if (!starved || fires)
         return true;
     diagnostics->instance = starved->consumer->addition;

@@ -3,7 +3,9 @@
 #include "ir/dependence.h"
 #include "ir/inline.h"
 #include "ir/messages.h"
+#include "ir/nesting.h"
 #include "ir/rewrite.h"
+#include "ir/share.h"
 #include "ir/simplify.h"
 #include "ir/tapes.h"
 #include "ir/trace.h"
@@ -15,6 +17,7 @@ enum {
     SHORTEST_TRACE = 2000,
     ALL_TRACES = 300000000, /* steps that the filters share, so that a huge graph takes no longer */
     MOST_MEGABYTES = 2560,  /* of the compiler's memory */
+    MOST_DATA = 1 << 26,    /* values that an executable holds */
 };
 
 typedef struct {
@@ -252,6 +255,8 @@ static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const I
         if (filter->phases[phase].function)
             code->bodies[phase] = specialise_phase(&specialiser, phase);
     place_fields(&specialiser, code);
+    for (int phase = 0; phase < filter->phase_count; phase++)
+        code->bodies[phase].block = ir_break_chains(arena, code->bodies[phase].block);
     classify_state(filter, code);
     specialiser.visitor.statement = count_local_array;
     ir_visit_block(&specialiser.visitor, code->bodies[MR_WORK].block);
@@ -260,8 +265,32 @@ static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const I
     return specialiser.spent;
 }
 
+typedef struct {
+    IrVisitor visitor;
+    GHashTable *seen, *tables; /* by address, and by contents */
+    int64_t values;
+} DataCounter;
+
+static void count_table(IrVisitor *visitor, const IrExpression *expression) {
+    DataCounter *counter = (DataCounter *)visitor;
+    const IrVariable *table = expression->variable;
+    if (table && table->storage == IR_TABLE && g_hash_table_add(counter->seen, (gpointer)table) &&
+        ir_intern_table(counter->tables, table) == table)
+        counter->values += table->length;
+}
+
+static void count_data(DataCounter *counter, const IrFilter *filter) {
+    for (int phase = 0; phase < filter->phase_count; phase++)
+        ir_visit_block(&counter->visitor, filter->code->bodies[phase].block);
+    FOR_EACH (const IrFunction, function, filter->code->functions)
+        ir_visit_block(&counter->visitor, function->body);
+    counter->values += ir_initial_length(filter);
+}
+
 bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph) {
     int64_t steps_left = ALL_TRACES;
+    DataCounter data = {
+        {.expression = count_table}, arena_map(arena, NULL, NULL), .tables = ir_table_set(arena)};
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->filter || diagnostics_are_full(diagnostics))
             continue;
@@ -269,6 +298,13 @@ bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph)
         const int64_t share = steps_left / (graph->nodes->len - node->id);
         steps_left -= specialise_filter(arena, diagnostics, graph, node,
                                         CLAMP(share, SHORTEST_TRACE, LONGEST_TRACE));
+        if (node->filter->code)
+            count_data(&data, node->filter);
+        if (data.values > MOST_DATA)
+            return diagnostics_error(
+                diagnostics, node->location,
+                "the filters' tables and initial state hold more than the limit of %d values",
+                MOST_DATA);
         if (arena_size(arena) >> 20 > MOST_MEGABYTES)
             return diagnostics_error(
                 diagnostics, node->location,

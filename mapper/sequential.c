@@ -1,9 +1,12 @@
 /* What keeps a node out of the kernels. */
+#include "ir/nesting.h"
 #include "mapper/regions.h"
 
 enum {
     LARGEST_PARALLEL_FIRING = 1 << 19, /* scalars; each SIMD lane needs a copy */
     MOST_SETTINGS = 1 << 16,           /* scalars, which every launch takes along */
+    DEEPEST_NESTING =
+        100, /* a level may take two brackets, of the 256 that OpenCL compilers allow */
 };
 
 bool mapper_is_sink(const IrNode *node) {
@@ -41,6 +44,8 @@ static const char *why_sequential(Arena *arena, const IrNode *node) {
         return arena_format(arena, "carries '%s' from one firing to the next", filter->state_field);
     if (filter && filter->code->state_length > MOST_SETTINGS)
         return arena_format(arena, "has settings of more than %d values", MOST_SETTINGS);
+    if (filter && ir_nesting(filter->code->bodies[MR_WORK].block) > DEEPEST_NESTING)
+        return "nests too deeply for an OpenCL compiler";
     if (node->repetitions == 0)
         return "does not fire in the steady state";
     int64_t scalars = filter ? filter->local_scalars : 0;

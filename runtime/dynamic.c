@@ -72,7 +72,10 @@ static void pause_firing(MrFiring *firing) {
     if (has_input(dynamic)) {
         if (dynamic->output >= 0 && flow_of(dynamic, dynamic->output)->pushes_vary)
             mr_dynamic_publish(dynamic);
-        /* The piece may be all that its consumer was waiting for. */
+        /* The piece may be all that its consumer was waiting for. If not, the next turn says so. */
+        MrProgress *progress = &dynamic->demand->nodes[firing->node];
+        if (progress->goal && dynamic->demand->buffers[dynamic->output].available >= progress->goal)
+            progress->may = dynamic->demand->fired[firing->node];
         mr_fiber_yield(dynamic->fiber);
     }
     while (!has_input(dynamic)) {

@@ -97,7 +97,8 @@ static bool place_on_device(MrRun *run) {
         placed = create_launchers(run);
     } else if (!info) {
         mr_error("there is no OpenCL device '%s'; %s", run->options->device,
-                 count ? "millrace --devices lists them" : "no OpenCL platform is installed");
+                 count ? "millrace --devices lists them"
+                       : "no OpenCL platform is installed, or none could start");
     } else if (!placed) {
         placed = tried ? mr_error("no plan runs on %s", info->model.name) : create_launchers(run);
     }

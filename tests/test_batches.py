@@ -115,6 +115,9 @@ class Batches(Case):
 
 for graph_name, graph in GRAPHS.items():
     for build_name, flags in BUILDS.items():
+        # That would be hundreds of kernels to build.
+        if graph_name == "large" and build_name != "default":
+            continue
         name = f"test_{graph_name}_{build_name}"
         setattr(Batches, name, lambda self, g=graph, f=flags: self.check_graph(g, f))
 

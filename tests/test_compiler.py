@@ -112,6 +112,7 @@ class Compiler(Case):
             (["--run", "--interpret"], "exclude each other"),
             (["--interpret", "--emit", "folder"], "--emit does not apply"),
             (["--dump-graph", "-o", "name"], "-o does not apply"),
+            (["--interpret", "--device", "cpu"], "--device does not apply"),
             (["--batch", "3"], "an option of the executable"),
         ]:
             self.assertIn(message, self.command(MILLRACE, "program.str", *words, status=2).stderr)
@@ -120,11 +121,16 @@ class Compiler(Case):
     def test_failed_builds_harm_nothing(self):
         self.write("program.str", COPY)
         self.write("program", "precious")
+        self.write("other.str", COPY)
         for words, env, message in [
             (["absent.str", "-o", "program"], {}, "absent.str"),
             (["program.str", "-o", "program"], {"CC": "false"}, "the C compiler failed"),
             (["program.str", "-o", "program", "--profile", "absent"], {}, "not a shipped profile"),
             (["program.str", "-o", "./program.str"], {}, "is the same file as the input"),
+            (["program.str", "-o", "other.str"], {}, "would replace a StreamIt source"),
+            (["program.str", "-o", "absent/program"], {}, "cannot write absent/program: No such"),
+            (["program.str", "-o", "program", "absent.c"], {}, "cannot read absent.c: No such"),
+            (["program.str", "-o", "program", "-labsent"], {}, "error: cannot find -labsent;"),
             (["program.str", "-o", "/dev/full"], {}, "No space left on device"),
         ]:
             self.assertIn(message, self.command(MILLRACE, *words, env=env, status=1).stderr)

@@ -25,6 +25,15 @@ LIMITS = {
         void->void filter Large { int[60000000] table; work { println(table[iter()]); } }""",
         "limit of 1024 MB",
     ),
+    "data": (
+        """void->void pipeline Top { add Large(1); add Large(2); }
+        void->void filter Large(int last) {
+            int[40000000] table;
+            init { table[39999999] = last; }
+            work { println(table[iter()]); }
+        }""",
+        "limit of 67108864 values",
+    ),
     "steps": ("void->void pipeline Top { while (true) {} }", "limit of 1000000000 steps"),
     "inlining": (
         "void->void filter Top { int n; void f0() { n++; }"

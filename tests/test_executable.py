@@ -87,7 +87,8 @@ class Executable(Case):
         self.fails(["-i", "-1"], "-i takes a whole number", status=2)
         self.fails(["--batch", "0"], "--batch takes a whole number of at least 1", status=2)
         self.fails(["--batch", "9999999999"], "--batch can be at most", status=2)
-        self.fails(["--device", "abacus"], "--device takes", status=2)
+        unknown_device = self.command("./program", "--device", "abacus", status=2)
+        self.assertIn("--device takes", unknown_device.stderr)
         self.fails(["--unknown"], "--help", status=2)
 
     def test_several_files(self):
