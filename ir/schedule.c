@@ -144,9 +144,7 @@ static Stall check_progress(Scheduler *scheduler) {
             1 + mr_divide_up(MAX(0, -route->latency),
                              mr_most(1, ir_graph_node(graph, route->sender)->repetitions));
     memset(scheduler->fired, 0, sizeof *scheduler->fired * graph->nodes->len);
-    for (bool has_caps = false;;) {
-        const bool progress = !has_caps || fire_all(scheduler, caps);
-        has_caps = true;
+    for (;;) {
         const IrNode *behind = NULL;
         FOR_EACH (const IrNode, node, graph->nodes) {
             if (!behind && scheduler->fired[node->id] < node->startup + node->repetitions)
@@ -169,14 +167,13 @@ static Stall check_progress(Scheduler *scheduler) {
         }
         if (scheduler->visits > MOST_VISITS)
             return (Stall){behind, .is_too_large = true};
-        if (progress)
+        if (fire_all(scheduler, caps) || scheduler->visits > MOST_VISITS)
             continue;
         /* Behind a delay, a sender may have to run far ahead before its receiver can start. */
         const Stall stall = find_cause(scheduler, behind, holders);
         if (!stall.route || !stall.is_capped || iterations > IR_LARGEST_ITERATION)
             return stall;
         iterations *= 2;
-        has_caps = false;
     }
 }
 
