@@ -58,7 +58,7 @@ static void append_filter(Printer *printer, const IrFilter *filter) {
         append_rules(printer, filter);
     if (code->state_length == 0)
         return;
-    const int32_t length = ir_initial_length(filter);
+    const int32_t length = ir_trimmed_length(filter->initial, code->state_length);
     g_string_append_printf(text, ",\n     .state_length = %d, .initial_length = %d",
                            code->state_length, length);
     append_scalars(printer, "initial", filter->initial, length);

@@ -75,9 +75,7 @@ void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
             g_array_set_size(buffer, start + (guint)padded_length(table));
             continue;
         }
-        int32_t length = table->length;
-        while (length > 0 && table->values[length - 1].i == 0)
-            length--;
+        const int32_t length = ir_trimmed_length(table->values, table->length);
         if (length > LONGEST_LIST && printer->dialect != DIALECT_OPENCL) {
             g_string_append_printf(text, "#define %s ((const %s *)%s)\n", name, type,
                                    name_data(printer, table->values, table->length));

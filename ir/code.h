@@ -188,6 +188,8 @@ IrVariable *ir_table(Arena *arena, const char *name, IrType type, const MrScalar
                      int32_t length);
 IrVariable *ir_variable_copy(Arena *arena, const IrVariable *variable);
 IrFunction *ir_function(Arena *arena, const char *name);
+/* The length without the zeros at the end, which an executable need not hold. */
+int32_t ir_trimmed_length(const MrScalar *values, int32_t length);
 const MrSite *ir_site(Arena *arena, MrFaultKind kind, MrLocation location);
 
 /* The constructors fold what is constant, and keep a sum's constant term outermost. */

@@ -91,10 +91,3 @@ const char *ir_state_name(IrState state) {
     static const char *const names[] = {"none", "counter", "recurrence"};
     return names[state];
 }
-
-int32_t ir_initial_length(const IrFilter *filter) {
-    int32_t length = filter->code->state_length;
-    while (length > 0 && filter->initial[length - 1].i == 0)
-        length--;
-    return length;
-}

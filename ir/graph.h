@@ -170,7 +170,4 @@ void ir_graph_spread(const IrGraph *graph, bool *marks, bool upstream, bool loop
 
 const char *ir_state_name(IrState state);
 
-/* The length of its first state, without the zeros at the end. */
-int32_t ir_initial_length(const IrFilter *filter);
-
 #endif

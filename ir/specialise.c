@@ -284,7 +284,7 @@ static void count_data(DataCounter *counter, const IrFilter *filter) {
         ir_visit_block(&counter->visitor, filter->code->bodies[phase].block);
     FOR_EACH (const IrFunction, function, filter->code->functions)
         ir_visit_block(&counter->visitor, function->body);
-    counter->values += ir_initial_length(filter);
+    counter->values += ir_trimmed_length(filter->initial, filter->code->state_length);
 }
 
 bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph) {

@@ -25,6 +25,12 @@ IrVariable *ir_table(Arena *arena, const char *name, IrType type, const MrScalar
     return table;
 }
 
+int32_t ir_trimmed_length(const MrScalar *values, int32_t length) {
+    while (length > 0 && values[length - 1].i == 0)
+        length--;
+    return length;
+}
+
 IrVariable *ir_variable_copy(Arena *arena, const IrVariable *variable) {
     return arena_copy(arena, variable, sizeof *variable);
 }
