@@ -9,7 +9,7 @@ typedef struct {
     Arena *arena;
     const Plan *plan;
     GPtrArray *functions; /* IrFunction: those of the stages, each once */
-    GHashTable *by_form;  /* what decides a stage's code, as text, to its function */
+    GHashTable *by_form;  /* a stage's form as text, or a mover's name, to its function */
     bool is_compact;      /* the plan is so large that the time to build it comes first */
 } KernelBuilder;
 

@@ -1,6 +1,5 @@
 /* Statements that repeat with other numbers become a loop over tables of those numbers. A C
  * compiler's time grows faster than a function's length, and large graphs are repetitive. */
-#include "codegen/kernel.h"
 #include "codegen/loops.h"
 #include "codegen/printer.h"
 #include "ir/rewrite.h"
