@@ -5,7 +5,9 @@
 enum {
     LONGEST_STEP = 256,
     TRANSPOSE_OPERATIONS = 6, /* a load, four shuffles and a store */
-    SHIFT_SHARE = 16,         /* moving the kept entries may take one part in so many of a step */
+    /* Moving the kept entries may take one part in so many of a step's operations. A move costs
+     * far more than an operation of a jammed loop, most of which share a load or fuse. */
+    SHIFT_SHARE = 128,
     MINOR_SHARE = 20, /* a stage with less than one part in so many has no say in the step */
 };
 

@@ -188,6 +188,17 @@ class Compiler(Case):
         self.assertEqual({k["lanes"] for k in small}, {4})
         self.assertLessEqual(max(k["working_set_bytes"] for k in small), 20000)
 
+    def test_steps_outweigh_shifting_a_long_window(self):
+        members = """work pop 1 peek 100 push 1 {
+            int sum;
+            for (int i = 0; i < 100; i++) sum += i * peek(i);
+            push(sum);
+            pop();
+        }"""
+        source = COPY.replace("work pop 1 push 1 { push(pop() + 1); }", members)
+        kernel = self.graph(source, "--profile", "generic-cpu")["partitions"][1]
+        self.assertGreaterEqual(kernel["step"], 32)
+
     def test_bad_profile(self):
         self.write("program.str", COPY)
         profile = json.loads((SOURCES / "profiles" / "generic-cpu.json").read_text())
