@@ -16,8 +16,8 @@ missing=
 dnl A tarball holds the generated scanner and parser.
 AC_CHECK_PROGS([FLEX], [flex])
 AC_CHECK_PROGS([BISON], [bison])
-AS_IF([test -z "$FLEX" && test ! -f "$srcdir/frontend/scanner.c"], [missing="$missing flex"])
-AS_IF([test -z "$BISON" && test ! -f "$srcdir/frontend/parser.c"], [missing="$missing bison"])
+AS_IF([test -z "$FLEX" && test ! -f "$srcdir/frontend/syntax/scanner.c"], [missing="$missing flex"])
+AS_IF([test -z "$BISON" && test ! -f "$srcdir/frontend/syntax/parser.c"], [missing="$missing bison"])
 
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([missing package: pkg-config])])
 AC_CHECK_PROGS([HAS_PKG_CONFIG], [pkg-config pkgconf])

@@ -1,6 +1,6 @@
 /* Measures the roofline of a device, and prints it as JSON. Usage: roofline gpu|cpu|NUMBER */
-#include "runtime/devices.h"
-#include "runtime/support.h"
+#include "runtime/base/support.h"
+#include "runtime/device/devices.h"
 
 #include <stdlib.h>
 #include <string.h>

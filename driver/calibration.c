@@ -1,9 +1,9 @@
-#include "driver/link.h"
-#include "driver/toolchain.h"
+#include "driver/build/link.h"
+#include "driver/build/toolchain.h"
 #include "driver/tuning.h"
-#include "mapper/profile.h"
-#include "runtime/support.h"
-#include "tuner/calibrate.h"
+#include "mapper/profile/profile.h"
+#include "runtime/base/support.h"
+#include "tuner/calibrate/calibrate.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,10 +3,10 @@
  */
 #include "driver/check.h"
 
-#include "driver/toolchain.h"
-#include "runtime/devices.h"
-#include "runtime/support.h"
-#include "tuner/workload.h"
+#include "driver/build/toolchain.h"
+#include "runtime/base/support.h"
+#include "runtime/device/devices.h"
+#include "tuner/search/workload.h"
 
 #include <errno.h>
 #include <fcntl.h>

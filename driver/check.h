@@ -2,7 +2,7 @@
 #ifndef DRIVER_CHECK_H
 #define DRIVER_CHECK_H
 
-#include "driver/options.h"
+#include "driver/options/options.h"
 
 /* Does what the options say, and gives the exit status. */
 typedef int Actor(Arena *arena, const Options *options);

@@ -1,7 +1,7 @@
 #include "driver/interpret.h"
 
-#include "driver/toolchain.h"
-#include "runtime/support.h"
+#include "driver/build/toolchain.h"
+#include "runtime/base/support.h"
 
 enum { NANOSECONDS_PER_OPERATION = 10 };
 

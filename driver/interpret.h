@@ -2,8 +2,8 @@
 #ifndef DRIVER_INTERPRET_H
 #define DRIVER_INTERPRET_H
 
-#include "codegen/emit.h"
-#include "driver/options.h"
+#include "codegen/host/emit.h"
+#include "driver/options/options.h"
 
 /* Returns the exit status of the run. */
 int driver_interpret(Arena *arena, const Options *options, const Build *build);

@@ -1,8 +1,8 @@
 #include "driver/machine.h"
 
-#include "mapper/profile.h"
-#include "runtime/support.h"
-#include "tuner/store.h"
+#include "mapper/profile/profile.h"
+#include "runtime/base/support.h"
+#include "tuner/base/store.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef DRIVER_MACHINE_H
 #define DRIVER_MACHINE_H
 
-#include "driver/options.h"
-#include "runtime/devices.h"
+#include "driver/options/options.h"
+#include "runtime/device/devices.h"
 
 /* Looking for devices takes time, so it waits until they are wanted. */
 typedef struct {

@@ -1,11 +1,11 @@
+#include "driver/build/link.h"
 #include "driver/check.h"
 #include "driver/interpret.h"
-#include "driver/link.h"
 #include "driver/passes.h"
 #include "driver/tuning.h"
-#include "runtime/devices.h"
-#include "runtime/support.h"
-#include "tuner/child.h"
+#include "runtime/base/support.h"
+#include "runtime/device/devices.h"
+#include "tuner/base/child.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #ifndef DRIVER_PASSES_H
 #define DRIVER_PASSES_H
 
-#include "codegen/emit.h"
-#include "driver/options.h"
+#include "codegen/host/emit.h"
+#include "driver/options/options.h"
 
 /* Goes as far as the action needs: the interpreter gets no regions or plans. Returns false after
  * errors. */

@@ -1,8 +1,8 @@
 #include "driver/tuning.h"
 
-#include "driver/toolchain.h"
-#include "runtime/support.h"
-#include "tuner/child.h"
+#include "driver/build/toolchain.h"
+#include "runtime/base/support.h"
+#include "tuner/base/child.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #define DRIVER_TUNING_H
 
 #include "driver/machine.h"
-#include "tuner/tune.h"
+#include "tuner/search/tune.h"
 
 /* Returns the exit status. */
 int driver_calibrate(Arena *arena, const Options *options);

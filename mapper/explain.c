@@ -1,5 +1,5 @@
 /* Says why a partition has its shape and sizes. */
-#include "mapper/group.h"
+#include "mapper/gpu/group.h"
 
 static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";

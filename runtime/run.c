@@ -2,7 +2,7 @@
  * is touched. */
 #include "runtime/run.h"
 
-#include "runtime/support.h"
+#include "runtime/base/support.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #ifndef RUNTIME_RUN_H
 #define RUNTIME_RUN_H
 
-#include "runtime/energy.h"
-#include "runtime/planner.h"
-#include "runtime/stage.h"
+#include "runtime/region/region.h"
+#include "runtime/report/energy.h"
+#include "runtime/schedule/batch_reader.h"
 
 typedef struct MrControl MrControl;
 

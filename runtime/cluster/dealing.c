@@ -1,7 +1,7 @@
 /* Rank 0 takes the other ranks' workers into its crew, and sends them launches as it would to a
  * device with memory of its own. */
+#include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
-#include "runtime/support.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A scheduler may show each rank only some of a node's GPUs, and number them anew, so ranks compare
  * what they see. Each GPU goes to whichever of those that see it has fewest so far. */
+#include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
-#include "runtime/support.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The steps of a job, which all ranks take together. */
+#include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
-#include "runtime/support.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Each rank asks a thread of rank 0 for a range, runs it, and asks again. A range is half of what
  * the rank's speed entitles it to, so they shrink towards the end, and all ranks finish together.
  */
+#include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
-#include "runtime/support.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A rank that computes the launches of rank 0, on threads for each of its workers. */
+#include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
-#include "runtime/support.h"
 
 #include <stdlib.h>
 

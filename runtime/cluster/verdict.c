@@ -1,5 +1,5 @@
+#include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
-#include "runtime/support.h"
 
 #include <limits.h>
 #include <stdlib.h>

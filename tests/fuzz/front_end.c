@@ -1,12 +1,12 @@
 /* The libFuzzer target: any text must give a sound, scheduled graph, or else an error. */
-#include "frontend/definition.h"
-#include "frontend/parse.h"
-#include "ir/balance.h"
-#include "ir/messages.h"
-#include "ir/schedule.h"
-#include "ir/specialise.h"
-#include "ir/verify.h"
-#include "runtime/support.h"
+#include "frontend/lower/definition.h"
+#include "frontend/syntax/parse.h"
+#include "ir/graph/balance.h"
+#include "ir/graph/messages.h"
+#include "ir/graph/schedule.h"
+#include "ir/graph/verify.h"
+#include "ir/transform/specialise.h"
+#include "runtime/base/support.h"
 
 #include <stdlib.h>
 

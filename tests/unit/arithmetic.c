@@ -1,8 +1,8 @@
 /* Scalar arithmetic, and the folding and ranges that must agree with it. */
-#include "ir/interval.h"
-#include "ir/operation.h"
-#include "ir/rewrite.h"
-#include "ir/verify.h"
+#include "ir/code/operation.h"
+#include "ir/code/walk.h"
+#include "ir/graph/verify.h"
+#include "ir/interpret/interval.h"
 #include "tests/unit/suites.h"
 
 static const int32_t edges[] = {INT32_MIN, -65536, -33, -2, -1,    0,        1,

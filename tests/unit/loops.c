@@ -1,6 +1,6 @@
 /* Which loops become tables, and which may be shared among work-items. */
-#include "ir/segments.h"
-#include "ir/tabulate.h"
+#include "ir/analysis/parallel_loops.h"
+#include "ir/transform/tabulate.h"
 #include "tests/unit/suites.h"
 
 #define EACH "for (int i = 0; i < 8; i++) "

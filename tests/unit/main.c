@@ -1,9 +1,9 @@
-#include "frontend/definition.h"
-#include "frontend/parse.h"
-#include "ir/balance.h"
-#include "ir/schedule.h"
-#include "ir/share.h"
-#include "ir/specialise.h"
+#include "frontend/lower/definition.h"
+#include "frontend/syntax/parse.h"
+#include "ir/graph/balance.h"
+#include "ir/graph/schedule.h"
+#include "ir/transform/share.h"
+#include "ir/transform/specialise.h"
 #include "tests/unit/suites.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Regions, and what fusion leaves of a partition. */
-#include "mapper/profile.h"
+#include "mapper/profile/profile.h"
 #include "tests/unit/suites.h"
 
 #define SUM "add int->int filter { int sum; work pop 1 push 1 { sum += pop(); push(sum); } }"

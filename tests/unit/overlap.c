@@ -1,5 +1,5 @@
 /* Occupancy and overlap on an H100: 132 units, each of 64 warps, 65,536 registers and 228 KB. */
-#include "mapper/profile.h"
+#include "mapper/profile/profile.h"
 #include "tests/unit/suites.h"
 
 enum { UNITS = 132 };

@@ -1,7 +1,7 @@
 #ifndef TESTS_UNIT_SUITES_H
 #define TESTS_UNIT_SUITES_H
 
-#include "mapper/plan.h"
+#include "mapper/plan/plan.h"
 
 #include <check.h>
 

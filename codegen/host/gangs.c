@@ -1,0 +1,124 @@
+/* Host C that fires the members of a gang together, one in each lane. */
+#include "codegen/host/emit.h"
+#include "codegen/loops/loops.h"
+#include "codegen/lower/kernel.h"
+#include "ir/code/walk.h"
+
+typedef struct {
+    IrRewriter rewriter;
+    const IrVariable *state;
+    const IrVariable *vector; /* its number in the gang */
+    GHashTable *varying;
+} Ganger;
+
+static const IrExpression *place_of(IrRewriter *rewriter, const IrVariable *field,
+                                    const IrExpression *index) {
+    Arena *arena = rewriter->arena;
+    return ir_offset(arena, index ? ir_rewrite_expression(rewriter, index) : ir_int(arena, 0),
+                     ir_int(arena, field->slot));
+}
+
+static const IrExpression *load_field(IrRewriter *rewriter, const IrExpression *load) {
+    return load->variable && load->variable->storage == IR_FIELD
+               ? ir_load(rewriter->arena, load->type, ((Ganger *)rewriter)->state,
+                         place_of(rewriter, load->variable, load->operands[0]))
+               : NULL;
+}
+
+static bool store_field(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
+    if (!statement->variable || statement->variable->storage != IR_FIELD)
+        return false;
+    ir_assign(rewriter->arena, output, ((Ganger *)rewriter)->state,
+              place_of(rewriter, statement->variable, statement->index),
+              ir_rewrite_expression(rewriter, statement->value));
+    return true;
+}
+
+/* A local array that stands for one of each member's. */
+static const IrVariable *declare_lanes(const Ganger *ganger, IrBlock *block,
+                                       const IrVariable *own) {
+    Arena *arena = ganger->rewriter.arena;
+    IrVariable *array = ir_array(arena, own->name, IR_WORD, IR_LOCAL, own->length);
+    g_hash_table_insert(ganger->rewriter.variables, (gpointer)own, array);
+    g_hash_table_add(ganger->varying, array);
+    ir_declare(arena, block, array, NULL);
+    return array;
+}
+
+/* Calls a macro of gang.inc. */
+static void move(const Ganger *ganger, IrBlock *block, const char *name, const IrVariable *array,
+                 const IrExpression *start) {
+    Arena *arena = ganger->rewriter.arena;
+    const IrArgument arguments[] = {{array, ir_int(arena, 0)},
+                                    {.value = ir_int(arena, array->length)},
+                                    {.value = ir_read(arena, ganger->vector)},
+                                    {.value = start}};
+    ir_call(arena, block, ir_function(arena, name), arguments, G_N_ELEMENTS(arguments));
+}
+
+static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
+    const IrCode *code = filter->code;
+    const IrBody work = code->bodies[MR_WORK];
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
+    Ganger ganger = {{arena, load_field, store_field, .variables = variables},
+                     .vector = ir_scalar(arena, "vector", IR_INT),
+                     varying};
+    IrBody body = {0};
+    ganger.state = declare_lanes(&ganger, &body.block,
+                                 ir_array(arena, "state", IR_WORD, IR_FIELD, code->state_length));
+    move(&ganger, &body.block, "load_state", ganger.state, ir_int(arena, 0));
+    FOR_EACH (const IrVariable, table, code->parameters)
+        move(&ganger, &body.block, "load_table", declare_lanes(&ganger, &body.block, table),
+             ir_int(arena, table_index));
+    const IrVariable *done = ir_counter(arena, "done");
+    IrBlock firing = {0};
+    body.input = declare_lanes(&ganger, &firing, work.input);
+    body.output = declare_lanes(&ganger, &firing, work.output);
+    move(&ganger, &firing, "load_input", body.input,
+         ir_scale(arena, ir_read(arena, done), rates.pop));
+    ir_rewrite_into(&ganger.rewriter, codegen_unroll_small(arena, work.block), &firing);
+    move(&ganger, &firing, "store_output", body.output,
+         ir_scale(arena, ir_read(arena, done), rates.push));
+    ir_for(arena, &body.block, done, ir_int(arena, 0),
+           ir_read(arena, codegen_variable(arena, "count", IR_INT, IR_LOCAL, false)), firing);
+    move(&ganger, &body.block, "store_state", ganger.state, ir_int(arena, 0));
+    return codegen_jam(arena, codegen_mask(arena, body, varying, NULL).block, ganger.vector,
+                       ir_int(arena, 0), vectors, arena_map(arena, NULL, NULL));
+}
+
+static int vectors_of(const IrNode *node) {
+    return (int)mr_divide_up(node->gang->len, MR_GANG_LANES);
+}
+
+/* An address of its own for each code and size. */
+static const void *key_of(const IrNode *node) {
+    return (const char *)node->filter->code + vectors_of(node);
+}
+
+const char *codegen_gang_name(Printer *printer, const IrNode *node) {
+    return printer_file_name(printer, key_of(node),
+                             arena_format(printer->arena, "%s_gang", node->filter->code->name));
+}
+
+void codegen_print_gangs(Printer *printer, const IrGraph *graph) {
+    g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
+    printer->dialect = DIALECT_GANG;
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        if (!node->gang || !g_hash_table_add(printed, (gpointer)key_of(node)))
+            continue;
+        if (g_hash_table_size(printed) == 1)
+            printer_line(printer, "#include \"codegen/target/gang.inc\"\n#define Slot GangSlot\n");
+        printer_forget_locals(printer);
+        printer_line(printer, "GANG void %s(MrFiring *restrict members) {",
+                     codegen_gang_name(printer, node));
+        printer->indent++;
+        printer_line(printer, "const int count = members->count;");
+        printer_block(printer, lower_gang(printer->arena, node->filter, vectors_of(node)));
+        printer->indent--;
+        printer_line(printer, "}\n");
+    }
+    if (g_hash_table_size(printed))
+        printer_line(printer, "#undef Slot\n");
+}

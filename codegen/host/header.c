@@ -1,0 +1,39 @@
+/* The header of a shared library. */
+#include "codegen/host/emit.h"
+#include "common/embedded.h"
+
+static const IrChannel *channel_of(const IrGraph *graph, MrNodeKind kind) {
+    FOR_EACH (const IrChannel, channel, graph->channels)
+        if (channel->producer->kind == kind || channel->consumer->kind == kind)
+            return channel;
+    return NULL;
+}
+
+static const char *scalar_of(const IrChannel *channel) {
+    static const char *const names[] = {[MR_ITEM_OTHER] = "void",
+                                        [MR_ITEM_INT] = "int32_t",
+                                        [MR_ITEM_FLOAT] = "float",
+                                        [MR_ITEM_COMPLEX] = "float"};
+    return channel ? names[ir_item_kind(channel)] : "void";
+}
+
+const char *codegen_library_header(Arena *arena, const Build *build) {
+    const IrChannel *input = channel_of(build->graph, MR_READER);
+    const IrChannel *output = channel_of(build->graph, MR_WRITER);
+    g_autofree char *capitals = g_ascii_strup(build->library_name, -1);
+    const char *const words[][2] = {
+        {"@TOP@", build->graph->top->name},
+        {"@NAME@", capitals},
+        {"@name@", build->library_name},
+        {"@ITEMS@",
+         arena_format(arena, "%s in, %s out", input->type, output ? output->type : "void")},
+        {"@INPUT@", scalar_of(input)},
+        {"@OUTPUT@", scalar_of(output)},
+        {"@INPUT_WIDTH@", arena_format(arena, "%d", input->width)},
+        {"@OUTPUT_WIDTH@", arena_format(arena, "%d", output ? output->width : 0)}};
+    g_autoptr(GString) text =
+        g_string_new(mr_embedded_find("codegen/host/library_header.txt")->data);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        g_string_replace(text, words[i][0], words[i][1], 0);
+    return arena_copy(arena, text->str, text->len + 1);
+}

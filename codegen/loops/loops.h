@@ -1,0 +1,32 @@
+/* The passes that turn a filter's body into the loops of a kernel. */
+#ifndef CODEGEN_LOOPS_LOOPS_H
+#define CODEGEN_LOOPS_LOOPS_H
+
+#include "ir/graph/graph.h"
+
+/* Unrolls the loops that are small enough to gain from it, and folds what that uncovers. */
+IrBlock codegen_unroll_small(Arena *arena, IrBlock block);
+
+/* Unrolls long innermost loops by a factor, so that overlapping windows share their loads. */
+IrBlock codegen_unroll_partly(Arena *arena, IrBlock block, int factor);
+
+/* Turns small branches on data that only choose ints into selections, in which compilers find min
+ * and max. */
+IrBlock codegen_remove_branches(Arena *arena, IrBody body);
+
+/* Gives every variable that depends on data a value for each lane, and turns control flow that
+ * depends on data into masks. `varying` is a set of local arrays that vary regardless. `active`
+ * says which lanes have real input, or is NULL if that does not matter. */
+IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVariable *active);
+
+/* Runs `factor` firings through the masked block at once. In each copy, the variable `firing`
+ * stands for `first` plus the number of the copy. In code without lanes, `dependent` is the
+ * set of variables that differ between firings. */
+IrBlock codegen_jam(Arena *arena, IrBlock block, const IrVariable *firing,
+                    const IrExpression *first, int factor, GHashTable *dependent);
+
+/* Turns runs of statements that differ only in ints and tables into loops. They must declare
+ * nothing, and their own loops must share a counter. */
+IrBlock codegen_roll(Arena *arena, IrBlock block);
+
+#endif

@@ -1,0 +1,202 @@
+/* Under a mask both sides of a branch run, on values that the real program would never have there.
+ * So inactive lanes get index 0 and divisor 1, shared indices are confined, and nothing is exact.
+ */
+#include "codegen/loops/loops.h"
+#include "ir/analysis/dependence.h"
+#include "ir/code/walk.h"
+
+enum { CHEAP_ARM = 100 }; /* nodes that cost less than testing whether any lane needs them */
+
+typedef struct {
+    IrRewriter rewriter;
+    GHashTable *dependent;
+    GHashTable *depths;       /* local to the depth of its declaration */
+    const IrExpression *mask; /* NULL while all lanes are active */
+    int depth;                /* conditions on data around the current statement */
+} Masker;
+
+static const IrExpression *within(Masker *masker, const IrExpression *condition) {
+    return masker->mask ? ir_binary(masker->rewriter.arena, IR_AND, masker->mask, condition)
+                        : condition;
+}
+
+static const IrExpression *mask_under(Masker *masker, const IrExpression *mask,
+                                      const IrExpression *expression) {
+    const IrExpression *outer = masker->mask;
+    masker->mask = mask;
+    masker->depth++;
+    expression = ir_rewrite_expression(&masker->rewriter, expression);
+    masker->depth--;
+    masker->mask = outer;
+    return expression;
+}
+
+static const IrExpression *safe_index(Masker *masker, const IrVariable *array,
+                                      const IrExpression *index) {
+    Arena *arena = masker->rewriter.arena;
+    index = ir_rewrite_expression(&masker->rewriter, index);
+    if (!index || !masker->mask)
+        return index;
+    if (index->varying)
+        return ir_select(arena, masker->mask, index, ir_int(arena, 0));
+    return masker->depth ? ir_binary(arena, IR_CONFINE, index, ir_int(arena, array->length))
+                         : index;
+}
+
+static const IrExpression *safe_divisor(Masker *masker, const IrExpression *divisor) {
+    Arena *arena = masker->rewriter.arena;
+    if (divisor->operation == IR_CHECK_DIVISOR || ir_is_literal(divisor))
+        return divisor;
+    return ir_select(arena,
+                     divisor->varying ? masker->mask
+                                      : ir_binary(arena, IR_NOT_EQUAL, divisor, ir_int(arena, 0)),
+                     divisor, ir_int(arena, 1));
+}
+
+static const IrExpression *mask_expression(IrRewriter *rewriter, const IrExpression *expression) {
+    Masker *masker = (Masker *)rewriter;
+    Arena *arena = rewriter->arena;
+    const IrExpression *const *operands = expression->operands;
+    if (expression->operation == IR_LOAD)
+        return ir_load(arena, expression->type, ir_rewrite_variable(rewriter, expression->variable),
+                       safe_index(masker, expression->variable, operands[0]));
+    if (expression->operation == IR_SELECT && ir_depends(operands[0], masker->dependent)) {
+        const IrExpression *condition = ir_rewrite_expression(rewriter, operands[0]);
+        return ir_select(
+            arena, condition, mask_under(masker, within(masker, condition), operands[1]),
+            mask_under(masker, within(masker, ir_unary(arena, IR_NOT, condition)), operands[2]));
+    }
+    if (!masker->mask || ir_is_literal(expression))
+        return NULL;
+    IrExpression masked = *expression;
+    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+        masked.operands[i] = ir_rewrite_expression(rewriter, operands[i]);
+    masked.exact &= masker->depth == 0 && !ir_depends(expression, masker->dependent);
+    if (ir_is_check(masked.operation))
+        masked.operands[2] = masker->mask;
+    if (masked.type == IR_INT &&
+        (masked.operation == IR_DIVIDE || masked.operation == IR_REMAINDER))
+        masked.operands[1] = safe_divisor(masker, masked.operands[1]);
+    return ir_expression(arena, masked);
+}
+
+static IrVariable *new_mask(Masker *masker, const IrExpression *value, IrBlock *output) {
+    IrVariable *mask = ir_scalar(masker->rewriter.arena, "mask", IR_BOOL);
+    mask->varying = mask->verbatim = true;
+    ir_declare(masker->rewriter.arena, output, mask, value);
+    return mask;
+}
+
+static IrBlock mask_block(Masker *masker, const IrVariable *mask, IrBlock block) {
+    const IrExpression *outer = masker->mask;
+    masker->mask = ir_read(masker->rewriter.arena, mask);
+    masker->depth++;
+    block = ir_rewrite_block(&masker->rewriter, block);
+    masker->depth--;
+    masker->mask = outer;
+    return block;
+}
+
+/* A loop that does not depend on data might never end where no lane is meant to enter it. */
+static void mask_arm(Masker *masker, const IrVariable *mask, IrBlock arm, IrBlock *output) {
+    Arena *arena = masker->rewriter.arena;
+    const IrSummary summary = ir_summarise(arm);
+    const IrBlock masked = mask_block(masker, mask, arm);
+    if (summary.nodes <= CHEAP_ARM && !(summary.kinds & (1U << IR_FOR | 1U << IR_WHILE)))
+        ir_splice(output, masked);
+    else
+        ir_if(arena, output, ir_unary(arena, IR_ANY, ir_read(arena, mask)), masked, (IrBlock){0});
+}
+
+static void mask_if(Masker *masker, const IrStatement *statement, IrBlock *output) {
+    Arena *arena = masker->rewriter.arena;
+    const IrVariable *taken = new_mask(
+        masker, within(masker, ir_rewrite_expression(&masker->rewriter, statement->value)), output);
+    mask_arm(masker, taken, statement->body, output);
+    if (statement->otherwise.first)
+        mask_arm(masker,
+                 new_mask(masker, within(masker, ir_unary(arena, IR_NOT, ir_read(arena, taken))),
+                          output),
+                 statement->otherwise, output);
+}
+
+static void mask_while(Masker *masker, const IrStatement *loop, IrBlock *output) {
+    Arena *arena = masker->rewriter.arena;
+    const IrVariable *going = new_mask(
+        masker, within(masker, ir_rewrite_expression(&masker->rewriter, loop->value)), output);
+    const IrExpression *mask = ir_read(arena, going);
+    IrBlock body = mask_block(masker, going, loop->body);
+    ir_assign(arena, &body, going, NULL,
+              ir_binary(arena, IR_AND, mask, mask_under(masker, mask, loop->value)));
+    ir_while(arena, output, ir_unary(arena, IR_ANY, mask), body);
+}
+
+static void mask_assignment(Masker *masker, const IrStatement *statement, IrBlock *output) {
+    Arena *arena = masker->rewriter.arena;
+    const IrVariable *variable = ir_rewrite_variable(&masker->rewriter, statement->variable);
+    const IrExpression *index = safe_index(masker, variable, statement->index);
+    const IrExpression *value = ir_rewrite_expression(&masker->rewriter, statement->value);
+    if (masker->depth > GPOINTER_TO_INT(g_hash_table_lookup(masker->depths, statement->variable))) {
+        if (index && index->varying)
+            index = ir_read(arena, ir_let(arena, output, "index", index));
+        value = ir_select(arena, masker->mask, value, ir_load(arena, value->type, variable, index));
+    }
+    ir_assign(arena, output, variable, index, value);
+}
+
+static bool mask_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
+    Masker *masker = (Masker *)rewriter;
+    const bool branches = (statement->kind == IR_IF || statement->kind == IR_WHILE) &&
+                          ir_depends(statement->value, masker->dependent);
+    if (statement->kind == IR_DECLARE)
+        g_hash_table_insert(masker->depths, (gpointer)statement->variable,
+                            GINT_TO_POINTER(masker->depth));
+    if (statement->kind == IR_ASSIGN)
+        mask_assignment(masker, statement, output);
+    else if (branches && statement->kind == IR_IF)
+        mask_if(masker, statement, output);
+    else if (branches)
+        mask_while(masker, statement, output);
+    return branches || statement->kind == IR_ASSIGN;
+}
+
+typedef struct {
+    IrVisitor visitor;
+    GHashTable *dependent;
+} GatherFinder;
+
+/* Only tables and arrays of slots can be gathered from. */
+static void find_gather(IrVisitor *visitor, const IrExpression *expression) {
+    GHashTable *dependent = ((GatherFinder *)visitor)->dependent;
+    if (expression->variable && expression->variable->storage == IR_LOCAL &&
+        ir_depends(expression->operands[0], dependent))
+        g_hash_table_add(dependent, (gpointer)expression->variable);
+}
+
+IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVariable *active) {
+    g_hash_table_add(varying, (gpointer)body.input);
+    g_hash_table_add(varying, (gpointer)body.output);
+    for (guint before = 0; before != g_hash_table_size(varying);) {
+        ir_spread_dependence(body.block, varying);
+        before = g_hash_table_size(varying);
+        GatherFinder finder = {{.expression = find_gather}, varying};
+        ir_visit_block(&finder.visitor, body.block);
+    }
+    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
+    GHashTableIter entries;
+    gpointer variable = NULL;
+    for (g_hash_table_iter_init(&entries, varying);
+         g_hash_table_iter_next(&entries, &variable, NULL);) {
+        IrVariable *vector = ir_variable_copy(arena, variable);
+        vector->varying = true;
+        g_hash_table_insert(variables, variable, vector);
+    }
+    g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
+    Masker masker = {{arena, mask_expression, mask_statement, .variables = variables},
+                     varying,
+                     depths,
+                     .mask = active ? ir_read(arena, active) : NULL};
+    return (IrBody){ir_rewrite_block(&masker.rewriter, body.block),
+                    g_hash_table_lookup(variables, body.input),
+                    .output = g_hash_table_lookup(variables, body.output)};
+}

@@ -1,0 +1,65 @@
+/* What the kernels of work-groups share. Every barrier is unconditional, in loops that all
+ * work-items run equally often. */
+#include "codegen/lower/partition.h"
+
+const IrExpression *frame_start_group(Frame *frame, IrBlock *block) {
+    Arena *arena = frame->arena;
+    const int64_t tile = (int64_t)frame->partition->step * frame->partition->group.strips;
+    frame_read_header(frame, block);
+    const IrExpression *tiles =
+        ir_binary(arena, IR_DIVIDE, ir_offset(arena, frame->iterations, ir_int(arena, tile - 1)),
+                  ir_int(arena, tile));
+    const IrExpression *left = codegen_let(
+        arena, block, "left",
+        ir_binary(arena, IR_SUBTRACT, tiles, ir_product(arena, frame->worker, frame->steps)));
+    return codegen_let(
+        arena, block, "end",
+        ir_select(arena, ir_binary(arena, IR_LESS, left, frame->steps), left, frame->steps));
+}
+
+const IrExpression *frame_position(const Frame *frame, const IrExpression *step) {
+    Arena *arena = frame->arena;
+    return ir_scale(arena, ir_offset(arena, ir_product(arena, frame->worker, frame->steps), step),
+                    frame->partition->group.strips);
+}
+
+const char *frame_shared_name(const Frame *frame, const char *name) {
+    return arena_format(frame->arena, "%s_%s", name,
+                        frame->partition->group.in_scratch ? "global" : "local");
+}
+
+void frame_barrier(const Frame *frame, IrBlock *block) {
+    frame_call(frame, block, frame_shared_name(frame, "barrier"), NULL, 0);
+}
+
+void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
+                   int32_t count) {
+    Arena *arena = frame->arena;
+    if (count)
+        FRAME_CALL(frame, block, frame_shared_name(frame, "copy"),
+                   {frame->shared, ir_int(arena, slot)},
+                   {ir_table(arena, "values", IR_WORD, values, count), ir_int(arena, 0)},
+                   frame_number(frame, count), frame_value(frame->item),
+                   frame_number(frame, mapper_group_size(frame->partition)));
+}
+
+void frame_copy_lookups(const Frame *frame, IrBlock *block) {
+    int32_t copied = -1;
+    EACH_JOB (job, &frame->partition->group) {
+        const Lookups *lookups = &job->lookups;
+        if (lookups->slot <= copied)
+            continue;
+        frame_copy_in(frame, block, lookups->slot, lookups->block->values, lookups->block->length);
+        copied = lookups->slot;
+    }
+}
+
+void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports) {
+    bool needs_it = reports && frame->fault;
+    FOR_EACH (const Buffer, stage, frame->partition->stages)
+        needs_it |= stage->node->filter->risky && stage->traits->may_spin;
+    if (needs_it)
+        FRAME_CALL(frame, block, reports ? "report_fault" : "learn_fault",
+                   {frame->fault, ir_int(frame->arena, 0)},
+                   {frame->items, frame_header_word(frame, MR_HEADER_FAULT)});
+}

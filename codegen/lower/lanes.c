@@ -1,0 +1,182 @@
+/* The lanes shape's loop over steps: load the inputs, run the stages, store the outputs, and move
+ * what the next step still needs to the front of each buffer. */
+#include "codegen/lower/partition.h"
+
+typedef struct {
+    Frame *frame;
+    Arena *arena;
+    const Partition *partition;
+    const IrVariable *slot;       /* counts in every loop that fills slots */
+    const IrExpression *position; /* of lane 0 in the launch, in steps */
+    const IrExpression *stride;   /* between lanes, in steps */
+    const IrExpression *lane_positions;
+    IrBlock *body;
+    IrStatement *guard; /* the last test of the step, for later statements with the same one */
+    int64_t guarded_from;
+} Kernel;
+
+/* The block for what runs from so many iterations ahead of a lane's segment. */
+static IrBlock *block_from(Kernel *kernel, int32_t warm) {
+    Arena *arena = kernel->arena;
+    const int64_t first = -mapper_steps_for(kernel->partition, warm);
+    if (first == -mapper_steps_for(kernel->partition, kernel->partition->warm))
+        return kernel->body;
+    if (!kernel->guard || kernel->guard != kernel->body->last || kernel->guarded_from != first ||
+        kernel->frame->builder->is_compact)
+        kernel->guard = ir_append(
+            arena, kernel->body,
+            (IrStatement){IR_IF, .value = ir_binary(arena, IR_GREATER_EQUAL, kernel->frame->step,
+                                                    ir_int(arena, first))});
+    kernel->guarded_from = first;
+    return &kernel->guard->body;
+}
+
+static void move_items(Kernel *kernel, const Port *port) {
+    static const char *const transfers[] = {
+        [TRANSFER_ITEMS] = "items", [TRANSFER_ROWS] = "rows", [TRANSFER_PACKED] = "packed"};
+    Arena *arena = kernel->arena;
+    const Frame *frame = kernel->frame;
+    const char *mover =
+        arena_format(arena, "%s_%s", port->buffer ? "load" : "store", transfers[port->transfer]);
+    const int64_t count = (int64_t)kernel->partition->step * port->port.rate;
+    IrArgument items = frame_items(frame, port, kernel->position);
+    if (port->buffer && port->buffer->is_in_passes)
+        items.value = ir_offset(
+            arena, items.value,
+            ir_scale(arena, frame->pass, mapper_entries(kernel->partition, port->buffer)));
+    const IrArgument stride = frame_value(ir_scale(arena, kernel->stride, count));
+    const Addressing *source = &port->source.slots;
+    if (port->buffer)
+        FRAME_CALL(frame, block_from(kernel, port->buffer->warm), mover,
+                   frame_slot(frame, mapper_slot(kernel->partition, port->buffer, 0)), items,
+                   stride, frame_number(frame, mapper_entries(kernel->partition, port->buffer)));
+    else
+        FRAME_CALL(frame, block_from(kernel, 0), mover, items, stride, frame_number(frame, count),
+                   frame_slot(frame, source->base), frame_number(frame, source->column_stride),
+                   {source->columns, ir_int(arena, 0)});
+}
+
+/* Fills slots from those `distance` further on, or from a table, or else with zero. */
+static void fill_slots(const Kernel *kernel, IrBlock *block, int64_t first, int64_t count,
+                       int64_t distance, const IrVariable *table) {
+    Arena *arena = kernel->arena;
+    const IrVariable *slots = kernel->frame->slots;
+    const IrExpression *slot = ir_read(arena, kernel->slot);
+    const IrExpression *value =
+        distance ? ir_load(arena, IR_INT, slots, ir_offset(arena, slot, ir_int(arena, distance)))
+                 : ir_int(arena, 0);
+    IrBlock body = {0};
+    ir_assign(arena, &body, slots, slot, table ? ir_load(arena, IR_INT, table, slot) : value);
+    ir_for(arena, block, kernel->slot, ir_int(arena, first), ir_int(arena, first + count), body);
+}
+
+/* Zeroes the entries that the buffers keep or, with `shift`, moves the newest ones there. */
+static void fill_kept(const Kernel *kernel, IrBlock *block, bool shift) {
+    g_autoptr(GPtrArray) buffers = mapper_buffers(kernel->partition);
+    FOR_EACH (const Buffer, buffer, buffers)
+        fill_slots(kernel, block, buffer->base, mapper_head(kernel->partition, buffer),
+                   shift ? buffer->pitch : 0, NULL);
+}
+
+static void find_positions(Kernel *kernel) {
+    Arena *arena = kernel->arena;
+    const Frame *frame = kernel->frame;
+    const Partition *partition = kernel->partition;
+    const IrExpression *before = ir_product(arena, frame->worker, frame->steps);
+    kernel->stride = partition->adjacent ? ir_int(arena, 1) : frame->steps;
+    kernel->lane_positions = kernel->position =
+        codegen_let(arena, kernel->body, "position",
+                    partition->adjacent
+                        ? ir_scale(arena, ir_offset(arena, before, frame->step), partition->lanes)
+                        : ir_offset(arena, ir_scale(arena, before, partition->lanes), frame->step));
+    kernel->frame->first_lane = kernel->position;
+    if (partition->lanes == 1)
+        return;
+    IrVariable *lane_numbers = codegen_variable(arena, "LANE_NUMBERS", IR_INT, IR_LOCAL, true);
+    lane_numbers->storage = IR_STATIC;
+    kernel->lane_positions = ir_offset(
+        arena, kernel->position, ir_product(arena, ir_read(arena, lane_numbers), kernel->stride));
+}
+
+static void load_inputs(Kernel *kernel, bool in_passes) {
+    FOR_EACH (const Port, port, kernel->partition->ports)
+        if (port->buffer && port->buffer->is_in_passes == in_passes)
+            move_items(kernel, port);
+}
+
+static void fire_stages(Kernel *kernel, bool in_passes) {
+    FOR_EACH (Buffer, stage, kernel->partition->stages)
+        if (stage->is_in_passes == in_passes)
+            frame_fire(kernel->frame, block_from(kernel, stage->warm),
+                       &(Job){JOB_FIRE, .buffer = stage}, kernel->lane_positions);
+}
+
+static void run_passes(Kernel *kernel) {
+    Arena *arena = kernel->arena;
+    const IrVariable *pass = codegen_variable(arena, "pass", IR_INT, IR_LOCAL, false);
+    kernel->frame->pass = ir_read(arena, pass);
+    IrBlock *outer = kernel->body;
+    IrBlock body = {0};
+    kernel->body = &body;
+    load_inputs(kernel, true);
+    fire_stages(kernel, true);
+    kernel->body = outer;
+    ir_for(arena, outer, pass, ir_int(arena, 0), ir_int(arena, kernel->partition->passes),
+           frame_roll(kernel->frame, body));
+}
+
+static IrBlock lower_step(Kernel *kernel) {
+    const Partition *partition = kernel->partition;
+    IrBlock body = {0};
+    kernel->body = &body;
+    find_positions(kernel);
+    load_inputs(kernel, false);
+    run_passes(kernel);
+    fire_stages(kernel, false);
+    FOR_EACH (const Port, port, partition->ports)
+        if (!port->buffer)
+            move_items(kernel, port);
+    fill_kept(kernel, &body, true);
+    kernel->body = NULL;
+    return frame_roll(kernel->frame, body);
+}
+
+static IrBlock lower_steps(Frame *frame) {
+    Arena *arena = frame->arena;
+    const Partition *partition = frame->partition;
+    Kernel kernel = {frame, arena, partition,
+                     .slot = codegen_variable(arena, "slot", IR_INT, IR_LOCAL, false)};
+    IrBlock block = {0};
+    frame_read_header(frame, &block);
+    /* What is computed from slots that nothing has filled is never used, but must be defined. */
+    if (partition->risky)
+        fill_slots(&kernel, &block, 0, partition->slots, 0, NULL);
+    else
+        fill_kept(&kernel, &block, false);
+    fill_slots(
+        &kernel, &block, 0, partition->constant_count, 0,
+        ir_table(arena, "constants", IR_INT, partition->constants, partition->constant_count));
+    const IrVariable *step = codegen_variable(arena, "step", IR_INT, IR_LOCAL, false);
+    frame->step = ir_read(arena, step);
+    ir_for(arena, &block, step, ir_int(arena, -mapper_steps_for(partition, partition->warm)),
+           frame->steps, lower_step(&kernel));
+    return frame_roll(frame, block);
+}
+
+/* A risky partition does nothing if an earlier one has faulted, and reports a fault of its own. */
+IrBlock codegen_lower_lanes(Frame *frame) {
+    Arena *arena = frame->arena;
+    if (!frame->fault)
+        return lower_steps(frame);
+    IrBlock output = {0};
+    const IrExpression *flag =
+        codegen_let(arena, &output, "flag", frame_header_word(frame, MR_HEADER_FAULT));
+    IrBlock block = lower_steps(frame);
+    IrBlock raise = {0};
+    ir_assign(arena, &raise, frame->items, flag, ir_int(arena, 1));
+    ir_if(arena, &block, codegen_has_faulted(arena, frame->fault), raise, (IrBlock){0});
+    ir_if(arena, &output,
+          ir_binary(arena, IR_EQUAL, ir_load(arena, IR_INT, frame->items, flag), ir_int(arena, 0)),
+          block, (IrBlock){0});
+    return output;
+}

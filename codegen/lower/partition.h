@@ -1,0 +1,77 @@
+/* What the kernels of every shape have in common: their parameters, and how they call a stage. */
+#ifndef CODEGEN_LOWER_PARTITION_H
+#define CODEGEN_LOWER_PARTITION_H
+
+#include "codegen/lower/kernel.h"
+
+typedef struct {
+    KernelBuilder *builder;
+    Arena *arena;
+    const Partition *partition;
+    const IrVariable *items, *scratch, *slots, *fault;
+    const IrVariable *shared; /* a group's memory */
+    const IrExpression *header, *worker, *item;
+    const IrExpression **starts; /* by port: where the launch begins */
+    const IrExpression *steps;   /* of every worker but perhaps the last */
+    const IrExpression *iterations, *step;
+    const IrExpression *pass;
+    const IrExpression *first_lane; /* its position, in the lanes shape */
+} Frame;
+
+static inline IrArgument frame_value(const IrExpression *value) {
+    return (IrArgument){.value = value};
+}
+
+static inline IrArgument frame_number(const Frame *frame, int64_t number) {
+    return frame_value(ir_int(frame->arena, number));
+}
+
+static inline IrArgument frame_slot(const Frame *frame, int64_t slot) {
+    return (IrArgument){frame->slots, ir_int(frame->arena, slot)};
+}
+
+/* frame.c */
+
+const IrExpression *frame_header_word(const Frame *frame, int64_t word);
+/* Sets `steps`, `iterations` and `starts`. */
+void frame_read_header(Frame *frame, IrBlock *block);
+/* A port's items, from so many steps or strips into the launch. */
+IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position);
+IrBlock frame_roll(const Frame *frame, IrBlock block);
+/* Calls a function of the prelude. */
+void frame_call(const Frame *frame, IrBlock *block, const char *name, const IrArgument *arguments,
+                int count);
+#define FRAME_CALL(frame, block, name, ...)                                                        \
+    frame_call(frame, block, name, (const IrArgument[]){__VA_ARGS__},                              \
+               sizeof((const IrArgument[]){__VA_ARGS__}) / sizeof(IrArgument))
+/* `position` counts the steps or strips of the launch that come before the job's first firing. */
+void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpression *position);
+
+/* clock.c */
+
+/* At the first firing of the step or strip at that position. */
+const IrExpression *frame_read_clock(const Frame *frame, const Buffer *stage, IrClock part,
+                                     const IrExpression *position);
+
+/* group.c: what the thread and tile shapes share. */
+
+/* Gives the steps of this group. */
+const IrExpression *frame_start_group(Frame *frame, IrBlock *block);
+/* Strips of the launch before a step of this group. */
+const IrExpression *frame_position(const Frame *frame, const IrExpression *step);
+/* The name of the prelude's function for the group's memory. */
+const char *frame_shared_name(const Frame *frame, const char *name);
+void frame_barrier(const Frame *frame, IrBlock *block);
+/* The whole group copies values to its memory. */
+void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
+                   int32_t count);
+void frame_copy_lookups(const Frame *frame, IrBlock *block);
+/* Learns of a fault in an earlier partition, or reports one of this. */
+void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports);
+
+/* The body of a partition's function, in each shape. */
+IrBlock codegen_lower_lanes(Frame *frame);
+IrBlock codegen_lower_threads(Frame *frame);
+IrBlock codegen_lower_tile(Frame *frame);
+
+#endif

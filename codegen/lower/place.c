@@ -1,0 +1,107 @@
+/* Moves a body's accesses from its own arrays to the arena, and from tables to their copies. */
+#include "codegen/lower/kernel.h"
+#include "ir/code/walk.h"
+
+typedef struct {
+    IrRewriter rewriter;
+    const Places *places;
+    IrBody body;
+    GHashTable *offsets; /* local array to its place in the workspace */
+    int32_t workspace_used;
+} Placer;
+
+static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpression *index) {
+    Arena *arena = placer->rewriter.arena;
+    const Places *places = placer->places;
+    const Buffer *stage = places->job->buffer;
+    index = ir_rewrite_expression(&placer->rewriter, index);
+    const IrExpression *offset = g_hash_table_lookup(placer->offsets, variable);
+    if (offset)
+        return (IrArgument){places->workspace, ir_offset(arena, index, offset)};
+    if (variable->storage == IR_FIELD)
+        return (IrArgument){places->settings, ir_offset(arena, index ? index : ir_int(arena, 0),
+                                                        ir_int(arena, variable->slot))};
+    if (variable == placer->body.input)
+        return (IrArgument){places->input, mapper_read_offset(arena, &stage->input, places->strip,
+                                                              places->firing, index)};
+    if (variable != placer->body.output)
+        return (IrArgument){variable, index};
+    const IrExpression *start = ir_scale(arena, places->firing, stage->stride);
+    if (places->strip)
+        start = ir_offset(arena, ir_scale(arena, places->strip, stage->pitch), start);
+    return (IrArgument){places->output, ir_offset(arena, start, index)};
+}
+
+static const IrExpression *place_load(IrRewriter *rewriter, const IrExpression *load) {
+    if (load->operation != IR_LOAD)
+        return NULL;
+    const IrArgument target = place((Placer *)rewriter, load->variable, load->operands[0]);
+    return ir_load(rewriter->arena, load->type, target.variable, target.value);
+}
+
+static void reserve_workspace(Placer *placer, const IrVariable *array) {
+    Arena *arena = placer->rewriter.arena;
+    g_hash_table_insert(placer->offsets, (gpointer)array,
+                        (gpointer)ir_offset(arena, placer->places->workspace_start,
+                                            ir_int(arena, placer->workspace_used)));
+    placer->workspace_used += array->length;
+}
+
+static void place_in_workspace(Placer *placer, const IrStatement *declaration, IrBlock *output) {
+    Arena *arena = placer->rewriter.arena;
+    reserve_workspace(placer, declaration->variable);
+    if (!declaration->value)
+        return;
+    const IrVariable *counter = ir_counter(arena, "element");
+    const IrArgument element = place(placer, declaration->variable, ir_read(arena, counter));
+    IrBlock clear = {0};
+    ir_assign(arena, &clear, element.variable, element.value, declaration->value);
+    ir_for(arena, output, counter, ir_int(arena, 0), declaration->index, clear);
+}
+
+static bool place_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
+    Placer *placer = (Placer *)rewriter;
+    const Places *places = placer->places;
+    Arena *arena = rewriter->arena;
+    if (statement->kind == IR_ASSIGN) {
+        const IrArgument target = place(placer, statement->variable, statement->index);
+        ir_assign(arena, output, target.variable, target.value,
+                  ir_rewrite_expression(rewriter, statement->value));
+    } else if (statement->kind == IR_DECLARE && statement->variable->is_array &&
+               places->workspace) {
+        place_in_workspace(placer, statement, output);
+    } else if (statement->kind == IR_WHILE && places->fault) {
+        /* After a fault, the values are not the program's, and might keep a loop going for ever. */
+        const IrExpression *condition = ir_binary(
+            arena, IR_AND, ir_unary(arena, IR_NOT, codegen_has_faulted(arena, places->fault)),
+            ir_rewrite_expression(rewriter, statement->value));
+        ir_while(arena, output, condition, ir_rewrite_block(rewriter, statement->body));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static const IrExpression *redirect_load(IrRewriter *rewriter, const IrExpression *load) {
+    Arena *arena = rewriter->arena;
+    const Places *places = ((Placer *)rewriter)->places;
+    const int64_t place =
+        GPOINTER_TO_INT(g_hash_table_lookup(places->job->lookups.offsets, load->variable));
+    if (!place)
+        return NULL;
+    return ir_load(arena, load->type, places->lookups,
+                   ir_offset(arena, ir_rewrite_expression(rewriter, load->operands[0]),
+                             ir_int(arena, place - 1)));
+}
+
+IrBlock codegen_place(Arena *arena, IrBody body, const Places *places) {
+    g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
+    Placer placer = {
+        {arena, place_load, .statement = place_statement}, places, body, .offsets = offsets};
+    const IrSegments *segments = places->job->buffer->segments;
+    for (guint i = 0; segments && i < segments->arrays->len; i++)
+        reserve_workspace(&placer, segments->arrays->pdata[i]);
+    const IrBlock block = ir_rewrite_block(&placer.rewriter, body.block);
+    placer.rewriter = (IrRewriter){arena, .expression = redirect_load};
+    return places->lookups ? ir_rewrite_block(&placer.rewriter, block) : block;
+}

@@ -1,0 +1,84 @@
+/* Prints the IR as C or OpenCL C. */
+#ifndef CODEGEN_PRINT_PRINTER_H
+#define CODEGEN_PRINT_PRINTER_H
+
+#include "ir/code/code.h"
+
+typedef enum {
+    DIALECT_FIRING, /* C for single filters, which print, keep state and report faults exactly */
+    DIALECT_FUSED,  /* C for partitions, which only flag a fault */
+    DIALECT_GANG,   /* C with the vectors of gang.inc */
+    DIALECT_OPENCL,
+} Dialect;
+
+typedef struct {
+    const char *name, *text;
+    size_t size; /* of binary data; 0 for text */
+} SourceFile;
+
+/* One file of code. */
+typedef struct {
+    Arena *arena;
+    GString *text;
+    Dialect dialect;
+    bool passes_tables; /* every function is handed the buffer of global tables */
+    bool spills_tables; /* the constant ones are in that buffer too */
+    GPtrArray *tables;  /* IrVariable: those in use, each content once */
+    GPtrArray *sites;   /* MrSite: those in use */
+    GPtrArray *data;    /* SourceFile: the long tables of a host program */
+    GHashTable *table_set, *site_numbers;
+    GHashTable *file_names, *local_names; /* table, function or variable to its name */
+    GHashTable *file_taken, *local_taken; /* name to how often it was asked for */
+    int indent;
+} Printer;
+
+/* Tables are padded to this many scalars, so that a whole vector can be loaded from any of them. */
+enum { PRINTER_TABLE_PADDING = 16 };
+
+Printer printer_new(Arena *arena, Dialect dialect);
+
+/* names.c */
+
+/* A name for the file that no keyword, macro or other name has. */
+const char *printer_file_name(Printer *printer, const void *key, const char *name);
+const char *printer_table_name(Printer *printer, const IrVariable *table);
+const char *printer_variable_name(Printer *printer, const IrVariable *variable);
+void printer_forget_locals(Printer *printer);
+/* A pointer to its entry in the file's table of sites. */
+const char *printer_site(Printer *printer, const MrSite *site);
+/* Any text, as a C string or within a comment. */
+void printer_append_string(GString *text, const char *string, size_t length);
+void printer_append_text(GString *text, const char *string);
+void printer_append_comment(GString *text, const char *comment);
+
+/* print_expression.c */
+
+void printer_append_scalar(GString *text, IrType type, MrScalar value);
+/* With `lanes`, a shared value is spread over the lanes. */
+void printer_expression(Printer *printer, const IrExpression *expression, bool lanes);
+/* An element or scalar, as a value or as the target of an assignment. */
+void printer_access(Printer *printer, const IrVariable *variable, const IrExpression *index,
+                    IrType type);
+void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpression *offset);
+const char *printer_type_name(IrType type, bool lanes);
+
+/* print_statement.c */
+
+void printer_line(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void printer_block(Printer *printer, IrBlock block);
+void printer_prototype(Printer *printer, const IrFunction *function);
+void printer_function(Printer *printer, const IrFunction *function);
+
+/* print_table.c */
+
+/* Defines the tables in use, as arrays or as places in a buffer, whose contents are then appended.
+ */
+void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
+/* An array of MrScalar, as an expression in the host's C. */
+void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count);
+/* Comes last, and its text before that of the other two. */
+void printer_declare_data(const Printer *printer, GString *text);
+/* Of the constant tables in use. */
+int64_t printer_table_bytes(const Printer *printer);
+
+#endif

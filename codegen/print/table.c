@@ -1,0 +1,91 @@
+/* Constant data. */
+#include "codegen/print/printer.h"
+#include "common/flow.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { LONGEST_LIST = 1 << 14 }; /* a C compiler takes hundreds of bytes for each number */
+
+static void append_values(GString *text, IrType type, const MrScalar *values, int64_t count) {
+    enum { LINE_LENGTH = 84 };
+    g_string_append(text, "{");
+    size_t line_start = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const bool breaks = count > 8 && (i == 0 || text->len - line_start > LINE_LENGTH);
+        line_start = breaks ? text->len : line_start;
+        g_string_append_printf(text, "%s%s%s", i ? "," : "",
+                               breaks ? "\n    "
+                               : i    ? " "
+                                      : "",
+                               type == IR_WORD ? "{" : "");
+        printer_append_scalar(text, type, values[i]);
+        g_string_append(text, type == IR_WORD ? "}" : "");
+    }
+    g_string_append(text, count ? "}" : "0}");
+}
+
+/* Gives the name of a symbol for the values, which go in a file of their own. */
+static const char *name_data(Printer *printer, const MrScalar *values, int64_t count) {
+    const size_t size = sizeof *values * (size_t)count;
+    FOR_EACH (const SourceFile, file, printer->data)
+        if (file->size == size && memcmp(file->text, values, size) == 0)
+            return arena_format(printer->arena, "mr_data_%u", file_index);
+    const guint number = printer->data->len;
+    g_ptr_array_add(printer->data, ARENA_COPY(printer->arena, SourceFile,
+                                              arena_format(printer->arena, "data_%u.bin", number),
+                                              arena_copy(printer->arena, values, size), size));
+    return arena_format(printer->arena, "mr_data_%u", number);
+}
+
+void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count) {
+    if (count > LONGEST_LIST) {
+        g_string_append(printer->text, name_data(printer, values, count));
+        return;
+    }
+    g_string_append(printer->text, "(const MrScalar[])");
+    append_values(printer->text, IR_WORD, values, count);
+}
+
+void printer_declare_data(const Printer *printer, GString *text) {
+    FOR_EACH (const SourceFile, file, printer->data)
+        g_string_append_printf(text, "DATA_FILE(mr_data_%u, \"%s\");\n", file_index, file->name);
+}
+
+static int64_t padded_length(const IrVariable *table) {
+    return mr_divide_up(MAX(table->length, 1), PRINTER_TABLE_PADDING) * PRINTER_TABLE_PADDING;
+}
+
+int64_t printer_table_bytes(const Printer *printer) {
+    int64_t bytes = 0;
+    FOR_EACH (const IrVariable, table, printer->tables)
+        bytes += table->space == IR_CONSTANT ? padded_length(table) * (int64_t)sizeof(MrScalar) : 0;
+    return bytes;
+}
+
+void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
+    FOR_EACH (const IrVariable, table, printer->tables) {
+        const char *name = printer_table_name(printer, table);
+        const char *type = printer_type_name(table->type, false);
+        if (printer->spills_tables || (printer->passes_tables && table->space == IR_GLOBAL)) {
+            const guint start = buffer->len;
+            g_string_append_printf(text, "#define %s ((global const %s *)(tables + %u))\n", name,
+                                   type, start);
+            g_array_append_vals(buffer, table->values, table->length);
+            g_array_set_size(buffer, start + (guint)padded_length(table));
+            continue;
+        }
+        const int32_t length = ir_trimmed_length(table->values, table->length);
+        if (length > LONGEST_LIST && printer->dialect != DIALECT_OPENCL) {
+            g_string_append_printf(text, "#define %s ((const %s *)%s)\n", name, type,
+                                   name_data(printer, table->values, table->length));
+            continue;
+        }
+        g_string_append_printf(text, "%s %s %s[%" PRId64 "] = ",
+                               printer->dialect == DIALECT_OPENCL ? "constant" : "static const",
+                               type, name, padded_length(table));
+        append_values(text, table->type, table->values, length);
+        g_string_append(text, ";\n");
+    }
+    g_string_append(text, printer->tables->len ? "\n" : "");
+}

@@ -1,0 +1,111 @@
+#include "codegen/report/folded_graph.h"
+
+#include <inttypes.h>
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static const char *name_of(Arena *arena, const IrNode *node) {
+    return arena_format(arena, "%s (line %d)", node->name, node->location.line);
+}
+
+static const char *remark_on_route(Arena *arena, const IrGraph *graph, const Plan *plan,
+                                   const MrRoute *route) {
+    const IrNode *receiver = ir_graph_node(graph, route->receiver);
+    const int ahead = route->latency + 1;
+    const char *effect = route->is_upstream
+                             ? arena_format(arena,
+                                            "This limits batching: the receiver can run only %d "
+                                            "firing%s of the sender ahead.",
+                                            ahead, plural(ahead))
+                         : plan->partition_of[receiver->id]->region->parallel
+                             ? "The receiver's launches end where a message arrives."
+                             : "This does not limit batching.";
+    return arena_format(arena, "%s sends messages %s to %s with latency %d. %s",
+                        name_of(arena, ir_graph_node(graph, route->sender)),
+                        route->is_upstream ? "upstream" : "downstream", name_of(arena, receiver),
+                        route->latency, effect);
+}
+
+static const char *remark_on_loop(Arena *arena, const IrChannel *channel) {
+    const int32_t items = channel->flow.enqueued / channel->width;
+    const int64_t cycles =
+        mr_most(1, channel->flow.enqueued / mr_most(1, channel->flow.steady.pop));
+    return arena_format(arena,
+                        "The feedback loop joined at line %d has a delay of %d item%s. This limits "
+                        "batching inside it to %" PRId64 " cycle%s of its joiner at a time.",
+                        channel->consumer->location.line, items, plural(items), cycles,
+                        plural(cycles));
+}
+
+static void add_remark(GPtrArray *remarks, GHashTable *made, const char *remark) {
+    if (g_hash_table_add(made, (gpointer)remark))
+        g_ptr_array_add(remarks, (gpointer)remark);
+}
+
+GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan) {
+    GPtrArray *remarks = arena_list(arena);
+    GHashTable *made = arena_map(arena, g_str_hash, g_str_equal);
+    FOR_EACH (const MrRoute, route, graph->routes)
+        add_remark(remarks, made, remark_on_route(arena, graph, plan, route));
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (ir_filter_is_dynamic(node->filter))
+            add_remark(remarks, made,
+                       arena_format(arena,
+                                    "%s has a dynamic rate, so it fires on the host, and each side "
+                                    "of it is batched by itself.",
+                                    name_of(arena, node)));
+    FOR_EACH (const IrChannel, channel, graph->channels)
+        if (channel->producer->id > channel->consumer->id)
+            add_remark(remarks, made, remark_on_loop(arena, channel));
+    MrNode *nodes = NULL;
+    if (mapper_describe(arena, graph, mapper_single_region(arena, graph), &nodes).in_lockstep)
+        add_remark(remarks, made,
+                   "Prints and other effects must keep their order. This limits batching: the "
+                   "filters that have them fire one iteration at a time.");
+    return remarks;
+}
+
+GPtrArray *outline_rewrites(Arena *arena, const IrGraph *graph, const Plan *plan) {
+    GPtrArray *remarks = arena_list(arena);
+    g_ptr_array_extend(remarks, (GPtrArray *)plan->remarks, NULL, NULL);
+    GHashTable *made = arena_map(arena, g_str_hash, g_str_equal);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->gang)
+            add_remark(
+                remarks, made,
+                arena_format(arena,
+                             "Instances of %s run on the host in SIMD lanes, up to %d at once.",
+                             name_of(arena, node), MR_GANG_SIZE));
+    return remarks;
+}
+
+static const char *remark_on_pairing(Arena *arena, const Pairing *pairing) {
+    const Overlap *overlap = &pairing->overlap;
+    const char *estimate = overlap->kind == OVERLAP_NONE
+                               ? "not to overlap"
+                               : arena_format(arena, "to overlap %s, slowed %.2fx and %.2fx",
+                                              overlap->kind == OVERLAP_FULL ? "fully" : "in part",
+                                              overlap->slowdowns[0], overlap->slowdowns[1]);
+    const char *queues = !pairing->is_used ? "They share a queue"
+                         : overlap->kind == OVERLAP_NONE
+                             ? "They have separate queues all the same, so that a unit that ends "
+                               "early goes on"
+                             : "They have separate queues";
+    return arena_format(arena, "Partition %d and %spartition %d are predicted %s. %s.",
+                        pairing->first->id, pairing->spans_batches ? "the next batch's " : "",
+                        pairing->second->id, estimate, queues);
+}
+
+GPtrArray *outline_overlaps(Arena *arena, const Plan *plan) {
+    enum { MOST_SHOWN = 8 };
+    GPtrArray *remarks = arena_list(arena);
+    FOR_EACH (const Pairing, pairing, plan->pairings)
+        if (pairing_index < MOST_SHOWN)
+            g_ptr_array_add(remarks, (gpointer)remark_on_pairing(arena, pairing));
+    if (plan->pairings->len > MOST_SHOWN)
+        g_ptr_array_add(remarks, arena_format(arena, "The JSON dump has %u more such pairs.",
+                                              plan->pairings->len - MOST_SHOWN));
+    return remarks;
+}

@@ -1,0 +1,142 @@
+/* The entry points of partitions, and a plan's OpenCL program. */
+#include "codegen/host/emit.h"
+#include "codegen/lower/kernel.h"
+#include "common/embedded.h"
+
+/* Local memory is an argument, since PoCL loses a local array that reaches a function not inlined.
+ */
+static void print_arena(Printer *printer, const Plan *plan, const Partition *partition) {
+    if (mapper_arena_length(plan, partition))
+        printer_line(printer, "GLOBAL Slot *arena = (GLOBAL Slot *)scratch + worker * %d;",
+                     partition->slots);
+    else if (!mapper_has_groups(partition))
+        printer_line(printer, "Slot arena[%d];", MAX(partition->slots, 1));
+    else if (!mapper_local_bytes(partition))
+        printer_line(printer, "local Slot *arena = 0;");
+}
+
+static void print_entry(Printer *printer, const Plan *plan, const Partition *partition,
+                        const IrFunction *steps) {
+    const bool is_opencl = printer->dialect == DIALECT_OPENCL;
+    if (is_opencl) {
+        printer_line(printer,
+                     "kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(%d, 1, 1)))",
+                     mapper_group_size(partition));
+        printer_line(printer,
+                     "void partition_%d(global MrScalar *items, global MrScalar *scratch, int "
+                     "header, global const int *tables%s) {",
+                     partition->id, mapper_local_bytes(partition) ? ", local Slot *arena" : "");
+    } else {
+        printer_line(
+            printer,
+            "static void partition_%d(MrScalar *items, MrScalar *scratch, int32_t header) {",
+            partition->id);
+    }
+    printer->indent++;
+    printer_line(printer, "const int worker = %s;", is_opencl ? "get_group_id(0)" : "0");
+    print_arena(printer, plan, partition);
+    printer_line(printer, "%s(%sitems, scratch, header, worker, arena%s);",
+                 printer_file_name(printer, steps, steps->name),
+                 printer->passes_tables ? "tables, " : "",
+                 mapper_has_groups(partition) ? ", get_local_id(0)" : "");
+    printer->indent--;
+    printer_line(printer, "}\n");
+}
+
+static bool is_large(const Plan *plan) {
+    enum { MOST_SPELLED_OUT = 500 };
+    guint calls = 0;
+    FOR_EACH (const Partition, partition, plan->partitions)
+        calls += mapper_is_fused(partition) ? partition->stages->len + partition->ports->len : 0;
+    return calls > MOST_SPELLED_OUT;
+}
+
+void codegen_print_partitions(Printer *printer, const Plan *plan) {
+    Arena *arena = printer->arena;
+    KernelBuilder builder = {arena, plan, arena_list(arena),
+                             arena_map(arena, g_str_hash, g_str_equal), is_large(plan)};
+    const IrFunction **steps = ARENA_ARRAY(arena, const IrFunction *, plan->partitions->len);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        steps[partition->id] =
+            mapper_is_fused(partition) ? codegen_lower_partition(&builder, partition) : NULL;
+    FOR_EACH (const IrFunction, function, builder.functions)
+        printer_function(printer, function);
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        if (!steps[partition->id])
+            continue;
+        printer_function(printer, steps[partition->id]);
+        print_entry(printer, plan, partition, steps[partition->id]);
+    }
+}
+
+static void append_arithmetic(GString *text, const char *suffix, const char *whole,
+                              const char *real, const char *width) {
+    g_string_append_printf(text,
+                           "#define MR_NAME(name) name%s\n#define MR_INT %s\n#define MR_FLOAT %s\n",
+                           suffix, whole, real);
+    g_string_append_printf(text,
+                           "#define MR_SIGNED(x) as_int%s(x)\n#define MR_UNSIGNED(x) "
+                           "as_uint%s(x)\n#define MR_TRUNCATE(x) convert_int%s(x)\n",
+                           width, width, width);
+    g_string_append_printf(text, "%s\n", mr_embedded_find("common/arithmetic.h")->data);
+}
+
+static void append_group_prelude(GString *text, const Plan *plan, bool in_scratch) {
+    bool is_used = false;
+    FOR_EACH (const Partition, partition, plan->partitions)
+        is_used |= mapper_has_groups(partition) && partition->group.in_scratch == in_scratch;
+    const char *space = in_scratch ? "global" : "local";
+    if (is_used)
+        g_string_append_printf(text, "#define SPACE %s\n#define IN_SPACE(name) name##_%s\n%s\n",
+                               space, space, mr_embedded_find("codegen/target/group.inc")->data);
+}
+
+void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
+    const int32_t lanes = prelude.lanes;
+    g_string_append_printf(text,
+                           "#pragma OPENCL FP_CONTRACT %s\n#define LANES %d\n#define ARENA "
+                           "%s\n#define TABLE %s\n#define MR_FLOOR floor\n\n%s\n",
+                           prelude.contracts ? "ON" : "OFF", lanes,
+                           prelude.arena_in_scratch ? "global" : "private",
+                           prelude.spills_tables ? "global" : "constant",
+                           mr_embedded_find("codegen/target/opencl.inc")->data);
+    append_arithmetic(text, "", "int", "float", "");
+    if (lanes > 1)
+        append_arithmetic(text, "##_lanes", "Ints", "Floats", arena_format(arena, "%d", lanes));
+    g_string_append_printf(text, "%s\n", mr_embedded_find("codegen/target/prelude.inc")->data);
+    if (lanes > 1)
+        g_string_append_printf(text, "%s\n",
+                               mr_embedded_find("codegen/target/transpose.inc")->data);
+}
+
+const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
+                                  GArray *tables) {
+    Printer printer = printer_new(arena, DIALECT_OPENCL);
+    printer.passes_tables = plan->model.kind == MR_DEVICE_GPU;
+    codegen_print_partitions(&printer, plan);
+    /* A compiler keeps some constants of its own there. */
+    if (printer_table_bytes(&printer) > plan->model.constant_memory_bytes * 3 / 4) {
+        g_string_free(printer.text, TRUE);
+        printer = printer_new(arena, DIALECT_OPENCL);
+        printer.passes_tables = printer.spills_tables = true;
+        codegen_print_partitions(&printer, plan);
+    }
+    int32_t lanes = 1;
+    FOR_EACH (const Partition, partition, plan->partitions)
+        lanes = MAX(lanes, partition->lanes);
+
+    g_autoptr(GString) text = g_string_new("/* Kernels made by Millrace. The program's own code "
+                                           "follows the line of equals signs. */\n\n");
+    codegen_append_prelude(
+        arena, text,
+        (Prelude){lanes, !strict_float, plan->arena_in_scratch, printer.spills_tables});
+    append_group_prelude(text, plan, false);
+    append_group_prelude(text, plan, true);
+    g_string_append_printf(
+        text, "/* %s */\n\n",
+        "================================================================================");
+    printer_define_tables(&printer, text, tables);
+    g_string_append(text, printer.text->str);
+    g_string_free(printer.text, TRUE);
+    return arena_copy(arena, text->str, text->len + 1);
+}

@@ -1,0 +1,95 @@
+#include "driver/build/link.h"
+
+#include "driver/build/products.h"
+#include "driver/build/toolchain.h"
+#include "runtime/base/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool driver_write_output(const char *output, const char *contents, size_t size, int mode) {
+    GError *failure = NULL;
+    GStatBuf status;
+    if (g_stat(output, &status) != 0 || S_ISREG(status.st_mode))
+        return g_file_set_contents_full(output, contents, (gssize)size,
+                                        G_FILE_SET_CONTENTS_CONSISTENT, mode, &failure) ||
+               toolchain_report(failure);
+    FILE *stream = fopen(output, "wbe");
+    const bool written = stream && fwrite(contents, size, 1, stream) == 1;
+    return (stream && fclose(stream) == 0 && written) ||
+           mr_error("cannot write %s: %s", output, strerror(errno));
+}
+
+static bool install(const char *built, const char *output) {
+    g_autofree char *contents = NULL;
+    gsize size = 0;
+    GError *failure = NULL;
+    return g_file_get_contents(built, &contents, &size, &failure)
+               ? driver_write_output(output, contents, size, 0777)
+               : toolchain_report(failure);
+}
+
+/* "-o a.str b.str" is a slip that would destroy a source. */
+bool driver_is_fit_output(const char *output) {
+    if (!output)
+        return true;
+    g_autofree char *folder = g_path_get_dirname(output);
+    if (access(folder, F_OK) != 0)
+        return mr_error("cannot write %s: %s", output, strerror(errno));
+    return !g_str_has_suffix(output, ".str") || access(output, F_OK) != 0 ||
+           mr_error("the output %s would replace a StreamIt source", output);
+}
+
+static bool spares_inputs(const GPtrArray *inputs, const char *output) {
+    GStatBuf target;
+    GStatBuf input;
+    if (!output || g_stat(output, &target) != 0)
+        return true;
+    FOR_EACH (const char, path, inputs)
+        if (g_stat(path, &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return mr_error("the output %s is the same file as the input %s", output, path);
+    return true;
+}
+
+/* Becomes the program, whose file is already gone, so that signals and streams reach it directly.
+ */
+static void become(Arena *arena, int program, const Options *options) {
+    fexecve(program, driver_program_words(arena, options, options->sources->pdata[0]), environ);
+    mr_error("cannot run the program: %s", strerror(errno));
+}
+
+bool driver_check_output(Arena *arena, const Options *options) {
+    const char *output = driver_output_of(arena, options);
+    return spares_inputs(options->sources, output) && driver_is_fit_output(output) &&
+           spares_inputs(options->profiles, output) && spares_inputs(options->libraries, output) &&
+           spares_inputs(options->inputs, output) &&
+           driver_is_fit_output(options->dependency_file) &&
+           spares_inputs(options->sources, options->dependency_file);
+}
+
+int driver_build(Arena *arena, const Options *options, Build *build) {
+    const char *output = driver_output_of(arena, options);
+    build->for_mpi = options->for_mpi;
+    build->defaults = options->defaults;
+    if (!spares_inputs(build->dependencies, output) ||
+        (options->is_shared && !driver_name_library(arena, options, build)))
+        return MR_EXIT_FAULT;
+    const GPtrArray *files = codegen_emit(arena, build);
+    if (options->emit && !toolchain_write(options->emit, files))
+        return MR_EXIT_FAULT;
+    const char *built = toolchain_build_program(arena, options, build->graph, files);
+    const bool is_built = built && driver_write_products(arena, options, build) &&
+                          (!output || install(built, output));
+    const int program =
+        is_built && options->action == ACTION_RUN ? open(built, O_RDONLY | O_CLOEXEC) : -1;
+    if (built)
+        toolchain_discard(built);
+    if (is_built && options->action == ACTION_RUN)
+        become(arena, program, options);
+    return is_built && options->action != ACTION_RUN ? EXIT_SUCCESS : MR_EXIT_FAULT;
+}

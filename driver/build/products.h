@@ -1,0 +1,17 @@
+/* What a build writes beside its executable or library. */
+#ifndef DRIVER_BUILD_PRODUCTS_H
+#define DRIVER_BUILD_PRODUCTS_H
+
+#include "codegen/host/emit.h"
+#include "driver/options/options.h"
+
+/* NULL under --run without -o. */
+const char *driver_output_of(Arena *arena, const Options *options);
+
+/* Under --shared: gives the library its name, or says why the program cannot be one. */
+bool driver_name_library(Arena *arena, const Options *options, Build *build);
+
+/* The header of a library, and the rule for make. */
+bool driver_write_products(Arena *arena, const Options *options, const Build *build);
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef DRIVER_OPTIONS_HELP_H
+#define DRIVER_OPTIONS_HELP_H
+
+extern const char driver_help[];
+
+#endif

@@ -1,0 +1,12 @@
+/* The text files of init_array_1D_int and init_array_1D_float. */
+#ifndef FRONTEND_GRAPH_ARRAY_FILE_H
+#define FRONTEND_GRAPH_ARRAY_FILE_H
+
+#include "ir/code/code.h"
+#include "support/diagnostics.h"
+
+/* Returns the size of the file, or -1 after an error, which is reported at the call's location. */
+int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,
+                        IrType type, MrScalar *values, int32_t length);
+
+#endif

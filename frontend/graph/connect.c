@@ -1,0 +1,370 @@
+/* Flattens the tree of instances into nodes and channels. */
+#include "frontend/graph/instance.h"
+
+#include <string.h>
+
+typedef struct {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    IrGraph *graph;
+    int loop_depth;
+} Connector;
+
+/* Where a stream meets its neighbour. A splitter or joiner moves `rate` scalars there in a cycle.
+ */
+typedef struct {
+    IrNode *node;
+    TapeType type;
+    int64_t rate;
+} End;
+
+typedef struct {
+    End input, output;
+    IrStream *stream;
+} Fragment;
+
+static const TapeType void_type = {"void", 0};
+
+static Fragment flatten(Connector *connector, const Instance *instance);
+
+static const char *without_bit(const char *name, const char **rest) {
+    const bool is_whole = (g_str_has_prefix(name, "bit") || g_str_has_prefix(name, "int")) &&
+                          (name[3] == 0 || name[3] == '[');
+    *rest = is_whole ? name + 3 : name;
+    return is_whole ? "int" : "";
+}
+
+/* A bit is an int, on tapes as elsewhere. */
+static bool same_type(TapeType a, TapeType b) {
+    const char *rest_of_a = NULL;
+    const char *rest_of_b = NULL;
+    return strcmp(without_bit(a.name, &rest_of_a), without_bit(b.name, &rest_of_b)) == 0 &&
+           strcmp(rest_of_a, rest_of_b) == 0;
+}
+
+static IrNode *add_node(Connector *connector, const Instance *instance, MrNodeKind kind,
+                        const char *name, MrLocation location) {
+    IrNode *node = ir_graph_add_node(connector->arena, connector->graph, kind, name);
+    node->path = instance->filter ? instance->path
+                                  : arena_format(connector->arena, "%s/%s", instance->path, name);
+    node->location = location;
+    node->addition = instance->addition;
+    node->in_loop = connector->loop_depth > 0;
+    return node;
+}
+
+static IrChannel *link_ends(Connector *connector, const Instance *place, End from, End to) {
+    /* After one error the ends are not to be trusted, and would give more. */
+    if (connector->diagnostics->errors)
+        return NULL;
+    if (!same_type(from.type, to.type))
+        diagnostics_error(connector->diagnostics, place->location, "%s is given %s, but takes %s",
+                          to.node ? to.node->path : place->path, from.type.name, to.type.name);
+    else if (MAX(from.rate, to.rate) > IR_LONGEST_ARRAY)
+        diagnostics_error(connector->diagnostics, place->location,
+                          "the weights in %s add up to more than the limit of %d values",
+                          place->path, IR_LONGEST_ARRAY);
+    if (connector->diagnostics->errors || from.type.width == 0)
+        return NULL;
+    IrChannel *channel =
+        ir_graph_connect(connector->arena, connector->graph, from.node, to.node,
+                         (MrRates){(int32_t)from.rate, (int32_t)to.rate, (int32_t)to.rate});
+    channel->type = from.type.name;
+    channel->width = from.type.width;
+    return channel;
+}
+
+static Fragment flatten_leaf(Connector *connector, const Instance *instance, IrStream *stream) {
+    const Definition *definition = instance->definition;
+    IrNode *node = stream->node = add_node(connector, instance, definition->node_kind,
+                                           definition->name, definition->location);
+    if (node->kind == MR_FILTER)
+        node->filter = instance->filter;
+    node->file = instance->file;
+    node->format = definition->format;
+    const MrRates rates = instance->filter->phases[MR_WORK].rates;
+    return (Fragment){
+        {node, instance->input, rates.pop}, {node, instance->output, rates.push}, stream};
+}
+
+static Fragment flatten_pipeline(Connector *connector, const Instance *instance, IrStream *stream) {
+    Fragment whole = {{.type = void_type}, {.type = void_type}, stream};
+    FOR_EACH (const Instance, child, instance->children) {
+        const Fragment part = flatten(connector, child);
+        if (stream->children->len == 0)
+            whole.input = part.input;
+        else
+            link_ends(connector, child, whole.output, part.input);
+        whole.output = part.output;
+        g_ptr_array_add(stream->children, part.stream);
+    }
+    return whole;
+}
+
+static bool check_junction(Connector *connector, const Instance *instance, const Junction *junction,
+                           const char *part, int ports) {
+    if (!junction->construct)
+        return diagnostics_error(connector->diagnostics, instance->definition->location,
+                                 "%s has no %s", instance->path, part);
+    if (junction->count <= 1 || junction->count == ports)
+        return true;
+    return diagnostics_error(connector->diagnostics, junction->construct->location,
+                             "the %s of %s has %d weights for %d branch%s", part, instance->path,
+                             junction->count, ports, ports == 1 ? "" : "es");
+}
+
+static int64_t weight_of(const Junction *junction, int port) {
+    return junction->count == 0 ? 1 : junction->weights[junction->count == 1 ? 0 : port];
+}
+
+static IrNode *add_junction(Connector *connector, const Instance *instance,
+                            const Junction *junction) {
+    const ConstructKind kind = junction->construct->kind;
+    const MrNodeKind node_kind = kind == CONSTRUCT_JOIN    ? MR_JOIN
+                                 : kind == CONSTRUCT_SPLIT ? MR_SPLIT
+                                                           : MR_DUPLICATE;
+    return add_node(connector, instance, node_kind, kind == CONSTRUCT_JOIN ? "join" : "split",
+                    junction->construct->location);
+}
+
+/* Gives a junction's end for one port, and counts it towards the junction's other side. */
+static End open_port(End *other_side, const Junction *junction, int port, TapeType type) {
+    if (other_side->type.width == 0)
+        other_side->type = type;
+    const int64_t rate = weight_of(junction, port) * type.width;
+    other_side->rate =
+        other_side->node->kind == MR_DUPLICATE ? other_side->type.width : other_side->rate + rate;
+    return (End){other_side->node, type.width ? other_side->type : type, rate};
+}
+
+static Fragment flatten_splitjoin(Connector *connector, const Instance *instance,
+                                  IrStream *stream) {
+    Fragment whole = {{.type = void_type}, {.type = void_type}, stream};
+    const int count = (int)instance->children->len;
+    if (!check_junction(connector, instance, &instance->split, "splitter", count) ||
+        !check_junction(connector, instance, &instance->join, "joiner", count))
+        return whole;
+    whole.input.node = stream->split = add_junction(connector, instance, &instance->split);
+    End *outputs = ARENA_ARRAY(connector->arena, End, count);
+    for (int i = 0; i < count; i++) {
+        const Instance *child = instance->children->pdata[i];
+        const Fragment branch = flatten(connector, child);
+        link_ends(connector, child, open_port(&whole.input, &instance->split, i, branch.input.type),
+                  branch.input);
+        outputs[i] = branch.output;
+        g_ptr_array_add(stream->children, branch.stream);
+    }
+    whole.output.node = stream->join = add_junction(connector, instance, &instance->join);
+    for (int i = 0; i < count; i++)
+        link_ends(connector, instance->children->pdata[i], outputs[i],
+                  open_port(&whole.output, &instance->join, i, outputs[i].type));
+    return whole;
+}
+
+static void enqueue(Connector *connector, const Instance *instance, IrChannel *channel) {
+    const bool is_complex = strcmp(channel->type, "complex") == 0;
+    const bool is_real = is_complex || strcmp(channel->type, "float") == 0;
+    MrScalar *values = ARENA_ARRAY(connector->arena, MrScalar, 2 * instance->enqueued->len);
+    int32_t count = 0;
+    FOR_EACH (const Enqueued, scalar, instance->enqueued) {
+        const char *given = scalar->construct->type;
+        const bool is_whole = same_type((TapeType){.name = given}, (TapeType){.name = "int"}) ||
+                              strcmp(given, "boolean") == 0;
+        const char *element =
+            arena_format(connector->arena, "%.*s", (int)strcspn(channel->type, "["), channel->type);
+        if (same_type((TapeType){.name = given}, (TapeType){.name = element})) {
+            values[count++] = scalar->value;
+        } else if (is_real && (is_whole || strcmp(given, "float") == 0)) {
+            values[count].f = is_whole ? (float)scalar->value.i : scalar->value.f;
+            count += is_complex ? 2 : 1;
+        } else {
+            diagnostics_error(connector->diagnostics, scalar->construct->location,
+                              "%s is enqueued on a loop of %s", given, channel->type);
+        }
+    }
+    if (count % channel->width)
+        diagnostics_error(connector->diagnostics, instance->definition->location,
+                          "what %s enqueues does not make whole items of %s", instance->path,
+                          channel->type);
+    channel->enqueued = values;
+    channel->flow.enqueued = count;
+}
+
+/* A missing body or loop passes its items straight through. */
+static Fragment flatten_part(Connector *connector, const Instance *part, IrStream *stream) {
+    if (!part)
+        return (Fragment){0};
+    const Fragment fragment = flatten(connector, part);
+    g_ptr_array_add(stream->children, fragment.stream);
+    return fragment;
+}
+
+static Fragment flatten_feedback_loop(Connector *connector, const Instance *instance,
+                                      IrStream *stream) {
+    Fragment whole = {{.type = void_type}, {.type = void_type}, stream};
+    if (!check_junction(connector, instance, &instance->split, "splitter", 2) ||
+        !check_junction(connector, instance, &instance->join, "joiner", 2))
+        return whole;
+    connector->loop_depth++;
+    End joined = {stream->join = add_junction(connector, instance, &instance->join), void_type, 0};
+    const Fragment body = flatten_part(connector, instance->body, stream);
+    End split = {stream->split = add_junction(connector, instance, &instance->split), void_type, 0};
+    const Fragment loop = flatten_part(connector, instance->loop, stream);
+    connector->loop_depth--;
+
+    const TapeType inward = body.stream   ? body.input.type
+                            : loop.stream ? loop.output.type
+                                          : instance->input;
+    const TapeType outward = body.stream ? body.output.type : inward;
+    if (!inward.width || !outward.width) {
+        diagnostics_error(connector->diagnostics, instance->definition->location,
+                          "%s needs a body that has both an input and an output", instance->path);
+        return whole;
+    }
+    const End entry = open_port(&joined, &instance->join, 0, inward);
+    const End back = open_port(&joined, &instance->join, 1, inward);
+    const End exit = open_port(&split, &instance->split, 0, outward);
+    const End round = open_port(&split, &instance->split, 1, outward);
+    link_ends(connector, instance, joined, body.stream ? body.input : split);
+    if (body.stream)
+        link_ends(connector, instance, body.output, split);
+    if (loop.stream)
+        link_ends(connector, instance, round, loop.input);
+    IrChannel *channel = link_ends(connector, instance, loop.stream ? loop.output : round, back);
+    if (channel)
+        enqueue(connector, instance, channel);
+    whole.input = entry;
+    whole.output = exit;
+    return whole;
+}
+
+/* A side on which nothing flows may be declared as void, or with its type. */
+static void reconcile(Connector *connector, const Instance *instance, End *end, TapeType declared,
+                      const char *side) {
+    const bool is_idle = end->node && !end->node->filter && end->rate == 0;
+    const bool drops = declared.name && declared.width == 0 && end->node &&
+                       end->node->kind == MR_DUPLICATE &&
+                       instance->definition->kind == IR_FEEDBACK_LOOP && side[0] == 'o';
+    if (is_idle || drops)
+        end->type = declared.name ? declared : void_type;
+    else if (declared.name && !same_type(declared, end->type) && !connector->diagnostics->errors)
+        diagnostics_error(connector->diagnostics, instance->definition->location,
+                          "%s declares %s as its %s, but its parts have %s", instance->path,
+                          declared.name, side, end->type.name);
+}
+
+static Fragment flatten_untapped(Connector *connector, const Instance *instance) {
+    const Definition *definition = instance->definition;
+    IrStream *stream = ARENA_COPY(connector->arena, IrStream, definition->kind, definition->name,
+                                  instance->location, .children = arena_list(connector->arena));
+    if (definition->kind == IR_LEAF)
+        return flatten_leaf(connector, instance, stream);
+    const Addition *outer = connector->diagnostics->instance;
+    connector->diagnostics->instance = instance->addition;
+    if (definition->kind != IR_FEEDBACK_LOOP && instance->children->len == 0)
+        diagnostics_error(connector->diagnostics, definition->location, "%s adds no streams",
+                          instance->path);
+    Fragment fragment =
+        definition->kind == IR_PIPELINE    ? flatten_pipeline(connector, instance, stream)
+        : definition->kind == IR_SPLITJOIN ? flatten_splitjoin(connector, instance, stream)
+                                           : flatten_feedback_loop(connector, instance, stream);
+    reconcile(connector, instance, &fragment.input, instance->input, "input");
+    reconcile(connector, instance, &fragment.output, instance->output, "output");
+    connector->diagnostics->instance = outer;
+    return fragment;
+}
+
+/* A node that no stream of the program stands for. */
+static Fragment add_fitting(Connector *connector, const Instance *instance, MrNodeKind kind,
+                            TapeType type, const char *file) {
+    Arena *arena = connector->arena;
+    const char *name = kind == MR_READER ? "FileReader" : kind == MR_WRITER ? "FileWriter" : "tap";
+    IrNode *node = add_node(connector, instance, kind, name, instance->location);
+    node->path = arena_format(arena, "%s/%s", instance->path, name);
+    node->file = file;
+    node->format = g_str_equal(type.name, "bit") ? MR_FORMAT_BITS : MR_FORMAT_WORDS;
+    const End end = {node, type, type.width};
+    return (Fragment){end, end,
+                      ARENA_COPY(arena, IrStream, IR_LEAF, name, instance->location,
+                                 arena_list(arena), .node = node)};
+}
+
+static IrStream *as_pipeline(Arena *arena, IrStream *stream) {
+    if (stream->kind == IR_PIPELINE)
+        return stream;
+    IrStream *pipeline = ARENA_COPY(arena, IrStream, IR_PIPELINE, stream->name, stream->location,
+                                    .children = arena_list(arena));
+    g_ptr_array_add(pipeline->children, stream);
+    return pipeline;
+}
+
+static IrNode *append_fitting(Connector *connector, const Instance *instance, Fragment *whole,
+                              MrNodeKind kind, const char *file) {
+    const Fragment fitting = add_fitting(connector, instance, kind, whole->output.type, file);
+    link_ends(connector, instance, whole->output, fitting.input);
+    whole->stream = as_pipeline(connector->arena, whole->stream);
+    g_ptr_array_add(whole->stream->children, fitting.stream);
+    if (kind == MR_DUPLICATE)
+        whole->output = fitting.output;
+    return fitting.stream->node;
+}
+
+static Fragment flatten(Connector *connector, const Instance *instance) {
+    Fragment fragment = flatten_untapped(connector, instance);
+    if (!instance->taps || connector->diagnostics->errors)
+        return fragment;
+    if (fragment.output.type.width == 0) {
+        diagnostics_error(connector->diagnostics, instance->location, "%s has no output to tap",
+                          instance->path);
+        return fragment;
+    }
+    append_fitting(connector, instance, &fragment, MR_DUPLICATE, NULL);
+    FOR_EACH (const char, file, instance->taps) {
+        IrNode *writer = append_fitting(connector, instance, &fragment, MR_WRITER, file);
+        writer->is_tap = true;
+        writer->in_loop = false;
+        writer->format = MR_FORMAT_WORDS;
+    }
+    return fragment;
+}
+
+/* Where it is not void, it reads standard input and writes standard output. */
+static IrStream *flatten_top(Connector *connector, const Instance *top) {
+    const Fragment reader =
+        top->input.width ? add_fitting(connector, top, MR_READER, top->input, "-") : (Fragment){0};
+    Fragment whole = flatten(connector, top);
+    if (reader.stream) {
+        link_ends(connector, top, reader.output, whole.input);
+        whole.stream = as_pipeline(connector->arena, whole.stream);
+        g_ptr_array_insert(whole.stream->children, 0, reader.stream);
+    }
+    if (top->output.width && !connector->diagnostics->errors) {
+        whole.output.type = top->output;
+        append_fitting(connector, top, &whole, MR_WRITER, "-");
+    }
+    return whole.stream;
+}
+
+/* A feedback loop's outer channel is made last, but is its port 0. */
+static void put_outside_first(const IrStream *stream) {
+    if (stream->kind == IR_FEEDBACK_LOOP) {
+        GPtrArray *sides[] = {stream->join->inputs, stream->split->outputs};
+        for (size_t i = 0; i < G_N_ELEMENTS(sides); i++)
+            g_ptr_array_add(sides[i], g_ptr_array_remove_index(sides[i], 0));
+    }
+    FOR_EACH (const IrStream, child, stream->children)
+        put_outside_first(child);
+}
+
+bool connect_instances(Arena *arena, Diagnostics *diagnostics, const Instance *top,
+                       IrGraph *graph) {
+    Connector connector = {arena, diagnostics, graph, 0};
+    graph->top = flatten_top(&connector, top);
+    if (diagnostics->errors)
+        return false;
+    put_outside_first(graph->top);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->filter)
+            ir_graph_update_rates(node);
+    return true;
+}

@@ -1,0 +1,47 @@
+/* The tree of stream instances that elaboration builds, before it is flattened. */
+#ifndef FRONTEND_GRAPH_INSTANCE_H
+#define FRONTEND_GRAPH_INSTANCE_H
+
+#include "frontend/lower/definition.h"
+
+typedef struct {
+    const char *name; /* with its bounds; NULL where none is declared */
+    int32_t width;    /* scalars in an item; 0 for void */
+} TapeType;
+
+typedef struct {
+    const Construct *construct; /* NULL until the statement has run */
+    int count;
+    const int32_t *weights;
+} Junction;
+
+typedef struct {
+    const Construct *construct;
+    IrType type;
+    MrScalar value;
+} Enqueued;
+
+typedef struct Instance Instance;
+struct Instance {
+    const Definition *definition;
+    const char *path;
+    MrLocation location; /* where it was added */
+    const Addition *addition;
+    TapeType input, output;
+    const char *file;
+    IrFilter *filter;
+    GPtrArray *children; /* Instance */
+    Instance *body, *loop;
+    GPtrArray *taps; /* the files that also get its output; may be NULL */
+    Junction split, join;
+    GPtrArray *enqueued; /* Enqueued */
+};
+
+/* taps.c: fails after errors. */
+bool connect_place_taps(Arena *arena, Diagnostics *diagnostics, Instance *top,
+                        const GPtrArray *taps);
+
+/* Checks types and weights, and makes the nodes and channels. */
+bool connect_instances(Arena *arena, Diagnostics *diagnostics, const Instance *top, IrGraph *graph);
+
+#endif

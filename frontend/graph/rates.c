@@ -1,0 +1,59 @@
+/* The types and rates of an instance's tapes. */
+#include "frontend/graph/elaborator.h"
+
+#include <string.h>
+
+TapeType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement) {
+    const Construct *construct = statement->construct;
+    TapeType type = {construct->type, elaborator_int(elaborator, statement, 0)};
+    for (int i = 1; i < statement->argument_count; i++)
+        type.name = arena_format(elaborator->arena, "%s[%d]", type.name,
+                                 elaborator_int(elaborator, statement, i));
+    if (type.width == 0 && strcmp(type.name, "void") != 0)
+        diagnostics_error(elaborator->diagnostics, construct->location,
+                          "a tape cannot carry %s, which is empty", type.name);
+    return type;
+}
+
+typedef struct {
+    int32_t least, most;
+} Bounds;
+
+/* In scalars. */
+static Bounds rate_at(Elaborator *elaborator, const IrStatement *statement, int index,
+                      const char *name, TapeType tape) {
+    const MrLocation location = statement->site->location;
+    const char *path = elaborator->current->path;
+    const int64_t least = elaborator_int(elaborator, statement, index);
+    const int64_t most = elaborator_int(elaborator, statement, index + 1);
+    if (least < 0)
+        diagnostics_error(elaborator->diagnostics, location, "the %s rate of %s is negative (%d)",
+                          name, path, (int)least);
+    else if (most < least)
+        diagnostics_error(elaborator->diagnostics, location,
+                          "the %s rate of %s has an empty range, from %d to %d", name, path,
+                          (int)least, (int)most);
+    else if (most > 0 && tape.width == 0)
+        diagnostics_error(elaborator->diagnostics, location, "%s declares a %s rate on a void side",
+                          path, name);
+    else if (least * tape.width > IR_LONGEST_ARRAY)
+        diagnostics_error(elaborator->diagnostics, location,
+                          "the %s rate of %s is above the limit of %d values", name, path,
+                          IR_LONGEST_ARRAY);
+    else
+        return (Bounds){(int32_t)(least * tape.width),
+                        (int32_t)mr_least(most * tape.width, MR_ANY_RATE)};
+    return (Bounds){0};
+}
+
+void elaborator_set_rates(Elaborator *elaborator, const IrStatement *statement) {
+    const Instance *instance = elaborator->current;
+    const Bounds push = rate_at(elaborator, statement, 0, "push", instance->output);
+    const Bounds pop = rate_at(elaborator, statement, 2, "pop", instance->input);
+    const Bounds peek = rate_at(elaborator, statement, 4, "peek", instance->input);
+    IrPhase *phase = &instance->filter->phases[((const Construct *)statement->construct)->phase];
+    phase->rates = (MrRates){push.least, pop.least, MAX(pop.least, peek.least)};
+    phase->most = (MrRates){push.most, pop.most, MAX(pop.most, peek.most)};
+    instance->filter->pushes_vary |= push.least < push.most;
+    instance->filter->pops_vary |= pop.least < pop.most || phase->rates.peek < phase->most.peek;
+}

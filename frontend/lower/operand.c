@@ -1,0 +1,217 @@
+/* Selecting from, converting and copying lowered values. */
+#include "frontend/lower/lower.h"
+#include "ir/code/walk.h"
+
+Operand operand_of_kind(Lowering *lowering, TypeKind kind) {
+    return (Operand){.type = lowering->primitives[kind]};
+}
+
+Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    diagnostics_error(lowering->diagnostics, location, "%s", message);
+    return operand_of_kind(lowering, TYPE_ERROR);
+}
+
+Operand operand_scalar(Lowering *lowering, const IrExpression *value) {
+    static const TypeKind kinds[] = {
+        [IR_BOOL] = TYPE_BOOLEAN, [IR_INT] = TYPE_INT, [IR_FLOAT] = TYPE_FLOAT};
+    return (Operand){lowering->primitives[kinds[value->type]],
+                     .leaves = ARENA_COPY(lowering->arena, Leaf, .value = value)};
+}
+
+Operand operand_complex(Lowering *lowering, const IrExpression *real,
+                        const IrExpression *imaginary) {
+    const Leaf leaves[] = {{.value = real}, {.value = imaginary}};
+    return (Operand){lowering->primitives[TYPE_COMPLEX],
+                     .leaves = arena_copy(lowering->arena, leaves, sizeof leaves)};
+}
+
+Operand operand_member(Operand operand, const Member *member) {
+    return (Operand){member->type, operand.leaves + member->first_leaf, .fixed = operand.fixed};
+}
+
+Operand operand_element(Lowering *lowering, Operand array, const IrExpression *index) {
+    Arena *arena = lowering->arena;
+    Leaf *leaves = arena_copy(arena, array.leaves, sizeof(Leaf) * array.type->leaf_count);
+    for (int i = 0; i < array.type->leaf_count; i++)
+        leaves[i].index =
+            ir_binary(arena, IR_ADD,
+                      ir_binary(arena, IR_MULTIPLY, leaves[i].index, array.type->bound), index);
+    return (Operand){array.type->element, leaves, .fixed = array.fixed};
+}
+
+static const IrExpression *leaf_value(Arena *arena, Leaf leaf) {
+    return leaf.variable ? ir_load(arena, leaf.variable->type, leaf.variable, leaf.index)
+                         : leaf.value;
+}
+
+static const IrExpression *cast(Arena *arena, const IrExpression *value, IrType type) {
+    if (value->type == type)
+        return value;
+    if (type == IR_BOOL)
+        return ir_binary(arena, IR_NOT_EQUAL, value, ir_zero(arena, value->type));
+    return type == IR_INT ? ir_unary(arena, IR_TO_INT, value)
+                          : ir_unary(arena, IR_TO_FLOAT, cast(arena, value, IR_INT));
+}
+
+const IrExpression *operand_value(Lowering *lowering, Operand operand) {
+    g_assert(operand.leaves);
+    const IrExpression *value = leaf_value(lowering->arena, operand.leaves[0]);
+    return operand.type->kind == TYPE_BOOLEAN ? cast(lowering->arena, value, IR_BOOL) : value;
+}
+
+const IrExpression *operand_stored(Lowering *lowering, Operand operand) {
+    return cast(lowering->arena, operand_value(lowering, operand), type_stored_as(operand.type));
+}
+
+Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand, const Type *type,
+                        bool narrows) {
+    Arena *arena = lowering->arena;
+    if (operand_failed(operand) || type->kind == TYPE_ERROR)
+        return operand_of_kind(lowering, TYPE_ERROR);
+    if (operand.type->kind == TYPE_TEXT && type->kind == TYPE_STRING)
+        return text_to_string(lowering, location, operand);
+    if (type_same_shape(operand.type, type))
+        return operand;
+    if (!type_is_scalar(operand.type) || !type_is_number(type))
+        return operand_error(lowering, location, "expected %s, but this is %s",
+                             type_describe(lowering, type), type_describe(lowering, operand.type));
+    const bool is_huge = operand.type->kind == TYPE_FLOAT && !narrows && type->kind < TYPE_FLOAT &&
+                         ir_is_literal(operand_value(lowering, operand)) &&
+                         fabsf(operand_value(lowering, operand)->value.f) >= 0x1p31F;
+    if (is_huge)
+        return operand_error(
+            lowering, location,
+            "a decimal number above 2147483647 is a float; write an int in hexadecimal");
+    if (type->kind < operand.type->kind && !narrows)
+        return operand_error(lowering, location,
+                             "expected %s, but this is %s; narrowing needs a cast", type->name,
+                             operand.type->name);
+    const IrExpression *value = operand_value(lowering, operand);
+    if (type->kind == TYPE_COMPLEX)
+        return operand_complex(lowering, cast(arena, value, IR_FLOAT), ir_float(arena, 0));
+    return operand_scalar(
+        lowering, cast(arena, value, type->kind == TYPE_BOOLEAN ? IR_BOOL : type_stored_as(type)));
+}
+
+const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand operand,
+                               TypeKind kind) {
+    const Type *type = lowering->primitives[kind];
+    operand = operand_convert(lowering, location, operand, type, kind == TYPE_BOOLEAN);
+    if (!operand_failed(operand))
+        return operand_value(lowering, operand);
+    return ir_zero(lowering->arena, kind == TYPE_BOOLEAN ? IR_BOOL : type_stored_as(type));
+}
+
+static const IrExpression *settle(Lowering *lowering, const IrExpression *value,
+                                  const IrBlock *later) {
+    if (!value || (later && !later->first))
+        return value;
+    const bool stores = !later || ir_summarise(*later).kinds & (1U << IR_ASSIGN | 1U << IR_CALL);
+    if (!stores && !value->checks)
+        return value;
+    return scope_temporary(lowering, value->operation == IR_PEEK ? "item" : "value", value);
+}
+
+Operand operand_settle(Lowering *lowering, Operand operand, const IrBlock *later, bool stays) {
+    const bool by_value =
+        (type_is_number(operand.type) || type_is_handle(operand.type) || operand.type->is_vector) &&
+        !stays;
+    Leaf *leaves =
+        arena_copy(lowering->arena, operand.leaves, sizeof(Leaf) * operand.type->leaf_count);
+    for (int i = 0; i < operand.type->leaf_count; i++) {
+        if (by_value || !leaves[i].variable)
+            leaves[i] =
+                (Leaf){.value = settle(lowering, leaf_value(lowering->arena, leaves[i]), later)};
+        else
+            leaves[i].index = settle(lowering, leaves[i].index, later);
+    }
+    operand.leaves = leaves;
+    return operand;
+}
+
+/* Starts a loop over an array; the loop's body is the current block until finish_loop. */
+typedef struct {
+    IrBlock body, *outer;
+    const IrVariable *counter;
+} ElementLoop;
+
+static const IrExpression *start_loop(Lowering *lowering, ElementLoop *loop) {
+    *loop = (ElementLoop){
+        .outer = lowering->context.block,
+        .counter = scope_place(lowering, ir_counter(lowering->arena, "element"), IR_LOCAL)};
+    lowering->context.block = &loop->body;
+    return ir_read(lowering->arena, loop->counter);
+}
+
+static void finish_loop(Lowering *lowering, const ElementLoop *loop, const Type *array) {
+    lowering->context.block = loop->outer;
+    ir_for(lowering->arena, loop->outer, loop->counter, ir_int(lowering->arena, 0), array->bound,
+           loop->body);
+}
+
+static void copy(Lowering *lowering, MrLocation location, Operand target, Operand source) {
+    Arena *arena = lowering->arena;
+    const Type *type = target.type;
+    if (type->kind == TYPE_ARRAY) {
+        ir_require(arena, lowering->context.block,
+                   ir_check(arena, IR_CHECK_EQUAL, source.type->bound, type->bound,
+                            ir_site(arena, MR_FAULT_SHAPE, location)));
+        ElementLoop loop;
+        const IrExpression *index = start_loop(lowering, &loop);
+        copy(lowering, location, operand_element(lowering, target, index),
+             operand_element(lowering, source, index));
+        finish_loop(lowering, &loop, type);
+    } else if (type->members) {
+        FOR_EACH (const Member, member, type->members)
+            copy(lowering, location, operand_member(target, member),
+                 operand_member(source, member));
+    } else if (type->leaf_count) {
+        const Leaf leaf = target.leaves[0];
+        ir_assign(arena, lowering->context.block, leaf.variable, leaf.index,
+                  cast(arena, leaf_value(arena, source.leaves[0]), leaf.variable->type));
+        lowering->context.block->last->line = location.line;
+    }
+}
+
+void operand_assign(Lowering *lowering, MrLocation location, Operand target, Operand source) {
+    source = operand_convert(lowering, location, source, target.type, false);
+    if (operand_failed(source))
+        return;
+    if (!type_is_scalar(target.type)) {
+        /* The first scalars copied must not change where the rest go or come from. */
+        target = operand_settle(lowering, target, NULL, true);
+        source = operand_settle(lowering, source, NULL, false);
+    }
+    copy(lowering, location, target, source);
+}
+
+static void visit_scalars(Lowering *lowering, Operand operand, const IrExpression *ordinal,
+                          ScalarAction *action, const void *data) {
+    Arena *arena = lowering->arena;
+    const Type *type = operand.type;
+    if (type->kind == TYPE_ARRAY) {
+        ElementLoop loop;
+        const IrExpression *index = start_loop(lowering, &loop);
+        const IrExpression *skipped =
+            ir_binary(arena, IR_MULTIPLY, index, type_size(lowering, type->element));
+        visit_scalars(lowering, operand_element(lowering, operand, index),
+                      ir_binary(arena, IR_ADD, ordinal, skipped), action, data);
+        finish_loop(lowering, &loop, type);
+    } else if (type->members) {
+        FOR_EACH (const Member, member, type->members) {
+            visit_scalars(lowering, operand_member(operand, member), ordinal, action, data);
+            ordinal = ir_binary(arena, IR_ADD, ordinal, type_size(lowering, member->type));
+        }
+    } else if (type->leaf_count) {
+        action(lowering, operand, ordinal, data);
+    }
+}
+
+void operand_each_scalar(Lowering *lowering, Operand operand, ScalarAction *action,
+                         const void *data) {
+    visit_scalars(lowering, operand, ir_int(lowering->arena, 0), action, data);
+}

@@ -1,0 +1,172 @@
+/* Streams, and the statements that connect them. */
+#include "frontend/lower/lower.h"
+
+static const char *const kind_names[] = {"filter", "pipeline", "splitjoin", "feedbackloop"};
+
+static void emit_construct(Lowering *lowering, Construct construct, const void *arguments,
+                           guint count) {
+    lower_build(lowering, construct, NULL, arguments, count);
+}
+
+static const Type *lower_tape(Lowering *lowering, const AstType *syntax, ConstructKind side) {
+    const Type *type = type_resolve(lowering, syntax, BOUNDS_FIXED);
+    if (type_has_handle(type))
+        return operand_error(lowering, syntax->location, "a tape cannot carry %s", type->name).type;
+    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
+    g_array_append_vals(arguments, &(IrArgument){.value = type_size(lowering, type)}, 1);
+    for (const Type *array = type; array->kind == TYPE_ARRAY; array = array->element)
+        g_array_append_vals(arguments, &(IrArgument){.value = array->bound}, 1);
+    emit_construct(lowering, (Construct){side, syntax->location, .type = type->name},
+                   arguments->data, arguments->len);
+    return type;
+}
+
+Definition *lower_new_definition(Lowering *lowering, const AstStream *syntax) {
+    static const IrStreamKind kinds[] = {IR_LEAF, IR_PIPELINE, IR_SPLITJOIN, IR_FEEDBACK_LOOP};
+    const char *name = syntax->name ? syntax->name
+                                    : arena_format(lowering->arena, "%s@%d",
+                                                   kind_names[syntax->kind], syntax->location.line);
+    return ARENA_COPY(lowering->arena, Definition, .kind = kinds[syntax->kind], .name = name,
+                      .location = syntax->location, .parameters = arena_list(lowering->arena),
+                      .phases = arena_list(lowering->arena), .syntax = syntax,
+                      .setup = lower_new_function(lowering, name, syntax->location),
+                      .is_closed = syntax->input && syntax->input->kind == TYPE_VOID &&
+                                   syntax->output->kind == TYPE_VOID);
+}
+
+const GPtrArray *lower_stream(Lowering *lowering, const AstStream *syntax, Definition *definition) {
+    const Context outer = lowering->context;
+    Owner *owner =
+        ARENA_COPY(lowering->arena, Owner, definition, .captures = arena_list(lowering->arena));
+    lower_enter_function(lowering, definition->setup, IR_FIELD, false);
+    scope_open(lowering);
+    owner->scope = lowering->context.scope;
+    owner->scope->owner = owner;
+    FOR_EACH (const AstVariable, parameter, syntax->parameters) {
+        Operand operand = scope_parameter(lowering, owner, parameter->name,
+                                          type_of_parameter(lowering, parameter), false);
+        operand.fixed = parameter->name;
+        scope_define(lowering, parameter->location, parameter->name, operand);
+    }
+    if (syntax->input) {
+        owner->input = lower_tape(lowering, syntax->input, CONSTRUCT_INPUT);
+        owner->output = lower_tape(lowering, syntax->output, CONSTRUCT_OUTPUT);
+    }
+    if (syntax->kind == AST_FILTER)
+        lower_filter(lowering, syntax, owner);
+    else
+        lower_body(lowering, syntax->body);
+    lowering->context = outer;
+    return owner->captures;
+}
+
+Definition *lower_inline_child(Lowering *lowering, const AstStream *syntax, GArray *arguments) {
+    Definition *definition = lower_new_definition(lowering, syntax);
+    const GPtrArray *captures = lower_stream(lowering, syntax, definition);
+    FOR_EACH (const Operand, capture, captures)
+        scope_pass(lowering, arguments, *capture, true, false);
+    return definition;
+}
+
+static const Definition *lower_child(Lowering *lowering, const AstChild *child, GArray *arguments) {
+    if (child->anonymous)
+        return lower_inline_child(lowering, child->anonymous, arguments);
+    Definition *definition = g_hash_table_lookup(lowering->streams, child->name);
+    if (!definition)
+        return lower_builtin_stream(lowering, child, arguments);
+    if (child->type)
+        operand_error(lowering, child->type->location, "only a built-in filter takes a type");
+    const AstStream *syntax = g_hash_table_lookup(lowering->syntaxes, child->name);
+    const Operand *operands = lower_arguments(lowering, child->location, child->name,
+                                              syntax->parameters, child->arguments);
+    for (guint i = 0; operands && i < child->arguments->len; i++)
+        scope_pass(lowering, arguments, operands[i], true, false);
+    definition->is_used |= definition != lowering->context.scope->owner->definition;
+    return definition;
+}
+
+/* Tells the elaborator more of the child that it has just added. */
+static void describe_child(Lowering *lowering, ConstructKind kind, const AstExpression *syntax,
+                           const Type *type) {
+    const Operand value = operand_convert(lowering, syntax->location,
+                                          lower_expression(lowering, syntax), type, false);
+    if (!operand_failed(value))
+        emit_construct(lowering, (Construct){kind, .location = syntax->location},
+                       &(IrArgument){.value = operand_value(lowering, value)}, 1);
+}
+
+static void lower_addition(Lowering *lowering, const AstStatement *syntax) {
+    const AstChild *child = syntax->child;
+    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
+    const Definition *definition = lower_child(lowering, child, arguments);
+    if (!definition)
+        return;
+    const ConstructKind kind = syntax->kind == AST_ADD    ? CONSTRUCT_ADD
+                               : syntax->kind == AST_BODY ? CONSTRUCT_BODY
+                                                          : CONSTRUCT_LOOP;
+    emit_construct(lowering, (Construct){kind, child->location, .child = definition},
+                   arguments->data, arguments->len);
+    if (definition->node_kind != MR_FILTER)
+        describe_child(lowering, CONSTRUCT_FILE, child->arguments->pdata[0],
+                       lowering->primitives[TYPE_STRING]);
+    for (guint i = 0; child->portals && i < child->portals->len; i++)
+        describe_child(lowering, CONSTRUCT_REGISTER, child->portals->pdata[i],
+                       type_resolve(lowering,
+                                    &(AstType){TYPE_PORTAL, child->location, child->name,
+                                               arena_list(lowering->arena)},
+                                    BOUNDS_OMITTED));
+}
+
+static void enqueue_scalar(Lowering *lowering, Operand scalar,
+                           G_GNUC_UNUSED const IrExpression *ordinal, const void *construct) {
+    emit_construct(lowering, *(const Construct *)construct,
+                   &(IrArgument){.value = operand_value(lowering, scalar)}, 1);
+}
+
+static bool check_container(Lowering *lowering, const AstStatement *syntax) {
+    const Owner *owner = lowering->context.scope->owner;
+    const IrStreamKind kind = owner ? owner->definition->kind : IR_LEAF;
+    if (syntax->kind == AST_ADD)
+        return kind == IR_PIPELINE || kind == IR_SPLITJOIN ||
+               diagnostics_error(lowering->diagnostics, syntax->location,
+                                 "this belongs in a pipeline or splitjoin");
+    if (syntax->kind == AST_SPLIT || syntax->kind == AST_JOIN)
+        return kind >= IR_SPLITJOIN ||
+               diagnostics_error(lowering->diagnostics, syntax->location,
+                                 "this belongs in a splitjoin or feedbackloop");
+    return kind == IR_FEEDBACK_LOOP || diagnostics_error(lowering->diagnostics, syntax->location,
+                                                         "this belongs in a feedbackloop");
+}
+
+void lower_construct(Lowering *lowering, const AstStatement *syntax) {
+    if (!check_container(lowering, syntax))
+        return;
+    if (syntax->child) {
+        lower_addition(lowering, syntax);
+        return;
+    }
+    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
+    Construct construct = {.location = syntax->location};
+    if (syntax->kind == AST_ENQUEUE) {
+        const Operand item = lower_expression(lowering, syntax->value);
+        if (!operand_failed(item) && (!item.type->leaf_count || type_has_handle(item.type)))
+            operand_error(lowering, syntax->location, "a tape cannot carry %s", item.type->name);
+        operand_each_scalar(
+            lowering, item, enqueue_scalar,
+            &(Construct){CONSTRUCT_ENQUEUE, syntax->value->location, .type = item.type->name});
+        return;
+    }
+    if (syntax->list) {
+        construct.kind = syntax->kind == AST_SPLIT ? CONSTRUCT_SPLIT : CONSTRUCT_JOIN;
+        FOR_EACH (const AstExpression, weight, syntax->list)
+            g_array_append_vals(arguments,
+                                &(IrArgument){.value = scope_temporary(
+                                                  lowering, "weight", lower_int(lowering, weight))},
+                                1);
+    } else {
+        construct.kind = CONSTRUCT_DUPLICATE;
+        if (syntax->kind == AST_JOIN)
+            operand_error(lowering, syntax->location, "a joiner cannot duplicate");
+    }
+    emit_construct(lowering, construct, arguments->data, arguments->len);
+}

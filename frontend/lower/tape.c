@@ -1,0 +1,101 @@
+/* Operations on tapes. */
+#include "frontend/lower/lower.h"
+
+/* The type on one of the filter's tapes, if it may be used here. */
+static const Type *tape_type(Lowering *lowering, MrLocation location, const char *operation,
+                             bool is_output) {
+    if (!lowering->context.has_tapes)
+        return operand_error(lowering, location, "%s belongs in a filter's work, prework or helper",
+                             operation)
+            .type;
+    const Owner *owner = lowering->context.scope->owner;
+    const Type *type = is_output ? owner->output : owner->input;
+    if (type->kind != TYPE_VOID)
+        return type;
+    return operand_error(lowering, location, "cannot %s: this filter's %s is void", operation,
+                         is_output ? "output" : "input")
+        .type;
+}
+
+typedef struct {
+    const IrExpression *start;
+    const MrSite *site;
+} Window;
+
+static Operand peek_at(Lowering *lowering, const Window *window, const IrExpression *ordinal,
+                       const Type *type) {
+    const IrExpression *offset = ir_binary(lowering->arena, IR_ADD, window->start, ordinal);
+    const IrExpression *item =
+        ir_expression(lowering->arena, (IrExpression){IR_PEEK, type_stored_as(type),
+                                                      .operands = {offset}, .site = window->site});
+    return (Operand){type, .leaves = operand_scalar(lowering, item).leaves};
+}
+
+static void read_scalar(Lowering *lowering, Operand scalar, const IrExpression *ordinal,
+                        const void *data) {
+    const Window *window = data;
+    operand_assign(lowering, window->site->location, scalar,
+                   peek_at(lowering, window, ordinal, scalar.type));
+}
+
+void lower_peek_into(Lowering *lowering, MrLocation location, Operand place,
+                     const IrExpression *start) {
+    const Window window = {scope_temporary(lowering, "start", start),
+                           ir_site(lowering->arena, MR_FAULT_PEEK, location)};
+    operand_each_scalar(lowering, place, read_scalar, &window);
+}
+
+static void pop_item(Lowering *lowering, const IrExpression *size) {
+    Arena *arena = lowering->arena;
+    IrBlock one = {0};
+    ir_append(arena, &one, (IrStatement){.kind = IR_POP});
+    if (ir_is_int(size, 1))
+        ir_splice(lowering->context.block, one);
+    else
+        ir_for(arena, lowering->context.block,
+               scope_place(lowering, ir_counter(arena, "part"), IR_LOCAL), ir_int(arena, 0), size,
+               one);
+}
+
+/* A pop moves the head first, and then looks behind it. */
+Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used) {
+    Arena *arena = lowering->arena;
+    const Type *type =
+        tape_type(lowering, syntax->location, syntax->kind == AST_POP ? "pop" : "peek", false);
+    if (type->kind == TYPE_ERROR)
+        return (Operand){.type = type};
+    const IrExpression *size = type_size(lowering, type);
+    if (syntax->kind == AST_POP)
+        pop_item(lowering, size);
+    if (!is_used)
+        return operand_of_kind(lowering, TYPE_VOID);
+    const IrExpression *item =
+        syntax->kind == AST_POP ? ir_int(arena, -1) : lower_int(lowering, syntax->left);
+    const Window window = {ir_binary(arena, IR_MULTIPLY, item, size),
+                           ir_site(arena, MR_FAULT_PEEK, syntax->location)};
+    if (type_is_scalar(type))
+        return peek_at(lowering, &window, ir_int(arena, 0), type);
+
+    const Operand copy = scope_declare(lowering, "item", type, IR_LOCAL, NULL);
+    lower_peek_into(lowering, syntax->location, copy, window.start);
+    return copy;
+}
+
+static void push_scalar(Lowering *lowering, Operand scalar,
+                        G_GNUC_UNUSED const IrExpression *ordinal, G_GNUC_UNUSED const void *data) {
+    lower_emit(lowering, (IrStatement){IR_PUSH, .value = operand_stored(lowering, scalar)});
+}
+
+void lower_push(Lowering *lowering, const AstStatement *syntax) {
+    Arena *arena = lowering->arena;
+    const MrLocation location = syntax->value->location;
+    const Type *type = tape_type(lowering, syntax->location, "push", true);
+    const Operand item =
+        operand_convert(lowering, location, lower_expression(lowering, syntax->value), type, false);
+    for (const Type *given = item.type; given->kind == TYPE_ARRAY;
+         given = given->element, type = type->element)
+        ir_require(arena, lowering->context.block,
+                   ir_check(arena, IR_CHECK_EQUAL, given->bound, type->bound,
+                            ir_site(arena, MR_FAULT_SHAPE, location)));
+    operand_each_scalar(lowering, item, push_scalar, NULL);
+}

@@ -1,0 +1,34 @@
+/* Cuts one firing into segments that run one after another, so that several work-items can share
+ * the outermost loops whose trips are proven independent. */
+#ifndef IR_ANALYSIS_PARALLEL_LOOPS_H
+#define IR_ANALYSIS_PARALLEL_LOOPS_H
+
+#include "ir/graph/graph.h"
+
+/* Indices into a firing's input and output, or -1. */
+typedef struct {
+    int32_t read, write;
+} IrTouch;
+
+typedef struct {
+    IrBlock block;             /* one trip. It shares no scalar with another segment */
+    const IrVariable *counter; /* NULL unless the segment is a shared loop */
+    int32_t trips;
+    const IrTouch *touches; /* by trip of a shared loop: its first accesses */
+    IrWork work;            /* of one trip */
+} IrSegment;
+
+typedef struct {
+    GPtrArray *list;   /* IrSegment */
+    GPtrArray *arrays; /* IrVariable: what passes between the segments, which none declares */
+    int32_t scalars;   /* in those */
+} IrSegments;
+
+/* Returns NULL unless most of the work can be shared. */
+const IrSegments *ir_find_segments(Arena *arena, IrBody body);
+
+/* independence.c: if no trip of a segment touches an element that another writes, gives what each
+ * touches first; or else NULL. */
+const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSegment *segment);
+
+#endif

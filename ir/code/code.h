@@ -1,0 +1,260 @@
+/* The typed code of filter bodies, and of the loops that codegen builds around them.
+ *
+ * Expressions are immutable and have no effect but to fault. Control flow is structured: the front
+ * end turns break, continue and return into flags. Arrays have one dimension. A variable is in
+ * scope from its declaration to the end of that block. */
+#ifndef IR_CODE_CODE_H
+#define IR_CODE_CODE_H
+
+#include "common/fault.h"
+#include "common/scalar.h"
+#include "support/arena.h"
+
+#include <stdbool.h>
+
+enum { IR_LONGEST_ARRAY = 1 << 26, IR_DEEPEST_RECURSION = 1000, IR_UNKNOWN_LENGTH = -1 };
+
+/* An array of IR_WORD holds scalars of any type; each access names one. */
+typedef enum { IR_BOOL, IR_INT, IR_FLOAT, IR_WORD } IrType;
+
+typedef enum {
+    IR_LOCAL,
+    IR_REFERENCE, /* a parameter that points into its caller's storage */
+    IR_FIELD,     /* belongs to an instance of a stream, as its parameters do */
+    IR_STATIC,
+    IR_TABLE, /* a constant array */
+} IrStorage;
+
+/* Which OpenCL address space an array is in. */
+typedef enum { IR_PRIVATE, IR_GLOBAL, IR_CONSTANT, IR_WORK_GROUP } IrSpace;
+
+typedef struct {
+    const char *name;
+    IrType type;
+    IrStorage storage;
+    IrSpace space;
+    bool is_array;
+    bool is_counter; /* of an IR_FOR */
+    bool verbatim;   /* named by codegen, so the name needs no guard against C's keywords */
+    bool read_only;  /* of a reference */
+    bool is_shared;  /* of a reference: other work-items write it during the call */
+    bool varying;    /* has a value for each SIMD lane */
+    int32_t length;  /* or IR_UNKNOWN_LENGTH */
+    int32_t slot; /* in the evaluator's frame; for a specialised field, its offset in the state */
+    const MrScalar *values; /* a table's contents, or a specialised field's first value */
+} IrVariable;
+
+typedef enum {
+    IR_LITERAL,
+    IR_LOAD,   /* variable[operand], or the scalar variable */
+    IR_PEEK,   /* relative to the head of the input tape */
+    IR_SELECT, /* evaluates only the arm that it picks */
+    /* Checks give their first operand or fault. A third operand masks the lanes that may. */
+    IR_CHECK_BELOW,
+    IR_CHECK_EQUAL,
+    IR_CHECK_DIVISOR,
+    IR_CONFINE, /* an index made safe: itself if below the second operand, otherwise 0 */
+    IR_ANY,     /* whether any lane is true */
+    IR_TO_INT,
+    IR_TO_FLOAT,
+    IR_NEGATE,
+    IR_NOT,
+    IR_COMPLEMENT,
+    IR_ADD,
+    IR_SUBTRACT,
+    IR_MULTIPLY,
+    IR_DIVIDE,
+    IR_REMAINDER,
+    IR_SHIFT_LEFT,
+    IR_SHIFT_RIGHT,
+    IR_AND,
+    IR_OR,
+    IR_XOR,
+    IR_LESS,
+    IR_LESS_EQUAL,
+    IR_GREATER,
+    IR_GREATER_EQUAL,
+    IR_EQUAL,
+    IR_NOT_EQUAL,
+    IR_SIN,
+    IR_COS,
+    IR_TAN,
+    IR_ASIN,
+    IR_ACOS,
+    IR_ATAN,
+    IR_SINH,
+    IR_COSH,
+    IR_TANH,
+    IR_EXP,
+    IR_LOG,
+    IR_LOG10,
+    IR_SQRT,
+    IR_ABS,
+    IR_FLOOR,
+    IR_CEIL,
+    IR_ROUND,
+    IR_RINT,
+    IR_ATAN2,
+    IR_POW,
+    IR_MINIMUM,
+    IR_MAXIMUM,
+    IR_OPERATION_COUNT,
+} IrOperation;
+
+enum { IR_MOST_OPERANDS = 3 };
+
+typedef struct IrExpression IrExpression;
+struct IrExpression {
+    IrOperation operation;
+    IrType type;
+    bool varying;
+    bool exact;  /* integer arithmetic that is known not to wrap */
+    bool checks; /* it, or a part of it, can fault */
+    MrScalar value;
+    const IrVariable *variable;
+    const IrExpression *operands[IR_MOST_OPERANDS];
+    const MrSite *site;
+};
+
+typedef struct IrStatement IrStatement;
+typedef struct IrFunction IrFunction;
+
+typedef struct {
+    IrStatement *first, *last;
+} IrBlock;
+
+/* A value; or, with a variable, a reference to it from the offset in `value`. */
+typedef struct {
+    const IrVariable *variable;
+    const IrExpression *value;
+} IrArgument;
+
+typedef enum {
+    IR_DECLARE,  /* a scalar set to `value`; or an array of `index` elements, zeroed if `value` is
+                    set */
+    IR_ASSIGN,   /* variable[index] = value, the index first */
+    IR_EVALUATE, /* for the checks in `value` */
+    IR_IF,
+    IR_WHILE,
+    IR_FOR, /* variable runs from `index` up to, but not including, `value` */
+    IR_CALL,
+    IR_PUSH,
+    IR_POP,
+    IR_PRINT, /* `value`, in the IrPrinting that `number` names; or else `text` */
+    /* The first argument of these three is a record: a local array of IR_WORD. */
+    IR_RANDOM, /* draws into the record */
+    IR_NATIVE, /* calls the native function `number` */
+    IR_SEND,   /* to the handler `number`, with the arguments below */
+    IR_BUILD,  /* hands `construct` and the arguments to the elaborator; `text` says what it does */
+} IrStatementKind;
+
+typedef enum { IR_PRINT_VALUE, IR_PRINT_STRING, IR_PRINT_BYTE } IrPrinting;
+
+enum { IR_SEND_RECORD, IR_SEND_LENGTH, IR_SEND_PORTAL, IR_SEND_LATENCY, IR_SEND_ARGUMENTS };
+
+struct IrStatement {
+    IrStatementKind kind;
+    const IrVariable *variable;
+    const IrExpression *index, *value;
+    IrBlock body, otherwise;
+    const IrFunction *function;
+    const IrArgument *arguments;
+    int argument_count;
+    int32_t number;
+    int32_t line; /* of an assignment as written, or 0 */
+    const char *text;
+    const void *construct;
+    const MrSite *site;
+    IrStatement *next;
+};
+
+typedef enum { IR_INLINE_ANYHOW, IR_INLINE_ALWAYS, IR_INLINE_ON_GPU, IR_INLINE_NEVER } IrInlining;
+
+struct IrFunction {
+    const char *name;
+    MrLocation location;
+    GPtrArray *parameters; /* IrVariable */
+    IrBlock body;
+    int32_t slot_count;
+    IrInlining inlining;
+};
+
+#define IR_EACH(statement, block)                                                                  \
+    for (const IrStatement *statement = (block).first; (statement); (statement) = (statement)->next)
+
+IrVariable *ir_scalar(Arena *arena, const char *name, IrType type);
+IrVariable *ir_array(Arena *arena, const char *name, IrType type, IrStorage storage,
+                     int32_t length);
+IrVariable *ir_counter(Arena *arena, const char *name);
+/* A kernel has a table of words in global memory, and any other in constant memory. */
+IrVariable *ir_table(Arena *arena, const char *name, IrType type, const MrScalar *values,
+                     int32_t length);
+IrVariable *ir_variable_copy(Arena *arena, const IrVariable *variable);
+IrFunction *ir_function(Arena *arena, const char *name);
+/* The length without the zeros at the end, which an executable need not hold. */
+int32_t ir_trimmed_length(const MrScalar *values, int32_t length);
+const MrSite *ir_site(Arena *arena, MrFaultKind kind, MrLocation location);
+
+/* The constructors fold what is constant, and keep a sum's constant term outermost. */
+const IrExpression *ir_literal(Arena *arena, IrType type, MrScalar value);
+const IrExpression *ir_int(Arena *arena, int64_t value);
+const IrExpression *ir_float(Arena *arena, float value);
+const IrExpression *ir_bool(Arena *arena, bool value);
+const IrExpression *ir_zero(Arena *arena, IrType type);
+const IrExpression *ir_read(Arena *arena, const IrVariable *variable);
+const IrExpression *ir_load(Arena *arena, IrType type, const IrVariable *variable,
+                            const IrExpression *index);
+const IrExpression *ir_unary(Arena *arena, IrOperation operation, const IrExpression *operand);
+const IrExpression *ir_binary(Arena *arena, IrOperation operation, const IrExpression *left,
+                              const IrExpression *right);
+const IrExpression *ir_select(Arena *arena, const IrExpression *condition, const IrExpression *yes,
+                              const IrExpression *no);
+const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpression *value,
+                             const IrExpression *bound, const MrSite *site);
+/* Arithmetic on indices, which the caller knows not to wrap. */
+const IrExpression *ir_offset(Arena *arena, const IrExpression *left, const IrExpression *right);
+const IrExpression *ir_product(Arena *arena, const IrExpression *left, const IrExpression *right);
+const IrExpression *ir_scale(Arena *arena, const IrExpression *value, int64_t factor);
+/* Any expression, from a pattern whose derived members need not be set. */
+const IrExpression *ir_expression(Arena *arena, IrExpression pattern);
+
+static inline bool ir_is_literal(const IrExpression *expression) {
+    return expression->operation == IR_LITERAL;
+}
+
+static inline bool ir_is_int(const IrExpression *expression, int32_t value) {
+    return ir_is_literal(expression) && expression->type != IR_FLOAT &&
+           expression->value.i == value;
+}
+
+static inline bool ir_is_check(IrOperation operation) {
+    return operation >= IR_CHECK_BELOW && operation <= IR_CHECK_DIVISOR;
+}
+
+static inline bool ir_is_comparison(IrOperation operation) {
+    return operation >= IR_LESS && operation <= IR_NOT_EQUAL;
+}
+
+IrStatement *ir_append(Arena *arena, IrBlock *block, IrStatement statement);
+void ir_splice(IrBlock *block, IrBlock more);
+void ir_declare(Arena *arena, IrBlock *block, const IrVariable *variable,
+                const IrExpression *value);
+/* Declares a new scalar that holds the value, and returns it. */
+IrVariable *ir_let(Arena *arena, IrBlock *block, const char *name, const IrExpression *value);
+void ir_assign(Arena *arena, IrBlock *block, const IrVariable *variable, const IrExpression *index,
+               const IrExpression *value);
+void ir_if(Arena *arena, IrBlock *block, const IrExpression *condition, IrBlock body,
+           IrBlock otherwise);
+void ir_while(Arena *arena, IrBlock *block, const IrExpression *condition, IrBlock body);
+void ir_for(Arena *arena, IrBlock *block, const IrVariable *counter, const IrExpression *from,
+            const IrExpression *to, IrBlock body);
+/* Copies the arguments. */
+IrStatement *ir_call(Arena *arena, IrBlock *block, const IrFunction *function,
+                     const IrArgument *arguments, int count);
+/* Evaluates an expression for its checks, if it has any. */
+void ir_require(Arena *arena, IrBlock *block, const IrExpression *checked);
+
+/* How often an IR_FOR runs, or -1 if that is not constant. */
+int64_t ir_trip_count(const IrStatement *loop);
+
+#endif

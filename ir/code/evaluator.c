@@ -1,0 +1,237 @@
+#include "ir/code/evaluator.h"
+
+#include "ir/code/operation.h"
+
+#include <string.h>
+
+enum { STEPS_OF_A_PRINT = 100, SCALARS_IN_A_STEP = 8 };
+
+static void release_slot(gpointer slot) {
+    g_free(((IrSlot *)slot)->owned);
+}
+
+void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, bool is_limited) {
+    *evaluator =
+        (IrEvaluator){.arena = arena,
+                      .statics = statics,
+                      .steps_left = is_limited ? IR_MOST_STEPS : INT64_MAX,
+                      .scalars_left = is_limited ? ((int64_t)IR_MOST_ARRAY_MEGABYTES << 20) /
+                                                       (int64_t)sizeof(MrScalar)
+                                                 : INT64_MAX,
+                      .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+}
+
+void ir_evaluator_finish(IrEvaluator *evaluator) {
+    g_ptr_array_unref(evaluator->frames);
+}
+
+static _Noreturn void fault(IrEvaluator *evaluator, MrFaultKind kind, MrLocation location,
+                            int32_t bound) {
+    mr_fault(evaluator->firing, ir_site(evaluator->arena, kind, location), 0, bound);
+}
+
+void ir_evaluator_take_memory(IrEvaluator *evaluator, int64_t scalars, MrLocation location) {
+    evaluator->scalars_left -= scalars;
+    if (evaluator->scalars_left < 0)
+        fault(evaluator, MR_FAULT_MEMORY, location, IR_MOST_ARRAY_MEGABYTES);
+}
+
+static inline IrSlot *slot_of(const IrEvaluator *evaluator, const IrVariable *variable) {
+    if (variable->storage == IR_FIELD)
+        return &evaluator->fields[variable->slot];
+    return &(variable->storage == IR_STATIC ? evaluator->statics
+                                            : evaluator->locals)[variable->slot];
+}
+
+/* Most operands are literals or scalars, and are worth reaching without a call. */
+static inline MrScalar operand_of(IrEvaluator *evaluator, const IrExpression *expression) {
+    if (expression->operation == IR_LITERAL)
+        return expression->value;
+    if (expression->operation == IR_LOAD && !expression->operands[0])
+        return slot_of(evaluator, expression->variable)->value;
+    return ir_evaluate(evaluator, expression);
+}
+
+MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
+    const IrExpression *const *operands = expression->operands;
+    if (!operands[0])
+        return operand_of(evaluator, expression);
+    evaluator->steps_left--;
+    const MrScalar first = operand_of(evaluator, operands[0]);
+    switch (expression->operation) {
+    case IR_LOAD: return slot_of(evaluator, expression->variable)->items[first.i];
+    case IR_PEEK: return mr_peek(evaluator->firing, expression->site, first.i);
+    case IR_SELECT: return operand_of(evaluator, operands[first.i ? 1 : 2]);
+    default: break;
+    }
+    const MrScalar second = operands[1] ? operand_of(evaluator, operands[1]) : first;
+    if (!ir_is_check(expression->operation))
+        return ir_operation_apply(expression->operation, operands[0]->type, first, second);
+    if (!ir_operation_passes(expression->operation, first.i, second.i))
+        mr_fault(evaluator->firing, expression->site, first.i, second.i);
+    return first;
+}
+
+MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument) {
+    IrSlot *slot = slot_of(evaluator, argument.variable);
+    return argument.variable->is_array ? slot->items + operand_of(evaluator, argument.value).i
+                                       : &slot->value;
+}
+
+static void declare_array(IrEvaluator *evaluator, const IrStatement *statement,
+                          MrLocation location) {
+    IrSlot *slot = slot_of(evaluator, statement->variable);
+    slot->length = ir_evaluate(evaluator, statement->index).i;
+    if (statement->variable->storage != IR_LOCAL) {
+        ir_evaluator_take_memory(evaluator, slot->length, location);
+        slot->items = ARENA_ARRAY(evaluator->arena, MrScalar, slot->length);
+        return;
+    }
+    if (slot->capacity <= slot->length) {
+        ir_evaluator_take_memory(evaluator, slot->length + 1 - slot->capacity, location);
+        slot->capacity = slot->length + 1;
+        slot->owned = g_renew(MrScalar, slot->owned, slot->capacity);
+    }
+    slot->items = memset(slot->owned, 0, sizeof(MrScalar) * slot->length);
+    evaluator->steps_left -= slot->length / SCALARS_IN_A_STEP;
+}
+
+static void print(IrEvaluator *evaluator, const IrStatement *statement) {
+    evaluator->steps_left -=
+        STEPS_OF_A_PRINT + (statement->text ? (int64_t)strlen(statement->text) : 0);
+    if (!statement->value) {
+        mr_print_text(evaluator->firing, statement->text);
+        return;
+    }
+    const MrScalar value = ir_evaluate(evaluator, statement->value);
+    if (statement->number == IR_PRINT_STRING) {
+        evaluator->steps_left -= (int64_t)strlen(evaluator->firing->services->strings[value.i]);
+        mr_print_string(evaluator->firing, value.i);
+    } else if (statement->number == IR_PRINT_BYTE)
+        mr_print_byte(evaluator->firing, value.i);
+    else if (statement->value->type == IR_FLOAT)
+        mr_print_float(evaluator->firing, value.f);
+    else if (statement->value->type == IR_BOOL)
+        mr_print_bool(evaluator->firing, value.i);
+    else
+        mr_print_int(evaluator->firing, value.i);
+}
+
+static void send(IrEvaluator *evaluator, const IrStatement *statement) {
+    const IrArgument *arguments = statement->arguments;
+    MrMessage message = {.handler = statement->number,
+                         .arguments = ir_evaluate_reference(evaluator, arguments[IR_SEND_RECORD])};
+    message.length = ir_evaluate(evaluator, arguments[IR_SEND_LENGTH].value).i;
+    message.portal = ir_evaluate(evaluator, arguments[IR_SEND_PORTAL].value).i;
+    message.latency = ir_evaluate(evaluator, arguments[IR_SEND_LATENCY].value).i;
+    mr_send(evaluator->firing, message);
+}
+
+static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function);
+
+static inline void take_step(IrEvaluator *evaluator, const IrFunction *function) {
+    if (--evaluator->steps_left < 0)
+        fault(evaluator, MR_FAULT_STEPS, function->location, IR_MOST_STEPS);
+}
+
+static IrSlot *frame_for(IrEvaluator *evaluator, const IrFunction *function) {
+    if (evaluator->depth == IR_DEEPEST_RECURSION)
+        fault(evaluator, MR_FAULT_DEPTH, function->location, IR_DEEPEST_RECURSION);
+    if ((guint)evaluator->depth == evaluator->frames->len) {
+        GArray *frame = g_array_new(FALSE, TRUE, sizeof(IrSlot));
+        g_array_set_clear_func(frame, release_slot);
+        g_ptr_array_add(evaluator->frames, frame);
+    }
+    GArray *frame = evaluator->frames->pdata[evaluator->depth];
+    if (frame->len <= (guint)function->slot_count)
+        g_array_set_size(frame, function->slot_count + 1);
+    return &g_array_index(frame, IrSlot, 0);
+}
+
+static void call(IrEvaluator *evaluator, const IrFunction *function, const IrArgument *arguments) {
+    IrSlot *frame = frame_for(evaluator, function);
+    for (guint i = 0; arguments && i < function->parameters->len; i++) {
+        IrSlot *parameter = &frame[((const IrVariable *)function->parameters->pdata[i])->slot];
+        if (arguments[i].variable)
+            parameter->items = ir_evaluate_reference(evaluator, arguments[i]);
+        else
+            parameter->value = ir_evaluate(evaluator, arguments[i].value);
+    }
+    IrSlot *caller = evaluator->locals;
+    evaluator->locals = frame;
+    evaluator->depth++;
+    take_step(evaluator, function);
+    run(evaluator, function->body, function);
+    evaluator->depth--;
+    evaluator->locals = caller;
+}
+
+static void run_loop(IrEvaluator *evaluator, const IrStatement *loop, const IrFunction *function) {
+    if (loop->kind == IR_WHILE) {
+        while (ir_evaluate(evaluator, loop->value).i) {
+            take_step(evaluator, function);
+            run(evaluator, loop->body, function);
+        }
+        return;
+    }
+    const int32_t from = ir_evaluate(evaluator, loop->index).i;
+    const int32_t to = ir_evaluate(evaluator, loop->value).i;
+    for (int32_t i = from; i < to; i++) {
+        take_step(evaluator, function);
+        slot_of(evaluator, loop->variable)->value.i = i;
+        run(evaluator, loop->body, function);
+    }
+}
+
+static void assign(IrEvaluator *evaluator, const IrStatement *statement) {
+    MrScalar *target =
+        ir_evaluate_reference(evaluator, (IrArgument){statement->variable, statement->index});
+    *target = operand_of(evaluator, statement->value);
+}
+
+static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function) {
+    MrFiring *firing = evaluator->firing;
+    IR_EACH (statement, block) {
+        evaluator->steps_left--;
+        switch (statement->kind) {
+        case IR_DECLARE:
+            if (statement->variable->is_array)
+                declare_array(evaluator, statement, function->location);
+            else
+                assign(evaluator, statement);
+            break;
+        case IR_ASSIGN: assign(evaluator, statement); break;
+        case IR_EVALUATE: ir_evaluate(evaluator, statement->value); break;
+        case IR_IF:
+            run(evaluator,
+                ir_evaluate(evaluator, statement->value).i ? statement->body : statement->otherwise,
+                function);
+            break;
+        case IR_WHILE:
+        case IR_FOR: run_loop(evaluator, statement, function); break;
+        case IR_CALL: call(evaluator, statement->function, statement->arguments); break;
+        case IR_PUSH:
+            mr_prepare_push(firing);
+            mr_push(firing, operand_of(evaluator, statement->value));
+            break;
+        case IR_POP: mr_pop(firing); break;
+        case IR_RANDOM:
+            ir_evaluate_reference(evaluator, statement->arguments[0])->f = mr_random(firing);
+            break;
+        case IR_NATIVE:
+            if (evaluator->build)
+                evaluator->build(evaluator, statement);
+            else
+                mr_call_native(firing, statement->number,
+                               ir_evaluate_reference(evaluator, statement->arguments[0]));
+            break;
+        case IR_SEND: send(evaluator, statement); break;
+        case IR_PRINT: print(evaluator, statement); break;
+        case IR_BUILD: evaluator->build(evaluator, statement); break;
+        }
+    }
+}
+
+void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function) {
+    call(evaluator, function, NULL);
+}

@@ -1,0 +1,103 @@
+#include "ir/graph/graph.h"
+
+IrGraph *ir_graph_new(Arena *arena) {
+    return ARENA_COPY(arena, IrGraph, .nodes = arena_list(arena), .channels = arena_list(arena),
+                      .preamble = "", .data_files = arena_list(arena), .routes = arena_list(arena));
+}
+
+IrNode *ir_graph_add_node(Arena *arena, IrGraph *graph, MrNodeKind kind, const char *name) {
+    IrNode *node =
+        ARENA_COPY(arena, IrNode, .id = (int32_t)graph->nodes->len, .kind = kind, .name = name,
+                   .path = name, .inputs = arena_list(arena), .outputs = arena_list(arena));
+    g_ptr_array_add(graph->nodes, node);
+    return node;
+}
+
+IrChannel *ir_graph_connect(Arena *arena, IrGraph *graph, IrNode *producer, IrNode *consumer,
+                            MrRates rates) {
+    IrChannel *channel = ARENA_COPY(
+        arena, IrChannel, .id = (int32_t)graph->channels->len, .producer = producer,
+        .consumer = consumer, .width = 1,
+        .flow = {
+            .producer = producer->id, .consumer = consumer->id, .steady = rates, .first = rates});
+    g_ptr_array_add(graph->channels, channel);
+    g_ptr_array_add(producer->outputs, channel);
+    g_ptr_array_add(consumer->inputs, channel);
+    return channel;
+}
+
+void ir_graph_update_rates(const IrNode *node) {
+    const MrRates steady = node->filter->phases[MR_WORK].rates;
+    const MrRates first =
+        ir_node_has_prework(node) ? node->filter->phases[MR_PREWORK].rates : steady;
+    FOR_EACH (IrChannel, input, node->inputs) {
+        input->flow.pops_vary = node->filter->pops_vary;
+        input->flow.steady = (MrRates){input->flow.steady.push, steady.pop, steady.peek};
+        input->flow.first = (MrRates){input->flow.first.push, first.pop, first.peek};
+    }
+    FOR_EACH (IrChannel, output, node->outputs) {
+        output->flow.pushes_vary = node->filter->pushes_vary;
+        output->flow.steady.push = steady.push;
+        output->flow.first.push = first.push;
+    }
+}
+
+const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter) {
+    MrRules *rules = ARENA_ARRAY(arena, MrRules, MR_FIRST_HANDLER);
+    for (int number = 0; number < MR_FIRST_HANDLER; number++) {
+        const IrPhase *phase = &filter->phases[number];
+        if (phase->function)
+            rules[number] = (MrRules){phase->rates, phase->most,
+                                      ir_site(arena, MR_FAULT_POPS, phase->function->location)};
+    }
+    return rules;
+}
+
+bool ir_graph_runs_on_demand(const IrGraph *graph) {
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (ir_filter_is_dynamic(node->filter))
+            return true;
+    return graph->routes->len > 0;
+}
+
+MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph) {
+    MrChannel *channels = ARENA_ARRAY(arena, MrChannel, graph->channels->len);
+    FOR_EACH (const IrChannel, channel, graph->channels)
+        channels[channel->id] = (MrChannel){channel->flow, channel->width, channel->enqueued};
+    return channels;
+}
+
+void ir_graph_spread(const IrGraph *graph, bool *marks, bool upstream, bool loops,
+                     const IrNode *barrier) {
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    FOR_EACH (IrNode, node, graph->nodes)
+        if (marks[node->id])
+            g_ptr_array_add(reached, node);
+    FOR_EACH (const IrNode, node, reached) {
+        const GPtrArray *channels = upstream ? node->inputs : node->outputs;
+        FOR_EACH (const IrChannel, channel, channels) {
+            IrNode *next = upstream ? channel->producer : channel->consumer;
+            if (marks[next->id] || !mr_flow_carries(&channel->flow) ||
+                (!loops && channel->producer->id > channel->consumer->id))
+                continue;
+            marks[next->id] = true;
+            if (next != barrier)
+                g_ptr_array_add(reached, next);
+        }
+    }
+}
+
+MrItemKind ir_item_kind(const IrChannel *channel) {
+    static const char *const patterns[] = {[MR_ITEM_INT] = "^(int|bit|boolean)\\b",
+                                           [MR_ITEM_FLOAT] = "^float[234]?\\b",
+                                           [MR_ITEM_COMPLEX] = "^complex\\b"};
+    MrItemKind kind = MR_ITEM_COMPLEX;
+    while (kind != MR_ITEM_OTHER && !g_regex_match_simple(patterns[kind], channel->type, 0, 0))
+        kind--;
+    return kind;
+}
+
+const char *ir_state_name(IrState state) {
+    static const char *const names[] = {"none", "counter", "history", "recurrence"};
+    return names[state];
+}

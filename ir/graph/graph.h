@@ -1,0 +1,238 @@
+/* The flat graph of filter instances, with the nesting that it was written in. */
+#ifndef IR_GRAPH_GRAPH_H
+#define IR_GRAPH_GRAPH_H
+
+#include "ir/code/evaluator.h"
+#include "support/diagnostics.h"
+
+/* From best to worst. Constants, settings and scratch fields count as none. */
+typedef enum { IR_STATE_NONE, IR_STATE_COUNTER, IR_STATE_HISTORY, IR_STATE_RECURRENCE } IrState;
+
+/* A prework, work or handler of one instance, as written. A handler peeks at its arguments. */
+typedef struct {
+    const IrFunction *function; /* NULL if the filter has no prework */
+    MrRates rates;              /* the least, where they vary */
+    MrRates most;
+} IrPhase;
+
+/* What a body that stands for one with state may read of its place in the stream. */
+typedef enum {
+    IR_TICK,      /* the number of the firing since its counters settled, modulo their period */
+    IR_NUMBER,    /* that number, modulo 2^32 */
+    IR_REAL_FROM, /* where in its window the real input starts, */
+    IR_REAL_TO,   /* and ends; the rest may hold anything */
+    IR_CLOCK_COUNT,
+} IrClock;
+
+/* A phase specialised to an instance. Its tapes are the two arrays, unless it is streamed. */
+typedef struct {
+    IrBlock block;
+    const IrVariable *input, *output;
+    const IrVariable *clock[IR_CLOCK_COUNT]; /* NULL where it has no use for one */
+    int32_t period;                          /* of the tick */
+} IrBody;
+
+/* Specialised code, which instances that differ only in their constants share. */
+typedef struct {
+    const char *name;
+    IrBody *bodies;        /* by phase */
+    GPtrArray *fields;     /* IrVariable: the state, in order of offset */
+    GPtrArray *functions;  /* IrFunction: recursive helpers */
+    GPtrArray *parameters; /* IrVariable: references to the tables that differ by instance */
+    int32_t state_length;
+    int instances;
+} IrCode;
+
+/* Where a filter that only moves data takes one scalar of its output from. */
+typedef struct {
+    int32_t offset; /* in the input window, or -1 */
+    MrScalar constant;
+} IrSource;
+
+typedef enum {
+    IR_WORK_FLOAT,
+    IR_WORK_FUSED, /* sums that can be part of a multiplication */
+    IR_WORK_INTEGER,
+    IR_WORK_DIVISION, /* and square roots */
+    IR_WORK_INTEGER_DIVISION,
+    IR_WORK_SINE,
+    IR_WORK_ARCTANGENT,
+    IR_WORK_EXPONENTIAL,
+    IR_WORK_LOAD,
+    IR_WORK_TABLE_LOAD,
+    IR_WORK_GATHER, /* accesses whose index depends on data */
+    IR_WORK_STORE,
+    IR_WORK_TRIP,
+    IR_WORK_PRINT_TEXT,
+    IR_WORK_PRINT_INT,
+    IR_WORK_PRINT_FLOAT,
+    IR_WORK_KINDS,
+} IrWorkKind;
+
+/* What code does with stream data, roughly: simple instructions, and elements read or written. */
+typedef struct {
+    double arithmetic, accesses;
+    double counts[IR_WORK_KINDS];
+    double chain; /* the most float operations that each wait for the one before */
+} IrWork;
+
+/* A portal and a latency that a filter may send with. */
+typedef struct {
+    int32_t portal, latency;
+    MrLocation location;
+} IrSend;
+
+typedef struct IrFilter IrFilter;
+typedef struct IrLinear IrLinear;
+
+/* How any range of a filter's firings can run without the state that came before. */
+typedef struct {
+    IrFilter *stateless;
+    int32_t block;          /* firings in one of those of `stateless` */
+    int32_t behind;         /* scalars by which its window starts earlier */
+    int32_t memory;         /* firings after which the state at their start no longer matters */
+    int32_t settle, period; /* of the counters: the firing from which they repeat, and how often */
+    int32_t steady;         /* the first firing whose state `stateless` can take for granted */
+    const char *remark;
+} IrRemoval;
+
+struct IrFilter {
+    IrPhase *phases;
+    int phase_count;
+    const MrHandler *handlers; /* ending with one without a name; NULL if a rewrite made it */
+    GPtrArray *portals;        /* those it is registered with, as numbers; NULL if there are none */
+    bool pushes_vary, pops_vary;
+    IrSlot *slots; /* parameters and fields, after init */
+
+    /* Set by specialisation. */
+    IrCode *code;
+    GPtrArray *tables; /* IrVariable: one for each of the code's parameters */
+    MrScalar *initial; /* the state after init */
+    IrState state;
+    const char *state_field; /* a field of that class, */
+    int32_t state_line;      /* and where it is assigned */
+    bool prints, draws, calls_natives;
+    GPtrArray *sends;        /* IrSend */
+    bool is_streamed;        /* its code pushes, pops and peeks, since the places are not known */
+    bool needs_stack;        /* calls a recursive helper, or sizes an array at run time */
+    bool risky;              /* can fault or loop for ever on data that no real firing sees */
+    int64_t local_scalars;   /* in the local arrays of work */
+    IrWork work;             /* in one firing */
+    double operations;       /* the sum of that */
+    const IrSource *sources; /* one for each scalar pushed, if it only moves data */
+
+    /* Set by state removal. */
+    const IrRemoval *removal; /* NULL if it has no state, or keeps it */
+    const char *obstacle;     /* why it keeps it, where the class does not say */
+    const IrLinear *linear;   /* NULL unless it is linear */
+};
+
+typedef struct IrStream IrStream;
+typedef struct IrNode IrNode;
+
+typedef struct {
+    int32_t id;
+    MrFlow flow;
+    IrNode *producer, *consumer;
+    const char *type;
+    int32_t width; /* scalars in an item */
+    const MrScalar *enqueued;
+} IrChannel;
+
+struct IrNode {
+    int32_t id; /* its position in the graph as written */
+    MrNodeKind kind;
+    const char *name, *path;
+    MrLocation location;
+    GPtrArray *inputs, *outputs; /* IrChannel */
+    IrFilter *filter;
+    const char *file;
+    MrFormat format;
+    const Addition *addition;
+    bool in_loop, is_tap;
+    const GPtrArray
+        *gang; /* IrNode: the instances that it shares a vector with, itself among them */
+    int64_t repetitions, startup;
+    int32_t part; /* shared by the nodes whose firings static rates tie together */
+};
+
+typedef enum { IR_LEAF, IR_PIPELINE, IR_SPLITJOIN, IR_FEEDBACK_LOOP } IrStreamKind;
+
+struct IrStream {
+    IrStreamKind kind;
+    const char *name;
+    MrLocation location; /* where it was added */
+    GPtrArray *children; /* IrStream; of a feedback loop, the body and the loop */
+    IrNode *node, *split, *join;
+};
+
+/* How a native function takes a value or gives it. An aggregate goes by pointer. */
+typedef enum {
+    IR_PASS_NOTHING,
+    IR_PASS_BOOL,
+    IR_PASS_INT,
+    IR_PASS_FLOAT,
+    IR_PASS_STRING,
+    IR_PASS_POINTER
+} IrPassing;
+
+typedef struct {
+    const char *name;
+    MrLocation location;
+    int parameter_count;
+    const IrPassing *passing; /* of each parameter, then of the result */
+    bool is_called;
+} IrNative;
+
+typedef struct {
+    GPtrArray *nodes;    /* IrNode; only a feedback loop's channel leads to an earlier one */
+    GPtrArray *channels; /* IrChannel */
+    const IrStream *top;
+    IrSlot *statics;
+    const char *preamble;  /* what was printed while the graph was built */
+    uint64_t random;       /* the generator's state after that */
+    GPtrArray *strings;    /* the text of each String, by number */
+    GPtrArray *natives;    /* IrNative */
+    GPtrArray *data_files; /* strings: what the compiler read arrays from */
+    GPtrArray *routes;     /* MrRoute */
+    int32_t part_count;
+} IrGraph;
+
+IrGraph *ir_graph_new(Arena *arena);
+IrNode *ir_graph_add_node(Arena *arena, IrGraph *graph, MrNodeKind kind, const char *name);
+/* The rates of a filter's end are taken from the filter, by ir_graph_update_rates. */
+IrChannel *ir_graph_connect(Arena *arena, IrGraph *graph, IrNode *producer, IrNode *consumer,
+                            MrRates rates);
+void ir_graph_update_rates(const IrNode *node);
+
+static inline IrNode *ir_graph_node(const IrGraph *graph, int64_t id) {
+    return graph->nodes->pdata[id];
+}
+
+static inline bool ir_node_has_prework(const IrNode *node) {
+    return node->filter && node->filter->phases[MR_PREWORK].function;
+}
+
+static inline bool ir_filter_is_dynamic(const IrFilter *filter) {
+    return filter && (filter->pushes_vary || filter->pops_vary);
+}
+
+/* Of prework and work. */
+const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter);
+
+/* Whether dynamic rates or messages keep it from running by a fixed schedule. */
+bool ir_graph_runs_on_demand(const IrGraph *graph);
+
+/* By channel, as the run time has them. */
+MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph);
+
+/* Marks, by node, all that the marked nodes reach along channels that carry items, or against
+ * them. It goes no further from `barrier`, and round feedback loops only with `loops`. */
+void ir_graph_spread(const IrGraph *graph, bool *marks, bool upstream, bool loops,
+                     const IrNode *barrier);
+
+MrItemKind ir_item_kind(const IrChannel *channel);
+
+const char *ir_state_name(IrState state);
+
+#endif

@@ -1,0 +1,63 @@
+#include "ir/interpret/operation_counts.h"
+
+#include "ir/code/operation.h"
+
+enum {
+    CONSTANT_DIVISION = 4, /* a multiplication and shifts */
+    CHECK = 3,             /* a test, a flag and a harmless value */
+    VECTOR_TABLE = 16,     /* entries that one shuffle picks from */
+    LONGEST_SHUFFLED = 64,
+};
+
+static bool fuses(const IrExpression *sum) {
+    return sum->type == IR_FLOAT && (sum->operation == IR_ADD || sum->operation == IR_SUBTRACT) &&
+           (sum->operands[0]->operation == IR_MULTIPLY ||
+            sum->operands[1]->operation == IR_MULTIPLY);
+}
+
+static IrWorkKind kind_of(const IrExpression *expression) {
+    const IrOperation operation = expression->operation;
+    const bool on_floats = expression->operands[0]->type == IR_FLOAT;
+    if (operation == IR_DIVIDE || operation == IR_REMAINDER || operation == IR_SQRT)
+        return on_floats ? IR_WORK_DIVISION : IR_WORK_INTEGER_DIVISION;
+    if (operation >= IR_SIN && operation <= IR_TAN)
+        return IR_WORK_SINE;
+    if ((operation >= IR_ASIN && operation <= IR_ATAN) || operation == IR_ATAN2)
+        return IR_WORK_ARCTANGENT;
+    if ((operation >= IR_SINH && operation <= IR_LOG10) || operation == IR_POW)
+        return IR_WORK_EXPONENTIAL;
+    return fuses(expression) ? IR_WORK_FUSED : on_floats ? IR_WORK_FLOAT : IR_WORK_INTEGER;
+}
+
+void ir_count_operation(IrWork *work, const IrExpression *expression, double times) {
+    const IrWorkKind kind = kind_of(expression);
+    work->arithmetic += times * ir_operation_cost(expression->operation);
+    if (kind == IR_WORK_INTEGER_DIVISION && ir_is_literal(expression->operands[1]))
+        work->counts[IR_WORK_INTEGER] += times * CONSTANT_DIVISION;
+    else
+        work->counts[kind] += times * (ir_is_check(expression->operation) ? CHECK : 1);
+}
+
+void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, double times) {
+    const bool is_table = array->storage == IR_TABLE;
+    work->accesses += times;
+    if (has_known_index)
+        work->counts[is_table ? IR_WORK_TABLE_LOAD : IR_WORK_LOAD] += times;
+    else if (is_table && array->length <= LONGEST_SHUFFLED)
+        work->counts[IR_WORK_INTEGER] += times * 2 * ceil((double)array->length / VECTOR_TABLE);
+    else
+        work->counts[IR_WORK_GATHER] += times;
+}
+
+void ir_count_store(IrWork *work, bool has_known_index, double times) {
+    work->accesses += times;
+    work->counts[has_known_index ? IR_WORK_STORE : IR_WORK_GATHER] += times;
+}
+
+void ir_count_print(IrWork *work, const IrStatement *print, double times) {
+    const IrType type =
+        print->value && print->number == IR_PRINT_VALUE ? print->value->type : IR_BOOL;
+    work->counts[type == IR_FLOAT ? IR_WORK_PRINT_FLOAT
+                 : type == IR_INT ? IR_WORK_PRINT_INT
+                                  : IR_WORK_PRINT_TEXT] += times;
+}

@@ -1,0 +1,111 @@
+#include "ir/interpret/partial_evaluation.h"
+
+#include "ir/code/walk.h"
+
+typedef struct {
+    IrRewriter rewriter;
+    IrUnfolding *unfolding;
+} Unfolder;
+
+static const IrExpression *charge(IrRewriter *rewriter,
+                                  G_GNUC_UNUSED const IrExpression *expression) {
+    ((Unfolder *)rewriter)->unfolding->budget--;
+    return NULL;
+}
+
+static bool touches(const IrStatement *loop, GHashTable *arrays) {
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    ir_collect_written(loop, used);
+    ir_collect_read(loop->body, used);
+    IR_EACH_IN_SET (variable, used)
+        if (g_hash_table_contains(arrays, variable))
+            return true;
+    return false;
+}
+
+static void forget(GHashTable *known, GHashTable *variables) {
+    IR_EACH_IN_SET (variable, variables)
+        g_hash_table_remove(known, variable);
+}
+
+static void unfold_branch(IrRewriter *rewriter, const IrStatement *branch, IrBlock *output) {
+    const IrExpression *condition = ir_rewrite_expression(rewriter, branch->value);
+    if (ir_is_literal(condition)) {
+        ir_rewrite_into(rewriter, condition->value.i ? branch->body : branch->otherwise, output);
+        return;
+    }
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) before = g_hash_table_new(NULL, NULL);
+    ir_collect_written(branch, written);
+    IR_EACH_IN_SET (variable, written)
+        if (g_hash_table_contains(rewriter->values, variable))
+            g_hash_table_insert(before, (gpointer)variable,
+                                g_hash_table_lookup(rewriter->values, variable));
+    const IrBlock body = ir_rewrite_block(rewriter, branch->body);
+    forget(rewriter->values, written);
+    IR_EACH_IN_SET (variable, before)
+        g_hash_table_insert(rewriter->values, (gpointer)variable,
+                            g_hash_table_lookup(before, variable));
+    const IrBlock otherwise = ir_rewrite_block(rewriter, branch->otherwise);
+    forget(rewriter->values, written);
+    ir_if(rewriter->arena, output, condition, body, otherwise);
+}
+
+/* Returns whether the loop has ended. */
+static bool unroll(Unfolder *unfolder, const IrStatement *loop, IrBlock *output) {
+    IrRewriter *rewriter = &unfolder->rewriter;
+    for (int64_t trip = 0; unfolder->unfolding->budget-- > 0; trip++) {
+        if (loop->kind == IR_FOR) {
+            if (ir_trip_count(loop) < 0 || trip == ir_trip_count(loop))
+                return ir_trip_count(loop) >= 0;
+            g_hash_table_insert(rewriter->values, (gpointer)loop->variable,
+                                (gpointer)ir_int(rewriter->arena, loop->index->value.i + trip));
+        } else {
+            const IrExpression *condition = ir_rewrite_expression(rewriter, loop->value);
+            if (!ir_is_int(condition, 1))
+                return ir_is_literal(condition);
+        }
+        ir_rewrite_into(rewriter, loop->body, output);
+    }
+    return true;
+}
+
+static void unfold_loop(Unfolder *unfolder, const IrStatement *loop, IrBlock *output) {
+    IrRewriter *rewriter = &unfolder->rewriter;
+    if (touches(loop, unfolder->unfolding->arrays) && unroll(unfolder, loop, output))
+        return;
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    ir_collect_written(loop, written);
+    forget(rewriter->values, written);
+    ir_copy_statement(rewriter, loop, output);
+    forget(rewriter->values, written);
+}
+
+static bool unfold_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
+    Unfolder *unfolder = (Unfolder *)rewriter;
+    const IrVariable *variable = statement->variable;
+    if (unfolder->unfolding->budget-- <= 0)
+        return true;
+    if (statement->kind == IR_IF) {
+        unfold_branch(rewriter, statement, output);
+    } else if (statement->kind == IR_FOR || statement->kind == IR_WHILE) {
+        unfold_loop(unfolder, statement, output);
+    } else {
+        ir_copy_statement(rewriter, statement, output);
+        if (!variable || variable->is_array || variable->storage != IR_LOCAL)
+            return true;
+        if (ir_is_literal(output->last->value))
+            g_hash_table_insert(rewriter->values, (gpointer)variable,
+                                (gpointer)output->last->value);
+        else
+            g_hash_table_remove(rewriter->values, variable);
+    }
+    return true;
+}
+
+IrBlock ir_unfold(Arena *arena, IrBlock block, IrUnfolding *unfolding) {
+    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
+    Unfolder unfolder = {{arena, charge, unfold_statement, variables, unfolding->known, true},
+                         unfolding};
+    return ir_rewrite_block(&unfolder.rewriter, block);
+}

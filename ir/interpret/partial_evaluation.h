@@ -1,0 +1,16 @@
+/* Partial evaluation: runs what is known of a block, and leaves the rest as code. */
+#ifndef IR_INTERPRET_PARTIAL_EVALUATION_H
+#define IR_INTERPRET_PARTIAL_EVALUATION_H
+
+#include "ir/code/code.h"
+
+typedef struct {
+    GHashTable *known;  /* scalar to its literal: on entry, and afterwards on exit */
+    GHashTable *arrays; /* a loop that touches one of these is unrolled, if its control is known */
+    int64_t budget;     /* nodes; once it is negative, the result means nothing */
+} IrUnfolding;
+
+/* What the block declares gets new variables. */
+IrBlock ir_unfold(Arena *arena, IrBlock block, IrUnfolding *unfolding);
+
+#endif

@@ -1,0 +1,349 @@
+/* Neighbouring scalars of a firing pair up as complex streams, the planes. Each output plane is
+ * then, at frequency f, a sum over the input planes of a weight times their value at f and another
+ * times the conjugate of their value at -f. That covers real and complex filters and any rates. */
+#include "ir/linear/convolution.h"
+
+#include "ir/linear/fourier.h"
+#include "ir/transform/make_filter.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_POINTS = 64,
+    MOST_PLANE_PAIRS = 32,
+    LARGEST_WORK = 1 << 17, /* scalars */
+};
+
+typedef struct {
+    Arena *arena;
+    const IrLinear *form; /* with even rates, and a window of whole firings */
+    int32_t points, firings;
+    int32_t inputs, outputs; /* planes */
+    IrBody body;
+    const IrVariable *work;
+} Convolver;
+
+static int32_t pairing_of(const IrLinear *form) {
+    return form->rates.pop % 2 || form->rates.push % 2 ? 2 : 1;
+}
+
+/* Fitted to times on a processor with 32 KB of L1 cache and 1 MB of L2, for sixteen lanes. */
+static double cost_of_level(int64_t scalars) {
+    return scalars <= 512 ? 2.5 : scalars <= 4096 ? 3 : scalars <= 8192 ? 4 : 7;
+}
+
+IrConvolution ir_plan_convolution(const IrLinear *form) {
+    const int32_t pairing = pairing_of(form);
+    const int64_t inputs = (int64_t)pairing * form->rates.pop / 2;
+    const int64_t outputs = (int64_t)pairing * form->rates.push / 2;
+    const int64_t taps =
+        mr_divide_up((pairing - 1) * form->rates.pop + form->rates.peek, 2 * inputs);
+    IrConvolution best = {.cost = INFINITY};
+    for (int32_t points = FEWEST_POINTS; inputs * outputs <= MOST_PLANE_PAIRS; points *= 2) {
+        const int64_t scalars = 2 * mr_most(inputs, outputs) * points;
+        const int64_t part = points / IR_LARGEST_RADIX;
+        const int64_t firings = mr_divide_down(points - taps + 1, part) * part;
+        if (scalars > LARGEST_WORK || 2 * outputs * points * 2 * inputs > IR_MOST_WEIGHTS)
+            break;
+        const double each_point =
+            (double)(inputs + outputs) * (log2(points) + 2) * cost_of_level(scalars) +
+            8.0 * (double)(inputs * outputs);
+        const double cost = each_point * points / (double)(firings * pairing);
+        if (firings > 0 && cost < best.cost)
+            best = (IrConvolution){points, (int32_t)firings * pairing, cost};
+    }
+    return best;
+}
+
+static const IrExpression *at(Arena *arena, const IrExpression *start, int64_t offset) {
+    return ir_offset(arena, start, ir_int(arena, offset));
+}
+
+static const IrExpression *let(Arena *arena, IrBlock *block, const char *name,
+                               const IrExpression *value) {
+    return ir_read(arena, ir_let(arena, block, name, value));
+}
+
+static IrComplex load_pair(Arena *arena, IrBlock *block, const IrVariable *array,
+                           const IrExpression *index) {
+    const IrExpression *real = let(arena, block, "re", ir_load(arena, IR_FLOAT, array, index));
+    return (IrComplex){
+        real, let(arena, block, "im", ir_load(arena, IR_FLOAT, array, at(arena, index, 1)))};
+}
+
+static void store_pair(Arena *arena, IrBlock *block, const IrVariable *array,
+                       const IrExpression *index, IrComplex value) {
+    ir_assign(arena, block, array, index, value.real);
+    ir_assign(arena, block, array, at(arena, index, 1), value.imaginary);
+}
+
+/* `bounds` are those of the real input, less the place from which `offset` counts. */
+static const IrExpression *if_real(Arena *arena, IrBlock *block, const IrExpression *const *bounds,
+                                   int64_t offset, const IrExpression *item) {
+    const IrExpression *place = ir_int(arena, offset);
+    return let(arena, block, "item",
+               ir_select(arena,
+                         ir_binary(arena, IR_AND, ir_binary(arena, IR_LESS_EQUAL, bounds[0], place),
+                                   ir_binary(arena, IR_GREATER, bounds[1], place)),
+                         item, ir_float(arena, 0)));
+}
+
+/* A scalar that no output weighs may be an int, or far larger than the rest. Gives whether each
+ * part of a plane is weighed. */
+static void find_weighed(const Convolver *convolver, IrBlock *block, const IrExpression *plane,
+                         const IrExpression **weighed) {
+    Arena *arena = convolver->arena;
+    const IrLinear *form = convolver->form;
+    MrScalar *flags = ARENA_ARRAY(arena, MrScalar, form->rates.pop);
+    for (int64_t i = 0; i < (int64_t)form->rates.push * form->rates.peek; i++)
+        flags[i % form->rates.pop].i |= form->weights[i] != 0;
+    const IrVariable *table = ir_table(arena, "weighed", IR_INT, flags, form->rates.pop);
+    for (int part = 0; part < 2; part++) {
+        bool is_always = true;
+        for (int32_t i = part; i < form->rates.pop; i += 2)
+            is_always &= flags[i].i;
+        weighed[part] = is_always
+                            ? ir_bool(arena, true)
+                            : let(arena, block, "is_weighed",
+                                  ir_binary(arena, IR_NOT_EQUAL,
+                                            ir_load(arena, IR_INT, table,
+                                                    at(arena, ir_scale(arena, plane, 2), part)),
+                                            ir_int(arena, 0)));
+    }
+}
+
+static void load_window(Convolver *convolver, IrBlock *block, const IrExpression *start,
+                        const IrExpression *plane, IrComplex *values) {
+    Arena *arena = convolver->arena;
+    const IrExpression *bounds[2];
+    for (int i = 0; i < 2; i++)
+        bounds[i] = let(arena, block, "bound",
+                        ir_binary(arena, IR_SUBTRACT,
+                                  ir_read_clock(arena, &convolver->body, IR_REAL_FROM + i), start));
+    const IrExpression *weighed[2];
+    find_weighed(convolver, block, plane, weighed);
+    const IrExpression *zero = ir_float(arena, 0);
+    for (int64_t leg = 0; leg < IR_LARGEST_RADIX; leg++) {
+        const int64_t offset =
+            leg * convolver->points / IR_LARGEST_RADIX * convolver->form->rates.pop;
+        const IrComplex item =
+            load_pair(arena, block, convolver->body.input, at(arena, start, offset));
+        values[leg].real =
+            if_real(arena, block, bounds, offset, ir_select(arena, weighed[0], item.real, zero));
+        values[leg].imaginary = if_real(arena, block, bounds, offset + 1,
+                                        ir_select(arena, weighed[1], item.imaginary, zero));
+    }
+}
+
+/* Overlap-save: the last legs hold what has wrapped round, and are dropped. */
+static void store_output(const Convolver *convolver, IrBlock *block, const IrExpression *start,
+                         const IrExpression *plane, const IrComplex *values) {
+    Arena *arena = convolver->arena;
+    const IrLinear *form = convolver->form;
+    MrScalar *offsets = ARENA_ARRAY(arena, MrScalar, form->rates.push);
+    for (int32_t row = 0; row < form->rates.push; row++)
+        offsets[row].f = (float)form->offsets[row];
+    const IrComplex offset =
+        load_pair(arena, block, ir_table(arena, "offsets", IR_FLOAT, offsets, form->rates.push),
+                  ir_scale(arena, plane, 2));
+    const int64_t part = convolver->points / IR_LARGEST_RADIX;
+    for (int64_t leg = 0; leg * part < convolver->firings; leg++) {
+        IrComplex value = values[leg];
+        if (ir_trimmed_length(offsets, form->rates.push))
+            value = (IrComplex){ir_binary(arena, IR_ADD, value.real, offset.real),
+                                ir_binary(arena, IR_ADD, value.imaginary, offset.imaginary)};
+        store_pair(arena, block, convolver->body.output,
+                   at(arena, start, leg * part * form->rates.push), value);
+    }
+}
+
+static const IrExpression *split_trip(Arena *arena, IrOperation operation, const IrExpression *trip,
+                                      int32_t by) {
+    if (by == 1)
+        return operation == IR_DIVIDE ? trip : ir_int(arena, 0);
+    if (by & (by - 1))
+        return ir_binary(arena, operation, trip, ir_int(arena, by));
+    return operation == IR_DIVIDE
+               ? ir_binary(arena, IR_SHIFT_RIGHT, trip, ir_int(arena, g_bit_storage(by) - 1))
+               : ir_binary(arena, IR_AND, trip, ir_int(arena, by - 1));
+}
+
+/* One loop over all the butterflies of all the planes, which a GPU can share among work-items. The
+ * outermost pass works on the tapes. */
+static void append_pass(Convolver *convolver, int32_t span, bool is_inverse) {
+    Arena *arena = convolver->arena;
+    const int32_t planes = is_inverse ? convolver->outputs : convolver->inputs;
+    const int32_t radix = ir_fourier_radix(convolver->points, span);
+    const int64_t part = span / radix;
+    const bool is_outermost = span == convolver->points;
+    const IrVariable *counter = ir_counter(arena, "butterfly");
+    const IrExpression *trip = ir_read(arena, counter);
+    IrBlock body = {0};
+    const int32_t by = is_outermost ? planes : (int32_t)part;
+    const IrExpression *group =
+        split_trip(arena, is_outermost ? IR_REMAINDER : IR_DIVIDE, trip, by);
+    const IrExpression *number =
+        split_trip(arena, is_outermost ? IR_DIVIDE : IR_REMAINDER, trip, by);
+    const IrExpression *start =
+        let(arena, &body, "start",
+            ir_scale(arena, ir_offset(arena, ir_scale(arena, group, span), number), 2));
+    IrComplex values[IR_LARGEST_RADIX];
+    if (is_outermost && !is_inverse)
+        load_window(convolver, &body, ir_scale(arena, trip, 2), group, values);
+    else
+        for (int32_t leg = 0; leg < radix; leg++)
+            values[leg] =
+                load_pair(arena, &body, convolver->work, at(arena, start, 2 * part * leg));
+    ir_fourier_butterfly(arena, &body, values, radix, ir_fourier_twiddles(arena, span, radix),
+                         number, is_inverse);
+    if (is_outermost && is_inverse)
+        store_output(convolver, &body, ir_scale(arena, trip, 2), group, values);
+    else
+        for (int32_t leg = 0; leg < radix; leg++)
+            store_pair(arena, &body, convolver->work, at(arena, start, 2 * part * leg),
+                       values[leg]);
+    ir_for(arena, &convolver->body.block, counter, ir_int(arena, 0),
+           ir_int(arena, (int64_t)planes * convolver->points / radix), body);
+}
+
+/* The weights from one plane, or from its mirror, to another: by frequency, or NULL if all are 0.
+ */
+static double complex *find_response(Arena *arena, const Convolver *convolver, int64_t from,
+                                     int64_t to, bool is_mirrored) {
+    const IrLinear *form = convolver->form;
+    double complex *values = ARENA_ARRAY(arena, double complex, convolver->points);
+    bool is_zero = true;
+    for (int64_t column = 2 * from; column < form->rates.peek; column += form->rates.pop) {
+        const double *real = ir_linear_row(form, 2 * to) + column;
+        const double *imaginary = ir_linear_row(form, 2 * to + 1) + column;
+        const double complex value =
+            real[0] + I * imaginary[0] + (is_mirrored ? I : -I) * (real[1] + I * imaginary[1]);
+        values[column / form->rates.pop] = value / (2 * convolver->points);
+        is_zero &= value == 0;
+    }
+    if (is_zero)
+        return NULL;
+    ir_fourier_transform(values, convolver->points);
+    return values;
+}
+
+/* The products of one trip. It takes a frequency and its negative, so that it can work in place. */
+typedef struct {
+    const Convolver *convolver;
+    IrBlock body;
+    const IrExpression *row; /* where the trip's weights start */
+    IrVariable *table;
+    MrScalar *weights;
+    int32_t width, used; /* of a row */
+} Multiplier;
+
+static int32_t frequency_of(const Convolver *convolver, int32_t trip, int side) {
+    return side ? (convolver->points - trip) % convolver->points : trip;
+}
+
+static void add_product(Multiplier *multiplier, IrComplex *sum, const double complex *response,
+                        int side, IrComplex value, bool is_mirrored) {
+    Arena *arena = multiplier->convolver->arena;
+    for (int32_t trip = 0; trip <= multiplier->convolver->points / 2; trip++) {
+        MrScalar *weight =
+            multiplier->weights + (int64_t)trip * multiplier->width + multiplier->used;
+        weight[0].f = (float)creal(response[frequency_of(multiplier->convolver, trip, side)]);
+        weight[1].f = (float)cimag(response[frequency_of(multiplier->convolver, trip, side)]);
+    }
+    const IrComplex weight = load_pair(arena, &multiplier->body, multiplier->table,
+                                       at(arena, multiplier->row, multiplier->used));
+    multiplier->used += 2;
+    const IrExpression **sums[] = {&sum->real, &sum->imaginary};
+    for (int part = 0; part < 2; part++) {
+        const IrExpression *first =
+            ir_binary(arena, IR_MULTIPLY, value.real, part ? weight.imaginary : weight.real);
+        const IrExpression *second =
+            ir_binary(arena, IR_MULTIPLY, value.imaginary, part ? weight.real : weight.imaginary);
+        *sums[part] = let(
+            arena, &multiplier->body, "sum",
+            ir_binary(arena, part == is_mirrored ? IR_SUBTRACT : IR_ADD,
+                      *sums[part] ? ir_binary(arena, IR_ADD, *sums[part], first) : first, second));
+    }
+}
+
+static void append_plane(Multiplier *multiplier, int32_t to, IrComplex (*values)[2],
+                         const IrExpression *const *places) {
+    const Convolver *convolver = multiplier->convolver;
+    Arena *arena = convolver->arena;
+    IrComplex sums[2] = {0};
+    for (int32_t source = 0; source < 2 * convolver->inputs; source++) {
+        const bool is_mirrored = source % 2;
+        g_autoptr(Arena) scratch = arena_new();
+        const double complex *response =
+            find_response(scratch, convolver, source / 2, to, is_mirrored);
+        for (int side = 0; side < 2 && response; side++)
+            add_product(multiplier, &sums[side], response, side,
+                        values[source / 2][side != is_mirrored], is_mirrored);
+    }
+    const IrComplex zero = {ir_float(arena, 0), ir_float(arena, 0)};
+    for (int side = 0; side < 2; side++)
+        store_pair(arena, &multiplier->body, convolver->work,
+                   at(arena, places[side], 2 * (int64_t)to * convolver->points),
+                   sums[side].real ? sums[side] : zero);
+}
+
+static void append_products(Convolver *convolver) {
+    Arena *arena = convolver->arena;
+    const int32_t trips = convolver->points / 2 + 1;
+    const IrVariable *counter = ir_counter(arena, "frequency");
+    const IrExpression *trip = ir_read(arena, counter);
+    const int32_t width = 8 * convolver->inputs * convolver->outputs;
+    MrScalar *weights = ARENA_ARRAY(arena, MrScalar, (trips * width));
+    Multiplier multiplier = {convolver, .row = ir_scale(arena, trip, width),
+                             ir_table(arena, "response", IR_FLOAT, weights, trips * width), weights,
+                             width};
+    const IrExpression *places[2];
+    IrComplex values[MOST_PLANE_PAIRS][2];
+    for (int side = 0; side < 2; side++) {
+        MrScalar *table = ARENA_ARRAY(arena, MrScalar, trips);
+        for (int32_t i = 0; i < trips; i++)
+            table[i].i = 2 * ir_fourier_place(convolver->points, frequency_of(convolver, i, side));
+        places[side] =
+            let(arena, &multiplier.body, "place",
+                ir_load(arena, IR_INT, ir_table(arena, "places", IR_INT, table, trips), trip));
+        for (int64_t plane = 0; plane < convolver->inputs; plane++)
+            values[plane][side] = load_pair(arena, &multiplier.body, convolver->work,
+                                            at(arena, places[side], 2 * plane * convolver->points));
+    }
+    for (int32_t plane = 0; plane < convolver->outputs; plane++)
+        append_plane(&multiplier, plane, values, places);
+    ir_for(arena, &convolver->body.block, counter, ir_int(arena, 0), ir_int(arena, trips),
+           multiplier.body);
+}
+
+static void append_passes(Convolver *convolver, int32_t span) {
+    if (span == 1) {
+        append_products(convolver);
+        return;
+    }
+    append_pass(convolver, span, false);
+    append_passes(convolver, span / ir_fourier_radix(convolver->points, span));
+    append_pass(convolver, span, true);
+}
+
+IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *form,
+                                IrConvolution plan, int32_t *behind) {
+    g_autoptr(Arena) scratch = arena_new();
+    const int32_t pairing = pairing_of(form);
+    const int32_t firings = plan.block / pairing;
+    const int32_t pop = pairing * form->rates.pop;
+    const MrRates rates = {plan.block * form->rates.push, firings * pop, plan.points * pop};
+    *behind = rates.peek - (plan.block - 1) * form->rates.pop - form->rates.peek;
+    Convolver convolver = {arena,
+                           ir_expand_linear(scratch, form, pairing, *behind),
+                           plan.points,
+                           firings,
+                           pop / 2,
+                           pairing * form->rates.push / 2,
+                           .body = ir_new_body(arena, rates)};
+    convolver.work = ir_array(arena, "work", IR_FLOAT, IR_LOCAL,
+                              2 * MAX(convolver.inputs, convolver.outputs) * plan.points);
+    ir_declare(arena, &convolver.body.block, convolver.work, NULL);
+    append_passes(&convolver, plan.points);
+    return ir_derive_filter(arena, name, rates, convolver.body);
+}

@@ -1,0 +1,135 @@
+#include "ir/linear/fourier.h"
+
+#include <math.h>
+
+int32_t ir_fourier_radix(int32_t points, int32_t span) {
+    /* Two passes of four do less than one of eight and one of two. */
+    return span == 16 && span < points ? 4 : MIN(span, IR_LARGEST_RADIX);
+}
+
+int32_t ir_fourier_place(int32_t points, int32_t frequency) {
+    int32_t place = 0;
+    for (int32_t span = points; span > 1;) {
+        const int32_t radix = ir_fourier_radix(points, span);
+        span /= radix;
+        place += frequency % radix * span;
+        frequency /= radix;
+    }
+    return place;
+}
+
+const IrVariable *ir_fourier_twiddles(Arena *arena, int32_t span, int32_t radix) {
+    if (span == radix)
+        return NULL;
+    const int32_t length = 2 * (radix - 1) * (span / radix);
+    MrScalar *values = ARENA_ARRAY(arena, MrScalar, length);
+    MrScalar *next = values;
+    for (int32_t number = 0; number < span / radix; number++) {
+        for (int32_t leg = 1; leg < radix; leg++) {
+            next++->f = (float)cos(2 * G_PI * leg * number / span);
+            next++->f = (float)-sin(2 * G_PI * leg * number / span);
+        }
+    }
+    return ir_table(arena, "twiddles", IR_FLOAT, values, length);
+}
+
+typedef struct {
+    Arena *arena;
+    IrBlock *output;
+} Writer;
+
+static const IrExpression *let(Writer writer, IrOperation operation, const IrExpression *a,
+                               const IrExpression *b) {
+    return ir_read(writer.arena, ir_let(writer.arena, writer.output, "v",
+                                        ir_binary(writer.arena, operation, a, b)));
+}
+
+/* Sets a to a + w b, and b to a - w b, where w is so many eighths of a turn clockwise. */
+static void turn_and_add(Writer writer, IrComplex *a, IrComplex *b, int eighths) {
+    Arena *arena = writer.arena;
+    IrComplex turned = *b;
+    if (eighths % 2) {
+        const IrExpression *factor = ir_float(arena, (float)G_SQRT2 / 2);
+        turned = (IrComplex){
+            ir_binary(arena, IR_MULTIPLY, factor, let(writer, IR_ADD, b->real, b->imaginary)),
+            ir_binary(arena, IR_MULTIPLY, factor, let(writer, IR_SUBTRACT, b->imaginary, b->real))};
+    }
+    const bool quarter = eighths >= 2;
+    if (quarter)
+        turned = (IrComplex){turned.imaginary, turned.real};
+    b->real = let(writer, IR_SUBTRACT, a->real, turned.real);
+    b->imaginary = let(writer, quarter ? IR_ADD : IR_SUBTRACT, a->imaginary, turned.imaginary);
+    a->real = let(writer, IR_ADD, a->real, turned.real);
+    a->imaginary = let(writer, quarter ? IR_SUBTRACT : IR_ADD, a->imaginary, turned.imaginary);
+}
+
+static void transform_small(Writer writer, IrComplex *values, int32_t count) {
+    if (count == 1)
+        return;
+    IrComplex halves[2][IR_LARGEST_RADIX / 2] = {0};
+    for (int32_t i = 0; i < count; i++)
+        halves[i % 2][i / 2] = values[i];
+    transform_small(writer, halves[0], count / 2);
+    transform_small(writer, halves[1], count / 2);
+    for (int32_t i = 0; i < count / 2; i++) {
+        turn_and_add(writer, &halves[0][i], &halves[1][i], 8 * i / count);
+        values[i] = halves[0][i];
+        values[i + count / 2] = halves[1][i];
+    }
+}
+
+static void twiddle(Writer writer, IrComplex *values, int32_t radix, const IrVariable *twiddles,
+                    const IrExpression *number) {
+    Arena *arena = writer.arena;
+    for (int64_t leg = 1; twiddles && leg < radix; leg++) {
+        const IrExpression *parts[2];
+        for (int i = 0; i < 2; i++)
+            parts[i] = ir_load(arena, IR_FLOAT, twiddles,
+                               ir_offset(arena, ir_scale(arena, number, 2 * (int64_t)(radix - 1)),
+                                         ir_int(arena, 2 * (leg - 1) + i)));
+        const IrComplex value = values[leg];
+        values[leg].real =
+            let(writer, IR_SUBTRACT, ir_binary(arena, IR_MULTIPLY, value.real, parts[0]),
+                ir_binary(arena, IR_MULTIPLY, value.imaginary, parts[1]));
+        values[leg].imaginary =
+            let(writer, IR_ADD, ir_binary(arena, IR_MULTIPLY, value.real, parts[1]),
+                ir_binary(arena, IR_MULTIPLY, value.imaginary, parts[0]));
+    }
+}
+
+static void swap_parts(IrComplex *values, int32_t count) {
+    for (int32_t i = 0; i < count; i++)
+        values[i] = (IrComplex){values[i].imaginary, values[i].real};
+}
+
+/* With real and imaginary parts swapped, a forward step is an inverse one. */
+void ir_fourier_butterfly(Arena *arena, IrBlock *output, IrComplex *values, int32_t radix,
+                          const IrVariable *twiddles, const IrExpression *number, bool is_inverse) {
+    const Writer writer = {arena, output};
+    if (is_inverse) {
+        swap_parts(values, radix);
+        twiddle(writer, values, radix, twiddles, number);
+    }
+    transform_small(writer, values, radix);
+    if (is_inverse)
+        swap_parts(values, radix);
+    else
+        twiddle(writer, values, radix, twiddles, number);
+}
+
+void ir_fourier_transform(double complex *values, int32_t points) {
+    if (points == 1)
+        return;
+    const int32_t half = points / 2;
+    g_autoptr(Arena) scratch = arena_new();
+    double complex *sorted = ARENA_ARRAY(scratch, double complex, points);
+    for (int32_t i = 0; i < points; i++)
+        sorted[i % 2 * half + i / 2] = values[i];
+    ir_fourier_transform(sorted, half);
+    ir_fourier_transform(sorted + half, half);
+    for (int32_t i = 0; i < half; i++) {
+        const double complex turned = sorted[half + i] * cexp(2 * G_PI * I * i / points);
+        values[i] = sorted[i] + turned;
+        values[half + i] = sorted[i] - turned;
+    }
+}

@@ -1,0 +1,22 @@
+/* Watches which item each load of a field finds, and turns the load into a peek at that item. */
+#ifndef IR_STATE_HISTORY_TO_PEEKS_H
+#define IR_STATE_HISTORY_TO_PEEKS_H
+
+#include "ir/interpret/symbolic.h"
+
+typedef struct {
+    IrMachine machine;
+    GHashTable *sites; /* load to what it has found */
+    int64_t recorded;
+    bool found_constants;
+} IrOrigins;
+
+/* The machine must then run one whole period of the program. */
+void ir_watch_origins(IrOrigins *origins);
+
+/* The program's body with every such load replaced, and without the checks that were proved. Its
+ * window starts `behind` scalars earlier. */
+IrBody ir_peek_at_origins(Arena *arena, IrOrigins *origins, const IrProgram *program,
+                          int32_t *behind);
+
+#endif

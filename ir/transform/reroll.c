@@ -1,0 +1,244 @@
+/* A few stages of an FFT, say, fall into groups of eight points that have nothing in common. Each
+ * group then runs from its loads to its stores in registers. */
+#include "ir/interpret/value_graph.h"
+#include "ir/transform/make_filter.h"
+
+#include <string.h>
+
+enum {
+    MOST_HELD = 16,        /* inputs of a group, and likewise outputs */
+    MOST_OPERATIONS = 400, /* in a group */
+    MOST_WRITTEN = 1500,   /* operations in all the loops */
+};
+
+/* A group's values, with operands first, and its holes: the places and constants in which it may
+ * differ from others of its form. */
+typedef struct {
+    GPtrArray *values; /* IrValue, other than constants */
+    GArray *outputs;   /* int32_t: places */
+    GArray *holes;     /* MrScalar: in the order of the values' own, then of the outputs' */
+    GString *form;
+    int inputs;
+} Group;
+
+typedef struct {
+    Arena *scratch;
+    const IrValue *const *outputs;
+    int32_t *
+        leaders; /* by value: towards the one that stands for its group; 0 if unseen, else plus 1 */
+    int32_t *orders; /* by value: its place in its group, plus 1 */
+    GPtrArray *groups;
+} Sorter;
+
+static bool is_constant(const IrValue *value) {
+    return value->operation == IR_LITERAL;
+}
+
+static int32_t leader_of(const Sorter *sorter, int32_t number) {
+    while (sorter->leaders[number] != number + 1)
+        number = (sorter->leaders[number] = sorter->leaders[sorter->leaders[number] - 1]) - 1;
+    return number;
+}
+
+/* Returns false for a chain too long for any group. */
+static bool unite(const Sorter *sorter, const IrValue *value, int depth) {
+    if (sorter->leaders[value->number])
+        return true;
+    sorter->leaders[value->number] = value->number + 1;
+    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++) {
+        if (is_constant(value->operands[i]))
+            continue;
+        if (depth > MOST_OPERATIONS || !unite(sorter, value->operands[i], depth + 1))
+            return false;
+        const int32_t leader = leader_of(sorter, value->number);
+        sorter->leaders[leader] = leader_of(sorter, value->operands[i]->number) + 1;
+    }
+    return true;
+}
+
+static void describe_operand(const Sorter *sorter, Group *group, const IrValue *operand) {
+    g_string_append_printf(group->form, "%d,",
+                           is_constant(operand) ? -1 - (int)operand->type
+                                                : sorter->orders[operand->number]);
+    if (is_constant(operand))
+        g_array_append_val(group->holes, operand->value);
+}
+
+static void list_value(const Sorter *sorter, Group *group, const IrValue *value) {
+    if (is_constant(value) || sorter->orders[value->number])
+        return;
+    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++)
+        list_value(sorter, group, value->operands[i]);
+    g_ptr_array_add(group->values, (gpointer)value);
+    sorter->orders[value->number] = (int32_t)group->values->len;
+    g_string_append_printf(group->form, ";%d:%d:", value->operation, value->type);
+    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++)
+        describe_operand(sorter, group, value->operands[i]);
+    if (value->operation == IR_LOAD)
+        g_array_append_val(group->holes, value->value);
+    group->inputs += value->operation == IR_LOAD;
+}
+
+static void free_group(gpointer data) {
+    Group *group = data;
+    g_array_unref(group->outputs);
+    g_array_unref(group->holes);
+    g_string_free(group->form, TRUE);
+}
+
+static bool find_groups(Sorter *sorter, int32_t count) {
+    for (int32_t place = 0; place < count; place++)
+        if (!is_constant(sorter->outputs[place]) && !unite(sorter, sorter->outputs[place], 0))
+            return false;
+    GHashTable *by_leader = arena_map(sorter->scratch, NULL, NULL);
+    for (int32_t place = 0; place < count; place++) {
+        const IrValue *output = sorter->outputs[place];
+        gpointer leader =
+            GINT_TO_POINTER(is_constant(output) ? -1 - place : leader_of(sorter, output->number));
+        Group *group = g_hash_table_lookup(by_leader, leader);
+        if (!group) {
+            group =
+                ARENA_COPY(sorter->scratch, Group, arena_list(sorter->scratch),
+                           g_array_new(FALSE, FALSE, sizeof(int32_t)),
+                           g_array_new(FALSE, FALSE, sizeof(MrScalar)), .form = g_string_new(NULL));
+            g_hash_table_insert(by_leader, leader, group);
+            g_ptr_array_add(sorter->groups, group);
+        }
+        list_value(sorter, group, output);
+        g_array_append_val(group->outputs, place);
+        if (group->inputs > MOST_HELD || group->outputs->len > MOST_HELD ||
+            group->values->len > MOST_OPERATIONS)
+            return false;
+    }
+    FOR_EACH (Group, group, sorter->groups) {
+        for (guint i = 0; i < group->outputs->len; i++) {
+            const MrScalar place = {.i = g_array_index(group->outputs, int32_t, i)};
+            describe_operand(sorter, group, sorter->outputs[place.i]);
+            g_array_append_val(group->holes, place);
+        }
+    }
+    return true;
+}
+
+/* One loop, with a trip for each group of a form. */
+typedef struct {
+    Arena *arena;
+    const GPtrArray *groups;
+    const IrExpression *trip;
+    IrBlock body;
+    GPtrArray *columns; /* Column */
+    guint hole;
+} Loop;
+
+/* A hole's values by trip; for an int, less the first. */
+typedef struct {
+    IrType type;
+    const MrScalar *values;
+    const IrExpression *expression;
+} Column;
+
+static const IrExpression *read_column(Loop *loop, IrType type, const MrScalar *values) {
+    Arena *arena = loop->arena;
+    const int32_t count = (int32_t)loop->groups->len;
+    FOR_EACH (const Column, column, loop->columns)
+        if (column->type == type && memcmp(column->values, values, sizeof *values * count) == 0)
+            return column->expression;
+    const IrVariable *table = ir_table(arena, "column", type, values, count);
+    const IrExpression *read = ir_read(
+        arena, ir_let(arena, &loop->body, "entry", ir_load(arena, type, table, loop->trip)));
+    g_ptr_array_add(loop->columns, ARENA_COPY(arena, Column, type, values, read));
+    return read;
+}
+
+/* Places that move together share one table, or need none. */
+static const IrExpression *fill_hole(Loop *loop, IrType type, bool is_place) {
+    Arena *arena = loop->arena;
+    MrScalar *values = ARENA_ARRAY(arena, MrScalar, loop->groups->len + 1);
+    const MrScalar first =
+        g_array_index(((const Group *)loop->groups->pdata[0])->holes, MrScalar, loop->hole);
+    bool is_even = true;
+    FOR_EACH (const Group, group, loop->groups) {
+        values[group_index] = g_array_index(group->holes, MrScalar, loop->hole);
+        values[group_index].i -= is_place ? first.i : 0;
+        is_even &=
+            values[group_index].i == (is_place ? (int32_t)group_index * values[1].i : first.i);
+    }
+    loop->hole++;
+    if (is_place)
+        return ir_offset(arena,
+                         is_even ? ir_scale(arena, loop->trip, values[1].i)
+                                 : read_column(loop, IR_INT, values),
+                         ir_int(arena, first.i));
+    if (is_even)
+        return ir_literal(arena, type, first);
+    const IrExpression *entry = read_column(loop, type == IR_BOOL ? IR_INT : type, values);
+    return type == IR_BOOL ? ir_binary(arena, IR_NOT_EQUAL, entry, ir_int(arena, 0)) : entry;
+}
+
+/* A product stays inside the sum that takes it, where a device may fuse the two. */
+static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *groups, IrBody *body) {
+    const IrVariable *counter = ir_counter(arena, "group");
+    Loop loop = {arena, groups, groups->len > 1 ? ir_read(arena, counter) : ir_int(arena, 0),
+                 .columns = arena_list(sorter->scratch)};
+    const Group *group = groups->pdata[0];
+    const IrExpression **written =
+        ARENA_ARRAY(sorter->scratch, const IrExpression *, group->values->len + 1);
+    FOR_EACH (const IrValue, value, group->values) {
+        IrExpression pattern = {value->operation, .type = value->type};
+        bool holds_product = false;
+        for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++) {
+            const IrValue *operand = value->operands[i];
+            pattern.operands[i] = is_constant(operand) ? fill_hole(&loop, operand->type, false)
+                                                       : written[sorter->orders[operand->number]];
+            holds_product |= pattern.operands[i]->operation == IR_MULTIPLY;
+        }
+        const IrExpression *result =
+            value->operation == IR_LOAD
+                ? ir_load(arena, value->type, body->input, fill_hole(&loop, IR_INT, true))
+                : ir_expression(arena, pattern);
+        written[value_index + 1] = value->operation == IR_MULTIPLY && !holds_product
+                                       ? result
+                                       : ir_read(arena, ir_let(arena, &loop.body, "v", result));
+    }
+    for (guint i = 0; i < group->outputs->len; i++) {
+        const IrValue *output = sorter->outputs[g_array_index(group->outputs, int32_t, i)];
+        const IrExpression *value = is_constant(output) ? fill_hole(&loop, output->type, false)
+                                                        : written[sorter->orders[output->number]];
+        const IrExpression *place = fill_hole(&loop, IR_INT, true);
+        ir_assign(arena, &loop.body, body->output, place, value);
+    }
+    if (groups->len == 1)
+        ir_splice(&body->block, loop.body);
+    else
+        ir_for(arena, &body->block, counter, ir_int(arena, 0), ir_int(arena, groups->len),
+               loop.body);
+}
+
+bool ir_reroll(Arena *arena, const IrDataflow *flow, const IrValue *const *outputs, MrRates rates,
+               IrBody *body) {
+    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
+    const guint count = g_hash_table_size(flow->values);
+    Sorter sorter = {scratch, outputs, ARENA_ARRAY(scratch, int32_t, count),
+                     ARENA_ARRAY(scratch, int32_t, count), groups};
+    if (!find_groups(&sorter, rates.push))
+        return false;
+    GHashTable *by_form = arena_map(scratch, g_str_hash, g_str_equal);
+    GPtrArray *loops = arena_list(scratch);
+    guint written = 0;
+    FOR_EACH (Group, group, groups) {
+        GPtrArray *alike = g_hash_table_lookup(by_form, group->form->str);
+        if (!alike) {
+            g_ptr_array_add(loops, alike = arena_list(scratch));
+            g_hash_table_insert(by_form, group->form->str, alike);
+            written += group->values->len;
+        }
+        g_ptr_array_add(alike, group);
+    }
+    if (written > MOST_WRITTEN || !arena)
+        return written <= MOST_WRITTEN;
+    *body = ir_new_body(arena, rates);
+    FOR_EACH (const GPtrArray, alike, loops)
+        append_loop(arena, &sorter, alike, body);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Lets instances that differ only in their constants use one copy of their code. */
+#ifndef IR_TRANSFORM_SHARE_H
+#define IR_TRANSFORM_SHARE_H
+
+#include "ir/graph/graph.h"
+
+/* Tables and literals that differ become the code's parameters. Equal tables become one.
+ * A filter may be in several of the graphs. */
+void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count);
+
+/* A set of tables by content. ir_intern_table returns the first one that it was given with the same
+ * contents. */
+GHashTable *ir_table_set(Arena *arena);
+const IrVariable *ir_intern_table(GHashTable *set, const IrVariable *table);
+
+#endif

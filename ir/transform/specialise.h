@@ -1,0 +1,11 @@
+/* Gives each filter instance its own optimised code, and classifies its state. */
+#ifndef IR_TRANSFORM_SPECIALISE_H
+#define IR_TRANSFORM_SPECIALISE_H
+
+#include "ir/graph/graph.h"
+#include "support/diagnostics.h"
+
+/* May widen peek windows, so it comes before scheduling. Returns false after errors. */
+bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph);
+
+#endif

@@ -1,0 +1,40 @@
+/* The cost model: a plan's counts at a profile's prices. Times are nanoseconds. */
+#ifndef MAPPER_COST_COST_H
+#define MAPPER_COST_COST_H
+
+#include "mapper/plan/plan.h"
+
+/* cost.c: CPUs and the host. */
+
+/* Of a stage, on one unit, for one of the partition's own iterations in every lane. */
+double cost_of_stage(const Plan *plan, const Partition *partition, const Buffer *stage);
+/* For an iteration of the graph, on all the units. The host's plan may take any profile. */
+double cost_of_fused(const Plan *plan, const Partition *partition);
+/* Of a node of a sequential region, or of a file, for an iteration of the graph. */
+double cost_of_node(const Plan *plan, const IrNode *node);
+/* Of the operations that take more than an instruction or two. */
+double cost_of_functions(const double *figures, const IrWork *work);
+
+/* For a device that is at work for that time, with so much of its throughput in use. */
+static inline double cost_in_joules(const Profile *profile, double nanoseconds, double activity) {
+    const double idle = profile->device[FIGURE_IDLE_WATTS];
+    return 1e-9 * nanoseconds * (idle + activity * (profile->device[FIGURE_BUSY_WATTS] - idle));
+}
+
+/* queues.c: orders the kernels of a region, and gives them their queues. */
+Submission cost_submit(Arena *arena, const Plan *plan, const GPtrArray *kernels);
+
+/* forecast.c: sets the plan's forecast and submissions, and which regions pay. */
+void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, Plan *plan,
+                   const Plan *host);
+
+/* The filters that take most of a partition's time. Instances of one line count together. */
+typedef struct {
+    const IrNode *node;
+    double share;
+} Blame;
+
+/* blame.c: gives Blames, the heaviest first. */
+GPtrArray *cost_blame(Arena *arena, const Plan *plan, const Partition *partition);
+
+#endif

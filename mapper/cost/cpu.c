@@ -1,0 +1,155 @@
+#include "mapper/cost/cost.h"
+#include "mapper/plan/cut.h"
+
+#include <string.h>
+
+enum {
+    WINDOW = 200,      /* instructions within which a processor overlaps successive firings */
+    GUESSED_WORK = 16, /* operations of a firing that could not be traced, beside its items */
+};
+
+/* How a filter runs. */
+typedef struct {
+    const double *figures;
+    int32_t jam;
+    bool fuses, is_scalar, is_recurrent;
+    double lookups; /* of addresses that the mapper has put in tables */
+    double cached;  /* accesses that go past the first cache */
+} Setting;
+
+double cost_of_functions(const double *figures, const IrWork *work) {
+    return work->counts[IR_WORK_DIVISION] * figures[FIGURE_DIVISION] +
+           work->counts[IR_WORK_INTEGER_DIVISION] * figures[FIGURE_INTEGER_DIVISION] +
+           work->counts[IR_WORK_SINE] * figures[FIGURE_SINE] +
+           work->counts[IR_WORK_ARCTANGENT] * figures[FIGURE_ARCTANGENT] +
+           work->counts[IR_WORK_EXPONENTIAL] * figures[FIGURE_EXPONENTIAL];
+}
+
+/* Jammed firings load what their windows share once. */
+static double loads_of(const IrFilter *filter, int32_t jam) {
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    const double share =
+        rates.peek > rates.pop ? fmin(1, 2.0 * rates.pop / jam + 1.0 * rates.pop / rates.peek) : 1;
+    return filter->work.counts[IR_WORK_LOAD] * share;
+}
+
+/* Arithmetic, accesses and waiting overlap, but never perfectly. */
+static double cost_of_firing(const IrFilter *filter, Setting setting) {
+    const double *figures = setting.figures;
+    const double *counts = filter->work.counts;
+    const double floats = counts[IR_WORK_FLOAT] + (setting.fuses ? 0 : counts[IR_WORK_FUSED]);
+    const double integers = counts[IR_WORK_INTEGER] + setting.is_scalar * counts[IR_WORK_TRIP];
+    const double loads =
+        loads_of(filter, setting.jam) + counts[IR_WORK_TABLE_LOAD] / setting.jam + setting.lookups;
+    const double computing =
+        floats * figures[FIGURE_MULTIPLY_ADD] + integers * figures[FIGURE_INTEGER];
+    const double accessing =
+        loads * figures[FIGURE_LOAD] + counts[IR_WORK_STORE] * figures[FIGURE_STORE] +
+        setting.cached * fmax(0, figures[FIGURE_SECOND_CACHE] - figures[FIGURE_LOAD]);
+    const double abreast =
+        setting.is_recurrent ? 1 : fmax(setting.jam, WINDOW / (1 + floats + integers + loads));
+    const double waiting = filter->work.chain * figures[FIGURE_LATENCY] / abreast;
+    return hypot(hypot(computing, accessing), waiting) + cost_of_functions(figures, &filter->work) +
+           counts[IR_WORK_GATHER] * figures[FIGURE_GATHER];
+}
+
+static double cached_accesses(const Plan *plan, const Partition *partition, const Buffer *stage) {
+    const IrFilter *filter = stage->node->filter;
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    const double cache = plan->profile->device[FIGURE_FIRST_CACHE_BYTES];
+    const double own = (double)(filter->local_scalars + rates.peek + rates.push) *
+                       partition->lanes * sizeof(MrScalar);
+    const double accesses = loads_of(filter, stage->jam) + filter->work.counts[IR_WORK_STORE];
+    return fmax(accesses * (1 - cache / fmax(own, cache)),
+                (double)partition->bytes > cache ? rates.pop + rates.push : 0);
+}
+
+static double lookups_of(const Buffer *stage) {
+    const Addressing *slots = &stage->input.slots;
+    const IrFilter *filter = stage->node->filter;
+    return (slots->rows != NULL) +
+           (slots->columns || slots->indirect
+                ? fmin(loads_of(filter, stage->jam), filter->phases[MR_WORK].rates.peek)
+                : 0);
+}
+
+/* A vector wider than the device's own takes several instructions. */
+static double widths_of(const Plan *plan, const Partition *partition) {
+    return (double)partition->lanes / mapper_lanes_of(&plan->profile->model);
+}
+
+double cost_of_stage(const Plan *plan, const Partition *partition, const Buffer *stage) {
+    const IrFilter *filter = stage->node->filter;
+    if (plan->model.kind == MR_DEVICE_HOST)
+        return stage->count *
+               cost_of_firing(filter, (Setting){plan->profile->host, 1, .is_scalar = true,
+                                                .lookups = lookups_of(stage)});
+    return stage->count * fmax(1, widths_of(plan, partition)) *
+           cost_of_firing(filter,
+                          (Setting){plan->profile->device, stage->jam, !plan->options.strict_float,
+                                    .lookups = lookups_of(stage),
+                                    .cached = cached_accesses(plan, partition, stage)});
+}
+
+static double cost_of_port(const Plan *plan, const Partition *partition, const Port *port) {
+    const double *figures = plan->profile->device;
+    if (plan->model.kind == MR_DEVICE_HOST)
+        return port->port.rate * plan->profile->host[FIGURE_STREAM];
+    const double each =
+        port->transfer == TRANSFER_ROWS
+            ? figures[port->port.is_output ? FIGURE_TRANSPOSE_OUT : FIGURE_TRANSPOSE_IN]
+            : figures[FIGURE_STREAM] +
+                  (port->transfer == TRANSFER_ITEMS ? figures[FIGURE_GATHER] : 0);
+    return port->port.rate * each * widths_of(plan, partition);
+}
+
+double cost_of_fused(const Plan *plan, const Partition *partition) {
+    if (!mapper_is_fused(partition))
+        return 0;
+    const double *figures =
+        plan->model.kind == MR_DEVICE_HOST ? plan->profile->host : plan->profile->device;
+    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
+    double nanoseconds = 0;
+    FOR_EACH (const Buffer, buffer, buffers)
+        nanoseconds += (buffer->node ? cost_of_stage(plan, partition, buffer) : 0) +
+                       (double)buffer->kept * buffer->width / partition->step *
+                           (figures[FIGURE_LOAD] + figures[FIGURE_STORE]);
+    FOR_EACH (const Port, port, partition->ports)
+        nanoseconds += cost_of_port(plan, partition, port);
+    return nanoseconds * mapper_scale(partition) /
+           (partition->lanes * (double)plan->model.compute_units);
+}
+
+static double cost_of_host_filter(const double *figures, const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    const double *counts = filter->work.counts;
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    const double firing =
+        filter->operations == 0 && counts[IR_WORK_PRINT_TEXT] == 0
+            ? (GUESSED_WORK + rates.pop + rates.push) * figures[FIGURE_MULTIPLY_ADD]
+            : cost_of_firing(filter,
+                             (Setting){figures, 1, .is_scalar = true,
+                                       .is_recurrent = filter->state == IR_STATE_RECURRENCE});
+    const double printing = counts[IR_WORK_PRINT_TEXT] * figures[FIGURE_PRINT_TEXT] +
+                            counts[IR_WORK_PRINT_INT] * figures[FIGURE_PRINT_INT] +
+                            counts[IR_WORK_PRINT_FLOAT] * figures[FIGURE_PRINT_FLOAT];
+    const double abreast = node->gang ? MIN(node->gang->len, MR_GANG_LANES) : 1;
+    const double calls =
+        filter->is_streamed ? (double)node->repetitions : filter->prints || node->in_loop;
+    return (double)node->repetitions * (firing / abreast + printing) + calls * figures[FIGURE_CALL];
+}
+
+double cost_of_node(const Plan *plan, const IrNode *node) {
+    const double *figures = plan->profile->host;
+    if (node->filter)
+        return cost_of_host_filter(figures, node);
+    double scalars = 0;
+    FOR_EACH (const IrChannel, channel, node->kind == MR_WRITER ? node->inputs : node->outputs)
+        scalars +=
+            node->kind == MR_WRITER ? mapper_traffic_into(channel) : mapper_traffic_from(channel);
+    if (node->kind > MR_WRITER || node->format == MR_FORMAT_BITS)
+        return scalars * (figures[FIGURE_LOAD] + figures[FIGURE_STORE]);
+    if (node->kind == MR_WRITER)
+        return strcmp(node->file, "/dev/null") == 0 ? 0 : scalars * figures[FIGURE_WRITE];
+    return scalars * figures[plan->model.kind == MR_DEVICE_GPU ? FIGURE_READ : FIGURE_MAP];
+}

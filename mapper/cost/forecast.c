@@ -1,0 +1,235 @@
+/* A whole run. Reading, each region and writing overlap, so the slowest sets the pace, unless they
+ * have too few cores between them. */
+#include "mapper/cost/cost.h"
+#include "mapper/plan/cut.h"
+
+/* Nanoseconds of an iteration. */
+typedef struct {
+    double slowest;
+    const char *bottleneck;
+    double serial; /* the slowest stage that cannot be shared out */
+    const char *serial_bottleneck;
+    double host;     /* on one core */
+    double device;   /* on all its units */
+    double active;   /* the same, at its full throughput */
+    double links[2]; /* up and down */
+    double passage;  /* through all the stages in turn */
+} Tally;
+
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    const Regions *regions;
+    Plan *plan;
+} Forecaster;
+
+static bool is_in(const Partition *partition, const Region *region) {
+    return partition->region && partition->region->id == region->id;
+}
+
+/* The run time's rule, but for its rounding. */
+static int64_t expected_batch(const Forecaster *forecaster) {
+    const Plan *plan = forecaster->plan;
+    const Placement *placements = forecaster->regions->placements;
+    double scalars = 1;
+    FOR_EACH (const IrChannel, channel, forecaster->graph->channels) {
+        const Region *region = placements[channel->producer->id].region;
+        if (!region || !region->parallel)
+            scalars += mapper_traffic_from(channel);
+    }
+    double slowest = 1e-3;
+    double amortising = 1;
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        slowest = fmax(slowest, partition->nanoseconds);
+        if (!mapper_is_fused(partition))
+            continue;
+        FOR_EACH (const Port, port, partition->ports)
+            scalars += port->port.is_output * port->port.rate * mapper_scale(partition);
+        if (partition->shape == SHAPE_LANES)
+            amortising = fmax(amortising, (double)plan->model.compute_units * partition->lanes *
+                                              partition->step * partition->shortest_segment /
+                                              mapper_scale(partition));
+    }
+    const double room = (double)mr_batch_scalars(plan->model.kind, plan->model.compute_units);
+    const double wanted =
+        fmax(fmin(room / scalars, MR_LONGEST_BATCH_NANOSECONDS / slowest), amortising);
+    const double size = fmax(1, fmin(wanted, fmax(room, MR_LARGEST_BATCH_SCALARS) / scalars));
+    return knobs_get(&plan->options.knobs, KNOB_BATCH, (int32_t)size);
+}
+
+static void note_stage(Tally *tally, double nanoseconds, const char *name) {
+    tally->passage += nanoseconds;
+    if (nanoseconds <= tally->slowest && tally->bottleneck)
+        return;
+    tally->slowest = nanoseconds;
+    tally->bottleneck = name;
+}
+
+static const char *name_of(const Forecaster *forecaster, const Partition *partition) {
+    const GPtrArray *blames = cost_blame(forecaster->arena, forecaster->plan, partition);
+    const IrNode *node = ((const Blame *)blames->pdata[0])->node;
+    if (!partition->region)
+        return node->kind == MR_READER ? "reading the input" : "writing the output";
+    return arena_format(forecaster->arena, "%s (line %d), %s", node->name, node->location.line,
+                        partition->shape == SHAPE_HOST ? "on the host" : "in a kernel");
+}
+
+/* A receiver's launch ends at each message, which any firing of a sender may send. */
+static double launches_of(const Forecaster *forecaster, const Region *region) {
+    const IrGraph *graph = forecaster->graph;
+    double launches = 1 / (double)forecaster->plan->forecast.batch;
+    FOR_EACH (const MrRoute, route, graph->routes)
+        if (forecaster->regions->placements[route->receiver].region == region)
+            launches += (double)mr_least(ir_graph_node(graph, route->sender)->repetitions,
+                                         ir_graph_node(graph, route->receiver)->repetitions);
+    return launches;
+}
+
+static void tally_kernels(const Forecaster *forecaster, const Submission *submission,
+                          Tally *tally) {
+    const Partition *heaviest = NULL;
+    FOR_EACH (const Partition, partition, submission->order) {
+        heaviest =
+            heaviest && heaviest->nanoseconds >= partition->nanoseconds ? heaviest : partition;
+        FOR_EACH (const Port, port, partition->ports)
+            if (mapper_has_groups(partition) && !port->in_scratch)
+                tally->links[port->port.is_output] +=
+                    mapper_scale(partition) * port->port.rate * sizeof(MrScalar) /
+                    (double)forecaster->plan->model.transfer_gb_per_second;
+    }
+    if (!heaviest)
+        return;
+    const double *figures = forecaster->plan->profile->device;
+    const double launches = launches_of(forecaster, heaviest->region);
+    const bool is_on_demand = ir_graph_runs_on_demand(forecaster->graph);
+    const double waiting =
+        is_on_demand ? launches * (figures[FIGURE_LAUNCH] + figures[FIGURE_WAIT]) : 0;
+    /* In a pipeline, one thread starts the launches and another waits for them. */
+    tally->host +=
+        is_on_demand
+            ? 0
+            : launches * (figures[FIGURE_WAIT] + forecaster->plan->profile->host[FIGURE_HAND_OVER]);
+    tally->device += submission->nanoseconds + waiting;
+    tally->active += submission->nanoseconds * submission->activity;
+    note_stage(tally, submission->nanoseconds + waiting, name_of(forecaster, heaviest));
+}
+
+/* Of what the host runs: a region, or else the files of one kind. */
+static void tally_host(const Forecaster *forecaster, const Region *region, MrNodeKind kind,
+                       Tally *tally) {
+    const Partition *heaviest = NULL;
+    double nanoseconds = 0;
+    FOR_EACH (const Partition, partition, forecaster->plan->partitions) {
+        if (region
+                ? !is_in(partition, region)
+                : partition->region || ((const IrNode *)partition->nodes->pdata[0])->kind != kind)
+            continue;
+        nanoseconds += partition->nanoseconds;
+        heaviest =
+            heaviest && heaviest->nanoseconds >= partition->nanoseconds ? heaviest : partition;
+    }
+    tally->host += nanoseconds;
+    if (!heaviest)
+        return;
+    const char *name = name_of(forecaster, heaviest);
+    note_stage(tally, nanoseconds, name);
+    if (nanoseconds > tally->serial && !(region && region->parallel)) {
+        tally->serial = nanoseconds;
+        tally->serial_bottleneck = name;
+    }
+}
+
+static Tally tally_run(const Forecaster *forecaster, bool writes) {
+    const Plan *plan = forecaster->plan;
+    Tally tally = {0};
+    tally_host(forecaster, NULL, MR_READER, &tally);
+    FOR_EACH (const Region, region, forecaster->regions->list) {
+        if (plan->submissions[region->id].order)
+            tally_kernels(forecaster, &plan->submissions[region->id], &tally);
+        else
+            tally_host(forecaster, region, MR_FILTER, &tally);
+    }
+    if (writes)
+        tally_host(forecaster, NULL, MR_WRITER, &tally);
+    note_stage(&tally, tally.links[0], "transfers to the device");
+    note_stage(&tally, tally.links[1], "transfers from the device");
+    tally.host += (forecaster->regions->list->len + 2) * plan->profile->host[FIGURE_HAND_OVER] /
+                  (double)plan->forecast.batch;
+
+    const bool is_cpu = plan->model.kind == MR_DEVICE_CPU;
+    const double cores =
+        is_cpu ? (double)plan->model.compute_units : plan->profile->host[FIGURE_CORES];
+    /* Kernels take every core, so a host stage has only a fair share of one while they run. */
+    const double shared =
+        is_cpu ? fmax(tally.device + tally.host / cores, tally.serial + tally.device / cores)
+               : fmax(tally.device, tally.host / cores);
+    /* On demand, one thread does everything in turn. */
+    tally.slowest =
+        ir_graph_runs_on_demand(forecaster->graph) ? tally.passage : fmax(tally.slowest, shared);
+    return tally;
+}
+
+/* Whether the device beats the host. A GPU uploads, computes and downloads at the same time. */
+static bool pays(const Forecaster *forecaster, const Region *region, const Plan *host) {
+    const Plan *plan = forecaster->plan;
+    const Profile *profile = plan->profile;
+    Plan priced = *host;
+    priced.profile = profile;
+    double on_host = 0;
+    FOR_EACH (const Partition, partition, host->partitions)
+        on_host += is_in(partition, region) ? cost_of_fused(&priced, partition) : 0;
+    Tally tally = {0};
+    tally_kernels(forecaster, &plan->submissions[region->id], &tally);
+    /* The run time itself keeps ranges that are too short for a launch on the host. */
+    const double on_device =
+        fmax(plan->submissions[region->id].nanoseconds, fmax(tally.links[0], tally.links[1]));
+    const bool gains = plan->options.objective == OBJECTIVE_ENERGY && on_device > 0
+                           ? cost_in_joules(profile, on_device, tally.active / on_device) <
+                                 cost_in_joules(profile, on_host, 0) +
+                                     1e-9 * on_host * profile->host[FIGURE_CORE_WATTS]
+                           : on_device < on_host;
+    return knobs_get(&plan->options.knobs, KNOB_PLACE, gains);
+}
+
+static void submit_region(const Forecaster *forecaster, const Region *region, const Plan *host) {
+    Plan *plan = forecaster->plan;
+    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+    FOR_EACH (Partition, partition, plan->partitions)
+        if (is_in(partition, region) && mapper_is_fused(partition))
+            g_ptr_array_add(kernels, partition);
+    plan->submissions[region->id] = cost_submit(forecaster->arena, plan, kernels);
+    g_ptr_array_extend(plan->pairings, plan->submissions[region->id].pairings, NULL, NULL);
+    plan->pays[region->id] = host && pays(forecaster, region, host);
+    const char *why = plan->options.knobs.is_set[KNOB_PLACE] ? "as the knobs say"
+                      : plan->options.objective == OBJECTIVE_ENERGY
+                          ? "which is predicted to take no more energy"
+                          : "which is predicted to be as fast";
+    FOR_EACH (Partition, partition, kernels)
+        if (!plan->pays[region->id])
+            partition->reason =
+                arena_format(forecaster->arena, "%s Under --device auto it stays on the host, %s.",
+                             partition->reason, why);
+}
+
+void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, Plan *plan,
+                   const Plan *host) {
+    const Forecaster forecaster = {arena, graph, regions, plan};
+    Forecast *forecast = &plan->forecast;
+    forecast->batch = expected_batch(&forecaster);
+    plan->submissions = ARENA_ARRAY(arena, Submission, regions->list->len);
+    plan->pairings = arena_list(arena);
+    FOR_EACH (const Region, region, regions->list)
+        if (region->parallel && plan->model.kind != MR_DEVICE_HOST)
+            submit_region(&forecaster, region, host);
+    const Tally tally = tally_run(&forecaster, true);
+    forecast->nanoseconds = fmax(tally.slowest, 1e-6);
+    forecast->unwritten_nanoseconds = fmax(tally_run(&forecaster, false).slowest, 1e-6);
+    forecast->latency_seconds = 1e-9 * fmax(tally.passage, tally.slowest) * (double)forecast->batch;
+    forecast->bottleneck = tally.bottleneck ? tally.bottleneck : "none";
+    forecast->serial_nanoseconds = tally.serial;
+    forecast->serial_bottleneck = tally.serial_bottleneck ? tally.serial_bottleneck : "none";
+    forecast->idle_joules = cost_in_joules(plan->profile, forecast->nanoseconds, 0);
+    forecast->joules =
+        cost_in_joules(plan->profile, forecast->nanoseconds, tally.active / forecast->nanoseconds) +
+        1e-9 * tally.host * plan->profile->host[FIGURE_CORE_WATTS];
+}

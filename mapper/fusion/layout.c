@@ -1,0 +1,194 @@
+/* Chooses the length of a partition's step, and places its buffers in the arena. */
+#include "ir/graph/balance.h"
+#include "mapper/fusion/fusion.h"
+#include "mapper/plan/jamming.h"
+
+enum {
+    LONGEST_STEP = 256,
+    TRANSPOSE_OPERATIONS = 6, /* a load, four shuffles and a store */
+    /* Moving the kept entries may take one part in so many of a step's operations. A move costs
+     * far more than an operation of a jammed loop, most of which share a load or fuse. */
+    SHIFT_SHARE = 128,
+    BLOCKED_SHARE = 8, /* of the budget: a step that takes more is worth running in passes */
+    MINOR_SHARE = 20,  /* a stage with less than one part in so many has no say in the step */
+};
+
+int64_t fusion_budget(const MrDeviceModel *model) {
+    return model->local_memory_bytes * 3 / 4;
+}
+
+static double stage_operations(const Buffer *stage) {
+    return stage->count * stage->node->filter->operations;
+}
+
+/* Instructions on whole vectors, for one of the partition's own iterations. */
+static double operations_of(const Partition *partition) {
+    double operations = 0;
+    FOR_EACH (const Buffer, stage, partition->stages)
+        operations += stage_operations(stage);
+    FOR_EACH (const Port, port, partition->ports)
+        operations += port->port.rate * (partition->lanes > 1 ? (double)TRANSPOSE_OPERATIONS : 1);
+    return operations;
+}
+
+int32_t fusion_shortest_segment(const Partition *partition) {
+    /* A group also has its tables to copy. */
+    if (mapper_has_groups(partition))
+        return MR_WORK_PER_REPEATED * MAX(1, mapper_steps_for(partition, partition->warm));
+    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
+    double repeated = 0;
+    FOR_EACH (const Buffer, buffer, buffers)
+        repeated += mapper_steps_for(partition, buffer->warm) *
+                    (buffer->node ? stage_operations(buffer)
+                                  : (double)TRANSPOSE_OPERATIONS * buffer->count);
+    return 1 + (int32_t)(MR_WORK_PER_REPEATED * partition->share * repeated /
+                         (1 + operations_of(partition)));
+}
+
+static Transfer transfer_for(const Partition *partition, int64_t scalars) {
+    if (partition->lanes == 1)
+        return TRANSFER_ITEMS;
+    if (partition->adjacent && scalars <= partition->lanes && (scalars & (scalars - 1)) == 0)
+        return TRANSFER_PACKED;
+    return scalars >= partition->lanes ? TRANSFER_ROWS : TRANSFER_ITEMS;
+}
+
+static bool is_long_enough(const Partition *partition, const GPtrArray *buffers,
+                           const Jamming *jamming, int64_t step) {
+    const double operations = operations_of(partition);
+    FOR_EACH (const Port, port, partition->ports)
+        if (partition->lanes > 1 &&
+            transfer_for(partition, step * port->port.rate) == TRANSFER_ITEMS)
+            return false;
+    FOR_EACH (const Buffer, stage, partition->stages) {
+        const Jamming wanted = jamming[stage_index];
+        if (wanted.matters && stage_operations(stage) * MINOR_SHARE > operations &&
+            step * stage->count % wanted.factor != 0)
+            return false;
+    }
+    double shifted = 0;
+    FOR_EACH (const Buffer, buffer, buffers)
+        shifted += 2.0 * buffer->kept * buffer->width;
+    return shifted * SHIFT_SHARE <= operations * (double)step;
+}
+
+int64_t fusion_reserve(GArray *extents, int64_t floor, int64_t size, int32_t now,
+                       int32_t last_use) {
+    /* Among very many that are in use, it looks for a gap only now and then. */
+    enum { MANY = 128 };
+    const Extent last = extents->len > MANY && extents->len % MANY
+                            ? g_array_index(extents, Extent, extents->len - 1)
+                            : (Extent){.last_use = INT32_MIN};
+    const bool appends = last.last_use >= now;
+    guint place = appends ? extents->len : 0;
+    int64_t start = appends ? last.end : floor;
+    while (place < extents->len) {
+        const Extent extent = g_array_index(extents, Extent, place);
+        if (extent.last_use < now) {
+            g_array_remove_index(extents, place);
+        } else if (start + size > extent.start) {
+            start = extent.end;
+            place++;
+        } else {
+            break;
+        }
+    }
+    g_array_insert_vals(extents, place, &(Extent){start, start + size, last_use}, 1);
+    return start;
+}
+
+static int64_t slots_of(const Partition *partition, const Buffer *buffer) {
+    const int64_t entries = buffer->is_reused ? mapper_entries(partition, buffer)
+                                              : (int64_t)partition->step * buffer->count;
+    return (buffer->kept + entries) * buffer->width;
+}
+
+static bool lasts(const Buffer *buffer) {
+    return buffer->kept || (buffer->is_in_passes && !buffer->is_reused);
+}
+
+/* Buffers that last from step to step, or from pass to pass, have their slots to themselves. The
+ * rest share by lifetime. */
+static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const Jamming *jamming,
+                          int32_t step) {
+    Partition *partition = fusion->partition;
+    const int64_t slot_bytes = partition->lanes * (int64_t)sizeof(MrScalar);
+    partition->step = step;
+    int64_t floor = partition->constant_count;
+    FOR_EACH (Buffer, buffer, buffers) {
+        buffer->base = (int32_t)floor;
+        buffer->stride = buffer->width;
+        buffer->pitch = (int32_t)slots_of(partition, buffer) - buffer->kept * buffer->width;
+        floor += lasts(buffer) ? slots_of(partition, buffer) : 0;
+    }
+    int64_t slots = floor;
+    int64_t private_slots = 0;
+    g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(Extent));
+    FOR_EACH (Buffer, buffer, buffers) {
+        const int32_t now = buffer->node ? buffer->node->id : -1;
+        if (!lasts(buffer))
+            buffer->base = (int32_t)fusion_reserve(extents, floor, slots_of(partition, buffer), now,
+                                                   buffer->last_reader);
+        slots = mr_most(slots, buffer->base + slots_of(partition, buffer));
+        if (!buffer->node)
+            continue;
+        const int64_t locals = buffer->node->filter->local_scalars;
+        const bool is_private = locals * slot_bytes <= FUSION_PRIVATE_BYTES / 16;
+        buffer->workspace =
+            is_private ? -1 : (int32_t)fusion_reserve(extents, floor, locals, now, now);
+        buffer->jam = is_private && jamming
+                          ? jamming[buffer_index - (buffers->len - partition->stages->len)].factor
+                          : 1;
+        while (mapper_entries(partition, buffer) % buffer->jam)
+            buffer->jam /= 2;
+        if (is_private)
+            private_slots = mr_most(private_slots, locals * buffer->jam);
+        else
+            slots = mr_most(slots, buffer->workspace + locals);
+    }
+    partition->slots = (int32_t)mr_least(slots, INT32_MAX);
+    partition->bytes = (slots + private_slots) * slot_bytes;
+}
+
+static Transfer transfer_of(const Partition *partition, const Port *port) {
+    if (!port->buffer || !port->buffer->is_in_passes)
+        return transfer_for(partition, (int64_t)partition->step * port->port.rate);
+    return mapper_entries(partition, port->buffer) >= partition->lanes ? TRANSFER_ROWS
+                                                                       : TRANSFER_ITEMS;
+}
+
+bool fusion_lay_out(Fusion *fusion) {
+    Partition *partition = fusion->partition;
+    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
+    const int64_t period = fusion_align_ticks(partition);
+    partition->adjacent = partition->warm == 0 && period == 1;
+
+    const Knobs *knobs = &fusion->plan->options.knobs;
+    const bool jams = partition->lanes > 1 && fusion->plan->options.optimisation >= 2;
+    Jamming *jamming = ARENA_ARRAY(fusion->arena, Jamming, partition->stages->len);
+    FOR_EACH (const Buffer, stage, partition->stages)
+        jamming[stage_index] =
+            jams ? mapper_jamming(stage->node->filter, knobs) : (Jamming){1, false};
+
+    const int64_t budget = fusion_budget(&fusion->plan->model);
+    place_buffers(fusion, buffers, jamming, 1);
+    if (jams && partition->bytes > budget / BLOCKED_SHARE)
+        fusion_block(fusion);
+    place_buffers(fusion, buffers, jamming, 1);
+    while (
+        partition->passes == 1 && partition->step < knobs_get(knobs, KNOB_STEP, LONGEST_STEP) &&
+        partition->bytes <= budget &&
+        (knobs->is_set[KNOB_STEP] || !is_long_enough(partition, buffers, jamming, partition->step)))
+        place_buffers(fusion, buffers, jamming, partition->step * 2);
+    if (partition->bytes > budget && partition->step > 1)
+        place_buffers(fusion, buffers, jamming, partition->step / 2);
+    partition->alignment = (int32_t)(period / ir_greatest_common_divisor(period, partition->step));
+    FOR_EACH (Port, port, partition->ports)
+        port->transfer = transfer_of(partition, port);
+    return partition->bytes <= budget;
+}
+
+void fusion_lay_out_registers(Fusion *fusion) {
+    g_autoptr(GPtrArray) buffers = mapper_buffers(fusion->partition);
+    place_buffers(fusion, buffers, NULL, fusion->partition->step);
+}

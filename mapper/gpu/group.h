@@ -1,0 +1,48 @@
+/* The steps of mapping a partition onto the work-groups of a GPU. */
+#ifndef MAPPER_GPU_GROUP_H
+#define MAPPER_GPU_GROUP_H
+
+#include "mapper/fusion/fusion.h"
+
+/* shapes.c */
+
+/* Chooses the shape, W, S and F, and lays the partition out. Returns false if it would be better
+ * cut. */
+bool group_choose(Fusion *fusion);
+/* Comes after addressing. */
+void group_finish(Fusion *fusion);
+/* The slots of local memory that a work-group may take. */
+int64_t group_budget(const MrDeviceModel *model);
+
+/* phases.c and tile_layout.c, for the step and the sizes that the partition has been given. */
+
+/* Once for each partition, before the others. */
+void group_survey(Fusion *fusion);
+/* Returns false if there are movers but no work for them. */
+bool group_schedule(Fusion *fusion);
+void group_lay_out(Fusion *fusion);
+
+/* occupancy.c */
+
+/* Fills in the group's predictions. */
+void group_predict(const Plan *plan, Partition *partition);
+
+/* banks.c */
+
+/* Gives each job the order of tasks with the fewest bank conflicts. */
+void group_avoid_conflicts(Partition *partition);
+
+/* lookups.c */
+
+void group_place_lookups(Fusion *fusion);
+
+/* The turns that an access takes, at best, if neighbouring units are so many slots apart. */
+static inline int64_t group_conflicts(const Group *group, int64_t stride) {
+    return mr_most(1, mr_least(stride & -stride, group->banks) / group->strips);
+}
+
+static inline int64_t group_tasks(const Group *group, const Job *job) {
+    return (int64_t)group->strips * job->units;
+}
+
+#endif

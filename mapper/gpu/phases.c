@@ -1,0 +1,213 @@
+/* Turns a tile's stages and ports into jobs, each in the first phase that its input allows. */
+#include "mapper/gpu/group.h"
+
+enum {
+    LARGEST_FLAT = 12000,   /* nodes in a unit */
+    MOST_FLAT_STAGES = 500, /* beyond which the time to build comes first */
+    MOST_PRIVATE = 64,      /* scalars in the local arrays of a unit */
+    LONGEST_LINE = 4,       /* jobs without a barrier, whose buffers cannot share slots */
+    WIDEST_IN_LINE = 8,     /* scalars a firing; more slots than that cost more than a barrier */
+};
+
+static bool reads_in_step(Fusion *fusion, const Buffer *stage) {
+    for (int32_t entry = 0; entry < stage->count && stage->node->inputs->len; entry++) {
+        const IrChannel *input = stage->node->inputs->pdata[0];
+        const int64_t start = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
+        for (int64_t position = start; position < start + input->flow.steady.peek; position++) {
+            const Origin origin = fusion_resolve(fusion, input, position);
+            if (origin.buffer && origin.buffer->node &&
+                (origin.buffer->count != stage->count ||
+                 fusion_entry(origin.buffer, origin.firing) != entry))
+                return false;
+        }
+    }
+    return true;
+}
+
+void group_survey(Fusion *fusion) {
+    Partition *partition = fusion->partition;
+    int64_t *peers = ARENA_ARRAY(fusion->arena, int64_t, partition->stages->len + 1);
+    int64_t jobs = partition->ports->len;
+    FOR_EACH (Buffer, stage, partition->stages) {
+        stage->traits = mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
+                                      &fusion->plan->options.knobs);
+        const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
+        stage->is_in_step = rates.peek == rates.pop && reads_in_step(fusion, stage);
+        FOR_EACH (const Buffer, source, stage->input.buffers)
+            stage->depth = MAX(stage->depth, source->depth + 1);
+        peers[stage->depth] += stage->count;
+        jobs += 1 + (stage->traits->segments ? stage->traits->segments->list->len : 1);
+    }
+    FOR_EACH (Buffer, stage, partition->stages)
+        stage->peers = peers[stage->depth];
+    partition->group.jobs = ARENA_ARRAY(fusion->arena, Job, jobs);
+}
+
+static Job *add_job(Group *group, Job job) {
+    job.leader = group->job_count;
+    group->jobs[group->job_count] = job;
+    group->phases = MAX(group->phases, job.phase + 1);
+    return &group->jobs[group->job_count++];
+}
+
+static int32_t ready_phase(const Reading *reading) {
+    int32_t phase = 0;
+    FOR_EACH (const Buffer, source, reading->buffers)
+        phase = MAX(phase, source->written_phase + 1);
+    return phase;
+}
+
+static void note_read(const Reading *reading, int32_t phase) {
+    FOR_EACH (Buffer, source, reading->buffers)
+        source->last_phase = MAX(source->last_phase, phase);
+}
+
+static bool can_jam(const Buffer *stage) {
+    const IrFilter *filter = stage->node->filter;
+    return !filter->risky && !filter->local_scalars && !stage->segments;
+}
+
+/* Overlapping windows share their loads. An odd number of firings keeps an odd stride odd. */
+static int32_t choose_jam(const Buffer *stage, int32_t firings) {
+    const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
+    const int32_t most = stage->traits->jamming.factor;
+    if (most == 1 || rates.peek <= rates.pop || !can_jam(stage))
+        return 1;
+    if (firings <= most)
+        return firings;
+    for (int32_t jam = most + 1; jam > 1; jam -= 2)
+        if (firings % jam == 0)
+            return jam;
+    return firings % 4 == 0 ? 4 : 2 - firings % 2;
+}
+
+/* The job whose work-items have made all that the stage still waits for, each its own part. Several
+ * readers do better side by side, after a barrier. */
+static const Job *find_leader(const Group *group, const Buffer *stage, int32_t phase) {
+    const Buffer *latest = NULL;
+    FOR_EACH (const Buffer, source, stage->input.buffers) {
+        if (source->written_phase + 1 == phase && latest)
+            return NULL;
+        latest = source->written_phase + 1 == phase ? source : latest;
+    }
+    if (!latest || !latest->node || latest->readers > 1 || latest->segments || stage->segments ||
+        !stage->is_in_step || (latest->jam > 1 && !can_jam(stage)))
+        return NULL;
+    const Job *job = &group->jobs[latest->last_job];
+    return job->position + 1 < LONGEST_LINE && stage->width <= WIDEST_IN_LINE ? job : NULL;
+}
+
+/* An array stays private only where it can live in registers. */
+static void choose_code(const Fusion *fusion, Buffer *stage) {
+    const Traits *traits = stage->traits;
+    const int64_t locals = stage->node->filter->local_scalars;
+    const bool is_worth_it = locals || (fusion->plan->options.optimisation >= 2 &&
+                                        fusion->partition->stages->len <= MOST_FLAT_STAGES);
+    stage->is_flat = !stage->segments && traits->can_flatten && is_worth_it &&
+                     traits->flat_nodes * stage->jam <= LARGEST_FLAT && locals <= MOST_PRIVATE;
+    const int64_t workspace = stage->segments  ? stage->segments->scalars
+                              : stage->is_flat ? 0
+                                               : locals;
+    stage->workspace_pitch = workspace ? (int32_t)(workspace | 1) : 0;
+}
+
+static void schedule_stage(const Fusion *fusion, Buffer *stage) {
+    Partition *partition = fusion->partition;
+    Group *group = &partition->group;
+    const bool optimises = fusion->plan->options.optimisation >= 2;
+    const int32_t firings = partition->step * stage->count;
+    const int64_t steps = (int64_t)group->strips * partition->step;
+    const bool has_few_firings = steps * stage->peers < 2 * (int64_t)group->computers ||
+                                 2 * steps * stage->count < group->warp;
+    /* Only flat code can have its entries padded. */
+    const bool collides = !stage->traits->can_flatten && group_conflicts(group, stage->width) > 1;
+    stage->segments = optimises && (has_few_firings || collides) ? stage->traits->segments : NULL;
+    int32_t phase = ready_phase(&stage->input);
+    const Job *leader = find_leader(group, stage, phase);
+    stage->jam = leader ? leader->buffer->jam : optimises ? choose_jam(stage, firings) : 1;
+    choose_code(fusion, stage);
+    stage->first_phase = phase -= leader != NULL;
+    stage->last_job = group->job_count;
+    if (stage->segments) {
+        FOR_EACH (const IrSegment, segment, stage->segments->list)
+            add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .segment = segment,
+                                 .units = firings * segment->trips});
+    } else {
+        Job *job =
+            add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .units = firings / stage->jam});
+        job->leader = leader ? leader->leader : job->leader;
+        job->position = leader ? leader->position + 1 : 0;
+    }
+    stage->written_phase = stage->last_phase = phase - 1;
+    note_read(&stage->input, phase - 1);
+}
+
+/* Movers can store the last tile until this one first overwrites it. */
+static int32_t phases_to_spare(const Port *port) {
+    int32_t phases = port->source.buffers->len ? INT32_MAX : 0;
+    FOR_EACH (const Buffer, source, port->source.buffers)
+        phases = MIN(phases, source->node && !source->kept ? source->first_phase : 0);
+    return phases;
+}
+
+static void schedule_store(Group *group, const Port *port) {
+    const int32_t slices = group->movers ? phases_to_spare(port) : 0;
+    const int32_t phase = slices ? 0 : ready_phase(&port->source);
+    add_job(group, (Job){JOB_STORE, .port = port, .phase = phase, .slices = slices});
+    note_read(&port->source, phase);
+}
+
+/* With movers, an input is loaded for the next tile as soon as this one has done with it. */
+static void schedule_load(Group *group, const Port *port, int32_t computing_phases) {
+    Buffer *input = (Buffer *)port->buffer;
+    const int32_t phase = group->movers ? input->last_phase + 1 : 0;
+    add_job(group, (Job){JOB_LOAD, input, port, phase,
+                         .slices = group->movers ? MAX(0, computing_phases - phase) : 0});
+}
+
+/* Jobs of one phase that do not fill the group go to different warps. */
+static void assign_workers(Group *group) {
+    g_autoptr(Arena) scratch = arena_new();
+    int32_t *taken = ARENA_ARRAY(scratch, int32_t, group->phases);
+    EACH_JOB (job, group) {
+        if (job->kind != JOB_FIRE || job->position) {
+            job->first_worker = group->jobs[job->leader].first_worker;
+            continue;
+        }
+        const int64_t workers = mr_least(
+            group->computers, mr_divide_up(group_tasks(group, job), group->warp) * group->warp);
+        job->first_worker = taken[job->phase] + workers <= group->computers ? taken[job->phase] : 0;
+        taken[job->phase] = job->first_worker + (int32_t)workers;
+    }
+}
+
+static gint compare_phases(gconstpointer first, gconstpointer second, G_GNUC_UNUSED gpointer data) {
+    return ((const Job *)first)->phase - ((const Job *)second)->phase;
+}
+
+bool group_schedule(Fusion *fusion) {
+    Partition *partition = fusion->partition;
+    Group *group = &partition->group;
+    group->job_count = group->phases = 0;
+    FOR_EACH (Buffer, input, fusion->inputs)
+        input->first_phase = input->written_phase = input->last_phase = group->movers ? -1 : 0;
+    FOR_EACH (Buffer, stage, partition->stages)
+        schedule_stage(fusion, stage);
+    const int32_t computing_phases = group->phases;
+    FOR_EACH (const Port, port, partition->ports)
+        if (!port->buffer)
+            schedule_store(group, port);
+    FOR_EACH (const Port, port, partition->ports)
+        if (port->buffer)
+            schedule_load(group, port, computing_phases);
+    FOR_EACH (Buffer, stage, partition->stages)
+        if (stage->kept)
+            add_job(group, (Job){JOB_CARRY, stage, .phase = stage->last_phase + 1});
+    assign_workers(group);
+    /* The sort is stable, so a job stays behind its leader. */
+    g_qsort_with_data(group->jobs, group->job_count, sizeof(Job), compare_phases, NULL);
+    bool moves = false;
+    EACH_JOB (job, group)
+        moves |= job->slices > 0;
+    return moves || !group->movers;
+}

@@ -1,0 +1,145 @@
+/* Places a tile's buffers. Those whose phases do not overlap share slots. */
+#include "mapper/gpu/group.h"
+
+typedef struct {
+    Partition *partition;
+    GArray *extents[2];  /* from the floor up, and from the top down */
+    GPtrArray *from_top; /* int32_t: starts that still count from the top */
+    int64_t floor, slots;
+} Layout;
+
+/* Where a warp takes several firings of a strip, an odd stride keeps their entries in different
+ * banks. The gaps cost nothing in flat code, and a table in any other. */
+static void choose_strides(const Partition *partition) {
+    FOR_EACH (Buffer, stage, partition->stages) {
+        const bool pads = stage->is_flat && stage->jam == 1 && !stage->kept &&
+                          partition->step * stage->count > 1 &&
+                          group_conflicts(&partition->group, stage->width) > 1;
+        stage->stride = stage->width + pads;
+        if (stage->is_flat)
+            continue;
+        const int32_t window = stage->node->filter->phases[MR_WORK].rates.peek;
+        FOR_EACH (Buffer, source, stage->input.buffers)
+            source->stride = window > source->width ? source->width : source->stride;
+    }
+}
+
+/* An odd pitch puts one scalar of neighbouring strips in different banks. But padding breaks the
+ * stride of a window that crosses strips, which only unrolled code does not mind. */
+static void choose_pitches(const Fusion *fusion, const GPtrArray *buffers) {
+    const Partition *partition = fusion->partition;
+    FOR_EACH (Buffer, buffer, buffers)
+        buffer->pitch = (int32_t)mapper_rate(partition, buffer) | (partition->group.strips > 1);
+    FOR_EACH (const Buffer, stage, partition->stages) {
+        if (stage->is_flat && stage->jam == partition->step * stage->count)
+            continue;
+        FOR_EACH (Buffer, source, stage->input.buffers)
+            source->pitch = source->kept ? (int32_t)mapper_rate(partition, source) : source->pitch;
+    }
+}
+
+static int64_t size_of(const Partition *partition, const Buffer *buffer) {
+    return mapper_head(partition, buffer) + (int64_t)partition->group.strips * buffer->pitch;
+}
+
+/* Phases take the two ends in turn, so that one's output never leaves a gap too small for the next.
+ */
+static void reserve(Layout *layout, int32_t *start, int64_t size, int32_t first, int32_t last) {
+    const int side = first % 2;
+    const int64_t offset = fusion_reserve(layout->extents[side], 0, size, first, last);
+    *start = (int32_t)(side ? offset + size : layout->floor + offset);
+    if (side)
+        g_ptr_array_add(layout->from_top, start);
+    const GArray *others = layout->extents[1 - side];
+    guint end = others->len;
+    while (end > 0 && g_array_index(others, Extent, end - 1).last_use < first)
+        end--;
+    const int64_t opposite = end ? g_array_index(others, Extent, end - 1).end : 0;
+    layout->slots = mr_most(layout->slots, layout->floor + offset + size + opposite);
+}
+
+/* What lives from one step into the next has its slots to itself. */
+static void place_lasting(Layout *layout, const GPtrArray *buffers) {
+    const Group *group = &layout->partition->group;
+    g_autoptr(GHashTable) stored_late = g_hash_table_new(NULL, NULL);
+    EACH_JOB (job, group)
+        if (job->kind == JOB_STORE && job->slices)
+            FOR_EACH (Buffer, source, job->port->source.buffers)
+                g_hash_table_add(stored_late, source);
+    FOR_EACH (Buffer, buffer, buffers) {
+        const bool lasts =
+            buffer->kept || buffer->first_phase < 0 || g_hash_table_contains(stored_late, buffer);
+        buffer->base = lasts ? (int32_t)layout->floor : -1;
+        buffer->workspace = -1;
+        layout->floor += lasts ? size_of(layout->partition, buffer) : 0;
+    }
+    layout->slots = layout->floor;
+}
+
+/* A shared firing has one workspace. Otherwise each work-item uses its own over and over. */
+static void place_job(Layout *layout, const Job *job) {
+    const Partition *partition = layout->partition;
+    const Group *group = &partition->group;
+    Buffer *buffer = job->buffer;
+    if (buffer->base < 0)
+        reserve(layout, &buffer->base, size_of(partition, buffer), job->phase, buffer->last_phase);
+    if (!buffer->workspace_pitch || buffer->workspace >= 0)
+        return;
+    const int64_t copies = buffer->segments
+                               ? (int64_t)group->strips * partition->step * buffer->count
+                               : mr_least(group_tasks(group, job), group->computers);
+    reserve(layout, &buffer->workspace, copies * buffer->workspace_pitch, job->phase,
+            buffer->written_phase);
+}
+
+static bool overlap(const Partition *partition, const Buffer *a, const Buffer *b) {
+    return a->base < b->base + size_of(partition, b) && b->base < a->base + size_of(partition, a);
+}
+
+/* Whether a step only stores in its last phase and loads in its first, and in different slots. */
+static bool can_stay_open(const Fusion *fusion) {
+    const Partition *partition = fusion->partition;
+    const Group *group = &partition->group;
+    if (group->movers || group->phases < 2)
+        return false;
+    EACH_JOB (job, group) {
+        if (job->phase == 0 && job->kind != JOB_LOAD)
+            return false;
+        if (job->phase < group->phases - 1 || job->kind == JOB_CARRY)
+            continue;
+        if (job->kind != JOB_STORE)
+            return false;
+        FOR_EACH (const Buffer, source, job->port->source.buffers)
+            FOR_EACH (const Buffer, input, fusion->inputs)
+                if (overlap(partition, source, input))
+                    return false;
+    }
+    return true;
+}
+
+void group_lay_out(Fusion *fusion) {
+    Partition *partition = fusion->partition;
+    Group *group = &partition->group;
+    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
+    g_autoptr(GArray) low = g_array_new(FALSE, FALSE, sizeof(Extent));
+    g_autoptr(GArray) high = g_array_new(FALSE, FALSE, sizeof(Extent));
+    g_autoptr(GPtrArray) from_top = g_ptr_array_new();
+    choose_strides(partition);
+    choose_pitches(fusion, buffers);
+    group->flag = -1;
+    FOR_EACH (const Buffer, stage, partition->stages)
+        if (stage->node->filter->risky && stage->traits->may_spin)
+            group->flag = partition->constant_count;
+    Layout layout = {
+        partition, {low, high}, from_top, .floor = partition->constant_count + (group->flag >= 0)};
+    place_lasting(&layout, buffers);
+    EACH_JOB (job, group)
+        if (job->buffer)
+            place_job(&layout, job);
+    FOR_EACH (int32_t, start, from_top)
+        *start = (int32_t)(layout.slots - *start);
+    partition->slots = (int32_t)mr_least(layout.slots, INT32_MAX);
+    partition->bytes = layout.slots * (int64_t)sizeof(MrScalar);
+    group->local_slots = group->in_scratch ? 0 : layout.slots;
+    group->barriers = group->phases - can_stay_open(fusion);
+}

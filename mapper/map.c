@@ -1,0 +1,241 @@
+/* Cuts each parallel region into partitions that fit the device. */
+#include "ir/graph/balance.h"
+#include "ir/transform/share.h"
+#include "mapper/cost/cost.h"
+#include "mapper/gpu/group.h"
+#include "mapper/plan/cut.h"
+
+enum {
+    LARGEST_TRAFFIC =
+        1 << 22,       /* scalars in one iteration, beyond which a layout is not even tried */
+    MOST_NODES = 2000, /* in one kernel, which takes too long to build with more */
+    WIDEST_VECTOR = 16,
+};
+
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    const Regions *regions;
+    Plan *plan;
+    bool *wanted;
+    GHashTable *tables, *traits;
+    GPtrArray *found; /* the partitions of the current region, last first */
+} Mapper;
+
+int32_t mapper_lanes_of(const MrDeviceModel *model) {
+    int32_t lanes = 1;
+    while (model->kind == MR_DEVICE_CPU && lanes < WIDEST_VECTOR && lanes <= model->warp_width / 2)
+        lanes *= 2;
+    return lanes;
+}
+
+static Partition *new_partition(const Mapper *mapper, const Region *region, IrNode **nodes,
+                                guint count) {
+    Partition *partition =
+        ARENA_COPY(mapper->arena, Partition, .region = region, .nodes = arena_list(mapper->arena),
+                   .alignment = 1, .passes = 1,
+                   .group = {.strips = 1, .computers = 1, .residents = 1, .activity = 1});
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(partition->nodes, nodes[i]);
+    return partition;
+}
+
+static bool is_worth_trying(const Partition *partition) {
+    double traffic = 0;
+    FOR_EACH (const IrNode, node, partition->nodes) {
+        FOR_EACH (const IrChannel, input, node->inputs)
+            traffic +=
+                mapper_traffic_into(input) / (double)partition->scale + input->flow.steady.peek;
+        FOR_EACH (const IrChannel, output, node->outputs)
+            traffic += mapper_traffic_from(output) / (double)partition->scale;
+    }
+    return traffic <= LARGEST_TRAFFIC && partition->nodes->len <= MOST_NODES;
+}
+
+/* Maps the nodes as one partition, unless they do not fit and may be cut further. */
+static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
+                       const char *cut) {
+    Arena *arena = mapper->arena;
+    Partition *partition = new_partition(mapper, region, nodes, count);
+    partition->shape = mapper->plan->model.kind == MR_DEVICE_HOST ? SHAPE_HOST : SHAPE_LANES;
+    partition->lanes = mapper_lanes_of(&mapper->plan->model);
+    partition->stages = arena_list(arena);
+    partition->ports = arena_list(arena);
+    for (guint i = 0; i < count; i++)
+        partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
+    if (count > 1 && !is_worth_trying(partition))
+        return false;
+
+    Fusion fusion = {arena,
+                     mapper->graph,
+                     mapper->regions,
+                     mapper->plan,
+                     mapper->wanted,
+                     mapper->tables,
+                     mapper->traits,
+                     partition,
+                     .members = arena_map(arena, NULL, NULL),
+                     .buffers = arena_map(arena, NULL, NULL),
+                     .inputs = arena_list(arena),
+                     .constants = arena_map(arena, NULL, NULL),
+                     .offsets = arena_map(arena, NULL, NULL)};
+    for (guint i = 0; i < count; i++)
+        g_hash_table_add(fusion.members, nodes[i]);
+    fusion_find_demand(&fusion);
+    const bool has_groups = mapper->plan->model.kind == MR_DEVICE_GPU && mapper_is_fused(partition);
+    if (!(has_groups ? group_choose(&fusion) : fusion_lay_out(&fusion)) && count > 1)
+        return false;
+    fusion_address(&fusion);
+    fusion_set_clocks(&fusion);
+    if (has_groups)
+        group_finish(&fusion);
+
+    FOR_EACH (const Port, port, partition->ports)
+        mapper->wanted[port->port.channel] = true;
+    if (!mapper_is_fused(partition))
+        partition->shape = SHAPE_HOST;
+    partition->reason = fusion_explain(&fusion, cut);
+    partition->nanoseconds = has_groups ? mapper_scale(partition) * partition->group.nanoseconds
+                                        : cost_of_fused(mapper->plan, partition);
+    g_ptr_array_add(mapper->found, partition);
+    return true;
+}
+
+/* The later part comes first, because it says what the earlier part must deliver. */
+static void cut_to_fit(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
+                       const char *cut) {
+    if (try_fusing(mapper, region, nodes, count, cut))
+        return;
+    const guint split = mapper_choose_cut(nodes, count);
+    cut = "; its region does not fit whole, and is cut where the least data crosses";
+    cut_to_fit(mapper, region, nodes + split, count - split, cut);
+    cut_to_fit(mapper, region, nodes, split, cut);
+}
+
+/* A splitter goes with the filter after it, and a joiner with the filter before it. */
+static void cut_at_filters(Mapper *mapper, const Region *region, IrNode **nodes, guint count) {
+    bool has_filter = false;
+    guint end = count;
+    for (guint start = count; start-- > 0;) {
+        has_filter |= nodes[start]->filter != NULL;
+        if (start > 0 &&
+            (!has_filter || (!nodes[start - 1]->filter && nodes[start - 1]->kind != MR_JOIN)))
+            continue;
+        cut_to_fit(mapper, region, nodes + start, end - start, "; -O0 fuses nothing");
+        has_filter = false;
+        end = start;
+    }
+}
+
+static void add_partition(const Mapper *mapper, Partition *partition) {
+    partition->id = (int32_t)mapper->plan->partitions->len;
+    g_ptr_array_add(mapper->plan->partitions, partition);
+    FOR_EACH (const IrNode, node, partition->nodes)
+        mapper->plan->partition_of[node->id] = partition;
+    mapper->plan->arena_in_scratch |=
+        !mapper_has_groups(partition) &&
+        (int64_t)partition->slots * partition->lanes * (int64_t)sizeof(MrScalar) >
+            FUSION_PRIVATE_BYTES;
+}
+
+static void map_sequential(const Mapper *mapper, const Region *region) {
+    Partition *partition =
+        new_partition(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
+    partition->reason = region->reason;
+    FOR_EACH (const IrNode, node, region->nodes)
+        partition->nanoseconds += cost_of_node(mapper->plan, node);
+    add_partition(mapper, partition);
+}
+
+static void map_parallel(Mapper *mapper, const Region *region) {
+    g_ptr_array_set_size(mapper->found, 0);
+    if (mapper->plan->options.optimisation == 0)
+        cut_at_filters(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
+    else
+        cut_to_fit(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len, "");
+    double nanoseconds = 0;
+    FOR_EACH (const Partition, partition, mapper->found)
+        nanoseconds += partition->nanoseconds;
+    for (guint i = mapper->found->len; i-- > 0;) {
+        Partition *partition = mapper->found->pdata[i];
+        partition->share = nanoseconds ? partition->nanoseconds / nanoseconds : 1;
+        partition->shortest_segment = fusion_shortest_segment(partition);
+        add_partition(mapper, partition);
+    }
+}
+
+static void map_files(const Mapper *mapper, MrNodeKind kind) {
+    Partition *partition = new_partition(mapper, NULL, NULL, 0);
+    partition->reason = kind == MR_READER
+                            ? "Files are read on the host, while earlier batches compute."
+                            : "Files are written on the host, while later batches compute.";
+    FOR_EACH (IrNode, node, mapper->graph->nodes) {
+        if (node->kind != kind)
+            continue;
+        g_ptr_array_add(partition->nodes, node);
+        partition->nanoseconds += cost_of_node(mapper->plan, node);
+    }
+    if (partition->nodes->len)
+        add_partition(mapper, partition);
+}
+
+/* A CPU's limits only guide the mapper, but a GPU's cannot be raised. */
+static MrDeviceModel apply_knobs(MrDeviceModel model, const Knobs *knobs) {
+    const int64_t room = (int64_t)knobs->values[KNOB_ROOM] << 10;
+    if (knobs->is_set[KNOB_ROOM])
+        model.local_memory_bytes =
+            model.kind == MR_DEVICE_GPU ? mr_least(room, model.local_memory_bytes) : room;
+    if (model.kind == MR_DEVICE_CPU)
+        model.warp_width = knobs_get(knobs, KNOB_LANES, (int32_t)model.warp_width);
+    return model;
+}
+
+Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
+                  const Profile *profile, MapperOptions options, const Plan *host) {
+    Plan *plan = ARENA_COPY(
+        arena, Plan, arena_copy(arena, profile, sizeof *profile),
+        apply_knobs(profile->model, &options.knobs), options, .partitions = arena_list(arena),
+        .partition_of = ARENA_ARRAY(arena, const Partition *, graph->nodes->len),
+        .pays = ARENA_ARRAY(arena, bool, regions->list->len), .remarks = regions->remarks);
+    Mapper mapper = {arena,
+                     graph,
+                     regions,
+                     plan,
+                     ARENA_ARRAY(arena, bool, graph->channels->len),
+                     ir_table_set(arena),
+                     arena_map(arena, NULL, NULL),
+                     arena_list(arena)};
+    map_files(&mapper, MR_READER);
+    FOR_EACH (const Region, region, regions->list) {
+        if (region->parallel)
+            map_parallel(&mapper, region);
+        else
+            map_sequential(&mapper, region);
+    }
+    map_files(&mapper, MR_WRITER);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        plan->partition_of[node_index] = plan->partition_of[node->id];
+    cost_forecast(arena, graph, regions, plan, host);
+    return plan;
+}
+
+bool mapper_follows(const Plan *plan, Knob knob) {
+    const int32_t wanted = plan->options.knobs.values[knob];
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        if (partition->shape == SHAPE_HOST)
+            continue;
+        const Group *group = &partition->group;
+        const int32_t values[] = {[KNOB_LANES] = partition->lanes,
+                                  [KNOB_STEP] = partition->step,
+                                  [KNOB_SHAPE] = partition->shape == SHAPE_TILE,
+                                  [KNOB_W] = group->strips,
+                                  [KNOB_S] = group->computers / group->strips,
+                                  [KNOB_F] = group->movers};
+        const bool is_of_groups = knob >= KNOB_SHAPE && knob <= KNOB_F;
+        if (!is_of_groups && knob != KNOB_LANES && knob != KNOB_STEP)
+            return true;
+        if (is_of_groups == mapper_has_groups(partition) && values[knob] == wanted)
+            return true;
+    }
+    return false;
+}

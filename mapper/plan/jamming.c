@@ -1,0 +1,60 @@
+/* A loop that accumulates waits on its own last result. Running several firings through it at once
+ * fills that wait, and firings with overlapping windows then share their loads. */
+#include "mapper/plan/jamming.h"
+
+#include "ir/analysis/dependence.h"
+#include "ir/code/walk.h"
+
+enum {
+    ACCUMULATORS = 8, /* independent chains that keep two 4-cycle multiply-add units busy */
+    LONG_LOOP = 32,   /* trips beyond which a processor no longer overlaps whole loops by itself */
+    LARGEST_JAMMED = 1600, /* nodes */
+    LARGEST_ARRAYS = 1024, /* slots */
+};
+
+typedef struct {
+    IrVisitor visitor;
+    GHashTable *dependent;
+    int accumulators; /* the most in one innermost loop */
+    bool is_long;
+} Survey;
+
+static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
+    Survey *survey = (Survey *)visitor;
+    if ((loop->kind != IR_FOR && loop->kind != IR_WHILE) ||
+        ir_summarise(loop->body).kinds & (1U << IR_FOR | 1U << IR_WHILE))
+        return;
+    g_autoptr(GHashTable) carried = g_hash_table_new(NULL, NULL);
+    IR_EACH (statement, loop->body) {
+        const IrVariable *variable = statement->variable;
+        if (statement->kind == IR_ASSIGN && !variable->is_array && variable->type == IR_FLOAT &&
+            g_hash_table_contains(survey->dependent, variable))
+            g_hash_table_add(carried, (gpointer)variable);
+    }
+    IR_EACH (statement, loop->body)
+        if (statement->kind == IR_DECLARE)
+            g_hash_table_remove(carried, statement->variable);
+    if (g_hash_table_size(carried) == 0)
+        return;
+    survey->accumulators = MAX(survey->accumulators, (int)g_hash_table_size(carried));
+    survey->is_long |= loop->kind == IR_WHILE || ir_trip_count(loop) >= LONG_LOOP;
+}
+
+Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
+    const IrBody body = filter->code->bodies[MR_WORK];
+    g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(dependent, (gpointer)body.input);
+    ir_spread_dependence(body.block, dependent);
+    Survey survey = {{.statement = survey_loop}, .dependent = dependent};
+    ir_visit_block(&survey.visitor, body.block);
+
+    const int64_t nodes = ir_summarise(body.block).nodes;
+    int32_t factor = 1;
+    while (survey.accumulators &&
+           2 * factor * survey.accumulators <= knobs_get(knobs, KNOB_JAM, ACCUMULATORS) &&
+           nodes * factor * 2 <= LARGEST_JAMMED &&
+           filter->local_scalars * factor * 2 <= LARGEST_ARRAYS)
+        factor *= 2;
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    return (Jamming){factor, survey.is_long || rates.peek > rates.pop};
+}

@@ -1,0 +1,369 @@
+/* How one device model runs a graph: partitions, their layout, and the reason for each.
+ *
+ * A partition runs in steps of a few of its own iterations. Within a step everything is static: the
+ * items live in the slots of one arena, each slot holding a scalar for every lane. Only filters
+ * that compute become stages. Splitters, joiners and filters that only move data are resolved into
+ * the addresses that stages read from, and firings whose output nothing reads are left out.
+ *
+ * In the tile shape a slot holds one scalar, and a work-group takes several steps side by side.
+ * Each is a strip of the tile, and a buffer holds its strips end to end, after what it keeps. */
+#ifndef MAPPER_PLAN_PLAN_H
+#define MAPPER_PLAN_PLAN_H
+
+#include "mapper/plan/overlap.h"
+#include "mapper/plan/traits.h"
+#include "mapper/profile/knobs.h"
+#include "mapper/regions/regions.h"
+
+typedef enum { SHAPE_HOST, SHAPE_LANES, SHAPE_THREAD, SHAPE_TILE } Shape;
+
+typedef enum { MOVERS_AUTO, MOVERS_ALWAYS, MOVERS_NEVER } Movers;
+
+typedef enum { OBJECTIVE_TIME, OBJECTIVE_ENERGY } Objective;
+
+typedef struct {
+    int optimisation;
+    Movers movers;
+    bool strict_float;
+    Objective objective;
+    Knobs knobs;
+} MapperOptions;
+
+/* The slot of scalar i in window g is base + row(g) + column(i), or base + indirect[row(g) + i].
+ * Rows and columns go by their stride unless they have a table. */
+typedef struct {
+    int32_t base, row_stride, column_stride;
+    const IrVariable *rows, *columns, *indirect;
+} Addressing;
+
+/* What a stage or an output reads: the slots in the first strip, and how far on they are in each
+ * next one. */
+typedef struct {
+    Addressing slots, pitches;
+    GPtrArray *buffers; /* Buffer: those that it reads from */
+} Reading;
+
+/* The slots that a stage or an input fills. They hold entries: the firings of a stage that are
+ * live, or the scalars of an input. Entries are numbered from the first that iteration 0 makes. */
+typedef struct Buffer Buffer;
+struct Buffer {
+    const IrNode *node;       /* of a stage */
+    const IrChannel *channel; /* of an input */
+    int32_t width;            /* scalars in an entry */
+    int32_t count;            /* entries in an iteration */
+    int32_t kept;             /* entries of earlier steps that are still read */
+    int32_t warm;             /* iterations that a lane computes ahead of its segment */
+    int32_t base;             /* the first slot; the kept entries come first */
+    int32_t stride;           /* slots from one entry to the next */
+    int32_t pitch;            /* slots from one strip to the next */
+    int64_t reach;            /* entries that are read ahead of a lane's segment */
+
+    bool is_in_passes; /* it is filled in each pass of a step, */
+    bool is_reused;    /* and then over the last pass's entries */
+
+    /* Of a stage. */
+    Reading input;
+    int32_t jam;         /* neighbouring firings that run as one */
+    int32_t workspace;   /* the slot of its local arrays, or -1 if they are private */
+    int64_t first_valid; /* entries before this, counted from the start of a launch, have no real
+                            input */
+
+    /* Of a stage with a clock. */
+    const Pace *pace;
+    int64_t
+        first_firing; /* of a worker that starts with the launch, counted from the launch's first */
+    int32_t clocks[IR_NUMBER + 1]; /* the partition's clock for each part */
+    bool has_one_tick;             /* in all the lanes */
+
+    /* Of a stage on a GPU. */
+    const Traits *traits;
+    const IrSegments *segments; /* NULL unless work-items share each firing */
+    bool is_flat;               /* it runs the flat code of its traits */
+    int32_t workspace_pitch;    /* slots for each firing or work-item, or 0 */
+
+    /* The rest is the mapper's working. Firings, or an input's positions, repeat with the period.
+     */
+    int64_t start, period;
+    int32_t
+        *ranks; /* by place in the period: how many live firings precede it; one more at the end */
+    int32_t *live; /* the places that are live */
+    int64_t edge;  /* the number of entry 0, among the live firings counted from `start` */
+    int64_t lowest, highest; /* of the firings that iteration 0 reads */
+    int32_t last_reader;     /* as a node's id; beyond them all for an output */
+    const Reading *listed_by;
+    int32_t readers;
+    int64_t peers; /* firings in an iteration, of the stages at its depth */
+    int32_t depth;
+    bool is_in_step; /* each firing reads only the entry of the same number from other stages */
+    int32_t first_phase, written_phase, last_phase; /* in which a tile holds it */
+    int32_t last_job;
+};
+
+/* How a port's scalars get between the order of the stream and the lanes: one by one, by square
+ * transposes, or by the few shuffles that suffice when a short step's lanes lie side by side. */
+typedef enum { TRANSFER_ITEMS, TRANSFER_ROWS, TRANSFER_PACKED } Transfer;
+
+typedef struct {
+    MrPort port;
+    int32_t number; /* in its partition */
+    Transfer transfer;
+    bool in_scratch;      /* it leads to or from another partition of the region */
+    const Buffer *buffer; /* of an input */
+    Reading source;       /* of an output, as one window */
+} Port;
+
+/* Tables that neighbouring work-items index differently, end to end. Constant memory would serve
+ * them one at a time. */
+typedef struct {
+    const IrVariable *block;
+    GHashTable *offsets; /* table, or parameter of the filter's code, to its place plus one */
+    int32_t slot;        /* of the block's copy in local memory, or -1 */
+} Lookups;
+
+typedef enum { JOB_LOAD, JOB_FIRE, JOB_STORE, JOB_CARRY } JobKind;
+
+/* Work that a group does in each step. A task is one unit in one strip; a unit is a firing, some
+ * jammed firings, or a trip of a shared loop. */
+typedef struct {
+    JobKind kind;
+    Buffer *buffer; /* of all but a store */
+    const Port *port;
+    int32_t phase;
+    int32_t slices; /* phases over which the movers spread it; 0 if the whole group does it */
+
+    /* Of a firing. */
+    const IrSegment *segment;
+    int32_t units;
+    int32_t first_worker;
+    int32_t leader;   /* the job whose work-items go on to this one without a barrier, or itself */
+    int32_t position; /* in that line of jobs */
+    /* Neighbouring work-items take neighbouring strips, and then units this far apart. With 0, they
+     * take neighbouring units. */
+    int32_t spread;
+    Lookups lookups;
+} Job;
+
+/* How a work-group runs a partition in the thread or tile shape. A barrier ends each phase, unless
+ * it is the last and may overlap the next step. */
+typedef struct {
+    int32_t strips;    /* W */
+    int32_t computers; /* W times S */
+    int32_t movers;    /* F */
+    int32_t warp, banks;
+    Job *jobs; /* in order of phase */
+    int32_t job_count, phases;
+    int32_t barriers; /* in a step */
+    bool in_scratch;  /* a tile's arena is in global memory */
+    int32_t pitch;    /* of the strips through which threads' items pass; 0 if they go directly */
+    int32_t flag;     /* the slot that tells the work-items of each other's faults, or -1 */
+    int64_t local_slots;
+
+    /* Predictions. */
+    int32_t registers, residents; /* of a work-item; groups on one compute unit */
+    double nanoseconds;           /* for one of the partition's own iterations */
+    double lone_nanoseconds;      /* for one tile on an idle unit */
+    double activity;              /* the share of a unit's throughput in use */
+    double busy_share;            /* of the lanes of the warps that compute */
+    double conflicts;             /* turns that a warp's access to local memory takes */
+    const char *limit, *resident_limit;
+} Group;
+
+#define EACH_JOB(job, group)                                                                       \
+    for (Job *job = (group)->jobs; (job) < (group)->jobs + (group)->job_count; (job)++)
+
+typedef struct {
+    int32_t id;
+    Shape shape;
+    const Region *region; /* NULL for files */
+    GPtrArray *nodes;
+    const char *reason;
+    double nanoseconds; /* predicted for one iteration of the graph */
+
+    /* Of a partition of a parallel region. */
+    int64_t scale, lead; /* as in MrPartition */
+    int32_t lanes, step, alignment;
+    int32_t shortest_segment; /* as in MrPartition */
+    double share;
+    int32_t passes; /* that its first stages make in a step */
+    int32_t warm;   /* the most of any buffer */
+    bool adjacent;  /* neighbouring lanes take neighbouring steps, not segments of their own */
+    bool risky;
+    GPtrArray *stages;   /* Buffer, in order */
+    GPtrArray *ports;    /* Port: inputs, then outputs */
+    GPtrArray *clocks;   /* MrClock */
+    MrScalar *constants; /* what the first slots hold */
+    int32_t constant_count;
+    int32_t slots;
+    int64_t bytes; /* the working set of one worker */
+    Group group;   /* of other shapes too, with one strip and one work-item */
+
+    /* Of a kernel. */
+    int32_t turn, queue; /* among those of its region */
+    GPtrArray *waits;    /* Partition: those in other queues that must end first */
+} Partition;
+
+/* Two kernels that are submitted one after the other and could run side by side. */
+typedef struct {
+    const Partition *first, *second;
+    Overlap overlap;
+    bool spans_batches; /* the second belongs to the next batch */
+    bool is_used;       /* they have different queues */
+    double saving;      /* nanoseconds of a batch */
+} Pairing;
+
+/* How the kernels of a region reach the device. */
+typedef struct {
+    GPtrArray *order;    /* Partition; NULL if the region runs on the host */
+    GPtrArray *pairings; /* Pairing */
+    bool alternates;     /* successive batches have queues of their own */
+    double nanoseconds;  /* for an iteration */
+    double activity;     /* as in Group */
+} Submission;
+
+/* For a run with every parallel region on the device. */
+typedef struct {
+    double nanoseconds, joules;   /* for an iteration */
+    double unwritten_nanoseconds; /* if the output is discarded */
+    int64_t batch;                /* iterations */
+    double latency_seconds;       /* of a batch, from reading to writing */
+    const char *bottleneck;
+    double idle_joules; /* what the device would take anyway */
+    /* The slowest of reading, writing and the sequential regions. */
+    double serial_nanoseconds;
+    const char *serial_bottleneck;
+} Forecast;
+
+typedef struct {
+    const Profile *profile;
+    MrDeviceModel model; /* the profile's, as the knobs change it */
+    MapperOptions options;
+    bool arena_in_scratch; /* of the lanes shape and the host */
+    GPtrArray *partitions; /* Partition, of every region and the files, in order of data flow */
+    const Partition **partition_of; /* by node */
+    bool *pays;                     /* by region */
+    Submission *submissions;        /* by region */
+    GPtrArray *pairings;            /* Pairing: those of all the regions */
+    Forecast forecast;
+    double measured_score;    /* of a tuned plan: the default's over the measured gain; or 0 */
+    const char *tuned_for;    /* the only device that it is meant for, or NULL */
+    const GPtrArray *remarks; /* sentences on what was rewritten */
+} Plan;
+
+/* `host` is the plan for the host, or NULL when that is the one being made. */
+Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
+                  const Profile *profile, MapperOptions options, const Plan *host);
+
+/* The widest vector of the device that OpenCL has a type for; 1 unless it is a CPU. */
+int32_t mapper_lanes_of(const MrDeviceModel *model);
+
+/* Whether some kernel is as a knob that is set says. */
+bool mapper_follows(const Plan *plan, Knob knob);
+
+/* What the plan is meant to keep low. */
+static inline double mapper_score(const Plan *plan) {
+    return plan->options.objective == OBJECTIVE_ENERGY ? plan->forecast.joules
+                                                       : plan->forecast.nanoseconds;
+}
+
+/* Returns what is wrong, or NULL. */
+const char *mapper_verify(const IrGraph *graph, const Plan *plan);
+
+/* Whether the partition has anything to compute, as a kernel or as its twin on the host. */
+static inline bool mapper_is_fused(const Partition *partition) {
+    return partition->ports && partition->ports->len > 0;
+}
+
+/* A filter with settings is alone in its partition. */
+static inline int32_t mapper_setting_length(const Partition *partition) {
+    const IrFilter *filter = ((const IrNode *)partition->nodes->pdata[0])->filter;
+    return filter ? filter->code->state_length : 0;
+}
+
+static inline const char *mapper_shape_name(Shape shape) {
+    static const char *const names[] = {"host", "lanes", "thread", "tile"};
+    return names[shape];
+}
+
+static inline bool mapper_has_groups(const Partition *partition) {
+    return partition->shape == SHAPE_THREAD || partition->shape == SHAPE_TILE;
+}
+
+static inline int32_t mapper_group_size(const Partition *partition) {
+    return partition->group.computers + partition->group.movers;
+}
+
+static inline int64_t mapper_local_bytes(const Partition *partition) {
+    return partition->group.local_slots * (int64_t)sizeof(MrScalar);
+}
+
+/* The scalars of scratch that each worker takes. */
+static inline int32_t mapper_arena_length(const Plan *plan, const Partition *partition) {
+    const bool in_scratch =
+        mapper_has_groups(partition) ? partition->group.in_scratch : plan->arena_in_scratch;
+    return in_scratch ? partition->slots * partition->lanes : 0;
+}
+
+/* Inputs first, then stages, in a list that the caller frees. */
+static inline GPtrArray *mapper_buffers(const Partition *partition) {
+    GPtrArray *buffers = g_ptr_array_new();
+    FOR_EACH (const Port, port, partition->ports)
+        if (port->buffer)
+            g_ptr_array_add(buffers, (gpointer)port->buffer);
+    g_ptr_array_extend(buffers, partition->stages, NULL, NULL);
+    return buffers;
+}
+
+/* The steps that a worker takes ahead of its segment, to cover so many iterations. */
+static inline int32_t mapper_steps_for(const Partition *partition, int32_t warm) {
+    return (int32_t)mr_divide_up(warm, (int64_t)partition->step * partition->group.strips);
+}
+
+static inline int64_t mapper_warm_strips(const Partition *partition) {
+    return (int64_t)mapper_steps_for(partition, partition->warm) * partition->group.strips;
+}
+
+/* Its own iterations in one of the graph as written. */
+static inline double mapper_scale(const Partition *partition) {
+    return (double)partition->scale / (double)partition->region->span;
+}
+
+/* The entries that a buffer gets at a time. */
+static inline int32_t mapper_entries(const Partition *partition, const Buffer *buffer) {
+    return partition->step * buffer->count / (buffer->is_in_passes ? partition->passes : 1);
+}
+
+/* The slots that the entries of one step, or strip, take. */
+static inline int64_t mapper_rate(const Partition *partition, const Buffer *buffer) {
+    return (int64_t)partition->step * buffer->count * buffer->stride;
+}
+
+/* The slots that a buffer's kept entries take. */
+static inline int64_t mapper_head(const Partition *partition, const Buffer *buffer) {
+    const int64_t scalars = (int64_t)buffer->kept * buffer->stride;
+    const int64_t rate = mapper_rate(partition, buffer);
+    return scalars + mr_divide_up(scalars, rate) * (buffer->pitch - rate);
+}
+
+/* The slot that is so far, but for the padding of strips, from the first that a step fills. */
+static inline int64_t mapper_slot(const Partition *partition, const Buffer *buffer,
+                                  int64_t scalar) {
+    const int64_t rate = mapper_rate(partition, buffer);
+    return buffer->base + mapper_head(partition, buffer) + scalar +
+           mr_divide_down(scalar, rate) * (buffer->pitch - rate);
+}
+
+/* places.c: formulas that kernels compute and the mapper evaluates. */
+
+/* From the reading's base slot. `strip` is NULL outside a tile. */
+const IrExpression *mapper_read_offset(Arena *arena, const Reading *reading,
+                                       const IrExpression *strip, const IrExpression *window,
+                                       const IrExpression *index);
+
+typedef struct {
+    const IrExpression *strip, *firing, *trip; /* the firing is the first of a jammed unit */
+} TaskPlace;
+
+TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
+                            const IrExpression *task);
+
+#endif

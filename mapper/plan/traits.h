@@ -1,0 +1,23 @@
+/* What a filter's code lets a GPU do with it. */
+#ifndef MAPPER_PLAN_TRAITS_H
+#define MAPPER_PLAN_TRAITS_H
+
+#include "ir/analysis/parallel_loops.h"
+#include "mapper/plan/jamming.h"
+
+typedef struct {
+    /* The work function unrolled until every index into its tapes and arrays is constant, which
+     * lets them live in registers. */
+    bool can_flatten;
+    IrBlock flat;
+    int64_t flat_nodes;
+    const IrSegments *segments; /* or NULL */
+    Jamming jamming;
+    bool may_spin; /* on the values that follow another firing's fault */
+} Traits;
+
+/* `cache` maps IrCode to Traits. */
+const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *filter,
+                            const Knobs *knobs);
+
+#endif

@@ -1,0 +1,67 @@
+/* The prices of the cost model: what a profile gives beyond the size of its device. */
+#ifndef MAPPER_PROFILE_PRICES_H
+#define MAPPER_PROFILE_PRICES_H
+
+#include "common/device.h"
+
+/* A time is what one compute unit takes for a whole vector or warp, while all units do the same. On
+ * the host it is for one scalar on one core. */
+typedef enum {
+    FIGURE_MULTIPLY_ADD,
+    FIGURE_LATENCY, /* of one that waits for the last */
+    FIGURE_INTEGER,
+    FIGURE_DIVISION,
+    FIGURE_INTEGER_DIVISION,
+    FIGURE_SINE,
+    FIGURE_ARCTANGENT,
+    FIGURE_EXPONENTIAL,
+    FIGURE_LOAD, /* from a CPU's first cache, or a GPU's local memory */
+    FIGURE_STORE,
+    FIGURE_GATHER,
+    FIGURE_FIRST_CACHE_BYTES,
+    FIGURE_SECOND_CACHE,
+    FIGURE_STREAM, /* from memory, in order */
+    FIGURE_TRANSPOSE_IN,
+    FIGURE_TRANSPOSE_OUT,
+    FIGURE_MEMORY_LATENCY,
+    FIGURE_BARRIER,
+    FIGURE_LAUNCH, /* of a kernel that follows another */
+    FIGURE_WAIT,   /* what it adds to wait for its results */
+    FIGURE_CONCURRENT_KERNELS,
+    /* Of all that the counters cover. */
+    FIGURE_IDLE_WATTS,
+    FIGURE_BUSY_WATTS,
+    FIGURE_CORE_WATTS, /* what one busy core adds */
+    FIGURE_CORES,
+    FIGURE_CALL,      /* of a filter by the run time */
+    FIGURE_HAND_OVER, /* of a batch to the next thread */
+    FIGURE_PRINT_TEXT,
+    FIGURE_PRINT_INT,
+    FIGURE_PRINT_FLOAT,
+    FIGURE_READ, /* a scalar of a cached file */
+    FIGURE_MAP,
+    FIGURE_WRITE,
+    FIGURE_COUNT,
+} Figure;
+
+typedef enum { POWER_ASSUMED, POWER_FROM_DATA_SHEET, POWER_MEASURED } PowerSource;
+
+typedef struct {
+    MrDeviceModel model;
+    double device[FIGURE_COUNT], host[FIGURE_COUNT];
+    PowerSource power;
+    bool is_calibrated;
+} Profile;
+
+/* Its key in a profile, which for the host follows "host_". */
+const char *mapper_figure_key(Figure figure);
+
+/* Whether the model uses it for that kind of device. */
+bool mapper_figure_applies(Figure figure, MrDeviceKind kind);
+
+/* Gives round values to the figures that are still 0. */
+void mapper_assume_figures(Profile *profile);
+
+const char *mapper_power_source_name(PowerSource source);
+
+#endif

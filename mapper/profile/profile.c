@@ -1,0 +1,198 @@
+#include "mapper/profile/profile.h"
+
+#include "common/embedded.h"
+#include "support/spelling.h"
+
+enum { PROFILE_VERSION = 1 };
+
+/* A number in a profile: a whole one, or a figure. */
+typedef struct {
+    const char *key;
+    int64_t *whole;
+    double *figure;
+    bool is_required;
+} Field;
+
+static GPtrArray *list_fields(Arena *arena, Profile *profile) {
+    MrDeviceModel *model = &profile->model;
+    const Field sizes[] = {
+        {"compute_units", &model->compute_units, .is_required = true},
+        {"local_memory_bytes", &model->local_memory_bytes, .is_required = true},
+        {"warp_width", &model->warp_width, .is_required = true},
+        {"max_work_group_size", &model->max_work_group_size, .is_required = true},
+        {"constant_memory_bytes", .whole = &model->constant_memory_bytes},
+        {"clock_mhz", .whole = &model->clock_mhz},
+        {"lanes_per_unit", .whole = &model->lanes_per_unit},
+        {"work_items_per_unit", .whole = &model->work_items_per_unit},
+        {"local_memory_bytes_per_unit", .whole = &model->local_memory_bytes_per_unit},
+        {"reserved_bytes_per_group", .whole = &model->reserved_bytes_per_group},
+        {"registers_per_unit", .whole = &model->registers_per_unit},
+        {"registers_per_work_item", .whole = &model->registers_per_work_item},
+        {"memory_gb_per_second", .whole = &model->memory_gb_per_second},
+        {"transfer_gb_per_second", .whole = &model->transfer_gb_per_second},
+    };
+    GPtrArray *fields = arena_list(arena);
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        g_ptr_array_add(fields, arena_copy(arena, &sizes[i], sizeof *sizes));
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (mapper_figure_applies(figure, MR_DEVICE_CPU) ||
+            mapper_figure_applies(figure, MR_DEVICE_GPU))
+            g_ptr_array_add(fields, ARENA_COPY(arena, Field, mapper_figure_key(figure),
+                                               .figure = &profile->device[figure]));
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (mapper_figure_applies(figure, MR_DEVICE_HOST))
+            g_ptr_array_add(fields,
+                            ARENA_COPY(arena, Field,
+                                       arena_format(arena, "host_%s", mapper_figure_key(figure)),
+                                       .figure = &profile->host[figure]));
+    return fields;
+}
+
+/* Only a warning, because releases have opened profiles with keys of the user's own. */
+static void warn_of_unknown_keys(const char *name, json_t *document, const GPtrArray *fields,
+                                 FILE *warnings) {
+    static const char *const others[] = {"version", "name",   "kind",
+                                         "sources", "driver", "overlap_checks"};
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach(document, key, value) {
+        Spelling spelling = {.typed = key};
+        for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+            spelling_offer(&spelling, others[i]);
+        FOR_EACH (const Field, field, fields)
+            spelling_offer(&spelling, field->key);
+        if (g_strcmp0(spelling.best, key) == 0)
+            continue;
+        fprintf(warnings, "millrace: warning: profile %s: the unknown key \"%s\" is ignored", name,
+                key);
+        if (spelling.best)
+            fprintf(warnings, "; did you mean \"%s\"?", spelling.best);
+        fputc('\n', warnings);
+    }
+}
+
+static const char *read_field(Arena *arena, const Field *field, const json_t *value) {
+    if (!value)
+        return field->is_required ? arena_format(arena, "\"%s\" is missing", field->key) : NULL;
+    if (field->figure) {
+        *field->figure = json_number_value(value);
+        if (json_is_number(value) && !*field->figure && g_str_equal(field->key, "idle_watts"))
+            *field->figure = 1e-6; /* since 0 stands for unknown */
+        return *field->figure >= 1e-6 && *field->figure <= 1e9
+                   ? NULL
+                   : arena_format(arena, "\"%s\" must be a positive number, from 1e-6 to 1e9",
+                                  field->key);
+    }
+    *field->whole = json_integer_value(value);
+    return *field->whole > 0 && *field->whole <= INT32_MAX
+               ? NULL
+               : arena_format(arena, "\"%s\" must be a whole number from 1 to %d", field->key,
+                              INT32_MAX);
+}
+
+/* Whether the source of a key starts with those words. */
+static bool comes_from(const json_t *document, const char *key, const char *words) {
+    const char *source =
+        json_string_value(json_object_get(json_object_get(document, "sources"), key));
+    return source && json_object_get(document, key) && g_str_has_prefix(source, words);
+}
+
+const char *mapper_parse_profile(Arena *arena, const char *name, json_t *document, Profile *profile,
+                                 FILE *warnings) {
+    const json_t *version = json_object_get(document, "version");
+    if (version && json_integer_value(version) != PROFILE_VERSION)
+        return arena_format(arena, "\"version\" must be %d", PROFILE_VERSION);
+    *profile = (Profile){0};
+    const GPtrArray *fields = list_fields(arena, profile);
+    warn_of_unknown_keys(name, document, fields, warnings);
+    const char *device = json_string_value(json_object_get(document, "name"));
+    const char *kind = json_string_value(json_object_get(document, "kind"));
+    if (!device)
+        return "\"name\" must be given, as a string";
+    if (g_strcmp0(kind, "cpu") != 0 && g_strcmp0(kind, "gpu") != 0)
+        return "\"kind\" must be given, as \"cpu\" or \"gpu\"";
+    profile->model.kind = g_strcmp0(kind, "cpu") == 0 ? MR_DEVICE_CPU : MR_DEVICE_GPU;
+    g_strlcpy(profile->model.name, device, sizeof profile->model.name);
+    FOR_EACH (const Field, field, fields) {
+        const char *problem = read_field(arena, field, json_object_get(document, field->key));
+        if (problem)
+            return problem;
+    }
+    for (PowerSource source = POWER_FROM_DATA_SHEET; source <= POWER_MEASURED; source++)
+        if (comes_from(document, "busy_watts", mapper_power_source_name(source)))
+            profile->power = source;
+    profile->is_calibrated = comes_from(document, "multiply_add_ns", "measured");
+    mr_complete_model(&profile->model);
+    mapper_assume_figures(profile);
+    return profile->device[FIGURE_BUSY_WATTS] < profile->device[FIGURE_IDLE_WATTS]
+               ? "\"busy_watts\" must be at least \"idle_watts\""
+               : NULL;
+}
+
+static json_t *parse_json(Arena *arena, const char *text, const char **problem) {
+    json_error_t syntax;
+    json_t *document = json_loads(text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0),
+                                  JSON_REJECT_DUPLICATES, &syntax);
+    if (!document)
+        *problem =
+            arena_format(arena, "line %d is not JSON in UTF-8: %s", syntax.line, syntax.text);
+    return document;
+}
+
+json_t *mapper_load_json(Arena *arena, const char *path, const char **problem) {
+    g_autofree char *text = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (g_file_get_contents(path, &text, NULL, &failure))
+        return parse_json(arena, text, problem);
+    *problem = arena_format(arena, "%s", failure->message);
+    return NULL;
+}
+
+bool mapper_read_profile(Arena *arena, const char *name, Profile *profile, FILE *errors) {
+    const MrEmbedded *shipped = mr_embedded_find(arena_format(arena, "profiles/%s.json", name));
+    const char *problem = NULL;
+    json_t *document = shipped ? parse_json(arena, shipped->data, &problem)
+                               : mapper_load_json(arena, name, &problem);
+    if (document)
+        problem = mapper_parse_profile(arena, name, document, profile, errors);
+    json_decref(document);
+    if (problem && !shipped && !g_file_test(name, G_FILE_TEST_EXISTS))
+        fprintf(errors, "millrace: error: '%s' is not a shipped profile (--help lists them). %s\n",
+                name, problem);
+    else if (problem)
+        fprintf(errors, "millrace: error: profile %s: %s\n", name, problem);
+    return !problem;
+}
+
+json_t *mapper_describe_profile(Arena *arena, const Profile *profile) {
+    g_autofree char *name = g_utf8_make_valid(profile->model.name, -1);
+    json_t *document = json_pack("{si ss ss}", "version", PROFILE_VERSION, "name", name, "kind",
+                                 mr_device_kind_name(profile->model.kind));
+    const GPtrArray *fields = list_fields(arena, arena_copy(arena, profile, sizeof *profile));
+    FOR_EACH (const Field, field, fields) {
+        if (field->whole && *field->whole)
+            json_object_set_new(document, field->key,
+                                json_integer(mr_least(*field->whole, INT32_MAX)));
+        if (field->figure && *field->figure)
+            json_object_set_new(document, field->key, json_real(*field->figure));
+    }
+    return document;
+}
+
+Profile mapper_profile_of(const MrDeviceModel *model) {
+    Profile profile = {.model = *model};
+    mapper_assume_figures(&profile);
+    return profile;
+}
+
+Profile mapper_host_profile(const Profile *profile) {
+    Profile host = *profile;
+    host.model = (MrDeviceModel){"host",
+                                 MR_DEVICE_HOST,
+                                 .compute_units = 1,
+                                 .local_memory_bytes = 512 << 10,
+                                 .warp_width = 1,
+                                 .max_work_group_size = 1,
+                                 .constant_memory_bytes = INT64_MAX};
+    return host;
+}

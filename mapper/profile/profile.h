@@ -1,0 +1,29 @@
+/* Profiles as JSON. */
+#ifndef MAPPER_PROFILE_PROFILE_H
+#define MAPPER_PROFILE_PROFILE_H
+
+#include "mapper/profile/prices.h"
+#include "support/arena.h"
+
+#include <jansson.h>
+
+/* Takes the name of a shipped profile, or a path. Reports a failure on the stream. */
+bool mapper_read_profile(Arena *arena, const char *name, Profile *profile, FILE *errors);
+
+/* Returns NULL and says what is wrong, if the file cannot be read or is not JSON. */
+json_t *mapper_load_json(Arena *arena, const char *path, const char **problem);
+
+/* Returns what is wrong, or NULL. Warns on the stream of keys that mean nothing. */
+const char *mapper_parse_profile(Arena *arena, const char *name, json_t *document, Profile *profile,
+                                 FILE *warnings);
+
+/* Without `sources`. Figures that are 0 are left out. */
+json_t *mapper_describe_profile(Arena *arena, const Profile *profile);
+
+/* With assumed figures. */
+Profile mapper_profile_of(const MrDeviceModel *model);
+
+/* One core of the profile's host, running plain C. */
+Profile mapper_host_profile(const Profile *profile);
+
+#endif

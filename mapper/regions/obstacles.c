@@ -1,0 +1,151 @@
+/* What keeps a node out of the kernels. */
+#include "ir/analysis/nesting.h"
+#include "mapper/regions/regions.h"
+
+#include <math.h>
+
+enum {
+    LARGEST_PARALLEL_FIRING = 1 << 19, /* scalars; each SIMD lane needs a copy */
+    MOST_REPEATED = 1 << 17,           /* scalars */
+    MOST_BEFORE_KERNELS = 1 << 22,     /* scalars that pass before counters settle */
+    MOST_SETTINGS = 1 << 16,           /* scalars, which every launch takes along */
+    DEEPEST_NESTING =
+        100, /* a level may take two brackets, of the 256 that OpenCL compilers allow */
+};
+
+bool mapper_is_sink(const IrNode *node) {
+    const IrChannel *output = node->outputs->len ? node->outputs->pdata[0] : NULL;
+    return (node->filter || node->kind == MR_WRITER) &&
+           (!output || (output->flow.steady.push == 0 && !output->flow.pushes_vary));
+}
+
+bool *mapper_find_ordered(Arena *arena, const IrGraph *graph) {
+    int drawing = 0;
+    FOR_EACH (const IrNode, node, graph->nodes)
+        drawing += node->filter && node->filter->draws;
+    bool *ordered = ARENA_ARRAY(arena, bool, graph->nodes->len);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        ordered[node->id] =
+            node->filter && (node->filter->calls_natives || (node->filter->draws && drawing > 1));
+    return ordered;
+}
+
+static const char *carries_state(Arena *arena, const IrFilter *filter, const char *obstacle) {
+    return arena_format(arena, "carries '%s' (line %d) from one firing to the next%s",
+                        filter->state_field, filter->state_line, obstacle);
+}
+
+static const char *why_sequential(Arena *arena, const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    if (node->in_loop)
+        return "is in a feedback loop";
+    if (ir_filter_is_dynamic(filter))
+        return "has a dynamic rate";
+    if (filter && filter->sends->len)
+        return "sends messages";
+    if (filter && filter->prints)
+        return "prints";
+    if (filter && (filter->draws || filter->calls_natives))
+        return filter->draws ? "calls random()" : "calls a native function";
+    if (filter && filter->needs_stack)
+        return "recurses or sizes an array at run time";
+    if (filter && filter->state != IR_STATE_NONE && !filter->removal)
+        return carries_state(arena, filter, filter->obstacle ? filter->obstacle : "");
+    if (filter && !filter->removal && filter->code->state_length > MOST_SETTINGS)
+        return arena_format(arena, "has settings of more than %d values", MOST_SETTINGS);
+    if (filter && ir_nesting(filter->code->bodies[MR_WORK].block) > DEEPEST_NESTING)
+        return "nests too deeply for an OpenCL compiler";
+    if (node->repetitions == 0)
+        return "does not fire in the steady state";
+    int64_t scalars = filter ? filter->local_scalars : 0;
+    FOR_EACH (const IrChannel, input, node->inputs) {
+        if (input->flow.steady.pop == 0 && input->flow.steady.peek > 0)
+            return "peeks without popping";
+        scalars += input->flow.steady.peek;
+    }
+    FOR_EACH (const IrChannel, output, node->outputs)
+        scalars += output->flow.steady.push;
+    return scalars > LARGEST_PARALLEL_FIRING
+               ? arena_format(arena, "holds more than %d values in one firing",
+                              LARGEST_PARALLEL_FIRING)
+               : NULL;
+}
+
+/* What the parallel nodes up to one must repeat for it to start anywhere. */
+typedef struct {
+    double iterations;
+    double traffic; /* of their busiest channel, in an iteration */
+} Lookback;
+
+/* Every launch repeats a filter's memory, and with it all that leads up to that. */
+static const char *why_too_costly(Arena *arena, const IrNode *node, Lookback *lookbacks) {
+    Lookback own = {0};
+    FOR_EACH (const IrChannel, input, node->inputs) {
+        const Lookback before = lookbacks[input->producer->id];
+        own.iterations = MAX(own.iterations, before.iterations);
+        own.traffic = fmax(fmax(own.traffic, before.traffic),
+                           (double)node->repetitions * input->flow.steady.pop);
+    }
+    const IrRemoval *removal = node->filter ? node->filter->removal : NULL;
+    if (removal) {
+        const double repetitions = (double)node->repetitions;
+        const double start = removal->steady / repetitions;
+        own.iterations += (removal->memory + removal->block - 1) / repetitions;
+        if ((own.iterations > 2 && own.iterations * own.traffic > MOST_REPEATED) ||
+            (start > 2 && start * own.traffic > MOST_BEFORE_KERNELS))
+            return carries_state(arena, node->filter,
+                                 ", and looks too far back to run in parallel");
+    }
+    lookbacks[node->id] = own;
+    return NULL;
+}
+
+static void add_reason(Placement *placement, const char *reason) {
+    placement->reason = placement->reason ? placement->reason : reason;
+}
+
+/* Such a receiver can run only a little ahead of its sender, so the way between them is a loop. */
+static void close_loop(Arena *arena, const IrGraph *graph, const MrRoute *route,
+                       Placement *placements) {
+    const char *sender = ir_graph_node(graph, route->sender)->name;
+    add_reason(&placements[route->receiver],
+               arena_format(arena, "waits for messages from %s, downstream", sender));
+    const char *between = arena_format(arena, "lies between %s and a receiver upstream", sender);
+    for (int32_t i = 0; i < route->channel_count; i++)
+        add_reason(&placements[((const IrChannel *)graph->channels->pdata[route->channels[i]])
+                                   ->producer->id],
+                   between);
+}
+
+bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *placements) {
+    const bool on_demand = ir_graph_runs_on_demand(graph);
+    Lookback *lookbacks = ARENA_ARRAY(arena, Lookback, graph->nodes->len);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        if (node->kind != MR_READER && node->kind != MR_WRITER)
+            placements[node->id].reason = why_sequential(arena, node);
+        if (!placements[node->id].reason)
+            placements[node->id].reason = why_too_costly(arena, node, lookbacks);
+        placements[node->id].is_receiver = node->filter && node->filter->code->state_length > 0 &&
+                                           !node->filter->removal && !placements[node->id].reason;
+        if (on_demand && node->filter && mapper_is_sink(node))
+            add_reason(&placements[node->id], "is a sink, whose firings set the pace");
+    }
+    FOR_EACH (const MrRoute, route, graph->routes) {
+        placements[route->receiver].is_receiver = true;
+        if (route->is_upstream)
+            close_loop(arena, graph, route, placements);
+    }
+    /* A run on demand keeps the order by itself. */
+    bool *together =
+        on_demand ? ARENA_ARRAY(arena, bool, graph->nodes->len) : mapper_find_ordered(arena, graph);
+    bool *before = arena_copy(arena, together, sizeof *together * graph->nodes->len);
+    ir_graph_spread(graph, together, false, true, NULL);
+    ir_graph_spread(graph, before, true, true, NULL);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        together[node->id] &= before[node->id];
+        if (together[node->id])
+            add_reason(&placements[node->id],
+                       "lies between filters whose calls must keep their order");
+    }
+    return together;
+}

@@ -1,0 +1,223 @@
+/* Regions are levels: even ones parallel, odd ones sequential. Each node takes the lowest level of
+ * its kind that its inputs allow, which makes every region convex and as large as it can be. */
+#include "mapper/regions/regions.h"
+
+enum { MOST_PARALLEL_REGIONS = 32 }; /* each takes a thread, and so does the one after it */
+
+/* A parallel level is divided further by teams: nodes that no static rate ties together cannot
+ * share a launch, and a receiver's launches end where its messages arrive. */
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    Placement *placements;
+    int *levels, *teams; /* by node */
+} Leveller;
+
+static bool is_file(const IrNode *node) {
+    return node->kind == MR_READER || node->kind == MR_WRITER;
+}
+
+static int lowest_level(const Leveller *leveller, const IrNode *node, int level) {
+    const bool sequential = leveller->placements[node->id].reason;
+    FOR_EACH (const IrChannel, input, node->inputs) {
+        const int32_t producer = input->producer->id;
+        const bool is_apart = !is_file(input->producer) && leveller->levels[producer] % 2 == 0 &&
+                              leveller->teams[producer] != leveller->teams[node->id];
+        if (producer < node->id)
+            level = MAX(level, leveller->levels[producer] + is_apart);
+    }
+    return level + (level % 2 != sequential);
+}
+
+/* What depends on no input moves down to its consumers, where it costs no transfer. */
+static void sink_constants(const Leveller *leveller) {
+    const IrGraph *graph = leveller->graph;
+    int *levels = leveller->levels;
+    bool *constant = ARENA_ARRAY(leveller->arena, bool, graph->nodes->len);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        constant[node->id] = !is_file(node) && levels[node->id] == 0;
+        FOR_EACH (const IrChannel, input, node->inputs)
+            constant[node->id] &= constant[input->producer->id];
+    }
+    for (int64_t id = graph->nodes->len - 1; id >= 0; id--) {
+        int level = INT_MAX;
+        FOR_EACH (const IrChannel, output, ir_graph_node(graph, id)->outputs)
+            level = MIN(level, levels[output->consumer->id] -
+                                   (leveller->teams[output->consumer->id] != leveller->teams[id]));
+        if (constant[id] && level > 0 && level < INT_MAX)
+            levels[id] = level - level % 2;
+    }
+}
+
+/* Gives the highest level of the nodes that go `together`, which start at `floor`. */
+static int raise_levels(const Leveller *leveller, const bool *together, int floor) {
+    int highest = 0;
+    FOR_EACH (const IrNode, node, leveller->graph->nodes) {
+        leveller->levels[node->id] =
+            node->kind == MR_READER ? 0
+                                    : lowest_level(leveller, node, together[node->id] ? floor : 0);
+        highest = MAX(highest, together[node->id] ? leveller->levels[node->id] : 0);
+    }
+    return highest;
+}
+
+/* Orders the regions. */
+static int64_t key_of(const Leveller *leveller, const IrNode *node) {
+    const int level = leveller->levels[node->id];
+    return (int64_t)level << 32 | (level % 2 ? 0 : leveller->teams[node->id]);
+}
+
+static void assign_levels(const Leveller *leveller, const bool *together) {
+    raise_levels(leveller, together, raise_levels(leveller, together, 0));
+    sink_constants(leveller);
+    /* Splitters and joiners alone are not worth a kernel. */
+    g_autoptr(GHashTable) computing = g_hash_table_new(g_int64_hash, g_int64_equal);
+    FOR_EACH (const IrNode, node, leveller->graph->nodes)
+        if (node->filter && node->outputs->len)
+            g_hash_table_add(computing,
+                             ARENA_COPY(leveller->arena, int64_t, key_of(leveller, node)));
+    FOR_EACH (const IrNode, node, leveller->graph->nodes)
+        leveller->levels[node->id] |=
+            !g_hash_table_contains(computing, &(int64_t){key_of(leveller, node)});
+}
+
+/* A block of firings runs whole, so all of it needs real input. */
+static void find_memory(const IrNode *node, Placement *placement, int64_t *settled) {
+    const IrRemoval *removal = node->filter ? node->filter->removal : NULL;
+    *settled = ir_node_has_prework(node);
+    if (!removal)
+        return;
+    const int64_t ahead = node->startup - placement->earliest;
+    placement->memory =
+        removal->memory + mr_divide_up(ahead, removal->block) * removal->block - ahead;
+    *settled = mr_most(*settled, removal->steady - removal->memory);
+}
+
+static void find_history(Region *region, const Regions *regions) {
+    for (guint i = region->nodes->len; i-- > 0;) {
+        const IrNode *node = region->nodes->pdata[i];
+        Placement *placement = &regions->placements[node->id];
+        placement->earliest = node->startup;
+        FOR_EACH (const IrChannel, output, node->outputs)
+            if (regions->placements[output->consumer->id].region == region &&
+                output->flow.steady.push > 0)
+                placement->earliest =
+                    mr_least(placement->earliest,
+                             mr_flow_writer_of(&output->flow, regions->earliest_reads[output->id]));
+        int64_t settled = 0;
+        find_memory(node, placement, &settled);
+        const int64_t restart = placement->earliest - placement->memory;
+        FOR_EACH (const IrChannel, input, node->inputs)
+            regions->earliest_reads[input->id] = mr_flow_reads_at(&input->flow, restart);
+        region->first_iteration =
+            mr_most(region->first_iteration, mr_divide_up(settled - restart, node->repetitions));
+    }
+}
+
+static const char *explain(Arena *arena, const Region *region, const Placement *placements) {
+    const IrNode *first = NULL;
+    int count = 0;
+    FOR_EACH (const IrNode, node, region->nodes) {
+        if (!placements[node->id].reason || (!node->filter && !node->in_loop))
+            continue;
+        first = first ? first : node;
+        count += node->filter != NULL;
+    }
+    if (!first)
+        return "It computes nothing that a kernel could: it only routes or drops items.";
+    const char *others = count > 1 ? arena_format(arena, ", and %d more filter%s sequential",
+                                                  count - 1, count > 2 ? "s are" : " is")
+                                   : "";
+    return arena_format(arena, "%s %s%s.", first->filter ? first->name : first->path,
+                        placements[first->id].reason, others);
+}
+
+static gint compare_places(gconstpointer first, gconstpointer second, gpointer leveller) {
+    const IrNode *a = *(IrNode *const *)first;
+    const IrNode *b = *(IrNode *const *)second;
+    const int64_t lead = key_of(leveller, a) - key_of(leveller, b);
+    return lead ? (lead > 0) - (lead < 0) : a->id - b->id;
+}
+
+static Regions *group_levels(Leveller *leveller) {
+    Arena *arena = leveller->arena;
+    Regions *regions =
+        ARENA_COPY(arena, Regions, arena_list(arena), leveller->placements,
+                   ARENA_ARRAY(arena, int64_t, leveller->graph->channels->len), arena_list(arena));
+    g_autoptr(GPtrArray) nodes = g_ptr_array_copy(leveller->graph->nodes, NULL, NULL);
+    g_ptr_array_sort_with_data(nodes, compare_places, leveller);
+    Region *last = NULL;
+    FOR_EACH (IrNode, node, nodes) {
+        if (is_file(node))
+            continue;
+        if (!last || key_of(leveller, node) != key_of(leveller, last->nodes->pdata[0])) {
+            last = ARENA_COPY(arena, Region, (int32_t)regions->list->len,
+                              leveller->levels[node->id] % 2 == 0, .nodes = arena_list(arena),
+                              .span = 1);
+            g_ptr_array_add(regions->list, last);
+        }
+        g_ptr_array_add(last->nodes, node);
+        last->operations += node->filter ? (double)node->repetitions * node->filter->operations : 0;
+        regions->placements[node->id].region = last;
+        regions->placements[node->id].memory = 0;
+    }
+    FOR_EACH (Region, region, regions->list) {
+        if (region->parallel)
+            find_history(region, regions);
+        else
+            region->reason = explain(arena, region, regions->placements);
+    }
+    return regions;
+}
+
+static gint compare_work(gconstpointer first, gconstpointer second) {
+    const Region *a = *(Region *const *)first;
+    const Region *b = *(Region *const *)second;
+    return a->operations != b->operations
+               ? (a->operations < b->operations) - (a->operations > b->operations)
+               : a->id - b->id;
+}
+
+/* Returns whether there were too many. */
+static bool demote_lightest(const Regions *regions) {
+    g_autoptr(GPtrArray) parallel = g_ptr_array_new();
+    FOR_EACH (Region, region, regions->list)
+        if (region->parallel)
+            g_ptr_array_add(parallel, region);
+    g_ptr_array_sort(parallel, compare_work);
+    for (guint i = MOST_PARALLEL_REGIONS; i < parallel->len; i++)
+        FOR_EACH (const IrNode, node, ((const Region *)parallel->pdata[i])->nodes)
+            regions->placements[node->id].reason =
+                "is among the lightest of too many parallel regions";
+    return parallel->len > MOST_PARALLEL_REGIONS;
+}
+
+static Leveller new_leveller(Arena *arena, const IrGraph *graph) {
+    const guint count = graph->nodes->len;
+    return (Leveller){arena, graph, ARENA_ARRAY(arena, Placement, count),
+                      ARENA_ARRAY(arena, int, count), ARENA_ARRAY(arena, int, count)};
+}
+
+const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph) {
+    Leveller leveller = new_leveller(arena, graph);
+    const bool *together = mapper_find_sequential(arena, graph, leveller.placements);
+    const bool has_parts = ir_graph_runs_on_demand(graph);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        leveller.teams[node->id] = leveller.placements[node->id].is_receiver
+                                       ? graph->part_count + node->id
+                                   : has_parts ? node->part
+                                               : 0;
+    for (;;) {
+        assign_levels(&leveller, together);
+        const Regions *regions = group_levels(&leveller);
+        if (!demote_lightest(regions))
+            return regions;
+    }
+}
+
+const Regions *mapper_single_region(Arena *arena, const IrGraph *graph) {
+    Leveller leveller = new_leveller(arena, graph);
+    for (guint i = 0; i < graph->nodes->len; i++)
+        leveller.levels[i] = 1;
+    return group_levels(&leveller);
+}

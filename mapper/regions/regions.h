@@ -1,0 +1,65 @@
+/* The division of a graph into sequential and parallel regions, which holds for every device. */
+#ifndef MAPPER_REGIONS_REGIONS_H
+#define MAPPER_REGIONS_REGIONS_H
+
+#include "ir/graph/graph.h"
+
+typedef struct {
+    int32_t id;
+    bool parallel;
+    GPtrArray *nodes;        /* IrNode, in the graph's order */
+    int64_t first_iteration; /* the first that depends on no prework */
+    const char *reason;      /* why it is sequential */
+    double operations;       /* in one iteration, roughly */
+    int64_t span;            /* iterations of the graph as written in one of its nodes' own */
+} Region;
+
+/* How a node of a rewritten graph keeps pace with the graph as written. */
+typedef struct {
+    int64_t popped, pushed; /* in one iteration of that graph */
+    /* The real input of a launch, from the start of the first window; the end moves on with each
+     * iteration. */
+    int64_t real_from, real_to;
+    /* In firings as written: one of its own, the number of the first, and an iteration. */
+    int64_t block, number, firings;
+} Pace;
+
+typedef struct {
+    const Region *region; /* NULL for readers and writers */
+    const char *reason;   /* why the node itself cannot be parallel, or NULL */
+    bool is_receiver;     /* it has settings, or messages come to it */
+    int64_t earliest;     /* the first firing that the region's output of iteration 0 depends on */
+    int64_t memory;       /* firings before that which it runs again, to refill its state */
+    Pace pace;
+} Placement;
+
+typedef struct {
+    GPtrArray *list;         /* Region; data flows only to the same or a later one */
+    Placement *placements;   /* by node */
+    int64_t *earliest_reads; /* by channel: the first position that iteration 0 depends on */
+    GPtrArray *remarks;      /* sentences on what was rewritten */
+} Regions;
+
+const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph);
+
+/* One sequential region that holds everything, as the interpreter wants it. */
+const Regions *mapper_single_region(Arena *arena, const IrGraph *graph);
+
+/* sequential.c: gives each node that cannot be parallel its reason. Returns, by node, those that
+ * must share one region to keep the order of their calls. */
+bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *placements);
+
+/* sequential.c: by node, whether its calls must keep their order among those of other filters. */
+bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);
+
+/* sequential.c: whether it is a filter or writer that pushes nothing. */
+bool mapper_is_sink(const IrNode *node);
+
+/* gangs.c: sets the nodes' gangs. Comes after code is shared. */
+void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *regions);
+
+/* describe.c: fills in the run time's tables, all but the filters' code and state and the plans. */
+MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *regions,
+                          MrNode **nodes);
+
+#endif

@@ -1,0 +1,114 @@
+/* Finds runs of a pipeline whose values can pass from filter to filter in registers. */
+#include "ir/graph/balance.h"
+#include "ir/interpret/value_graph.h"
+#include "ir/transform/make_filter.h"
+#include "mapper/rewrite/rewrite.h"
+
+enum {
+    LONGEST_CHAIN = 16,
+    LARGEST_FIRING = 2048, /* scalars on a channel */
+    CHAIN_BUDGET = 1000000,
+    GRAPH_BUDGET = 6000000, /* expressions */
+};
+
+static MrRates rates_of(const IrNode *node) {
+    return node->filter->phases[MR_WORK].rates;
+}
+
+static bool can_join(const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    if (!filter || filter->risky || filter->code->state_length || !rates_of(node).pop ||
+        !rates_of(node).push || rates_of(node).peek != rates_of(node).pop)
+        return false;
+    for (int part = 0; part < IR_CLOCK_COUNT; part++)
+        if (filter->code->bodies[MR_WORK].clock[part])
+            return false;
+    return true;
+}
+
+static const IrNode *next_in_chain(const Regions *regions, const IrNode *node) {
+    const IrChannel *output = node->outputs->pdata[0];
+    const IrNode *next = output->consumer;
+    return regions->placements[next->id].region == regions->placements[node->id].region &&
+                   can_join(next) &&
+                   mr_flow_writes_at(&output->flow, node->startup) ==
+                       mr_flow_reads_at(&output->flow, next->startup)
+               ? next
+               : NULL;
+}
+
+/* With no `arena`, it only says whether the nodes can run as one. */
+static bool fuse(Arena *arena, const IrNode *const *nodes, int count, int64_t *budget,
+                 Chain *chain) {
+    g_autoptr(Arena) scratch = arena_new();
+    int64_t scale = nodes[0]->repetitions;
+    for (int i = 1; i < count; i++)
+        scale = ir_greatest_common_divisor(scale, nodes[i]->repetitions);
+    for (int i = 0; i < count; i++)
+        if (nodes[i]->repetitions / scale * MAX(rates_of(nodes[i]).pop, rates_of(nodes[i]).push) >
+            LARGEST_FIRING)
+            return false;
+    IrDataflow flow = ir_dataflow(scratch, budget);
+    MrRates rates = {.pop = (int32_t)(nodes[0]->repetitions / scale * rates_of(nodes[0]).pop)};
+    rates.peek = rates.pop;
+    const IrValue **values = ARENA_ARRAY(scratch, const IrValue *, rates.pop);
+    for (int i = 0; i < count; i++) {
+        const MrRates own = rates_of(nodes[i]);
+        const int64_t firings = nodes[i]->repetitions / scale;
+        rates.push = (int32_t)firings * own.push;
+        const IrValue **outputs = ARENA_ARRAY(scratch, const IrValue *, rates.push);
+        for (int64_t firing = 0; firing < firings; firing++)
+            if (!ir_dataflow_fire(&flow, nodes[i]->filter->code->bodies[MR_WORK],
+                                  values + firing * own.pop, (int32_t)firing * own.pop,
+                                  outputs + firing * own.push))
+                return false;
+        values = outputs;
+    }
+    IrBody body = {0};
+    if (!ir_reroll(arena, &flow, values, rates, &body))
+        return false;
+    if (arena)
+        *chain = (Chain){nodes[0], nodes[count - 1],
+                         ir_derive_filter(arena,
+                                          arena_format(arena, "%s_to_%s", nodes[0]->name,
+                                                       nodes[count - 1]->name),
+                                          rates, body)};
+    return true;
+}
+
+static int count_computing(const IrNode *const *nodes, int count) {
+    int computing = 0;
+    for (int i = 0; i < count; i++)
+        computing += !nodes[i]->filter->sources;
+    return computing;
+}
+
+/* Gives how many nodes the longest chain from the first has. Moves alone need no trying. */
+static int grow(const Regions *regions, const IrNode **nodes, int64_t *budget) {
+    int count = 1;
+    while (count < LONGEST_CHAIN && (nodes[count] = next_in_chain(regions, nodes[count - 1])) &&
+           (count_computing(nodes, count + 1) < 2 || fuse(NULL, nodes, count + 1, budget, NULL)))
+        count++;
+    return count;
+}
+
+GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions *regions) {
+    GPtrArray *chains = arena_list(arena);
+    int64_t left = GRAPH_BUDGET;
+    for (int64_t id = 0; id < graph->nodes->len && left > 0; id++) {
+        const IrNode *nodes[LONGEST_CHAIN] = {ir_graph_node(graph, id)};
+        const Region *region = regions->placements[id].region;
+        if (nodes[0]->id != id || !region || !region->parallel || !can_join(nodes[0]))
+            continue;
+        int64_t budget = CHAIN_BUDGET;
+        const int count = grow(regions, nodes, &budget);
+        left -= CHAIN_BUDGET - budget;
+        Chain chain = {0};
+        if (count_computing(nodes, count) < 2 ||
+            !fuse(arena, nodes, count, &(int64_t){CHAIN_BUDGET}, &chain))
+            continue;
+        g_ptr_array_add(chains, arena_copy(arena, &chain, sizeof chain));
+        id = nodes[count - 1]->id;
+    }
+    return chains;
+}

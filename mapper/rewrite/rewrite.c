@@ -1,0 +1,227 @@
+#include "mapper/rewrite/rewrite.h"
+
+#include "ir/graph/balance.h"
+
+typedef struct {
+    Arena *arena;
+    const IrGraph *written;
+    IrGraph *graph;
+    Regions *regions;
+    GHashTable *remarked;
+} Rewriter;
+
+/* What runs in place of the nodes from `first` to `last`. */
+typedef struct {
+    const IrNode *first, *last;
+    IrFilter *filter;
+    int64_t reads_at, writes_at; /* of its first firing after start-up */
+} Replacement;
+
+static GPtrArray *copy_list(Arena *arena, const GPtrArray *list, size_t size) {
+    GPtrArray *copies = arena_list(arena);
+    FOR_EACH (const void, item, list)
+        g_ptr_array_add(copies, arena_copy(arena, item, size));
+    return copies;
+}
+
+static GPtrArray *find_channels(const Rewriter *rewriter, const GPtrArray *written) {
+    GPtrArray *channels = arena_list(rewriter->arena);
+    FOR_EACH (const IrChannel, channel, written)
+        g_ptr_array_add(channels, rewriter->graph->channels->pdata[channel->id]);
+    return channels;
+}
+
+static Rewriter copy_graph(Arena *arena, const IrGraph *written, const Regions *regions) {
+    IrGraph *graph = arena_copy(arena, written, sizeof *written);
+    graph->nodes = copy_list(arena, written->nodes, sizeof(IrNode));
+    graph->channels = copy_list(arena, written->channels, sizeof(IrChannel));
+    Regions *copy =
+        ARENA_COPY(arena, Regions, copy_list(arena, regions->list, sizeof(Region)),
+                   arena_copy(arena, regions->placements, sizeof(Placement) * graph->nodes->len),
+                   regions->earliest_reads, arena_list(arena));
+    const Rewriter rewriter = {arena, written, graph, copy,
+                               arena_map(arena, g_str_hash, g_str_equal)};
+    FOR_EACH (IrNode, node, graph->nodes) {
+        Placement *placement = &copy->placements[node->id];
+        placement->region = placement->region ? copy->list->pdata[placement->region->id] : NULL;
+        node->inputs = find_channels(&rewriter, node->inputs);
+        node->outputs = find_channels(&rewriter, node->outputs);
+    }
+    FOR_EACH (IrChannel, channel, graph->channels) {
+        channel->producer = ir_graph_node(graph, channel->producer->id);
+        channel->consumer = ir_graph_node(graph, channel->consumer->id);
+    }
+    return rewriter;
+}
+
+static void remark(const Rewriter *rewriter, const char *text) {
+    if (g_hash_table_add(rewriter->remarked, (gpointer)text))
+        g_ptr_array_add(rewriter->regions->remarks, (gpointer)text);
+}
+
+static const MrFlow *only_flow(const GPtrArray *channels) {
+    return &((const IrChannel *)channels->pdata[0])->flow;
+}
+
+/* Makes a node do the work of those from the id `first` up to its own. Its start-up becomes one
+ * firing, whose rates place the rest. */
+static void take_over(const Rewriter *rewriter, int32_t first, IrNode *node,
+                      Replacement replacement) {
+    node->inputs = ir_graph_node(rewriter->graph, first)->inputs;
+    node->kind = MR_FILTER;
+    node->filter = replacement.filter;
+    node->name = node->filter->code->name;
+    node->startup = 1;
+    for (int32_t id = first; id < node->id; id++)
+        rewriter->graph->nodes->pdata[id] = node;
+    ir_graph_update_rates(node);
+    FOR_EACH (IrChannel, output, node->outputs)
+        output->flow.first.push = (int32_t)replacement.writes_at - output->flow.enqueued;
+    FOR_EACH (IrChannel, input, node->inputs) {
+        input->consumer = node;
+        input->flow.consumer = node->id;
+        input->flow.first.pop = (int32_t)replacement.reads_at;
+    }
+}
+
+/* Of nodes as written. */
+static void replace(const Rewriter *rewriter, Replacement replacement) {
+    const IrNode *first = replacement.first;
+    const IrNode *last = replacement.last;
+    const MrRates rates = replacement.filter->phases[MR_WORK].rates;
+    IrNode *node = ir_graph_node(rewriter->graph, last->id);
+    take_over(rewriter, first->id, node, replacement);
+    Placement *placement = &rewriter->regions->placements[node->id];
+    Pace *pace = &placement->pace;
+    placement->earliest += node->startup - last->startup;
+    pace->pushed = last->repetitions * only_flow(last->outputs)->steady.push;
+    FOR_EACH (IrChannel, input, node->inputs) {
+        const MrFlow *flow = only_flow(first->inputs);
+        pace->popped = first->repetitions * flow->steady.pop;
+        pace->real_from = rewriter->regions->earliest_reads[input->id] - replacement.reads_at;
+        pace->real_to =
+            mr_flow_reads_at(flow, first->startup - 1) + flow->steady.peek - replacement.reads_at;
+    }
+    Region *region = rewriter->regions->list->pdata[placement->region->id];
+    const int64_t span = rates.push / ir_greatest_common_divisor(rates.push, pace->pushed);
+    region->span *= span / ir_greatest_common_divisor(span, region->span);
+}
+
+static const char *name_of(Arena *arena, const IrNode *node) {
+    return arena_format(arena, "%s (line %d)", node->name, node->location.line);
+}
+
+static void combine(const Rewriter *rewriter, const Combination *combination) {
+    Arena *arena = rewriter->arena;
+    const IrLinear *form = combination->form;
+    const IrNode *first = NULL;
+    const IrNode *last = NULL;
+    int count = 0;
+    for (int32_t id = combination->first->id; id <= combination->last->id; id++) {
+        const IrNode *node = ir_graph_node(rewriter->written, id);
+        count += node->filter != NULL;
+        last = node->filter ? node : last;
+        first = first ? first : last;
+    }
+    g_assert(first && last);
+    const char *name =
+        count == 1 ? first->name : arena_format(arena, "%s_to_%s", first->name, last->name);
+    const IrConvolution convolution = combination->convolution;
+    int32_t behind = 0;
+    IrFilter *filter = convolution.points
+                           ? ir_convolution_filter(arena, name, form, convolution, &behind)
+                           : ir_linear_filter(arena, name, form);
+    replace(rewriter, (Replacement){combination->first, combination->last, filter,
+                                    form->reads_at - behind, form->writes_at});
+    remark(rewriter,
+           arena_format(
+               arena, "%s %s.",
+               count == 1
+                   ? arena_format(arena, "%s is linear, and runs", name_of(arena, first))
+                   : arena_format(arena, "The %d filters from %s to %s are linear, and run as one",
+                                  count, name_of(arena, first), name_of(arena, last)),
+               convolution.points ? arena_format(arena, "by FFTs of %d points", convolution.points)
+                                  : arena_format(arena, "with %.0f multiply-adds for %d value%s",
+                                                 ir_linear_cost(form), form->rates.push,
+                                                 form->rates.push == 1 ? "" : "s")));
+}
+
+static void remove_state(const Rewriter *rewriter, const IrNode *node) {
+    const IrRemoval *removal = node->filter->removal;
+    remark(rewriter, arena_format(rewriter->arena, "%s %s.", name_of(rewriter->arena, node),
+                                  removal->remark));
+    if (ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
+        return;
+    const int64_t reads_at =
+        node->inputs->len
+            ? mr_flow_reads_at(only_flow(node->inputs), node->startup) - removal->behind
+            : 0;
+    replace(rewriter, (Replacement){node, node, removal->stateless, reads_at,
+                                    mr_flow_writes_at(only_flow(node->outputs), node->startup)});
+    Pace *pace = &rewriter->regions->placements[node->id].pace;
+    pace->block = removal->block;
+    pace->number = node->startup - removal->settle;
+    pace->firings = node->repetitions;
+}
+
+/* A region's own iteration spans as many of the graph's as its blocks need. */
+static void list_nodes(const Rewriter *rewriter, Region *region) {
+    const GPtrArray *written = region->nodes;
+    region->nodes = arena_list(rewriter->arena);
+    FOR_EACH (const IrNode, old, written) {
+        IrNode *node = ir_graph_node(rewriter->graph, old->id);
+        if (node->id != old->id)
+            continue;
+        const int64_t pushed = rewriter->regions->placements[node->id].pace.pushed;
+        node->repetitions = pushed
+                                ? pushed * region->span / node->filter->phases[MR_WORK].rates.push
+                                : node->repetitions * region->span;
+        g_ptr_array_add(region->nodes, node);
+    }
+}
+
+/* The last node of each takes over the first one's input. */
+static void fuse_chains(const Rewriter *rewriter) {
+    IrGraph *graph = rewriter->graph;
+    const GPtrArray *chains = mapper_find_chains(rewriter->arena, graph, rewriter->regions);
+    FOR_EACH (const Chain, chain, chains) {
+        IrNode *node = ir_graph_node(graph, chain->last->id);
+        IrChannel *input = chain->first->inputs->pdata[0];
+        remark(rewriter, arena_format(rewriter->arena, "From %s to %s, values pass in registers.",
+                                      name_of(rewriter->arena, chain->first),
+                                      name_of(rewriter->arena, node)));
+        const MrFlow *output = only_flow(node->outputs);
+        const int64_t reads_at = mr_flow_reads_at(&input->flow, chain->first->startup);
+        const int64_t writes_at = mr_flow_writes_at(output, node->startup);
+        node->repetitions =
+            node->repetitions * output->steady.push / chain->filter->phases[MR_WORK].rates.push;
+        int32_t first = chain->first->id;
+        while (first > 0 && ir_graph_node(graph, first - 1) == chain->first)
+            first--;
+        take_over(rewriter, first, node,
+                  (Replacement){chain->first, node, chain->filter, reads_at, writes_at});
+    }
+    FOR_EACH (Region, region, rewriter->regions->list) {
+        const GPtrArray *before = region->nodes;
+        region->nodes = arena_list(rewriter->arena);
+        FOR_EACH (IrNode, node, before)
+            if (ir_graph_node(graph, node->id) == node)
+                g_ptr_array_add(region->nodes, node);
+    }
+}
+
+Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regions,
+                         bool is_for_gpu, bool chains) {
+    const Rewriter rewriter = copy_graph(arena, graph, regions);
+    const GPtrArray *combinations = mapper_combine(arena, graph, regions, is_for_gpu);
+    for (guint i = combinations->len; i-- > 0;)
+        combine(&rewriter, combinations->pdata[i]);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->filter && node->filter->removal && regions->placements[node->id].region->parallel)
+            remove_state(&rewriter, node);
+    FOR_EACH (Region, region, rewriter.regions->list)
+        list_nodes(&rewriter, region);
+    if (chains)
+        fuse_chains(&rewriter);
+    return (Rewritten){rewriter.graph, rewriter.regions};
+}

@@ -1,0 +1,148 @@
+#include "runtime/base/support.h"
+
+#include "common/flow.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct {
+    FILE *stream;
+    bool is_library;
+} Outlet;
+
+/* Messages come from everywhere, and each belongs to the run whose thread makes it. */
+static _Thread_local Outlet outlet;
+
+FILE *mr_messages(void) {
+    return outlet.stream ? outlet.stream : stderr;
+}
+
+void mr_divert_messages(FILE *stream, bool is_library) {
+    outlet = (Outlet){stream, is_library};
+}
+
+__attribute__((format(printf, 2, 0))) static void report(const char *severity, const char *format,
+                                                         va_list arguments) {
+    FILE *stream = mr_messages();
+    flockfile(stream);
+    if (!outlet.is_library)
+        fprintf(stream, "%s: ", program_invocation_short_name);
+    fprintf(stream, "%s: ", severity);
+    vfprintf(stream, format, arguments);
+    fputc('\n', stream);
+    funlockfile(stream);
+}
+
+bool mr_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("error", format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void mr_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("note", format, arguments);
+    va_end(arguments);
+}
+
+void mr_warning(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report("warning", format, arguments);
+    va_end(arguments);
+}
+
+void mr_print_json_string(FILE *stream, const char *text, bool is_utf8) {
+    fputc('"', stream);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        fprintf(stream,
+                *c < ' ' || (*c > '~' && !is_utf8) || *c == '"' || *c == '\\' ? "\\u%04x" : "%c",
+                *c);
+    fputc('"', stream);
+}
+
+_Noreturn void mr_give_up(const char *problem, const char *detail) {
+    outlet.stream = outlet.is_library ? outlet.stream : NULL;
+    mr_error("%s %s", problem, detail);
+    if (outlet.is_library)
+        pthread_exit(NULL);
+    _exit(MR_EXIT_FAULT);
+}
+
+static void *or_exit(void *memory, size_t bytes) {
+    if (memory)
+        return memory;
+    char detail[48];
+    snprintf(detail, sizeof detail, "(%zu bytes wanted)", bytes);
+    mr_give_up("out of memory", detail);
+}
+
+void *mr_zeroed(size_t count, size_t size) {
+    return or_exit(calloc(count ? count : 1, size), count * size);
+}
+
+void *mr_pages(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return or_exit(memory == MAP_FAILED ? NULL : memory, bytes);
+}
+
+int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, MR_STACK_BYTES);
+    const int failure = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    return failure;
+}
+
+typedef struct {
+    void *(*run)(void *);
+    void *argument;
+    Outlet outlet;
+} Start;
+
+static void *inherit_outlet(void *argument) {
+    const Start start = *(Start *)argument;
+    free(argument);
+    outlet = start.outlet;
+    return start.run(start.argument);
+}
+
+pthread_t mr_start_thread(void *(*run)(void *), void *argument) {
+    Start *start = MR_NEW(Start, 1);
+    *start = (Start){run, argument, outlet};
+    pthread_t thread;
+    const int failure = mr_try_thread(&thread, inherit_outlet, start);
+    if (failure)
+        mr_give_up("cannot start a thread:", strerror(failure));
+    return thread;
+}
+
+double mr_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void mr_doze(int64_t *slept) {
+    enum { SHORTEST = 10000, LONGEST = 1000000 };
+    const int64_t sleep = mr_least(mr_most(*slept / 4, SHORTEST), LONGEST);
+    nanosleep(&(struct timespec){.tv_nsec = sleep}, NULL);
+    *slept += sleep;
+}
+
+int mr_usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                           : (int)sysconf(_SC_NPROCESSORS_ONLN);
+}

@@ -1,0 +1,340 @@
+/* The loop of a run on demand: what fires next, when more iterations fall due, and when it ends. */
+#include "runtime/demand/demand.h"
+
+#include "runtime/base/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORTH_WRITING = 1 << 16 };           /* bytes, or scalars */
+static const double longest_silence = 0.02; /* seconds */
+
+static bool has_effect(const MrNode *node) {
+    return node->prints || node->is_ordered || node->is_sink;
+}
+
+static void open_text(MrPrinted *printed) {
+    printed->stream = mr_open_printed(&printed->text, &printed->size);
+}
+
+static void close_text(const MrPrinted *printed) {
+    if (printed->stream)
+        fclose(printed->stream);
+    free(printed->text);
+}
+
+static void start(MrDemand *demand, MrRun *run) {
+    const MrProgram *program = run->program;
+    const int32_t nodes = program->node_count;
+    const int32_t channels = program->channel_count;
+    *demand = (MrDemand){run,
+                         program,
+                         run->fired,
+                         MR_NEW(int64_t, nodes),
+                         mr_find_fed(program),
+                         MR_NEW(MrProgress, nodes),
+                         MR_NEW(MrPartProgress, program->part_count),
+                         MR_NEW(MrView, channels),
+                         MR_NEW(MrBuffer, channels),
+                         .spans = MR_NEW(MrRange, channels),
+                         .overfull = -1};
+    demand->mail = mr_mail_create(program, demand->fired, demand->limits, &run->services);
+    mr_batch_create(&demand->batch, program, mr_crew_first(&run->crew));
+    open_text(&demand->text);
+    for (int32_t part = 0; part < program->part_count; part++)
+        demand->parts[part] =
+            (MrPartProgress){program->parts[part].is_counted, .horizon = -1, .whole = MR_UNLIMITED};
+    for (int32_t id = 0; id < channels; id++) {
+        const int32_t length = program->channels[id].flow.enqueued;
+        demand->views[id].data = MR_NEW(MrScalar, length);
+        demand->buffers[id] = (MrBuffer){length, 0, length, length};
+        if (length)
+            memcpy(demand->views[id].data, program->channels[id].enqueued,
+                   sizeof(MrScalar) * length);
+    }
+    for (int32_t id = 0; id < nodes; id++) {
+        const MrNode *node = &program->nodes[id];
+        MrProgress *progress = &demand->nodes[id];
+        demand->limits[id] = node->repetitions ? MR_UNLIMITED : node->startup;
+        progress->is_exact = program->in_lockstep && has_effect(node);
+        if (node->prints)
+            open_text(&progress->printed);
+        if (node->is_dynamic)
+            progress->dynamic = mr_dynamic_create(demand, id);
+    }
+    for (int32_t i = 0; i < program->route_count; i++)
+        demand->nodes[program->routes[i].receiver].receives = true;
+}
+
+static void finish(MrDemand *demand) {
+    for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
+         node++) {
+        close_text(&node->printed);
+        if (node->dynamic)
+            mr_dynamic_destroy(node->dynamic);
+    }
+    for (int32_t id = 0; id < demand->program->channel_count; id++)
+        free(demand->views[id].data);
+    close_text(&demand->text);
+    mr_mail_destroy(demand->mail);
+    mr_batch_destroy(&demand->batch, demand->program);
+    free(demand->limits);
+    free(demand->is_fed);
+    free(demand->nodes);
+    free(demand->parts);
+    free(demand->views);
+    free(demand->buffers);
+    free(demand->spans);
+}
+
+static bool is_whole(MrDemand *demand, const MrPrinted *printed) {
+    if (fflush(printed->stream) == 0 && !ferror(printed->stream))
+        return true;
+    demand->is_lost = true;
+    return mr_error("out of memory for printed text");
+}
+
+/* Within an iteration prints go by position, so only the first printer's can go before it ends. */
+static void collect_prints(MrDemand *demand, bool from_all) {
+    for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
+         node++) {
+        if (!node->printed.stream)
+            continue;
+        if (is_whole(demand, &node->printed) && node->printed.size) {
+            fwrite(node->printed.text, node->printed.size, 1, demand->text.stream);
+            rewind(node->printed.stream);
+        }
+        if (!from_all)
+            return;
+    }
+}
+
+/* Writes each output that has at least so much waiting. */
+static void write_outputs(MrDemand *demand, int64_t least) {
+    const MrProgram *program = demand->program;
+    MrFiles *files = &demand->run->files;
+    collect_prints(demand, false);
+    if (!demand->is_lost && is_whole(demand, &demand->text) &&
+        (int64_t)demand->text.size >= least) {
+        const double start = mr_seconds();
+        demand->is_lost =
+            !mr_file_write(files->prints, demand->text.text, (int64_t)demand->text.size);
+        mr_note_writing(demand->run, start);
+        rewind(demand->text.stream);
+    }
+    for (int32_t id = 0; id < program->node_count && !demand->is_lost; id++) {
+        const MrNode *node = &program->nodes[id];
+        if (node->kind != MR_WRITER)
+            continue;
+        MrBuffer *buffer = &demand->buffers[node->channels[0]];
+        const int64_t count =
+            mr_flow_consumed(mr_input_of(program, node, 0), demand->fired[id]) - buffer->keep;
+        if (count < least)
+            continue;
+        const double start = mr_seconds();
+        demand->is_lost = !mr_file_write_scalars(
+            &files->list[id], mr_view_at(demand->views[node->channels[0]], buffer->keep), count);
+        mr_note_writing(demand->run, start);
+        buffer->keep += count;
+    }
+}
+
+static bool is_in_kernel(const MrProgram *program, int32_t id) {
+    const int32_t region = program->nodes[id].region;
+    return region >= 0 && program->regions[region].parallel;
+}
+
+/* Goes round the loops on the host first, so that the parallel regions get all there is at once. */
+static bool fire_ahead(MrDemand *demand) {
+    const MrProgram *program = demand->program;
+    const double started = mr_seconds();
+    bool moved = false;
+    for (bool again = true; again && demand->overfull < 0; moved |= again) {
+        again = false;
+        for (int32_t id = 0; id < program->node_count; id++)
+            if (!demand->nodes[id].is_exact && program->nodes[id].kind != MR_READER &&
+                !is_in_kernel(program, id))
+                again |= mr_step_node(demand, id);
+        if (again)
+            write_outputs(demand, WORTH_WRITING);
+    }
+    const double ended = mr_seconds();
+    demand->run->host_seconds += ended - started;
+    if (moved)
+        mr_timeline_add(demand->run->timeline, (MrSpan){MR_TRACK_HOST, -1, 0, "sequential filters",
+                                                        started, .end = ended});
+    for (int32_t region = 0; region < program->region_count; region++)
+        if (program->regions[region].parallel)
+            moved |= mr_step_region(demand, &demand->run->stages[region]);
+    return moved;
+}
+
+/* A read may wait for long, so it comes when nothing else can go on, after the output so far. */
+static bool read_input(MrDemand *demand) {
+    for (int32_t id = 0; id < demand->program->node_count; id++) {
+        if (demand->program->nodes[id].kind != MR_READER ||
+            demand->nodes[id].must <= demand->fired[id])
+            continue;
+        write_outputs(demand, 1);
+        return mr_step_reader(demand, id);
+    }
+    return false;
+}
+
+/* One at a time, and only with everything else at rest, so that no plan changes their order. */
+static bool fire_exactly(MrDemand *demand) {
+    for (int32_t id = 0; id < demand->program->node_count; id++)
+        if (demand->nodes[id].is_exact && mr_step_node(demand, id))
+            return true;
+    return false;
+}
+
+/* The earliest fault in a firing that the run needs, or -1. */
+static int32_t find_fault(const MrDemand *demand) {
+    int32_t found = -1;
+    for (int32_t id = 0; id < demand->program->node_count; id++) {
+        if (!demand->nodes[id].fault.site || demand->nodes[id].must <= demand->fired[id])
+            continue;
+        const MrNode *nodes = demand->program->nodes;
+        if (found < 0 || nodes[id].part != nodes[found].part ||
+            mr_iteration_of(&nodes[id], demand->fired[id]) <
+                mr_iteration_of(&nodes[found], demand->fired[found]))
+            found = id;
+    }
+    return found;
+}
+
+/* Returns whether any node is behind. */
+static bool survey_parts(MrDemand *demand) {
+    const MrProgram *program = demand->program;
+    for (MrPartProgress *part = demand->parts; part < demand->parts + program->part_count; part++)
+        part->is_behind = part->is_backed_up = part->is_fed = part->has_more = false;
+    bool is_behind = false;
+    for (int32_t id = 0; id < program->node_count; id++) {
+        const MrNode *node = &program->nodes[id];
+        MrPartProgress *part = &demand->parts[node->part];
+        const bool matters =
+            has_effect(node) || (demand->limits[id] != MR_UNLIMITED && !node->is_dynamic);
+        part->is_behind |= demand->fired[id] < demand->nodes[id].must;
+        part->is_fed |= demand->is_fed[id];
+        part->has_more |= demand->is_fed[id] && (matters || part->whole == MR_UNLIMITED) &&
+                          !mr_has_ended(demand, id);
+        is_behind |= part->is_behind;
+    }
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        const MrFlow *flow = &program->channels[id].flow;
+        if (mr_flow_is_dynamic(flow) &&
+            demand->buffers[id].available - demand->buffers[id].keep > WORTH_WRITING)
+            demand->parts[program->nodes[flow->producer].part].is_backed_up = true;
+    }
+    return is_behind;
+}
+
+/* When the sinks have had all the input, a filter with an effect still fires on what is left. */
+static bool count_unfinished_parts(MrDemand *demand) {
+    bool found = false;
+    for (int32_t id = 0; id < demand->program->node_count; id++) {
+        const MrNode *node = &demand->program->nodes[id];
+        MrPartProgress *part = &demand->parts[node->part];
+        if (part->is_counted || !demand->is_fed[id] || !has_effect(node) ||
+            demand->limits[id] == MR_UNLIMITED || mr_has_ended(demand, id))
+            continue;
+        part->is_counted = found = true;
+    }
+    return found;
+}
+
+/* A part whose items pile up for another waits for that one, unless there is no other to go on. */
+static bool advance(MrDemand *demand) {
+    const MrProgram *program = demand->program;
+    const int64_t limit = demand->run->options->iterations;
+    bool is_fed = false;
+    bool has_input = false;
+    for (const MrPartProgress *part = demand->parts; part < demand->parts + program->part_count;
+         part++) {
+        is_fed |= part->is_counted && part->is_fed;
+        has_input |= part->is_counted && part->has_more;
+    }
+    if (demand->run->files.is_stopping && !is_fed)
+        return false;
+    if (is_fed && !has_input)
+        return count_unfinished_parts(demand);
+    bool advanced = false;
+    for (int is_patient = !program->in_lockstep; is_patient >= 0 && !advanced; is_patient--) {
+        for (int32_t id = 0; id < program->part_count; id++) {
+            MrPartProgress *part = &demand->parts[id];
+            if (!part->is_counted || part->due == limit || (part->is_fed && !part->has_more) ||
+                (is_patient && part->is_backed_up))
+                continue;
+            part->due += mr_least(program->in_lockstep ? 1 : demand->batch.worker->batch_sizes[id],
+                                  limit - part->due);
+            advanced = true;
+        }
+    }
+    return advanced;
+}
+
+/* A firing in a loop may wait for what it has pushed itself. */
+static bool publish_unfinished(const MrDemand *demand) {
+    for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
+         node++)
+        if (node->dynamic && mr_dynamic_publish(node->dynamic))
+            return true;
+    return false;
+}
+
+typedef enum { GOES_ON, FINISHED, FAULTED, STALLED } Outcome;
+
+/* A device may have come up, lost or failed. */
+static void follow_crew(MrDemand *demand) {
+    MrWorker *worker = mr_duel_choose(&demand->duel, &demand->run->crew, demand->fired);
+    if (worker == demand->batch.worker)
+        return;
+    mr_batch_destroy(&demand->batch, demand->program);
+    mr_batch_create(&demand->batch, demand->program, worker);
+}
+
+static Outcome take_turn(MrDemand *demand) {
+    follow_crew(demand);
+    mr_find_wants(demand);
+    if (demand->overfull >= 0)
+        return STALLED;
+    if (fire_ahead(demand) || read_input(demand) || fire_exactly(demand))
+        return GOES_ON;
+    if (find_fault(demand) >= 0)
+        return FAULTED;
+    if (survey_parts(demand))
+        return publish_unfinished(demand) ? GOES_ON : STALLED;
+    collect_prints(demand, true);
+    return advance(demand) ? GOES_ON : FINISHED;
+}
+
+static bool run_turns(MrDemand *demand) {
+    Outcome outcome = GOES_ON;
+    for (double written_at = mr_seconds(); outcome == GOES_ON && !demand->is_lost;) {
+        outcome = take_turn(demand);
+        const double now = mr_seconds();
+        const bool is_due = now - written_at > longest_silence;
+        written_at = is_due ? now : written_at;
+        if (is_due && mr_control_has_calls(demand->run->control))
+            mr_control_obey(demand->run);
+        write_outputs(demand, is_due ? 1 : WORTH_WRITING);
+    }
+    collect_prints(demand, true);
+    write_outputs(demand, 1);
+    mr_hide_progress(demand->run);
+    if (outcome == FAULTED)
+        mr_fault_report(mr_messages(), demand->nodes[find_fault(demand)].fault,
+                        demand->program->nodes[find_fault(demand)].path);
+    else if (outcome == STALLED)
+        mr_report_stall(demand);
+    return outcome == FINISHED && !demand->is_lost && !demand->run->files.has_failed;
+}
+
+bool mr_run_on_demand(MrRun *run) {
+    MrDemand demand;
+    start(&demand, run);
+    const bool is_sound = run_turns(&demand);
+    finish(&demand);
+    return is_sound;
+}

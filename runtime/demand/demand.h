@@ -1,0 +1,106 @@
+/* A run on demand, for programs with dynamic rates or messages.
+ *
+ * The counted parts must fire so many iterations, and that is traced back to what every other node
+ * must fire. Whatever has no effect then runs a batch ahead of that, unseen, which gives the
+ * kernels their ranges. Channels hold the same items whichever way the firings are ordered. */
+#ifndef RUNTIME_DEMAND_DEMAND_H
+#define RUNTIME_DEMAND_DEMAND_H
+
+#include "runtime/demand/fiber.h"
+#include "runtime/demand/messages.h"
+#include "runtime/run.h"
+#include "runtime/workers/device_trial.h"
+
+enum {
+    MR_FULLEST_CHANNEL = 1 << 27, /* scalars, beyond what its ends need for one batch */
+    MR_MOST_IDLE_FIRINGS = 1 << 24,
+};
+
+typedef struct MrDemand MrDemand;
+
+/* The rest of a channel, beside its view. All but the capacity are positions. */
+typedef struct {
+    int64_t capacity;
+    int64_t keep;      /* the first that its consumer still needs */
+    int64_t available; /* the end of what its consumer may read */
+    int64_t written;   /* further, while a dynamic firing is in progress */
+} MrBuffer;
+
+/* A filter with a dynamic rate. */
+typedef struct {
+    MrDemand *demand;
+    MrFiber *fiber;
+    MrFiring firing;
+    int32_t input, output;      /* channels, or -1 */
+    int64_t consumed, produced; /* positions at the start of its firing */
+    int64_t need;               /* the input that it waits for */
+    int64_t permitted;          /* firings that its input and its messages allow */
+    int64_t idle;               /* firings in a row that moved nothing */
+    bool is_firing;
+} MrDynamic;
+
+typedef struct {
+    int64_t must, may; /* firings */
+    int64_t goal;      /* under a dynamic push rate: the output to go on to, whatever `may` is */
+    MrFault fault;     /* of the firing after the last */
+    MrDynamic *dynamic;
+    MrPrinted printed;
+    bool is_exact; /* it never fires ahead */
+    bool receives;
+} MrProgress;
+
+typedef struct {
+    bool is_counted;
+    int64_t due;     /* iterations that it must fire, if it is counted */
+    int64_t horizon; /* iterations that it may fire */
+    int64_t whole;   /* iterations that inputs which have ended leave complete */
+    bool is_behind, is_backed_up, is_fed, has_more; /* working space */
+} MrPartProgress;
+
+struct MrDemand {
+    MrRun *run;
+    const MrProgram *program;
+    int64_t *fired;  /* by node */
+    int64_t *limits; /* by node: the most firings that the inputs which have ended allow */
+    bool *is_fed;
+    MrProgress *nodes;
+    MrPartProgress *parts;
+    MrView *views; /* by channel */
+    MrBuffer *buffers;
+    MrMail *mail;
+    MrBatch batch; /* in which a parallel region runs, on one worker at a time */
+    MrDuel duel;
+    MrRange *spans;
+    MrPrinted text;   /* the prints that are in order and wait to be written */
+    int32_t overfull; /* a channel, or -1 */
+    bool is_lost;     /* a file or device failed, and it has been reported */
+};
+
+static inline bool mr_has_ended(const MrDemand *demand, int32_t node) {
+    return demand->fired[node] >= demand->limits[node];
+}
+
+/* wants.c: finds each node's limit, and how far it must and may fire. */
+void mr_find_wants(MrDemand *demand);
+/* The position up to which a channel's consumer needs it, to fire so often. */
+int64_t mr_needed_on(const MrDemand *demand, int32_t channel, int64_t firings);
+
+/* step.c: each fires as far as it may and can, and returns whether anything happened. */
+bool mr_step_node(MrDemand *demand, int32_t id);
+bool mr_step_region(MrDemand *demand, MrStage *stage);
+bool mr_step_reader(MrDemand *demand, int32_t id);
+/* Makes room on a channel up to a position. Its view may move. */
+void mr_reserve(MrDemand *demand, int32_t channel, int64_t end);
+
+/* dynamic.c */
+MrDynamic *mr_dynamic_create(MrDemand *demand, int32_t id);
+void mr_dynamic_destroy(MrDynamic *dynamic);
+/* Goes on with its firing, and starts others while it has fired less than `permitted`. */
+bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted);
+/* Hands on what its unfinished firing has pushed. Returns whether there was any. */
+bool mr_dynamic_publish(MrDynamic *dynamic);
+
+/* stall.c: says which filter waits for what. */
+void mr_report_stall(const MrDemand *demand);
+
+#endif

@@ -1,0 +1,198 @@
+/* A filter with a dynamic rate. Its firing waits on a fiber whenever it lacks input.
+ *
+ * A firing's output is handed on when it ends, so that a fault leaves none. One that goes on for
+ * long hands it on in pieces, which keeps the buffers bounded. */
+#include "runtime/base/support.h"
+#include "runtime/demand/demand.h"
+#include "runtime/region/firing.h"
+
+#include <stdlib.h>
+
+static const MrFlow *flow_of(const MrDynamic *dynamic, int32_t channel) {
+    return &dynamic->demand->program->channels[channel].flow;
+}
+
+static bool is_wanted(const MrDynamic *dynamic) {
+    const MrDemand *demand = dynamic->demand;
+    const MrProgress *progress = &demand->nodes[dynamic->firing.node];
+    return demand->overfull < 0 &&
+           (demand->fired[dynamic->firing.node] < progress->may ||
+            (dynamic->output >= 0 && demand->buffers[dynamic->output].available < progress->goal));
+}
+
+static bool has_input(const MrDynamic *dynamic) {
+    return dynamic->input < 0 ||
+           dynamic->demand->buffers[dynamic->input].available >= dynamic->need;
+}
+
+static bool input_has_ended(const MrDynamic *dynamic) {
+    return dynamic->input >= 0 &&
+           mr_has_ended(dynamic->demand, flow_of(dynamic, dynamic->input)->producer);
+}
+
+/* Tells the channels where the tapes stand. */
+static void save_tapes(MrDynamic *dynamic) {
+    MrDemand *demand = dynamic->demand;
+    const MrTapes *tapes = &dynamic->firing.tapes;
+    if (dynamic->output >= 0)
+        demand->buffers[dynamic->output].written = dynamic->produced + tapes->pushed;
+    if (dynamic->input < 0)
+        return;
+    const int64_t head = dynamic->consumed + tapes->popped;
+    dynamic->need = dynamic->consumed + tapes->reach;
+    demand->buffers[dynamic->input].keep = mr_most(dynamic->consumed, head - tapes->behind);
+    mr_mail_note_reading(demand->mail, dynamic->firing.node, dynamic->need, head);
+}
+
+static void load_tapes(MrDynamic *dynamic) {
+    MrDemand *demand = dynamic->demand;
+    MrTapes *tapes = &dynamic->firing.tapes;
+    if (dynamic->output >= 0) {
+        mr_reserve(demand, dynamic->output, dynamic->produced + tapes->pushed + MR_PIECE);
+        tapes->tail = mr_view_at(demand->views[dynamic->output], dynamic->produced + tapes->pushed);
+    }
+    if (dynamic->input >= 0) {
+        tapes->head = mr_view_at(demand->views[dynamic->input], dynamic->consumed + tapes->popped);
+        tapes->readable = demand->buffers[dynamic->input].available - dynamic->consumed;
+    }
+}
+
+bool mr_dynamic_publish(MrDynamic *dynamic) {
+    if (dynamic->output < 0)
+        return false;
+    MrBuffer *output = &dynamic->demand->buffers[dynamic->output];
+    const bool has_more = output->available < output->written;
+    output->available = output->written;
+    return has_more;
+}
+
+static void pause_firing(MrFiring *firing) {
+    MrDynamic *dynamic = (MrDynamic *)((char *)firing - offsetof(MrDynamic, firing));
+    save_tapes(dynamic);
+    if (has_input(dynamic)) {
+        if (dynamic->output >= 0 && flow_of(dynamic, dynamic->output)->pushes_vary &&
+            mr_dynamic_publish(dynamic) && dynamic->input >= 0 &&
+            flow_of(dynamic, dynamic->input)->pops_vary)
+            mr_mail_note_piece(dynamic->demand->mail, firing->node,
+                               dynamic->demand->buffers[dynamic->output].available);
+        /* The piece may be all that its consumer was waiting for. If not, the next turn says so. */
+        MrProgress *progress = &dynamic->demand->nodes[firing->node];
+        if (progress->goal && dynamic->demand->buffers[dynamic->output].available >= progress->goal)
+            progress->may = dynamic->demand->fired[firing->node];
+        mr_fiber_yield(dynamic->fiber);
+    }
+    while (!has_input(dynamic)) {
+        if (input_has_ended(dynamic)) {
+            firing->fault = (MrFault){0};
+            longjmp(firing->escape, 1);
+        }
+        mr_fiber_yield(dynamic->fiber);
+    }
+    load_tapes(dynamic);
+}
+
+static const MrRules *rules_of_next(const MrDynamic *dynamic) {
+    const MrNode *node = &dynamic->demand->program->nodes[dynamic->firing.node];
+    return &node->rules[mr_phase_of(node, dynamic->demand->fired[dynamic->firing.node])];
+}
+
+/* A firing that is sure to pop does not start before it has an item. */
+static void await_next(MrDynamic *dynamic) {
+    dynamic->is_firing = false;
+    dynamic->need = dynamic->consumed + (rules_of_next(dynamic)->least.pop > 0);
+    mr_mail_note_reading(dynamic->demand->mail, dynamic->firing.node, dynamic->need,
+                         dynamic->consumed);
+}
+
+static void fire(MrDynamic *dynamic) {
+    MrDemand *demand = dynamic->demand;
+    MrFiring *firing = &dynamic->firing;
+    const int32_t id = firing->node;
+    const MrNode *node = &demand->program->nodes[id];
+    const bool pops_vary = dynamic->input >= 0 && flow_of(dynamic, dynamic->input)->pops_vary;
+    firing->first = demand->fired[id];
+    firing->tapes =
+        (MrTapes){.behind = pops_vary ? demand->program->channels[dynamic->input].width : INT32_MAX,
+                  .rules = rules_of_next(dynamic),
+                  .pause = pause_firing};
+    load_tapes(dynamic);
+    dynamic->is_firing = true;
+    const bool has_finished = mr_run_phase(node, mr_phase_of(node, firing->first), firing);
+    if (!has_finished && firing->fault.site) {
+        demand->nodes[id].fault = firing->fault;
+        dynamic->is_firing = false;
+        if (dynamic->output >= 0)
+            demand->buffers[dynamic->output].written = demand->buffers[dynamic->output].available;
+        return;
+    }
+    save_tapes(dynamic);
+    mr_dynamic_publish(dynamic);
+    dynamic->consumed += firing->tapes.popped;
+    dynamic->produced += firing->tapes.pushed;
+    dynamic->idle = firing->tapes.popped || firing->tapes.pushed ? 0 : dynamic->idle + 1;
+    mr_mail_note_firing(demand->mail, id, dynamic->produced);
+    demand->fired[id]++;
+    await_next(dynamic);
+    if (!has_finished)
+        demand->limits[id] = demand->fired[id];
+}
+
+static bool can_start(const MrDynamic *dynamic) {
+    const MrDemand *demand = dynamic->demand;
+    const int32_t id = dynamic->firing.node;
+    return demand->fired[id] < dynamic->permitted && !mr_has_ended(demand, id) &&
+           !demand->nodes[id].fault.site && dynamic->idle < MR_MOST_IDLE_FIRINGS &&
+           has_input(dynamic) && is_wanted(dynamic);
+}
+
+static void run(void *argument) {
+    MrDynamic *dynamic = argument;
+    for (;;) {
+        while (can_start(dynamic))
+            fire(dynamic);
+        mr_fiber_yield(dynamic->fiber);
+    }
+}
+
+bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted) {
+    MrDemand *demand = dynamic->demand;
+    const int32_t id = dynamic->firing.node;
+    dynamic->permitted = permitted;
+    if (dynamic->is_firing ? is_wanted(dynamic) && (has_input(dynamic) || input_has_ended(dynamic))
+                           : can_start(dynamic)) {
+        mr_fiber_resume(dynamic->fiber);
+        return true;
+    }
+    if (dynamic->is_firing || !input_has_ended(dynamic) || mr_has_ended(demand, id) ||
+        demand->nodes[id].fault.site)
+        return false;
+    /* With nothing left to read, a filter that needs an item or has gone idle is done. */
+    const bool is_done = demand->buffers[dynamic->input].available == dynamic->consumed &&
+                         (!has_input(dynamic) || dynamic->idle == MR_MOST_IDLE_FIRINGS);
+    if (is_done)
+        demand->limits[id] = demand->fired[id];
+    return is_done;
+}
+
+MrDynamic *mr_dynamic_create(MrDemand *demand, int32_t id) {
+    const MrNode *node = &demand->program->nodes[id];
+    MrDynamic *dynamic = MR_NEW(MrDynamic, 1);
+    *dynamic = (MrDynamic){
+        demand,
+        mr_fiber_create(run, dynamic),
+        {.state = demand->run->stages[node->region].states[id],
+         .node = id,
+         .services = &demand->run->services,
+         .printed = demand->nodes[id].printed.stream},
+        node->input_count ? node->channels[0] : -1,
+        node->output_count ? node->channels[node->input_count] : -1,
+        .produced = node->output_count ? mr_output_of(demand->program, node, 0)->enqueued : 0};
+    await_next(dynamic);
+    return dynamic;
+}
+
+void mr_dynamic_destroy(MrDynamic *dynamic) {
+    mr_release_all(&dynamic->firing);
+    mr_fiber_destroy(dynamic->fiber);
+    free(dynamic);
+}

@@ -1,0 +1,12 @@
+/* Built kernels, kept in $XDG_CACHE_HOME/millrace. A cache that cannot be used is passed over. */
+#ifndef RUNTIME_DEVICE_CACHE_H
+#define RUNTIME_DEVICE_CACHE_H
+
+#include <stddef.h>
+
+/* Returns what was stored under the key, for the caller to free; NULL if it is missing or damaged.
+ */
+unsigned char *mr_cache_load(const char *key, size_t *size);
+void mr_cache_store(const char *key, const unsigned char *data, size_t size);
+
+#endif

@@ -1,0 +1,30 @@
+/* A file's 8- or 16-bit samples cross to and from a GPU as they are, and are converted there. That
+ * saves a half or three quarters of the transfer, and the host's pass over them. */
+#ifndef RUNTIME_DEVICE_PACKING_H
+#define RUNTIME_DEVICE_PACKING_H
+
+#include "runtime/device/opencl.h"
+#include "runtime/io/files.h"
+
+/* Whether a device with memory of its own would convert any. */
+bool mr_files_may_pack(const MrFiles *files);
+/* Before a batch is laid out: chooses the channels that its worker converts. */
+void mr_choose_packing(MrBatch *batch, const MrFiles *files);
+
+/* Scalars of a batch's items that a channel needs for so many samples. */
+int64_t mr_packed_length(const MrPacked *packed, int64_t count);
+void *mr_packed_samples(const MrBatch *batch, int32_t channel);
+
+/* Puts samples in place of scalars among a launch's transfers, and lists the conversions. There
+ * must be room for four times the transfers, and for a conversion each. */
+void mr_pack_launch(MrBatch *batch, const MrProgram *program, int32_t region, MrLaunch *launch);
+
+/* Makes sure that a view holds these positions of an input as scalars. */
+void mr_unpack(const MrBatch *batch, int32_t channel, MrRange positions);
+/* For the host to compute a region after all: it gets its inputs, and writes its own outputs. */
+void mr_unpack_region(MrBatch *batch, const MrProgram *program, int32_t region);
+
+/* Writes these positions of a writer's channel, however the batch holds them. */
+bool mr_write_positions(MrFile *file, const MrBatch *batch, MrRange positions);
+
+#endif

@@ -1,0 +1,77 @@
+/* The bytes of files and pipes. */
+#include "runtime/base/support.h"
+#include "runtime/io/files.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+void mr_files_stop(MrFiles *files) {
+    files->is_stopping = true;
+    if (files->alarm > 0)
+        eventfd_write(files->alarm, 1);
+}
+
+bool mr_file_is_ready_by(const MrFile *file, double deadline) {
+    if (file->is_ready)
+        return file->is_ready(file);
+    struct pollfd waits[] = {{file->descriptor, .events = POLLIN},
+                             {file->files->alarm, .events = POLLIN}};
+    for (;;) {
+        const double left = fmin(fmax(0, deadline - mr_seconds()), 3600);
+        const struct timespec timeout = {(time_t)left, (long)(1e9 * (left - floor(left)))};
+        const int count = ppoll(waits, 2, &timeout, NULL);
+        if (count > 0 || (count < 0 && errno != EINTR))
+            return true;
+        if (mr_seconds() >= deadline)
+            return false;
+    }
+}
+
+void mr_file_give_up(MrFile *file) {
+    file->is_exhausted = true;
+    file->files->has_failed = true;
+}
+
+static int64_t transfer(MrFile *file, void *buffer, int64_t bytes) {
+    const int64_t count = file->transfer    ? file->transfer(file, buffer, bytes)
+                          : file->is_output ? write(file->descriptor, buffer, bytes)
+                                            : read(file->descriptor, buffer, bytes);
+    file->position += mr_most(count, 0);
+    return count;
+}
+
+int64_t mr_file_read(MrFile *file, void *buffer, int64_t bytes) {
+    for (;;) {
+        if (file->is_live && !file->transfer)
+            mr_file_is_ready_by(file, HUGE_VAL);
+        const int64_t count = file->files->is_stopping ? 0 : transfer(file, buffer, bytes);
+        if (count < 0 && (errno == EINTR || errno == EAGAIN))
+            continue;
+        file->is_exhausted = count == 0;
+        if (count >= 0)
+            return count;
+        mr_file_fail(file, "read");
+        mr_file_give_up(file);
+        return 0;
+    }
+}
+
+bool mr_file_write(MrFile *file, const void *buffer, int64_t bytes) {
+    for (int64_t done = 0; done < bytes && !file->is_abandoned;) {
+        const int64_t count = transfer(file, (char *)buffer + done, bytes - done);
+        done += mr_most(count, 0);
+        if (count >= 0 || errno == EINTR)
+            continue;
+        if (errno == EAGAIN) {
+            poll(&(struct pollfd){file->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno == EPIPE) {
+            file->is_abandoned = true;
+            mr_files_stop(file->files);
+        } else {
+            return mr_file_fail(file, "write");
+        }
+    }
+    return true;
+}

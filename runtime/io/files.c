@@ -1,0 +1,179 @@
+#include "runtime/io/files.h"
+
+#include "runtime/base/support.h"
+#include "runtime/region/batch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+static bool is_standard(const MrFile *file) {
+    return strcmp(file->path, "-") == 0;
+}
+
+const char *mr_file_name(const MrFile *file) {
+    return !is_standard(file) ? file->path : file->is_output ? "standard output" : "standard input";
+}
+
+bool mr_file_fail(const MrFile *file, const char *action) {
+    return mr_error("cannot %s %s: %s", action, mr_file_name(file), strerror(errno));
+}
+
+static bool redirect(MrFiles *files, const MrProgram *program, MrNodeKind kind, const char *text) {
+    const char *option = kind == MR_READER ? "--input" : "--output";
+    int32_t candidates = 0;
+    int32_t only = 0;
+    bool matched = false;
+    for (int32_t id = 0; id < program->node_count; id++) {
+        const char *old = program->nodes[id].file;
+        if (program->nodes[id].kind != kind)
+            continue;
+        candidates += !program->nodes[id].is_tap;
+        only = program->nodes[id].is_tap ? only : id;
+        if (strncmp(text, old, strlen(old)) != 0 || text[strlen(old)] != '=')
+            continue;
+        files->list[id].path = text + strlen(old) + 1;
+        matched = true;
+    }
+    if (matched)
+        return true;
+    if (candidates == 0)
+        return mr_error("%s does not apply: the program has no %s", option,
+                        kind == MR_READER ? "FileReader" : "FileWriter");
+    if (candidates > 1)
+        return mr_error("the program has several such files; name one, as in %s '%s=PATH'", option,
+                        program->nodes[only].file);
+    files->list[only].path = text;
+    return true;
+}
+
+static MrFile file_of(MrFiles *files, const MrNode *node) {
+    const bool is_output = node->kind == MR_WRITER;
+    return (MrFile){
+        node->file,   -1,
+        is_output,    .files = files,
+        .node = node, .width = node->file ? files->program->channels[node->channels[0]].width : 1};
+}
+
+bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *options) {
+    *files = (MrFiles){program, options, program->node_count + 3,
+                       .list = MR_NEW(MrFile, program->node_count + 3)};
+    files->prints = &files->list[program->node_count];
+    files->stats = files->prints + 1;
+    files->trace = files->prints + 2;
+    *files->trace = (MrFile){options->trace_file, -1, true, .files = files};
+    *files->prints = (MrFile){program->preamble[0] ? "-" : NULL, -1, true, .files = files};
+    *files->stats = (MrFile){options->stats_file, -1, true, .files = files};
+    for (int32_t id = 0; id < program->node_count; id++) {
+        files->list[id] = file_of(files, &program->nodes[id]);
+        if (program->nodes[id].prints)
+            files->prints->path = "-";
+    }
+    for (const char **text = options->inputs; *text; text++)
+        if (!redirect(files, program, MR_READER, *text))
+            return false;
+    for (const char **text = options->outputs; *text; text++)
+        if (!redirect(files, program, MR_WRITER, *text))
+            return false;
+    for (MrFile *file = files->list; file < files->prints; file++)
+        if (file->path && !mr_file_choose_format(file))
+            return false;
+    return true;
+}
+
+static bool open_file(MrFile *file) {
+    if (is_standard(file))
+        file->descriptor = file->is_output ? STDOUT_FILENO : STDIN_FILENO;
+    else
+        file->descriptor = open(file->path, (file->is_output ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+    if (file->descriptor < 0 && file->is_output && errno == ENOENT) {
+        file->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        file->was_created = file->descriptor >= 0;
+    }
+    if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
+        return mr_file_fail(file, file->is_output ? "write" : "read");
+    file->is_live = !file->is_output && !S_ISREG(file->status.st_mode);
+    errno = EISDIR;
+    return !S_ISDIR(file->status.st_mode) || mr_file_fail(file, "read");
+}
+
+static bool check_distinct(const MrFiles *files, const MrFile *file) {
+    for (const MrFile *other = files->list; other < files->list + files->count; other++) {
+        if (other == file || other->descriptor < 0 || other->status.st_dev != file->status.st_dev ||
+            other->status.st_ino != file->status.st_ino)
+            continue;
+        const bool share_stream = other->descriptor == file->descriptor;
+        if (!file->is_output && !other->is_output &&
+            (share_stream || S_ISFIFO(file->status.st_mode)))
+            return mr_error("two readers cannot share %s", mr_file_name(file));
+        if (!file->is_output || share_stream || !S_ISREG(file->status.st_mode))
+            continue;
+        return mr_error("the output %s is the same file as the %s %s", mr_file_name(file),
+                        other->is_output ? "output" : "input", mr_file_name(other));
+    }
+    return true;
+}
+
+static bool open_all(MrFiles *files, bool outputs) {
+    for (MrFile *file = files->list; file < files->list + files->count; file++)
+        if (file->path && file->is_output == outputs &&
+            (!open_file(file) || !check_distinct(files, file)))
+            return false;
+    return true;
+}
+
+static bool open_headers(MrFiles *files, bool outputs) {
+    for (MrFile *file = files->list; file < files->prints; file++) {
+        if (!file->path || file->is_output != outputs)
+            continue;
+        if (file->recording && !(outputs ? mr_recording_write(file) : mr_recording_read(file)))
+            return false;
+        if (file->coding == MR_CODING_SOUND && !mr_sound_open(file))
+            return false;
+    }
+    return true;
+}
+
+bool mr_files_open_inputs(MrFiles *files) {
+    files->alarm = eventfd(0, EFD_CLOEXEC);
+    return open_all(files, false) && open_headers(files, false);
+}
+
+bool mr_files_open_outputs(MrFiles *files) {
+    bool opened = open_all(files, true);
+    for (const MrFile *file = files->list; file < files->list + files->count; file++) {
+        if (!opened && file->was_created) {
+            /* The path may be a link, which was there before. */
+            char *created = realpath(file->path, NULL);
+            if (created)
+                unlink(created);
+            free(created);
+        }
+        if (opened && file->path && file->is_output && !is_standard(file) &&
+            S_ISREG(file->status.st_mode) && ftruncate(file->descriptor, 0) != 0)
+            opened = mr_file_fail(file, "write");
+    }
+    return opened && open_headers(files, true);
+}
+
+bool mr_files_close(MrFiles *files) {
+    bool stored = true;
+    for (MrFile *file = files->list; file < files->list + files->count; file++) {
+        const MrScalar zeros[8] = {0};
+        stored &= !file->bit_count || mr_file_write_scalars(file, zeros, 8 - file->bit_count);
+        stored &= !file->sound || mr_sound_close(file);
+        if (file->descriptor >= 0 && !is_standard(file) && close(file->descriptor) != 0 &&
+            file->is_output)
+            stored = mr_file_fail(file, "write");
+        free(file->backlog.scalars);
+        free(file->text);
+        free(file->recording);
+    }
+    if (files->alarm > 0)
+        close(files->alarm);
+    free(files->list);
+    return stored;
+}

@@ -1,0 +1,186 @@
+/* Which format a file has. */
+#include "runtime/base/support.h"
+#include "runtime/io/files.h"
+#include "runtime/region/batch.h"
+
+#include <sndfile.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static const MrFileFormat formats[] = {
+    {"raw", MR_CODING_WORDS, false, 0},
+    {"f32", MR_CODING_F32, false, 0},
+    {"s32", MR_CODING_S32, false, 0},
+    {"s16", MR_CODING_S16, false, 0},
+    {"s8", MR_CODING_S8, false, 0},
+    {"u8", MR_CODING_U8, false, 0},
+    {"cf32", MR_CODING_F32, true, 0},
+    {"cfile", MR_CODING_F32, true, 0},
+    {"cs32", MR_CODING_S32, true, 0},
+    {"cs16", MR_CODING_S16, true, 0},
+    {"cs8", MR_CODING_S8, true, 0},
+    {"cu8", MR_CODING_U8, true, 0},
+    {"text", MR_CODING_TEXT, false, 0},
+    {"txt", MR_CODING_TEXT, false, 0},
+    {"csv", MR_CODING_TEXT, false, 0},
+    {"tsv", MR_CODING_TEXT, false, 0},
+    {"wav", MR_CODING_SOUND, false, SF_FORMAT_WAV},
+    {"flac", MR_CODING_SOUND, false, SF_FORMAT_FLAC},
+    {"ogg", MR_CODING_SOUND, false, SF_FORMAT_OGG},
+    {"aiff", MR_CODING_SOUND, false, SF_FORMAT_AIFF},
+    {"aif", MR_CODING_SOUND, false, SF_FORMAT_AIFF},
+    {"au", MR_CODING_SOUND, false, SF_FORMAT_AU},
+    {"caf", MR_CODING_SOUND, false, SF_FORMAT_CAF},
+    {"w64", MR_CODING_SOUND, false, SF_FORMAT_W64},
+    {"rf64", MR_CODING_SOUND, false, SF_FORMAT_RF64},
+};
+
+const MrFileFormat *mr_find_format(const char *name) {
+    for (size_t i = 0; name && i < sizeof formats / sizeof *formats; i++)
+        if (strcasecmp(name, formats[i].name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+bool mr_check_format(const char *option, const char *text) {
+    const char *sign = strrchr(text, '=');
+    return mr_find_format(sign ? sign + 1 : text) ||
+           mr_error("%s takes f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, text, csv, wav, flac, "
+                    "ogg, aiff, au, caf, w64 or raw, not '%s'",
+                    option, sign ? sign + 1 : text);
+}
+
+bool mr_file_set_format(MrFile *file, const MrFileFormat *format) {
+    const MrNode *node = file->node;
+    const bool is_own = node->format == MR_FORMAT_WORDS &&
+                        format->coding == (mr_holds_floats(file) ? MR_CODING_F32 : MR_CODING_S32);
+    file->format = format;
+    file->coding = format == formats && node->format == MR_FORMAT_BITS ? MR_CODING_BITS
+                   : is_own || (format->coding == MR_CODING_S32 && !mr_holds_floats(file))
+                       ? MR_CODING_WORDS
+                       : format->coding;
+    file->channels = format->is_complex || node->item == MR_ITEM_COMPLEX ? 2 : 1;
+    return format == formats || node->item != MR_ITEM_OTHER ||
+           mr_error("%s holds structs, so it cannot be %s; --%s-format raw takes their own form",
+                    mr_file_name(file), format->name, file->is_output ? "output" : "input");
+}
+
+static bool is_called(const MrFile *file, const char *name, size_t length) {
+    return (strlen(file->path) == length && strncmp(name, file->path, length) == 0) ||
+           (strlen(file->node->file) == length && strncmp(name, file->node->file, length) == 0);
+}
+
+/* The last of the options that applies to it. */
+static const MrFileFormat *format_asked_for(const MrFile *file) {
+    const MrOptions *options = file->files->options;
+    const MrFileFormat *format = NULL;
+    for (const char **text = file->is_output ? options->output_formats : options->input_formats;
+         text && *text; text++) {
+        const char *sign = strrchr(*text, '=');
+        if (sign ? is_called(file, *text, sign - *text) : !file->node->is_tap)
+            format = mr_find_format(sign ? sign + 1 : *text);
+    }
+    return format;
+}
+
+bool mr_file_choose_format(MrFile *file) {
+    const MrDefaults *defaults = &file->files->program->defaults;
+    const MrFileFormat *format = format_asked_for(file);
+    mr_recording_name(file);
+    const char *dot = strrchr(file->path, '.');
+    /* Any raw samples may be called .raw, and the bits of any file may be a program's business. */
+    if (!format && dot && mr_find_format(dot + 1) != formats &&
+        file->node->format != MR_FORMAT_BITS)
+        format = mr_find_format(dot + 1);
+    if (!format && !file->node->is_tap && !file->recording)
+        format = mr_find_format(file->is_output ? defaults->output_format : defaults->input_format);
+    return mr_file_set_format(file, format ? format : formats);
+}
+
+static double frames_in_iteration(const MrFile *file) {
+    return (double)file->node->repetitions * file->width / file->channels;
+}
+
+static bool moves_whole_frames(const MrFile *file) {
+    return file->node->repetitions * file->width % file->channels == 0;
+}
+
+/* The first that has a rate, and that static rates tie it to; or NULL. */
+static const MrFile *find_leader(const MrFile *output) {
+    for (const MrFile *file = output->files->list; file < output->files->prints; file++)
+        if (!file->is_output && file->rate && file->node->part == output->node->part)
+            return file;
+    return NULL;
+}
+
+static bool find_rate(MrFile *output) {
+    const MrOptions *options = output->files->options;
+    const bool is_told = !output->node->is_tap;
+    const MrFile *input = find_leader(output);
+    if (input && (input->sound || input->recording))
+        output->channels *= (int32_t)mr_most(
+            1, input->channels /
+                   (input->node->item == MR_ITEM_COMPLEX || input->format->is_complex ? 2 : 1));
+    if (is_told && options->output_channels)
+        output->channels = (int32_t)options->output_channels;
+    else if (input && output->coding == MR_CODING_SOUND && moves_whole_frames(input) &&
+             !moves_whole_frames(output))
+        mr_warning("%s gets %d channels, like the input; if the program mixes them, give "
+                   "--output-channels",
+                   mr_file_name(output), output->channels);
+    if (options->output_rate && (is_told || !input))
+        output->rate = options->output_rate;
+    else if (input)
+        output->rate = input->rate * frames_in_iteration(output) / frames_in_iteration(input);
+    return output->coding != MR_CODING_SOUND || (output->rate >= 1 && output->rate <= INT32_MAX) ||
+           mr_error("%s needs a sample rate; give --output-rate HZ%s", mr_file_name(output),
+                    output->files->program->part_count > 1
+                        ? ", since rates are dynamic"
+                        : ", or tell the input's with --input-rate HZ or --input-format wav");
+}
+
+static bool spares_terminal(const MrFile *file) {
+    return file->coding == MR_CODING_TEXT || strcmp(file->path, "-") != 0 ||
+           !isatty(STDOUT_FILENO) ||
+           mr_error("the output is binary, so it is not written to a terminal; redirect it, or add "
+                    "--output FILE or --output-format text");
+}
+
+static bool names_files(const MrFiles *files, const char **texts, bool outputs) {
+    const char *option = outputs ? "--output-format" : "--input-format";
+    for (const char **text = texts; text && *text; text++) {
+        const char *sign = strrchr(*text, '=');
+        bool applies = false;
+        for (const MrFile *file = files->list; file < files->prints; file++)
+            applies |= file->path && file->is_output == outputs &&
+                       (!sign || is_called(file, *text, sign - *text));
+        if (!applies)
+            return mr_error("%s %s applies to no file of the program", option, *text);
+    }
+    return true;
+}
+
+bool mr_files_check_usage(MrFiles *files, bool trusts_terminal) {
+    const MrOptions *options = files->options;
+    for (MrFile *file = files->list; file < files->prints; file++) {
+        if (!file->path || file->is_output)
+            continue;
+        file->rate = options->input_rate ? options->input_rate : file->rate;
+        /* A program that looks ahead would mix them. */
+        if (file->sound && file->node->startup && !moves_whole_frames(file))
+            mr_warning("%s has %d channels, which the program takes for one; a splitjoin can treat "
+                       "each apart",
+                       mr_file_name(file), file->channels);
+        if (options->repeats && file->is_live)
+            return mr_error("--repeat cannot rewind %s, which is not a regular file",
+                            mr_file_name(file));
+    }
+    for (MrFile *file = files->list; file < files->prints; file++)
+        if (file->path && file->is_output &&
+            (!find_rate(file) || (trusts_terminal && !spares_terminal(file)) ||
+             (file->coding == MR_CODING_SOUND && !mr_sound_rehearse(file))))
+            return false;
+    return names_files(files, options->input_formats, false) &&
+           names_files(files, options->output_formats, true);
+}

@@ -1,0 +1,47 @@
+/* Runs a parallel region's partitions over a range of slices, on a device or on the host. */
+#ifndef RUNTIME_REGION_GEOMETRY_H
+#define RUNTIME_REGION_GEOMETRY_H
+
+#include "runtime/device/opencl.h"
+#include "runtime/region/batch.h"
+
+typedef struct {
+    const MrProgram *program;
+    const MrPartition *partitions;
+    int32_t count;
+    const MrDevice *device;
+    MrQueue *queue;        /* NULL on the host */
+    int64_t units;         /* compute units */
+    int32_t header_length; /* at the start of a batch: a fault flag, then its partitions' headers */
+    MrKernelCall *calls;
+    MrRange *extents; /* by channel: the positions that a launch touches in the scratch */
+    MrScalar *scratch;
+    int64_t scratch_capacity;
+    int64_t launches, slices;
+} MrLauncher;
+
+/* `device` is NULL for the host. */
+bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region,
+                        const MrPlan *plan, MrDevice *device);
+void mr_launcher_destroy(MrLauncher *launcher);
+
+/* The fewest iterations that give every unit a worker; with `amortised`, the fewest that fill the
+ * units and make the repeated work at the start of each lane's segment negligible. */
+int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised);
+/* Scalars that one iteration puts in the scratch. */
+int64_t mr_launcher_scratch_rate(const MrLauncher *launcher);
+/* Raises each channel's margin to what a launch of up to so many iterations may touch. */
+void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, int64_t *margins);
+
+/* Computes the batch's slices on the host, or starts them on the device. It may write over the
+ * history of its outputs. A filter with settings has a region to itself. */
+void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings);
+/* Waits for any device, and notes in the batch whether a firing faulted. */
+cl_int mr_launch_land(MrBatch *batch);
+
+static inline void mr_launcher_count(MrLauncher *launcher, const MrBatch *batch) {
+    launcher->launches++;
+    launcher->slices += batch->slices.end - batch->slices.begin;
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* A parallel region. Whole slices run fused. Start-up, the end of the input and the replay of a
+ * fault run filter by filter, and like the fused code they need nothing but the region's inputs. */
+#include "runtime/base/support.h"
+#include "runtime/device/packing.h"
+#include "runtime/region/firing.h"
+#include "runtime/region/region.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Gives a filter whose state was removed the counters of a firing, and its first other state. */
+static void seek(const MrNode *node, int64_t number, MrFiring *firing) {
+    if (!node->restart.period)
+        return;
+    memset(firing->state, 0, sizeof(MrScalar) * node->state_length);
+    if (node->initial_length)
+        memcpy(firing->state, node->initial, sizeof(MrScalar) * node->initial_length);
+    number -= node->restart.settle;
+    const MrScalar clock[] = {{.i = (int32_t)(number % node->restart.period)},
+                              {.i = (int32_t)number}};
+    if (number >= 0)
+        mr_run_handler(node, (MrMessage){.handler = MR_SEEK - MR_FIRST_HANDLER, .arguments = clock},
+                       firing);
+}
+
+/* Returns the count reached. */
+static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
+    const int64_t to = mr_least(stage->high[id], batch->to[id]);
+    MrFiring firing = {.state = stage->states[id], .services = stage->services};
+    for (int64_t from = stage->restart[id]; from < to; from++) {
+        seek(&stage->program->nodes[id], from, &firing);
+        from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, to, &firing);
+        /* An earlier firing that faults only now is one whose output nothing reads. */
+        if (from == to || from < stage->low[id])
+            continue;
+        mr_batch_fault(batch, stage->program, id, from, firing.fault);
+        return from;
+    }
+    return to;
+}
+
+static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
+    const MrProgram *program = stage->program;
+    const MrNode *node = &program->nodes[id];
+    const int32_t *outputs = node->channels + node->input_count;
+    for (int32_t port = 0; port < node->input_count; port++) {
+        const MrFlow *flow = mr_input_of(program, node, port);
+        if (mr_is_fused_away(program, flow))
+            continue;
+        mr_unpack(batch, node->channels[port],
+                  (MrRange){mr_flow_consumed(flow, stage->restart[id]),
+                            mr_flow_needed(flow, stage->high[id])});
+        stage->views[node->channels[port]] = batch->views[node->channels[port]];
+    }
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const MrFlow *flow = mr_output_of(program, node, port);
+        const int64_t begin = mr_flow_produced(flow, stage->restart[id]);
+        stage->views[outputs[port]] = (MrView){
+            MR_NEW(MrScalar, mr_most(0, mr_flow_produced(flow, stage->high[id]) - begin)), begin};
+    }
+    const int64_t reached = fire_range(stage, batch, id);
+    for (int32_t port = 0; port < node->input_count; port++)
+        if (mr_is_fused_away(program, mr_input_of(program, node, port)))
+            free(stage->views[node->channels[port]].data);
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const MrFlow *flow = mr_output_of(program, node, port);
+        if (mr_is_fused_away(program, flow))
+            continue;
+        const int64_t start = mr_flow_produced(flow, stage->low[id]);
+        const int64_t length = mr_flow_produced(flow, reached) - start;
+        if (length > 0)
+            memcpy(mr_view_at(batch->views[outputs[port]], start),
+                   mr_view_at(stage->views[outputs[port]], start), sizeof(MrScalar) * length);
+        free(stage->views[outputs[port]].data);
+    }
+}
+
+static int64_t firings_in_slice(const MrStage *stage, const MrNode *node) {
+    return node->repetitions / stage->program->regions[stage->region].slices;
+}
+
+/* Runs from the end of one slice to the end of another; -1 stands for that end of the batch. */
+static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t last) {
+    bool has_work = false;
+    for (int32_t place = 0; place < stage->node_count; place++) {
+        const int32_t id = stage->nodes[place];
+        const MrNode *node = &stage->program->nodes[id];
+        const int64_t firings = firings_in_slice(stage, node);
+        stage->low[id] = first < 0 ? batch->from[id] : node->startup + first * firings;
+        stage->high[id] =
+            last < 0 ? batch->to[id] : mr_least(batch->to[id], node->startup + last * firings);
+        has_work |= stage->low[id] < stage->high[id];
+    }
+    if (!has_work)
+        return;
+    for (int32_t place = stage->node_count - 1; place >= 0; place--)
+        mr_find_restart(stage->program, stage->nodes[place], stage->low, stage->high,
+                        stage->restart);
+    for (int32_t place = 0; place < stage->node_count; place++)
+        run_node(stage, batch, stage->nodes[place]);
+}
+
+void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
+    const MrRegion *region = &stage->program->regions[stage->region];
+    int64_t first = region->first_iteration * region->slices;
+    int64_t last = MR_UNLIMITED;
+    for (int32_t place = 0; place < stage->node_count; place++) {
+        const int32_t id = stage->nodes[place];
+        const MrNode *node = &stage->program->nodes[id];
+        const int64_t firings = firings_in_slice(stage, node);
+        first = mr_most(first, mr_divide_up(batch->from[id] - node->startup, firings));
+        last = mr_least(last, mr_divide_down(batch->to[id] - node->startup, firings));
+    }
+    batch->slices = (MrRange){first, last - first < shortest ? first : last};
+    batch->status = CL_SUCCESS;
+    batch->is_computed = batch->has_faulted = false;
+}
+
+void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew) {
+    if (!mr_is_away(batch->worker, stage->region))
+        return;
+    mr_crew_begin(crew, batch);
+    mr_worker_start(batch->worker, batch, stage->region, mr_settings_of(stage));
+}
+
+void mr_land_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew) {
+    if (!mr_is_away(batch->worker, stage->region))
+        return;
+    mr_worker_land(batch->worker, batch, stage->region);
+    mr_crew_end(crew, batch, stage->region);
+}
+
+static void compute(const MrStage *stage, MrBatch *batch, const MrCrew *crew) {
+    MrLauncher *launcher = &crew->host->launchers[stage->region];
+    if (batch->slices.end <= batch->slices.begin || launcher->count == 0)
+        return;
+    mr_unpack_region(batch, stage->program, stage->region);
+    mr_launch_start(launcher, batch, mr_settings_of(stage));
+    mr_launch_land(batch);
+    mr_launcher_count(launcher, batch);
+}
+
+void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrCrew *crew) {
+    if (!mr_is_away(batch->worker, stage->region)) {
+        mr_crew_begin(crew, batch);
+        compute(stage, batch, crew);
+        mr_crew_end(crew, batch, stage->region);
+    } else if (batch->is_computed || batch->slices.end <= batch->slices.begin) {
+        return;
+    } else if (mr_crew_fail(crew, batch->worker, batch->status)) {
+        compute(stage, batch, crew);
+    } else {
+        batch->is_lost = batch->is_last = true;
+    }
+}
+
+void mr_finish_parallel(MrStage *stage, MrBatch *batch) {
+    const MrRange slices = batch->slices;
+    if (slices.end <= slices.begin) {
+        run_singly(stage, batch, -1, -1);
+        return;
+    }
+    if (batch->has_faulted)
+        mr_unpack_region(batch, stage->program, stage->region);
+    run_singly(stage, batch, -1, slices.begin);
+    if (!batch->fault.site ||
+        batch->faulty_iteration * stage->program->regions[stage->region].slices >= slices.begin)
+        run_singly(stage, batch, batch->has_faulted ? slices.begin : slices.end, -1);
+}

@@ -1,0 +1,40 @@
+#include "runtime/region/region.h"
+
+#include "runtime/base/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
+                     MrServices *services) {
+    const int32_t count = program->node_count;
+    *stage = (MrStage){program,
+                       region,
+                       .nodes = MR_NEW(int32_t, count),
+                       .states = MR_NEW(MrScalar *, count),
+                       .services = services,
+                       .low = MR_NEW(int64_t, count),
+                       .high = MR_NEW(int64_t, count),
+                       .restart = MR_NEW(int64_t, count),
+                       .views = MR_NEW(MrView, program->channel_count)};
+    for (int32_t id = 0; id < count; id++) {
+        const MrNode *node = &program->nodes[id];
+        if (node->region != region)
+            continue;
+        MrScalar *state = stage->states[id] = MR_NEW(MrScalar, node->state_length);
+        if (node->initial_length)
+            memcpy(state, node->initial, sizeof *state * node->initial_length);
+        stage->nodes[stage->node_count++] = id;
+    }
+}
+
+void mr_stage_destroy(MrStage *stage) {
+    for (int32_t i = 0; i < stage->node_count; i++)
+        free(stage->states[stage->nodes[i]]);
+    free(stage->nodes);
+    free(stage->states);
+    free(stage->low);
+    free(stage->high);
+    free(stage->restart);
+    free(stage->views);
+}

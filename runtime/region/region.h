@@ -1,0 +1,41 @@
+/* The stage of a run that computes one region. */
+#ifndef RUNTIME_REGION_REGION_H
+#define RUNTIME_REGION_REGION_H
+
+#include "runtime/workers/pool.h"
+
+typedef struct {
+    const MrProgram *program;
+    int32_t region;
+    int32_t node_count;
+    int32_t *nodes;    /* their ids, in order */
+    MrScalar **states; /* by node id */
+    MrServices *services;
+    int64_t *low, *high, *restart; /* working space, by node id */
+    MrView *views;                 /* working space, by channel */
+    double seconds;                /* on the host */
+} MrStage;
+
+void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
+                     MrServices *services);
+void mr_stage_destroy(MrStage *stage);
+
+void mr_run_sequential(MrStage *stage, MrBatch *batch);
+
+/* The steps of a parallel region, in order. Only the last two need the batches to come in order. */
+
+/* Chooses none if there are fewer than `shortest`. */
+void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest);
+/* These do nothing unless the batch's worker takes the region away. */
+void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew);
+void mr_land_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew);
+/* Computes the slices, unless that worker has. Its failure may lose the batch. */
+void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrCrew *crew);
+/* Fires what the slices leave over. */
+void mr_finish_parallel(MrStage *stage, MrBatch *batch);
+
+static inline const MrScalar *mr_settings_of(const MrStage *stage) {
+    return stage->states[stage->nodes[0]];
+}
+
+#endif

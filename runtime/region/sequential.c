@@ -1,0 +1,122 @@
+/* A sequential region: each node in turn fires as often as it can, and feedback loops go round. */
+#include "runtime/region/firing.h"
+#include "runtime/region/region.h"
+
+#include <string.h>
+
+/* Fires one iteration at a time, noting where each one's text ends, so that the prints of several
+ * filters can be merged in order. */
+static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t id, int64_t from,
+                             int64_t to, MrFiring *firing) {
+    const MrNode *node = &program->nodes[id];
+    MrPrinted *printed = &batch->printed[id];
+    firing->printed = printed->stream;
+    while (from < to) {
+        const int64_t iteration = mr_iteration_of(node, from);
+        const int64_t end = mr_least(to, mr_node_firings(node, iteration + 1));
+        from = mr_fire(program, node, batch->views, from, end, firing);
+        printed->ends[mr_most(0, iteration + 1 - batch->first)] = ftell(printed->stream);
+        if (from < end)
+            break;
+    }
+    return from;
+}
+
+static int64_t firings_possible(const MrStage *stage, const MrBatch *batch, int32_t id,
+                                const int64_t *fired, int64_t iterations) {
+    const MrNode *node = &stage->program->nodes[id];
+    int64_t possible = mr_least(batch->to[id], mr_node_firings(node, iterations));
+    for (int32_t port = 0; port < node->input_count; port++) {
+        const MrFlow *flow = mr_input_of(stage->program, node, port);
+        if (stage->program->nodes[flow->producer].region == stage->region)
+            possible = mr_least(possible, mr_flow_firings_allowed(flow, fired[flow->producer]));
+    }
+    return possible;
+}
+
+/* The node to go on with after this one has fired: the next, or the start of the loop it closes. */
+static int32_t next_place(const MrStage *stage, int32_t place) {
+    const int32_t id = stage->nodes[place];
+    const MrNode *node = &stage->program->nodes[id];
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const int32_t consumer = mr_output_of(stage->program, node, port)->consumer;
+        if (consumer > id)
+            continue;
+        while (place > 0 && stage->nodes[place] > consumer)
+            place--;
+        return place;
+    }
+    return place + 1;
+}
+
+/* A gang fires when its last member is reached, and what the others feed then has its turn again.
+ * Gives the place to go on with. */
+static int32_t fire_gang(MrStage *stage, MrBatch *batch, int32_t place, int64_t *fired,
+                         int64_t iterations) {
+    const MrGang gang = stage->program->nodes[stage->nodes[place]].gang;
+    int64_t count = stage->nodes[place] == gang.members[MR_GANG_SIZE - 1] ? INT32_MAX : 0;
+    for (int lane = 0; lane < MR_GANG_SIZE && count > 0; lane++)
+        count =
+            mr_least(count, firings_possible(stage, batch, gang.members[lane], fired, iterations) -
+                                fired[gang.members[lane]]);
+    if (count <= 0)
+        return place + 1;
+    mr_fire_gang(stage->program, gang, batch->views, fired, stage->states, (int32_t)count);
+    for (int lane = 0; lane < MR_GANG_SIZE; lane++)
+        fired[gang.members[lane]] +=
+            lane && gang.members[lane] == gang.members[lane - 1] ? 0 : count;
+    while (stage->nodes[place] != gang.members[0])
+        place--;
+    return place + 1;
+}
+
+/* Goes on to the end of so many iterations of the run. With `in_gangs`, members wait for each
+ * other. */
+static void run_until(MrStage *stage, MrBatch *batch, int64_t *fired, int64_t iterations,
+                      bool in_gangs) {
+    const MrProgram *program = stage->program;
+    MrFiring firing = {.services = stage->services};
+    for (int32_t place = 0; place < stage->node_count;) {
+        const int32_t id = stage->nodes[place];
+        const MrNode *node = &program->nodes[id];
+        if (in_gangs && node->gang.fire) {
+            place = fire_gang(stage, batch, place, fired, iterations);
+            continue;
+        }
+        const int64_t possible = firings_possible(stage, batch, id, fired, iterations);
+        if (possible <= fired[id]) {
+            place++;
+            continue;
+        }
+        firing.state = stage->states[id];
+        fired[id] = node->prints
+                        ? fire_printing(program, batch, id, fired[id], possible, &firing)
+                        : mr_fire(program, node, batch->views, fired[id], possible, &firing);
+        if (fired[id] < possible)
+            mr_batch_fault(batch, program, id, fired[id], firing.fault);
+        place = next_place(stage, place);
+    }
+}
+
+void mr_run_sequential(MrStage *stage, MrBatch *batch) {
+    const MrProgram *program = stage->program;
+    int64_t *fired = stage->low;
+    bool takes_turns = false;
+    bool has_gangs = false;
+    for (int32_t place = 0; place < stage->node_count; place++) {
+        const int32_t id = stage->nodes[place];
+        fired[id] = batch->from[id];
+        takes_turns |= program->nodes[id].is_ordered;
+        has_gangs |= program->nodes[id].gang.fire != NULL;
+        if (!program->nodes[id].prints)
+            continue;
+        rewind(batch->printed[id].stream);
+        memset(batch->printed[id].ends, 0, sizeof(int64_t) * (batch->last - batch->first + 1));
+    }
+    /* Waiting for a gang would change the order of calls. */
+    if (has_gangs && !takes_turns)
+        run_until(stage, batch, fired, batch->last, true);
+    for (int64_t iterations = takes_turns ? batch->first : batch->last; iterations <= batch->last;
+         iterations++)
+        run_until(stage, batch, fired, iterations, false);
+}

@@ -1,0 +1,53 @@
+/* The machine's energy counters: RAPL, NVML and hwmon. */
+#ifndef RUNTIME_REPORT_ENERGY_H
+#define RUNTIME_REPORT_ENERGY_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+enum { MR_MOST_COUNTERS = 64 };
+
+typedef enum { MR_COUNTS_MICROJOULES, MR_COUNTS_MICROWATTS, MR_COUNTS_BY_NVML } MrCounterKind;
+
+typedef enum { MR_COVERS_PROCESSOR, MR_COVERS_CARD, MR_COVERS_MACHINE } MrCoverage;
+
+typedef struct {
+    char name[96];
+    MrCounterKind kind;
+    MrCoverage coverage;
+    char path[PATH_MAX];
+    void *card;   /* of NVML */
+    double range; /* after which it starts again from 0; 0 if that is not known */
+    double last, last_seconds;
+    double joules;
+    const char *problem; /* why it is unavailable, or NULL */
+} MrCounter;
+
+typedef struct {
+    int count;
+    MrCounter list[MR_MOST_COUNTERS];
+    void *nvml;
+    int (*read_card)(void *card, unsigned long long *millijoules);
+} MrCounters;
+
+/* counters.c */
+
+void mr_counters_find(MrCounters *counters);
+/* In microjoules or microwatts. A failure sets its problem. */
+double mr_counter_read(const MrCounters *counters, MrCounter *counter);
+void mr_counters_close(MrCounters *counters);
+
+/* energy.c */
+
+typedef struct MrMeter MrMeter;
+
+MrMeter *mr_meter_create(void);
+void mr_meter_start(MrMeter *meter);
+/* Gives the joules of the available counters since the start, or NAN if none is. */
+double mr_meter_stop(MrMeter *meter);
+/* Whether those take in the processor, or else a graphics card. */
+bool mr_meter_covers(const MrMeter *meter, bool card);
+const MrCounters *mr_meter_counters(const MrMeter *meter);
+void mr_meter_destroy(MrMeter *meter);
+
+#endif

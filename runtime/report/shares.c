@@ -1,0 +1,97 @@
+/* What each worker did, for --stats. */
+#include "runtime/base/support.h"
+#include "runtime/run.h"
+
+#include <inttypes.h>
+
+int64_t mr_count_iterations(const MrRun *run) {
+    const MrProgram *program = run->program;
+    int64_t iterations = MR_UNLIMITED;
+    for (int32_t id = 0; id < program->node_count; id++) {
+        const MrNode *node = &program->nodes[id];
+        if (node->repetitions && (!program->part_count || mr_is_scheduled(program, node)))
+            iterations = mr_least(iterations, mr_most(0, mr_iteration_of(node, run->fired[id])));
+    }
+    return iterations;
+}
+
+/* In iterations. A worker that never joined may still be opening. */
+static double launched_by(const MrRun *run, const MrWorker *worker, int32_t region) {
+    const bool has_joined = worker->margins || worker == run->crew.host;
+    return has_joined && worker->launchers[region].slices
+               ? (double)worker->launchers[region].slices /
+                     (double)run->program->regions[region].slices
+               : 0;
+}
+
+static double work_of(const MrRun *run, const MrWorker *worker) {
+    double work = 0;
+    for (int32_t region = 0; region < run->program->region_count; region++)
+        work += launched_by(run, worker, region);
+    return work;
+}
+
+const MrWorker *mr_main_worker(const MrRun *run) {
+    const MrWorker *most = NULL;
+    MR_EACH_WORKER (&run->crew, worker)
+        if (worker->margins && !worker->courier.send &&
+            (!most || work_of(run, worker) >= work_of(run, most)))
+            most = worker;
+    return most ? most : run->crew.host;
+}
+
+void mr_list_shares(MrRun *run, int64_t iterations) {
+    MR_EACH_WORKER (&run->crew, worker)
+        run->share_count++;
+    MrShare *host = run->shares = MR_NEW(MrShare, run->share_count);
+    MrShare *share = host;
+    MR_EACH_WORKER (&run->crew, worker) {
+        *share = worker->share;
+        share++->work = work_of(run, worker);
+    }
+    host->seconds = run->host_seconds;
+    for (int32_t region = 0; region < run->program->region_count; region++) {
+        int64_t left = iterations;
+        share = host + 1;
+        for (const MrWorker *worker = run->crew.host->next; worker; worker = worker->next) {
+            const int64_t own = mr_least((int64_t)launched_by(run, worker, region), iterations);
+            share->iterations = mr_most(share->iterations, own);
+            share++;
+            left -= own;
+        }
+        host->iterations = mr_most(host->iterations, left);
+        host->seconds += run->stages[region].seconds;
+    }
+}
+
+static double fraction_of(const MrRun *run, const MrShare *share) {
+    double work = 0;
+    for (int32_t i = 0; i < run->share_count; i++)
+        work += run->shares[i].work;
+    return work > 0 ? share->work / work : share == run->shares;
+}
+
+static void print_as_json(const MrRun *run, const MrShare *share, FILE *stream) {
+    fprintf(stream, "%s\n    {\"name\": ", share > run->shares ? "," : "");
+    mr_print_json_string(stream, share->name, false);
+    fprintf(stream,
+            ", \"kind\": \"%s\", \"rank\": %d, \"iterations\": %" PRId64
+            ", \"busy_seconds\": %.9f, \"share\": %.6f, \"reason\": ",
+            mr_device_kind_name(share->kind), share->rank, share->iterations, share->seconds,
+            fraction_of(run, share));
+    mr_print_json_string(stream, share->reason, false);
+    fputc('}', stream);
+}
+
+void mr_print_shares(const MrRun *run, FILE *stream, bool as_json) {
+    for (const MrShare *share = run->shares; share < run->shares + run->share_count; share++) {
+        if (as_json) {
+            print_as_json(run, share, stream);
+            continue;
+        }
+        if (run->rank_count > 1)
+            fprintf(stream, "rank %d, ", share->rank);
+        fprintf(stream, "%s: %" PRId64 " iterations, busy %.3f s, share %.0f%%; %s\n", share->name,
+                share->iterations, share->seconds, 100 * fraction_of(run, share), share->reason);
+    }
+}

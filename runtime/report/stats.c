@@ -1,0 +1,191 @@
+/* --stats */
+#include "runtime/base/support.h"
+#include "runtime/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t iterations, batch, items_in, items_out, clipped, unconsumed;
+} Totals;
+
+static Totals add_up(const MrRun *run) {
+    const MrWorker *worker = mr_main_worker(run);
+    Totals totals = {mr_count_iterations(run),
+                     .batch = worker->batch_sizes ? worker->batch_sizes[0] : 0};
+    for (int32_t id = 0; id < run->program->node_count; id++) {
+        totals.items_in += run->program->nodes[id].kind == MR_READER ? run->fired[id] : 0;
+        totals.items_out += run->program->nodes[id].kind == MR_WRITER ? run->fired[id] : 0;
+        totals.clipped += run->files.list[id].clipped;
+    }
+    totals.unconsumed = mr_count_unconsumed(&run->files, run->fired);
+    return totals;
+}
+
+/* `device` is its place among the shares. */
+static void print_kernel(const MrLauncher *launcher, int32_t number, int32_t device, FILE *stream) {
+    fprintf(stream,
+            "\n    {\"name\": \"%s\", \"partition\": %d, \"device\": %d, \"launches\": %" PRId64
+            ", \"seconds\": %.9f}",
+            launcher->partitions[number].name, launcher->partitions[number].id, device,
+            launcher->launches, launcher->calls[number].seconds);
+}
+
+static void print_kernels(const MrRun *run, FILE *stream, bool as_json) {
+    int32_t device = -1;
+    int32_t printed = 0;
+    MR_EACH_WORKER (&run->crew, worker) {
+        device++;
+        for (int32_t region = 0; worker->margins && region < run->program->region_count; region++) {
+            const MrLauncher *launcher = &worker->launchers[region];
+            for (int32_t i = 0; launcher->queue && i < launcher->count; i++) {
+                fputs(as_json && printed++ ? "," : "", stream);
+                if (as_json)
+                    print_kernel(launcher, i, device, stream);
+                else
+                    fprintf(stream, "kernel %s: %" PRId64 " launches, %.3f s%s%s\n",
+                            launcher->partitions[i].name, launcher->launches,
+                            launcher->calls[i].seconds, run->crew.track_count > 1 ? ", on " : "",
+                            run->crew.track_count > 1 ? worker->share.name : "");
+            }
+        }
+    }
+}
+
+static void print_joules(FILE *stream, double joules) {
+    fprintf(stream, isnan(joules) ? "null" : "%.6g", joules);
+}
+
+static bool runs_on_card(const MrRun *run) {
+    const MrDevice *device = mr_main_worker(run)->device;
+    return device && !device->info.shares_memory;
+}
+
+static bool is_partial(const MrRun *run) {
+    return !isnan(run->joules) &&
+           (run->rank_count > 1 || !mr_meter_covers(run->meter, runs_on_card(run)));
+}
+
+static void print_energy_as_json(const MrRun *run, FILE *stream) {
+    const MrCounters *counters = mr_meter_counters(run->meter);
+    fputs("  \"joules\": ", stream);
+    print_joules(stream, run->joules);
+    fprintf(stream, ",\n  \"joules_are_partial\": %s,\n  \"counters\": [",
+            is_partial(run) ? "true" : "false");
+    for (const MrCounter *counter = counters->list; counter < counters->list + counters->count;
+         counter++) {
+        fprintf(stream, "%s\n    {\"name\": ", counter > counters->list ? "," : "");
+        mr_print_json_string(stream, counter->name, false);
+        fputs(", \"joules\": ", stream);
+        print_joules(stream, counter->problem ? NAN : counter->joules);
+        fputc('}', stream);
+    }
+    fputs("\n  ],\n", stream);
+}
+
+static void print_energy(const MrRun *run, Totals totals) {
+    const MrCounters *counters = mr_meter_counters(run->meter);
+    const int64_t items = totals.items_in ? totals.items_in : totals.items_out;
+    if (isnan(run->joules))
+        fprintf(stderr, "energy: unavailable%s\n",
+                counters->count ? "" : " (no counter was found)");
+    else
+        fprintf(stderr, "energy: %.4g J, %.1f W, %.3g nJ an %s%s\n", run->joules,
+                run->joules / run->steady_seconds,
+                1e9 * run->joules / (double)mr_most(1, items ? items : totals.iterations),
+                items ? "item" : "iteration",
+                !is_partial(run)      ? ""
+                : run->rank_count > 1 ? ", on the node of rank 0 only"
+                : runs_on_card(run)   ? ", without the card that ran it, which is unavailable"
+                                    : ", without the processor that ran it, which is unavailable");
+    for (const MrCounter *counter = counters->list; counter < counters->list + counters->count;
+         counter++) {
+        if (counter->problem)
+            fprintf(stderr, "  %s: unavailable (%s)\n", counter->name, counter->problem);
+        else
+            fprintf(stderr, "  %s: %.4g J\n", counter->name, counter->joules);
+    }
+}
+
+static void print_slowest_as_json(MrSlowest slowest, FILE *stream) {
+    if (!slowest.count) {
+        fputs("  \"slowest\": null,\n", stream);
+        return;
+    }
+    fprintf(stream, "  \"slowest\": {\"partition\": %d, \"seconds\": %.9f, \"filters\": [",
+            slowest.blames->partition, slowest.seconds);
+    for (const MrBlame *blame = slowest.blames; blame < slowest.blames + slowest.count; blame++) {
+        fprintf(stream, "%s\n    {\"name\": ", blame > slowest.blames ? "," : "");
+        mr_print_json_string(stream, blame->name, true);
+        fputs(", \"source\": ", stream);
+        mr_print_json_string(stream, blame->source, true);
+        fprintf(stream, ", \"line\": %d, \"predicted_share\": %g}", blame->line, blame->share);
+    }
+    fputs("\n  ]},\n", stream);
+}
+
+static void print_slowest(MrSlowest slowest) {
+    if (slowest.count)
+        fprintf(stderr, "slowest: partition %d, %.3f s, which the model puts down to\n",
+                slowest.blames->partition, slowest.seconds);
+    for (int32_t i = 0; i < slowest.count; i++)
+        fprintf(stderr, "  %s:%d: %s, %.0f%%\n", slowest.blames[i].source, slowest.blames[i].line,
+                slowest.blames[i].name, 100 * slowest.blames[i].share);
+}
+
+static void print_json(const MrRun *run, Totals totals, FILE *stream) {
+    fprintf(stream,
+            "{\n  \"version\": 1,\n  \"iterations\": %" PRId64 ",\n  \"items_in\": %" PRId64
+            ",\n  \"items_out\": %" PRId64 ",\n  \"batch\": %" PRId64 ",\n",
+            totals.iterations, totals.items_in, totals.items_out, totals.batch);
+    fprintf(stream, "  \"clipped\": %" PRId64 ",\n  \"items_unconsumed\": %" PRId64 ",\n",
+            totals.clipped, totals.unconsumed);
+    fprintf(stream, "  \"startup_seconds\": %.9f,\n  \"steady_seconds\": %.9f,\n",
+            run->startup_seconds, run->steady_seconds);
+    print_energy_as_json(run, stream);
+    print_slowest_as_json(mr_find_slowest(run), stream);
+    fprintf(stream, "  \"tuned\": %s,\n  \"devices\": [",
+            mr_main_worker(run)->plan->tuned_for ? "true" : "false");
+    mr_print_shares(run, stream, true);
+    fputs("\n  ],\n  \"kernels\": [", stream);
+    print_kernels(run, stream, true);
+    fputs("\n  ]\n}\n", stream);
+}
+
+static void print_summary(const MrRun *run, Totals totals) {
+    fprintf(stderr,
+            "%" PRId64 " iterations in batches of %" PRId64 ": %" PRId64 " items in, %" PRId64
+            " out\n",
+            totals.iterations, totals.batch, totals.items_in, totals.items_out);
+    if (totals.clipped)
+        fprintf(stderr, "%" PRId64 " samples were clipped\n", totals.clipped);
+    if (totals.unconsumed)
+        fprintf(stderr, "%" PRId64 " items of input were left unconsumed; --pad flushes them\n",
+                totals.unconsumed);
+    fprintf(stderr, "start-up %.3f s, steady %.3f s", run->startup_seconds, run->steady_seconds);
+    if (totals.items_in || totals.items_out)
+        fprintf(stderr, ", %.1f M items/s %s",
+                (double)(totals.items_in ? totals.items_in : totals.items_out) /
+                    run->steady_seconds / 1e6,
+                totals.items_in ? "in" : "out");
+    fputc('\n', stderr);
+    mr_print_shares(run, stderr, false);
+    print_kernels(run, stderr, false);
+    print_slowest(mr_find_slowest(run));
+    print_energy(run, totals);
+}
+
+bool mr_report_stats(const MrRun *run) {
+    if (!run->files.stats->path) {
+        print_summary(run, add_up(run));
+        return true;
+    }
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    print_json(run, add_up(run), stream);
+    fclose(stream);
+    const bool written = mr_file_write(run->files.stats, text, (int64_t)size);
+    free(text);
+    return written;
+}

@@ -1,0 +1,33 @@
+/* The first stage of a run: it reads the inputs and decides how far each node fires in a batch. */
+#ifndef RUNTIME_SCHEDULE_BATCH_READER_H
+#define RUNTIME_SCHEDULE_BATCH_READER_H
+
+#include "runtime/io/files.h"
+#include "runtime/region/batch.h"
+
+typedef struct {
+    const MrProgram *program;
+    const MrFiles *files;
+    int64_t batch_size, iteration_limit;
+
+    int64_t next_iteration;
+    int64_t complete; /* iterations that the shortest input fills, once one has ended */
+    int64_t *fired;   /* by node */
+    int64_t *limits;  /* by node: the most firings that the inputs which have ended allow */
+    MrRange *spans;   /* by channel */
+    bool *is_fed;     /* by node: it is a reader, or downstream of one */
+} MrPlanner;
+
+/* Takes a planner with its first members set. To start past 0, every region must be parallel, and
+ * the files must have operations that take a position. */
+void mr_planner_start(MrPlanner *planner, int64_t iteration);
+void mr_planner_finish(MrPlanner *planner);
+
+/* Waits for the live inputs, and shortens the next batch to what they give in time. */
+void mr_planner_gather(MrPlanner *planner);
+/* Lays out the next batch. The readers' channels must get their history before the next call. */
+void mr_planner_lay_out(MrPlanner *planner, MrBatch *batch);
+/* Reads the inputs and settles the batch's firings. */
+void mr_planner_fill(MrPlanner *planner, MrBatch *batch);
+
+#endif

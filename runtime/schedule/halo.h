@@ -1,0 +1,17 @@
+/* What each channel's producer carries from one batch to the next. */
+#ifndef RUNTIME_SCHEDULE_HALO_H
+#define RUNTIME_SCHEDULE_HALO_H
+
+#include "runtime/region/batch.h"
+
+typedef struct MrHistory MrHistory;
+
+/* One for each channel, holding what is enqueued on it. */
+MrHistory *mr_histories_create(const MrProgram *program);
+void mr_histories_destroy(MrHistory *histories, const MrProgram *program);
+
+/* Moves the history of the channels that a region fills (-1: the readers) into a batch or out. */
+void mr_histories_carry(MrHistory *histories, const MrProgram *program, MrBatch *batch,
+                        int32_t region, bool inward);
+
+#endif

@@ -1,0 +1,70 @@
+/* Input that is mapped into a batch goes from the page cache straight to the core that computes on
+ * it. A copy would pass through the reader's cache first, which costs a quarter of a light job's
+ * time. */
+#include "runtime/base/support.h"
+#include "runtime/run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { SHORTEST_MAPPING = 256 << 10 }; /* bytes */
+
+static void report_lost_page(int signal) {
+    (void)signal;
+    char text[] = ": error: an input file was shortened, or failed, while it was being read\n";
+    const struct iovec parts[] = {
+        {program_invocation_short_name, strlen(program_invocation_short_name)},
+        {text, sizeof text - 1}};
+    const ssize_t written = writev(STDERR_FILENO, parts, 2);
+    (void)written;
+    _exit(MR_EXIT_FAULT);
+}
+
+static void start_mapping(MrFile *file) {
+    if (!S_ISREG(file->status.st_mode) || file->coding != MR_CODING_WORDS ||
+        file->files->options->repeats || file->status.st_size < SHORTEST_MAPPING)
+        return;
+    void *trial = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file->descriptor, 0);
+    if (trial == MAP_FAILED)
+        return;
+    munmap(trial, 1);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = report_lost_page}, NULL);
+    file->is_mappable = true;
+}
+
+void mr_map_inputs(MrRun *run) {
+    if (run->program->part_count)
+        return;
+    for (int32_t id = 0; id < run->program->node_count; id++)
+        if (run->program->nodes[id].kind == MR_READER)
+            start_mapping(&run->files.list[id]);
+}
+
+int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {
+    const int64_t page = sysconf(_SC_PAGESIZE);
+    const off_t start = lseek(file->descriptor, 0, SEEK_CUR);
+    struct stat status;
+    if (start < 0 || ((uintptr_t)buffer - start) % page || fstat(file->descriptor, &status) != 0)
+        return 0;
+    const int64_t head = (page - start % page) % page;
+    const int64_t size = (mr_least(most, status.st_size - start) - head) / page * page;
+    if (size < SHORTEST_MAPPING || pread(file->descriptor, buffer, head, start) != head)
+        return 0;
+    if (mmap(buffer + head, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->descriptor,
+             start + head) == MAP_FAILED ||
+        lseek(file->descriptor, head + size, SEEK_CUR) < 0) {
+        mr_file_fail(file, "read");
+        mr_file_give_up(file);
+        return 0;
+    }
+    /* The lanes touch it out of order, which would defeat reading ahead from a disk. */
+    unsigned char is_cached = 0;
+    if (mincore(buffer + head + size - page, 1, &is_cached) != 0 || !(is_cached & 1))
+        madvise(buffer + head, size, MADV_WILLNEED);
+    file->position += head + size;
+    return head + size;
+}

@@ -1,0 +1,60 @@
+/* The last stage of a run: files, and prints in order of iteration and then of position. */
+#include "runtime/base/support.h"
+#include "runtime/device/packing.h"
+#include "runtime/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool write_prints(const MrRun *run, MrBatch *batch) {
+    const MrProgram *program = run->program;
+    const MrPrinted **printers = MR_NEW(const MrPrinted *, program->node_count);
+    int32_t count = 0;
+    size_t size = 0;
+    bool is_whole = true;
+    for (MrPrinted *printed = batch->printed; printed < batch->printed + program->node_count;
+         printed++) {
+        if (!printed->stream)
+            continue;
+        is_whole &= fflush(printed->stream) == 0 && !ferror(printed->stream);
+        printers[count++] = printed;
+        size += printed->size;
+    }
+    char *merged = MR_NEW(char, size);
+    int64_t *taken = MR_NEW(int64_t, count);
+    int64_t length = 0;
+    const int64_t last = batch->fault.site ? batch->faulty_iteration + 1 : batch->last;
+    for (int64_t part = 0; is_whole && part <= mr_most(0, last - batch->first); part++) {
+        for (int32_t i = 0; i < count; i++) {
+            const int64_t more = printers[i]->ends[part] - taken[i];
+            if (more <= 0)
+                continue;
+            memcpy(merged + length, printers[i]->text + taken[i], more);
+            length += more;
+            taken[i] += more;
+        }
+    }
+    const bool written = is_whole ? mr_file_write(run->files.prints, merged, length)
+                                  : mr_error("out of memory for printed text");
+    free(taken);
+    free(merged);
+    free(printers);
+    return written;
+}
+
+bool mr_write_batch(const MrRun *run, MrBatch *batch) {
+    const MrProgram *program = run->program;
+    if (run->files.prints->path && !write_prints(run, batch))
+        return false;
+    for (int32_t id = 0; id < program->node_count; id++) {
+        const MrNode *node = &program->nodes[id];
+        if (node->kind != MR_WRITER || batch->to[id] <= batch->from[id])
+            continue;
+        const MrFlow *flow = mr_input_of(program, node, 0);
+        if (!mr_write_positions(&run->files.list[id], batch,
+                                (MrRange){mr_flow_consumed(flow, batch->from[id]),
+                                          mr_flow_consumed(flow, batch->to[id])}))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,66 @@
+/* An item is consumed once it, and all that is made from it, has been popped. What lies beyond a
+ * dynamic rate or round a feedback loop does not count. */
+#include "runtime/base/support.h"
+#include "runtime/io/files.h"
+#include "runtime/region/batch.h"
+
+#include <stdlib.h>
+
+static bool is_followed(const MrFlow *flow) {
+    return !mr_flow_is_dynamic(flow) && flow->producer < flow->consumer && flow->steady.pop > 0 &&
+           flow->steady.push > 0;
+}
+
+static int64_t firings_to_consume(const MrFlow *flow, int64_t scalars) {
+    return scalars <= flow->first.pop
+               ? scalars > 0
+               : 1 + mr_divide_up(scalars - flow->first.pop, flow->steady.pop);
+}
+
+int64_t mr_count_padded(const MrFile *file, int64_t items) {
+    const MrProgram *program = file->files->program;
+    int64_t *firings = MR_NEW(int64_t, program->node_count);
+    const int32_t reader = (int32_t)(file->node - program->nodes);
+    firings[reader] = items;
+    for (int32_t id = reader; id < program->node_count; id++) {
+        for (int32_t port = 0; firings[id] && port < program->nodes[id].output_count; port++) {
+            const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
+            if (is_followed(flow))
+                firings[flow->consumer] =
+                    mr_most(firings[flow->consumer],
+                            firings_to_consume(flow, mr_flow_produced(flow, firings[id])));
+        }
+    }
+    for (int32_t id = program->node_count - 1; id >= reader; id--) {
+        for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
+            const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
+            if (is_followed(flow))
+                firings[id] =
+                    mr_most(firings[id], mr_flow_firings_to_produce(
+                                             flow, mr_flow_needed(flow, firings[flow->consumer])));
+        }
+    }
+    const int64_t padded = firings[reader];
+    free(firings);
+    return padded;
+}
+
+int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired) {
+    const MrProgram *program = files->program;
+    int64_t *done = MR_NEW(int64_t, program->node_count);
+    int64_t unconsumed = 0;
+    for (int32_t id = program->node_count - 1; id >= 0; id--) {
+        done[id] = fired[id];
+        for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
+            const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
+            const int64_t popped = mr_flow_consumed(flow, done[flow->consumer]);
+            if (is_followed(flow))
+                done[id] = mr_least(done[id],
+                                    mr_most(0, mr_flow_firings_to_produce(flow, popped + 1) - 1));
+        }
+        if (program->nodes[id].kind == MR_READER)
+            unconsumed += mr_most(0, fired[id] - files->list[id].padding - done[id]);
+    }
+    free(done);
+    return unconsumed;
+}

@@ -1,0 +1,115 @@
+#include "runtime/workers/worker.h"
+
+#include "runtime/base/support.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+MrWorker *mr_worker_create(const char *name, MrDeviceKind kind) {
+    MrWorker *worker = MR_NEW(MrWorker, 1);
+    snprintf(worker->share.name, sizeof worker->share.name, "%s", name);
+    worker->share.kind = kind;
+    return worker;
+}
+
+static void unequip(MrWorker *worker, const MrProgram *program) {
+    for (int32_t region = 0; worker->launchers && region < program->region_count; region++)
+        mr_launcher_destroy(&worker->launchers[region]);
+    free(worker->launchers);
+    if (worker->device)
+        mr_device_close(worker->device);
+    worker->launchers = NULL;
+    worker->device = NULL;
+}
+
+void mr_worker_destroy(MrWorker *worker, const MrProgram *program) {
+    for (int i = 0; i < MR_MOST_BATCHES; i++)
+        if (worker->batches[i].worker)
+            mr_batch_destroy(&worker->batches[i], program);
+    unequip(worker, program);
+    free(worker->courier.route);
+    free(worker->batch_sizes);
+    free(worker->margins);
+    free(worker);
+}
+
+void mr_worker_explain(MrWorker *worker, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(worker->share.reason, sizeof worker->share.reason, format, arguments);
+    va_end(arguments);
+}
+
+bool mr_worker_equip(MrWorker *worker, const MrProgram *program, const MrPlan *plan, bool pay) {
+    worker->plan = plan;
+    worker->has_watchdog = plan->kind == MR_DEVICE_GPU;
+    worker->launchers = MR_NEW(MrLauncher, program->region_count);
+    for (int32_t region = 0; region < program->region_count; region++)
+        if (program->regions[region].parallel && (!pay || plan->pays[region]) &&
+            !mr_launcher_create(&worker->launchers[region], program, region, plan, worker->device))
+            return false;
+    return true;
+}
+
+static int fit_of(const MrPlan *plan, const MrDeviceInfo *info) {
+    if (plan->tuned_for)
+        return strcmp(plan->tuned_for, info->model.name) == 0 ? MR_FIT_TUNED : MR_FIT_NONE;
+    return mr_fit_of(plan->profile, plan->kind, plan->warp_width, &info->model);
+}
+
+const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info) {
+    const MrPlan *best = program->plans;
+    int best_fit = MR_FIT_NONE;
+    for (const MrPlan *plan = best + 1; plan < program->plans + program->plan_count; plan++) {
+        best = fit_of(plan, info) > best_fit ? plan : best;
+        best_fit = (int)mr_most(best_fit, fit_of(plan, info));
+    }
+    return best;
+}
+
+bool mr_plan_has_work(const MrPlan *plan, bool pay) {
+    for (int32_t i = 0; i < plan->partition_count; i++)
+        if (plan->source && (!pay || plan->pays[plan->partitions[i].region]))
+            return true;
+    return false;
+}
+
+bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info, bool pay,
+                    MrDeviceUse use) {
+    for (int fit = MR_FIT_TUNED; fit >= MR_FIT_ANY; fit--) {
+        for (const MrPlan *plan = program->plans + 1; plan < program->plans + program->plan_count;
+             plan++) {
+            if (fit_of(plan, info) != fit)
+                continue;
+            /* A better plan's verdict that the host is as fast stands. */
+            if (!mr_plan_has_work(plan, pay))
+                return false;
+            worker->device = mr_device_open(info, plan, use);
+            if (worker->device && mr_worker_equip(worker, program, plan, pay))
+                return true;
+            unequip(worker, program);
+        }
+    }
+    return false;
+}
+
+void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrScalar *settings) {
+    if (batch->slices.end <= batch->slices.begin || worker->has_failed)
+        return;
+    if (worker->courier.send)
+        batch->parcel = worker->courier.send(worker->courier.route, batch, region);
+    else
+        mr_launch_start(&worker->launchers[region], batch, settings);
+}
+
+void mr_worker_land(MrWorker *worker, MrBatch *batch, int32_t region) {
+    if (!batch->parcel && !batch->flight)
+        return;
+    batch->status = batch->parcel ? worker->courier.receive(batch->parcel, &batch->has_faulted)
+                                  : mr_launch_land(batch);
+    batch->parcel = NULL;
+    batch->is_computed = batch->status == CL_SUCCESS;
+    if (batch->is_computed)
+        mr_launcher_count(&worker->launchers[region], batch);
+}

@@ -1,0 +1,41 @@
+/* Calibrated profiles and tuning results, under $XDG_DATA_HOME/millrace. Each is a file of its own,
+ * and is replaced in one step. One that is stale or damaged gets a warning and is ignored. */
+#ifndef TUNER_BASE_STORE_H
+#define TUNER_BASE_STORE_H
+
+#include "mapper/profile/knobs.h"
+#include "mapper/profile/prices.h"
+#include "runtime/device/devices.h"
+
+/* Waits until no other calibration or tuning runs, since each would spoil the other's times. Gives
+ * a descriptor to close, or -1 after a message or a pending signal. */
+int store_lock(Arena *arena);
+
+const char *store_profile_path(Arena *arena, const MrDeviceInfo *device);
+/* The calibrated one, or else what the driver reports. */
+Profile store_profile_of(Arena *arena, const MrDeviceInfo *device);
+
+/* What a tuning holds for, beside the device, its driver and the compiler. */
+typedef struct {
+    const char *source;  /* the first file's absolute path; only to tell the user of a stale one */
+    const char *program; /* a checksum of the text and the graph */
+    const char *options;
+} TuningKey;
+
+typedef struct {
+    Knobs knobs;
+    bool uses_own_model; /* the device's profile, in place of the one that was given */
+    double gain;         /* over the default, as it was measured */
+} Tuning;
+
+bool store_has_tunings(Arena *arena);
+const char *store_tuning_path(Arena *arena, const TuningKey *key, const MrDeviceInfo *device);
+bool store_load_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
+                       Tuning *tuning);
+
+/* These return false after a message. */
+bool store_save_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
+                       const Tuning *tuning);
+bool store_write(const char *path, const char *text);
+
+#endif

@@ -1,0 +1,31 @@
+/* The steps of calibration. Each adds figures to the profile. */
+#ifndef TUNER_CALIBRATE_CALIBRATION_H
+#define TUNER_CALIBRATE_CALIBRATION_H
+
+#include "tuner/calibrate/probe_device.h"
+
+#include <jansson.h>
+
+/* Every figure is the median of so many rounds, spread over the whole calibration, so that a
+ * passing disturbance spoils none. */
+enum { CALIBRATION_ROUNDS = 9 };
+
+/* probes.c */
+
+typedef struct Probes Probes;
+
+Probes *probes_prepare(Rig *rig);
+/* Sets the figures that kernels and the host's code can time. */
+void probes_run(Probes *probes, Profile *profile);
+
+/* system.c: sets the figures of files and threads. Returns false after a message. */
+bool calibration_time_system(Profile *profile);
+
+/* concurrency.c: sets how many kernels run at once, and gives the model's estimates for some pairs
+ * beside their measurements. */
+json_t *calibration_check_overlap(Rig *rig, Profile *profile);
+
+/* power.c: returns whether a counter covers the device. */
+bool calibration_measure_power(Rig *rig, Profile *profile);
+
+#endif

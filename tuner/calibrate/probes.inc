@@ -1,0 +1,66 @@
+/* Microbenchmarks of arithmetic, as both C and OpenCL C. Their values come from `data` and go back
+ * there, so that no compiler can work them out. The includer defines PROBE, MATHS, and the types
+ * Real and Whole. tuner/calibrate/probes.c says how many operations a trip has. */
+
+#define CHAINS(Type, count, first, next)                                                           \
+    const Type y = (Type)(first);                                                                  \
+    Type x[count];                                                                                 \
+    UNROLL for (int i = 0; i < count; i++) x[i] = y + (Type)(i + WORKER % 2);                      \
+    for (int trip = 0; trip < trips; trip++)                                                       \
+        UNROLL for (int i = 0; i < count; i++) x[i] = next;                                        \
+    UNROLL for (int i = 1; i < count; i++) x[0] += x[i];                                           \
+    *(GLOBAL Type *)(results + WORKER * LANES) = x[0]
+
+/* The lanes must differ, or the work would be done once for all. */
+#define REALS (*(GLOBAL const Real *)data)
+#define WHOLES (*(GLOBAL const Whole *)data)
+
+PROBE(multiply_add) {
+    CHAINS(Real, 12, REALS, x[i] * y + y);
+}
+
+PROBE(latency) {
+    CHAINS(Real, 1, REALS, x[i] + y - y + y - y + y - y + y - y);
+}
+
+PROBE(integer) {
+    CHAINS(Whole, 8, WHOLES, (x[i] + y) ^ x[(i + 1) % 8] >> 3);
+}
+
+PROBE(division) {
+    CHAINS(Real, 8, REALS, y / x[i]);
+}
+
+PROBE(integer_division) {
+    CHAINS(Whole, 4, WHOLES >> 12, (x[i] + 0x40000000U) / y);
+}
+
+PROBE(sine) {
+    CHAINS(Real, 4, REALS, MATHS(sin)(x[i] * 5.0F + y));
+}
+
+PROBE(arctangent) {
+    CHAINS(Real, 4, REALS, MATHS(atan2)(x[i] - y, y - x[(i + 1) % 4] * 3.0F));
+}
+
+PROBE(exponential) {
+    CHAINS(Real, 4, REALS, MATHS(log)(MATHS(exp)(x[i] * y) + y));
+}
+
+#ifndef HAS_GROUPS
+
+/* Each worker goes round `length` vectors of its own. */
+#define OWN(vector) ((GLOBAL Whole *)(data + WORKER * SLICE))[vector]
+
+PROBE(load) {
+    CHAINS(Whole, 8, WHOLES, x[i] ^ (&OWN(trip * 8 & (length - 1)))[i]);
+}
+
+PROBE(store) {
+    const Whole y = WHOLES;
+    for (int trip = 0; trip < trips; trip++)
+        UNROLL for (int i = 0; i < 8; i++)(
+            (volatile GLOBAL Whole *)&OWN(SLICE / LANES / 2 + (trip * 8 & (length - 1))))[i] = y;
+}
+
+#endif

@@ -1,0 +1,94 @@
+/* What files and threads cost, used as the run time uses them. */
+#include "runtime/base/support.h"
+#include "tuner/calibrate/calibration.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <semaphore.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Batches are no multiple of a huge page, and too many to stay in a core's cache. */
+enum {
+    PAGE_BYTES = 4096,
+    BATCH_BYTES = 401 * PAGE_BYTES,
+    BATCHES = 8,
+    FILE_BYTES = 60 * BATCH_BYTES,
+    HAND_OVERS = 400,
+};
+
+typedef enum { WRITING, READING, MAPPING } Access;
+
+static bool access_batch(int file, Access access, char *batches, off_t offset) {
+    char *buffer = batches + offset % ((off_t)BATCHES * BATCH_BYTES);
+    if (access != MAPPING)
+        return (access == WRITING ? pwrite(file, buffer, BATCH_BYTES, offset)
+                                  : pread(file, buffer, BATCH_BYTES, offset)) == BATCH_BYTES;
+    if (mmap(buffer, BATCH_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, offset) ==
+        MAP_FAILED)
+        return false;
+    for (int64_t place = 0; place < BATCH_BYTES; place += PAGE_BYTES)
+        (void)((const volatile char *)buffer)[place];
+    return true;
+}
+
+/* The first write is not timed: a virtual machine may have to fetch the pages for it. */
+static bool time_files(int file, double *figures) {
+    static const Figure priced[] = {FIGURE_WRITE, FIGURE_READ, FIGURE_MAP};
+    const size_t size = (size_t)BATCHES * BATCH_BYTES;
+    char *buffer = memset(mr_pages(size), 1, size);
+    bool is_sound = true;
+    errno = ENOSPC; /* which a short write does not set */
+    for (off_t offset = 0; offset < FILE_BYTES && is_sound; offset += BATCH_BYTES)
+        is_sound = access_batch(file, WRITING, buffer, offset);
+    is_sound = is_sound && ftruncate(file, 0) == 0;
+    for (Access access = WRITING; access <= MAPPING && is_sound; access++) {
+        const double start = mr_seconds();
+        for (off_t offset = 0; offset < FILE_BYTES && is_sound; offset += BATCH_BYTES)
+            is_sound = access_batch(file, access, buffer, offset);
+        figures[priced[access]] = (mr_seconds() - start) * 1e9 * sizeof(MrScalar) / FILE_BYTES;
+    }
+    munmap(buffer, size);
+    return is_sound;
+}
+
+static void *hand_back(void *argument) {
+    sem_t *turns = argument;
+    for (int i = 0; i < HAND_OVERS / 2; i++) {
+        sem_wait(&turns[0]);
+        sem_post(&turns[1]);
+    }
+    return NULL;
+}
+
+static double time_hand_over(void) {
+    sem_t turns[2];
+    sem_init(&turns[0], 0, 0);
+    sem_init(&turns[1], 0, 0);
+    const pthread_t other = mr_start_thread(hand_back, turns);
+    const double start = mr_seconds();
+    for (int i = 0; i < HAND_OVERS / 2; i++) {
+        sem_post(&turns[0]);
+        sem_wait(&turns[1]);
+    }
+    const double seconds = mr_seconds() - start;
+    pthread_join(other, NULL);
+    return seconds * 1e9 / HAND_OVERS;
+}
+
+bool calibration_time_system(Profile *profile) {
+    profile->host[FIGURE_CORES] = mr_usable_cores();
+    profile->host[FIGURE_HAND_OVER] = time_hand_over();
+    g_autofree char *path = NULL;
+    g_autoptr(GError) failure = NULL;
+    const int file = g_file_open_tmp("millrace-XXXXXX", &path, &failure);
+    if (file < 0)
+        return mr_error("%s", failure->message);
+    g_unlink(path);
+    const bool is_timed =
+        time_files(file, profile->host) ||
+        mr_error("cannot time a file in %s: %s", g_get_tmp_dir(), strerror(errno));
+    close(file);
+    return is_timed;
+}

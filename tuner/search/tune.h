@@ -1,0 +1,38 @@
+/* --tune */
+#ifndef TUNER_SEARCH_TUNE_H
+#define TUNER_SEARCH_TUNE_H
+
+#include "codegen/host/emit.h"
+#include "mapper/rewrite/rewrite.h"
+#include "tuner/base/store.h"
+
+/* A program on one device: all that it takes to turn a Tuning into a plan. */
+typedef struct {
+    const Build *build; /* with the host's plan */
+    Rewritten for_cpu, for_gpu;
+    MapperOptions mapping;
+    const MrDeviceInfo *device;
+    const Profile *given, *own; /* the former may be the latter */
+} Subject;
+
+Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning);
+const char *tuner_describe(Arena *arena, const Tuning *tuning);
+
+typedef struct {
+    double seconds;
+    const char *device;      /* as candidates are to get it */
+    const GPtrArray *inputs; /* of --input */
+    const char *folder;      /* for the tuner's own files */
+    TuningKey key;
+    /* Builds the program with the files of codegen_emit_replacement. Returns false after a message.
+     */
+    bool (*link)(void *context, const GPtrArray *files, const char *executable);
+    void *context;
+    const char *input_format; /* or NULL */
+} TuningJob;
+
+/* Stores the best tuning that it finds, at each gain. Returns false after a message.
+ * Signals must be held. */
+bool tuner_tune(Arena *arena, const Subject *subject, const TuningJob *job);
+
+#endif

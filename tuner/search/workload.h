@@ -1,0 +1,63 @@
+/* What every candidate is run on: input files of the tuner's own, and a number of iterations. */
+#ifndef TUNER_SEARCH_WORKLOAD_H
+#define TUNER_SEARCH_WORKLOAD_H
+
+#include "codegen/host/emit.h"
+#include "tuner/base/child.h"
+
+typedef struct {
+    const MrScalar *scalars;
+    int64_t count;
+} Decoded;
+
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    const char *folder;
+    const char **given;       /* by node: the file that --input names, or NULL */
+    const char *input_format; /* for those whose extension gives none; may be NULL */
+    Decoded *decoded;  /* by node: the start of such a file, unless it holds the items' own form */
+    int32_t int_limit; /* seeded ints are below this */
+    bool repeats;      /* a given file that is too short is repeated */
+    int64_t iterations;
+} Workload;
+
+/* Returns false after a message, if the options do not suit the program. */
+bool workload_take_inputs(Workload *workload, const Build *build, const GPtrArray *inputs);
+bool workload_is_seeded(const Workload *workload);
+
+/* Scalars that the files of one kind move in an iteration. */
+int64_t workload_scalars(const Workload *workload, MrNodeKind kind);
+/* Writes the input for so many iterations. Returns false after a message. */
+bool workload_resize(Workload *workload, int64_t iterations);
+
+typedef struct {
+    ChildResult child;
+    double seconds, kernel_seconds, host_seconds;
+    double joules; /* NAN if they were not measured */
+    int64_t batch;
+    bool used_device;
+} Trial;
+
+typedef struct {
+    const char *executable, *device;
+    int64_t iterations;
+    const char *label; /* under which the output is kept; NULL to discard it */
+    double seconds;    /* that it may take */
+} Order;
+
+Trial workload_run(const Workload *workload, Order order);
+
+/* Of a writer or, with -1, of what was printed. */
+const char *workload_output(const Workload *workload, const char *label, int32_t id);
+
+/* outputs.c: says where two kept outputs differ by more than rounding, or gives NULL. */
+const char *workload_compare(const Workload *workload, const char *label, const char *reference);
+
+/* Where one output of two runs first differs, or NULL. `channel` is NULL for what was printed. */
+const char *workload_compare_items(const Workload *workload, const IrChannel *channel, int32_t id,
+                                   const char *label, const char *reference);
+/* The option that sends a writer's items to its place in the folder. */
+char *workload_output_option(const Workload *workload, const char *label, const IrNode *writer);
+
+#endif
