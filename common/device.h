@@ -32,9 +32,9 @@ static inline void mr_complete_model(MrDeviceModel *model) {
     } figures[] = {
         {&model->constant_memory_bytes, 64 << 10},
         {&model->clock_mhz, model->kind == MR_DEVICE_CPU ? 3000 : 1000},
-        {&model->lanes_per_unit, mr_most(64, model->warp_width)},
-        {&model->work_items_per_unit, mr_most(1024, model->max_work_group_size)},
-        {&model->local_memory_bytes_per_unit, mr_most(64 << 10, model->local_memory_bytes)},
+        {&model->lanes_per_unit, mr_max(64, model->warp_width)},
+        {&model->work_items_per_unit, mr_max(1024, model->max_work_group_size)},
+        {&model->local_memory_bytes_per_unit, mr_max(64 << 10, model->local_memory_bytes)},
         {&model->registers_per_unit, 64 << 10},
         {&model->registers_per_work_item, 128},
         {&model->memory_gb_per_second, 12 * model->compute_units},
@@ -46,13 +46,13 @@ static inline void mr_complete_model(MrDeviceModel *model) {
 
 /* The scalars that a GPU's batch holds, unless they would take too long. */
 static inline int64_t mr_gpu_batch_scalars(int64_t compute_units) {
-    return mr_least(compute_units, 64) << 18;
+    return mr_min(compute_units, 64) << 18;
 }
 
 /* The scalars that any batch holds, unless its lanes need more. */
 static inline int64_t mr_batch_scalars(MrDeviceKind kind, int64_t compute_units) {
     return kind == MR_DEVICE_GPU   ? mr_gpu_batch_scalars(compute_units)
-           : kind == MR_DEVICE_CPU ? mr_most(3, mr_least(compute_units, 8)) << 18
+           : kind == MR_DEVICE_CPU ? mr_max(3, mr_min(compute_units, 8)) << 18
                                    : 1 << 16;
 }
 

@@ -185,7 +185,7 @@ static inline MrScalar mr_peek(MrFiring *firing, const MrSite *site, int32_t off
     const int64_t reach = tapes->popped + offset + 1;
     if (reach <= 0 || offset < -tapes->behind || mr_exceeds(reach, tapes->rules->most.peek))
         mr_fault(firing, site, offset, 0);
-    tapes->reach = mr_most(tapes->reach, reach);
+    tapes->reach = mr_max(tapes->reach, reach);
     if (reach > tapes->readable)
         tapes->pause(firing);
     return tapes->head[offset];
@@ -195,7 +195,7 @@ static inline void mr_pop(MrFiring *firing) {
     MrTapes *tapes = &firing->tapes;
     if (mr_exceeds(tapes->popped + 1, tapes->rules->most.pop))
         mr_fault_count(firing, MR_FAULT_POPS);
-    tapes->reach = mr_most(tapes->reach, tapes->popped + 1);
+    tapes->reach = mr_max(tapes->reach, tapes->popped + 1);
     if (tapes->popped >= tapes->readable)
         tapes->pause(firing);
     tapes->head++;

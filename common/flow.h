@@ -29,11 +29,11 @@ static inline bool mr_flow_carries(const MrFlow *flow) {
     return flow->steady.peek > 0 || flow->first.peek > 0 || flow->pops_vary;
 }
 
-static inline int64_t mr_least(int64_t a, int64_t b) {
+static inline int64_t mr_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static inline int64_t mr_most(int64_t a, int64_t b) {
+static inline int64_t mr_max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
@@ -73,7 +73,7 @@ static inline int64_t mr_flow_consumed(const MrFlow *flow, int64_t firings) {
 static inline int64_t mr_flow_needed(const MrFlow *flow, int64_t firings) {
     if (firings <= 1)
         return firings * flow->first.peek;
-    return mr_most(flow->first.peek, mr_flow_reads_at(flow, firings - 1) + flow->steady.peek);
+    return mr_max(flow->first.peek, mr_flow_reads_at(flow, firings - 1) + flow->steady.peek);
 }
 
 /* The fewest firings that produce so many scalars. */

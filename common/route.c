@@ -15,7 +15,7 @@ static int64_t first_reaching(const MrLedger *ledger, bool on_input, int64_t pos
 }
 
 static MrMark mark_after(const MrLedger *ledger, int64_t firings) {
-    return ledger->marks[mr_most(0, firings - ledger->first)];
+    return ledger->marks[mr_max(0, firings - ledger->first)];
 }
 
 /* What has not happened yet sets no limit, since no item that it could limit exists yet. A piece
@@ -29,8 +29,8 @@ static int64_t scalars_allowed(const MrRoute *route, const MrChannel *channels, 
     if (firings > ledger->fired)
         return MR_UNLIMITED;
     const int64_t piece = mr_route_first_piece(route, channels, ledgers, counts, flow->producer);
-    return mr_most(mark_after(ledger, firings).produced,
-                   piece ? ledger->pieces[piece - 1].produced : 0);
+    return mr_max(mark_after(ledger, firings).produced,
+                  piece ? ledger->pieces[piece - 1].produced : 0);
 }
 
 int64_t mr_route_first_piece(const MrRoute *route, const MrChannel *channels,
@@ -86,7 +86,7 @@ MrArrival mr_route_arrival(const MrRoute *route, const MrChannel *channels, cons
         loops |= flow->producer > flow->consumer;
     }
     /* Downstream, the handler follows the last firing that can do without the one it waits for. */
-    counts[route->sender] = mr_most(0, firing + route->latency - !route->is_upstream);
+    counts[route->sender] = mr_max(0, firing + route->latency - !route->is_upstream);
     bool may_grow = false;
     for (bool changed = true; changed;) {
         changed = false;
@@ -97,11 +97,11 @@ MrArrival mr_route_arrival(const MrRoute *route, const MrChannel *channels, cons
             int64_t *count = &counts[route->is_upstream ? flow->producer : flow->consumer];
             const int64_t before = *count;
             *count = route->is_upstream
-                         ? mr_most(before,
-                                   firings_needed(flow, ledgers, counts[flow->consumer], &may_grow))
-                         : mr_least(before, firings_allowed(route, flow, ledgers,
-                                                            scalars_allowed(route, channels, flow,
-                                                                            ledgers, counts)));
+                         ? mr_max(before,
+                                  firings_needed(flow, ledgers, counts[flow->consumer], &may_grow))
+                         : mr_min(before, firings_allowed(route, flow, ledgers,
+                                                          scalars_allowed(route, channels, flow,
+                                                                          ledgers, counts)));
             changed |= loops && *count != before;
         }
     }

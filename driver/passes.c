@@ -132,7 +132,7 @@ bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
         return true;
 
     const bool optimises = options->mapping.optimisation >= 2;
-    ir_remove_state(arena, graph, (IrLiberties){optimises, !options->mapping.strict_float});
+    ir_remove_state(arena, graph, (IrStateOptions){optimises, !options->mapping.strict_float});
     verified("remove state", true, graph);
     if (optimises)
         ir_tabulate(arena, graph);

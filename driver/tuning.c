@@ -128,11 +128,11 @@ static bool has_kernels(const Plan *plan) {
 }
 
 bool driver_tune(Arena *arena, const Tunable *tunable) {
-    bool is_sound = true;
+    bool ok = true;
     if (has_kernels(tunable->subject.build->plans->pdata[0])) {
         const MrDeviceInfo *device = choose_device(tunable);
         const int lock = device ? store_lock(arena) : -1;
-        is_sound = lock >= 0 && search(arena, tunable, device);
+        ok = lock >= 0 && search(arena, tunable, device);
         if (lock >= 0)
             close(lock);
     } else {
@@ -140,7 +140,7 @@ bool driver_tune(Arena *arena, const Tunable *tunable) {
                    "a kernel");
     }
     child_release_signals();
-    return is_sound;
+    return ok;
 }
 
 static void add_tuned_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {

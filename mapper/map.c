@@ -184,7 +184,7 @@ static MrDeviceModel apply_knobs(MrDeviceModel model, const Knobs *knobs) {
     const int64_t room = (int64_t)knobs->values[KNOB_ROOM] << 10;
     if (knobs->is_set[KNOB_ROOM])
         model.local_memory_bytes =
-            model.kind == MR_DEVICE_GPU ? mr_least(room, model.local_memory_bytes) : room;
+            model.kind == MR_DEVICE_GPU ? mr_min(room, model.local_memory_bytes) : room;
     if (model.kind == MR_DEVICE_CPU)
         model.warp_width = knobs_get(knobs, KNOB_LANES, (int32_t)model.warp_width);
     return model;

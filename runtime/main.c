@@ -29,14 +29,14 @@ static int start_and_run(MrRun *run) {
     mr_start_progress(run);
     if (scouts)
         mr_scout_start(crew);
-    bool is_sound = mr_run_whole(run);
+    bool ok = mr_run_whole(run);
     mr_catch_interrupts(NULL);
     mr_run_end(run);
     if (run->options->wants_stats) {
         mr_list_shares(run, mr_count_iterations(run));
-        is_sound &= mr_report_stats(run);
+        ok &= mr_report_stats(run);
     }
-    return is_sound ? EXIT_SUCCESS : MR_EXIT_FAULT;
+    return ok ? EXIT_SUCCESS : MR_EXIT_FAULT;
 }
 
 static int run_alone(const MrProgram *program, const MrOptions *options) {

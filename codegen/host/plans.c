@@ -107,7 +107,7 @@ static void append_needs(GString *text, const Plan *plan) {
     int64_t bytes = 0;
     FOR_EACH (const Partition, partition, plan->partitions) {
         size = MAX(size, mapper_group_size(partition));
-        bytes = mr_most(bytes, mapper_local_bytes(partition));
+        bytes = mr_max(bytes, mapper_local_bytes(partition));
     }
     g_string_append_printf(
         text, ".warp_width = %" PRId64 ", .group_size = %d, .local_bytes = %" PRId64 ", ",

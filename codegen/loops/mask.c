@@ -69,7 +69,7 @@ static const IrExpression *mask_expression(IrRewriter *rewriter, const IrExpress
     if (!masker->mask || ir_is_literal(expression))
         return NULL;
     IrExpression masked = *expression;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
         masked.operands[i] = ir_rewrite_expression(rewriter, operands[i]);
     masked.exact &= masker->depth == 0 && !ir_depends(expression, masker->dependent);
     if (ir_is_check(masked.operation))

@@ -149,7 +149,7 @@ static IrBlock lower_steps(Frame *frame) {
     IrBlock block = {0};
     frame_read_header(frame, &block);
     /* What is computed from slots that nothing has filled is never used, but must be defined. */
-    if (partition->risky)
+    if (partition->may_fault)
         fill_slots(&kernel, &block, 0, partition->slots, 0, NULL);
     else
         fill_kept(&kernel, &block, false);
@@ -163,7 +163,7 @@ static IrBlock lower_steps(Frame *frame) {
     return frame_roll(frame, block);
 }
 
-/* A risky partition does nothing if an earlier one has faulted, and reports a fault of its own. */
+/* A partition that may fault does nothing if an earlier one has, and reports a fault of its own. */
 IrBlock codegen_lower_lanes(Frame *frame) {
     Arena *arena = frame->arena;
     if (!frame->fault)

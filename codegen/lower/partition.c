@@ -111,7 +111,7 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
              (IrArgument){frame->items,
                           ir_offset(arena, frame->header,
                                     ir_int(arena, MR_HEADER_PORTS + partition->ports->len))});
-    if (stage->node->filter->risky)
+    if (stage->node->filter->may_fault)
         pass_valid_range(frame, stage, position, block, arguments);
     for (int part = 0; part < IR_CLOCK_COUNT; part++)
         if (stage->node->filter->code->bodies[MR_WORK].clock[part])
@@ -156,7 +156,7 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
     frame.slots = frame.shared = slots;
     if (mapper_has_groups(partition))
         frame.item = ir_read(arena, add_parameter(arena, function, "item", IR_LOCAL, IR_PRIVATE));
-    if (partition->risky) {
+    if (partition->may_fault) {
         IrVariable *fault = codegen_variable(arena, "fault", IR_WORD, IR_REFERENCE, slots->varying);
         fault->storage = IR_LOCAL;
         fault->length = 1;

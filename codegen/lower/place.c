@@ -98,7 +98,7 @@ IrBlock codegen_place(Arena *arena, IrBody body, const Places *places) {
     g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
     Placer placer = {
         {arena, place_load, .statement = place_statement}, places, body, .offsets = offsets};
-    const IrSegments *segments = places->job->buffer->segments;
+    const IrSections *segments = places->job->buffer->segments;
     for (guint i = 0; segments && i < segments->arrays->len; i++)
         reserve_workspace(&placer, segments->arrays->pdata[i]);
     const IrBlock block = ir_rewrite_block(&placer.rewriter, body.block);

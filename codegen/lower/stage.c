@@ -79,7 +79,7 @@ static void add_parameters(Stage *stage) {
         places->workspace = add_slots(stage, "workspace", space, false);
     if (filter->code->state_length)
         places->settings = add_array(stage, "settings", IR_GLOBAL, true);
-    if (filter->risky) {
+    if (filter->may_fault) {
         places->fault = add_slots(stage, "fault", IR_PRIVATE, false);
         stage->first = add_number(stage, "first");
         stage->last = add_number(stage, "last");
@@ -102,7 +102,7 @@ static void add_parameters(Stage *stage) {
 }
 
 static IrBody choose_body(const Stage *stage) {
-    const IrSegment *segment = stage->places.job->segment;
+    const IrSection *segment = stage->places.job->segment;
     IrBody body = stage->stage->node->filter->code->bodies[MR_WORK];
     if (segment || stage->stage->is_flat) {
         body.block = segment ? segment->block : stage->stage->traits->flat;
@@ -231,7 +231,7 @@ static void lower_in_parallel(Stage *stage) {
     Arena *arena = stage->arena;
     const Group *group = &stage->partition->group;
     const int64_t tasks = (int64_t)group->strips * stage->places.job->units;
-    const int64_t workers = mr_least(tasks, group->computers);
+    const int64_t workers = mr_min(tasks, group->computers);
     const IrExpression *worker = add_number(stage, "worker");
     IrBlock block = {0};
     if (tasks == workers) {
@@ -295,7 +295,7 @@ static char *form_of(const Partition *partition, const Job *job) {
     const Group *group = &partition->group;
     GString *form = g_string_new(NULL);
     g_string_printf(form, "%p %d %d %d %d %d", (void *)stage->node->filter->code,
-                    stage->node->filter->risky, mapper_entries(partition, stage), stage->jam,
+                    stage->node->filter->may_fault, mapper_entries(partition, stage), stage->jam,
                     stage->workspace >= 0, partition->shape);
     describe_addressing(form, &stage->input.slots);
     g_string_append_printf(form, " %d %d", stage->has_one_tick, (int)stage->pace->block);

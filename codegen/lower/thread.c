@@ -75,8 +75,8 @@ static void compute(Frame *frame, IrBlock *block) {
     frame->slots = slots;
     ir_declare(arena, block, slots, NULL);
     /* A firing without real input writes nothing, and its slots must be defined all the same. */
-    for (int32_t slot = 0; slot < (partition->risky ? partition->slots : partition->constant_count);
-         slot++)
+    for (int32_t slot = 0;
+         slot < (partition->may_fault ? partition->slots : partition->constant_count); slot++)
         ir_assign(
             arena, block, slots, ir_int(arena, slot),
             ir_int(arena, slot < partition->constant_count ? partition->constants[slot].i : 0));

@@ -16,7 +16,7 @@ static Share share_of(const Frame *frame, const Job *job, int32_t slice) {
         return (Share){0, scalars, frame->item, mapper_group_size(frame->partition)};
     const int64_t length =
         mr_divide_up(scalars, (int64_t)job->slices * group->movers) * group->movers;
-    return (Share){mr_least(scalars, slice * length), mr_least(scalars, (slice + 1) * length),
+    return (Share){mr_min(scalars, slice * length), mr_min(scalars, (slice + 1) * length),
                    ir_offset(frame->arena, frame->item, ir_int(frame->arena, -group->computers)),
                    group->movers};
 }
@@ -95,7 +95,7 @@ static void carry(const Frame *frame, IrBlock *block, const Buffer *stage) {
 static void fire(const Frame *frame, IrBlock *block, const Job *job) {
     const Buffer *stage = job->buffer;
     const int32_t flag = frame->partition->group.flag;
-    const bool shares_faults = flag >= 0 && stage->node->filter->risky;
+    const bool shares_faults = flag >= 0 && stage->node->filter->may_fault;
     const IrArgument fault = {frame->fault, ir_int(frame->arena, 0)};
     if (shares_faults && stage->traits->may_spin)
         FRAME_CALL(frame, block, "learn_fault", fault, frame_slot(frame, flag));
@@ -148,7 +148,7 @@ static void prepare(const Frame *frame, IrBlock *block) {
     IrBlock fills = {0};
     frame_copy_in(frame, &fills, 0, partition->constants, partition->constant_count);
     /* What is computed from slots that nothing has filled is never used, but must be defined. */
-    if (partition->warm || partition->risky)
+    if (partition->warm || partition->may_fault)
         FRAME_CALL(frame, &fills, frame_shared_name(frame, "clear"),
                    frame_slot(frame, partition->constant_count),
                    frame_number(frame, partition->slots - partition->constant_count),

@@ -206,7 +206,7 @@ static bool print_for_gang(Printer *printer, const IrExpression *expression) {
                                function_for(expression) ? "" : "f");
     else
         return false;
-    for (int i = 0; i < IR_MOST_OPERANDS && expression->operands[i]; i++) {
+    for (int i = 0; i < IR_MAX_OPERANDS && expression->operands[i]; i++) {
         put(printer, ", ");
         print(printer, expression->operands[i], true, LOOSE);
     }

@@ -100,7 +100,7 @@ static void print_table(Arena *arena, const GPtrArray *plans, Items items, FILE 
 
 /* Doubling, and ending with the number that was asked for. Gives 0 after that. */
 static int64_t next_node_count(Network network, int64_t nodes) {
-    return nodes < network.nodes ? mr_least(2 * nodes, network.nodes) : 0;
+    return nodes < network.nodes ? mr_min(2 * nodes, network.nodes) : 0;
 }
 
 static void print_scaling(Arena *arena, const Plan *plan, Scaling scaling, Network network,

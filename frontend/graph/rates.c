@@ -42,7 +42,7 @@ static Bounds rate_at(Elaborator *elaborator, const IrStatement *statement, int 
                           IR_LONGEST_ARRAY);
     else
         return (Bounds){(int32_t)(least * tape.width),
-                        (int32_t)mr_least(most * tape.width, MR_ANY_RATE)};
+                        (int32_t)mr_min(most * tape.width, MR_ANY_RATE)};
     return (Bounds){0};
 }
 

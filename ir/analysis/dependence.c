@@ -11,7 +11,7 @@ bool ir_depends(const IrExpression *expression, GHashTable *dependent) {
     if (expression->operation == IR_PEEK ||
         (expression->variable && g_hash_table_contains(dependent, expression->variable)))
         return true;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
         if (ir_depends(expression->operands[i], dependent))
             return true;
     return false;
@@ -51,7 +51,7 @@ static void expose(const IrExpression *expression, GHashTable *assigned, GHashTa
     if (variable && variable->storage == IR_LOCAL && !variable->is_array &&
         !g_hash_table_contains(assigned, variable))
         g_hash_table_add(exposed, (gpointer)variable);
-    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
         expose(expression->operands[i], assigned, exposed);
 }
 

@@ -64,7 +64,7 @@ static void note_load(IrVisitor *visitor, const IrExpression *load) {
         note_access((Prover *)visitor, load->variable, load->operands[0], false);
 }
 
-const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSegment *segment) {
+const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSection *segment) {
     if (segment->trips > BUDGET)
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
@@ -79,7 +79,7 @@ const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSegment 
                                 ARENA_ARRAY(scratch, Element, array->length));
 
     IrTouch *touches = ARENA_ARRAY(scratch, IrTouch, segment->trips);
-    IrUnfolding unfolding = {arena_map(scratch, NULL, NULL), prover.elements, BUDGET};
+    IrPartialEvaluation unfolding = {arena_map(scratch, NULL, NULL), prover.elements, BUDGET};
     for (int32_t trip = 0; trip < segment->trips; trip++) {
         g_autoptr(Arena) code = arena_new();
         g_hash_table_remove_all(unfolding.known);
@@ -89,7 +89,7 @@ const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSegment 
         prover.trip = trip + 1;
         prover.touch = &touches[trip];
         *prover.touch = (IrTouch){-1, -1};
-        ir_visit_block(&prover.visitor, ir_unfold(code, segment->block, &unfolding));
+        ir_visit_block(&prover.visitor, ir_evaluate_partly(code, segment->block, &unfolding));
         if (prover.is_refuted || unfolding.budget < 0)
             return NULL;
     }

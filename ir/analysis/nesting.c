@@ -36,7 +36,7 @@ IrBlock ir_break_chains(Arena *arena, IrBlock block) {
 
 static int depth_of(const IrExpression *expression) {
     int deepest = 0;
-    for (int i = 0; expression && i < IR_MOST_OPERANDS; i++) {
+    for (int i = 0; expression && i < IR_MAX_OPERANDS; i++) {
         const int depth = 1 + depth_of(expression->operands[i]);
         deepest = MAX(deepest, depth);
     }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Arena *arena, *scratch;
     IrBody body;
-    IrSegments *segments;
+    IrSections *segments;
     GPtrArray *scalars; /* IrVariable: those of the outermost block */
     GHashTable *cells;  /* scalar to the array of one that holds it between segments */
 } Cutter;
@@ -82,7 +82,7 @@ static void find_liveness(const Cutter *cutter, GPtrArray *steps) {
 }
 
 /* Whether the trips pass no scalar to each other or to what follows, and no element either. */
-static bool can_share(const Cutter *cutter, IrSegment *segment, GHashTable *live_after) {
+static bool can_share(const Cutter *cutter, IrSection *segment, GHashTable *live_after) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) exposed = g_hash_table_new(NULL, NULL);
     IR_EACH (statement, segment->block)
@@ -96,12 +96,12 @@ static bool can_share(const Cutter *cutter, IrSegment *segment, GHashTable *live
 }
 
 /* Neighbouring loops over one range become one, which saves a barrier and shares their loads. */
-static bool fuse(const Cutter *cutter, IrSegment *first, const IrSegment *second,
+static bool fuse(const Cutter *cutter, IrSection *first, const IrSection *second,
                  GHashTable *live_after) {
     Arena *arena = cutter->arena;
     if (first->trips != second->trips)
         return false;
-    IrSegment fused = *first;
+    IrSection fused = *first;
     fused.block = ir_rewrite_block(&(IrRewriter){.arena = arena}, first->block);
     ir_substitute(arena, second->block, second->counter, ir_read(arena, first->counter),
                   &fused.block);
@@ -112,7 +112,7 @@ static bool fuse(const Cutter *cutter, IrSegment *first, const IrSegment *second
 }
 
 /* Declares the outermost scalars that the segment uses, and passes on those in `live`. */
-static void isolate(const Cutter *cutter, IrSegment *segment, GHashTable *live) {
+static void isolate(const Cutter *cutter, IrSection *segment, GHashTable *live) {
     Arena *arena = cutter->arena;
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) exposed = g_hash_table_new(NULL, NULL);
@@ -149,23 +149,23 @@ static void isolate(const Cutter *cutter, IrSegment *segment, GHashTable *live) 
     segment->block = block;
 }
 
-static void finish(const Cutter *cutter, IrSegment *segment, GHashTable *live) {
+static void finish(const Cutter *cutter, IrSection *segment, GHashTable *live) {
     if (!segment->block.first)
         return;
     isolate(cutter, segment, live);
-    g_autoptr(IrTrace) trace = ir_trace(
+    g_autoptr(IrRanges) trace = ir_find_ranges(
         cutter->arena, (IrBody){segment->block, cutter->body.input, .output = cutter->body.output},
         TRACE_BUDGET);
-    segment->work = ir_trace_work(trace);
+    segment->work = ir_ranges_work(trace);
     g_ptr_array_add(cutter->segments->list, arena_copy(cutter->arena, segment, sizeof *segment));
-    *segment = (IrSegment){.trips = 1};
+    *segment = (IrSection){.trips = 1};
 }
 
 static void cut(const Cutter *cutter, const GPtrArray *steps) {
-    IrSegment open = {.trips = 1};
+    IrSection open = {.trips = 1};
     FOR_EACH (const Step, step, steps) {
         const IrStatement *statement = &step->statement;
-        IrSegment loop = {statement->body, statement->variable,
+        IrSection loop = {statement->body, statement->variable,
                           .trips = step->live_after ? (int32_t)ir_trip_count(statement) : 1};
         if (!step->live_after || !can_share(cutter, &loop, step->live_after)) {
             if (open.counter)
@@ -179,7 +179,7 @@ static void cut(const Cutter *cutter, const GPtrArray *steps) {
     finish(cutter, &open, NULL);
 }
 
-const IrSegments *ir_find_segments(Arena *arena, IrBody body) {
+const IrSections *ir_find_sections(Arena *arena, IrBody body) {
     /* An array inside a loop would need room for each trip. */
     g_autoptr(GHashTable) inner_arrays = g_hash_table_new(NULL, NULL);
     bool has_loop = false;
@@ -195,14 +195,14 @@ const IrSegments *ir_find_segments(Arena *arena, IrBody body) {
         arena,
         scratch,
         body,
-        ARENA_COPY(arena, IrSegments, arena_list(arena), .arrays = arena_list(arena)),
+        ARENA_COPY(arena, IrSections, arena_list(arena), .arrays = arena_list(arena)),
         arena_list(scratch),
         arena_map(scratch, NULL, NULL)};
     GPtrArray *steps = list_steps(&cutter);
     find_liveness(&cutter, steps);
     cut(&cutter, steps);
     double balance = 0;
-    FOR_EACH (const IrSegment, segment, cutter.segments->list)
+    FOR_EACH (const IrSection, segment, cutter.segments->list)
         balance += (segment->counter ? segment->trips : -1) *
                    (segment->work.arithmetic + segment->work.accesses);
     return balance > 0 ? cutter.segments : NULL;

@@ -16,19 +16,19 @@ typedef struct {
     int32_t trips;
     const IrTouch *touches; /* by trip of a shared loop: its first accesses */
     IrWork work;            /* of one trip */
-} IrSegment;
+} IrSection;
 
 typedef struct {
-    GPtrArray *list;   /* IrSegment */
+    GPtrArray *list;   /* IrSection */
     GPtrArray *arrays; /* IrVariable: what passes between the segments, which none declares */
     int32_t scalars;   /* in those */
-} IrSegments;
+} IrSections;
 
 /* Returns NULL unless most of the work can be shared. */
-const IrSegments *ir_find_segments(Arena *arena, IrBody body);
+const IrSections *ir_find_sections(Arena *arena, IrBody body);
 
 /* independence.c: if no trip of a segment touches an element that another writes, gives what each
  * touches first; or else NULL. */
-const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSegment *segment);
+const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSection *segment);
 
 #endif

@@ -101,7 +101,7 @@ typedef enum {
     IR_OPERATION_COUNT,
 } IrOperation;
 
-enum { IR_MOST_OPERANDS = 3 };
+enum { IR_MAX_OPERANDS = 3 };
 
 typedef struct IrExpression IrExpression;
 struct IrExpression {
@@ -112,7 +112,7 @@ struct IrExpression {
     bool checks; /* it, or a part of it, can fault */
     MrScalar value;
     const IrVariable *variable;
-    const IrExpression *operands[IR_MOST_OPERANDS];
+    const IrExpression *operands[IR_MAX_OPERANDS];
     const MrSite *site;
 };
 

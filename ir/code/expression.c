@@ -187,7 +187,7 @@ const IrExpression *ir_expression(Arena *arena, IrExpression pattern) {
     pattern.type = result_type(&pattern);
     pattern.varying = pattern.variable && pattern.variable->varying;
     pattern.checks = ir_is_check(pattern.operation) || pattern.operation == IR_PEEK;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++) {
+    for (int i = 0; i < IR_MAX_OPERANDS; i++) {
         if (!pattern.operands[i])
             continue;
         pattern.varying |= pattern.operands[i]->varying;

@@ -4,7 +4,7 @@ void ir_visit_expression(IrVisitor *visitor, const IrExpression *expression) {
     if (!expression || !visitor->expression)
         return;
     visitor->expression(visitor, expression);
-    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
         ir_visit_expression(visitor, expression->operands[i]);
 }
 
@@ -115,7 +115,7 @@ const IrExpression *ir_copy_expression(IrRewriter *rewriter, const IrExpression 
         pattern.variable = ir_rewrite_variable(rewriter, pattern.variable);
     }
     bool changed = pattern.variable != expression->variable;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++) {
+    for (int i = 0; i < IR_MAX_OPERANDS; i++) {
         pattern.operands[i] = ir_rewrite_expression(rewriter, pattern.operands[i]);
         changed |= pattern.operands[i] != expression->operands[i];
     }

@@ -34,7 +34,7 @@ bool ir_report_large_iteration(const IrNode *node, Diagnostics *diagnostics) {
 static Ratio scaled(Ratio ratio, int64_t times, int64_t over) {
     const Ratio product = {ratio.numerator * times, ratio.denominator * over};
     const int64_t divisor =
-        mr_most(1, ir_greatest_common_divisor(product.numerator, product.denominator));
+        mr_max(1, ir_greatest_common_divisor(product.numerator, product.denominator));
     return (Ratio){product.numerator / divisor, product.denominator / divisor};
 }
 

@@ -115,7 +115,7 @@ struct IrFilter {
     GPtrArray *sends;        /* IrSend */
     bool is_streamed;        /* its code pushes, pops and peeks, since the places are not known */
     bool needs_stack;        /* calls a recursive helper, or sizes an array at run time */
-    bool risky;              /* can fault or loop for ever on data that no real firing sees */
+    bool may_fault;          /* can fault or loop for ever on data that no real firing sees */
     int64_t local_scalars;   /* in the local arrays of work */
     IrWork work;             /* in one firing */
     double operations;       /* the sum of that */

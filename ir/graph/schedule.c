@@ -35,7 +35,7 @@ static Stall find_startup(Scheduler *scheduler) {
     int64_t rounds_left = 2;
     FOR_EACH (IrNode, node, graph->nodes) {
         node->startup = ir_node_has_prework(node);
-        rounds_left += node->in_loop ? 1 + mr_least(node->repetitions, 1024) : 0;
+        rounds_left += node->in_loop ? 1 + mr_min(node->repetitions, 1024) : 0;
     }
     for (IrChannel *earlier = NULL;;) {
         IrChannel *raised = NULL;
@@ -44,8 +44,8 @@ static Stall find_startup(Scheduler *scheduler) {
             FOR_EACH (IrChannel, input, node->inputs) {
                 const MrFlow *flow = &input->flow;
                 const int64_t window = node->repetitions ? flow->steady.peek - flow->steady.pop : 0;
-                const int64_t scalars = mr_most(mr_flow_needed(flow, node->startup),
-                                                mr_flow_consumed(flow, node->startup) + window);
+                const int64_t scalars = mr_max(mr_flow_needed(flow, node->startup),
+                                               mr_flow_consumed(flow, node->startup) + window);
                 const int64_t firings =
                     mr_flow_is_dynamic(flow) ? 0 : mr_flow_firings_to_produce(flow, scalars);
                 if (firings == MR_UNLIMITED)
@@ -72,10 +72,10 @@ static Stall check_size(const IrGraph *graph) {
         const IrNode *producer = channel->producer;
         const IrNode *consumer = channel->consumer;
         if (MAX(producer->repetitions, consumer->repetitions) <= IR_LARGEST_ITERATION)
-            total += mr_most(mr_most(mr_flow_produced(&channel->flow, producer->startup),
-                                     mr_flow_consumed(&channel->flow, consumer->startup)),
-                             mr_most(producer->repetitions * channel->flow.steady.push,
-                                     consumer->repetitions * channel->flow.steady.pop));
+            total += mr_max(mr_max(mr_flow_produced(&channel->flow, producer->startup),
+                                   mr_flow_consumed(&channel->flow, consumer->startup)),
+                            mr_max(producer->repetitions * channel->flow.steady.push,
+                                   consumer->repetitions * channel->flow.steady.pop));
         if (MAX(MAX(producer->repetitions, consumer->repetitions), total) > IR_LARGEST_ITERATION)
             return (Stall){producer, .is_too_large = true};
     }
@@ -91,8 +91,8 @@ static bool fire_all(Scheduler *scheduler, const int64_t *caps) {
         int64_t firings = caps[id];
         scheduler->visits += 1 + node->inputs->len;
         FOR_EACH (const IrChannel, input, node->inputs)
-            firings = mr_least(firings, mr_flow_firings_allowed(
-                                            &input->flow, scheduler->fired[input->producer->id]));
+            firings = mr_min(firings, mr_flow_firings_allowed(
+                                          &input->flow, scheduler->fired[input->producer->id]));
         if (firings <= scheduler->fired[id])
             continue;
         scheduler->fired[id] = firings;
@@ -140,16 +140,15 @@ static Stall check_progress(Scheduler *scheduler) {
     const MrChannel *channels = ir_graph_describe_channels(scratch, graph);
     int64_t iterations = 1;
     FOR_EACH (const MrRoute, route, graph->routes)
-        iterations +=
-            1 + mr_divide_up(MAX(0, -route->latency),
-                             mr_most(1, ir_graph_node(graph, route->sender)->repetitions));
+        iterations += 1 + mr_divide_up(MAX(0, -route->latency),
+                                       mr_max(1, ir_graph_node(graph, route->sender)->repetitions));
     memset(scheduler->fired, 0, sizeof *scheduler->fired * graph->nodes->len);
     for (;;) {
         const IrNode *behind = NULL;
         FOR_EACH (const IrNode, node, graph->nodes) {
             if (!behind && scheduler->fired[node->id] < node->startup + node->repetitions)
                 behind = node;
-            caps[node->id] = node->startup + mr_least(iterations, INT32_MAX) * node->repetitions;
+            caps[node->id] = node->startup + mr_min(iterations, INT32_MAX) * node->repetitions;
             holders[node->id] = NULL;
         }
         if (!behind)
@@ -161,7 +160,7 @@ static Stall check_progress(Scheduler *scheduler) {
                                                          scheduler->fired[route->sender] + 1)
                                             .firings
                                       : MR_UNLIMITED;
-            caps[route->receiver] = mr_least(caps[route->receiver], known);
+            caps[route->receiver] = mr_min(caps[route->receiver], known);
             holders[route->receiver] =
                 known <= scheduler->fired[route->receiver] ? route : holders[route->receiver];
         }

@@ -40,7 +40,7 @@ static bool operands_agree(const IrExpression *expression) {
 static const char *verify_expression(const IrExpression *expression, GHashTable *scope) {
     if (!expression || ir_is_literal(expression))
         return NULL;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++) {
+    for (int i = 0; i < IR_MAX_OPERANDS; i++) {
         const char *problem = verify_expression(expression->operands[i], scope);
         if (problem)
             return problem;

@@ -4,7 +4,7 @@
 
 typedef struct {
     IrRewriter rewriter;
-    IrUnfolding *unfolding;
+    IrPartialEvaluation *unfolding;
 } Unfolder;
 
 static const IrExpression *charge(IrRewriter *rewriter,
@@ -103,7 +103,7 @@ static bool unfold_statement(IrRewriter *rewriter, const IrStatement *statement,
     return true;
 }
 
-IrBlock ir_unfold(Arena *arena, IrBlock block, IrUnfolding *unfolding) {
+IrBlock ir_evaluate_partly(Arena *arena, IrBlock block, IrPartialEvaluation *unfolding) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
     Unfolder unfolder = {{arena, charge, unfold_statement, variables, unfolding->known, true},
                          unfolding};

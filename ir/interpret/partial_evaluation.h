@@ -8,9 +8,9 @@ typedef struct {
     GHashTable *known;  /* scalar to its literal: on entry, and afterwards on exit */
     GHashTable *arrays; /* a loop that touches one of these is unrolled, if its control is known */
     int64_t budget;     /* nodes; once it is negative, the result means nothing */
-} IrUnfolding;
+} IrPartialEvaluation;
 
 /* What the block declares gets new variables. */
-IrBlock ir_unfold(Arena *arena, IrBlock block, IrUnfolding *unfolding);
+IrBlock ir_evaluate_partly(Arena *arena, IrBlock block, IrPartialEvaluation *unfolding);
 
 #endif

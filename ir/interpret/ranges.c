@@ -35,7 +35,7 @@ typedef struct {
 /* What has been seen of a check or of integer arithmetic, on every visit together. */
 enum { SEEN = 1, UNSAFE = 2 };
 
-struct IrTrace {
+struct IrRanges {
     Arena *arena, *scratch;
     IrBody body;
     GHashTable *storage; /* variable to Storage */
@@ -78,7 +78,7 @@ static Value join(Value a, Value b) {
                    a.initial || b.initial, a.varies || b.varies, .depth = MAX(a.depth, b.depth)};
 }
 
-static Storage *storage_of(IrTrace *trace, const IrVariable *variable) {
+static Storage *storage_of(IrRanges *trace, const IrVariable *variable) {
     Storage *storage = g_hash_table_lookup(trace->storage, variable);
     if (storage)
         return storage;
@@ -93,13 +93,13 @@ static Storage *storage_of(IrTrace *trace, const IrVariable *variable) {
     return storage;
 }
 
-static void set_cell(IrTrace *trace, Value *cell, Value value) {
+static void set_cell(IrRanges *trace, Value *cell, Value value) {
     if (trace->open_branches)
         g_array_append_vals(trace->trail, &(Change){cell, *cell}, 1);
     *cell = value;
 }
 
-static void mark(IrTrace *trace, const IrExpression *expression, bool safe) {
+static void mark(IrRanges *trace, const IrExpression *expression, bool safe) {
     const int before = GPOINTER_TO_INT(g_hash_table_lookup(trace->marks, expression));
     const int after = before | SEEN | (safe ? 0 : UNSAFE);
     if (after != before)
@@ -110,7 +110,7 @@ static IrInterval clip(IrInterval index, int32_t length) {
     return (IrInterval){MAX(index.low, 0), MIN(index.high, length - 1)};
 }
 
-static Value load(IrTrace *trace, const IrVariable *variable, IrInterval index, IrType type) {
+static Value load(IrRanges *trace, const IrVariable *variable, IrInterval index, IrType type) {
     Value value = unknown(type);
     value.varies = true;
     if (variable == trace->body.input) {
@@ -137,7 +137,7 @@ static Value load(IrTrace *trace, const IrVariable *variable, IrInterval index, 
     return value;
 }
 
-static Value check(IrTrace *trace, const IrExpression *expression, Value value, Value bound) {
+static Value check(IrRanges *trace, const IrExpression *expression, Value value, Value bound) {
     const IrInterval range = value.range;
     if (expression->operation == IR_CHECK_DIVISOR) {
         mark(trace, expression, range.low > 0 || range.high < 0);
@@ -160,7 +160,7 @@ static Value check(IrTrace *trace, const IrExpression *expression, Value value, 
     return (Value){{0, MAX(0, MIN(range.high, bound.range.high - 1))}, -1, .initial = false};
 }
 
-static Value compute(IrTrace *trace, const IrExpression *expression, Value a, Value b) {
+static Value compute(IrRanges *trace, const IrExpression *expression, Value a, Value b) {
     const IrOperation operation = expression->operation;
     const IrType type = expression->operands[0]->type;
     Value result = unknown(expression->type);
@@ -181,7 +181,7 @@ static Value compute(IrTrace *trace, const IrExpression *expression, Value a, Va
     return known(ir_operation_apply(operation, type, scalar_of(a), scalar_of(b)));
 }
 
-static Value operate(IrTrace *trace, const IrExpression *expression, Value first, Value second) {
+static Value operate(IrRanges *trace, const IrExpression *expression, Value first, Value second) {
     Value result = ir_is_check(expression->operation) ? check(trace, expression, first, second)
                                                       : compute(trace, expression, first, second);
     if (is_known(first) && is_known(second))
@@ -197,7 +197,7 @@ static Value operate(IrTrace *trace, const IrExpression *expression, Value first
     return result;
 }
 
-static Value evaluate(IrTrace *trace, const IrExpression *expression) {
+static Value evaluate(IrRanges *trace, const IrExpression *expression) {
     if (!expression)
         return known((MrScalar){0});
     if (ir_is_literal(expression))
@@ -227,9 +227,9 @@ static Value evaluate(IrTrace *trace, const IrExpression *expression) {
     return operate(trace, expression, first, evaluate(trace, operands[1]));
 }
 
-static void run(IrTrace *trace, IrBlock block);
+static void run(IrRanges *trace, IrBlock block);
 
-static void watch_staging(IrTrace *trace, const IrStatement *statement, Value index) {
+static void watch_staging(IrRanges *trace, const IrStatement *statement, Value index) {
     if (statement->variable == trace->staging)
         trace->staging_refuted = true;
     if (statement->variable != trace->body.output)
@@ -247,7 +247,7 @@ static void watch_staging(IrTrace *trace, const IrStatement *statement, Value in
     trace->staging_refuted = true;
 }
 
-static void store(IrTrace *trace, const IrStatement *statement) {
+static void store(IrRanges *trace, const IrStatement *statement) {
     const Value index = evaluate(trace, statement->index);
     Value value = evaluate(trace, statement->value);
     const Storage *storage = storage_of(trace, statement->variable);
@@ -263,7 +263,7 @@ static void store(IrTrace *trace, const IrStatement *statement) {
 }
 
 /* Runs a block and undoes it, adding the values that it left to a table by cell. */
-static void try_block(IrTrace *trace, IrBlock block, GHashTable *results) {
+static void try_block(IrRanges *trace, IrBlock block, GHashTable *results) {
     const guint start = trace->trail->len;
     trace->open_branches++;
     run(trace, block);
@@ -277,7 +277,7 @@ static void try_block(IrTrace *trace, IrBlock block, GHashTable *results) {
     g_array_set_size(trace->trail, start);
 }
 
-static void run_either(IrTrace *trace, IrBlock first, IrBlock second) {
+static void run_either(IrRanges *trace, IrBlock first, IrBlock second) {
     GHashTable *results[] = {g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     try_block(trace, first, results[0]);
@@ -297,7 +297,7 @@ static void run_either(IrTrace *trace, IrBlock first, IrBlock second) {
     g_hash_table_unref(results[1]);
 }
 
-static void forget_written(IrTrace *trace, const IrStatement *statement) {
+static void forget_written(IrRanges *trace, const IrStatement *statement) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     ir_collect_written(statement, written);
     GHashTableIter entries;
@@ -313,7 +313,7 @@ static void forget_written(IrTrace *trace, const IrStatement *statement) {
 }
 
 /* Covers all the remaining trips of a loop with one. */
-static void run_any_trip(IrTrace *trace, const IrStatement *loop, Value counter) {
+static void run_any_trip(IrRanges *trace, const IrStatement *loop, Value counter) {
     const double weight = trace->weight;
     trace->weight *= loop->kind == IR_FOR
                          ? (double)MIN(counter.range.high - counter.range.low + 1, IR_LONGEST_ARRAY)
@@ -330,7 +330,7 @@ static void run_any_trip(IrTrace *trace, const IrStatement *loop, Value counter)
     trace->weight = weight;
 }
 
-static void run_for(IrTrace *trace, const IrStatement *loop) {
+static void run_for(IrRanges *trace, const IrStatement *loop) {
     const Value from = evaluate(trace, loop->index);
     const Value to = evaluate(trace, loop->value);
     int64_t i = from.range.low;
@@ -344,7 +344,7 @@ static void run_for(IrTrace *trace, const IrStatement *loop) {
         run_any_trip(trace, loop, (Value){{i, to.range.high - 1}, -1, .counted = is_settled(from)});
 }
 
-static void run_while(IrTrace *trace, const IrStatement *loop) {
+static void run_while(IrRanges *trace, const IrStatement *loop) {
     Value condition = evaluate(trace, loop->value);
     for (; condition.range.low && trace->steps++ < trace->budget;
          condition = evaluate(trace, loop->value))
@@ -354,7 +354,7 @@ static void run_while(IrTrace *trace, const IrStatement *loop) {
 }
 
 /* The run time may read all of a record, and change it. */
-static void hand_over(IrTrace *trace, const IrStatement *statement) {
+static void hand_over(IrRanges *trace, const IrStatement *statement) {
     for (int i = 1; i < statement->argument_count; i++)
         evaluate(trace, statement->arguments[i].value);
     load(trace, statement->arguments[0].variable, IR_ANY_INT, IR_INT);
@@ -362,7 +362,7 @@ static void hand_over(IrTrace *trace, const IrStatement *statement) {
     trace->staging_refuted = true;
 }
 
-static void run(IrTrace *trace, IrBlock block) {
+static void run(IrRanges *trace, IrBlock block) {
     IR_EACH (statement, block) {
         switch (statement->kind) {
         case IR_DECLARE:
@@ -388,10 +388,10 @@ static void run(IrTrace *trace, IrBlock block) {
     }
 }
 
-IrTrace *ir_trace(Arena *arena, IrBody body, int64_t budget) {
+IrRanges *ir_find_ranges(Arena *arena, IrBody body, int64_t budget) {
     Arena *scratch = arena_new();
-    IrTrace *trace =
-        ARENA_COPY(scratch, IrTrace, arena, scratch, body, arena_map(scratch, NULL, NULL),
+    IrRanges *trace =
+        ARENA_COPY(scratch, IrRanges, arena, scratch, body, arena_map(scratch, NULL, NULL),
                    arena_map(scratch, NULL, NULL), g_array_new(FALSE, FALSE, sizeof(Change)),
                    .budget = budget, .weight = 1, .ends = true);
     if (body.clock[IR_TICK])
@@ -400,22 +400,22 @@ IrTrace *ir_trace(Arena *arena, IrBody body, int64_t budget) {
     return trace;
 }
 
-void ir_trace_free(IrTrace *trace) {
+void ir_ranges_free(IrRanges *trace) {
     g_array_unref(trace->trail);
     arena_free(trace->scratch);
 }
 
-bool ir_trace_reads_initial(const IrTrace *trace, const IrVariable *variable) {
+bool ir_ranges_reads_initial(const IrRanges *trace, const IrVariable *variable) {
     const Storage *storage = g_hash_table_lookup(trace->storage, variable);
     return storage && storage->reads_initial;
 }
 
-const MrSite *ir_trace_overreach(const IrTrace *trace, int32_t *position) {
+const MrSite *ir_ranges_overreach(const IrRanges *trace, int32_t *position) {
     *position = trace->furthest;
     return trace->overreach;
 }
 
-static const IrSource *find_sources(const IrTrace *trace) {
+static const IrSource *find_sources(const IrRanges *trace) {
     const Storage *output = g_hash_table_lookup(trace->storage, trace->body.output);
     if (!output || !output->cells)
         return NULL;
@@ -428,24 +428,24 @@ static const IrSource *find_sources(const IrTrace *trace) {
     return sources;
 }
 
-IrWork ir_trace_work(const IrTrace *trace) {
+IrWork ir_ranges_work(const IrRanges *trace) {
     return trace->work;
 }
 
-int64_t ir_trace_steps(const IrTrace *trace) {
+int64_t ir_ranges_steps(const IrRanges *trace) {
     return trace->steps;
 }
 
-void ir_trace_describe(const IrTrace *trace, IrBlock applied, IrFilter *filter) {
+void ir_ranges_describe(const IrRanges *trace, IrBlock applied, IrFilter *filter) {
     filter->work = trace->work;
     filter->operations = filter->work.arithmetic + filter->work.accesses;
-    filter->risky = ir_summarise(applied).checks || !trace->ends;
-    filter->sources = filter->risky ? NULL : find_sources(trace);
+    filter->may_fault = ir_summarise(applied).checks || !trace->ends;
+    filter->sources = filter->may_fault ? NULL : find_sources(trace);
 }
 
 typedef struct {
     IrRewriter rewriter;
-    const IrTrace *trace;
+    const IrRanges *trace;
     const IrVariable *staging;
 } Applier;
 
@@ -457,7 +457,7 @@ static const IrExpression *apply_marks(IrRewriter *rewriter, const IrExpression 
         return ir_rewrite_expression(rewriter, expression->operands[0]);
     IrExpression exact = *expression;
     exact.exact = true;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
         exact.operands[i] = ir_rewrite_expression(rewriter, exact.operands[i]);
     return ir_expression(rewriter->arena, exact);
 }
@@ -470,7 +470,7 @@ static bool apply_to_arrays(IrRewriter *rewriter, const IrStatement *statement, 
         return true;
     }
     if (statement->kind != IR_DECLARE || !variable->is_array ||
-        ir_trace_reads_initial(applier->trace, variable))
+        ir_ranges_reads_initial(applier->trace, variable))
         return false;
     if (variable != applier->staging)
         ir_append(rewriter->arena, output,
@@ -479,10 +479,10 @@ static bool apply_to_arrays(IrRewriter *rewriter, const IrStatement *statement, 
     return true;
 }
 
-IrBlock ir_trace_apply(const IrTrace *trace) {
+IrBlock ir_ranges_apply(const IrRanges *trace) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    const bool stages =
-        trace->staging && !trace->staging_refuted && !ir_trace_reads_initial(trace, trace->staging);
+    const bool stages = trace->staging && !trace->staging_refuted &&
+                        !ir_ranges_reads_initial(trace, trace->staging);
     Applier applier = {{trace->arena, apply_marks, apply_to_arrays, .variables = variables},
                        trace,
                        stages ? trace->staging : NULL};

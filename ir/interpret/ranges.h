@@ -8,28 +8,28 @@
 
 #include "ir/graph/graph.h"
 
-typedef struct IrTrace IrTrace;
+typedef struct IrRanges IrRanges;
 
 /* The body makes no calls. The budget counts the expressions and elements visited. */
-IrTrace *ir_trace(Arena *arena, IrBody body, int64_t budget);
-void ir_trace_free(IrTrace *trace);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrTrace, ir_trace_free)
+IrRanges *ir_find_ranges(Arena *arena, IrBody body, int64_t budget);
+void ir_ranges_free(IrRanges *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrRanges, ir_ranges_free)
 
 /* Whether a firing may read what a field or array held before anything was stored in it. */
-bool ir_trace_reads_initial(const IrTrace *trace, const IrVariable *variable);
+bool ir_ranges_reads_initial(const IrRanges *trace, const IrVariable *variable);
 
 /* The furthest fixed position past the window that is peeked at, and where; or NULL. */
-const MrSite *ir_trace_overreach(const IrTrace *trace, int32_t *position);
+const MrSite *ir_ranges_overreach(const IrRanges *trace, int32_t *position);
 
 /* Sets the filter's work, risk and sources. `applied` is the body as it will run. */
-void ir_trace_describe(const IrTrace *trace, IrBlock applied, IrFilter *filter);
+void ir_ranges_describe(const IrRanges *trace, IrBlock applied, IrFilter *filter);
 
-IrWork ir_trace_work(const IrTrace *trace);
+IrWork ir_ranges_work(const IrRanges *trace);
 /* How much of the budget it took. */
-int64_t ir_trace_steps(const IrTrace *trace);
+int64_t ir_ranges_steps(const IrRanges *trace);
 
 /* The body without the checks that cannot fail and the zeroing that nothing sees, with exact
  * arithmetic marked, and with a local array that is only copied to the output replaced by it. */
-IrBlock ir_trace_apply(const IrTrace *trace);
+IrBlock ir_ranges_apply(const IrRanges *trace);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
 
 static const IrVariable *give_cells(Preparer *preparer, const IrVariable *variable) {
     IrVariable *copy = ir_variable_copy(preparer->rewriter.arena, variable);
-    copy->slot = (int32_t)mr_least(preparer->cell_count, INT32_MAX);
+    copy->slot = (int32_t)mr_min(preparer->cell_count, INT32_MAX);
     preparer->cell_count += variable->length;
     g_hash_table_insert(preparer->rewriter.variables, (gpointer)variable, copy);
     return copy;
@@ -48,24 +48,23 @@ IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_len
     for (int i = 0; i < IR_CLOCK_COUNT; i++)
         body.clock[i] = body.clock[i] ? give_cells(&preparer, body.clock[i]) : NULL;
     body.block = ir_rewrite_block(&preparer.rewriter, body.block);
-    return (IrProgram){body, rates, state_length,
-                       (int32_t)mr_least(preparer.cell_count, INT32_MAX)};
+    return (IrProgram){body, rates, state_length, (int32_t)mr_min(preparer.cell_count, INT32_MAX)};
 }
 
 static IrSymbol known(MrScalar value) {
     return (IrSymbol){IR_KNOWN, value, IR_TIMELESS, IR_TERM_ONE};
 }
 
-IrMachine ir_machine(Arena *arena, const MrScalar *state, int32_t state_length, int32_t cell_count,
-                     int64_t *budget) {
-    IrMachine machine = {arena, .budget = budget, .has_failed = (*budget -= cell_count) < 0};
+IrSymbolic ir_symbolic(Arena *arena, const MrScalar *state, int32_t state_length,
+                       int32_t cell_count, int64_t *budget) {
+    IrSymbolic machine = {arena, .budget = budget, .has_failed = (*budget -= cell_count) < 0};
     machine.cells = ARENA_ARRAY(arena, IrSymbol, machine.has_failed ? state_length : cell_count);
     for (int32_t cell = 0; cell < state_length; cell++)
         machine.cells[cell] = known(state[cell]);
     return machine;
 }
 
-static IrSymbol derived(const IrMachine *machine, IrSymbol a, IrSymbol b) {
+static IrSymbol derived(const IrSymbolic *machine, IrSymbol a, IrSymbol b) {
     const int32_t oldest = MIN(a.oldest, b.oldest);
     return (IrSymbol){IR_DERIVED, .oldest = oldest,
                       .term = oldest < machine->firing ? IR_TERM_NONLINEAR : IR_TERM_OPAQUE};
@@ -76,13 +75,13 @@ static bool are_same(IrSymbol a, IrSymbol b) {
 }
 
 /* One of two values, as data decides. */
-static IrSymbol either(const IrMachine *machine, IrSymbol choice, IrSymbol a, IrSymbol b) {
+static IrSymbol either(const IrSymbolic *machine, IrSymbol choice, IrSymbol a, IrSymbol b) {
     return a.kind != IR_DERIVED && are_same(a, b)
                ? a
                : derived(machine, choice, derived(machine, a, b));
 }
 
-static IrSymbol record(IrMachine *machine, IrSymbol a, double a_weight, IrSymbol b,
+static IrSymbol record(IrSymbolic *machine, IrSymbol a, double a_weight, IrSymbol b,
                        double b_weight) {
     IrSymbol result = derived(machine, a, b);
     const IrSum sum = {{a.term, b.term},
@@ -99,7 +98,7 @@ static IrSymbol record(IrMachine *machine, IrSymbol a, double a_weight, IrSymbol
     return result;
 }
 
-static IrSymbol combine(IrMachine *machine, IrOperation operation, IrSymbol a, IrSymbol b) {
+static IrSymbol combine(IrSymbolic *machine, IrOperation operation, IrSymbol a, IrSymbol b) {
     const IrSymbol zero = known((MrScalar){0});
     if (operation == IR_ADD || operation == IR_SUBTRACT)
         return record(machine, a, 1, b, operation == IR_ADD ? 1 : -1);
@@ -112,7 +111,7 @@ static IrSymbol combine(IrMachine *machine, IrOperation operation, IrSymbol a, I
     return derived(machine, a, b);
 }
 
-static IrSymbol compute(IrMachine *machine, const IrExpression *expression, IrSymbol a,
+static IrSymbol compute(IrSymbolic *machine, const IrExpression *expression, IrSymbol a,
                         IrSymbol b) {
     const IrOperation operation = expression->operation;
     const bool is_float = expression->type == IR_FLOAT;
@@ -127,7 +126,7 @@ static IrSymbol compute(IrMachine *machine, const IrExpression *expression, IrSy
     return known(ir_operation_apply(operation, expression->operands[0]->type, a.bits, b.bits));
 }
 
-static IrSymbol check(IrMachine *machine, const IrExpression *expression, IrSymbol value,
+static IrSymbol check(IrSymbolic *machine, const IrExpression *expression, IrSymbol value,
                       IrSymbol bound) {
     if (value.kind == IR_KNOWN && bound.kind == IR_KNOWN)
         machine->has_failed |=
@@ -137,12 +136,12 @@ static IrSymbol check(IrMachine *machine, const IrExpression *expression, IrSymb
     return value;
 }
 
-static bool is_inside(IrMachine *machine, const IrVariable *variable, IrSymbol index) {
+static bool is_inside(IrSymbolic *machine, const IrVariable *variable, IrSymbol index) {
     machine->has_failed |= index.bits.i < 0 || index.bits.i >= variable->length;
     return !machine->has_failed;
 }
 
-static IrSymbol load(IrMachine *machine, const IrExpression *expression, IrSymbol index) {
+static IrSymbol load(IrSymbolic *machine, const IrExpression *expression, IrSymbol index) {
     const IrVariable *variable = expression->variable;
     const IrProgram *program = machine->program;
     if (index.kind == IR_KNOWN && !is_inside(machine, variable, index))
@@ -167,7 +166,7 @@ static IrSymbol load(IrMachine *machine, const IrExpression *expression, IrSymbo
     return value;
 }
 
-static IrSymbol evaluate(IrMachine *machine, const IrExpression *expression) {
+static IrSymbol evaluate(IrSymbolic *machine, const IrExpression *expression) {
     if (!expression || ir_is_literal(expression))
         return known(expression ? expression->value : (MrScalar){0});
     --*machine->budget;
@@ -186,13 +185,13 @@ static IrSymbol evaluate(IrMachine *machine, const IrExpression *expression) {
                                               : compute(machine, expression, first, second);
 }
 
-static void set_cell(IrMachine *machine, IrSymbol *cell, IrSymbol value) {
+static void set_cell(IrSymbolic *machine, IrSymbol *cell, IrSymbol value) {
     if (machine->trail)
         g_array_append_vals(machine->trail, &(Change){cell, *cell}, 1);
     *cell = value;
 }
 
-static void store(IrMachine *machine, const IrStatement *statement) {
+static void store(IrSymbolic *machine, const IrStatement *statement) {
     const IrVariable *variable = statement->variable;
     const bool clears = statement->kind == IR_DECLARE;
     const IrSymbol index = evaluate(machine, clears ? NULL : statement->index);
@@ -212,10 +211,10 @@ static void store(IrMachine *machine, const IrStatement *statement) {
         set_cell(machine, &cells[i], clears ? value : either(machine, index, cells[i], value));
 }
 
-static void run(IrMachine *machine, IrBlock block);
+static void run(IrSymbolic *machine, IrBlock block);
 
 /* Runs a block and undoes it. Gives the values that it left, by cell. */
-static GHashTable *try_block(IrMachine *machine, IrBlock block) {
+static GHashTable *try_block(IrSymbolic *machine, IrBlock block) {
     GHashTable *results = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GArray *outer = machine->trail;
     g_autoptr(GArray) trail = machine->trail = g_array_new(FALSE, FALSE, sizeof(Change));
@@ -233,7 +232,7 @@ static GHashTable *try_block(IrMachine *machine, IrBlock block) {
 }
 
 /* Returns whether a cell has changed. */
-static bool run_either(IrMachine *machine, IrSymbol choice, IrBlock first, IrBlock second) {
+static bool run_either(IrSymbolic *machine, IrSymbol choice, IrBlock first, IrBlock second) {
     GHashTable *results[] = {try_block(machine, first), try_block(machine, second)};
     bool changed = false;
     for (int side = 0; side < 2; side++) {
@@ -255,12 +254,12 @@ static bool run_either(IrMachine *machine, IrSymbol choice, IrBlock first, IrBlo
     return changed;
 }
 
-static bool goes_on(IrMachine *machine) {
+static bool goes_on(IrSymbolic *machine) {
     machine->has_failed |= --*machine->budget < 0;
     return !machine->has_failed;
 }
 
-static void run_for(IrMachine *machine, const IrStatement *loop) {
+static void run_for(IrSymbolic *machine, const IrStatement *loop) {
     const int64_t outer = machine->visit;
     const int64_t trips = ir_trip_count(loop);
     const IrSymbol from = evaluate(machine, loop->index);
@@ -276,7 +275,7 @@ static void run_for(IrMachine *machine, const IrStatement *loop) {
     machine->visit = outer;
 }
 
-static void run_while(IrMachine *machine, const IrStatement *loop) {
+static void run_while(IrSymbolic *machine, const IrStatement *loop) {
     const int64_t outer = machine->visit;
     machine->visit = -1;
     for (bool changed = true; changed && goes_on(machine);) {
@@ -291,13 +290,13 @@ static void run_while(IrMachine *machine, const IrStatement *loop) {
 }
 
 /* What a block declares is gone at its end, and must not count as a change. */
-static void forget_locals(IrMachine *machine, IrBlock block) {
+static void forget_locals(IrSymbolic *machine, IrBlock block) {
     IR_EACH (statement, block)
         for (int32_t i = 0; statement->kind == IR_DECLARE && i < statement->variable->length; i++)
             set_cell(machine, &machine->cells[statement->variable->slot + i], known((MrScalar){0}));
 }
 
-static void run(IrMachine *machine, IrBlock block) {
+static void run(IrSymbolic *machine, IrBlock block) {
     IR_EACH (statement, block) {
         switch (statement->kind) {
         case IR_DECLARE:
@@ -321,7 +320,7 @@ static void run(IrMachine *machine, IrBlock block) {
         forget_locals(machine, block);
 }
 
-bool ir_machine_fire(IrMachine *machine, const IrProgram *program) {
+bool ir_symbolic_fire(IrSymbolic *machine, const IrProgram *program) {
     const IrBody *body = &program->body;
     machine->program = program;
     machine->has_failed |=

@@ -46,8 +46,8 @@ typedef struct {
     int32_t state_length, cell_count;
 } IrProgram;
 
-typedef struct IrMachine IrMachine;
-struct IrMachine {
+typedef struct IrSymbolic IrSymbolic;
+struct IrSymbolic {
     Arena *arena;
     IrSymbol *cells;
     const bool *holds_data; /* by cell of the state; NULL if none does */
@@ -58,7 +58,7 @@ struct IrMachine {
 
     /* Optional. `visit` numbers the trips of the loops around a load, and is negative in a loop
      * whose trips are not constant. */
-    void (*observe)(IrMachine *machine, const IrExpression *load, int64_t visit, IrSymbol value);
+    void (*observe)(IrSymbolic *machine, const IrExpression *load, int64_t visit, IrSymbol value);
     GHashTable *unproven; /* gets the checks that might fail */
     GArray *sums;         /* IrSum; the window and the state are then atoms */
 
@@ -75,10 +75,10 @@ struct IrMachine {
 IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_length);
 
 /* Starts from a known state, with room for programs of so many cells. */
-IrMachine ir_machine(Arena *arena, const MrScalar *state, int32_t state_length, int32_t cell_count,
-                     int64_t *budget);
+IrSymbolic ir_symbolic(Arena *arena, const MrScalar *state, int32_t state_length,
+                       int32_t cell_count, int64_t *budget);
 
 /* Returns false if the firing surely faults, has an effect, or spends the budget. */
-bool ir_machine_fire(IrMachine *machine, const IrProgram *program);
+bool ir_symbolic_fire(IrSymbolic *machine, const IrProgram *program);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 typedef struct {
-    IrDataflow *flow;
+    IrValueGraph *flow;
     IrBody body;
     const IrValue *const *inputs;
     int32_t start;
@@ -16,7 +16,7 @@ typedef struct {
 static guint hash_value(gconstpointer key) {
     const IrValue *value = key;
     guint hash = value->operation * 31 + (guint)value->value.i * 2654435761U;
-    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++)
         hash = hash * 40503 + value->operands[i]->number;
     return hash;
 }
@@ -28,8 +28,8 @@ static gboolean same_value(gconstpointer first, gconstpointer second) {
            memcmp(a->operands, b->operands, sizeof a->operands) == 0;
 }
 
-IrDataflow ir_dataflow(Arena *arena, int64_t *budget) {
-    return (IrDataflow){arena, arena_map(arena, hash_value, same_value), budget};
+IrValueGraph ir_value_graph(Arena *arena, int64_t *budget) {
+    return (IrValueGraph){arena, arena_map(arena, hash_value, same_value), budget};
 }
 
 static const IrValue *intern(const Firing *firing, IrValue value) {
@@ -89,7 +89,7 @@ static const IrValue *evaluate(Firing *firing, const IrExpression *expression) {
     if (expression->operation == IR_SELECT && is_known)
         return evaluate(firing, expression->operands[first->value.i ? 1 : 2]);
     IrValue value = {expression->operation, expression->type, .operands = {first}};
-    for (int i = 1; i < IR_MOST_OPERANDS && expression->operands[i]; i++) {
+    for (int i = 1; i < IR_MAX_OPERANDS && expression->operands[i]; i++) {
         value.operands[i] = evaluate(firing, expression->operands[i]);
         is_known &= value.operands[i]->operation == IR_LITERAL;
     }
@@ -148,8 +148,8 @@ static void run(Firing *firing, IrBlock block) {
         run_statement(firing, statement);
 }
 
-bool ir_dataflow_fire(IrDataflow *flow, IrBody body, const IrValue *const *inputs, int32_t start,
-                      const IrValue **outputs) {
+bool ir_value_graph_fire(IrValueGraph *flow, IrBody body, const IrValue *const *inputs,
+                         int32_t start, const IrValue **outputs) {
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
     Firing firing = {flow, body, inputs, start, .cells = cells};
     g_hash_table_insert(cells, (gpointer)body.output, outputs);

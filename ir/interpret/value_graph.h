@@ -10,7 +10,7 @@ struct IrValue {
     IrOperation operation;
     IrType type;
     MrScalar value;
-    const IrValue *operands[IR_MOST_OPERANDS];
+    const IrValue *operands[IR_MAX_OPERANDS];
     int32_t number; /* operands have lower ones */
 };
 
@@ -18,19 +18,19 @@ typedef struct {
     Arena *arena;
     GHashTable *values;
     int64_t *budget; /* expressions */
-} IrDataflow;
+} IrValueGraph;
 
-IrDataflow ir_dataflow(Arena *arena, int64_t *budget);
+IrValueGraph ir_value_graph(Arena *arena, int64_t *budget);
 
 /* Fills `outputs`. A NULL among `inputs` is the input itself, of which this window starts at
  * `start`. Fails where control or an index depends on data. The body must be unable to fault. */
-bool ir_dataflow_fire(IrDataflow *flow, IrBody body, const IrValue *const *inputs, int32_t start,
-                      const IrValue **outputs);
+bool ir_value_graph_fire(IrValueGraph *flow, IrBody body, const IrValue *const *inputs,
+                         int32_t start, const IrValue **outputs);
 
 /* reroll.c: sorts the operations into groups that share no value, and groups of one form into a
  * loop. Fails if a group would not fit in registers, or the forms are too many. With no `arena`, it
  * only says whether it could. */
-bool ir_reroll(Arena *arena, const IrDataflow *flow, const IrValue *const *outputs, MrRates rates,
+bool ir_reroll(Arena *arena, const IrValueGraph *flow, const IrValue *const *outputs, MrRates rates,
                IrBody *body);
 
 #endif

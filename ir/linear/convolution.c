@@ -40,7 +40,7 @@ IrConvolution ir_plan_convolution(const IrLinear *form) {
         mr_divide_up((pairing - 1) * form->rates.pop + form->rates.peek, 2 * inputs);
     IrConvolution best = {.cost = INFINITY};
     for (int32_t points = FEWEST_POINTS; inputs * outputs <= MOST_PLANE_PAIRS; points *= 2) {
-        const int64_t scalars = 2 * mr_most(inputs, outputs) * points;
+        const int64_t scalars = 2 * mr_max(inputs, outputs) * points;
         const int64_t part = points / IR_LARGEST_RADIX;
         const int64_t firings = mr_divide_down(points - taps + 1, part) * part;
         if (scalars > LARGEST_WORK || 2 * outputs * points * 2 * inputs > IR_MOST_WEIGHTS)
@@ -345,5 +345,5 @@ IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *
                               2 * MAX(convolver.inputs, convolver.outputs) * plan.points);
     ir_declare(arena, &convolver.body.block, convolver.work, NULL);
     append_passes(&convolver, plan.points);
-    return ir_derive_filter(arena, name, rates, convolver.body);
+    return ir_make_filter(arena, name, rates, convolver.body);
 }

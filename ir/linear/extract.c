@@ -51,10 +51,10 @@ IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *ce
                        int32_t required, int64_t *budget, bool *is_whole) {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(IrSum));
-    IrMachine machine = ir_machine(scratch, NULL, 0, program->cell_count, budget);
+    IrSymbolic machine = ir_symbolic(scratch, NULL, 0, program->cell_count, budget);
     machine.trusts_floats = true;
     machine.sums = sums;
-    if (!ir_machine_fire(&machine, program))
+    if (!ir_symbolic_fire(&machine, program))
         return NULL;
     *is_whole = pushes_floats(program->body);
     for (int32_t row = 0; row < count; row++) {
@@ -75,8 +75,9 @@ IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *ce
 static const IrLinear *find_form(Arena *arena, const IrFilter *filter, int64_t *budget) {
     const MrRates rates = filter->phases[MR_WORK].rates;
     const IrBody body = filter->code->bodies[MR_WORK];
-    if (filter->code->state_length || filter->is_streamed || filter->needs_stack || filter->risky ||
-        !rates.pop || !rates.push || rates.push > IR_MOST_ROWS || !pushes_floats(body))
+    if (filter->code->state_length || filter->is_streamed || filter->needs_stack ||
+        filter->may_fault || !rates.pop || !rates.push || rates.push > IR_MOST_ROWS ||
+        !pushes_floats(body))
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     const IrProgram program = ir_prepare(scratch, body, rates, 0);

@@ -126,10 +126,9 @@ IrLinear *ir_add_linear(Arena *arena, const IrLinear *a, const IrLinear *b, int6
     if (!a || !b || *budget < 0)
         return NULL;
     const int64_t firings = firings_to_match(a->rates.push, b->rates.push);
-    const int64_t start = mr_least(a->reads_at, b->reads_at);
-    const int64_t end =
-        mr_most(a->reads_at + window_of(a, firings),
-                b->reads_at + window_of(b, firings * a->rates.push / b->rates.push));
+    const int64_t start = mr_min(a->reads_at, b->reads_at);
+    const int64_t end = mr_max(a->reads_at + window_of(a, firings),
+                               b->reads_at + window_of(b, firings * a->rates.push / b->rates.push));
     IrLinear *sum =
         ir_new_linear(arena, firings * a->rates.push, firings * a->rates.pop, end - start);
     if (!sum)

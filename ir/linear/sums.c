@@ -108,5 +108,5 @@ IrFilter *ir_linear_filter(Arena *arena, const char *name, const IrLinear *form)
     const IrExpression **sums = ir_append_sums(arena, form, body.input, &body.block);
     for (int32_t row = 0; row < form->rates.push; row++)
         ir_assign(arena, &body.block, body.output, ir_int(arena, row), sums[row]);
-    return ir_derive_filter(arena, name, form->rates, body);
+    return ir_make_filter(arena, name, form->rates, body);
 }

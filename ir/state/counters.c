@@ -63,7 +63,7 @@ static void note_literal(IrVisitor *visitor, const IrExpression *expression) {
     Limit *limit = (Limit *)visitor;
     const int64_t size = llabs(expression->value.i);
     if (ir_is_literal(expression) && expression->type == IR_INT && size <= LONGEST_PERIOD)
-        limit->firings = mr_most(limit->firings, 2 * size + 2);
+        limit->firings = mr_max(limit->firings, 2 * size + 2);
 }
 
 static const MrScalar *state_at(const Orbit *orbit, int64_t firing) {
@@ -80,13 +80,13 @@ static bool repeats(const Orbit *orbit, int32_t earlier, int32_t later) {
 }
 
 /* Brent's search for a cycle. Most counters come back to where they start, which ends it sooner. */
-static bool follow(IrMachine *machine, const IrProgram *work, const GPtrArray *counters,
+static bool follow(IrSymbolic *machine, const IrProgram *work, const GPtrArray *counters,
                    Orbit *orbit) {
     Limit limit = {{.expression = note_literal}, LONGEST_GUESS};
     ir_visit_block(&limit.visitor, work->body.block);
     for (int32_t now = 0, mark = 0; !orbit->period; now++) {
         if (now > limit.firings || (int64_t)now * orbit->length > MOST_RECORDED ||
-            (now && !ir_machine_fire(machine, work)))
+            (now && !ir_symbolic_fire(machine, work)))
             return false;
         FOR_EACH (const IrVariable, field, counters)
             for (int32_t i = 0; i < field->length; i++)
@@ -124,11 +124,11 @@ static bool find_orbit(IrRemover *remover, const GPtrArray *counters, Orbit *orb
         body.block = ir_slice(scratch, body.block, wanted, false);
         programs[phase] = ir_prepare(scratch, body, (MrRates){0}, filter->code->state_length);
     }
-    IrMachine machine = ir_machine(
+    IrSymbolic machine = ir_symbolic(
         scratch, filter->initial, filter->code->state_length,
         MAX(programs[MR_PREWORK].cell_count, programs[MR_WORK].cell_count), &remover->budget);
     machine.trusts_floats = true;
-    if (filter->phases[MR_PREWORK].function && !ir_machine_fire(&machine, &programs[MR_PREWORK]))
+    if (filter->phases[MR_PREWORK].function && !ir_symbolic_fire(&machine, &programs[MR_PREWORK]))
         return false;
     return follow(&machine, &programs[MR_WORK], counters, orbit);
 }
@@ -142,7 +142,7 @@ static const IrExpression *fit_formula(Arena *arena, const Orbit *orbit, int32_t
     int64_t modulus = 0;
     for (int32_t i = 0; i < orbit->period; i++) {
         const int64_t value = state_at(orbit, orbit->settle + i)[cell].i;
-        low = mr_least(low, value);
+        low = mr_min(low, value);
         if (!modulus)
             modulus = llabs(state_at(orbit, orbit->settle + i + 1)[cell].i - value - stride);
     }
@@ -150,7 +150,7 @@ static const IrExpression *fit_formula(Arena *arena, const Orbit *orbit, int32_t
         return ir_int(arena, first);
     const int64_t step = (stride % modulus + modulus) % modulus;
     const int64_t reach = first - low + step * (orbit->period - 1);
-    if (mr_most(mr_most(modulus, reach), llabs(low)) > LARGEST_EXACT)
+    if (mr_max(mr_max(modulus, reach), llabs(low)) > LARGEST_EXACT)
         return NULL;
     for (int32_t i = 0; i < orbit->period; i++)
         if (state_at(orbit, orbit->settle + i)[cell].i != low + (first - low + step * i) % modulus)
@@ -164,7 +164,7 @@ static const IrExpression *fit_formula(Arena *arena, const Orbit *orbit, int32_t
 
 static bool set_from_table(Arena *arena, const Orbit *orbit, const IrVariable *field, int32_t cell,
                            const IrExpression *tick, IrBlock *output) {
-    if ((int64_t)orbit->period * field->length > mr_most(MOST_TABULATED, field->length))
+    if ((int64_t)orbit->period * field->length > mr_max(MOST_TABULATED, field->length))
         return false;
     MrScalar *values = ARENA_ARRAY(arena, MrScalar, orbit->period * field->length);
     for (int64_t i = 0; i < orbit->period; i++)

@@ -15,11 +15,11 @@ typedef struct {
     int32_t oldest_finite;
 } Run;
 
-static IrMachine start(const Run *run, Arena *scratch, int32_t cell_count) {
+static IrSymbolic start(const Run *run, Arena *scratch, int32_t cell_count) {
     IrRemover *remover = run->remover;
     const int32_t length = run->update.state_length;
-    IrMachine machine =
-        ir_machine(scratch, remover->filter->initial, length, cell_count, &remover->budget);
+    IrSymbolic machine =
+        ir_symbolic(scratch, remover->filter->initial, length, cell_count, &remover->budget);
     machine.holds_data = run->holds_data;
     machine.period = remover->body.period;
     for (int32_t cell = 0; cell < length; cell++) {
@@ -32,8 +32,8 @@ static IrMachine start(const Run *run, Arena *scratch, int32_t cell_count) {
 
 /* A value that has lasted longer than it could by passing through every cell is taken to last for
  * ever. That is always safe, and makes the states repeat. */
-static bool advance(const Run *run, IrMachine *machine, const IrProgram *program) {
-    if (!ir_machine_fire(machine, program))
+static bool advance(const Run *run, IrSymbolic *machine, const IrProgram *program) {
+    if (!ir_symbolic_fire(machine, program))
         return false;
     IrRemoval *removal = &run->remover->removal;
     for (IrSymbol *cell = machine->cells; cell < machine->cells + program->state_length; cell++) {
@@ -48,7 +48,7 @@ static bool advance(const Run *run, IrMachine *machine, const IrProgram *program
     return true;
 }
 
-static bool agree(const Run *run, const IrMachine *early, const IrMachine *late) {
+static bool agree(const Run *run, const IrSymbolic *early, const IrSymbolic *late) {
     for (int32_t cell = 0; cell < run->update.state_length; cell++) {
         const IrSymbol a = early->cells[cell];
         const IrSymbol b = late->cells[cell];
@@ -62,8 +62,8 @@ static bool agree(const Run *run, const IrMachine *early, const IrMachine *late)
 }
 
 /* Leaves the machine at the first firing from which the states repeat. */
-static bool reach_steady_state(const Run *run, Arena *scratch, IrMachine *early) {
-    IrMachine late = start(run, scratch, run->update.cell_count);
+static bool reach_steady_state(const Run *run, Arena *scratch, IrSymbolic *early) {
+    IrSymbolic late = start(run, scratch, run->update.cell_count);
     for (int32_t i = 0; i < run->period; i++)
         if (!advance(run, &late, &run->update))
             return false;
@@ -99,7 +99,7 @@ bool ir_remove_history(IrRemover *remover, GHashTable *recurrent) {
     const Run run = prepare_run(remover, scratch);
     const IrProgram whole = ir_prepare(arena, remover->body, remover->rates, code->state_length);
     IrOrigins origins = {.machine = start(&run, scratch, whole.cell_count)};
-    IrMachine *machine = &origins.machine;
+    IrSymbolic *machine = &origins.machine;
     if (!reach_steady_state(&run, scratch, machine))
         return false;
     remover->removal.steady = remover->removal.settle + machine->firing;

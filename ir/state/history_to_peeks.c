@@ -50,7 +50,7 @@ static Row *current_row(IrOrigins *origins, Site *site) {
     return row;
 }
 
-static void observe(IrMachine *machine, const IrExpression *load, int64_t visit, IrSymbol value) {
+static void observe(IrSymbolic *machine, const IrExpression *load, int64_t visit, IrSymbol value) {
     IrOrigins *origins = (IrOrigins *)machine;
     Site *site = g_hash_table_lookup(origins->sites, load);
     if (!site) {
@@ -71,7 +71,7 @@ static void observe(IrMachine *machine, const IrExpression *load, int64_t visit,
     site->has_constant |= !is_item;
     site->constant = is_item ? site->constant : value.bits;
     site->earliest = is_item ? MIN(site->earliest, place) : site->earliest;
-    site->visits = mr_most(site->visits, visit + 1);
+    site->visits = mr_max(site->visits, visit + 1);
     GArray *places = current_row(origins, site)->places;
     for (; places->len <= visit; origins->recorded++)
         g_array_append_vals(places, &(int32_t){UNVISITED}, 1);
@@ -232,7 +232,7 @@ static const IrExpression *peek_at_site(Peeker *peeker, const IrExpression *load
 }
 
 static bool is_unproven(const Peeker *peeker, const IrExpression *expression) {
-    for (int i = 0; expression && expression->checks && i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; expression && expression->checks && i < IR_MAX_OPERANDS; i++)
         if (is_unproven(peeker, expression->operands[i]))
             return true;
     return g_hash_table_contains(peeker->origins->machine.unproven, expression);

@@ -5,7 +5,7 @@
 #include "ir/interpret/symbolic.h"
 
 typedef struct {
-    IrMachine machine;
+    IrSymbolic machine;
     GHashTable *sites; /* load to what it has found */
     int64_t recorded;
     bool found_constants;

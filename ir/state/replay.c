@@ -81,7 +81,7 @@ bool ir_replay_in_blocks(IrRemover *remover, const GPtrArray *fields, int32_t fi
     Arena *arena = remover->arena;
     const MrRates rates = remover->rates;
     int64_t block = SHORTEST_BLOCK;
-    const int64_t reach = mr_most(firings, rates.pop ? remover->removal.behind / rates.pop : 0);
+    const int64_t reach = mr_max(firings, rates.pop ? remover->removal.behind / rates.pop : 0);
     while (block < FIRINGS_PER_REPEATED * reach &&
            (block < reach || size_of(rates, firings, 2 * block) <= LARGEST_BLOCK / 2))
         block *= 2;

@@ -33,7 +33,7 @@ static bool starts_from_zero(const IrRemover *remover) {
 /* Each of these returns the obstacle, or NULL. */
 
 static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields,
-                                     IrLiberties liberties) {
+                                     IrStateOptions liberties) {
     IrRemoval *removal = &remover->removal;
     IrDecay decay = {0};
     if (!ir_find_decay(remover, fields, &decay))
@@ -61,7 +61,7 @@ static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields
     return NULL;
 }
 
-static const char *remove_data(IrRemover *remover, IrLiberties liberties) {
+static const char *remove_data(IrRemover *remover, IrStateOptions liberties) {
     IrFilter *filter = remover->filter;
     IrRemoval *removal = &remover->removal;
     g_autoptr(GHashTable) recurrent = g_hash_table_new(NULL, NULL);
@@ -108,7 +108,7 @@ static void add_seek(Arena *arena, IrFilter *filter, IrBody seek) {
     filter->phase_count = MR_SEEK + 1;
 }
 
-static const char *remove_state(IrRemover *remover, IrLiberties liberties) {
+static const char *remove_state(IrRemover *remover, IrStateOptions liberties) {
     Arena *arena = remover->arena;
     IrFilter *filter = remover->filter;
     IrRemoval *removal = &remover->removal;
@@ -122,16 +122,16 @@ static const char *remove_state(IrRemover *remover, IrLiberties liberties) {
         return obstacle;
     if (!liberties.rewrites)
         return ", which only -O2 removes";
-    removal->stateless = ir_derive_filter(arena, filter->code->name, remover->rates, remover->body);
+    removal->stateless = ir_make_filter(arena, filter->code->name, remover->rates, remover->body);
     if (remover->loops_end)
-        removal->stateless->risky =
+        removal->stateless->may_fault =
             ir_summarise(removal->stateless->code->bodies[MR_WORK].block).checks;
     /* A replay would meet values that the real run never has. */
-    if (removal->stateless->risky && holds_data(remover))
+    if (removal->stateless->may_fault && holds_data(remover))
         return ", and may fault or loop on it";
     const int32_t pop = filter->phases[MR_WORK].rates.pop;
     removal->memory =
-        (int32_t)mr_most(removal->memory, pop ? mr_divide_up(removal->behind, pop) : 0);
+        (int32_t)mr_max(removal->memory, pop ? mr_divide_up(removal->behind, pop) : 0);
     filter->removal = arena_copy(arena, removal, sizeof *removal);
     add_seek(arena, filter, seek);
     return NULL;
@@ -144,7 +144,7 @@ static bool is_candidate(const IrNode *node) {
            !filter->calls_natives && !filter->sends->len;
 }
 
-void ir_remove_state(Arena *arena, const IrGraph *graph, IrLiberties liberties) {
+void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions liberties) {
     int64_t candidates = 0;
     FOR_EACH (const IrNode, node, graph->nodes)
         candidates += is_candidate(node);

@@ -8,10 +8,10 @@
 typedef struct {
     bool rewrites; /* or only classifies */
     bool reorders; /* float arithmetic */
-} IrLiberties;
+} IrStateOptions;
 
 /* Tells history from recurrences, and gives each filter that allows it a removal. */
-void ir_remove_state(Arena *arena, const IrGraph *graph, IrLiberties liberties);
+void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions liberties);
 
 /* The rest is shared by its steps, each of which rewrites `body`. They return false, or NULL, where
  * they find no proof. */

@@ -26,16 +26,16 @@ const IrExpression *ir_read_clock(Arena *arena, IrBody *body, IrClock part) {
     return ir_read(arena, body->clock[part]);
 }
 
-IrFilter *ir_derive_filter(Arena *arena, const char *name, MrRates rates, IrBody body) {
+IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody body) {
     body.block = ir_simplify(arena, body.block, NULL);
     ir_verify_after("derive", ir_verify_block(body.block, NULL));
-    g_autoptr(IrTrace) trace = ir_trace(arena, body, TRACE_BUDGET);
+    g_autoptr(IrRanges) trace = ir_find_ranges(arena, body, TRACE_BUDGET);
     IrFilter *filter =
         ARENA_COPY(arena, IrFilter, ARENA_ARRAY(arena, IrPhase, MR_FIRST_HANDLER), MR_FIRST_HANDLER,
                    .tables = arena_list(arena), .sends = arena_list(arena));
     filter->phases[MR_WORK] = (IrPhase){ir_function(arena, "work"), rates, rates};
-    body.block = ir_simplify(arena, ir_trace_apply(trace), NULL);
-    ir_trace_describe(trace, body.block, filter);
+    body.block = ir_simplify(arena, ir_ranges_apply(trace), NULL);
+    ir_ranges_describe(trace, body.block, filter);
     for (int i = 0; i < IR_CLOCK_COUNT; i++)
         if (filter->sources || !ir_reads(body.block, body.clock[i]))
             body.clock[i] = NULL;

@@ -11,7 +11,7 @@ IrBody ir_new_body(Arena *arena, MrRates rates);
 const IrExpression *ir_read_clock(Arena *arena, IrBody *body, IrClock part);
 
 /* A filter without state, specialised like any other. */
-IrFilter *ir_derive_filter(Arena *arena, const char *name, MrRates rates, IrBody body);
+IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody body);
 
 /* Appends a copy of the body, with new locals, whose tapes start at these places in another's.
  * `clock` holds what replaces each part of its clock. `variables` maps its fields to others. */

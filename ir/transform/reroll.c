@@ -45,7 +45,7 @@ static bool unite(const Sorter *sorter, const IrValue *value, int depth) {
     if (sorter->leaders[value->number])
         return true;
     sorter->leaders[value->number] = value->number + 1;
-    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++) {
+    for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++) {
         if (is_constant(value->operands[i]))
             continue;
         if (depth > MOST_OPERATIONS || !unite(sorter, value->operands[i], depth + 1))
@@ -67,12 +67,12 @@ static void describe_operand(const Sorter *sorter, Group *group, const IrValue *
 static void list_value(const Sorter *sorter, Group *group, const IrValue *value) {
     if (is_constant(value) || sorter->orders[value->number])
         return;
-    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++)
         list_value(sorter, group, value->operands[i]);
     g_ptr_array_add(group->values, (gpointer)value);
     sorter->orders[value->number] = (int32_t)group->values->len;
     g_string_append_printf(group->form, ";%d:%d:", value->operation, value->type);
-    for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++)
         describe_operand(sorter, group, value->operands[i]);
     if (value->operation == IR_LOAD)
         g_array_append_val(group->holes, value->value);
@@ -186,7 +186,7 @@ static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *gro
     FOR_EACH (const IrValue, value, group->values) {
         IrExpression pattern = {value->operation, .type = value->type};
         bool holds_product = false;
-        for (int i = 0; i < IR_MOST_OPERANDS && value->operands[i]; i++) {
+        for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++) {
             const IrValue *operand = value->operands[i];
             pattern.operands[i] = is_constant(operand) ? fill_hole(&loop, operand->type, false)
                                                        : written[sorter->orders[operand->number]];
@@ -214,7 +214,7 @@ static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *gro
                loop.body);
 }
 
-bool ir_reroll(Arena *arena, const IrDataflow *flow, const IrValue *const *outputs, MrRates rates,
+bool ir_reroll(Arena *arena, const IrValueGraph *flow, const IrValue *const *outputs, MrRates rates,
                IrBody *body) {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);

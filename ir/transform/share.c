@@ -95,7 +95,7 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
                                expression->site->location.column, expression->site->kind);
     is_data &= operation != IR_LOAD && !ir_is_check(operation) && !expression->exact;
     const bool needs_second = operation >= IR_DIVIDE && operation <= IR_SHIFT_RIGHT;
-    for (int i = 0; i < IR_MOST_OPERANDS; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
         outline_expression(outliner, expression->operands[i], is_data && !(i == 1 && needs_second));
 }
 

@@ -18,7 +18,7 @@ static int invariant_size(const IrExpression *value) {
     if (value->type == IR_FLOAT && !ir_is_literal(value))
         return LARGEST_PROPAGATED + 1;
     int size = 1;
-    for (int i = 0; i < IR_MOST_OPERANDS && size <= LARGEST_PROPAGATED; i++)
+    for (int i = 0; i < IR_MAX_OPERANDS && size <= LARGEST_PROPAGATED; i++)
         size += value->operands[i] ? invariant_size(value->operands[i]) : 0;
     return size;
 }

@@ -94,10 +94,10 @@ static void count_local_array(IrVisitor *visitor, const IrStatement *statement) 
         ((Specialiser *)visitor)->filter->local_scalars += MAX(statement->variable->length, 0);
 }
 
-static bool widen_window(Specialiser *specialiser, const IrTrace *trace, IrPhase *phase) {
+static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhase *phase) {
     MrRates *rates = &phase->rates;
     int32_t position = 0;
-    const MrSite *site = ir_trace_overreach(trace, &position);
+    const MrSite *site = ir_ranges_overreach(trace, &position);
     const IrNode *node = specialiser->node;
     if (!site || position >= IR_LONGEST_ARRAY || node->inputs->len == 0)
         return false;
@@ -109,23 +109,23 @@ static bool widen_window(Specialiser *specialiser, const IrTrace *trace, IrPhase
     return true;
 }
 
-static IrTrace *trace_body(Specialiser *specialiser, IrBody body) {
-    IrTrace *trace = ir_trace(specialiser->arena, body, specialiser->budget);
-    specialiser->spent += ir_trace_steps(trace);
+static IrRanges *trace_body(Specialiser *specialiser, IrBody body) {
+    IrRanges *trace = ir_find_ranges(specialiser->arena, body, specialiser->budget);
+    specialiser->spent += ir_ranges_steps(trace);
     return trace;
 }
 
 /* Gives the body on arrays, and its trace, once the window holds every peek at a known place. */
-static IrTrace *fit_window(Specialiser *specialiser, int number, IrBody *body) {
+static IrRanges *fit_window(Specialiser *specialiser, int number, IrBody *body) {
     IrPhase *phase = &specialiser->filter->phases[number];
     int64_t pops = 0;
     *body = ir_lower_tapes(specialiser->arena, specialiser->code.blocks[number], phase->most,
                            phase->function->location, &pops);
     if (ir_contains(body->block, IR_CALL))
         return NULL;
-    IrTrace *trace = trace_body(specialiser, *body);
+    IrRanges *trace = trace_body(specialiser, *body);
     if (widen_window(specialiser, trace, phase)) {
-        ir_trace_free(trace);
+        ir_ranges_free(trace);
         return fit_window(specialiser, number, body);
     }
     if (pops >= 0 && pops < phase->rates.pop)
@@ -139,9 +139,9 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     Arena *arena = specialiser->arena;
     IrFilter *filter = specialiser->filter;
     IrBody body = {0};
-    g_autoptr(IrTrace) trace = filter->pops_vary ? NULL : fit_window(specialiser, phase, &body);
+    g_autoptr(IrRanges) trace = filter->pops_vary ? NULL : fit_window(specialiser, phase, &body);
     if (filter->is_streamed) {
-        g_clear_pointer(&trace, ir_trace_free);
+        g_clear_pointer(&trace, ir_ranges_free);
         body = (IrBody){.block = specialiser->code.blocks[phase]};
         trace = ir_contains(body.block, IR_CALL) ? NULL : trace_body(specialiser, body);
     }
@@ -151,11 +151,11 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
         return body;
     }
     FOR_EACH (IrVariable, field, specialiser->code.fields)
-        if (ir_trace_reads_initial(trace, field))
+        if (ir_ranges_reads_initial(trace, field))
             g_hash_table_add(specialiser->carried, field);
-    body.block = ir_simplify(arena, ir_trace_apply(trace), NULL);
+    body.block = ir_simplify(arena, ir_ranges_apply(trace), NULL);
     if (phase == MR_WORK)
-        ir_trace_describe(trace, body.block, filter);
+        ir_ranges_describe(trace, body.block, filter);
     return body;
 }
 

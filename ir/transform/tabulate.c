@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena, *scratch;
-    IrUnfolding unfolding; /* knows the scalars at the statement reached */
+    IrPartialEvaluation unfolding; /* knows the scalars at the statement reached */
 } Tabulator;
 
 static GPtrArray *find_candidates(const Tabulator *tabulator, IrBlock before,
@@ -43,7 +43,7 @@ static GPtrArray *find_candidates(const Tabulator *tabulator, IrBlock before,
 
 /* Runs the loop, and drops the columns that data reaches. The last value is that on exit. */
 static void fill_columns(Tabulator *tabulator, const IrStatement *loop, GPtrArray *columns) {
-    IrUnfolding *unfolding = &tabulator->unfolding;
+    IrPartialEvaluation *unfolding = &tabulator->unfolding;
     for (int64_t trip = 0; columns->len; trip++) {
         for (guint i = columns->len; i-- > 0;) {
             Column *column = columns->pdata[i];
@@ -57,7 +57,7 @@ static void fill_columns(Tabulator *tabulator, const IrStatement *loop, GPtrArra
             return;
         g_hash_table_insert(unfolding->known, (gpointer)loop->variable,
                             (gpointer)ir_int(tabulator->scratch, trip));
-        ir_unfold(tabulator->scratch, loop->body, unfolding);
+        ir_evaluate_partly(tabulator->scratch, loop->body, unfolding);
     }
 }
 
@@ -124,7 +124,7 @@ static int64_t tabulate_block(Arena *arena, IrBlock *block, int64_t budget) {
             continue;
         }
         IrStatement *copy = ir_append(scratch, &output, *statement);
-        ir_unfold(scratch, (IrBlock){copy, copy}, &tabulator.unfolding);
+        ir_evaluate_partly(scratch, (IrBlock){copy, copy}, &tabulator.unfolding);
     }
     if (changed)
         *block = ir_simplify(arena, output, NULL);

@@ -80,8 +80,8 @@ static double launches_of(const Forecaster *forecaster, const Region *region) {
     double launches = 1 / (double)forecaster->plan->forecast.batch;
     FOR_EACH (const MrRoute, route, graph->routes)
         if (forecaster->regions->placements[route->receiver].region == region)
-            launches += (double)mr_least(ir_graph_node(graph, route->sender)->repetitions,
-                                         ir_graph_node(graph, route->receiver)->repetitions);
+            launches += (double)mr_min(ir_graph_node(graph, route->sender)->repetitions,
+                                       ir_graph_node(graph, route->receiver)->repetitions);
     return launches;
 }
 

@@ -27,7 +27,7 @@ static Footprint footprint_of(const Plan *plan, const Partition *partition) {
     const int64_t units = plan->model.compute_units;
     const int64_t rounds = (int64_t)ceil(batch * mapper_scale(partition) /
                                          (partition->step * group->strips * partition->lanes));
-    const int64_t groups = mr_most(1, mr_least(rounds, units * group->residents));
+    const int64_t groups = mr_max(1, mr_min(rounds, units * group->residents));
     const double working = partition->nanoseconds * batch;
     const double nanoseconds =
         plan->profile->device[FIGURE_LAUNCH] + (mapper_has_groups(partition)

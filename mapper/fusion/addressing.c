@@ -33,7 +33,7 @@ static Windows list_windows(Fusion *fusion, const IrChannel *channel, const int6
     Windows windows = {count, width, .starts = g_new0(int32_t, count)};
     for (int32_t i = 1; i < count; i++)
         windows.starts[i] =
-            windows.starts[i - 1] + (int32_t)mr_least(positions[i] - positions[i - 1], width);
+            windows.starts[i - 1] + (int32_t)mr_min(positions[i] - positions[i - 1], width);
     windows.slots = g_new0(int32_t, windows.starts[count - 1] + width);
     for (int32_t i = 0; i < count; i++)
         for (; windows.length < windows.starts[i] + width; windows.length++)

@@ -7,7 +7,7 @@ static bool can_repeat(const Buffer *stage) {
     bool keeps = stage->kept > 0;
     FOR_EACH (const Buffer, source, stage->input.buffers)
         keeps |= source->kept > 0;
-    return !keeps && !stage->node->filter->risky && !fusion_has_clock(stage) &&
+    return !keeps && !stage->node->filter->may_fault && !fusion_has_clock(stage) &&
            stage->count == stage->period;
 }
 

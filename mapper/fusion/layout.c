@@ -129,7 +129,7 @@ static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const 
         if (!lasts(buffer))
             buffer->base = (int32_t)fusion_reserve(extents, floor, slots_of(partition, buffer), now,
                                                    buffer->last_reader);
-        slots = mr_most(slots, buffer->base + slots_of(partition, buffer));
+        slots = mr_max(slots, buffer->base + slots_of(partition, buffer));
         if (!buffer->node)
             continue;
         const int64_t locals = buffer->node->filter->local_scalars;
@@ -142,11 +142,11 @@ static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const 
         while (mapper_entries(partition, buffer) % buffer->jam)
             buffer->jam /= 2;
         if (is_private)
-            private_slots = mr_most(private_slots, locals * buffer->jam);
+            private_slots = mr_max(private_slots, locals * buffer->jam);
         else
-            slots = mr_most(slots, buffer->workspace + locals);
+            slots = mr_max(slots, buffer->workspace + locals);
     }
-    partition->slots = (int32_t)mr_least(slots, INT32_MAX);
+    partition->slots = (int32_t)mr_min(slots, INT32_MAX);
     partition->bytes = (slots + private_slots) * slot_bytes;
 }
 

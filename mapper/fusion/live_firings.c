@@ -127,8 +127,8 @@ static void demand(Fusion *fusion, const IrChannel *channel, int64_t from, int64
         if (buffer->node)
             buffer->ranks[since_start -
                           mr_divide_down(since_start, buffer->period) * buffer->period] = 1;
-        buffer->lowest = mr_least(buffer->lowest, origin.firing);
-        buffer->highest = mr_most(buffer->highest, origin.firing);
+        buffer->lowest = mr_min(buffer->lowest, origin.firing);
+        buffer->highest = mr_max(buffer->highest, origin.firing);
         buffer->last_reader = MAX(buffer->last_reader, stage ? stage->node->id : INT32_MAX);
         buffer->warm = MAX(buffer->warm, stage ? stage->warm : 0);
         if (buffer->listed_by != reading)
@@ -159,13 +159,13 @@ static void settle(Fusion *fusion, Buffer *buffer) {
         buffer->count = (int32_t)buffer->period;
     const int64_t lowest = fusion_entry(buffer, buffer->lowest);
     const int64_t newest_start = fusion_entry(buffer, buffer->highest) + 1 - buffer->count;
-    const bool is_risky = buffer->node && buffer->node->filter->risky;
-    buffer->edge = mr_most(newest_start, is_risky ? 0 : mr_least(lowest, 0));
-    buffer->kept = (int32_t)mr_most(0, buffer->edge - lowest);
+    const bool may_fault = buffer->node && buffer->node->filter->may_fault;
+    buffer->edge = mr_max(newest_start, may_fault ? 0 : mr_min(lowest, 0));
+    buffer->kept = (int32_t)mr_max(0, buffer->edge - lowest);
     buffer->reach = (int64_t)buffer->warm * buffer->count + buffer->kept;
     buffer->warm += (int32_t)mr_divide_up(buffer->kept, buffer->count);
     fusion->partition->warm = MAX(fusion->partition->warm, buffer->warm);
-    fusion->partition->risky |= is_risky;
+    fusion->partition->may_fault |= may_fault;
 }
 
 static void demand_windows(Fusion *fusion, Buffer *stage) {
@@ -176,7 +176,7 @@ static void demand_windows(Fusion *fusion, Buffer *stage) {
     int64_t done = INT64_MIN;
     for (int32_t entry = 0; entry < stage->count; entry++) {
         const int64_t start = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
-        demand(fusion, input, mr_most(start, done), start + input->flow.steady.peek, stage,
+        demand(fusion, input, mr_max(start, done), start + input->flow.steady.peek, stage,
                &stage->input);
         done = start + input->flow.steady.peek;
     }
@@ -196,7 +196,7 @@ static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outp
     g_ptr_array_add(outputs, output);
     demand(fusion, channel, port.origin, port.origin + port.rate, NULL, &output->source);
     if (in_scratch)
-        partition->lead = mr_most(
+        partition->lead = mr_max(
             partition->lead,
             mr_divide_up(port.origin - fusion->regions->earliest_reads[channel->id], port.rate));
 }

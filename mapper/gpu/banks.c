@@ -32,7 +32,7 @@ static double turns_of(Arena *arena, const Partition *partition, const Job *job)
     const int32_t window = stage->node->filter->phases[MR_WORK].rates.peek;
     int64_t reads[MOST_BANKS];
     int64_t writes[MOST_BANKS];
-    const int count = (int)mr_least(group->banks, group_tasks(group, job));
+    const int count = (int)mr_min(group->banks, group_tasks(group, job));
     for (int task = 0; task < count; task++) {
         const TaskPlace place = mapper_place_task(arena, group, job, ir_int(arena, task));
         const IrTouch touch = job->segment && job->segment->touches

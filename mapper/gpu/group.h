@@ -38,7 +38,7 @@ void group_place_lookups(Fusion *fusion);
 
 /* The turns that an access takes, at best, if neighbouring units are so many slots apart. */
 static inline int64_t group_conflicts(const Group *group, int64_t stride) {
-    return mr_most(1, mr_least(stride & -stride, group->banks) / group->strips);
+    return mr_max(1, mr_min(stride & -stride, group->banks) / group->strips);
 }
 
 static inline int64_t group_tasks(const Group *group, const Job *job) {

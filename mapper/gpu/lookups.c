@@ -86,7 +86,7 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
 void group_place_lookups(Fusion *fusion) {
     Group *group = &fusion->partition->group;
     const int64_t budget =
-        mr_least(group_budget(&fusion->plan->model), group->local_slots + MOST_COPIED);
+        mr_min(group_budget(&fusion->plan->model), group->local_slots + MOST_COPIED);
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL); /* block to its Lookups */
     EACH_JOB (job, group) {
         Lookups *lookups = &job->lookups;

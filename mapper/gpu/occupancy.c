@@ -161,8 +161,8 @@ static Load load_of_threads(const double *figures, const Partition *partition) {
 
 static int32_t registers_of(const Partition *partition) {
     if (partition->shape == SHAPE_THREAD)
-        return (int32_t)mr_least(INT16_MAX,
-                                 BASE_REGISTERS + partition->bytes / (int64_t)sizeof(MrScalar));
+        return (int32_t)mr_min(INT16_MAX,
+                               BASE_REGISTERS + partition->bytes / (int64_t)sizeof(MrScalar));
     int64_t most = 0;
     FOR_EACH (const Buffer, stage, partition->stages) {
         const IrFilter *filter = stage->node->filter;
@@ -170,8 +170,8 @@ static int32_t registers_of(const Partition *partition) {
         /* Flat code holds a block that it reads more than once, but slides over a window. */
         const bool rereads = rates.peek == rates.pop && filter->work.accesses > 3.0 * rates.peek;
         const int64_t window = stage->is_flat ? MIN(rates.peek, rereads ? MOST_HELD : 16) : 0;
-        most = mr_most(most, 2 * (int64_t)stage->jam + window +
-                                 (stage->is_flat ? filter->local_scalars : 0));
+        most = mr_max(most, 2 * (int64_t)stage->jam + window +
+                                (stage->is_flat ? filter->local_scalars : 0));
     }
     return (int32_t)(BASE_REGISTERS + most);
 }

@@ -64,7 +64,7 @@ static void note_read(const Reading *reading, int32_t phase) {
 
 static bool can_jam(const Buffer *stage) {
     const IrFilter *filter = stage->node->filter;
-    return !filter->risky && !filter->local_scalars && !stage->segments;
+    return !filter->may_fault && !filter->local_scalars && !stage->segments;
 }
 
 /* Overlapping windows share their loads. An odd number of firings keeps an odd stride odd. */
@@ -129,7 +129,7 @@ static void schedule_stage(const Fusion *fusion, Buffer *stage) {
     stage->first_phase = phase -= leader != NULL;
     stage->last_job = group->job_count;
     if (stage->segments) {
-        FOR_EACH (const IrSegment, segment, stage->segments->list)
+        FOR_EACH (const IrSection, segment, stage->segments->list)
             add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .segment = segment,
                                  .units = firings * segment->trips});
     } else {
@@ -174,7 +174,7 @@ static void assign_workers(Group *group) {
             job->first_worker = group->jobs[job->leader].first_worker;
             continue;
         }
-        const int64_t workers = mr_least(
+        const int64_t workers = mr_min(
             group->computers, mr_divide_up(group_tasks(group, job), group->warp) * group->warp);
         job->first_worker = taken[job->phase] + workers <= group->computers ? taken[job->phase] : 0;
         taken[job->phase] = job->first_worker + (int32_t)workers;

@@ -50,7 +50,7 @@ static void lay_out_threads(Fusion *fusion) {
         scalars[port->port.is_output] += (int64_t)partition->step * port->port.rate;
         is_direct &= port->port.rate == 1;
     }
-    group->pitch = is_direct ? 0 : (int32_t)mr_most(scalars[0], scalars[1]) | 1;
+    group->pitch = is_direct ? 0 : (int32_t)mr_max(scalars[0], scalars[1]) | 1;
     group->local_slots = (int64_t)group->strips * group->pitch;
     group->barriers = is_direct ? 0 : 3;
     group->flag = -1;
@@ -81,7 +81,7 @@ static const char *apply(Fusion *fusion, Choice choice) {
         group_lay_out(fusion);
     else
         return "nothing to overlap";
-    if (group->local_slots > mr_most(0, group_budget(model)))
+    if (group->local_slots > mr_max(0, group_budget(model)))
         return "local memory";
     if (choice.in_scratch && choice.strips > 1 && partition->slots > LARGEST_IN_SCRATCH)
         return "global scratch";
@@ -129,7 +129,7 @@ static bool fits_in_threads(const Partition *partition, int32_t step) {
             return false;
     }
     /* Clocks, and the test of which firings are real, take a thread's steps to be neighbours. */
-    return partition->warm == 0 && nodes <= LARGEST_THREAD && (step == 1 || !partition->risky);
+    return partition->warm == 0 && nodes <= LARGEST_THREAD && (step == 1 || !partition->may_fault);
 }
 
 static void search_threads(Search *search) {
@@ -208,8 +208,8 @@ static bool gains_by_cutting(const Partition *partition) {
     FOR_EACH (const Buffer, stage, partition->stages) {
         const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
         const int64_t firings = (int64_t)group->strips * partition->step * stage->count;
-        largest = mr_most(largest, firings * (rates.pop + rates.push + stage->workspace_pitch) +
-                                       rates.peek - rates.pop);
+        largest = mr_max(largest, firings * (rates.pop + rates.push + stage->workspace_pitch) +
+                                      rates.peek - rates.pop);
     }
     return 2 * largest <= partition->slots;
 }
@@ -218,8 +218,8 @@ bool group_choose(Fusion *fusion) {
     const MrDeviceModel *model = &fusion->plan->model;
     Partition *partition = fusion->partition;
     Group *group = &partition->group;
-    const int32_t largest = (int32_t)mr_least(model->max_work_group_size, LARGEST_GROUP);
-    group->warp = (int32_t)mr_least(model->warp_width, largest);
+    const int32_t largest = (int32_t)mr_min(model->max_work_group_size, LARGEST_GROUP);
+    group->warp = (int32_t)mr_min(model->warp_width, largest);
     group->banks = MIN(group->warp, MOST_BANKS);
     group_survey(fusion);
 

@@ -55,7 +55,7 @@ static void reserve(Layout *layout, int32_t *start, int64_t size, int32_t first,
     while (end > 0 && g_array_index(others, Extent, end - 1).last_use < first)
         end--;
     const int64_t opposite = end ? g_array_index(others, Extent, end - 1).end : 0;
-    layout->slots = mr_most(layout->slots, layout->floor + offset + size + opposite);
+    layout->slots = mr_max(layout->slots, layout->floor + offset + size + opposite);
 }
 
 /* What lives from one step into the next has its slots to itself. */
@@ -87,7 +87,7 @@ static void place_job(Layout *layout, const Job *job) {
         return;
     const int64_t copies = buffer->segments
                                ? (int64_t)group->strips * partition->step * buffer->count
-                               : mr_least(group_tasks(group, job), group->computers);
+                               : mr_min(group_tasks(group, job), group->computers);
     reserve(layout, &buffer->workspace, copies * buffer->workspace_pitch, job->phase,
             buffer->written_phase);
 }
@@ -128,7 +128,7 @@ void group_lay_out(Fusion *fusion) {
     choose_pitches(fusion, buffers);
     group->flag = -1;
     FOR_EACH (const Buffer, stage, partition->stages)
-        if (stage->node->filter->risky && stage->traits->may_spin)
+        if (stage->node->filter->may_fault && stage->traits->may_spin)
             group->flag = partition->constant_count;
     Layout layout = {
         partition, {low, high}, from_top, .floor = partition->constant_count + (group->flag >= 0)};
@@ -138,7 +138,7 @@ void group_lay_out(Fusion *fusion) {
             place_job(&layout, job);
     FOR_EACH (int32_t, start, from_top)
         *start = (int32_t)(layout.slots - *start);
-    partition->slots = (int32_t)mr_least(layout.slots, INT32_MAX);
+    partition->slots = (int32_t)mr_min(layout.slots, INT32_MAX);
     partition->bytes = layout.slots * (int64_t)sizeof(MrScalar);
     group->local_slots = group->in_scratch ? 0 : layout.slots;
     group->barriers = group->phases - can_stay_open(fusion);

@@ -19,7 +19,7 @@ static int64_t round_up(int64_t value, int64_t grain) {
 
 static Claim claim_of(const MrDeviceModel *model, const Footprint *kernel) {
     return (Claim){mr_divide_up(kernel->group_size, model->warp_width),
-                   round_up(mr_most(1, kernel->registers), REGISTER_GRAIN) * model->warp_width,
+                   round_up(mr_max(1, kernel->registers), REGISTER_GRAIN) * model->warp_width,
                    round_up(kernel->local_bytes + model->reserved_bytes_per_group, LOCAL_GRAIN)};
 }
 
@@ -33,7 +33,7 @@ Residents mapper_residents(const MrDeviceModel *model, const Footprint *kernel,
     const int64_t registers =
         model->registers_per_unit - others * taken.warps * taken.warp_registers;
     const Residents limits[] = {
-        {mr_least(MOST_RESIDENTS - others, warps / claim.warps), "work-items"},
+        {mr_min(MOST_RESIDENTS - others, warps / claim.warps), "work-items"},
         {registers / REGISTER_FILES / claim.warp_registers * REGISTER_FILES / claim.warps,
          "registers"},
         {claim.local_bytes
@@ -45,7 +45,7 @@ Residents mapper_residents(const MrDeviceModel *model, const Footprint *kernel,
     for (size_t i = 1; i < sizeof limits / sizeof *limits; i++)
         tightest = limits[i].groups < tightest.groups ? limits[i] : tightest;
     /* A group that was accepted runs, whatever the estimate of its registers. */
-    tightest.groups = mr_most(others ? 0 : 1, tightest.groups);
+    tightest.groups = mr_max(others ? 0 : 1, tightest.groups);
     return tightest;
 }
 
@@ -77,11 +77,11 @@ Overlap mapper_estimate_overlap(const Profile *profile, const Footprint *first,
      * they ask for more throughput than there is. */
     const double wave = first->nanoseconds / (double)waves;
     const double pace =
-        fmin(1, (double)room / (double)mr_least(second->groups, places_of(model, second)));
+        fmin(1, (double)room / (double)mr_min(second->groups, places_of(model, second)));
     const double last_load = first->load * (double)(last_groups * waves) / (double)first->groups;
     const double second_waves = (double)mr_divide_up(second->groups, places_of(model, second));
     const double second_load = second->load * second_waves *
-                               (double)mr_least(second->groups, places_of(model, second)) /
+                               (double)mr_min(second->groups, places_of(model, second)) /
                                (double)second->groups;
     const double crowding = fmax(1, last_load + second_load * pace);
     const double shared = fmin(wave, second->nanoseconds / pace); /* of the wave's own time */

@@ -77,7 +77,7 @@ struct Buffer {
 
     /* Of a stage on a GPU. */
     const Traits *traits;
-    const IrSegments *segments; /* NULL unless work-items share each firing */
+    const IrSections *segments; /* NULL unless work-items share each firing */
     bool is_flat;               /* it runs the flat code of its traits */
     int32_t workspace_pitch;    /* slots for each firing or work-item, or 0 */
 
@@ -132,7 +132,7 @@ typedef struct {
     int32_t slices; /* phases over which the movers spread it; 0 if the whole group does it */
 
     /* Of a firing. */
-    const IrSegment *segment;
+    const IrSection *segment;
     int32_t units;
     int32_t first_worker;
     int32_t leader;   /* the job whose work-items go on to this one without a barrier, or itself */
@@ -187,7 +187,7 @@ typedef struct {
     int32_t passes; /* that its first stages make in a step */
     int32_t warm;   /* the most of any buffer */
     bool adjacent;  /* neighbouring lanes take neighbouring steps, not segments of their own */
-    bool risky;
+    bool may_fault;
     GPtrArray *stages;   /* Buffer, in order */
     GPtrArray *ports;    /* Port: inputs, then outputs */
     GPtrArray *clocks;   /* MrClock */

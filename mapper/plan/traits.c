@@ -32,8 +32,8 @@ static bool flatten(Arena *arena, IrBody body, IrBlock *flat) {
     g_hash_table_add(arrays, (gpointer)body.input);
     g_hash_table_add(arrays, (gpointer)body.output);
     ir_collect_arrays(body.block, arrays);
-    IrUnfolding unfolding = {known, arrays, FLATTENING_BUDGET};
-    *flat = ir_unfold(arena, body.block, &unfolding);
+    IrPartialEvaluation unfolding = {known, arrays, FLATTENING_BUDGET};
+    *flat = ir_evaluate_partly(arena, body.block, &unfolding);
     ir_collect_arrays(*flat, arrays);
     Inspector inspector = {{inspect_store, inspect_load}, arrays, unfolding.budget >= 0};
     ir_visit_block(&inspector.visitor, *flat);
@@ -46,7 +46,7 @@ const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *fil
     if (traits)
         return traits;
     const IrBody body = filter->code->bodies[MR_WORK];
-    traits = ARENA_COPY(arena, Traits, .segments = ir_find_segments(arena, body),
+    traits = ARENA_COPY(arena, Traits, .segments = ir_find_sections(arena, body),
                         .jamming = mapper_jamming(filter, knobs),
                         .may_spin = ir_contains(body.block, IR_WHILE));
     /* A failed attempt would leave megabytes in the arena. */

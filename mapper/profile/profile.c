@@ -172,7 +172,7 @@ json_t *mapper_describe_profile(Arena *arena, const Profile *profile) {
     FOR_EACH (const Field, field, fields) {
         if (field->whole && *field->whole)
             json_object_set_new(document, field->key,
-                                json_integer(mr_least(*field->whole, INT32_MAX)));
+                                json_integer(mr_min(*field->whole, INT32_MAX)));
         if (field->figure && *field->figure)
             json_object_set_new(document, field->key, json_real(*field->figure));
     }

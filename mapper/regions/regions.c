@@ -90,7 +90,7 @@ static void find_memory(const IrNode *node, Placement *placement, int64_t *settl
     const int64_t ahead = node->startup - placement->earliest;
     placement->memory =
         removal->memory + mr_divide_up(ahead, removal->block) * removal->block - ahead;
-    *settled = mr_most(*settled, removal->steady - removal->memory);
+    *settled = mr_max(*settled, removal->steady - removal->memory);
 }
 
 static void find_history(Region *region, const Regions *regions) {
@@ -102,15 +102,15 @@ static void find_history(Region *region, const Regions *regions) {
             if (regions->placements[output->consumer->id].region == region &&
                 output->flow.steady.push > 0)
                 placement->earliest =
-                    mr_least(placement->earliest,
-                             mr_flow_writer_of(&output->flow, regions->earliest_reads[output->id]));
+                    mr_min(placement->earliest,
+                           mr_flow_writer_of(&output->flow, regions->earliest_reads[output->id]));
         int64_t settled = 0;
         find_memory(node, placement, &settled);
         const int64_t restart = placement->earliest - placement->memory;
         FOR_EACH (const IrChannel, input, node->inputs)
             regions->earliest_reads[input->id] = mr_flow_reads_at(&input->flow, restart);
         region->first_iteration =
-            mr_most(region->first_iteration, mr_divide_up(settled - restart, node->repetitions));
+            mr_max(region->first_iteration, mr_divide_up(settled - restart, node->repetitions));
     }
 }
 

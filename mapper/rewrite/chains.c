@@ -17,7 +17,7 @@ static MrRates rates_of(const IrNode *node) {
 
 static bool can_join(const IrNode *node) {
     const IrFilter *filter = node->filter;
-    if (!filter || filter->risky || filter->code->state_length || !rates_of(node).pop ||
+    if (!filter || filter->may_fault || filter->code->state_length || !rates_of(node).pop ||
         !rates_of(node).push || rates_of(node).peek != rates_of(node).pop)
         return false;
     for (int part = 0; part < IR_CLOCK_COUNT; part++)
@@ -48,7 +48,7 @@ static bool fuse(Arena *arena, const IrNode *const *nodes, int count, int64_t *b
         if (nodes[i]->repetitions / scale * MAX(rates_of(nodes[i]).pop, rates_of(nodes[i]).push) >
             LARGEST_FIRING)
             return false;
-    IrDataflow flow = ir_dataflow(scratch, budget);
+    IrValueGraph flow = ir_value_graph(scratch, budget);
     MrRates rates = {.pop = (int32_t)(nodes[0]->repetitions / scale * rates_of(nodes[0]).pop)};
     rates.peek = rates.pop;
     const IrValue **values = ARENA_ARRAY(scratch, const IrValue *, rates.pop);
@@ -58,9 +58,9 @@ static bool fuse(Arena *arena, const IrNode *const *nodes, int count, int64_t *b
         rates.push = (int32_t)firings * own.push;
         const IrValue **outputs = ARENA_ARRAY(scratch, const IrValue *, rates.push);
         for (int64_t firing = 0; firing < firings; firing++)
-            if (!ir_dataflow_fire(&flow, nodes[i]->filter->code->bodies[MR_WORK],
-                                  values + firing * own.pop, (int32_t)firing * own.pop,
-                                  outputs + firing * own.push))
+            if (!ir_value_graph_fire(&flow, nodes[i]->filter->code->bodies[MR_WORK],
+                                     values + firing * own.pop, (int32_t)firing * own.pop,
+                                     outputs + firing * own.push))
                 return false;
         values = outputs;
     }
@@ -68,11 +68,11 @@ static bool fuse(Arena *arena, const IrNode *const *nodes, int count, int64_t *b
     if (!ir_reroll(arena, &flow, values, rates, &body))
         return false;
     if (arena)
-        *chain = (Chain){nodes[0], nodes[count - 1],
-                         ir_derive_filter(arena,
-                                          arena_format(arena, "%s_to_%s", nodes[0]->name,
-                                                       nodes[count - 1]->name),
-                                          rates, body)};
+        *chain = (Chain){
+            nodes[0], nodes[count - 1],
+            ir_make_filter(arena,
+                           arena_format(arena, "%s_to_%s", nodes[0]->name, nodes[count - 1]->name),
+                           rates, body)};
     return true;
 }
 

@@ -136,7 +136,7 @@ double mr_seconds(void) {
 
 void mr_doze(int64_t *slept) {
     enum { SHORTEST = 10000, LONGEST = 1000000 };
-    const int64_t sleep = mr_least(mr_most(*slept / 4, SHORTEST), LONGEST);
+    const int64_t sleep = mr_min(mr_max(*slept / 4, SHORTEST), LONGEST);
     nanosleep(&(struct timespec){.tv_nsec = sleep}, NULL);
     *slept += sleep;
 }

@@ -36,7 +36,7 @@ void mr_hold_messages(MrCluster *cluster);
 void mr_show_messages(MrCluster *cluster);
 /* Ends the holding. Of the ranks that failed, the one with the lowest `order` has its messages
  * shown, and is returned. If none failed, all different messages are, and it gives -1. */
-int mr_settle(MrCluster *cluster, bool is_sound, int64_t order);
+int mr_settle(MrCluster *cluster, bool ok, int64_t order);
 
 /* gpus.c: marks as taken the GPUs that fall to other ranks on this node. */
 void mr_share_gpus(MrDeviceInfo *devices, int count);

@@ -138,7 +138,7 @@ bool mr_run_dealt(MrCluster *cluster) {
         mr_serve(run);
         return true;
     }
-    const bool is_sound = mr_run_whole(run);
+    const bool ok = mr_run_whole(run);
     release_workers(&run->crew);
-    return is_sound;
+    return ok;
 }

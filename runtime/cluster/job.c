@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-static bool agree(MrCluster *cluster, bool is_sound) {
-    const bool agreed = mr_settle(cluster, is_sound, 0) < 0;
+static bool agree(MrCluster *cluster, bool ok) {
+    const bool agreed = mr_settle(cluster, ok, 0) < 0;
     if (agreed)
         mr_hold_messages(cluster);
     return agreed;
@@ -30,9 +30,9 @@ static bool hire(MrCluster *cluster) {
     const int count = mr_wants_devices(crew) ? mr_list_devices(&devices) : 0;
     if (!obstacle)
         mr_share_gpus(devices, count);
-    const bool is_sound = mr_hire(crew, devices, count);
+    const bool ok = mr_hire(crew, devices, count);
     free(devices);
-    return is_sound;
+    return ok;
 }
 
 static bool has_workers(const MrCluster *cluster) {
@@ -82,15 +82,15 @@ static int run_job(MrCluster *cluster) {
     const bool is_shared = mr_share_files(cluster);
     int64_t iterations = 0;
     mr_run_begin(run);
-    bool is_sound = is_shared ? mr_run_ranges(cluster, &iterations) : mr_run_dealt(cluster);
+    bool ok = is_shared ? mr_run_ranges(cluster, &iterations) : mr_run_dealt(cluster);
     mr_run_end(run);
     if (run->options->wants_stats) {
         mr_list_shares(run, is_shared ? iterations : mr_count_iterations(run));
         if (is_shared)
             gather_shares(cluster);
-        is_sound &= cluster->rank != 0 || mr_report_stats(run);
+        ok &= cluster->rank != 0 || mr_report_stats(run);
     }
-    return is_sound ? EXIT_SUCCESS : MR_EXIT_FAULT;
+    return ok ? EXIT_SUCCESS : MR_EXIT_FAULT;
 }
 
 static int take_part(const MrProgram *program, const MrOptions *options) {

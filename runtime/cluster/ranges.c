@@ -28,8 +28,8 @@ static int64_t count_certain(const MrRun *run) {
             continue;
         const int64_t item_bytes =
             mr_output_of(run->program, node, 0)->steady.push * (int64_t)sizeof(MrScalar);
-        certain = mr_least(certain,
-                           mr_iteration_of(node, run->files.list[id].status.st_size / item_bytes));
+        certain =
+            mr_min(certain, mr_iteration_of(node, run->files.list[id].status.st_size / item_bytes));
     }
     return certain;
 }
@@ -37,7 +37,7 @@ static int64_t count_certain(const MrRun *run) {
 static int64_t choose_length(const MrCluster *cluster, const double *speeds, Request request,
                              int64_t left) {
     if (request.speed == 0)
-        return mr_most(1, mr_least(FIRST_BATCHES * request.batch, left / 2 / cluster->size));
+        return mr_max(1, mr_min(FIRST_BATCHES * request.batch, left / 2 / cluster->size));
     double total = 0;
     for (int rank = 0; rank < cluster->size; rank++)
         total += speeds[rank] == 0 ? request.speed : fmax(0, speeds[rank]);
@@ -98,8 +98,8 @@ static int64_t run_own_ranges(MrCluster *cluster, int64_t *iterations) {
     for (MrRange range; (range = ask_for_range(request)).begin >= 0;) {
         const double start = mr_seconds();
         request.has_failed = !run_range(run, range);
-        const int64_t done = mr_most(0, mr_count_iterations(run) - range.begin);
-        request.speed = (double)mr_most(1, done) / (mr_seconds() - start);
+        const int64_t done = mr_max(0, mr_count_iterations(run) - range.begin);
+        request.speed = (double)mr_max(1, done) / (mr_seconds() - start);
         *iterations += done;
         if (request.has_failed)
             failed = range.begin;

@@ -79,7 +79,7 @@ static void describe(MrCluster *cluster, int32_t id, Place *place) {
 }
 
 static int64_t transfer(const MrFile *file, void *buffer, int64_t bytes) {
-    const int most = (int)mr_least(bytes, 1 << 30);
+    const int most = (int)mr_min(bytes, 1 << 30);
     MPI_Status status;
     int count = 0;
     errno = 0;

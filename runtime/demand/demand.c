@@ -266,8 +266,8 @@ static bool advance(MrDemand *demand) {
             if (!part->is_counted || part->due == limit || (part->is_fed && !part->has_more) ||
                 (is_patient && part->is_backed_up))
                 continue;
-            part->due += mr_least(program->in_lockstep ? 1 : demand->batch.worker->batch_sizes[id],
-                                  limit - part->due);
+            part->due += mr_min(program->in_lockstep ? 1 : demand->batch.worker->batch_sizes[id],
+                                limit - part->due);
             advanced = true;
         }
     }
@@ -334,7 +334,7 @@ static bool run_turns(MrDemand *demand) {
 bool mr_run_on_demand(MrRun *run) {
     MrDemand demand;
     start(&demand, run);
-    const bool is_sound = run_turns(&demand);
+    const bool ok = run_turns(&demand);
     finish(&demand);
-    return is_sound;
+    return ok;
 }

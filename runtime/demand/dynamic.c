@@ -40,7 +40,7 @@ static void save_tapes(MrDynamic *dynamic) {
         return;
     const int64_t head = dynamic->consumed + tapes->popped;
     dynamic->need = dynamic->consumed + tapes->reach;
-    demand->buffers[dynamic->input].keep = mr_most(dynamic->consumed, head - tapes->behind);
+    demand->buffers[dynamic->input].keep = mr_max(dynamic->consumed, head - tapes->behind);
     mr_mail_note_reading(demand->mail, dynamic->firing.node, dynamic->need, head);
 }
 

@@ -132,7 +132,7 @@ int64_t mr_mail_known_until(MrMail *mail, int32_t receiver, int32_t *sender) {
             arrival = arrival_of(mail, box, mail->fired[box->route->sender] + 1);
         if (arrival.firings < known && sender)
             *sender = box->route->sender;
-        known = mr_least(known, arrival.firings);
+        known = mr_min(known, arrival.firings);
     }
     return known;
 }
@@ -147,7 +147,7 @@ static int64_t first_arrival(const MrMail *mail, const Box *box) {
 int64_t mr_mail_next_arrival(MrMail *mail, int32_t receiver) {
     int64_t next = MR_UNLIMITED;
     for (const Box *box = mail->to[receiver]; box; box = box->next_to)
-        next = mr_least(next, first_arrival(mail, box));
+        next = mr_min(next, first_arrival(mail, box));
     return next;
 }
 
@@ -190,11 +190,11 @@ static void make_room(const MrMail *mail, int32_t node) {
         mail->counts[node] = MR_UNLIMITED;
         arrival_of(mail, box,
                    box->first ? box->first->firing : mail->fired[box->route->sender] + 1);
-        oldest = mr_least(oldest, mail->counts[node]);
+        oldest = mr_min(oldest, mail->counts[node]);
     }
-    oldest = mr_most(ledger->first, oldest - 1);
+    oldest = mr_max(ledger->first, oldest - 1);
     const int64_t length = ledger->fired - oldest + 1;
-    ledger->capacity = mr_most(2 * length, FIRST_LEDGER_LENGTH);
+    ledger->capacity = mr_max(2 * length, FIRST_LEDGER_LENGTH);
     MrMark *marks = memcpy(MR_NEW(MrMark, ledger->capacity),
                            ledger->marks + (oldest - ledger->first), sizeof *marks * length);
     free(ledger->marks);
@@ -203,7 +203,7 @@ static void make_room(const MrMail *mail, int32_t node) {
 }
 
 void mr_mail_note_reading(MrMail *mail, int32_t node, int64_t reach, int64_t consumed) {
-    mail->ledgers[node].reach = mr_most(mail->ledgers[node].reach, reach);
+    mail->ledgers[node].reach = mr_max(mail->ledgers[node].reach, reach);
     mail->ledgers[node].consumed = consumed;
 }
 
@@ -219,10 +219,10 @@ static void make_room_for_pieces(const MrMail *mail, int32_t node) {
         mail->counts[node] = -1;
         arrival_of(mail, box, box->first ? box->first->firing : mail->fired[route->sender] + 1);
         if (mail->counts[node] >= 0)
-            oldest = mr_least(oldest, mr_route_first_piece(route, mail->program->channels,
-                                                           mail->ledgers, mail->counts, node));
+            oldest = mr_min(oldest, mr_route_first_piece(route, mail->program->channels,
+                                                         mail->ledgers, mail->counts, node));
     }
-    oldest = mr_most(0, oldest - 1);
+    oldest = mr_max(0, oldest - 1);
     ledger->piece_count -= oldest;
     ledger->piece_capacity = 2 * ledger->piece_count + FIRST_PIECES;
     MrMark *pieces = MR_NEW(MrMark, ledger->piece_capacity);

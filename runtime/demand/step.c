@@ -22,7 +22,7 @@ void mr_reserve(MrDemand *demand, int32_t channel, int64_t end) {
     const bool is_flushed = consumer->kind != MR_WRITER ||
                             buffer->keep >= mr_flow_consumed(flow, demand->fired[flow->consumer]);
     if (is_unread || (is_done && is_flushed && !demand->program->route_count))
-        buffer->keep = mr_most(buffer->keep, buffer->available);
+        buffer->keep = mr_max(buffer->keep, buffer->available);
     const int64_t length = buffer->written - buffer->keep;
     const MrView old = *view;
     if (2 * (end - buffer->keep) > buffer->capacity) {
@@ -47,11 +47,11 @@ static int64_t firings_possible(const MrDemand *demand, int32_t id, const int64_
     for (int32_t port = 0; port < node->input_count; port++) {
         const MrFlow *flow = mr_input_of(demand->program, node, port);
         if (planned && mr_is_fused_away(demand->program, flow))
-            possible = mr_least(possible, mr_flow_firings_allowed(flow, planned[flow->producer]));
+            possible = mr_min(possible, mr_flow_firings_allowed(flow, planned[flow->producer]));
         else if (!flow->pops_vary)
             possible =
-                mr_least(possible,
-                         mr_flow_firings_on(flow, demand->buffers[node->channels[port]].available));
+                mr_min(possible,
+                       mr_flow_firings_on(flow, demand->buffers[node->channels[port]].available));
     }
     return possible;
 }
@@ -69,7 +69,7 @@ static bool deliver(MrDemand *demand, int32_t id, int64_t *to) {
     if (!progress->receives || progress->fault.site)
         return false;
     const int64_t fired = demand->fired[id];
-    *to = mr_least(*to, mr_mail_known_until(demand->mail, id, NULL));
+    *to = mr_min(*to, mr_mail_known_until(demand->mail, id, NULL));
     bool delivered = false;
     if (*to <= fired && mr_mail_known_until(demand->mail, id, NULL) <= fired)
         return false;
@@ -84,7 +84,7 @@ static bool deliver(MrDemand *demand, int32_t id, int64_t *to) {
         *to = fired;
         return true;
     }
-    *to = mr_least(*to, mr_mail_next_arrival(demand->mail, id));
+    *to = mr_min(*to, mr_mail_next_arrival(demand->mail, id));
     return delivered;
 }
 
@@ -103,8 +103,8 @@ static void record(MrDemand *demand, int32_t id, int64_t fired, int64_t restart)
     demand->fired[id] = fired;
     for (int32_t port = 0; port < node->input_count && node->kind != MR_WRITER; port++) {
         MrBuffer *input = &demand->buffers[node->channels[port]];
-        input->keep = mr_most(input->keep,
-                              mr_flow_consumed(mr_input_of(demand->program, node, port), restart));
+        input->keep = mr_max(input->keep,
+                             mr_flow_consumed(mr_input_of(demand->program, node, port), restart));
     }
     for (int32_t port = 0; port < node->output_count; port++) {
         MrBuffer *output = &demand->buffers[node->channels[node->input_count + port]];
@@ -147,7 +147,7 @@ bool mr_step_node(MrDemand *demand, int32_t id) {
     for (bool moved = false;; moved = true) {
         int64_t to = demand->nodes[id].may;
         if (to > demand->fired[id])
-            to = mr_least(to, firings_possible(demand, id, NULL));
+            to = mr_min(to, firings_possible(demand, id, NULL));
         moved |= deliver(demand, id, &to);
         if (to <= demand->fired[id])
             return moved;
@@ -159,7 +159,7 @@ bool mr_step_reader(MrDemand *demand, int32_t id) {
     const MrNode *node = &demand->program->nodes[id];
     const MrFlow *flow = mr_output_of(demand->program, node, 0);
     const int64_t fired = demand->fired[id];
-    const int64_t to = mr_least(demand->nodes[id].may, demand->limits[id]);
+    const int64_t to = mr_min(demand->nodes[id].may, demand->limits[id]);
     MrFile *file = &demand->run->files.list[id];
     if (demand->nodes[id].must <= fired)
         return false;
@@ -197,7 +197,7 @@ static void fill_batch(MrDemand *demand, const MrStage *stage) {
         else if (enters)
             *span = (MrRange){
                 demand->buffers[id].keep,
-                mr_most(demand->buffers[id].keep, mr_flow_needed(flow, batch->to[flow->consumer]))};
+                mr_max(demand->buffers[id].keep, mr_flow_needed(flow, batch->to[flow->consumer]))};
         else
             *span = (MrRange){demand->buffers[id].available,
                               mr_flow_produced(flow, batch->to[flow->producer])};
@@ -216,7 +216,7 @@ static void empty_batch(MrDemand *demand, const MrStage *stage) {
     for (int32_t place = stage->node_count - 1; place >= 0; place--) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &program->nodes[id];
-        batch->to[id] = mr_most(batch->to[id], batch->from[id]);
+        batch->to[id] = mr_max(batch->to[id], batch->from[id]);
         reserve_outputs(demand, node, batch->to[id]);
         for (int32_t port = 0; port < node->output_count; port++) {
             const int32_t channel = node->channels[node->input_count + port];
@@ -240,10 +240,10 @@ static bool plan_region(MrDemand *demand, const MrStage *stage) {
         const MrNode *node = &demand->program->nodes[id];
         const int64_t fired = demand->fired[id];
         const int64_t most =
-            mr_node_firings(node, mr_most(0, mr_iteration_of(node, fired)) +
+            mr_node_firings(node, mr_max(0, mr_iteration_of(node, fired)) +
                                       demand->batch.worker->batch_sizes[node->part]);
-        to[id] = mr_most(fired, mr_least(mr_least(demand->nodes[id].may, most),
-                                         firings_possible(demand, id, to)));
+        to[id] = mr_max(
+            fired, mr_min(mr_min(demand->nodes[id].may, most), firings_possible(demand, id, to)));
         has_work |= to[id] > fired;
     }
     return has_work;

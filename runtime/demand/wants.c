@@ -24,11 +24,11 @@ static void find_limits(MrDemand *demand) {
                         ? MR_UNLIMITED
                         : mr_flow_firings_on(flow, final_length(demand, node->channels[port]));
                 lowered |= limit < demand->limits[id];
-                demand->limits[id] = mr_least(demand->limits[id], limit);
+                demand->limits[id] = mr_min(demand->limits[id], limit);
             }
             MrPartProgress *part = &demand->parts[node->part];
             if (demand->is_fed[id] && node->repetitions && demand->limits[id] != MR_UNLIMITED)
-                part->whole = mr_least(part->whole, mr_iteration_of(node, demand->limits[id]));
+                part->whole = mr_min(part->whole, mr_iteration_of(node, demand->limits[id]));
         }
     }
 }
@@ -39,7 +39,7 @@ static int64_t scheduled_firings(const MrDemand *demand, int32_t id) {
     const bool pushes_vary =
         node->output_count && mr_output_of(demand->program, node, 0)->pushes_vary;
     /* Past the end of the input, what no reader feeds fires only where it is needed. */
-    const int64_t iterations = demand->is_fed[id] ? part->due : mr_least(part->due, part->whole);
+    const int64_t iterations = demand->is_fed[id] ? part->due : mr_min(part->due, part->whole);
     return part->is_counted && !pushes_vary && iterations >= 0 ? mr_node_firings(node, iterations)
                                                                : 0;
 }
@@ -53,7 +53,7 @@ int64_t mr_needed_on(const MrDemand *demand, int32_t channel, int64_t firings) {
 }
 
 static bool require(MrDemand *demand, int32_t id, int64_t firings) {
-    firings = mr_least(firings, demand->limits[id]);
+    firings = mr_min(firings, demand->limits[id]);
     if (firings <= demand->nodes[id].must)
         return false;
     demand->nodes[id].must = firings;
@@ -96,7 +96,7 @@ static void move_horizon(MrDemand *demand, int32_t id) {
         return;
     const int64_t batch = demand->batch.worker->batch_sizes[node->part];
     const int64_t needed = mr_iteration_of(node, must - 1) + 1;
-    part->horizon = mr_most(part->horizon, mr_divide_up(mr_most(needed, 1), batch) * batch);
+    part->horizon = mr_max(part->horizon, mr_divide_up(mr_max(needed, 1), batch) * batch);
 }
 
 static void allow(MrDemand *demand, int32_t id) {
@@ -106,20 +106,20 @@ static void allow(MrDemand *demand, int32_t id) {
     const MrFlow *output = node->output_count ? mr_output_of(program, node, 0) : NULL;
     int64_t horizon = demand->parts[node->part].horizon;
     if (node->is_sink)
-        horizon = mr_least(horizon, demand->run->options->iterations);
+        horizon = mr_min(horizon, demand->run->options->iterations);
     progress->may = progress->must;
     if (progress->is_exact)
         return;
     if (!output || !output->pushes_vary) {
-        progress->may = mr_most(progress->must, horizon < 0 ? 0 : mr_node_firings(node, horizon));
+        progress->may = mr_max(progress->must, horizon < 0 ? 0 : mr_node_firings(node, horizon));
     } else if (!output->pops_vary) {
         const MrNode *consumer = &program->nodes[output->consumer];
         horizon = demand->parts[consumer->part].horizon;
         if (horizon >= 0 && !mr_has_ended(demand, output->consumer))
             progress->goal =
-                mr_most(progress->goal, mr_flow_needed(output, mr_node_firings(consumer, horizon)));
+                mr_max(progress->goal, mr_flow_needed(output, mr_node_firings(consumer, horizon)));
     } else if (progress->goal) {
-        progress->goal += mr_least(demand->batch.worker->batch_sizes[node->part], LONGEST_LEAD);
+        progress->goal += mr_min(demand->batch.worker->batch_sizes[node->part], LONGEST_LEAD);
     }
 }
 
@@ -127,7 +127,7 @@ void mr_find_wants(MrDemand *demand) {
     const int32_t count = demand->program->node_count;
     find_limits(demand);
     for (int32_t id = 0; id < count; id++) {
-        demand->nodes[id].must = mr_least(scheduled_firings(demand, id), demand->limits[id]);
+        demand->nodes[id].must = mr_min(scheduled_firings(demand, id), demand->limits[id]);
         demand->nodes[id].goal = 0;
     }
     for (bool raised = true; raised;) {

@@ -58,8 +58,8 @@ void mr_enqueue_conversion(MrFlight *flight, const MrConversion *conversion,
     for (cl_uint i = 0; i < sizeof arguments / sizeof *arguments; i++)
         MR_TRY(flight, clSetKernelArg(kernel, 1 + i, sizeof *arguments, &arguments[i]));
     const size_t group =
-        mr_least(WIDEST_GROUP, flight->queue->device->info.model.max_work_group_size);
-    const size_t items = group * mr_most(1, mr_divide_up(count, (int64_t)group));
+        mr_min(WIDEST_GROUP, flight->queue->device->info.model.max_work_group_size);
+    const size_t items = group * mr_max(1, mr_divide_up(count, (int64_t)group));
     MR_TRY(flight, clEnqueueNDRangeKernel(commands, kernel, 1, NULL, &items, &group, before != NULL,
                                           before ? &before : NULL, event));
 }

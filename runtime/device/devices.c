@@ -20,9 +20,9 @@ static int64_t number(cl_device_id device, cl_device_info property) {
 
 static int64_t warp_width(cl_device_id device, MrDeviceKind kind) {
     if (kind == MR_DEVICE_CPU)
-        return mr_most(1, number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
-    const int64_t width = mr_most(number(device, CL_DEVICE_WARP_SIZE_NV),
-                                  number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+        return mr_max(1, number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
+    const int64_t width = mr_max(number(device, CL_DEVICE_WARP_SIZE_NV),
+                                 number(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
     return width ? width : USUAL_WARP;
 }
 
@@ -52,15 +52,15 @@ static MrDeviceInfo describe(cl_platform_id platform, cl_device_id device) {
     const MrDeviceKind kind = type & CL_DEVICE_TYPE_CPU ? MR_DEVICE_CPU : MR_DEVICE_GPU;
     /* Intel counts vector engines, of which several share a local memory. */
     const int64_t engines = kind == MR_DEVICE_GPU
-                                ? mr_most(1, number(device, CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL))
+                                ? mr_max(1, number(device, CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL))
                                 : 1;
     MrDeviceInfo info = {
         device,
         {.kind = kind,
-         .compute_units = mr_most(1, number(device, CL_DEVICE_MAX_COMPUTE_UNITS) / engines),
+         .compute_units = mr_max(1, number(device, CL_DEVICE_MAX_COMPUTE_UNITS) / engines),
          .local_memory_bytes = number(device, CL_DEVICE_LOCAL_MEM_SIZE),
          .warp_width = warp_width(device, kind),
-         .max_work_group_size = mr_most(1, number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+         .max_work_group_size = mr_max(1, number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
          .constant_memory_bytes = number(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
          .clock_mhz = number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY)},
         .is_simulator = is_simulator,
@@ -135,7 +135,7 @@ const MrDeviceInfo *mr_find_device(const char *wanted, const MrDeviceInfo *devic
 }
 
 int64_t mr_usable_units(const MrDeviceModel *model) {
-    return model->kind == MR_DEVICE_CPU ? mr_least(model->compute_units, mr_usable_cores())
+    return model->kind == MR_DEVICE_CPU ? mr_min(model->compute_units, mr_usable_cores())
                                         : model->compute_units;
 }
 

@@ -52,8 +52,8 @@ void *mr_packed_samples(const MrBatch *batch, int32_t channel) {
 }
 
 static MrRange overlap_of(MrRange a, MrRange b) {
-    const int64_t begin = mr_most(a.begin, b.begin);
-    return (MrRange){begin, mr_most(begin, mr_least(a.end, b.end))};
+    const int64_t begin = mr_max(a.begin, b.begin);
+    return (MrRange){begin, mr_max(begin, mr_min(a.end, b.end))};
 }
 
 static MrRange shifted(MrRange range, int64_t shift) {

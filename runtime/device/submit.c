@@ -176,8 +176,8 @@ static cl_int warm_up(MrQueue *queue) {
     for (int32_t i = 0; i < queue->count; i++) {
         const MrPartition *partition = &queue->partitions[i];
         calls[i].workers = 1;
-        length = mr_most(length, mr_header_length(partition));
-        arena = mr_most(arena, partition->arena_length);
+        length = mr_max(length, mr_header_length(partition));
+        arena = mr_max(arena, partition->arena_length);
     }
     MrStore *store = mr_store_create(queue->device, ++length, false);
     store->items[MR_HEADER_FAULT].i = (int32_t)length - 1;
@@ -199,7 +199,7 @@ MrQueue *mr_queue_create(MrDevice *device, const MrPartition *partitions, int32_
                        .kernels = MR_NEW(cl_kernel, count)};
     cl_int status = CL_SUCCESS;
     for (int32_t i = 0; i < count; i++)
-        queue->width = (int32_t)mr_most(queue->width, partitions[i].queue + 1);
+        queue->width = (int32_t)mr_max(queue->width, partitions[i].queue + 1);
     for (int i = 0; i < MR_COMMAND_QUEUES && status == CL_SUCCESS; i++)
         if (i >= MR_UPLOAD ? device->copies
                            : i % MR_MOST_QUEUES < queue->width &&

@@ -72,7 +72,7 @@ bool mr_control_has_calls(MrControl *control) {
     }
     const ssize_t count =
         read(control->descriptor, control->text + control->length, LONGEST_LINE - control->length);
-    control->length += mr_most(count, 0);
+    control->length += mr_max(count, 0);
     return memchr(control->text, '\n', control->length);
 }
 

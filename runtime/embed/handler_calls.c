@@ -80,7 +80,7 @@ static bool read_arguments(const Call *call, const char *kinds, MrScalar *argume
     for (int32_t i = 0; i < call->word_count; i++) {
         if (has_array && i == count - 1)
             arguments++->i = call->word_count - i;
-        if (!read_value(call, call->words[i], tolower((unsigned char)kinds[mr_least(i, count - 1)]),
+        if (!read_value(call, call->words[i], tolower((unsigned char)kinds[mr_min(i, count - 1)]),
                         arguments++))
             return false;
     }
@@ -132,12 +132,12 @@ bool mr_call(MrRun *run, const char *text, bool delivers) {
     Call call = {text, memcpy(MR_NEW(char, size), text, size), "", "",
                  .words = MR_NEW(char *, size)};
     MrScalar *arguments = MR_NEW(MrScalar, size + 1);
-    const bool is_sound = split(&call) && reach(run, &call, arguments, false) &&
-                          (!delivers || reach(run, &call, arguments, true));
+    const bool ok = split(&call) && reach(run, &call, arguments, false) &&
+                    (!delivers || reach(run, &call, arguments, true));
     free(arguments);
     free(call.words);
     free(call.copy);
-    return is_sound;
+    return ok;
 }
 
 bool mr_send_calls(MrRun *run, bool delivers) {

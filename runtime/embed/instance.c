@@ -51,7 +51,7 @@ static int64_t take_input(const MrFile *file, void *buffer, int64_t bytes) {
         if (instance->call)
             instance->was_refused = !mr_call(instance->run, instance->call, true);
     }
-    const size_t count = mr_least(bytes, (int64_t)instance->unread);
+    const size_t count = mr_min(bytes, (int64_t)instance->unread);
     if (count) {
         memcpy(buffer, instance->input, count);
         instance->input += count;
@@ -110,14 +110,14 @@ static bool conduct(MrInstance *instance) {
     MrRun run;
     mr_run_create(instance->run = &run, instance->program, &options);
     run.crew.works_alone = true;
-    bool is_sound = mr_parse_device(options.device, &options.choice) &&
-                    mr_files_name(&run.files, run.program, &options);
+    bool ok = mr_parse_device(options.device, &options.choice) &&
+              mr_files_name(&run.files, run.program, &options);
     options.choice = options.choice == MR_CHOICE_AUTO ? MR_CHOICE_BEST : options.choice;
-    if (is_sound) {
+    if (ok) {
         connect_files(instance, &run.files);
-        is_sound = mr_hire_now(&run.crew) && mr_run_whole(&run);
+        ok = mr_hire_now(&run.crew) && mr_run_whole(&run);
     }
-    return mr_run_destroy(&run, !is_sound) == 0;
+    return mr_run_destroy(&run, !ok) == 0;
 }
 
 /* Without memory, the thread exits in the middle. */

@@ -38,7 +38,7 @@ static int64_t transfer(MrFile *file, void *buffer, int64_t bytes) {
     const int64_t count = file->transfer    ? file->transfer(file, buffer, bytes)
                           : file->is_output ? write(file->descriptor, buffer, bytes)
                                             : read(file->descriptor, buffer, bytes);
-    file->position += mr_most(count, 0);
+    file->position += mr_max(count, 0);
     return count;
 }
 
@@ -61,7 +61,7 @@ int64_t mr_file_read(MrFile *file, void *buffer, int64_t bytes) {
 bool mr_file_write(MrFile *file, const void *buffer, int64_t bytes) {
     for (int64_t done = 0; done < bytes && !file->is_abandoned;) {
         const int64_t count = transfer(file, (char *)buffer + done, bytes - done);
-        done += mr_most(count, 0);
+        done += mr_max(count, 0);
         if (count >= 0 || errno == EINTR)
             continue;
         if (errno == EAGAIN) {

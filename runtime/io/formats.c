@@ -119,7 +119,7 @@ static bool find_rate(MrFile *output) {
     const bool is_told = !output->node->is_tap;
     const MrFile *input = find_leader(output);
     if (input && (input->sound || input->recording))
-        output->channels *= (int32_t)mr_most(
+        output->channels *= (int32_t)mr_max(
             1, input->channels /
                    (input->node->item == MR_ITEM_COMPLEX || input->format->is_complex ? 2 : 1));
     if (is_told && options->output_channels)

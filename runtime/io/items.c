@@ -56,7 +56,7 @@ static int64_t account_for(MrFile *file, int64_t scalars) {
 }
 
 static int64_t produce(MrFile *file, MrScalar *scalars, int64_t room) {
-    const int64_t zeros = mr_least(room, file->backlog.zeros);
+    const int64_t zeros = mr_min(room, file->backlog.zeros);
     if (zeros) {
         memset(scalars, 0, sizeof *scalars * zeros);
         file->backlog.zeros -= zeros;
@@ -116,7 +116,7 @@ static int64_t read_items(MrFile *file, MrScalar *items, int64_t least, int64_t 
     }
     while (done < least * file->width || done % file->width) {
         const int64_t room = most * file->width - done;
-        int64_t taken = mr_least(room, backlog->end - backlog->start);
+        int64_t taken = mr_min(room, backlog->end - backlog->start);
         /* The start of a further item would mean waiting for its rest. */
         if (done + taken > least * file->width && (done + taken) % file->width < taken)
             taken -= (done + taken) % file->width;
@@ -153,7 +153,7 @@ bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count)
     if (file->coding == MR_CODING_WORDS)
         return mr_file_write(file, scalars, count * (int64_t)sizeof *scalars);
     for (int64_t done = 0; done < count; done += MR_CHUNK) {
-        const int64_t length = mr_least(MR_CHUNK, count - done);
+        const int64_t length = mr_min(MR_CHUNK, count - done);
         if (!(file->coding == MR_CODING_TEXT ? mr_encode_text
                                              : mr_encode_samples)(file, scalars + done, length))
             return false;

@@ -116,7 +116,7 @@ void mr_unpack_samples(const MrFile *file, const void *samples, int64_t count, M
     Chunk chunk;
     MrScalar decoded[MR_CHUNK];
     for (int64_t done = 0; done < count; done += MR_CHUNK) {
-        const int64_t length = mr_least(MR_CHUNK, count - done);
+        const int64_t length = mr_min(MR_CHUNK, count - done);
         memcpy(&chunk, (const char *)samples + done * size, length * size);
         decode(file, &chunk, decoded, length);
         memcpy(scalars + done, decoded, sizeof *decoded * length);

@@ -95,7 +95,7 @@ bool mr_recording_write(const MrFile *file) {
         fprintf(stream, "{\n  \"global\": {\"core:version\": \"1.0.0\", \"core:datatype\": \"%s\"",
                 datatype);
         fprintf(stream, ", \"core:num_channels\": %d",
-                (int)mr_most(1, file->channels >> is_complex));
+                (int)mr_max(1, file->channels >> is_complex));
         if (file->rate)
             fprintf(stream, ", \"core:sample_rate\": %.17g", file->rate);
         fputs("},\n  \"captures\": [{\"core:sample_start\": 0}],\n  \"annotations\": []\n}\n",

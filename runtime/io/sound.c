@@ -68,7 +68,7 @@ static sf_count_t read_pipe(void *buffer, sf_count_t bytes, void *argument) {
     if (!sound->handle && end > sound->head_size && end <= LONGEST_HEAD)
         sound->head_size +=
             read_fully(file, sound->head + sound->head_size, end - sound->head_size);
-    int64_t done = mr_most(0, mr_least(bytes, sound->head_size - sound->place));
+    int64_t done = mr_max(0, mr_min(bytes, sound->head_size - sound->place));
     if (done)
         memcpy(buffer, sound->head + sound->place, done);
     if (sound->handle && sound->place + done == file->position)
@@ -156,7 +156,7 @@ static sf_count_t seek_output(sf_count_t offset, int whence, void *argument) {
 static sf_count_t write_output(const void *buffer, sf_count_t bytes, void *argument) {
     MrFile *file = argument;
     MrSound *sound = file->sound;
-    const int64_t old = mr_most(0, mr_least(bytes, file->position - sound->place));
+    const int64_t old = mr_max(0, mr_min(bytes, file->position - sound->place));
     if (!sound->has_failed && old && sound->is_seekable &&
         pwrite(file->descriptor, buffer, old, sound->place) != old)
         sound->has_failed = !mr_file_fail(file, "write");
@@ -194,8 +194,8 @@ static bool start(MrFile *file, bool is_seekable) {
 bool mr_sound_rehearse(const MrFile *file) {
     MrFile stand_in = *file;
     stand_in.is_abandoned = true;
-    const bool is_sound = file->format->container == SF_FORMAT_WAV || start(&stand_in, false);
-    return (!stand_in.sound || mr_sound_close(&stand_in)) && is_sound;
+    const bool ok = file->format->container == SF_FORMAT_WAV || start(&stand_in, false);
+    return (!stand_in.sound || mr_sound_close(&stand_in)) && ok;
 }
 
 bool mr_sound_open(MrFile *file) {
@@ -231,7 +231,7 @@ int64_t mr_decode_sound(MrFile *file, MrScalar *scalars) {
     /* The library would wait for them all. */
     int waiting = 0;
     if (file->is_live && ioctl(file->descriptor, FIONREAD, &waiting) == 0)
-        wanted = mr_least(wanted, mr_most(1, waiting / WIDEST_SAMPLE / file->channels));
+        wanted = mr_min(wanted, mr_max(1, waiting / WIDEST_SAMPLE / file->channels));
     double values[MR_CHUNK];
     const int64_t frames =
         file->files->is_stopping ? 0 : CALL(sf_readf_double)(sound->handle, values, wanted);
@@ -269,7 +269,7 @@ static bool write_frames(MrFile *file) {
 bool mr_sound_write(MrFile *file, const int16_t *samples, int64_t count) {
     MrSound *sound = file->sound;
     for (int64_t done = 0; done < count; done += MR_CHUNK) {
-        const int64_t length = mr_least(MR_CHUNK, count - done);
+        const int64_t length = mr_min(MR_CHUNK, count - done);
         memcpy(sound->samples + sound->sample_count, samples + done, sizeof *samples * length);
         sound->sample_count += length;
         if (!write_frames(file))

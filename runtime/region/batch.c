@@ -100,7 +100,7 @@ bool *mr_find_fed(const MrProgram *program) {
 }
 
 int64_t mr_iteration_of(const MrNode *node, int64_t firing) {
-    return firing < node->startup ? -1 : (firing - node->startup) / mr_most(node->repetitions, 1);
+    return firing < node->startup ? -1 : (firing - node->startup) / mr_max(node->repetitions, 1);
 }
 
 void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
@@ -113,7 +113,7 @@ void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
                 const MrFlow *flow = mr_input_of(program, node, port);
                 const int64_t allowed = mr_flow_firings_allowed(flow, firings[flow->producer]);
                 lowered |= allowed < firings[id];
-                firings[id] = mr_least(firings[id], allowed);
+                firings[id] = mr_min(firings[id], allowed);
             }
         }
     }
@@ -125,10 +125,10 @@ void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
     for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
         const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
         if (mr_is_fused_away(program, flow) && restart[flow->consumer] < ends[flow->consumer])
-            restart[id] = mr_least(restart[id],
-                                   mr_flow_firings_to_produce(
-                                       flow, mr_flow_consumed(flow, restart[flow->consumer]) + 1) -
-                                       1);
+            restart[id] =
+                mr_min(restart[id], mr_flow_firings_to_produce(
+                                        flow, mr_flow_consumed(flow, restart[flow->consumer]) + 1) -
+                                        1);
     }
     const MrRestart rules = program->nodes[id].restart;
     restart[id] = restart[id] - rules.memory < rules.settle ? 0 : restart[id] - rules.memory;
@@ -147,7 +147,7 @@ void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int6
     batch->to[node] = firing;
     for (int32_t id = 0; id < program->node_count; id++)
         batch->to[id] =
-            mr_most(batch->from[id],
-                    mr_least(batch->to[id], mr_node_firings(&program->nodes[id], iteration + 1)));
+            mr_max(batch->from[id],
+                   mr_min(batch->to[id], mr_node_firings(&program->nodes[id], iteration + 1)));
     mr_limit_by_inputs(program, batch->to);
 }

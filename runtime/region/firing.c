@@ -116,7 +116,7 @@ static int64_t fire_filter(const MrProgram *program, const MrNode *node, const M
         const int32_t phase = mr_phase_of(node, from);
         firing->first = from;
         point_at_tapes(program, node, views, from, &nothing, firing);
-        firing->count = phase == MR_PREWORK ? 1 : (int32_t)mr_least(to - from, INT32_MAX);
+        firing->count = phase == MR_PREWORK ? 1 : (int32_t)mr_min(to - from, INT32_MAX);
         if (!mr_run_phase(node, phase, firing))
             return from + firing->completed;
         from += firing->count;

@@ -66,7 +66,7 @@ static int64_t places_for(const MrLauncher *launcher, const MrPartition *partiti
 static int64_t most_workers(const MrLauncher *launcher, const MrPartition *partition) {
     const int64_t places = places_for(launcher, partition);
     const int64_t wanted = places * (places > 1 ? WORKERS_PER_UNIT : 1);
-    return mr_most(1, mr_least(wanted, MOST_ARENA / mr_most(partition->arena_length, 1)));
+    return mr_max(1, mr_min(wanted, MOST_ARENA / mr_max(partition->arena_length, 1)));
 }
 
 static int64_t slices_in_span(const MrLauncher *launcher, const MrPartition *partition) {
@@ -88,8 +88,8 @@ static Geometry geometry_of(const MrLauncher *launcher, const MrPartition *parti
     const int64_t rounds =
         mr_divide_up(geometry.iterations, (int64_t)partition->step * partition->lanes);
     const int64_t places = places_for(launcher, partition);
-    const int64_t waves = mr_most(1, rounds / (places * partition->shortest_segment));
-    const int64_t workers = mr_least(waves * places, most_workers(launcher, partition));
+    const int64_t waves = mr_max(1, rounds / (places * partition->shortest_segment));
+    const int64_t workers = mr_min(waves * places, most_workers(launcher, partition));
     geometry.steps = mr_divide_up(rounds, workers * partition->alignment) * partition->alignment;
     geometry.workers = mr_divide_up(rounds, geometry.steps);
     geometry.rounds = has_groups(launcher) ? rounds : geometry.workers * geometry.steps;
@@ -106,14 +106,14 @@ int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised) {
         const int64_t places = amortised ? places_for(launcher, partition) : launcher->units;
         /* Idle lanes cost little in a partition that is a small part of the whole. */
         const double filled =
-            (double)(mr_least(places, most_workers(launcher, partition)) * partition->lanes) *
+            (double)(mr_min(places, most_workers(launcher, partition)) * partition->lanes) *
             fmin(1, MINOR_SHARE * partition->share);
         const int64_t iterations = (int64_t)filled * partition->step * steps;
-        least = mr_most(
-            least, mr_divide_up(
-                       mr_most(iterations, amortised ? MR_WORK_PER_REPEATED * partition->lead : 0) *
-                           partition->span,
-                       partition->scale));
+        least = mr_max(least,
+                       mr_divide_up(mr_max(iterations,
+                                           amortised ? MR_WORK_PER_REPEATED * partition->lead : 0) *
+                                        partition->span,
+                                    partition->scale));
     }
     return least;
 }
@@ -148,13 +148,13 @@ void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, i
         const int64_t spare_rounds =
             has_groups(launcher)
                 ? 1
-                : mr_least(rounds, most_workers(launcher, partition)) * partition->alignment;
+                : mr_min(rounds, most_workers(launcher, partition)) * partition->alignment;
         const int64_t outside =
             partition->lead + 1 +
             (partition->warm_steps + spare_rounds * partition->lanes) * partition->step;
         const int64_t shift =
             port->is_output ? 0 : llabs(port->origin - mr_flow_consumed(flow, consumer->startup));
-        margins[port->channel] = mr_most(margins[port->channel], outside * port->rate + shift);
+        margins[port->channel] = mr_max(margins[port->channel], outside * port->rate + shift);
     }
 }
 
@@ -182,15 +182,15 @@ static int64_t aligned(int64_t length) {
 static int64_t lay_out_scratch(MrLauncher *launcher, int64_t first, int64_t last) {
     int64_t length = ALIGNMENT;
     EACH_PORT (launcher, partition, port) {
-        length = mr_most(length, aligned(geometry_of(launcher, partition, last - first).workers *
-                                         partition->arena_length));
+        length = mr_max(length, aligned(geometry_of(launcher, partition, last - first).workers *
+                                        partition->arena_length));
         if (!in_scratch(launcher, port))
             continue;
         const MrRange reach = reach_of(launcher, partition, port, first, last);
         MrRange *extent = &launcher->extents[port->channel];
         *extent = port->is_output ? reach
-                                  : (MrRange){mr_least(extent->begin, reach.begin),
-                                              mr_most(extent->end, reach.end)};
+                                  : (MrRange){mr_min(extent->begin, reach.begin),
+                                              mr_max(extent->end, reach.end)};
     }
     EACH_PORT (launcher, partition, port) {
         MrRange *extent = &launcher->extents[port->channel];
@@ -241,8 +241,8 @@ static void add_transfer(MrTransfer *transfers, int32_t *count, MrTransfer added
         if (other->is_result || other->range.end < added.range.begin ||
             added.range.end < other->range.begin)
             continue;
-        other->range = (MrRange){mr_least(other->range.begin, added.range.begin),
-                                 mr_most(other->range.end, added.range.end)};
+        other->range = (MrRange){mr_min(other->range.begin, added.range.begin),
+                                 mr_max(other->range.end, added.range.end)};
         return;
     }
     transfers[(*count)++] = added;

@@ -25,7 +25,7 @@ static void seek(const MrNode *node, int64_t number, MrFiring *firing) {
 
 /* Returns the count reached. */
 static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
-    const int64_t to = mr_least(stage->high[id], batch->to[id]);
+    const int64_t to = mr_min(stage->high[id], batch->to[id]);
     MrFiring firing = {.state = stage->states[id], .services = stage->services};
     for (int64_t from = stage->restart[id]; from < to; from++) {
         seek(&stage->program->nodes[id], from, &firing);
@@ -56,7 +56,7 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
         const MrFlow *flow = mr_output_of(program, node, port);
         const int64_t begin = mr_flow_produced(flow, stage->restart[id]);
         stage->views[outputs[port]] = (MrView){
-            MR_NEW(MrScalar, mr_most(0, mr_flow_produced(flow, stage->high[id]) - begin)), begin};
+            MR_NEW(MrScalar, mr_max(0, mr_flow_produced(flow, stage->high[id]) - begin)), begin};
     }
     const int64_t reached = fire_range(stage, batch, id);
     for (int32_t port = 0; port < node->input_count; port++)
@@ -88,7 +88,7 @@ static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t la
         const int64_t firings = firings_in_slice(stage, node);
         stage->low[id] = first < 0 ? batch->from[id] : node->startup + first * firings;
         stage->high[id] =
-            last < 0 ? batch->to[id] : mr_least(batch->to[id], node->startup + last * firings);
+            last < 0 ? batch->to[id] : mr_min(batch->to[id], node->startup + last * firings);
         has_work |= stage->low[id] < stage->high[id];
     }
     if (!has_work)
@@ -108,8 +108,8 @@ void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &stage->program->nodes[id];
         const int64_t firings = firings_in_slice(stage, node);
-        first = mr_most(first, mr_divide_up(batch->from[id] - node->startup, firings));
-        last = mr_least(last, mr_divide_down(batch->to[id] - node->startup, firings));
+        first = mr_max(first, mr_divide_up(batch->from[id] - node->startup, firings));
+        last = mr_min(last, mr_divide_down(batch->to[id] - node->startup, firings));
     }
     batch->slices = (MrRange){first, last - first < shortest ? first : last};
     batch->status = CL_SUCCESS;

@@ -13,9 +13,9 @@ static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t i
     firing->printed = printed->stream;
     while (from < to) {
         const int64_t iteration = mr_iteration_of(node, from);
-        const int64_t end = mr_least(to, mr_node_firings(node, iteration + 1));
+        const int64_t end = mr_min(to, mr_node_firings(node, iteration + 1));
         from = mr_fire(program, node, batch->views, from, end, firing);
-        printed->ends[mr_most(0, iteration + 1 - batch->first)] = ftell(printed->stream);
+        printed->ends[mr_max(0, iteration + 1 - batch->first)] = ftell(printed->stream);
         if (from < end)
             break;
     }
@@ -25,11 +25,11 @@ static int64_t fire_printing(const MrProgram *program, MrBatch *batch, int32_t i
 static int64_t firings_possible(const MrStage *stage, const MrBatch *batch, int32_t id,
                                 const int64_t *fired, int64_t iterations) {
     const MrNode *node = &stage->program->nodes[id];
-    int64_t possible = mr_least(batch->to[id], mr_node_firings(node, iterations));
+    int64_t possible = mr_min(batch->to[id], mr_node_firings(node, iterations));
     for (int32_t port = 0; port < node->input_count; port++) {
         const MrFlow *flow = mr_input_of(stage->program, node, port);
         if (stage->program->nodes[flow->producer].region == stage->region)
-            possible = mr_least(possible, mr_flow_firings_allowed(flow, fired[flow->producer]));
+            possible = mr_min(possible, mr_flow_firings_allowed(flow, fired[flow->producer]));
     }
     return possible;
 }
@@ -57,8 +57,8 @@ static int32_t fire_gang(MrStage *stage, MrBatch *batch, int32_t place, int64_t 
     int64_t count = stage->nodes[place] == gang.members[MR_GANG_SIZE - 1] ? INT32_MAX : 0;
     for (int lane = 0; lane < MR_GANG_SIZE && count > 0; lane++)
         count =
-            mr_least(count, firings_possible(stage, batch, gang.members[lane], fired, iterations) -
-                                fired[gang.members[lane]]);
+            mr_min(count, firings_possible(stage, batch, gang.members[lane], fired, iterations) -
+                              fired[gang.members[lane]]);
     if (count <= 0)
         return place + 1;
     mr_fire_gang(stage->program, gang, batch->views, fired, stage->states, (int32_t)count);

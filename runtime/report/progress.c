@@ -27,7 +27,7 @@ static double share_done(const MrRun *run) {
     for (const MrFile *file = run->files.list; file < run->files.prints; file++)
         if (file->path && !file->is_output && !file->is_live && !run->options->repeats)
             share = fmax(share, (double)lseek(file->descriptor, 0, SEEK_CUR) /
-                                    (double)mr_most(1, file->status.st_size));
+                                    (double)mr_max(1, file->status.st_size));
     return fmin(share, 1);
 }
 

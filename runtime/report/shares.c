@@ -10,7 +10,7 @@ int64_t mr_count_iterations(const MrRun *run) {
     for (int32_t id = 0; id < program->node_count; id++) {
         const MrNode *node = &program->nodes[id];
         if (node->repetitions && (!program->part_count || mr_is_scheduled(program, node)))
-            iterations = mr_least(iterations, mr_most(0, mr_iteration_of(node, run->fired[id])));
+            iterations = mr_min(iterations, mr_max(0, mr_iteration_of(node, run->fired[id])));
     }
     return iterations;
 }
@@ -54,12 +54,12 @@ void mr_list_shares(MrRun *run, int64_t iterations) {
         int64_t left = iterations;
         share = host + 1;
         for (const MrWorker *worker = run->crew.host->next; worker; worker = worker->next) {
-            const int64_t own = mr_least((int64_t)launched_by(run, worker, region), iterations);
-            share->iterations = mr_most(share->iterations, own);
+            const int64_t own = mr_min((int64_t)launched_by(run, worker, region), iterations);
+            share->iterations = mr_max(share->iterations, own);
             share++;
             left -= own;
         }
-        host->iterations = mr_most(host->iterations, left);
+        host->iterations = mr_max(host->iterations, left);
         host->seconds += run->stages[region].seconds;
     }
 }

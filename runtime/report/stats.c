@@ -92,7 +92,7 @@ static void print_energy(const MrRun *run, Totals totals) {
     else
         fprintf(stderr, "energy: %.4g J, %.1f W, %.3g nJ an %s%s\n", run->joules,
                 run->joules / run->steady_seconds,
-                1e9 * run->joules / (double)mr_most(1, items ? items : totals.iterations),
+                1e9 * run->joules / (double)mr_max(1, items ? items : totals.iterations),
                 items ? "item" : "iteration",
                 !is_partial(run)      ? ""
                 : run->rank_count > 1 ? ", on the node of rank 0 only"

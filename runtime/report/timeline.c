@@ -18,7 +18,7 @@ struct MrTimeline {
     double origin, written_at;
     int32_t tracks_of_device;
     uint64_t *is_named; /* by track: a bit for each device */
-    bool is_sound;
+    bool ok;
 };
 
 /* A file of its own gets the ending each time, and the next events go over it. So it is whole even
@@ -29,8 +29,7 @@ static void write_out(MrTimeline *timeline, bool is_last) {
         !is_last && S_ISREG(file->status.st_mode) && file->descriptor != STDOUT_FILENO;
     fputs(is_last || rewinds ? ending : "", timeline->stream);
     fflush(timeline->stream);
-    timeline->is_sound =
-        timeline->is_sound && mr_file_write(file, timeline->text, (int64_t)timeline->size);
+    timeline->ok = timeline->ok && mr_file_write(file, timeline->text, (int64_t)timeline->size);
     if (rewinds)
         lseek(file->descriptor, 1 - (off_t)sizeof ending, SEEK_CUR);
     rewind(timeline->stream);
@@ -41,7 +40,7 @@ MrTimeline *mr_timeline_open(MrFile *file, int32_t region_count) {
     MrTimeline *timeline = MR_NEW(MrTimeline, 1);
     *timeline = (MrTimeline){
         file, .origin = mr_seconds(), .tracks_of_device = (region_count + 1) * TRACKS_OF_REGION,
-        .is_named = MR_NEW(uint64_t, (region_count + 1) * TRACKS_OF_REGION), .is_sound = true};
+        .is_named = MR_NEW(uint64_t, (region_count + 1) * TRACKS_OF_REGION), .ok = true};
     timeline->stream = open_memstream(&timeline->text, &timeline->size);
     fputs("{\"version\": 1, \"traceEvents\": [\n{\"ph\": \"M\", \"pid\": 1, \"name\": "
           "\"process_name\", \"args\": {\"name\": \"Millrace\"}}",
@@ -94,9 +93,9 @@ bool mr_timeline_close(MrTimeline *timeline) {
         return true;
     write_out(timeline, true);
     fclose(timeline->stream);
-    const bool is_sound = timeline->is_sound;
+    const bool ok = timeline->ok;
     free(timeline->text);
     free(timeline->is_named);
     free(timeline);
-    return is_sound;
+    return ok;
 }

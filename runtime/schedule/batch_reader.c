@@ -20,7 +20,7 @@ static void seek(MrPlanner *planner, int64_t iteration) {
             const MrFlow *flow = mr_output_of(program, node, port);
             const int64_t needed = mr_flow_consumed(flow, restart[flow->consumer]);
             if (!mr_is_fused_away(program, flow))
-                *fired = mr_least(*fired, mr_flow_firings_to_produce(flow, needed + 1) - 1);
+                *fired = mr_min(*fired, mr_flow_firings_to_produce(flow, needed + 1) - 1);
         }
         mr_find_restart(program, id, planner->fired, planner->limits, restart);
         if (node->kind == MR_READER)
@@ -71,7 +71,7 @@ void mr_planner_gather(MrPlanner *planner) {
         const int64_t most = mr_node_firings(node, first + planner->batch_size) - fired;
         const int64_t count =
             mr_file_gather(&planner->files->list[id],
-                           mr_least(most, mr_node_firings(node, first + 1) - fired), most);
+                           mr_min(most, mr_node_firings(node, first + 1) - fired), most);
         if (count < most)
             planner->batch_size = mr_iteration_of(node, fired + count) - first;
     }
@@ -84,12 +84,12 @@ void mr_planner_lay_out(MrPlanner *planner, MrBatch *batch) {
     const MrProgram *program = planner->program;
     batch->first = planner->next_iteration;
     batch->last = planner->next_iteration +=
-        mr_least(planner->batch_size, planner->iteration_limit - batch->first);
+        mr_min(planner->batch_size, planner->iteration_limit - batch->first);
     batch->is_last = batch->last == planner->iteration_limit;
     for (int32_t id = 0; id < program->node_count; id++) {
         batch->from[id] = planner->fired[id];
         batch->to[id] =
-            mr_least(mr_node_firings(&program->nodes[id], batch->last), planner->limits[id]);
+            mr_min(mr_node_firings(&program->nodes[id], batch->last), planner->limits[id]);
     }
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
@@ -118,7 +118,7 @@ static void read_input(MrPlanner *planner, MrBatch *batch, int32_t id) {
     if (count == wanted)
         return;
     planner->limits[id] = batch->to[id] = batch->from[id] + count;
-    planner->complete = mr_least(planner->complete, mr_iteration_of(node, planner->limits[id]));
+    planner->complete = mr_min(planner->complete, mr_iteration_of(node, planner->limits[id]));
     mr_limit_by_inputs(planner->program, planner->limits);
 }
 
@@ -132,17 +132,17 @@ static void hold_back_sources(const MrPlanner *planner, MrBatch *batch) {
             planner->complete < 0 ? 0 : mr_node_firings(&program->nodes[id], planner->complete);
         needed[id] = planner->is_fed[id]
                          ? batch->to[id]
-                         : mr_least(batch->to[id], mr_most(batch->from[id], scheduled));
+                         : mr_min(batch->to[id], mr_max(batch->from[id], scheduled));
     }
     for (bool raised = true; raised;) {
         raised = false;
         for (int32_t id = program->channel_count - 1; id >= 0; id--) {
             const MrFlow *flow = &program->channels[id].flow;
-            const int64_t firings = mr_least(
+            const int64_t firings = mr_min(
                 batch->to[flow->producer],
                 mr_flow_firings_to_produce(flow, mr_flow_needed(flow, needed[flow->consumer])));
             raised |= firings > needed[flow->producer];
-            needed[flow->producer] = mr_most(needed[flow->producer], firings);
+            needed[flow->producer] = mr_max(needed[flow->producer], firings);
         }
     }
     /* A feedback loop without input is a source too, and its joiner stands for it. */

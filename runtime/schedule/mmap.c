@@ -51,7 +51,7 @@ int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {
     if (start < 0 || ((uintptr_t)buffer - start) % page || fstat(file->descriptor, &status) != 0)
         return 0;
     const int64_t head = (page - start % page) % page;
-    const int64_t size = (mr_least(most, status.st_size - start) - head) / page * page;
+    const int64_t size = (mr_min(most, status.st_size - start) - head) / page * page;
     if (size < SHORTEST_MAPPING || pread(file->descriptor, buffer, head, start) != head)
         return 0;
     if (mmap(buffer + head, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->descriptor,

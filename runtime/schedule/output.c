@@ -24,7 +24,7 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
     int64_t *taken = MR_NEW(int64_t, count);
     int64_t length = 0;
     const int64_t last = batch->fault.site ? batch->faulty_iteration + 1 : batch->last;
-    for (int64_t part = 0; is_whole && part <= mr_most(0, last - batch->first); part++) {
+    for (int64_t part = 0; is_whole && part <= mr_max(0, last - batch->first); part++) {
         for (int32_t i = 0; i < count; i++) {
             const int64_t more = printers[i]->ends[part] - taken[i];
             if (more <= 0)

@@ -27,8 +27,8 @@ int64_t mr_count_padded(const MrFile *file, int64_t items) {
             const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
             if (is_followed(flow))
                 firings[flow->consumer] =
-                    mr_most(firings[flow->consumer],
-                            firings_to_consume(flow, mr_flow_produced(flow, firings[id])));
+                    mr_max(firings[flow->consumer],
+                           firings_to_consume(flow, mr_flow_produced(flow, firings[id])));
         }
     }
     for (int32_t id = program->node_count - 1; id >= reader; id--) {
@@ -36,8 +36,8 @@ int64_t mr_count_padded(const MrFile *file, int64_t items) {
             const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
             if (is_followed(flow))
                 firings[id] =
-                    mr_most(firings[id], mr_flow_firings_to_produce(
-                                             flow, mr_flow_needed(flow, firings[flow->consumer])));
+                    mr_max(firings[id], mr_flow_firings_to_produce(
+                                            flow, mr_flow_needed(flow, firings[flow->consumer])));
         }
     }
     const int64_t padded = firings[reader];
@@ -55,11 +55,11 @@ int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired) {
             const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
             const int64_t popped = mr_flow_consumed(flow, done[flow->consumer]);
             if (is_followed(flow))
-                done[id] = mr_least(done[id],
-                                    mr_most(0, mr_flow_firings_to_produce(flow, popped + 1) - 1));
+                done[id] =
+                    mr_min(done[id], mr_max(0, mr_flow_firings_to_produce(flow, popped + 1) - 1));
         }
         if (program->nodes[id].kind == MR_READER)
-            unconsumed += mr_most(0, fired[id] - files->list[id].padding - done[id]);
+            unconsumed += mr_max(0, fired[id] - files->list[id].padding - done[id]);
     }
     free(done);
     return unconsumed;

@@ -37,7 +37,7 @@ struct Pipeline {
     MrHistory *histories;
     Station *stations;
     _Atomic bool is_stopped; /* the last batch has been written, and any others are dropped */
-    bool is_sound;
+    bool ok;
 };
 
 static MrBatch *take_batch(Pipeline *pipeline) {
@@ -80,16 +80,16 @@ static void run_region(Pipeline *pipeline, int32_t region, MrBatch *batch) {
 static void write_batch(Pipeline *pipeline, MrBatch *batch) {
     MrRun *run = pipeline->run;
     const double start = mr_seconds();
-    pipeline->is_sound = !batch->is_lost && mr_write_batch(run, batch);
+    pipeline->ok = !batch->is_lost && mr_write_batch(run, batch);
     mr_note_writing(run, start);
-    if (pipeline->is_sound)
+    if (pipeline->ok)
         memcpy(run->fired, batch->to, sizeof *batch->to * run->program->node_count);
-    if (pipeline->is_sound && batch->fault.site) {
+    if (pipeline->ok && batch->fault.site) {
         mr_hide_progress(run);
         mr_fault_report(mr_messages(), batch->fault, run->program->nodes[batch->faulty_node].path);
     }
-    pipeline->is_sound &= !batch->fault.site;
-    pipeline->is_stopped = batch->is_last || !pipeline->is_sound;
+    pipeline->ok &= !batch->fault.site;
+    pipeline->is_stopped = batch->is_last || !pipeline->ok;
 }
 
 /* With one core, one batch that goes through every stage stays in its cache. */
@@ -211,7 +211,7 @@ static void run_threads(Pipeline *pipeline) {
         mr_crew_give_back(crew, batch);
     }
     /* After a fault, the reader may be waiting for a batch, or on a pipe that stays open. */
-    if (!pipeline->is_sound) {
+    if (!pipeline->ok) {
         mr_crew_halt(crew);
         mr_files_stop(&pipeline->run->files);
     }
@@ -240,5 +240,5 @@ bool mr_run_pipeline(MrRun *run, MrRange iterations) {
              : work_alone)(&pipeline);
     mr_histories_destroy(pipeline.histories, run->program);
     mr_planner_finish(&pipeline.planner);
-    return pipeline.is_sound && !run->files.has_failed;
+    return pipeline.ok && !run->files.has_failed;
 }

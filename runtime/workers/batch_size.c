@@ -18,7 +18,7 @@ typedef struct {
 } Load;
 
 static void add_traffic(Load *load, int64_t scalars, bool is_stored) {
-    load->busiest = mr_most(load->busiest, scalars);
+    load->busiest = mr_max(load->busiest, scalars);
     load->scalars += is_stored ? scalars : 0;
 }
 
@@ -43,9 +43,9 @@ static void add_loads(const MrCrew *crew, const MrWorker *worker, Load *loads) {
             add_traffic(&loads[consumer->part], consumer->repetitions * flow->steady.pop, true);
         else
             load->amortising =
-                mr_most(load->amortising, (mr_flow_produced(flow, producer->startup) -
-                                           mr_flow_consumed(flow, consumer->startup)) /
-                                              mr_most(1, traffic));
+                mr_max(load->amortising, (mr_flow_produced(flow, producer->startup) -
+                                          mr_flow_consumed(flow, consumer->startup)) /
+                                             mr_max(1, traffic));
     }
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
@@ -55,57 +55,56 @@ static void add_loads(const MrCrew *crew, const MrWorker *worker, Load *loads) {
             continue;
         Load *load = &loads[part_of(program, region)];
         load->scalars += mr_launcher_scratch_rate(launcher);
-        load->filling = mr_most(load->filling, mr_launcher_least_batch(launcher, false));
-        load->amortising = mr_most(load->amortising, mr_launcher_least_batch(launcher, true));
+        load->filling = mr_max(load->filling, mr_launcher_least_batch(launcher, false));
+        load->amortising = mr_max(load->amortising, mr_launcher_least_batch(launcher, true));
     }
 }
 
 static int64_t choose_size(const MrCrew *crew, const MrWorker *worker, Load load) {
     const int64_t scalars =
         (load.scalars + 1) * (1 + crew->program->part_count / PARTS_AT_FULL_SIZE);
-    const int64_t largest = mr_most(1, ADDRESSABLE / mr_most(scalars, load.busiest));
+    const int64_t largest = mr_max(1, ADDRESSABLE / mr_max(scalars, load.busiest));
     const MrPlan *plan = worker->plan;
     if (crew->options->batch || plan->batch)
-        return mr_least(crew->options->batch ? crew->options->batch : plan->batch, largest);
+        return mr_min(crew->options->batch ? crew->options->batch : plan->batch, largest);
     const int64_t room = mr_batch_scalars(
         plan->kind, worker->device ? mr_usable_units(&worker->device->info.model) : 0);
     const double prompt = MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, plan->nanoseconds);
     /* Mapped input passes through the cache once, and need not stay there. */
     const int64_t cached = scalars - load.mapped * 3 / 4;
-    const int64_t filling = mr_most(1, load.filling);
+    const int64_t filling = mr_max(1, load.filling);
     const int64_t amortising =
-        plan->kind == MR_DEVICE_GPU ? mr_least(load.amortising, (int64_t)prompt) : load.amortising;
+        plan->kind == MR_DEVICE_GPU ? mr_min(load.amortising, (int64_t)prompt) : load.amortising;
     const int64_t wanted =
-        mr_divide_up(mr_most(mr_most(1, mr_least(room / cached, (int64_t)prompt)), amortising),
+        mr_divide_up(mr_max(mr_max(1, mr_min(room / cached, (int64_t)prompt)), amortising),
                      filling) *
         filling;
-    return mr_most(
-        1, mr_least(mr_least(wanted, mr_most(room, MR_LARGEST_BATCH_SCALARS) / scalars), largest));
+    return mr_max(
+        1, mr_min(mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / scalars), largest));
 }
 
 static int64_t choose_longest(const MrCrew *crew, const MrWorker *worker, Load load) {
     const int64_t usual = worker->batch_sizes[0];
     if (crew->options->batch || crew->program->part_count)
         return usual;
-    return mr_most(usual,
-                   mr_least(crew->options->iterations,
-                            MR_LARGEST_BATCH_SCALARS / mr_most(load.scalars + 1, load.busiest)));
+    return mr_max(usual, mr_min(crew->options->iterations,
+                                MR_LARGEST_BATCH_SCALARS / mr_max(load.scalars + 1, load.busiest)));
 }
 
 static int64_t limit_of(const MrCrew *crew, int32_t part) {
     const bool is_counted = !crew->program->part_count || crew->program->parts[part].is_counted;
-    return is_counted ? mr_most(1, crew->options->iterations) : MR_UNLIMITED;
+    return is_counted ? mr_max(1, crew->options->iterations) : MR_UNLIMITED;
 }
 
 static void choose_sizes(const MrCrew *crew, MrWorker *worker) {
-    const int64_t count = mr_most(1, crew->program->part_count);
+    const int64_t count = mr_max(1, crew->program->part_count);
     Load *loads = MR_NEW(Load, count);
     add_loads(crew, worker, loads);
     worker->batch_sizes = MR_NEW(int64_t, count);
     for (int32_t part = 0; part < count; part++)
         worker->batch_sizes[part] =
-            mr_least(choose_size(crew, worker, loads[part]), limit_of(crew, part));
-    worker->filling = mr_most(1, loads->filling);
+            mr_min(choose_size(crew, worker, loads[part]), limit_of(crew, part));
+    worker->filling = mr_max(1, loads->filling);
     worker->amortising = loads->amortising;
     worker->longest = choose_longest(crew, worker, *loads);
     free(loads);
@@ -127,16 +126,16 @@ void mr_size_worker(const MrCrew *crew, MrWorker *worker) {
                                           : worker->longest,
                                       worker->margins);
             worker->header_length =
-                (int32_t)mr_most(worker->header_length, launchers[i]->header_length);
+                (int32_t)mr_max(worker->header_length, launchers[i]->header_length);
         }
     }
 }
 
 bool mr_check_batch(const MrCrew *crew) {
     MR_EACH_WORKER (crew, worker)
-        for (int32_t part = 0; worker->is_active && part < mr_most(1, crew->program->part_count);
+        for (int32_t part = 0; worker->is_active && part < mr_max(1, crew->program->part_count);
              part++)
-            if (worker->batch_sizes[part] < mr_least(crew->options->batch, limit_of(crew, part)))
+            if (worker->batch_sizes[part] < mr_min(crew->options->batch, limit_of(crew, part)))
                 return mr_error("--batch can be at most %" PRId64 " for this program",
                                 worker->batch_sizes[part]);
     return true;

@@ -72,7 +72,7 @@ static double batch_seconds(const MrCrew *crew, const MrWorker *worker) {
 
 /* Of the shortest batch that pays. */
 static double least_seconds(const MrWorker *worker) {
-    return fmax((double)mr_most(worker->filling, worker->amortising) * pace_of(worker),
+    return fmax((double)mr_max(worker->filling, worker->amortising) * pace_of(worker),
                 worker->courier.send ? shortest_errand : 0);
 }
 
@@ -82,7 +82,7 @@ static int64_t size_for(const MrCrew *crew, const MrWorker *worker, double durat
     const double seconds = fmax(duration, fmin(least_seconds(worker), LONGEST_STRETCH * duration));
     const double fillings = fmax(1, round(fmin(seconds / pace_of(worker), (double)worker->longest) /
                                           (double)worker->filling));
-    return mr_least(worker->longest, (int64_t)fillings * worker->filling);
+    return mr_min(worker->longest, (int64_t)fillings * worker->filling);
 }
 
 static bool is_faster(const MrWorker *worker, const MrWorker *other) {
@@ -167,13 +167,13 @@ static MrWorker *choose_among_several(MrCrew *crew, int64_t most, int64_t *size)
         partners += is_faster(worker, NULL) && helps(crew, worker, fastest);
     MrWorker *chosen = NULL;
     double earliest =
-        (double)(fastest->pace.backlog + mr_least(most, size_for(crew, fastest, duration))) *
+        (double)(fastest->pace.backlog + mr_min(most, size_for(crew, fastest, duration))) *
         pace_of(fastest);
     MR_EACH_WORKER (crew, worker) {
         if (!is_faster(worker, NULL) || !has_room(worker, partners > 1) ||
             !helps(crew, worker, fastest))
             continue;
-        const int64_t length = mr_least(most, size_for(crew, worker, duration));
+        const int64_t length = mr_min(most, size_for(crew, worker, duration));
         const double end = (double)(worker->pace.backlog + length) * pace_of(worker);
         if (end > earliest || (worker != fastest && !fastest->pace.backlog))
             continue;
@@ -206,7 +206,7 @@ MrBatch *mr_crew_take(MrCrew *crew, int64_t most, int64_t *iterations) {
         pthread_mutex_unlock(&crew->lock);
         return NULL;
     }
-    *iterations = mr_least(*iterations, most);
+    *iterations = mr_min(*iterations, most);
     int place = 0;
     while (worker->is_out[place])
         place++;
@@ -271,7 +271,7 @@ void mr_crew_begin(MrCrew *crew, const MrBatch *batch) {
 static void note_batch(MrPace *pace, int64_t iterations) {
     const double kept = pace->trials ? 0 : memory;
     pace->seconds = kept * pace->seconds + pace->pending;
-    pace->iterations = kept * pace->iterations + (double)mr_most(1, iterations);
+    pace->iterations = kept * pace->iterations + (double)mr_max(1, iterations);
     pace->elapsed =
         pace->trials ? pace->pending : kept * pace->elapsed + pace->changed_at - pace->finished_at;
     pace->trials = pace->trials && pace->pending < long_trial ? pace->trials - 1 : 0;

@@ -152,29 +152,29 @@ static bool hire_named(Hiring *hiring, const MrDeviceInfo *devices, int count) {
     MrCrew *crew = hiring->crew;
     bool *is_named = MR_NEW(bool, count);
     char *names = strdup(crew->options->device);
-    bool is_sound = true;
+    bool ok = true;
     bool is_taken = false;
-    for (char *rest = names; rest && is_sound;) {
+    for (char *rest = names; rest && ok;) {
         const char *name = strsep(&rest, ",");
         const MrDeviceInfo *info = mr_find_device(name, devices, count);
         if (strcmp(name, "host") == 0) {
             announce(crew, crew->host, "--device names it", true);
         } else if (!info) {
-            is_sound = mr_error("there is no OpenCL device '%s'; %s", name,
-                                count ? "millrace --devices lists them"
-                                      : "no OpenCL platform is installed, or none could start");
+            ok = mr_error("there is no OpenCL device '%s'; %s", name,
+                          count ? "millrace --devices lists them"
+                                : "no OpenCL platform is installed, or none could start");
         } else if (!is_named[info - devices]) {
             is_named[info - devices] = true;
             is_taken |= info->is_taken;
-            is_sound = consider(hiring, info, "--device names it") ||
-                       mr_error("no plan runs on %s", info->model.name);
+            ok = consider(hiring, info, "--device names it") ||
+                 mr_error("no plan runs on %s", info->model.name);
         }
     }
-    if (is_sound && !is_taken && mr_crew_count_active(crew) == 0)
+    if (ok && !is_taken && mr_crew_count_active(crew) == 0)
         announce(crew, crew->host, "no device is in use", true);
     free(names);
     free(is_named);
-    return is_sound;
+    return ok;
 }
 
 bool mr_hire(MrCrew *crew, MrDeviceInfo *devices, int count) {
@@ -200,7 +200,7 @@ bool mr_hire(MrCrew *crew, MrDeviceInfo *devices, int count) {
 bool mr_hire_now(MrCrew *crew) {
     MrDeviceInfo *devices = NULL;
     const int count = mr_wants_devices(crew) ? mr_list_devices(&devices) : 0;
-    const bool is_sound = mr_hire(crew, devices, count);
+    const bool ok = mr_hire(crew, devices, count);
     free(devices);
-    return is_sound;
+    return ok;
 }

@@ -63,7 +63,7 @@ const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info) {
     int best_fit = MR_FIT_NONE;
     for (const MrPlan *plan = best + 1; plan < program->plans + program->plan_count; plan++) {
         best = fit_of(plan, info) > best_fit ? plan : best;
-        best_fit = (int)mr_most(best_fit, fit_of(plan, info));
+        best_fit = (int)mr_max(best_fit, fit_of(plan, info));
     }
     return best;
 }

@@ -10,7 +10,7 @@ static const IrFilter *analyse(Arena *arena, const char *work) {
 static const struct {
     const char *work;
     IrState state;
-    bool prints, risky, only_moves;
+    bool prints, may_fault, only_moves;
 } cases[] = {
     {"push(x * a + t[1]);", IR_STATE_NONE, false, false, false},
     {"a = x; push(a);", IR_STATE_NONE, false, false, true},
@@ -35,7 +35,7 @@ START_TEST(filters_are_classified) {
     const IrFilter *filter = analyse(arena, cases[_i].work);
     ck_assert_int_eq(filter->state, cases[_i].state);
     ck_assert_int_eq(filter->prints, cases[_i].prints);
-    ck_assert_int_eq(filter->risky, cases[_i].risky);
+    ck_assert_int_eq(filter->may_fault, cases[_i].may_fault);
     ck_assert_int_eq(filter->sources != NULL, cases[_i].only_moves);
 }
 END_TEST

@@ -34,12 +34,12 @@ START_TEST(only_independent_trips_are_shared) {
         arena, arena_format(arena, "add int->int filter { work pop 8 push 8 { int[8] a; %s %s } }",
                             cases[_i].work, EACH "pop();"));
     ir_tabulate(arena, graph);
-    const IrSegments *segments =
-        ir_find_segments(arena, ir_graph_node(graph, 1)->filter->code->bodies[MR_WORK]);
+    const IrSections *segments =
+        ir_find_sections(arena, ir_graph_node(graph, 1)->filter->code->bodies[MR_WORK]);
     g_autoptr(GString) found = g_string_new(NULL);
     for (guint i = 0; segments && i < segments->list->len; i++)
         g_string_append_c(found,
-                          ((const IrSegment *)segments->list->pdata[i])->counter ? 'S' : '1');
+                          ((const IrSection *)segments->list->pdata[i])->counter ? 'S' : '1');
     ck_assert_str_eq(found->str, cases[_i].segments);
 }
 END_TEST

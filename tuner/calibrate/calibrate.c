@@ -19,10 +19,10 @@ static MrDeviceModel starting_model(const MrDeviceInfo *info, const Profile *she
     MrDeviceModel model = sheet ? sheet->model : *queried;
     memcpy(model.name, queried->name, sizeof model.name);
     model.compute_units = mr_usable_units(queried);
-    model.local_memory_bytes = mr_least(model.local_memory_bytes, queried->local_memory_bytes);
-    model.max_work_group_size = mr_least(model.max_work_group_size, queried->max_work_group_size);
+    model.local_memory_bytes = mr_min(model.local_memory_bytes, queried->local_memory_bytes);
+    model.max_work_group_size = mr_min(model.max_work_group_size, queried->max_work_group_size);
     model.constant_memory_bytes =
-        mr_least(model.constant_memory_bytes, queried->constant_memory_bytes);
+        mr_min(model.constant_memory_bytes, queried->constant_memory_bytes);
     return model;
 }
 

@@ -14,7 +14,7 @@ static double median_time(Rig *rig, const Shot *shots, int count) {
 
 /* With a single group each, they are held back only by the driver. */
 static double count_concurrent(Rig *rig, Shot shot) {
-    const int count = (int)mr_least(rig->model->compute_units, MR_MOST_QUEUES);
+    const int count = (int)mr_min(rig->model->compute_units, MR_MOST_QUEUES);
     shot.groups = 1;
     const Shot shots[MR_MOST_QUEUES] = {shot, shot, shot, shot};
     return fmax(
@@ -33,8 +33,7 @@ json_t *calibration_check_overlap(Rig *rig, Profile *profile) {
         Shot shots[2] = {shot, shot};
         Footprint footprints[2];
         for (int side = 0; side < 2; side++) {
-            const int64_t groups = shots[side].groups =
-                mr_most(1, rig->groups * pairs[i][side] / 2);
+            const int64_t groups = shots[side].groups = mr_max(1, rig->groups * pairs[i][side] / 2);
             const double seconds = median_time(rig, &shots[side], 1);
             footprints[side] = (Footprint){
                 groups,        rig->group_size,

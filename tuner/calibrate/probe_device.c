@@ -45,7 +45,7 @@ static cl_mem new_buffer(Rig *rig, int64_t scalars) {
 static void choose_sizes(Rig *rig) {
     const MrDeviceModel *model = rig->model;
     rig->lanes = mapper_lanes_of(model);
-    rig->barrier_group_size = (int32_t)mr_least(model->max_work_group_size, LARGEST_GROUP);
+    rig->barrier_group_size = (int32_t)mr_min(model->max_work_group_size, LARGEST_GROUP);
     rig->group_size = model->kind == MR_DEVICE_GPU ? rig->barrier_group_size : 1;
     const Footprint kernel = {1, rig->group_size, .registers = RIG_REGISTERS};
     rig->groups = model->compute_units * mapper_residents(model, &kernel, NULL, 0).groups;

@@ -90,7 +90,7 @@ Probes *probes_prepare(Rig *rig) {
     Probe farther = probe_for(rig, FIGURE_LOAD, false);
     farther.figure = FIGURE_SECOND_CACHE;
     for (int64_t bytes = 2L * NEAR_BYTES;
-         kind == MR_DEVICE_CPU && bytes <= mr_least(FAR_BYTES, rig->slice * 4); bytes *= 2) {
+         kind == MR_DEVICE_CPU && bytes <= mr_min(FAR_BYTES, rig->slice * 4); bytes *= 2) {
         farther.shot.length *= 2;
         add(probes, farther);
     }

@@ -38,19 +38,19 @@ static bool time_files(int file, double *figures) {
     static const Figure priced[] = {FIGURE_WRITE, FIGURE_READ, FIGURE_MAP};
     const size_t size = (size_t)BATCHES * BATCH_BYTES;
     char *buffer = memset(mr_pages(size), 1, size);
-    bool is_sound = true;
+    bool ok = true;
     errno = ENOSPC; /* which a short write does not set */
-    for (off_t offset = 0; offset < FILE_BYTES && is_sound; offset += BATCH_BYTES)
-        is_sound = access_batch(file, WRITING, buffer, offset);
-    is_sound = is_sound && ftruncate(file, 0) == 0;
-    for (Access access = WRITING; access <= MAPPING && is_sound; access++) {
+    for (off_t offset = 0; offset < FILE_BYTES && ok; offset += BATCH_BYTES)
+        ok = access_batch(file, WRITING, buffer, offset);
+    ok = ok && ftruncate(file, 0) == 0;
+    for (Access access = WRITING; access <= MAPPING && ok; access++) {
         const double start = mr_seconds();
-        for (off_t offset = 0; offset < FILE_BYTES && is_sound; offset += BATCH_BYTES)
-            is_sound = access_batch(file, access, buffer, offset);
+        for (off_t offset = 0; offset < FILE_BYTES && ok; offset += BATCH_BYTES)
+            ok = access_batch(file, access, buffer, offset);
         figures[priced[access]] = (mr_seconds() - start) * 1e9 * sizeof(MrScalar) / FILE_BYTES;
     }
     munmap(buffer, size);
-    return is_sound;
+    return ok;
 }
 
 static void *hand_back(void *argument) {

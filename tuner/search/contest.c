@@ -54,8 +54,8 @@ static Trial run(const Contest *contest, const Candidate *candidate, int64_t ite
 static bool grow(Contest *contest, const Candidate *standard, double target, Trial *trial) {
     Workload *workload = &contest->workload;
     const int64_t scalars = workload_scalars(workload, MR_READER);
-    const int64_t most = scalars ? mr_most(1, MOST_INPUT_SCALARS / scalars) : INT64_C(1) << 40;
-    int64_t iterations = scalars ? mr_most(1, FIRST_SCALARS / scalars) : 1;
+    const int64_t most = scalars ? mr_max(1, MOST_INPUT_SCALARS / scalars) : INT64_C(1) << 40;
+    int64_t iterations = scalars ? mr_max(1, FIRST_SCALARS / scalars) : 1;
     for (;;) {
         if (!workload_resize(workload, iterations))
             return false;
@@ -67,7 +67,7 @@ static bool grow(Contest *contest, const Candidate *standard, double target, Tri
             trial->seconds > target * 0.7)
             return true;
         iterations =
-            mr_least(most, (int64_t)ceil((double)iterations * fmin(32, target / trial->seconds)));
+            mr_min(most, (int64_t)ceil((double)iterations * fmin(32, target / trial->seconds)));
     }
 }
 
@@ -100,9 +100,9 @@ static bool find_workload(Contest *contest, const Candidate *standard, Trial *tr
 
 static bool keep_references(Contest *contest, const Candidate *standard) {
     const Workload *workload = &contest->workload;
-    contest->checked_iterations = mr_most(
-        1, mr_least(mr_least(workload->iterations, CHECKED_BATCHES * standard->batch),
-                    MOST_CHECKED_SCALARS / mr_most(1, workload_scalars(workload, MR_WRITER))));
+    contest->checked_iterations =
+        mr_max(1, mr_min(mr_min(workload->iterations, CHECKED_BATCHES * standard->batch),
+                         MOST_CHECKED_SCALARS / mr_max(1, workload_scalars(workload, MR_WRITER))));
     Trial trial =
         workload_run(workload, (Order){standard->executable, "host", contest->checked_iterations,
                                        "host", LONGEST_DEFAULT});

@@ -55,15 +55,14 @@ bool workload_take_inputs(Workload *workload, const Build *build, const GPtrArra
     FOR_EACH (const char, input, inputs)
         options.inputs[input_index] = input;
     MrFiles files;
-    bool is_sound = mr_files_name(&files, &program, &options);
+    bool ok = mr_files_name(&files, &program, &options);
     workload->given = ARENA_ARRAY(arena, const char *, program.node_count);
-    for (int32_t id = 0; id < program.node_count && is_sound; id++)
+    for (int32_t id = 0; id < program.node_count && ok; id++)
         if (files.list[id].path != nodes[id].file && inputs->len && nodes[id].kind == MR_READER)
-            is_sound =
-                check_given(workload->given[id] = arena_format(arena, "%s", files.list[id].path));
-    is_sound = is_sound && decode_given(workload, &files);
+            ok = check_given(workload->given[id] = arena_format(arena, "%s", files.list[id].path));
+    ok = ok && decode_given(workload, &files);
     mr_files_close(&files);
-    return is_sound;
+    return ok;
 }
 
 bool workload_is_seeded(const Workload *workload) {
@@ -118,14 +117,13 @@ static bool write_input(const Workload *workload, const IrNode *reader) {
     const int64_t length = (int64_t)g_bytes_get_size(bytes) / item * item;
     const int64_t wanted =
         item * (reader->startup + workload->iterations * reader->repetitions + SPARE_SCALARS);
-    const int64_t size =
-        (given && !workload->repeats) || !length ? mr_least(wanted, length) : wanted;
+    const int64_t size = (given && !workload->repeats) || !length ? mr_min(wanted, length) : wanted;
     const char *path = input_path(workload, reader->id);
     FILE *file = fopen(path, "wbe");
     bool is_written = file != NULL;
     for (int64_t done = 0; done < size && is_written; done += length)
         is_written =
-            fwrite(g_bytes_get_data(bytes, NULL), mr_least(length, size - done), 1, file) == 1;
+            fwrite(g_bytes_get_data(bytes, NULL), mr_min(length, size - done), 1, file) == 1;
     /* Writing it back later would disturb the timings. */
     is_written = is_written && fflush(file) == 0 && fdatasync(fileno(file)) == 0;
     return (file && fclose(file) == 0 && is_written) ||
