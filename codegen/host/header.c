@@ -14,7 +14,7 @@ static const char *scalar_of(const IrChannel *channel) {
                                         [MR_ITEM_INT] = "int32_t",
                                         [MR_ITEM_FLOAT] = "float",
                                         [MR_ITEM_COMPLEX] = "float"};
-    return channel ? names[ir_item_kind(channel)] : "void";
+    return channel ? names[ir_item_kind(channel->item)] : "void";
 }
 
 const char *codegen_library_header(Arena *arena, const Build *build) {
@@ -25,12 +25,12 @@ const char *codegen_library_header(Arena *arena, const Build *build) {
         {"@TOP@", build->graph->top->name},
         {"@NAME@", capitals},
         {"@name@", build->library_name},
-        {"@ITEMS@",
-         arena_format(arena, "%s in, %s out", input->type, output ? output->type : "void")},
+        {"@ITEMS@", arena_format(arena, "%s in, %s out", ir_item_type_name(arena, input->item),
+                                 output ? ir_item_type_name(arena, output->item) : "void")},
         {"@INPUT@", scalar_of(input)},
         {"@OUTPUT@", scalar_of(output)},
-        {"@INPUT_WIDTH@", arena_format(arena, "%d", input->width)},
-        {"@OUTPUT_WIDTH@", arena_format(arena, "%d", output ? output->width : 0)}};
+        {"@INPUT_WIDTH@", arena_format(arena, "%d", input->item.width)},
+        {"@OUTPUT_WIDTH@", arena_format(arena, "%d", output ? output->item.width : 0)}};
     g_autoptr(GString) text =
         g_string_new(mr_embedded_find("codegen/host/library_header.txt")->data);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)

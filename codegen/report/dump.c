@@ -15,8 +15,8 @@ static json_t *json_text(const char *text) {
 static json_t *json_bound(int32_t scalars, const GPtrArray *channels) {
     return scalars == MR_ANY_RATE
                ? json_null()
-               : json_integer(scalars ? scalars / ((const IrChannel *)channels->pdata[0])->width
-                                      : 0);
+               : json_integer(
+                     scalars ? scalars / ((const IrChannel *)channels->pdata[0])->item.width : 0);
 }
 
 static json_t *describe_node(const IrNode *node, const Plan *plan) {
@@ -122,8 +122,9 @@ static void dump_json(Arena *arena, const IrGraph *graph, const Plan *plan, FILE
     FOR_EACH (const IrChannel, channel, graph->channels)
         json_array_append_new(channels,
                               json_pack("{si si ss si}", "from", channel->producer->id, "to",
-                                        channel->consumer->id, "type", channel->type, "enqueued",
-                                        channel->flow.enqueued / channel->width));
+                                        channel->consumer->id, "type",
+                                        ir_item_type_name(arena, channel->item), "enqueued",
+                                        channel->flow.enqueued / channel->item.width));
     GHashTable *counted = arena_map(arena, NULL, NULL);
     FOR_EACH (const Partition, partition, plan->partitions)
         json_array_append_new(partitions, describe_partition(partition, counted));

@@ -87,7 +87,7 @@ static Ends draw_loop(Drawing *drawing, const Outline *outline) {
     draw_edge(drawing, split, back.entry);
     const IrChannel *closing = loop->join->inputs->pdata[loop->join->inputs->len - 1];
     fprintf(drawing->stream, "n%d -> n%d [dir=back, style=dashed, label=\" delay %d\"];\n", join,
-            back.exit, closing->flow.enqueued / closing->width);
+            back.exit, closing->flow.enqueued / closing->item.width);
     return (Ends){loop->join->inputs->len > 1 ? join : 0,
                   loop->split->outputs->len > 1 ? split : 0};
 }

@@ -29,7 +29,7 @@ typedef struct {
 static Items items_of(const IrGraph *graph) {
     double counts[3] = {0};
     FOR_EACH (const IrChannel, channel, graph->channels) {
-        const double taken = mapper_traffic_into(channel) / channel->width;
+        const double taken = mapper_traffic_into(channel) / channel->item.width;
         counts[0] +=
             channel->producer->kind == MR_READER ? (double)channel->producer->repetitions : 0;
         counts[1] += channel->consumer->kind == MR_WRITER ? taken : 0;

@@ -155,12 +155,12 @@ MrRates outline_item_rates(const IrNode *node, int phase) {
     MrRates rates = {0};
     FOR_EACH (const IrChannel, input, node->inputs) {
         const MrRates scalars = phase == MR_WORK ? input->flow.steady : input->flow.first;
-        rates.pop += scalars.pop / input->width;
-        rates.peek += scalars.peek / input->width;
+        rates.pop += scalars.pop / input->item.width;
+        rates.peek += scalars.peek / input->item.width;
     }
     FOR_EACH (const IrChannel, output, node->outputs)
         rates.push +=
-            (phase == MR_WORK ? output->flow.steady : output->flow.first).push / output->width;
+            (phase == MR_WORK ? output->flow.steady : output->flow.first).push / output->item.width;
     return rates;
 }
 
@@ -185,7 +185,7 @@ static const char *weights_of(Arena *arena, const IrNode *node) {
     FOR_EACH (const IrChannel, branch, branches) {
         const int32_t weight =
             (node->kind == MR_JOIN ? branch->flow.steady.pop : branch->flow.steady.push) /
-            branch->width;
+            branch->item.width;
         range = (Range){MIN(range.low, weight), MAX(range.high, weight)};
         g_string_append_printf(list, "%s%d", branch_index ? ", " : "", weight);
     }
@@ -206,7 +206,7 @@ static const char *format_rate(Arena *arena, Range least, bool varies, int32_t m
         return format_range(arena, least);
     if (most != MR_ANY_RATE)
         return arena_format(arena, "[%" PRId64 ",%d]", least.low,
-                            most / ((const IrChannel *)channels->pdata[0])->width);
+                            most / ((const IrChannel *)channels->pdata[0])->item.width);
     return least.low ? arena_format(arena, "[%" PRId64 ",*]", least.low) : "*";
 }
 

@@ -29,7 +29,7 @@ static const char *remark_on_route(Arena *arena, const IrGraph *graph, const Pla
 }
 
 static const char *remark_on_loop(Arena *arena, const IrChannel *channel) {
-    const int32_t items = channel->flow.enqueued / channel->width;
+    const int32_t items = channel->flow.enqueued / channel->item.width;
     const int64_t cycles = mr_max(1, channel->flow.enqueued / mr_max(1, channel->flow.steady.pop));
     return arena_format(arena,
                         "The feedback loop joined at line %d has a delay of %d item%s. This limits "

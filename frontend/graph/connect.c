@@ -1,8 +1,6 @@
 /* Flattens the tree of instances into nodes and channels. */
 #include "frontend/graph/instance.h"
 
-#include <string.h>
-
 typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
@@ -14,7 +12,7 @@ typedef struct {
  */
 typedef struct {
     IrNode *node;
-    TapeType type;
+    IrItemType type;
     int64_t rate;
 } End;
 
@@ -23,23 +21,12 @@ typedef struct {
     IrStream *stream;
 } Fragment;
 
-static const TapeType void_type = {"void", 0};
+static const IrItemType void_type = {.element = {IR_ELEMENT_VOID, "void"}};
 
 static Fragment flatten(Connector *connector, const Instance *instance);
 
-static const char *without_bit(const char *name, const char **rest) {
-    const bool is_whole = (g_str_has_prefix(name, "bit") || g_str_has_prefix(name, "int")) &&
-                          (name[3] == 0 || name[3] == '[');
-    *rest = is_whole ? name + 3 : name;
-    return is_whole ? "int" : "";
-}
-
-/* A bit is an int, on tapes as elsewhere. */
-static bool same_type(TapeType a, TapeType b) {
-    const char *rest_of_a = NULL;
-    const char *rest_of_b = NULL;
-    return strcmp(without_bit(a.name, &rest_of_a), without_bit(b.name, &rest_of_b)) == 0 &&
-           strcmp(rest_of_a, rest_of_b) == 0;
+static const char *name_of(const Connector *connector, IrItemType type) {
+    return ir_item_type_name(connector->arena, type);
 }
 
 static IrNode *add_node(Connector *connector, const Instance *instance, MrNodeKind kind,
@@ -57,9 +44,10 @@ static IrChannel *link_ends(Connector *connector, const Instance *place, End fro
     /* After one error the ends are not to be trusted, and would give more. */
     if (connector->diagnostics->errors)
         return NULL;
-    if (!same_type(from.type, to.type))
+    if (!ir_item_types_match(from.type, to.type))
         diagnostics_error(connector->diagnostics, place->location, "%s is given %s, but takes %s",
-                          to.node ? to.node->path : place->path, from.type.name, to.type.name);
+                          to.node ? to.node->path : place->path, name_of(connector, from.type),
+                          name_of(connector, to.type));
     else if (MAX(from.rate, to.rate) > IR_LONGEST_ARRAY)
         diagnostics_error(connector->diagnostics, place->location,
                           "the weights in %s add up to more than the limit of %d values",
@@ -69,8 +57,7 @@ static IrChannel *link_ends(Connector *connector, const Instance *place, End fro
     IrChannel *channel =
         ir_graph_connect(connector->arena, connector->graph, from.node, to.node,
                          (MrRates){(int32_t)from.rate, (int32_t)to.rate, (int32_t)to.rate});
-    channel->type = from.type.name;
-    channel->width = from.type.width;
+    channel->item = from.type;
     return channel;
 }
 
@@ -128,7 +115,7 @@ static IrNode *add_junction(Connector *connector, const Instance *instance,
 }
 
 /* Gives a junction's end for one port, and counts it towards the junction's other side. */
-static End open_port(End *other_side, const Junction *junction, int port, TapeType type) {
+static End open_port(End *other_side, const Junction *junction, int port, IrItemType type) {
     if (other_side->type.width == 0)
         other_side->type = type;
     const int64_t rate = weight_of(junction, port) * type.width;
@@ -162,30 +149,29 @@ static Fragment flatten_splitjoin(Connector *connector, const Instance *instance
 }
 
 static void enqueue(Connector *connector, const Instance *instance, IrChannel *channel) {
-    const bool is_complex = strcmp(channel->type, "complex") == 0;
-    const bool is_real = is_complex || strcmp(channel->type, "float") == 0;
+    const IrItemType item = channel->item;
+    const bool is_complex = !item.rank && item.element.kind == IR_ELEMENT_COMPLEX;
+    const bool is_real = is_complex || (!item.rank && item.element.kind == IR_ELEMENT_FLOAT);
     MrScalar *values = ARENA_ARRAY(connector->arena, MrScalar, 2 * instance->enqueued->len);
     int32_t count = 0;
     FOR_EACH (const Enqueued, scalar, instance->enqueued) {
-        const char *given = scalar->construct->type;
-        const bool is_whole = same_type((TapeType){.name = given}, (TapeType){.name = "int"}) ||
-                              strcmp(given, "boolean") == 0;
-        const char *element =
-            arena_format(connector->arena, "%.*s", (int)strcspn(channel->type, "["), channel->type);
-        if (same_type((TapeType){.name = given}, (TapeType){.name = element})) {
+        const IrElement given = scalar->construct->element;
+        const bool is_whole = ir_item_kind((IrItemType){.element = given}) == MR_ITEM_INT;
+        if (ir_elements_match(given, item.element)) {
             values[count++] = scalar->value;
-        } else if (is_real && (is_whole || strcmp(given, "float") == 0)) {
+        } else if (is_real && (is_whole || given.kind == IR_ELEMENT_FLOAT)) {
             values[count].f = is_whole ? (float)scalar->value.i : scalar->value.f;
             count += is_complex ? 2 : 1;
         } else {
             diagnostics_error(connector->diagnostics, scalar->construct->location,
-                              "%s is enqueued on a loop of %s", given, channel->type);
+                              "%s is enqueued on a loop of %s", given.name,
+                              name_of(connector, item));
         }
     }
-    if (count % channel->width)
+    if (count % channel->item.width)
         diagnostics_error(connector->diagnostics, instance->definition->location,
                           "what %s enqueues does not make whole items of %s", instance->path,
-                          channel->type);
+                          name_of(connector, item));
     channel->enqueued = values;
     channel->flow.enqueued = count;
 }
@@ -212,10 +198,10 @@ static Fragment flatten_feedback_loop(Connector *connector, const Instance *inst
     const Fragment loop = flatten_part(connector, instance->loop, stream);
     connector->loop_depth--;
 
-    const TapeType inward = body.stream   ? body.input.type
-                            : loop.stream ? loop.output.type
-                                          : instance->input;
-    const TapeType outward = body.stream ? body.output.type : inward;
+    const IrItemType inward = body.stream   ? body.input.type
+                              : loop.stream ? loop.output.type
+                                            : instance->input;
+    const IrItemType outward = body.stream ? body.output.type : inward;
     if (!inward.width || !outward.width) {
         diagnostics_error(connector->diagnostics, instance->definition->location,
                           "%s needs a body that has both an input and an output", instance->path);
@@ -239,18 +225,19 @@ static Fragment flatten_feedback_loop(Connector *connector, const Instance *inst
 }
 
 /* A side on which nothing flows may be declared as void, or with its type. */
-static void reconcile(Connector *connector, const Instance *instance, End *end, TapeType declared,
+static void reconcile(Connector *connector, const Instance *instance, End *end, IrItemType declared,
                       const char *side) {
     const bool is_idle = end->node && !end->node->filter && end->rate == 0;
-    const bool drops = declared.name && declared.width == 0 && end->node &&
+    const bool drops = declared.element.name && declared.width == 0 && end->node &&
                        end->node->kind == MR_DUPLICATE &&
                        instance->definition->kind == IR_FEEDBACK_LOOP && side[0] == 'o';
     if (is_idle || drops)
-        end->type = declared.name ? declared : void_type;
-    else if (declared.name && !same_type(declared, end->type) && !connector->diagnostics->errors)
+        end->type = declared.element.name ? declared : void_type;
+    else if (declared.element.name && !ir_item_types_match(declared, end->type) &&
+             !connector->diagnostics->errors)
         diagnostics_error(connector->diagnostics, instance->definition->location,
                           "%s declares %s as its %s, but its parts have %s", instance->path,
-                          declared.name, side, end->type.name);
+                          name_of(connector, declared), side, name_of(connector, end->type));
 }
 
 static Fragment flatten_untapped(Connector *connector, const Instance *instance) {
@@ -276,13 +263,14 @@ static Fragment flatten_untapped(Connector *connector, const Instance *instance)
 
 /* A node that no stream of the program stands for. */
 static Fragment add_fitting(Connector *connector, const Instance *instance, MrNodeKind kind,
-                            TapeType type, const char *file) {
+                            IrItemType type, const char *file) {
     Arena *arena = connector->arena;
     const char *name = kind == MR_READER ? "FileReader" : kind == MR_WRITER ? "FileWriter" : "tap";
     IrNode *node = add_node(connector, instance, kind, name, instance->location);
     node->path = arena_format(arena, "%s/%s", instance->path, name);
     node->file = file;
-    node->format = g_str_equal(type.name, "bit") ? MR_FORMAT_BITS : MR_FORMAT_WORDS;
+    node->format =
+        type.element.kind == IR_ELEMENT_BIT && !type.rank ? MR_FORMAT_BITS : MR_FORMAT_WORDS;
     const End end = {node, type, type.width};
     return (Fragment){end, end,
                       ARENA_COPY(arena, IrStream, IR_LEAF, name, instance->location,

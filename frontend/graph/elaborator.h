@@ -27,7 +27,7 @@ static inline int32_t elaborator_int(Elaborator *elaborator, const IrStatement *
 
 /* rates.c: these take the statements of CONSTRUCT_INPUT or CONSTRUCT_OUTPUT, and CONSTRUCT_RATES.
  */
-TapeType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement);
+IrItemType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement);
 void elaborator_set_rates(Elaborator *elaborator, const IrStatement *statement);
 
 /* top.c: each fails after errors. */

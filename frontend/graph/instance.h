@@ -5,11 +5,6 @@
 #include "frontend/lower/definition.h"
 
 typedef struct {
-    const char *name; /* with its bounds; NULL where none is declared */
-    int32_t width;    /* scalars in an item; 0 for void */
-} TapeType;
-
-typedef struct {
     const Construct *construct; /* NULL until the statement has run */
     int count;
     const int32_t *weights;
@@ -27,7 +22,7 @@ struct Instance {
     const char *path;
     MrLocation location; /* where it was added */
     const Addition *addition;
-    TapeType input, output;
+    IrItemType input, output; /* as declared; an element has no name where none is */
     const char *file;
     IrFilter *filter;
     GPtrArray *children; /* Instance */

@@ -1,17 +1,18 @@
 /* The types and rates of an instance's tapes. */
 #include "frontend/graph/elaborator.h"
 
-#include <string.h>
-
-TapeType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement) {
+IrItemType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement) {
     const Construct *construct = statement->construct;
-    TapeType type = {construct->type, elaborator_int(elaborator, statement, 0)};
-    for (int i = 1; i < statement->argument_count; i++)
-        type.name = arena_format(elaborator->arena, "%s[%d]", type.name,
-                                 elaborator_int(elaborator, statement, i));
-    if (type.width == 0 && strcmp(type.name, "void") != 0)
+    const int rank = statement->argument_count - 1;
+    int32_t *bounds = ARENA_ARRAY(elaborator->arena, int32_t, rank);
+    for (int i = 0; i < rank; i++)
+        bounds[i] = elaborator_int(elaborator, statement, i + 1);
+    const IrItemType type = {construct->element, elaborator_int(elaborator, statement, 0), rank,
+                             bounds};
+    if (type.width == 0 && (type.element.kind != IR_ELEMENT_VOID || rank))
         diagnostics_error(elaborator->diagnostics, construct->location,
-                          "a tape cannot carry %s, which is empty", type.name);
+                          "a tape cannot carry %s, which is empty",
+                          ir_item_type_name(elaborator->arena, type));
     return type;
 }
 
@@ -21,7 +22,7 @@ typedef struct {
 
 /* In scalars. */
 static Bounds rate_at(Elaborator *elaborator, const IrStatement *statement, int index,
-                      const char *name, TapeType tape) {
+                      const char *name, IrItemType tape) {
     const MrLocation location = statement->site->location;
     const char *path = elaborator->current->path;
     const int64_t least = elaborator_int(elaborator, statement, index);

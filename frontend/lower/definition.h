@@ -46,7 +46,7 @@ typedef struct {
     ConstructKind kind;
     MrLocation location;
     const Definition *child;
-    const char *type; /* the name of an item's type, without bounds */
+    IrElement element; /* of a tape, or of what is enqueued */
     int phase;
 } Construct;
 

@@ -120,6 +120,8 @@ const Type *type_resolve(Lowering *lowering, const AstType *syntax, BoundsMode m
 /* Only the shape, since an array brings its own bounds. */
 const Type *type_of_parameter(Lowering *lowering, const AstVariable *parameter);
 const Type *type_resolve_struct(Lowering *lowering, const char *name, MrLocation location);
+/* What a value of this type is an array of, or is itself, when it goes on a tape. */
+IrElement type_element(const Type *type);
 const Type *type_array(Lowering *lowering, const Type *element, const IrExpression *bound);
 bool type_same_shape(const Type *a, const Type *b);
 const char *type_describe(Lowering *lowering, const Type *type);

@@ -16,7 +16,7 @@ static const Type *lower_tape(Lowering *lowering, const AstType *syntax, Constru
     g_array_append_vals(arguments, &(IrArgument){.value = type_size(lowering, type)}, 1);
     for (const Type *array = type; array->kind == TYPE_ARRAY; array = array->element)
         g_array_append_vals(arguments, &(IrArgument){.value = array->bound}, 1);
-    emit_construct(lowering, (Construct){side, syntax->location, .type = type->name},
+    emit_construct(lowering, (Construct){side, syntax->location, .element = type_element(type)},
                    arguments->data, arguments->len);
     return type;
 }
@@ -151,9 +151,9 @@ void lower_construct(Lowering *lowering, const AstStatement *syntax) {
         const Operand item = lower_expression(lowering, syntax->value);
         if (!operand_failed(item) && (!item.type->leaf_count || type_has_handle(item.type)))
             operand_error(lowering, syntax->location, "a tape cannot carry %s", item.type->name);
-        operand_each_scalar(
-            lowering, item, enqueue_scalar,
-            &(Construct){CONSTRUCT_ENQUEUE, syntax->value->location, .type = item.type->name});
+        operand_each_scalar(lowering, item, enqueue_scalar,
+                            &(Construct){CONSTRUCT_ENQUEUE, syntax->value->location,
+                                         .element = type_element(item.type)});
         return;
     }
     if (syntax->list) {

@@ -104,6 +104,28 @@ const Type *type_resolve_struct(Lowering *lowering, const char *name, MrLocation
     return spelling_error(lowering, location, "unknown type", &spelling).type;
 }
 
+static IrElementKind element_kind(const Type *type) {
+    switch (type->kind) {
+    case TYPE_BOOLEAN: return IR_ELEMENT_BOOLEAN;
+    case TYPE_BIT: return IR_ELEMENT_BIT;
+    case TYPE_INT: return IR_ELEMENT_INT;
+    case TYPE_FLOAT: return IR_ELEMENT_FLOAT;
+    case TYPE_COMPLEX: return IR_ELEMENT_COMPLEX;
+    case TYPE_STRUCT: return type->is_vector ? IR_ELEMENT_VECTOR : IR_ELEMENT_STRUCT;
+    case TYPE_ARRAY: return element_kind(type->element);
+    case TYPE_ERROR:
+    case TYPE_VOID:
+    case TYPE_STRING:
+    case TYPE_PORTAL:
+    case TYPE_TEXT: break;
+    }
+    return IR_ELEMENT_VOID;
+}
+
+IrElement type_element(const Type *type) {
+    return (IrElement){element_kind(type), type->name};
+}
+
 const Type *type_array(Lowering *lowering, const Type *element, const IrExpression *bound) {
     if (element->kind == TYPE_ERROR)
         return element;

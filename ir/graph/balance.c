@@ -116,7 +116,7 @@ static const IrStream *innermost_unbalanced(Solver *solver, const IrStream *stre
 /* The items that a channel gets, by the ratio of its producer; NULL if it has none. */
 static const char *delivered(const Solver *solver, const IrChannel *channel) {
     const Ratio items = scaled(solver->ratios[channel->producer->id],
-                               channel->flow.steady.push / channel->width, 1);
+                               channel->flow.steady.push / channel->item.width, 1);
     if (!items.denominator || mr_flow_is_dynamic(&channel->flow))
         return NULL;
     return items.denominator == 1 ? arena_format(solver->arena, "%" PRId64, items.numerator)
@@ -138,7 +138,7 @@ static void explain_branches(Solver *solver, const IrStream *stream, Diagnostics
             diagnostics, branch->location,
             "branch %u, %s, delivers %s for each cycle of the splitter; the joiner takes %d",
             branch_index, branch->name, delivered(solver, exit),
-            exit->flow.steady.pop / exit->width);
+            exit->flow.steady.pop / exit->item.width);
     }
 }
 
@@ -160,7 +160,7 @@ static bool report_unbalanced(Solver *solver, Diagnostics *diagnostics) {
         diagnostics_error(
             diagnostics, join->location,
             "unbalanced rates: in each cycle %s takes %d from its loop, which gives back %s",
-            join->path, solver->ignored->flow.steady.pop / solver->ignored->width,
+            join->path, solver->ignored->flow.steady.pop / solver->ignored->item.width,
             delivered(solver, solver->ignored));
     }
     diagnostics_trace(diagnostics, join->addition);
@@ -229,8 +229,8 @@ bool ir_balance(IrGraph *graph, Diagnostics *diagnostics) {
     if (!starved || fires)
         return true;
     diagnostics->instance = starved->consumer->addition;
-    return diagnostics_error(diagnostics, starved->consumer->location,
-                             "unbalanced rates: %s pushes %d where %s pops %d",
-                             starved->producer->path, starved->flow.steady.push / starved->width,
-                             starved->consumer->path, starved->flow.steady.pop / starved->width);
+    return diagnostics_error(
+        diagnostics, starved->consumer->location, "unbalanced rates: %s pushes %d where %s pops %d",
+        starved->producer->path, starved->flow.steady.push / starved->item.width,
+        starved->consumer->path, starved->flow.steady.pop / starved->item.width);
 }

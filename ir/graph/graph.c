@@ -17,7 +17,7 @@ IrChannel *ir_graph_connect(Arena *arena, IrGraph *graph, IrNode *producer, IrNo
                             MrRates rates) {
     IrChannel *channel = ARENA_COPY(
         arena, IrChannel, .id = (int32_t)graph->channels->len, .producer = producer,
-        .consumer = consumer, .width = 1,
+        .consumer = consumer, .item.width = 1,
         .flow = {
             .producer = producer->id, .consumer = consumer->id, .steady = rates, .first = rates});
     g_ptr_array_add(graph->channels, channel);
@@ -63,7 +63,7 @@ bool ir_graph_runs_on_demand(const IrGraph *graph) {
 MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph) {
     MrChannel *channels = ARENA_ARRAY(arena, MrChannel, graph->channels->len);
     FOR_EACH (const IrChannel, channel, graph->channels)
-        channels[channel->id] = (MrChannel){channel->flow, channel->width, channel->enqueued};
+        channels[channel->id] = (MrChannel){channel->flow, channel->item.width, channel->enqueued};
     return channels;
 }
 
@@ -85,16 +85,6 @@ void ir_graph_spread(const IrGraph *graph, bool *marks, bool upstream, bool loop
                 g_ptr_array_add(reached, next);
         }
     }
-}
-
-MrItemKind ir_item_kind(const IrChannel *channel) {
-    static const char *const patterns[] = {[MR_ITEM_INT] = "^(int|bit|boolean)\\b",
-                                           [MR_ITEM_FLOAT] = "^float[234]?\\b",
-                                           [MR_ITEM_COMPLEX] = "^complex\\b"};
-    MrItemKind kind = MR_ITEM_COMPLEX;
-    while (kind != MR_ITEM_OTHER && !g_regex_match_simple(patterns[kind], channel->type, 0, 0))
-        kind--;
-    return kind;
 }
 
 const char *ir_state_name(IrState state) {

@@ -3,6 +3,7 @@
 #define IR_GRAPH_GRAPH_H
 
 #include "ir/code/evaluator.h"
+#include "ir/graph/item_type.h"
 #include "support/diagnostics.h"
 
 /* From best to worst. Constants, settings and scratch fields count as none. */
@@ -134,8 +135,7 @@ typedef struct {
     int32_t id;
     MrFlow flow;
     IrNode *producer, *consumer;
-    const char *type;
-    int32_t width; /* scalars in an item */
+    IrItemType item;
     const MrScalar *enqueued;
 } IrChannel;
 
@@ -230,8 +230,6 @@ MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph);
  * them. It goes no further from `barrier`, and round feedback loops only with `loops`. */
 void ir_graph_spread(const IrGraph *graph, bool *marks, bool upstream, bool loops,
                      const IrNode *barrier);
-
-MrItemKind ir_item_kind(const IrChannel *channel);
 
 const char *ir_state_name(IrState state);
 

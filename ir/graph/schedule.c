@@ -183,9 +183,9 @@ static Stall attempt(Scheduler *scheduler) {
 }
 
 static bool stalls_with(Scheduler *scheduler, IrChannel *loop, int32_t items) {
-    loop->flow.enqueued += items * loop->width;
+    loop->flow.enqueued += items * loop->item.width;
     const Stall stall = attempt(scheduler);
-    loop->flow.enqueued -= items * loop->width;
+    loop->flow.enqueued -= items * loop->item.width;
     return stall.loop == loop || stall.is_too_large;
 }
 
@@ -193,7 +193,7 @@ static bool stalls_with(Scheduler *scheduler, IrChannel *loop, int32_t items) {
 static int32_t items_missing(Scheduler *scheduler, IrChannel *loop) {
     int32_t enough = 1;
     for (; stalls_with(scheduler, loop, enough); enough *= 2)
-        if (enough > IR_LONGEST_ARRAY / loop->width)
+        if (enough > IR_LONGEST_ARRAY / loop->item.width)
             return 0;
     for (int32_t too_few = enough / 2; too_few + 1 < enough;) {
         const int32_t middle = (too_few + enough) / 2;

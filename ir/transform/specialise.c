@@ -101,7 +101,7 @@ static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhas
     const IrNode *node = specialiser->node;
     if (!site || position >= IR_LONGEST_ARRAY || node->inputs->len == 0)
         return false;
-    const int32_t width = ((const IrChannel *)node->inputs->pdata[0])->width;
+    const int32_t width = ((const IrChannel *)node->inputs->pdata[0])->item.width;
     diagnostics_warning(specialiser->diagnostics, site->location,
                         "%s peeks past its declared window of %d, which is widened to %d",
                         node->path, rates->peek / width, position / width + 1);

@@ -28,8 +28,9 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
                     .prints = node->filter && node->filter->prints,
                     .file = node->file,
                     .format = node->format,
-                    .item =
-                        node->file && sides->len ? ir_item_kind(sides->pdata[0]) : MR_ITEM_OTHER,
+                    .item = node->file && sides->len
+                                ? ir_item_kind(((const IrChannel *)sides->pdata[0])->item)
+                                : MR_ITEM_OTHER,
                     .is_tap = node->is_tap,
                     .handler_count = handler_count,
                     .handlers = handlers,

@@ -80,14 +80,14 @@ static int64_t find_difference(const Workload *workload, const IrChannel *channe
     bool rounds = false;
     FOR_EACH (const IrNode, node, workload->graph->nodes)
         rounds |= node->filter && node->filter->work.counts[IR_WORK_FLOAT] > 0;
-    return ir_item_kind(channel) == MR_ITEM_INT
+    return ir_item_kind(channel->item) == MR_ITEM_INT
                ? compare_ints(ours, theirs, count, rounds)
-               : compare_floats(ours, theirs, count, ir_item_kind(channel) == MR_ITEM_OTHER);
+               : compare_floats(ours, theirs, count, ir_item_kind(channel->item) == MR_ITEM_OTHER);
 }
 
 static const char *show(Arena *arena, const IrChannel *channel, MrScalar value) {
-    return ir_item_kind(channel) == MR_ITEM_INT ? arena_format(arena, "%d", value.i)
-                                                : arena_format(arena, "%.9g", value.f);
+    return ir_item_kind(channel->item) == MR_ITEM_INT ? arena_format(arena, "%d", value.i)
+                                                      : arena_format(arena, "%.9g", value.f);
 }
 
 const char *workload_compare_items(const Workload *workload, const IrChannel *channel, int32_t id,
@@ -114,7 +114,7 @@ const char *workload_compare_items(const Workload *workload, const IrChannel *ch
                                           (int64_t)(MIN(sizes[0], sizes[1]) / sizeof(MrScalar)));
     if (place < 0)
         return sizes[0] == sizes[1] ? NULL : "the length";
-    return arena_format(arena, "item %" PRId64 " (%s for %s)", place / channel->width,
+    return arena_format(arena, "item %" PRId64 " (%s for %s)", place / channel->item.width,
                         show(arena, channel, items[0][place]),
                         show(arena, channel, items[1][place]));
 }

@@ -84,8 +84,11 @@ int64_t workload_scalars(const Workload *workload, MrNodeKind kind) {
 /* The bits of a small int are a harmless float too, so a struct gets ints. */
 static GBytes *seeded_data(const Workload *workload, const IrNode *reader) {
     const IrChannel *channel = reader->outputs->pdata[0];
-    const bool is_real = ir_item_kind(channel) >= MR_ITEM_FLOAT;
-    const int32_t limit = g_str_has_prefix(channel->type, "b") ? 2 : workload->int_limit;
+    const MrItemKind kind = ir_item_kind(channel->item);
+    const bool is_real = kind == MR_ITEM_FLOAT || kind == MR_ITEM_COMPLEX;
+    const IrElementKind element = channel->item.element.kind;
+    const int32_t limit =
+        element == IR_ELEMENT_BIT || element == IR_ELEMENT_BOOLEAN ? 2 : workload->int_limit;
     g_autoptr(GRand) chance = g_rand_new_with_seed(SEED + reader->id);
     MrScalar *scalars = g_new(MrScalar, SEEDED_SCALARS);
     for (int64_t i = 0; i < SEEDED_SCALARS; i++)
@@ -110,10 +113,10 @@ static bool write_input(const Workload *workload, const IrNode *reader) {
         decoded.scalars ? g_bytes_new_static(decoded.scalars, sizeof(MrScalar) * decoded.count)
         : given         ? g_mapped_file_get_bytes(mapped)
                         : seeded_data(workload, reader);
-    const int64_t item =
-        reader->format == MR_FORMAT_BITS
-            ? 1
-            : ((const IrChannel *)reader->outputs->pdata[0])->width * (int64_t)sizeof(MrScalar);
+    const int64_t item = reader->format == MR_FORMAT_BITS
+                             ? 1
+                             : ((const IrChannel *)reader->outputs->pdata[0])->item.width *
+                                   (int64_t)sizeof(MrScalar);
     const int64_t length = (int64_t)g_bytes_get_size(bytes) / item * item;
     const int64_t wanted =
         item * (reader->startup + workload->iterations * reader->repetitions + SPARE_SCALARS);
