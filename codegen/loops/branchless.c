@@ -1,7 +1,6 @@
 /* A branch on stream data is hard to predict, and a C compiler cannot know that. */
 #include "codegen/loops/loops.h"
 #include "ir/analysis/dependence.h"
-#include "ir/code/operation.h"
 #include "ir/code/walk.h"
 
 enum { LARGEST_ARM = 12 }; /* nodes */

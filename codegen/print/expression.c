@@ -1,6 +1,5 @@
 /* Expressions. A boolean that varies is a mask of all ones or all zeros; a shared one is 1 or 0. */
 #include "codegen/print/printer.h"
-#include "ir/code/operation.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -98,9 +97,7 @@ void printer_access(Printer *printer, const IrVariable *variable, const IrExpres
 }
 
 static void print_check(Printer *printer, const IrExpression *check) {
-    const char *name = check->operation == IR_CHECK_BELOW   ? "below"
-                       : check->operation == IR_CHECK_EQUAL ? "equal"
-                                                            : "divisor";
+    const char *name = ir_operation_spelling(check->operation);
     if (printer->dialect == DIALECT_FIRING) {
         g_string_append_printf(printer->text, "mr_check_%s(firing, %s", name,
                                printer_site(printer, check->site));
@@ -153,13 +150,24 @@ static Binding binding_of(const IrExpression *expression) {
         return expression->value.i < 0 ? PRODUCT : TIGHT;
     if (operation == IR_SELECT)
         return LOOSE;
-    if (operation < IR_TO_INT || operation >= IR_SIN || function_for(expression))
+    if (operation == IR_LOAD || function_for(expression))
         return TIGHT;
-    if (operation == IR_NEGATE || (operation == IR_TO_INT && expression->varying))
-        return PRODUCT;
-    if (operation < IR_ADD)
-        return TIGHT;
-    return operation <= IR_SUBTRACT ? SUM : operation <= IR_REMAINDER ? PRODUCT : LOOSE;
+    switch (ir_operation_class(operation)) {
+    case IR_CLASS_VALUE:
+    case IR_CLASS_CHECK:
+    case IR_CLASS_LANES:
+    case IR_CLASS_FUNCTION: return TIGHT;
+    case IR_CLASS_CONVERSION:
+        return operation == IR_TO_INT && expression->varying ? PRODUCT : TIGHT;
+    case IR_CLASS_PREFIX: return operation == IR_NEGATE ? PRODUCT : TIGHT;
+    case IR_CLASS_SUM: return SUM;
+    case IR_CLASS_PRODUCT: return PRODUCT;
+    case IR_CLASS_SHIFT:
+    case IR_CLASS_BITWISE:
+    case IR_CLASS_ORDER:
+    case IR_CLASS_EQUALITY: break;
+    }
+    return LOOSE;
 }
 
 static void print_infix(Printer *printer, const IrExpression *expression) {
@@ -183,7 +191,6 @@ static void print_prefix(Printer *printer, const IrExpression *expression) {
     const bool lanes = expression->varying;
     switch (expression->operation) {
     case IR_TO_INT: put(printer, lanes ? "-" : "(int)"); break;
-    case IR_TO_FLOAT: put(printer, "(float)"); break;
     case IR_NOT: put(printer, lanes ? "~" : "!"); break;
     default: put(printer, ir_operation_spelling(expression->operation));
     }
@@ -197,7 +204,8 @@ static bool print_for_gang(Printer *printer, const IrExpression *expression) {
     const char *type = printer_type_name(expression->type, true);
     if (operation == IR_SELECT && expression->operands[0]->varying)
         g_string_append_printf(printer->text, "PICK(%s", type);
-    else if (operation >= IR_SIN || (operation >= IR_TO_INT && function_for(expression)))
+    else if (ir_operation_class(operation) == IR_CLASS_FUNCTION ||
+             (ir_operation_class(operation) != IR_CLASS_VALUE && function_for(expression)))
         g_string_append_printf(printer->text, "EACH_%d(%s, %s%s", expression->operands[1] ? 2 : 1,
                                type,
                                function_for(expression) ? function_for(expression)
@@ -237,17 +245,14 @@ static void print_bare(Printer *printer, const IrExpression *expression) {
         print(printer, operands[2], expression->varying, SUM);
     } else if (ir_is_check(operation)) {
         print_check(printer, expression);
-    } else if (operation == IR_CONFINE || operation == IR_ANY ||
-               (operation == IR_TO_FLOAT && expression->varying)) {
-        print_call(printer,
-                   operation == IR_CONFINE ? "confine"
-                   : operation == IR_ANY   ? "any_lane"
-                                           : "TO_FLOATS",
-                   "", expression);
+    } else if (ir_operation_class(operation) == IR_CLASS_LANES) {
+        print_call(printer, ir_operation_spelling(operation), "", expression);
+    } else if (operation == IR_TO_FLOAT && expression->varying) {
+        print_call(printer, "TO_FLOATS", "", expression);
     } else if (function_for(expression)) {
         print_call(printer, function_for(expression), expression->varying ? "_lanes" : "",
                    expression);
-    } else if (operation >= IR_SIN) {
+    } else if (ir_operation_class(operation) == IR_CLASS_FUNCTION) {
         print_call(printer, operation == IR_ABS ? "fabs" : ir_operation_spelling(operation),
                    printer->dialect == DIALECT_OPENCL ? "" : "f", expression);
     } else if (operands[1]) {

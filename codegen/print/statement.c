@@ -98,7 +98,8 @@ static void print_compound(Printer *printer, const IrStatement *statement) {
         g_string_append_printf(printer->text, "for (int %s = ", counter);
         printer_expression(printer, statement->index, false);
         g_string_append_printf(printer->text, "; %s < (", counter);
-        const bool is_simple = statement->value->operation <= IR_LOAD;
+        const bool is_simple =
+            ir_is_literal(statement->value) || statement->value->operation == IR_LOAD;
         g_string_truncate(printer->text, printer->text->len - is_simple);
         printer_expression(printer, statement->value, false);
         g_string_append_printf(printer->text, "%s; %s++)", is_simple ? "" : ")", counter);

@@ -1,6 +1,5 @@
 /* The functions that every program has. */
 #include "frontend/lower/lower.h"
-#include "ir/code/operation.h"
 
 #include <string.h>
 
@@ -120,17 +119,19 @@ Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax) {
         {"float3", call_vector},
         {"float4", call_vector},
     };
-    for (IrOperation operation = IR_SIN; operation < IR_OPERATION_COUNT; operation++)
-        if (strcmp(syntax->name, ir_operation_spelling(operation)) == 0)
-            return call_mathematics(lowering, syntax, operation, operation >= IR_ATAN2 ? 2 : 1,
-                                    false);
+    for (IrOperation operation = 0; operation < IR_OPERATION_COUNT; operation++)
+        if (ir_operation_class(operation) == IR_CLASS_FUNCTION &&
+            strcmp(syntax->name, ir_operation_spelling(operation)) == 0)
+            return call_mathematics(lowering, syntax, operation,
+                                    ir_operation_info(operation)->arity, false);
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         if (strcmp(syntax->name, functions[i].name) == 0)
             return functions[i].lower(lowering, syntax);
 
     Spelling spelling = {.typed = syntax->name};
-    for (IrOperation operation = IR_SIN; operation < IR_OPERATION_COUNT; operation++)
-        spelling_offer(&spelling, ir_operation_spelling(operation));
+    for (IrOperation operation = 0; operation < IR_OPERATION_COUNT; operation++)
+        if (ir_operation_class(operation) == IR_CLASS_FUNCTION)
+            spelling_offer(&spelling, ir_operation_spelling(operation));
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         spelling_offer(&spelling, functions[i].name);
     spelling_offer_keys(lowering, &spelling, lowering->context.helpers);

@@ -1,6 +1,5 @@
 /* Complex arithmetic, written out in floats. */
 #include "frontend/lower/lower.h"
-#include "ir/code/operation.h"
 
 /* Both parts are cheap to use more than once. */
 typedef struct {

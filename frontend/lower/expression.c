@@ -1,6 +1,5 @@
 /* Expressions. Side effects become statements, in left-to-right order. */
 #include "frontend/lower/lower.h"
-#include "ir/code/operation.h"
 
 #include <string.h>
 
@@ -55,7 +54,7 @@ Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation op
     if (left.type->is_vector || right.type->is_vector)
         return vector_arithmetic(lowering, location, operation, left, right);
     TypeKind kind = MAX(left.type->kind, right.type->kind);
-    const bool whole_only = operation >= IR_REMAINDER && operation <= IR_XOR;
+    const bool whole_only = !ir_operation_takes(operation, IR_FLOAT);
     if (!type_is_number(left.type) || !type_is_number(right.type) ||
         (whole_only && kind > TYPE_INT))
         return operand_error(lowering, location, "'%s' does not apply to %s and %s",
@@ -63,7 +62,7 @@ Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation op
                              type_describe(lowering, right.type));
     if (kind == TYPE_COMPLEX)
         return complex_arithmetic(lowering, location, operation, left, right);
-    if (kind != TYPE_BOOLEAN || (operation != IR_AND && operation != IR_OR && operation != IR_XOR))
+    if (kind != TYPE_BOOLEAN || !ir_operation_takes(operation, IR_BOOL))
         kind = MAX(kind, TYPE_INT);
     const IrExpression *second = operand_as(lowering, location, right, kind);
     if (kind == TYPE_INT && (operation == IR_DIVIDE || operation == IR_REMAINDER))

@@ -1,6 +1,5 @@
 /* float2, float3 and float4, whose arithmetic goes element by element. */
 #include "frontend/lower/lower.h"
-#include "ir/code/operation.h"
 
 static Operand element_of(Operand operand, guint index) {
     return operand.type->is_vector ? operand_member(operand, operand.type->members->pdata[index])
@@ -12,8 +11,9 @@ Operand vector_arithmetic(Lowering *lowering, MrLocation location, IrOperation o
     Arena *arena = lowering->arena;
     const Type *type = left.type->is_vector ? left.type : right.type;
     const Type *other = left.type->is_vector ? right.type : left.type;
-    const bool compares = operation == IR_EQUAL || operation == IR_NOT_EQUAL;
-    if ((other != type && !type_is_scalar(other)) || (!compares && operation > IR_DIVIDE))
+    const bool compares = ir_operation_class(operation) == IR_CLASS_EQUALITY;
+    const bool computes = ir_is_arithmetic(operation) && ir_operation_takes(operation, IR_FLOAT);
+    if ((other != type && !type_is_scalar(other)) || (!compares && !computes))
         return operand_error(lowering, location, "'%s' does not apply to %s and %s",
                              ir_operation_spelling(operation), type_describe(lowering, left.type),
                              type_describe(lowering, right.type));

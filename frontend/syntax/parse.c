@@ -3,7 +3,6 @@
 #include "frontend/syntax/parser.h"
 /* After the parser's header, whose types it uses. */
 #include "frontend/syntax/scanner.h"
-#include "ir/code/operation.h"
 
 #include <string.h>
 

@@ -7,15 +7,12 @@
 #define IR_CODE_CODE_H
 
 #include "common/fault.h"
-#include "common/scalar.h"
+#include "ir/code/operation.h"
 #include "support/arena.h"
 
 #include <stdbool.h>
 
 enum { IR_LONGEST_ARRAY = 1 << 26, IR_DEEPEST_RECURSION = 1000, IR_UNKNOWN_LENGTH = -1 };
-
-/* An array of IR_WORD holds scalars of any type; each access names one. */
-typedef enum { IR_BOOL, IR_INT, IR_FLOAT, IR_WORD } IrType;
 
 typedef enum {
     IR_LOCAL,
@@ -43,63 +40,6 @@ typedef struct {
     int32_t slot; /* in the evaluator's frame; for a specialised field, its offset in the state */
     const MrScalar *values; /* a table's contents, or a specialised field's first value */
 } IrVariable;
-
-typedef enum {
-    IR_LITERAL,
-    IR_LOAD,   /* variable[operand], or the scalar variable */
-    IR_PEEK,   /* relative to the head of the input tape */
-    IR_SELECT, /* evaluates only the arm that it picks */
-    /* Checks give their first operand or fault. A third operand masks the lanes that may. */
-    IR_CHECK_BELOW,
-    IR_CHECK_EQUAL,
-    IR_CHECK_DIVISOR,
-    IR_CONFINE, /* an index made safe: itself if below the second operand, otherwise 0 */
-    IR_ANY,     /* whether any lane is true */
-    IR_TO_INT,
-    IR_TO_FLOAT,
-    IR_NEGATE,
-    IR_NOT,
-    IR_COMPLEMENT,
-    IR_ADD,
-    IR_SUBTRACT,
-    IR_MULTIPLY,
-    IR_DIVIDE,
-    IR_REMAINDER,
-    IR_SHIFT_LEFT,
-    IR_SHIFT_RIGHT,
-    IR_AND,
-    IR_OR,
-    IR_XOR,
-    IR_LESS,
-    IR_LESS_EQUAL,
-    IR_GREATER,
-    IR_GREATER_EQUAL,
-    IR_EQUAL,
-    IR_NOT_EQUAL,
-    IR_SIN,
-    IR_COS,
-    IR_TAN,
-    IR_ASIN,
-    IR_ACOS,
-    IR_ATAN,
-    IR_SINH,
-    IR_COSH,
-    IR_TANH,
-    IR_EXP,
-    IR_LOG,
-    IR_LOG10,
-    IR_SQRT,
-    IR_ABS,
-    IR_FLOOR,
-    IR_CEIL,
-    IR_ROUND,
-    IR_RINT,
-    IR_ATAN2,
-    IR_POW,
-    IR_MINIMUM,
-    IR_MAXIMUM,
-    IR_OPERATION_COUNT,
-} IrOperation;
 
 enum { IR_MAX_OPERANDS = 3 };
 
@@ -225,14 +165,6 @@ static inline bool ir_is_literal(const IrExpression *expression) {
 static inline bool ir_is_int(const IrExpression *expression, int32_t value) {
     return ir_is_literal(expression) && expression->type != IR_FLOAT &&
            expression->value.i == value;
-}
-
-static inline bool ir_is_check(IrOperation operation) {
-    return operation >= IR_CHECK_BELOW && operation <= IR_CHECK_DIVISOR;
-}
-
-static inline bool ir_is_comparison(IrOperation operation) {
-    return operation >= IR_LESS && operation <= IR_NOT_EQUAL;
 }
 
 IrStatement *ir_append(Arena *arena, IrBlock *block, IrStatement statement);

@@ -1,7 +1,5 @@
 #include "ir/code/evaluator.h"
 
-#include "ir/code/operation.h"
-
 #include <string.h>
 
 enum { STEPS_OF_A_PRINT = 100, SCALARS_IN_A_STEP = 8 };

@@ -1,6 +1,5 @@
 /* Constructors of expressions, which fold as they build. */
 #include "ir/code/code.h"
-#include "ir/code/operation.h"
 
 const IrExpression *ir_literal(Arena *arena, IrType type, MrScalar value) {
     return ARENA_COPY(arena, IrExpression, .operation = IR_LITERAL, .type = type, .value = value);

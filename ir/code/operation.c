@@ -1,5 +1,81 @@
 #include "ir/code/operation.h"
 
+#include <glib.h>
+
+enum {
+    BOOLS = 1U << IR_BOOL,
+    INTS = 1U << IR_INT,
+    FLOATS = 1U << IR_FLOAT,
+    NUMBERS = INTS | FLOATS,
+    ANY = BOOLS | NUMBERS,
+};
+
+static const IrOperationInfo operations[IR_OPERATION_COUNT] = {
+    [IR_LITERAL] = {"literal", IR_CLASS_VALUE, 0, ANY, IR_COST_FREE},
+    [IR_LOAD] = {"load", IR_CLASS_VALUE, 0, ANY, IR_COST_FREE},
+    [IR_PEEK] = {"peek", IR_CLASS_VALUE, 1, INTS, IR_COST_SIMPLE},
+    [IR_SELECT] = {"select", IR_CLASS_VALUE, 3, ANY, IR_COST_SIMPLE},
+    [IR_CHECK_BELOW] = {"below", IR_CLASS_CHECK, 2, INTS, IR_COST_SIMPLE},
+    [IR_CHECK_EQUAL] = {"equal", IR_CLASS_CHECK, 2, INTS, IR_COST_SIMPLE},
+    [IR_CHECK_DIVISOR] = {"divisor", IR_CLASS_CHECK, 1, INTS, IR_COST_SIMPLE},
+    [IR_CONFINE] = {"confine", IR_CLASS_LANES, 2, INTS, IR_COST_SIMPLE},
+    [IR_ANY] = {"any_lane", IR_CLASS_LANES, 1, BOOLS, IR_COST_SIMPLE},
+    [IR_TO_INT] = {"(int)", IR_CLASS_CONVERSION, 1, BOOLS | FLOATS, IR_COST_SIMPLE},
+    [IR_TO_FLOAT] = {"(float)", IR_CLASS_CONVERSION, 1, INTS, IR_COST_SIMPLE},
+    [IR_NEGATE] = {"-", IR_CLASS_PREFIX, 1, NUMBERS, IR_COST_SIMPLE},
+    [IR_NOT] = {"!", IR_CLASS_PREFIX, 1, BOOLS, IR_COST_SIMPLE},
+    [IR_COMPLEMENT] = {"~", IR_CLASS_PREFIX, 1, INTS, IR_COST_SIMPLE},
+    [IR_ADD] = {"+", IR_CLASS_SUM, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_SUBTRACT] = {"-", IR_CLASS_SUM, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_MULTIPLY] = {"*", IR_CLASS_PRODUCT, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_DIVIDE] = {"/", IR_CLASS_PRODUCT, 2, NUMBERS, IR_COST_DIVISION},
+    [IR_REMAINDER] = {"%", IR_CLASS_PRODUCT, 2, INTS, IR_COST_DIVISION},
+    [IR_SHIFT_LEFT] = {"<<", IR_CLASS_SHIFT, 2, INTS, IR_COST_SIMPLE},
+    [IR_SHIFT_RIGHT] = {">>", IR_CLASS_SHIFT, 2, INTS, IR_COST_SIMPLE},
+    [IR_AND] = {"&", IR_CLASS_BITWISE, 2, BOOLS | INTS, IR_COST_SIMPLE},
+    [IR_OR] = {"|", IR_CLASS_BITWISE, 2, BOOLS | INTS, IR_COST_SIMPLE},
+    [IR_XOR] = {"^", IR_CLASS_BITWISE, 2, BOOLS | INTS, IR_COST_SIMPLE},
+    [IR_LESS] = {"<", IR_CLASS_ORDER, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_LESS_EQUAL] = {"<=", IR_CLASS_ORDER, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_GREATER] = {">", IR_CLASS_ORDER, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_GREATER_EQUAL] = {">=", IR_CLASS_ORDER, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_EQUAL] = {"==", IR_CLASS_EQUALITY, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_NOT_EQUAL] = {"!=", IR_CLASS_EQUALITY, 2, NUMBERS, IR_COST_SIMPLE},
+    [IR_SIN] = {"sin", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SINE},
+    [IR_COS] = {"cos", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SINE},
+    [IR_TAN] = {"tan", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SINE},
+    [IR_ASIN] = {"asin", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_ARCTANGENT},
+    [IR_ACOS] = {"acos", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_ARCTANGENT},
+    [IR_ATAN] = {"atan", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_ARCTANGENT},
+    [IR_SINH] = {"sinh", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_COSH] = {"cosh", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_TANH] = {"tanh", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_EXP] = {"exp", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_LOG] = {"log", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_LOG10] = {"log10", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_SQRT] = {"sqrt", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_DIVISION},
+    [IR_ABS] = {"abs", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SIMPLE},
+    [IR_FLOOR] = {"floor", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SIMPLE},
+    [IR_CEIL] = {"ceil", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SIMPLE},
+    [IR_ROUND] = {"round", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SIMPLE},
+    [IR_RINT] = {"rint", IR_CLASS_FUNCTION, 1, FLOATS, IR_COST_SIMPLE},
+    [IR_ATAN2] = {"atan2", IR_CLASS_FUNCTION, 2, FLOATS, IR_COST_ARCTANGENT},
+    [IR_POW] = {"pow", IR_CLASS_FUNCTION, 2, FLOATS, IR_COST_EXPONENTIAL},
+    [IR_MINIMUM] = {"min", IR_CLASS_FUNCTION, 2, FLOATS, IR_COST_SIMPLE},
+    [IR_MAXIMUM] = {"max", IR_CLASS_FUNCTION, 2, FLOATS, IR_COST_SIMPLE},
+};
+
+const IrOperationInfo *ir_operation_info(IrOperation operation) {
+    return &operations[operation];
+}
+
+int ir_operation_cost(IrOperation operation) {
+    static const int instructions[] = {
+        [IR_COST_FREE] = 0,  [IR_COST_SIMPLE] = 1,      [IR_COST_DIVISION] = 8,
+        [IR_COST_SINE] = 40, [IR_COST_ARCTANGENT] = 40, [IR_COST_EXPONENTIAL] = 40};
+    return instructions[operations[operation].cost];
+}
+
 static int32_t apply_to_ints(IrOperation operation, int32_t a, int32_t b) {
     switch (operation) {
     case IR_TO_INT: return a;
@@ -86,61 +162,4 @@ bool ir_operation_passes(IrOperation check, int32_t value, int32_t bound) {
     if (check == IR_CHECK_DIVISOR)
         return value != 0;
     return check == IR_CHECK_EQUAL ? value == bound : (uint32_t)value < (uint32_t)bound;
-}
-
-const char *ir_operation_spelling(IrOperation operation) {
-    static const char *const spellings[IR_OPERATION_COUNT] = {
-        [IR_NEGATE] = "-",
-        [IR_NOT] = "!",
-        [IR_COMPLEMENT] = "~",
-        [IR_ADD] = "+",
-        [IR_SUBTRACT] = "-",
-        [IR_MULTIPLY] = "*",
-        [IR_DIVIDE] = "/",
-        [IR_REMAINDER] = "%",
-        [IR_SHIFT_LEFT] = "<<",
-        [IR_SHIFT_RIGHT] = ">>",
-        [IR_AND] = "&",
-        [IR_OR] = "|",
-        [IR_XOR] = "^",
-        [IR_LESS] = "<",
-        [IR_LESS_EQUAL] = "<=",
-        [IR_GREATER] = ">",
-        [IR_GREATER_EQUAL] = ">=",
-        [IR_EQUAL] = "==",
-        [IR_NOT_EQUAL] = "!=",
-        [IR_SIN] = "sin",
-        [IR_COS] = "cos",
-        [IR_TAN] = "tan",
-        [IR_ASIN] = "asin",
-        [IR_ACOS] = "acos",
-        [IR_ATAN] = "atan",
-        [IR_SINH] = "sinh",
-        [IR_COSH] = "cosh",
-        [IR_TANH] = "tanh",
-        [IR_EXP] = "exp",
-        [IR_LOG] = "log",
-        [IR_LOG10] = "log10",
-        [IR_SQRT] = "sqrt",
-        [IR_ABS] = "abs",
-        [IR_FLOOR] = "floor",
-        [IR_CEIL] = "ceil",
-        [IR_ROUND] = "round",
-        [IR_RINT] = "rint",
-        [IR_ATAN2] = "atan2",
-        [IR_POW] = "pow",
-        [IR_MINIMUM] = "min",
-        [IR_MAXIMUM] = "max",
-    };
-    return spellings[operation];
-}
-
-int ir_operation_cost(IrOperation operation) {
-    if (operation == IR_LITERAL || operation == IR_LOAD)
-        return 0;
-    if (operation == IR_DIVIDE || operation == IR_REMAINDER || operation == IR_SQRT)
-        return 8;
-    const bool transcendental = (operation >= IR_SIN && operation <= IR_LOG10) ||
-                                operation == IR_ATAN2 || operation == IR_POW;
-    return transcendental ? 40 : 1;
 }

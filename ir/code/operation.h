@@ -1,19 +1,145 @@
-/* What each arithmetic operation computes. */
+/* The types of scalars, and the operations on them.
+ *
+ * One table in operation.c has a row for each operation: how it is spelt, what it takes, and what
+ * it costs. Passes ask the table, so the order of IrOperation means nothing. A new operation is a
+ * new row and a case in ir_operation_apply. */
 #ifndef IR_CODE_OPERATION_H
 #define IR_CODE_OPERATION_H
 
-#include "ir/code/code.h"
+#include "common/scalar.h"
 
-/* Applies an operation from IR_TO_INT onwards to operands of the given type. A divisor is not 0. */
+#include <stdbool.h>
+
+/* An array of IR_WORD holds scalars of any type; each access names one. */
+typedef enum { IR_BOOL, IR_INT, IR_FLOAT, IR_WORD } IrType;
+
+typedef enum {
+    IR_LITERAL,
+    IR_LOAD,   /* variable[operand], or the scalar variable */
+    IR_PEEK,   /* relative to the head of the input tape */
+    IR_SELECT, /* evaluates only the arm that it picks */
+    /* Checks give their first operand or fault. A third operand masks the lanes that may. */
+    IR_CHECK_BELOW,
+    IR_CHECK_EQUAL,
+    IR_CHECK_DIVISOR,
+    IR_CONFINE, /* an index made safe: itself if below the second operand, otherwise 0 */
+    IR_ANY,     /* whether any lane is true */
+    IR_TO_INT,
+    IR_TO_FLOAT,
+    IR_NEGATE,
+    IR_NOT,
+    IR_COMPLEMENT,
+    IR_ADD,
+    IR_SUBTRACT,
+    IR_MULTIPLY,
+    IR_DIVIDE,
+    IR_REMAINDER,
+    IR_SHIFT_LEFT,
+    IR_SHIFT_RIGHT,
+    IR_AND,
+    IR_OR,
+    IR_XOR,
+    IR_LESS,
+    IR_LESS_EQUAL,
+    IR_GREATER,
+    IR_GREATER_EQUAL,
+    IR_EQUAL,
+    IR_NOT_EQUAL,
+    IR_SIN,
+    IR_COS,
+    IR_TAN,
+    IR_ASIN,
+    IR_ACOS,
+    IR_ATAN,
+    IR_SINH,
+    IR_COSH,
+    IR_TANH,
+    IR_EXP,
+    IR_LOG,
+    IR_LOG10,
+    IR_SQRT,
+    IR_ABS,
+    IR_FLOOR,
+    IR_CEIL,
+    IR_ROUND,
+    IR_RINT,
+    IR_ATAN2,
+    IR_POW,
+    IR_MINIMUM,
+    IR_MAXIMUM,
+    IR_OPERATION_COUNT,
+} IrOperation;
+
+typedef enum {
+    IR_CLASS_VALUE,      /* literals, loads, peeks and selections, which compute nothing */
+    IR_CLASS_CHECK,      /* gives its operand or faults */
+    IR_CLASS_LANES,      /* what vector code needs to run under a mask */
+    IR_CLASS_CONVERSION, /* from one type to another */
+    IR_CLASS_PREFIX,     /* an operator with one operand */
+    IR_CLASS_SUM,        /* + and - */
+    IR_CLASS_PRODUCT,    /* *, / and % */
+    IR_CLASS_SHIFT,
+    IR_CLASS_BITWISE,
+    IR_CLASS_ORDER,    /* <, <=, > and >= */
+    IR_CLASS_EQUALITY, /* == and != */
+    IR_CLASS_FUNCTION, /* a mathematical function, which programs call by its spelling */
+} IrOperationClass;
+
+/* Operations that the cost model prices alike. */
+typedef enum {
+    IR_COST_FREE,
+    IR_COST_SIMPLE,
+    IR_COST_DIVISION,
+    IR_COST_SINE,
+    IR_COST_ARCTANGENT,
+    IR_COST_EXPONENTIAL,
+} IrCostClass;
+
+typedef struct {
+    const char *spelling; /* its sign or name, as StreamIt has it where it has one */
+    IrOperationClass class;
+    int arity;      /* operands, not counting a check's mask or a load's index */
+    unsigned types; /* bit (1 << type) for each type that its operands may have */
+    IrCostClass cost;
+} IrOperationInfo;
+
+const IrOperationInfo *ir_operation_info(IrOperation operation);
+
+static inline const char *ir_operation_spelling(IrOperation operation) {
+    return ir_operation_info(operation)->spelling;
+}
+
+static inline IrOperationClass ir_operation_class(IrOperation operation) {
+    return ir_operation_info(operation)->class;
+}
+
+static inline bool ir_operation_takes(IrOperation operation, IrType type) {
+    return ir_operation_info(operation)->types & 1U << type;
+}
+
+static inline bool ir_is_check(IrOperation operation) {
+    return ir_operation_class(operation) == IR_CLASS_CHECK;
+}
+
+static inline bool ir_is_comparison(IrOperation operation) {
+    const IrOperationClass class = ir_operation_class(operation);
+    return class == IR_CLASS_ORDER || class == IR_CLASS_EQUALITY;
+}
+
+/* Whether it is +, -, *, / or %. */
+static inline bool ir_is_arithmetic(IrOperation operation) {
+    const IrOperationClass class = ir_operation_class(operation);
+    return class == IR_CLASS_SUM || class == IR_CLASS_PRODUCT;
+}
+
+/* Roughly how many simple instructions it takes. */
+int ir_operation_cost(IrOperation operation);
+
+/* Computes a conversion, an operator or a function on operands of the given type. An integer
+ * divisor is not 0. */
 MrScalar ir_operation_apply(IrOperation operation, IrType type, MrScalar a, MrScalar b);
 
 /* Whether a check lets this value through. */
 bool ir_operation_passes(IrOperation check, int32_t value, int32_t bound);
-
-/* An operator's sign, or a function's name, as StreamIt spells it. */
-const char *ir_operation_spelling(IrOperation operation);
-
-/* Roughly how many simple instructions it takes. */
-int ir_operation_cost(IrOperation operation);
 
 #endif

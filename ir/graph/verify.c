@@ -21,20 +21,7 @@ static bool operands_agree(const IrExpression *expression) {
     const IrType type = operands[0]->type;
     if (operation == IR_SELECT)
         return type == IR_BOOL && operands[1]->type == operands[2]->type;
-    if (operands[1] && operands[1]->type != type)
-        return false;
-    if (operation == IR_NOT || operation == IR_ANY)
-        return type == IR_BOOL;
-    if (operation >= IR_SIN)
-        return type == IR_FLOAT;
-    if (operation == IR_TO_INT)
-        return type != IR_INT;
-    if (operation >= IR_AND && operation <= IR_XOR)
-        return type != IR_FLOAT;
-    const bool takes_float = operation == IR_NEGATE ||
-                             (operation >= IR_ADD && operation <= IR_DIVIDE) ||
-                             ir_is_comparison(operation);
-    return type == IR_INT || (type == IR_FLOAT && takes_float);
+    return (!operands[1] || operands[1]->type == type) && ir_operation_takes(operation, type);
 }
 
 static const char *verify_expression(const IrExpression *expression, GHashTable *scope) {

@@ -1,7 +1,5 @@
 #include "ir/interpret/operation_counts.h"
 
-#include "ir/code/operation.h"
-
 enum {
     CONSTANT_DIVISION = 4, /* a multiplication and shifts */
     CHECK = 3,             /* a test, a flag and a harmless value */
@@ -16,16 +14,15 @@ static bool fuses(const IrExpression *sum) {
 }
 
 static IrWorkKind kind_of(const IrExpression *expression) {
-    const IrOperation operation = expression->operation;
     const bool on_floats = expression->operands[0]->type == IR_FLOAT;
-    if (operation == IR_DIVIDE || operation == IR_REMAINDER || operation == IR_SQRT)
-        return on_floats ? IR_WORK_DIVISION : IR_WORK_INTEGER_DIVISION;
-    if (operation >= IR_SIN && operation <= IR_TAN)
-        return IR_WORK_SINE;
-    if ((operation >= IR_ASIN && operation <= IR_ATAN) || operation == IR_ATAN2)
-        return IR_WORK_ARCTANGENT;
-    if ((operation >= IR_SINH && operation <= IR_LOG10) || operation == IR_POW)
-        return IR_WORK_EXPONENTIAL;
+    switch (ir_operation_info(expression->operation)->cost) {
+    case IR_COST_DIVISION: return on_floats ? IR_WORK_DIVISION : IR_WORK_INTEGER_DIVISION;
+    case IR_COST_SINE: return IR_WORK_SINE;
+    case IR_COST_ARCTANGENT: return IR_WORK_ARCTANGENT;
+    case IR_COST_EXPONENTIAL: return IR_WORK_EXPONENTIAL;
+    case IR_COST_FREE:
+    case IR_COST_SIMPLE: break;
+    }
     return fuses(expression) ? IR_WORK_FUSED : on_floats ? IR_WORK_FLOAT : IR_WORK_INTEGER;
 }
 

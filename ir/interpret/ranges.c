@@ -1,6 +1,5 @@
 #include "ir/interpret/ranges.h"
 
-#include "ir/code/operation.h"
 #include "ir/code/walk.h"
 #include "ir/interpret/interval.h"
 #include "ir/interpret/operation_counts.h"
@@ -168,7 +167,7 @@ static Value compute(IrRanges *trace, const IrExpression *expression, Value a, V
         const IrInterval range = ir_interval_apply(operation, a.range, b.range);
         if (ir_interval_within(range, INT32_MIN, INT32_MAX))
             result.range = range;
-        if (operation == IR_NEGATE || (operation >= IR_ADD && operation <= IR_REMAINDER))
+        if (operation == IR_NEGATE || ir_is_arithmetic(operation))
             mark(trace, expression,
                  ir_interval_within(ir_interval_join(range, ir_interval_join(a.range, b.range)),
                                     -EXACT_LIMIT, EXACT_LIMIT));

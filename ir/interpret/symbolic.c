@@ -1,6 +1,5 @@
 #include "ir/interpret/symbolic.h"
 
-#include "ir/code/operation.h"
 #include "ir/code/walk.h"
 
 #include <math.h>

@@ -1,7 +1,5 @@
 #include "ir/interpret/value_graph.h"
 
-#include "ir/code/operation.h"
-
 #include <string.h>
 
 typedef struct {

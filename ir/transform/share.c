@@ -94,7 +94,8 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
         g_string_append_printf(key, "%p:%d:%d;", (const void *)expression->site->location.text,
                                expression->site->location.column, expression->site->kind);
     is_data &= operation != IR_LOAD && !ir_is_check(operation) && !expression->exact;
-    const bool needs_second = operation >= IR_DIVIDE && operation <= IR_SHIFT_RIGHT;
+    const bool needs_second = operation == IR_DIVIDE || operation == IR_REMAINDER ||
+                              ir_operation_class(operation) == IR_CLASS_SHIFT;
     for (int i = 0; i < IR_MAX_OPERANDS; i++)
         outline_expression(outliner, expression->operands[i], is_data && !(i == 1 && needs_second));
 }

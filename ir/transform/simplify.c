@@ -99,8 +99,8 @@ static bool simplify_counted(Simplifier *simplifier, const IrStatement *loop,
     IrRewriter *rewriter = &simplifier->rewriter;
     Arena *arena = rewriter->arena;
     const IrStatement *last = loop->body.last;
-    if (!last || last->kind != IR_ASSIGN || condition->operation < IR_LESS ||
-        condition->operation > IR_GREATER_EQUAL)
+    if (!last || last->kind != IR_ASSIGN ||
+        ir_operation_class(condition->operation) != IR_CLASS_ORDER)
         return false;
     const IrVariable *variable = last->variable;
     const IrExpression *start = g_hash_table_lookup(before, variable);

@@ -1,5 +1,4 @@
 /* Scalar arithmetic, and the folding and ranges that must agree with it. */
-#include "ir/code/operation.h"
 #include "ir/code/walk.h"
 #include "ir/graph/verify.h"
 #include "ir/interpret/interval.h"
@@ -46,10 +45,14 @@ static void check_ranges(IrOperation operation, size_t first, size_t second) {
 }
 
 START_TEST(ranges_hold_every_result) {
-    for (IrOperation operation = IR_ADD; operation <= IR_NOT_EQUAL; operation++)
+    for (IrOperation operation = 0; operation < IR_OPERATION_COUNT; operation++) {
+        if (ir_operation_info(operation)->arity != 2 || !ir_operation_takes(operation, IR_INT) ||
+            ir_is_check(operation) || operation == IR_CONFINE)
+            continue;
         for (size_t first = 0; first + 2 < G_N_ELEMENTS(edges); first++)
             for (size_t second = 0; second + 1 < G_N_ELEMENTS(edges); second++)
                 check_ranges(operation, first, second);
+    }
 }
 END_TEST
 
