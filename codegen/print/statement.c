@@ -223,6 +223,7 @@ void printer_block(Printer *printer, IrBlock block) {
         case IR_RANDOM:
         case IR_NATIVE:
         case IR_SEND: print_external(printer, statement); break;
+        case IR_INTRINSIC:
         case IR_BUILD: g_assert_not_reached();
         }
     }

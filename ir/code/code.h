@@ -78,6 +78,7 @@ typedef enum {
     IR_WHILE,
     IR_FOR, /* variable runs from `index` up to, but not including, `value` */
     IR_CALL,
+    IR_INTRINSIC, /* the IrIntrinsic `number`, with arguments; see intrinsic.h */
     IR_PUSH,
     IR_POP,
     IR_PRINT, /* `value`, in the IrPrinting that `number` names; or else `text` */

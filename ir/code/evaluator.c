@@ -226,6 +226,7 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
         case IR_SEND: send(evaluator, statement); break;
         case IR_PRINT: print(evaluator, statement); break;
         case IR_BUILD: evaluator->build(evaluator, statement); break;
+        case IR_INTRINSIC: g_assert_not_reached(); /* only kernels have them */
         }
     }
 }

@@ -1,5 +1,7 @@
 #include "ir/graph/verify.h"
 
+#include "ir/code/intrinsic.h"
+
 #include <stdlib.h>
 
 static const char *verify_access(const IrVariable *variable, const IrExpression *index, IrType type,
@@ -62,6 +64,9 @@ static const char *verify_statement(const IrStatement *statement, GHashTable *sc
     case IR_NATIVE:
     case IR_SEND:
     case IR_CALL:
+    case IR_INTRINSIC:
+        if (statement->kind == IR_INTRINSIC && !ir_intrinsic_accepts(statement))
+            return "an intrinsic has the wrong arguments";
         for (int i = 0; i < statement->argument_count; i++) {
             const IrArgument argument = statement->arguments[i];
             const char *problem =

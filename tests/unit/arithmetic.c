@@ -1,4 +1,5 @@
 /* Scalar arithmetic, and the folding and ranges that must agree with it. */
+#include "ir/code/intrinsic.h"
 #include "ir/code/walk.h"
 #include "ir/graph/verify.h"
 #include "ir/interpret/interval.h"
@@ -90,6 +91,29 @@ START_TEST(the_verifier_finds_faults) {
 }
 END_TEST
 
+START_TEST(the_verifier_checks_intrinsics) {
+    g_autoptr(Arena) arena = arena_new();
+    const IrArgument zero = {.value = ir_int(arena, 0)};
+    const IrArgument slots = {ir_array(arena, "slots", IR_WORD, IR_REFERENCE, 1), zero.value};
+    const IrArgument table = {ir_table(arena, "table", IR_WORD, NULL, 0), zero.value};
+    const struct {
+        IrArgument arguments[3];
+        int count;
+        bool is_right;
+    } calls[] = {{{slots, table}, 2, true},
+                 {{table, slots}, 2, false},
+                 {{slots, zero}, 2, false},
+                 {{slots}, 1, false},
+                 {{slots, slots, zero}, 3, false}};
+    for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
+        IrBlock block = {0};
+        ir_intrinsic(arena, &block, IR_LEARN_FAULT, calls[i].arguments, calls[i].count);
+        ck_assert_pstr_eq(ir_verify_block(block, NULL),
+                          calls[i].is_right ? NULL : "an intrinsic has the wrong arguments");
+    }
+}
+END_TEST
+
 TCase *arithmetic_tests(void) {
     TCase *tests = tcase_create("arithmetic");
     tcase_add_test(tests, integers_follow_java);
@@ -97,5 +121,6 @@ TCase *arithmetic_tests(void) {
     tcase_add_test(tests, ranges_hold_every_result);
     tcase_add_test(tests, folding_keeps_the_value);
     tcase_add_test(tests, the_verifier_finds_faults);
+    tcase_add_test(tests, the_verifier_checks_intrinsics);
     return tests;
 }
