@@ -1,4 +1,4 @@
-/* The types of scalars, and the operations on them.
+/* The operations on scalars.
  *
  * One table in operation.c has a row for each operation: how it is spelt, what it takes, and what
  * it costs. Passes ask the table, so the order of IrOperation means nothing. A new operation is a
@@ -6,12 +6,7 @@
 #ifndef IR_CODE_OPERATION_H
 #define IR_CODE_OPERATION_H
 
-#include "common/scalar.h"
-
-#include <stdbool.h>
-
-/* An array of IR_WORD holds scalars of any type; each access names one. */
-typedef enum { IR_BOOL, IR_INT, IR_FLOAT, IR_WORD } IrType;
+#include "ir/code/type.h"
 
 typedef enum {
     IR_LITERAL,
