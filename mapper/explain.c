@@ -37,14 +37,18 @@ static const char *explain_lanes(const Fusion *fusion, const char *cut) {
         (double)fusion_budget(&fusion->plan->model) / 1024, cut);
 }
 
-static const char *explain_shape(const Partition *partition) {
+static Reason explain_shape(const Partition *partition) {
     if (partition->shape == SHAPE_THREAD)
-        return "Its channels fit in registers, so each work-item takes a strip by itself";
+        return (Reason){"fits_registers",
+                        "Its channels fit in registers, so each work-item takes a strip by itself"};
     if (partition->group.in_scratch)
-        return "One firing does not fit on a compute unit, so its tile is in global scratch";
-    return partition->warm
-               ? "It peeks, so a group carries its windows from tile to tile"
-               : "A tile in local memory is predicted to serve it better than registers";
+        return (Reason){
+            "large_firing",
+            "One firing does not fit on a compute unit, so its tile is in global scratch"};
+    if (partition->warm)
+        return (Reason){"peeks", "It peeks, so a group carries its windows from tile to tile"};
+    return (Reason){"tile_is_better",
+                    "A tile in local memory is predicted to serve it better than registers"};
 }
 
 static const char *explain_groups(const Fusion *fusion, const char *cut) {
@@ -65,16 +69,17 @@ static const char *explain_groups(const Fusion *fusion, const char *cut) {
         "local memory%s. A compute unit holds %d group%s, bound by %s, at an estimated %d "
         "registers "
         "a work-item.",
-        explain_shape(partition), explain_stages(arena, partition, "strip"), cut, group->strips,
-        group->computers / group->strips, group->movers, group->limit,
+        explain_shape(partition).text, explain_stages(arena, partition, "strip"), cut,
+        group->strips, group->computers / group->strips, group->movers, group->limit,
         (double)mapper_local_bytes(partition) / 1024,
         (double)fusion->plan->model.local_memory_bytes / 1024, phases, group->residents,
         plural(group->residents), group->resident_limit, group->registers);
 }
 
-const char *fusion_explain(const Fusion *fusion, const char *cut) {
+Reason fusion_explain(const Fusion *fusion, const char *cut) {
     if (!mapper_is_fused(fusion->partition))
-        return "Nothing reads its output, so it does not run.";
-    return mapper_has_groups(fusion->partition) ? explain_groups(fusion, cut)
-                                                : explain_lanes(fusion, cut);
+        return (Reason){"unused", "Nothing reads its output, so it does not run."};
+    if (mapper_has_groups(fusion->partition))
+        return (Reason){explain_shape(fusion->partition).cause, explain_groups(fusion, cut)};
+    return (Reason){"stateless", explain_lanes(fusion, cut)};
 }

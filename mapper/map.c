@@ -166,9 +166,9 @@ static void map_parallel(Mapper *mapper, const Region *region) {
 
 static void map_files(const Mapper *mapper, MrNodeKind kind) {
     Partition *partition = new_partition(mapper, NULL, NULL, 0);
-    partition->reason = kind == MR_READER
-                            ? "Files are read on the host, while earlier batches compute."
-                            : "Files are written on the host, while later batches compute.";
+    partition->reason = (Reason){
+        "files", kind == MR_READER ? "Files are read on the host, while earlier batches compute."
+                                   : "Files are written on the host, while later batches compute."};
     FOR_EACH (IrNode, node, mapper->graph->nodes) {
         if (node->kind != kind)
             continue;
@@ -196,7 +196,8 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
         arena, Plan, arena_copy(arena, profile, sizeof *profile),
         apply_knobs(profile->model, &options.knobs), options, .partitions = arena_list(arena),
         .partition_of = ARENA_ARRAY(arena, const Partition *, graph->nodes->len),
-        .pays = ARENA_ARRAY(arena, bool, regions->list->len), .remarks = regions->remarks);
+        .pays = ARENA_ARRAY(arena, bool, regions->list->len),
+        .transformations = regions->transformations);
     Mapper mapper = {arena,
                      graph,
                      regions,

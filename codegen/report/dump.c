@@ -1,4 +1,5 @@
 #include "codegen/report/dump.h"
+#include "ir/linear/linear.h"
 
 #include "codegen/report/folded_graph.h"
 
@@ -78,16 +79,17 @@ static json_t *describe_partition(const Partition *partition, GHashTable *counte
     const bool is_kernel = partition->shape != SHAPE_HOST;
     json_t *entry = json_pack(
         "{si ss ss sI si sf sI si si sI}", "id", partition->id, "shape",
-        mapper_shape_name(partition->shape), "reason", partition->reason, "local_bytes",
+        mapper_shape_name(partition->shape), "reason", partition->reason.text, "local_bytes",
         (json_int_t)mapper_local_bytes(partition), "work_group_size",
         is_kernel ? mapper_group_size(partition) : 0, "predicted_ns_per_iteration",
         partition->nanoseconds, "working_set_bytes", (json_int_t)(is_kernel ? partition->bytes : 0),
         "lanes", is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0,
         "first_iteration", (json_int_t)(is_kernel ? partition->region->first_iteration : 0));
+    json_object_set_new(entry, "cause", json_string(partition->reason.cause));
     if (is_kernel) {
         json_object_update_new(entry, describe_load(partition, counted));
-        json_object_update_new(
-            entry, json_pack("{si si}", "turn", partition->turn, "queue", partition->queue));
+        json_object_update_new(entry, json_pack("{si si si}", "passes", partition->passes, "turn",
+                                                partition->turn, "queue", partition->queue));
     }
     if (mapper_has_groups(partition))
         json_object_update_new(entry, describe_group(&partition->group));
@@ -103,6 +105,38 @@ static json_t *list_overlaps(const Plan *plan) {
                             mapper_overlap_name(pairing->overlap.kind), "slowdowns",
                             pairing->overlap.slowdowns[0], pairing->overlap.slowdowns[1],
                             "separate_queues", pairing->is_used));
+    return list;
+}
+
+static json_t *describe_numbers(const Transformation *made) {
+    const IrRemoval *removal = made->first->filter->removal;
+    switch (made->kind) {
+    case TRANSFORM_HISTORY: return json_pack("{si}", "values", removal->behind);
+    case TRANSFORM_REPLAY:
+        return json_pack("{si si}", "memory", removal->memory, "block", removal->block);
+    case TRANSFORM_COMBINE:
+        return json_pack("{sI si}", "multiply_adds", (json_int_t)llrint(ir_linear_cost(made->form)),
+                         "values", made->form->rates.push);
+    case TRANSFORM_FFT: return json_pack("{si}", "points", made->points);
+    case TRANSFORM_GANG: return json_pack("{si}", "size", MR_GANG_SIZE);
+    case TRANSFORM_COUNTERS:
+    case TRANSFORM_REGISTERS: break;
+    }
+    return json_object();
+}
+
+static json_t *list_transformations(const GPtrArray *transformations) {
+    static const char *const kinds[] = {"counters", "history",   "replay", "combine",
+                                        "fft",      "registers", "gang"};
+    json_t *list = json_array();
+    FOR_EACH (const Transformation, made, transformations) {
+        json_t *ids = json_array();
+        FOR_EACH (const IrNode, node, made->filters)
+            json_array_append_new(ids, json_integer(node->id));
+        json_t *entry = json_pack("{ss so}", "kind", kinds[made->kind], "filters", ids);
+        json_object_update_new(entry, describe_numbers(made));
+        json_array_append_new(list, entry);
+    }
     return list;
 }
 
@@ -139,8 +173,11 @@ static void dump_json(Arena *arena, const IrGraph *graph, const Plan *plan, FILE
         "filters", filters, "channels", channels, "partitions", partitions, "messages", messages,
         "batching", list_sentences(outline_remarks(arena, graph, plan)), "rewrites",
         list_sentences(outline_rewrites(arena, graph, plan)));
-    json_object_update_new(document, json_pack("{so ss}", "overlaps", list_overlaps(plan), "knobs",
-                                               knobs_format(arena, &plan->options.knobs)));
+    json_object_update_new(
+        document,
+        json_pack("{so so ss}", "transformations",
+                  list_transformations(outline_transformations(arena, graph, plan)), "overlaps",
+                  list_overlaps(plan), "knobs", knobs_format(arena, &plan->options.knobs)));
     json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     fputc('\n', stream);
     json_decref(document);

@@ -192,7 +192,7 @@ static void draw_legend(const Drawing *drawing, const IrGraph *graph) {
         fprintf(drawing->stream,
                 "<tr><td bgcolor=\"%s\">%d: %s</td><td align=\"left\" balign=\"left\">",
                 colour_of(partition), partition->id, mapper_shape_name(partition->shape));
-        print_wrapped(drawing, partition->reason);
+        print_wrapped(drawing, partition->reason.text);
         fputs("</td></tr>\n", drawing->stream);
     }
     if (plan->partitions->len > MOST_IN_LEGEND)

@@ -95,8 +95,8 @@ static void print_partitions(const Plan *plan, FILE *stream) {
         const Partition *partition = plan->partitions->pdata[first];
         double nanoseconds = 0;
         for (; next < plan->partitions->len &&
-               strcmp(((const Partition *)plan->partitions->pdata[next])->reason,
-                      partition->reason) == 0;
+               strcmp(((const Partition *)plan->partitions->pdata[next])->reason.text,
+                      partition->reason.text) == 0;
              next++)
             nanoseconds += ((const Partition *)plan->partitions->pdata[next])->nanoseconds;
         if (next - first > 1)
@@ -105,7 +105,7 @@ static void print_partitions(const Plan *plan, FILE *stream) {
             fprintf(stream, "partition %u", first);
         fprintf(stream, ": %s, predicted %.3g ns per iteration\n",
                 mapper_shape_name(partition->shape), nanoseconds);
-        print_wrapped(partition->reason, stream);
+        print_wrapped(partition->reason.text, stream);
     }
 }
 

@@ -45,7 +45,9 @@ MrRates outline_item_rates(const IrNode *node, int phase);
  * batching. Instances that would get the same one share it. */
 GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan);
 
-/* remarks.c: sentences on what runs otherwise than it was written. */
+/* Transformations with their remarks. Those with the same remark are merged. */
+GPtrArray *outline_transformations(Arena *arena, const IrGraph *graph, const Plan *plan);
+/* Their remarks alone. */
 GPtrArray *outline_rewrites(Arena *arena, const IrGraph *graph, const Plan *plan);
 
 /* remarks.c: sentences on the kernels that could run side by side. */

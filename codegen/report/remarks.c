@@ -1,4 +1,5 @@
 #include "codegen/report/folded_graph.h"
+#include "ir/linear/linear.h"
 
 #include <inttypes.h>
 
@@ -66,17 +67,61 @@ GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan)
     return remarks;
 }
 
-GPtrArray *outline_rewrites(Arena *arena, const IrGraph *graph, const Plan *plan) {
-    GPtrArray *remarks = arena_list(arena);
-    g_ptr_array_extend(remarks, (GPtrArray *)plan->remarks, NULL, NULL);
-    GHashTable *made = arena_map(arena, g_str_hash, g_str_equal);
+static const char *remark_on_transformation(Arena *arena, const Transformation *made) {
+    const char *first = name_of(arena, made->first);
+    const char *last = name_of(arena, made->last);
+    const char *linear =
+        made->first == made->last
+            ? arena_format(arena, "%s is linear, and runs", first)
+            : arena_format(arena, "The %u filters from %s to %s are linear, and run as one",
+                           made->filters->len, first, last);
+    switch (made->kind) {
+    case TRANSFORM_COUNTERS:
+    case TRANSFORM_HISTORY:
+    case TRANSFORM_REPLAY:
+        return arena_format(arena, "%s %s.", first, made->first->filter->removal->remark);
+    case TRANSFORM_COMBINE:
+        return arena_format(arena, "%s with %.0f multiply-adds for %d value%s.", linear,
+                            ir_linear_cost(made->form), made->form->rates.push,
+                            plural(made->form->rates.push));
+    case TRANSFORM_FFT:
+        return arena_format(arena, "%s by FFTs of %d points.", linear, made->points);
+    case TRANSFORM_REGISTERS:
+        return arena_format(arena, "From %s to %s, values pass in registers.", first, last);
+    case TRANSFORM_GANG: break;
+    }
+    return arena_format(arena, "Instances of %s run on the host in SIMD lanes, up to %d at once.",
+                        first, MR_GANG_SIZE);
+}
+
+GPtrArray *outline_transformations(Arena *arena, const IrGraph *graph, const Plan *plan) {
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_ptr_array_extend(all, (GPtrArray *)plan->transformations, NULL, NULL);
     FOR_EACH (const IrNode, node, graph->nodes)
-        if (node->gang)
-            add_remark(
-                remarks, made,
-                arena_format(arena,
-                             "Instances of %s run on the host in SIMD lanes, up to %d at once.",
-                             name_of(arena, node), MR_GANG_SIZE));
+        if (node->gang && node->gang->pdata[0] == node)
+            g_ptr_array_add(all, ARENA_COPY(arena, Transformation, TRANSFORM_GANG,
+                                            (GPtrArray *)node->gang, node, .last = node));
+    GPtrArray *merged = arena_list(arena);
+    GHashTable *by_remark = arena_map(arena, g_str_hash, g_str_equal);
+    FOR_EACH (const Transformation, made, all) {
+        const char *remark = remark_on_transformation(arena, made);
+        Transformation *same = g_hash_table_lookup(by_remark, remark);
+        if (!same) {
+            same = arena_copy(arena, made, sizeof *made);
+            same->filters = arena_list(arena);
+            same->remark = remark;
+            g_hash_table_insert(by_remark, (gpointer)remark, same);
+            g_ptr_array_add(merged, same);
+        }
+        g_ptr_array_extend(same->filters, made->filters, NULL, NULL);
+    }
+    return merged;
+}
+
+GPtrArray *outline_rewrites(Arena *arena, const IrGraph *graph, const Plan *plan) {
+    GPtrArray *remarks = outline_transformations(arena, graph, plan);
+    for (guint i = 0; i < remarks->len; i++)
+        remarks->pdata[i] = (gpointer)((const Transformation *)remarks->pdata[i])->remark;
     return remarks;
 }
 

@@ -206,9 +206,9 @@ static void submit_region(const Forecaster *forecaster, const Region *region, co
                           : "which is predicted to be as fast";
     FOR_EACH (Partition, partition, kernels)
         if (!plan->pays[region->id])
-            partition->reason =
+            partition->reason.text =
                 arena_format(forecaster->arena, "%s Under --device auto it stays on the host, %s.",
-                             partition->reason, why);
+                             partition->reason.text, why);
 }
 
 void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, Plan *plan,

@@ -80,6 +80,6 @@ void fusion_address(Fusion *fusion);
 /* explain.c */
 
 /* `cut` is the end of the sentence. */
-const char *fusion_explain(const Fusion *fusion, const char *cut);
+Reason fusion_explain(const Fusion *fusion, const char *cut);
 
 #endif

@@ -176,7 +176,7 @@ typedef struct {
     Shape shape;
     const Region *region; /* NULL for files */
     GPtrArray *nodes;
-    const char *reason;
+    Reason reason;
     double nanoseconds; /* predicted for one iteration of the graph */
 
     /* Of a partition of a parallel region. */
@@ -244,9 +244,9 @@ typedef struct {
     Submission *submissions;        /* by region */
     GPtrArray *pairings;            /* Pairing: those of all the regions */
     Forecast forecast;
-    double measured_score;    /* of a tuned plan: the default's over the measured gain; or 0 */
-    const char *tuned_for;    /* the only device that it is meant for, or NULL */
-    const GPtrArray *remarks; /* sentences on what was rewritten */
+    double measured_score; /* of a tuned plan: the default's over the measured gain; or 0 */
+    const char *tuned_for; /* the only device that it is meant for, or NULL */
+    const GPtrArray *transformations; /* Transformation */
 } Plan;
 
 /* `host` is the plan for the host, or NULL when that is the one being made. */

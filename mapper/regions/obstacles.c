@@ -30,45 +30,49 @@ bool *mapper_find_ordered(Arena *arena, const IrGraph *graph) {
     return ordered;
 }
 
-static const char *carries_state(Arena *arena, const IrFilter *filter, const char *obstacle) {
-    return arena_format(arena, "carries '%s' (line %d) from one firing to the next%s",
-                        filter->state_field, filter->state_line, obstacle);
+static Reason carries_state(Arena *arena, const IrFilter *filter, const char *obstacle) {
+    return (Reason){"state",
+                    arena_format(arena, "carries '%s' (line %d) from one firing to the next%s",
+                                 filter->state_field, filter->state_line, obstacle)};
 }
 
-static const char *why_sequential(Arena *arena, const IrNode *node) {
+static Reason why_sequential(Arena *arena, const IrNode *node) {
     const IrFilter *filter = node->filter;
     if (node->in_loop)
-        return "is in a feedback loop";
+        return (Reason){"feedback", "is in a feedback loop"};
     if (ir_filter_is_dynamic(filter))
-        return "has a dynamic rate";
+        return (Reason){"dynamic_rate", "has a dynamic rate"};
     if (filter && filter->sends->len)
-        return "sends messages";
+        return (Reason){"messages", "sends messages"};
     if (filter && filter->prints)
-        return "prints";
+        return (Reason){"prints", "prints"};
     if (filter && (filter->draws || filter->calls_natives))
-        return filter->draws ? "calls random()" : "calls a native function";
+        return filter->draws ? (Reason){"random", "calls random()"}
+                             : (Reason){"native", "calls a native function"};
     if (filter && filter->needs_stack)
-        return "recurses or sizes an array at run time";
+        return (Reason){"stack", "recurses or sizes an array at run time"};
     if (filter && filter->state != IR_STATE_NONE && !filter->removal)
         return carries_state(arena, filter, filter->obstacle ? filter->obstacle : "");
     if (filter && !filter->removal && filter->code->state_length > MOST_SETTINGS)
-        return arena_format(arena, "has settings of more than %d values", MOST_SETTINGS);
+        return (Reason){"settings",
+                        arena_format(arena, "has settings of more than %d values", MOST_SETTINGS)};
     if (filter && ir_nesting(filter->code->bodies[MR_WORK].block) > DEEPEST_NESTING)
-        return "nests too deeply for an OpenCL compiler";
+        return (Reason){"nesting", "nests too deeply for an OpenCL compiler"};
     if (node->repetitions == 0)
-        return "does not fire in the steady state";
+        return (Reason){"no_firings", "does not fire in the steady state"};
     int64_t scalars = filter ? filter->local_scalars : 0;
     FOR_EACH (const IrChannel, input, node->inputs) {
         if (input->flow.steady.pop == 0 && input->flow.steady.peek > 0)
-            return "peeks without popping";
+            return (Reason){"no_pops", "peeks without popping"};
         scalars += input->flow.steady.peek;
     }
     FOR_EACH (const IrChannel, output, node->outputs)
         scalars += output->flow.steady.push;
-    return scalars > LARGEST_PARALLEL_FIRING
-               ? arena_format(arena, "holds more than %d values in one firing",
-                              LARGEST_PARALLEL_FIRING)
-               : NULL;
+    if (scalars > LARGEST_PARALLEL_FIRING)
+        return (Reason){"large_firing",
+                        arena_format(arena, "holds more than %d values in one firing",
+                                     LARGEST_PARALLEL_FIRING)};
+    return (Reason){0};
 }
 
 /* What the parallel nodes up to one must repeat for it to start anywhere. */
@@ -78,7 +82,7 @@ typedef struct {
 } Lookback;
 
 /* Every launch repeats a filter's memory, and with it all that leads up to that. */
-static const char *why_too_costly(Arena *arena, const IrNode *node, Lookback *lookbacks) {
+static Reason why_too_costly(Arena *arena, const IrNode *node, Lookback *lookbacks) {
     Lookback own = {0};
     FOR_EACH (const IrChannel, input, node->inputs) {
         const Lookback before = lookbacks[input->producer->id];
@@ -97,24 +101,25 @@ static const char *why_too_costly(Arena *arena, const IrNode *node, Lookback *lo
                                  ", and looks too far back to run in parallel");
     }
     lookbacks[node->id] = own;
-    return NULL;
+    return (Reason){0};
 }
 
-static void add_reason(Placement *placement, const char *reason) {
-    placement->reason = placement->reason ? placement->reason : reason;
+static void add_reason(Placement *placement, const char *cause, const char *text) {
+    if (!placement->obstacle.cause)
+        placement->obstacle = (Reason){cause, text};
 }
 
 /* Such a receiver can run only a little ahead of its sender, so the way between them is a loop. */
 static void close_loop(Arena *arena, const IrGraph *graph, const MrRoute *route,
                        Placement *placements) {
     const char *sender = ir_graph_node(graph, route->sender)->name;
-    add_reason(&placements[route->receiver],
+    add_reason(&placements[route->receiver], "messages",
                arena_format(arena, "waits for messages from %s, downstream", sender));
     const char *between = arena_format(arena, "lies between %s and a receiver upstream", sender);
     for (int32_t i = 0; i < route->channel_count; i++)
         add_reason(&placements[((const IrChannel *)graph->channels->pdata[route->channels[i]])
                                    ->producer->id],
-                   between);
+                   "messages", between);
 }
 
 bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *placements) {
@@ -122,13 +127,14 @@ bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *plac
     Lookback *lookbacks = ARENA_ARRAY(arena, Lookback, graph->nodes->len);
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (node->kind != MR_READER && node->kind != MR_WRITER)
-            placements[node->id].reason = why_sequential(arena, node);
-        if (!placements[node->id].reason)
-            placements[node->id].reason = why_too_costly(arena, node, lookbacks);
+            placements[node->id].obstacle = why_sequential(arena, node);
+        if (!placements[node->id].obstacle.cause)
+            placements[node->id].obstacle = why_too_costly(arena, node, lookbacks);
         placements[node->id].is_receiver = node->filter && node->filter->code->state_length > 0 &&
-                                           !node->filter->removal && !placements[node->id].reason;
+                                           !node->filter->removal &&
+                                           !placements[node->id].obstacle.cause;
         if (on_demand && node->filter && mapper_is_sink(node))
-            add_reason(&placements[node->id], "is a sink, whose firings set the pace");
+            add_reason(&placements[node->id], "sink", "is a sink, whose firings set the pace");
     }
     FOR_EACH (const MrRoute, route, graph->routes) {
         placements[route->receiver].is_receiver = true;
@@ -144,7 +150,7 @@ bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *plac
     FOR_EACH (const IrNode, node, graph->nodes) {
         together[node->id] &= before[node->id];
         if (together[node->id])
-            add_reason(&placements[node->id],
+            add_reason(&placements[node->id], "call_order",
                        "lies between filters whose calls must keep their order");
     }
     return together;

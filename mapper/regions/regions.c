@@ -18,7 +18,7 @@ static bool is_file(const IrNode *node) {
 }
 
 static int lowest_level(const Leveller *leveller, const IrNode *node, int level) {
-    const bool sequential = leveller->placements[node->id].reason;
+    const bool sequential = leveller->placements[node->id].obstacle.cause;
     FOR_EACH (const IrChannel, input, node->inputs) {
         const int32_t producer = input->producer->id;
         const bool is_apart = !is_file(input->producer) && leveller->levels[producer] % 2 == 0 &&
@@ -114,22 +114,25 @@ static void find_history(Region *region, const Regions *regions) {
     }
 }
 
-static const char *explain(Arena *arena, const Region *region, const Placement *placements) {
+static Reason explain(Arena *arena, const Region *region, const Placement *placements) {
     const IrNode *first = NULL;
     int count = 0;
     FOR_EACH (const IrNode, node, region->nodes) {
-        if (!placements[node->id].reason || (!node->filter && !node->in_loop))
+        if (!placements[node->id].obstacle.cause || (!node->filter && !node->in_loop))
             continue;
         first = first ? first : node;
         count += node->filter != NULL;
     }
     if (!first)
-        return "It computes nothing that a kernel could: it only routes or drops items.";
+        return (Reason){"routing",
+                        "It computes nothing that a kernel could: it only routes or drops items."};
     const char *others = count > 1 ? arena_format(arena, ", and %d more filter%s sequential",
                                                   count - 1, count > 2 ? "s are" : " is")
                                    : "";
-    return arena_format(arena, "%s %s%s.", first->filter ? first->name : first->path,
-                        placements[first->id].reason, others);
+    const Reason obstacle = placements[first->id].obstacle;
+    return (Reason){obstacle.cause,
+                    arena_format(arena, "%s %s%s.", first->filter ? first->name : first->path,
+                                 obstacle.text, others)};
 }
 
 static gint compare_places(gconstpointer first, gconstpointer second, gpointer leveller) {
@@ -187,8 +190,8 @@ static bool demote_lightest(const Regions *regions) {
     g_ptr_array_sort(parallel, compare_work);
     for (guint i = MOST_PARALLEL_REGIONS; i < parallel->len; i++)
         FOR_EACH (const IrNode, node, ((const Region *)parallel->pdata[i])->nodes)
-            regions->placements[node->id].reason =
-                "is among the lightest of too many parallel regions";
+            regions->placements[node->id].obstacle =
+                (Reason){"too_many_regions", "is among the lightest of too many parallel regions"};
     return parallel->len > MOST_PARALLEL_REGIONS;
 }
 

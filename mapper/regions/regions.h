@@ -2,14 +2,21 @@
 #ifndef MAPPER_REGIONS_REGIONS_H
 #define MAPPER_REGIONS_REGIONS_H
 
-#include "ir/graph/graph.h"
+#include "mapper/regions/transformation.h"
+
+/* Why a filter or a partition runs where it does. */
+typedef struct {
+    const char
+        *cause; /* a stable word for programs that read the JSON dump; NULL if there is none */
+    const char *text;
+} Reason;
 
 typedef struct {
     int32_t id;
     bool parallel;
     GPtrArray *nodes;        /* IrNode, in the graph's order */
     int64_t first_iteration; /* the first that depends on no prework */
-    const char *reason;      /* why it is sequential */
+    Reason reason;           /* why it is sequential */
     double operations;       /* in one iteration, roughly */
     int64_t span;            /* iterations of the graph as written in one of its nodes' own */
 } Region;
@@ -26,7 +33,7 @@ typedef struct {
 
 typedef struct {
     const Region *region; /* NULL for readers and writers */
-    const char *reason;   /* why the node itself cannot be parallel, or NULL */
+    Reason obstacle;      /* why the node itself cannot be parallel */
     bool is_receiver;     /* it has settings, or messages come to it */
     int64_t earliest;     /* the first firing that the region's output of iteration 0 depends on */
     int64_t memory;       /* firings before that which it runs again, to refill its state */
@@ -34,10 +41,10 @@ typedef struct {
 } Placement;
 
 typedef struct {
-    GPtrArray *list;         /* Region; data flows only to the same or a later one */
-    Placement *placements;   /* by node */
-    int64_t *earliest_reads; /* by channel: the first position that iteration 0 depends on */
-    GPtrArray *remarks;      /* sentences on what was rewritten */
+    GPtrArray *list;            /* Region; data flows only to the same or a later one */
+    Placement *placements;      /* by node */
+    int64_t *earliest_reads;    /* by channel: the first position that iteration 0 depends on */
+    GPtrArray *transformations; /* Transformation */
 } Regions;
 
 const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph);

@@ -7,7 +7,7 @@ typedef struct {
     const IrGraph *written;
     IrGraph *graph;
     Regions *regions;
-    GHashTable *remarked;
+
 } Rewriter;
 
 /* What runs in place of the nodes from `first` to `last`. */
@@ -39,8 +39,7 @@ static Rewriter copy_graph(Arena *arena, const IrGraph *written, const Regions *
         ARENA_COPY(arena, Regions, copy_list(arena, regions->list, sizeof(Region)),
                    arena_copy(arena, regions->placements, sizeof(Placement) * graph->nodes->len),
                    regions->earliest_reads, arena_list(arena));
-    const Rewriter rewriter = {arena, written, graph, copy,
-                               arena_map(arena, g_str_hash, g_str_equal)};
+    const Rewriter rewriter = {arena, written, graph, copy};
     FOR_EACH (IrNode, node, graph->nodes) {
         Placement *placement = &copy->placements[node->id];
         placement->region = placement->region ? copy->list->pdata[placement->region->id] : NULL;
@@ -54,9 +53,18 @@ static Rewriter copy_graph(Arena *arena, const IrGraph *written, const Regions *
     return rewriter;
 }
 
-static void remark(const Rewriter *rewriter, const char *text) {
-    if (g_hash_table_add(rewriter->remarked, (gpointer)text))
-        g_ptr_array_add(rewriter->regions->remarks, (gpointer)text);
+/* Starts the record of a change to the filters with ids from `first` to `last`. */
+static Transformation *record(const Rewriter *rewriter, TransformationKind kind, int32_t first,
+                              int32_t last) {
+    GPtrArray *filters = arena_list(rewriter->arena);
+    for (int32_t id = first; id <= last; id++)
+        if (ir_graph_node(rewriter->written, id)->filter)
+            g_ptr_array_add(filters, ir_graph_node(rewriter->written, id));
+    Transformation *transformation =
+        ARENA_COPY(rewriter->arena, Transformation, kind, filters, filters->pdata[0],
+                   .last = filters->pdata[filters->len - 1]);
+    g_ptr_array_add(rewriter->regions->transformations, transformation);
+    return transformation;
 }
 
 static const MrFlow *only_flow(const GPtrArray *channels) {
@@ -107,49 +115,32 @@ static void replace(const Rewriter *rewriter, Replacement replacement) {
     region->span *= span / ir_greatest_common_divisor(span, region->span);
 }
 
-static const char *name_of(Arena *arena, const IrNode *node) {
-    return arena_format(arena, "%s (line %d)", node->name, node->location.line);
-}
-
 static void combine(const Rewriter *rewriter, const Combination *combination) {
     Arena *arena = rewriter->arena;
     const IrLinear *form = combination->form;
-    const IrNode *first = NULL;
-    const IrNode *last = NULL;
-    int count = 0;
-    for (int32_t id = combination->first->id; id <= combination->last->id; id++) {
-        const IrNode *node = ir_graph_node(rewriter->written, id);
-        count += node->filter != NULL;
-        last = node->filter ? node : last;
-        first = first ? first : last;
-    }
-    g_assert(first && last);
-    const char *name =
-        count == 1 ? first->name : arena_format(arena, "%s_to_%s", first->name, last->name);
     const IrConvolution convolution = combination->convolution;
+    Transformation *made = record(rewriter, convolution.points ? TRANSFORM_FFT : TRANSFORM_COMBINE,
+                                  combination->first->id, combination->last->id);
+    made->points = convolution.points;
+    made->form = form;
+    const char *name = made->first == made->last
+                           ? made->first->name
+                           : arena_format(arena, "%s_to_%s", made->first->name, made->last->name);
     int32_t behind = 0;
     IrFilter *filter = convolution.points
                            ? ir_convolution_filter(arena, name, form, convolution, &behind)
                            : ir_linear_filter(arena, name, form);
     replace(rewriter, (Replacement){combination->first, combination->last, filter,
                                     form->reads_at - behind, form->writes_at});
-    remark(rewriter,
-           arena_format(
-               arena, "%s %s.",
-               count == 1
-                   ? arena_format(arena, "%s is linear, and runs", name_of(arena, first))
-                   : arena_format(arena, "The %d filters from %s to %s are linear, and run as one",
-                                  count, name_of(arena, first), name_of(arena, last)),
-               convolution.points ? arena_format(arena, "by FFTs of %d points", convolution.points)
-                                  : arena_format(arena, "with %.0f multiply-adds for %d value%s",
-                                                 ir_linear_cost(form), form->rates.push,
-                                                 form->rates.push == 1 ? "" : "s")));
 }
 
 static void remove_state(const Rewriter *rewriter, const IrNode *node) {
     const IrRemoval *removal = node->filter->removal;
-    remark(rewriter, arena_format(rewriter->arena, "%s %s.", name_of(rewriter->arena, node),
-                                  removal->remark));
+    record(rewriter,
+           node->filter->state == IR_STATE_COUNTER ? TRANSFORM_COUNTERS
+           : removal->block > 1                    ? TRANSFORM_REPLAY
+                                                   : TRANSFORM_HISTORY,
+           node->id, node->id);
     if (ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
         return;
     const int64_t reads_at =
@@ -187,9 +178,6 @@ static void fuse_chains(const Rewriter *rewriter) {
     FOR_EACH (const Chain, chain, chains) {
         IrNode *node = ir_graph_node(graph, chain->last->id);
         IrChannel *input = chain->first->inputs->pdata[0];
-        remark(rewriter, arena_format(rewriter->arena, "From %s to %s, values pass in registers.",
-                                      name_of(rewriter->arena, chain->first),
-                                      name_of(rewriter->arena, node)));
         const MrFlow *output = only_flow(node->outputs);
         const int64_t reads_at = mr_flow_reads_at(&input->flow, chain->first->startup);
         const int64_t writes_at = mr_flow_writes_at(output, node->startup);
@@ -198,6 +186,9 @@ static void fuse_chains(const Rewriter *rewriter) {
         int32_t first = chain->first->id;
         while (first > 0 && ir_graph_node(graph, first - 1) == chain->first)
             first--;
+        Transformation *made = record(rewriter, TRANSFORM_REGISTERS, first, node->id);
+        made->first = chain->first;
+        made->last = arena_copy(rewriter->arena, node, sizeof *node);
         take_over(rewriter, first, node,
                   (Replacement){chain->first, node, chain->filter, reads_at, writes_at});
     }
