@@ -2,7 +2,10 @@
 
 import random
 
-from support import MILLRACE, SOURCES, Case, pack
+import pytest
+
+from tests.support import pack
+from tests.support.compare import assert_same
 
 # Peeking, prework, a counter, a ring buffer, and rates that divide no length evenly.
 RANGES = """
@@ -49,6 +52,17 @@ void->void pipeline Divides {
 }
 """
 
+ENDLESS = """
+void->void pipeline Endless {
+    add void->int filter { int next; work push 1 { push(next++); } }
+    add int->int filter {
+        work pop 1 push 1 { int x = pop(); for (int i = 0; i < 9999; i++) x = x * x + i; push(x); }
+    }
+    add FileWriter<int>("out.bin");
+}
+"""
+
+
 DYNAMIC = """
     add int->int filter { work pop 1 push * { int x = pop(); if (x % 7 != 0) push(x); } }
 """
@@ -58,42 +72,37 @@ def ranges(kind="int", middle=""):
     return RANGES.replace("KIND", kind).replace("MIDDLE", middle)
 
 
-class Sharing(Case):
-    """With two devices: 0 is PoCL's basic, and 1 its pthread."""
+# Device 0 is then PoCL's basic, and 1 its pthread.
+two_devices = pytest.mark.pocl("pthread basic")
+each_kind_of_range = pytest.mark.parametrize(
+    "source",
+    [ranges(), ranges("float"), ranges(middle=RECURRENCE)],
+    ids=["int", "float", "sequential"],
+)
 
-    def setUp(self):
-        super().setUp()
-        self.environment["POCL_DEVICES"] = "pthread basic"
 
-    def prepare(self, source, *flags, length=100003):
-        """Builds it, and keeps what the interpreter makes of random input."""
-        kind = "float" if "<float>" in source else "int"
-        draw = random.Random(length)
-        number = draw.uniform if kind == "float" else draw.randint
-        self.write("in.bin", pack(kind, [number(1, 999) for _ in range(length)]))
-        self.build(source, *flags)
-        self.interpret()
+def prepare(box, source, *flags, length=100003):
+    """Builds it, and keeps what the interpreter makes of random input."""
+    kind = "float" if "<float>" in source else "int"
+    draw = random.Random(length)
+    number = draw.uniform if kind == "float" else draw.randint
+    box.write("in.bin", pack(kind, [number(1, 999) for _ in range(length)]))
+    box.build(source, *flags)
+    interpret_wanted(box)
 
-    def interpret(self, *options, status=0):
-        words = [MILLRACE, "program.str", "--interpret", "--output", "wanted.bin", *options]
-        return self.command(*words, status=status)
 
-    def check_output(self, name="out.bin"):
-        self.assertEqual(len(self.read(name)), len(self.read("wanted.bin")))
-        self.assertTrue(self.read(name) == self.read("wanted.bin"), "the output differs")
+def interpret_wanted(box, *options, status=0):
+    return box.interpret("--output", "wanted.bin", *options, status=status)
 
-    def meddle(self, **settings):
-        """The environment for tests/meddler.c."""
-        library = self.folder / "meddler.so"
-        if not library.exists():
-            source = SOURCES / "tests" / "meddler.c"
-            self.command("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", source, "-o", library)
-        named = {f"MEDDLE_{key.upper()}": str(value) for key, value in settings.items()}
-        return {"LD_PRELOAD": str(library), **named}
 
-    def shares(self):
-        """By the first word of a device's name, and its rank."""
-        return {(d["name"].split("-")[0], d["rank"]): d for d in self.stats()["devices"]}
+def check_output(box, name="out.bin"):
+    assert_same(box.read(name), box.read("wanted.bin"))
 
-    def users(self):
-        return sorted(key for key, device in self.shares().items() if device["share"] > 0)
+
+def shares(box):
+    """By the first word of a device's name, and its rank."""
+    return {(d["name"].split("-")[0], d["rank"]): d for d in box.stats()["devices"]}
+
+
+def users(box):
+    return sorted(key for key, device in shares(box).items() if device["share"] > 0)

@@ -1,14 +1,26 @@
-"""--mpi, on local ranks, and the prediction of scaling."""
+"""--mpi, on local ranks."""
 
-import json
 import os
+import re
 import signal
-import time
 from pathlib import Path
 
-import differential
-from sharing import DIVIDES, DYNAMIC, RECURRENCE, Sharing, ranges
-from support import COPY, MILLRACE, Case, pack
+from tests.devices.sharing import (
+    DIVIDES,
+    DYNAMIC,
+    ENDLESS,
+    check_output,
+    each_kind_of_range,
+    interpret_wanted,
+    prepare,
+    ranges,
+    shares,
+    two_devices,
+    users,
+)
+from tests.support import COPY, mpirun, pack
+from tests.support.compare import assert_same
+from tests.support.sandbox import polling
 
 TWO_FILES = """
 void->void pipeline Two {
@@ -30,183 +42,139 @@ void->void pipeline Two {
 }
 """
 
-ENDLESS = """
-void->void pipeline Endless {
-    add void->int filter { int next; work push 1 { push(next++); } }
-    add int->int filter {
-        work pop 1 push 1 { int x = pop(); for (int i = 0; i < 9999; i++) x = x * x + i; push(x); }
-    }
-    add FileWriter<int>("out.bin");
-}
-"""
+pytestmark = two_devices
 
 
-class Cluster(Sharing):
-    def launch(self, ranks, *options, env=None, **more):
-        """`env` is for the ranks alone."""
-        settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        words = [*differential.mpirun(ranks), "env", *settings, "./program"]
-        return self.command(*words, "--stats=stats.json", *options, **more)
-
-    def ranks_used(self):
-        return sorted({rank for _, rank in self.users()})
-
-    def check_ranks(self, source):
-        self.prepare(source, "--mpi", "--strict-float")
-        for ranks, device in [(1, "auto"), (2, "all"), (3, "cpu"), (5, "host")]:
-            self.assertEqual(self.launch(ranks, "--device", device, "--batch", "53").stderr, "")
-            self.check_output()
-            self.assertGreaterEqual(len(self.ranks_used()), min(ranks, 2))
-            self.assertEqual(self.stats()["items_out"], len(self.read("out.bin")) // 4)
-        self.interpret("-i", "1001")
-        self.launch(3, "-i", "1001")
-        self.check_output()
-        self.assertEqual(self.stats()["iterations"], 1001)
-        self.assertEqual(list(self.folder.glob("*partial*")), [])
-
-    def test_ints(self):
-        self.check_ranks(ranges())
-
-    def test_strict_floats(self):
-        self.check_ranks(ranges("float"))
-
-    def test_a_sequential_region_stays_with_one_rank(self):
-        self.check_ranks(ranges(middle=RECURRENCE))
-
-    def test_short_inputs_and_odd_names(self):
-        self.prepare(ranges(), "--mpi")
-        whole = self.read("in.bin")
-        name = "ufs:a b é.bin"
-        for length in [0, 4 * 61, 4 * 200 + 3]:
-            self.write("in.bin", whole[:length])
-            warning = self.interpret().stderr.partition(":")[2]
-            done = self.launch(3, "--device", "host", "--output", name)
-            self.assertEqual(done.stderr.partition(":")[2], warning)
-            self.check_output(name)
-
-    def test_several_files(self):
-        self.write("in.bin", pack("int", range(90001)))
-        self.write("short.bin", pack("int", range(-20002, 0)))
-        self.build(TWO_FILES, "--mpi")
-        self.command(MILLRACE, "program.str", "--interpret")
-        wanted = [self.read(name) for name in ["out.bin", "copy.bin"]]
-        os.rename(self.folder / "copy.bin", self.folder / "target.bin")
-        os.symlink("target.bin", self.folder / "copy.bin")
-        self.launch(3, "--device", "host", "--batch", "100")
-        self.assertTrue([self.read(name) for name in ["out.bin", "target.bin"]] == wanted)
-        self.assertTrue((self.folder / "copy.bin").is_symlink())
-
-    def test_pipes_stay_with_one_rank(self):
-        self.prepare(ranges(), "--mpi")
-        # Open MPI 4.1 can crash while it forwards standard input.
-        os.mkfifo(self.folder / "pipe")
-        self.start("cp", "in.bin", "pipe")
-        words = ["--input", "pipe", "--output", "-", "--batch", "53", "--device", "host"]
-        self.write("out.bin", self.launch(3, *words).stdout)
-        self.check_output()
-        self.assertEqual(self.ranks_used(), [0, 1, 2])
-
-    def test_dynamic_rates_run_on_one_rank(self):
-        self.prepare(ranges(middle=DYNAMIC), "--mpi", length=3000)
-        self.assertRegex(self.launch(3, "--device", "host").stderr, r"\A.*on one rank\n\Z")
-        self.check_output()
-
-    def test_the_first_fault_is_reported_once(self):
-        self.prepare(DIVIDES, "--mpi")
-        self.write("in.bin", pack("int", [*range(1, 30000), *[0, 5] * 30000]))
-        wanted = self.interpret(status=1).stderr
-        done = self.launch(3, "--device", "host", "--batch", "500", status=1)
-        self.assertEqual(done.stderr, wanted)
-        self.check_output()
-        done = self.launch(3, "--device", "host", "--batch", "500", "--output", "-", status=1)
-        self.assertEqual((done.stderr, done.stdout), (wanted, self.read("wanted.bin")))
-
-    def test_mistakes_are_reported_once(self):
-        self.prepare(COPY, "--mpi", length=9)
-        self.write("out.bin", "precious")
-        for options, status, phrase in [
-            (["--batch", "x"], 2, "--batch takes"),
-            (["--input", "absent.bin"], 1, "cannot read absent.bin"),
-            (["--device", "9"], 1, "no OpenCL device '9'"),
-        ]:
-            self.assertRegex(self.launch(3, *options, status=status).stderr, rf"\A.*{phrase}.*\n\Z")
-        self.assertEqual(self.read("out.bin"), b"precious")
-
-    def test_device_failures(self):
-        self.prepare(ranges(), "--mpi")
-        broken = self.meddle(fail="clFlush", after=4, **{"with": "basic"})
-        for output in ["out.bin", "-"]:
-            words = ["--batch", "53", "--output", output, "--device"]
-            done = self.launch(2, *words, "0,0", env=broken)
-            self.assertRegex(done.stderr, r"\A(.*warning: basic.*done elsewhere\n){1,2}\Z")
-            self.assertTrue((done.stdout or self.read("out.bin")) == self.read("wanted.bin"))
-            done = self.launch(2, *words, "0", env=broken, status=1)
-            self.assertRegex(done.stderr, r"\A.*error: basic.*OpenCL error -5\n\Z")
-            written = done.stdout if output == "-" else self.read("out.bin")
-            self.assertTrue(self.read("wanted.bin").startswith(written))
-
-    def test_ranks_do_not_share_a_gpu(self):
-        self.prepare(ranges(), "--mpi")
-        for output in ["out.bin", "-"]:
-            words = ["--device", "gpu", "--batch", "53", "--output", output]
-            done = self.launch(3, *words, env=self.meddle(gpu=1))
-            self.assertTrue((done.stdout or self.read("out.bin")) == self.read("wanted.bin"))
-            self.assertEqual(self.users(), [("basic", 0), ("pthread", 1)])
-            self.assertEqual(self.shares()["pthread", 2]["reason"], "another rank has it")
-
-    def test_a_killed_rank_ends_the_job(self):
-        self.build(ENDLESS, "--mpi")
-        job = self.start(*differential.mpirun(3), "./program", "--device", "host")
-        while not any(path.stat().st_size for path in self.folder.glob("out.bin.partial-*")):
-            self.assertIsNone(job.poll())
-            time.sleep(0.05)
-        children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
-        os.kill(int(children[-1]), signal.SIGKILL)
-        self.assertNotEqual(job.wait(timeout=60), 0)
-        self.assertFalse((self.folder / "out.bin").exists())
-
-    def test_other_executables_do_not_link_mpi(self):
-        for flags in [[], ["--mpi"]]:
-            self.build(COPY, *flags)
-            self.assertEqual(b"libmpi" in self.command("ldd", "program").stdout, bool(flags))
-
-    def test_a_random_program(self):
-        differential.check_seed(differential.Setup(MILLRACE, ranks=3), 1, self.folder)
+def launch(box, ranks, *options, env=None, **more):
+    """`env` is for the ranks alone."""
+    settings = [f"{name}={value}" for name, value in (env or {}).items()]
+    words = [*mpirun(ranks), "env", *settings, "./program"]
+    return box.command(*words, "--stats=stats.json", *options, **more)
 
 
-class Scaling(Case):
-    def predict(self, source, *options):
-        self.write("program.str", source)
-        words = [MILLRACE, "program.str", "--profile", "generic-cpu", "--nodes", "48", *options]
-        scaling = json.loads(self.command(*words, "--predict=json").stdout)["predictions"][0]
-        return scaling["scaling"], self.command(*words, "--predict").stdout.decode()
+def ranks_used(box):
+    return sorted({rank for _, rank in users(box)})
 
-    def test_computing_scales_until_the_files_stop_it(self):
-        scaling, text = self.predict(ENDLESS, "--link", "100")
-        rates = {step["nodes"]: step["items_per_second"] for step in scaling["steps"]}
-        self.assertEqual(list(rates), [1, 2, 4, 8, 16, 32, 48])
-        self.assertAlmostEqual(rates[48] / rates[1], 48, places=2)
-        self.assertIn("because of the file system", text)
-        scaling, _ = self.predict(COPY, "--link", "100", "--storage", "0.8")
-        self.assertAlmostEqual(scaling["steps"][-1]["items_per_second"], 1e8 / 4, delta=100)
-        scaling, _ = self.predict(COPY, "--link", "0.8", "--storage", "1000")
-        self.assertAlmostEqual(scaling["steps"][-1]["items_per_second"], 48e8 / 4, delta=1e4)
-        self.assertEqual(scaling["steps"][-1]["bound"], "each node's link")
 
-    def test_what_stays_with_one_rank_stops_it(self):
-        source = ENDLESS.replace("add FileWriter", RECURRENCE + "add FileWriter")
-        self.assertIn("rank 0: ", self.predict(source, "--link", "1000")[0]["limit"])
-        self.assertEqual(self.predict(source, "--link", "0.1")[0]["limit"], "the link of rank 0")
-        scaling, text = self.predict(ranges(middle=DYNAMIC))
-        self.assertEqual(scaling["useful_nodes"], 1)
-        self.assertIn("stops at 1 node, because of dynamic rates", text)
+@each_kind_of_range
+def test_ranks_share_the_work(box, source):
+    prepare(box, source, "--mpi", "--strict-float")
+    for ranks, device in [(1, "auto"), (2, "all"), (3, "cpu"), (5, "host")]:
+        assert launch(box, ranks, "--device", device, "--batch", "53").stderr == ""
+        check_output(box)
+        assert len(ranks_used(box)) >= min(ranks, 2)
+        assert box.stats()["items_out"] == len(box.read("out.bin")) // 4
+    interpret_wanted(box, "-i", "1001")
+    launch(box, 3, "-i", "1001")
+    check_output(box)
+    assert box.stats()["iterations"] == 1001
+    assert list(box.folder.glob("*partial*")) == []
 
-    def test_wrong_options(self):
-        for options, phrase in [
-            (["--nodes", "4"], "--nodes needs --predict"),
-            (["--predict", "--link", "4"], "--link needs --nodes"),
-            (["--predict", "--nodes", "0"], "at least 1"),
-            (["--predict", "--nodes", "2", "--link", "2,5"], "number of Gbit/s"),
-            (["--predict", "--mpi"], "--mpi does not apply"),
-        ]:
-            self.assertIn(phrase, self.command(MILLRACE, "x.str", *options, status=2).stderr)
+
+def test_short_inputs_and_odd_names(box):
+    prepare(box, ranges(), "--mpi")
+    whole = box.read("in.bin")
+    name = "ufs:a b é.bin"
+    for length in [0, 4 * 61, 4 * 200 + 3]:
+        box.write("in.bin", whole[:length])
+        warning = interpret_wanted(box).stderr.partition(":")[2]
+        done = launch(box, 3, "--device", "host", "--output", name)
+        assert done.stderr.partition(":")[2] == warning
+        check_output(box, name)
+
+
+def test_several_files(box):
+    box.write("in.bin", pack("int", range(90001)))
+    box.write("short.bin", pack("int", range(-20002, 0)))
+    box.build(TWO_FILES, "--mpi")
+    box.interpret()
+    wanted = [box.read(name) for name in ["out.bin", "copy.bin"]]
+    os.rename(box.folder / "copy.bin", box.folder / "target.bin")
+    os.symlink("target.bin", box.folder / "copy.bin")
+    launch(box, 3, "--device", "host", "--batch", "100")
+    for name, data in zip(["out.bin", "target.bin"], wanted, strict=True):
+        assert_same(box.read(name), data)
+    assert (box.folder / "copy.bin").is_symlink()
+
+
+def test_pipes_stay_with_one_rank(box):
+    prepare(box, ranges(), "--mpi")
+    # Open MPI 4.1 can crash while it forwards standard input.
+    os.mkfifo(box.folder / "pipe")
+    box.start("cp", "in.bin", "pipe")
+    words = ["--input", "pipe", "--output", "-", "--batch", "53", "--device", "host"]
+    box.write("out.bin", launch(box, 3, *words).stdout)
+    check_output(box)
+    assert ranks_used(box) == [0, 1, 2]
+
+
+def test_dynamic_rates_run_on_one_rank(box):
+    prepare(box, ranges(middle=DYNAMIC), "--mpi", length=3000)
+    assert re.search(r"\A.*on one rank\n\Z", launch(box, 3, "--device", "host").stderr)
+    check_output(box)
+
+
+def test_the_first_fault_is_reported_once(box):
+    prepare(box, DIVIDES, "--mpi")
+    box.write("in.bin", pack("int", [*range(1, 30000), *[0, 5] * 30000]))
+    wanted = interpret_wanted(box, status=1).stderr
+    done = launch(box, 3, "--device", "host", "--batch", "500", status=1)
+    assert done.stderr == wanted
+    check_output(box)
+    done = launch(box, 3, "--device", "host", "--batch", "500", "--output", "-", status=1)
+    assert (done.stderr, done.stdout) == (wanted, box.read("wanted.bin"))
+
+
+def test_mistakes_are_reported_once(box):
+    prepare(box, COPY, "--mpi", length=9)
+    box.write("out.bin", "precious")
+    for options, status, phrase in [
+        (["--batch", "x"], 2, "--batch takes"),
+        (["--input", "absent.bin"], 1, "cannot read absent.bin"),
+        (["--device", "9"], 1, "no OpenCL device '9'"),
+    ]:
+        assert re.search(rf"\A.*{phrase}.*\n\Z", launch(box, 3, *options, status=status).stderr)
+    assert box.read("out.bin") == b"precious"
+
+
+def test_device_failures(box, meddle):
+    prepare(box, ranges(), "--mpi")
+    broken = meddle(fail="clFlush", after=4, **{"with": "basic"})
+    for output in ["out.bin", "-"]:
+        words = ["--batch", "53", "--output", output, "--device"]
+        done = launch(box, 2, *words, "0,0", env=broken)
+        assert re.search(r"\A(.*warning: basic.*done elsewhere\n){1,2}\Z", done.stderr)
+        assert_same(done.stdout or box.read("out.bin"), box.read("wanted.bin"))
+        done = launch(box, 2, *words, "0", env=broken, status=1)
+        assert re.search(r"\A.*error: basic.*OpenCL error -5\n\Z", done.stderr)
+        written = done.stdout if output == "-" else box.read("out.bin")
+        assert box.read("wanted.bin").startswith(written)
+
+
+def test_ranks_do_not_share_a_gpu(box, meddle):
+    prepare(box, ranges(), "--mpi")
+    for output in ["out.bin", "-"]:
+        words = ["--device", "gpu", "--batch", "53", "--output", output]
+        done = launch(box, 3, *words, env=meddle(gpu=1))
+        assert_same(done.stdout or box.read("out.bin"), box.read("wanted.bin"))
+        assert users(box) == [("basic", 0), ("pthread", 1)]
+        assert shares(box)["pthread", 2]["reason"] == "another rank has it"
+
+
+def test_a_killed_rank_ends_the_job(box):
+    box.build(ENDLESS, "--mpi")
+    job = box.start(*mpirun(3), "./program", "--device", "host")
+    for _ in polling("the first output"):
+        assert job.poll() is None
+        if any(path.stat().st_size for path in box.folder.glob("out.bin.partial-*")):
+            break
+    children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+    os.kill(int(children[-1]), signal.SIGKILL)
+    assert job.wait() != 0
+    assert not (box.folder / "out.bin").exists()
+
+
+def test_other_executables_do_not_link_mpi(box):
+    for flags in [[], ["--mpi"]]:
+        box.build(COPY, *flags)
+        assert (b"libmpi" in box.command("ldd", "program").stdout) == bool(flags)

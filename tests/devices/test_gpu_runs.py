@@ -1,22 +1,12 @@
-"""GPU plans, run by PoCL and by Oclgrind."""
+"""GPU plans, run by the suite's device and by Oclgrind, which is too slow for sanitizers."""
 
-import json
 import os
 import re
 
-import differential
-from support import (
-    COPY,
-    GPU_PROFILES,
-    IS_THOROUGH,
-    MILLRACE,
-    SOURCES,
-    Case,
-    fed_sample,
-    pack,
-    sample,
-    unpack,
-)
+import pytest
+
+from tests.support import COPY, SOURCES, fed_sample, pack, sample, shipped
+from tests.support.compare import assert_close, assert_same
 
 CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
 
@@ -55,127 +45,105 @@ void->void pipeline Spins {
 """
 
 
-class GpuRuns(Case):
-    def simulate(self, *words, status=0):
-        """Oclgrind's findings leave its exit status alone, and its crashes leave its log empty."""
-        words = ["--log", "findings.log", *words, "--device", "0", "--stats=stats.json"]
-        done = self.command("oclgrind", *words, status=status)
-        self.assertEqual(self.read("findings.log").decode(), "")
-        self.assertGreater(self.launches(), 0)
-        return done.stdout.decode()
-
-    def check_sample(self, name):
-        count = {"fm": "2", "fir": "3", "hopper": "3"}.get(name, "40")
-        self.build(sample(name), "--profile", "generic-gpu")
-        wanted = self.command("./program", "-i", count, "--device", "host").stdout.decode()
-        got = self.simulate(*CHECKS, "./program", "-i", count)
-        words = [
-            [float(w) if re.fullmatch(r"\d+\.\d+", w) else w for w in text.split()]
-            for text in [got, wanted]
-        ]
-        self.assert_close(*words, tolerance=1e-5)
-
-    def check_traffic(self, name, iterations):
-        flags = ["--profile", "generic-gpu"]
-        (kernel,) = (p for p in self.graph(fed_sample(name), *flags)["partitions"] if "W" in p)
-        self.build(fed_sample(name), *flags)
-        self.write("in.bin", bytes(1 << 20))
-        counts = self.simulate(
-            "--inst-counts", "./program", "-i", iterations, "--batch", iterations
-        )
-        moved = sum(map(int, re.findall(r"(?:load|store) global \((\d+) bytes", counts)))
-        least = kernel["bytes_per_iteration"] * iterations
-        self.assertTrue(least <= moved <= 1.5 * least, f"{moved} bytes for {least}")
-
-    def check_large(self, size, phrase):
-        source = LARGE.replace("SIZE", str(size))
-        self.assertIn(
-            phrase, self.graph(source, "--profile", "generic-gpu")["partitions"][1]["reason"]
-        )
-        self.write("in.bin", pack("int", range(5 * size + 9)))
-        self.command(MILLRACE, "program.str", "--interpret", "--output", "wanted.bin")
-        self.build(source, "--profile", "generic-gpu")
-        self.simulate(*CHECKS, "./program")
-        self.assertEqual(self.read("out.bin"), self.read("wanted.bin"))
-
-    def test_loops_shared_in_local_memory(self):
-        self.check_large(1000, "the loops of 1 shared")
-
-    def test_loops_shared_in_global_scratch(self):
-        self.check_large(5000, "in global scratch")
-
-    def test_a_fault_stops_the_loops_of_other_work_items(self):
-        self.write("in.bin", pack("int", [2] * 40 + [0] + [2] * 40))
-        for flags in [[], ["-O0"]]:
-            self.build(SPINS, "--profile", "generic-gpu", *flags)
-            done = self.command("./program", "--device", "cpu", status=1)
-            self.assertIn("division by zero", done.stderr)
-            self.assertEqual(unpack("int", self.read("out.bin")), [60] * 39)
-            self.simulate(*CHECKS, "./program", status=1)
-
-    def test_batches_in_flight_keep_their_order(self):
-        source = COPY.replace(
-            "pop 1 push 1 { push(pop() + 1)", "pop 1 peek 9 push 1 { push(peek(8) + pop())"
-        )
-        self.build(source, "--profile", "generic-gpu")
-        self.write("in.bin", pack("int", range(1000008)))
-        for batch in [[], ["--batch", "5000"]]:
-            self.command("./program", "--device", "cpu", "--stats=stats.json", *batch)
-            self.assertTrue(self.read("out.bin") == pack("int", range(8, 2000008, 2)))
-            # Without --batch, the first batches are shorter than the longest.
-            self.assertGreater(
-                self.launches(), 199 if batch else -(-1000000 // self.stats()["batch"])
-            )
-
-    def test_a_plan_that_does_not_fit_falls_back(self):
-        small = json.loads((SOURCES / "profiles" / "generic-gpu.json").read_text())
-        small |= {"name": "small", "local_memory_bytes": 8192, "max_work_group_size": 64}
-        self.write("small.json", json.dumps(small))
-        self.build(sample("fft"), "-O1", "--profile", "nvidia-h100", "--profile", "small.json")
-        run = ["./program", "-i", "1", "--stats=stats.json"]
-        for words, need in [
-            (["oclgrind", *run, "--device", "0"], "bytes of local memory, of 32768"),
-            (["env", "POCL_MAX_WORK_GROUP_SIZE=64", *run, "--device", "cpu"], "in a group, of 64"),
-        ]:
-            done = self.command(*words)
-            self.assertRegex(done.stderr, f"the plan for nvidia-h100 does not fit .*{need}")
-            self.assertEqual(done.stdout, b"bin 10 amplitude 1.000000\n")
-            self.assertGreater(self.launches(), 0)
-        narrow = {"POCL_MAX_WORK_GROUP_SIZE": "8"}
-        self.assertIn(
-            "running on the host", self.command(*run, "--device", "best", env=narrow).stderr
-        )
-        self.assertIn(
-            "no plan runs", self.command(*run, "--device", "cpu", env=narrow, status=1).stderr
-        )
-
-    def test_an_unregistered_driver_is_mentioned(self):
-        self.write("empty.c", "int nothing;")
-        self.command("cc", "-shared", "empty.c", "-o", "libnvidia-opencl.so.1")
-        found = {"LD_LIBRARY_PATH": str(self.folder)}
-        registered = os.path.exists("/etc/OpenCL/vendors/nvidia.icd")
-        done = self.command(MILLRACE, "--devices", env=found)
-        is_hidden = b" gpu " not in done.stdout and not registered
-        self.assertEqual("OCL_ICD_VENDORS=libnvidia-opencl.so.1" in done.stderr, is_hidden)
-        found["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors"
-        self.assertEqual(self.command(MILLRACE, "--devices", env=found).stderr, "")
-
-    def check_seed(self, seed, profile, simulates):
-        differential.check_seed(differential.Setup(MILLRACE, profile, simulates), seed, self.folder)
+def simulate(box, *words, status=0):
+    """Oclgrind's findings leave its exit status alone, and its crashes leave its log empty."""
+    words = ["--log", "findings.log", *words, "--device", "0", "--stats=stats.json"]
+    done = box.command("oclgrind", *words, status=status)
+    assert box.read("findings.log").decode() == ""
+    assert box.launches() > 0
+    return done.stdout.decode()
 
 
-def add_test(name, check, *arguments):
-    setattr(GpuRuns, f"test_{name}", lambda self: check(self, *arguments))
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("name", sorted(path.stem for path in SOURCES.glob("samples/*.str")))
+def test_sample(box, name):
+    count = {"fm": "2", "fir": "3", "hopper": "3"}.get(name, "40")
+    box.build(sample(name), "--profile", "generic-gpu")
+    wanted = box.run("-i", count, "--device", "host").stdout.decode()
+    got = simulate(box, *CHECKS, "./program", "-i", count)
+    words = [
+        [float(w) if re.fullmatch(r"\d+\.\d+", w) else w for w in text.split()]
+        for text in [got, wanted]
+    ]
+    assert_close(*words, tolerance=1e-5)
 
 
-for seed, profile in enumerate(GPU_PROFILES, 21):
-    add_test(f"random_program_{profile}", GpuRuns.check_seed, seed, profile, False)
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("name, iterations", [("fir", 6), ("fft", 192), ("sort", 8192)])
+def test_traffic(box, name, iterations):
+    flags = ["--profile", "generic-gpu"]
+    (kernel,) = (p for p in box.graph(fed_sample(name), *flags)["partitions"] if "W" in p)
+    box.build(fed_sample(name), *flags)
+    box.write("in.bin", bytes(1 << 20))
+    counts = simulate(box, "--inst-counts", "./program", "-i", iterations, "--batch", iterations)
+    moved = sum(map(int, re.findall(r"(?:load|store) global \((\d+) bytes", counts)))
+    least = kernel["bytes_per_iteration"] * iterations
+    assert least <= moved <= 1.5 * least, f"{moved} bytes for {least}"
 
-# These are slow, and check kernels, which sanitizers do not reach.
-if "ASAN_OPTIONS" not in os.environ:
-    for path in (SOURCES / "samples").glob("*.str"):
-        add_test(f"sample_{path.stem}", GpuRuns.check_sample, path.stem)
-    for name, iterations in [("fir", 6), ("fft", 192), ("sort", 8192)]:
-        add_test(f"traffic_{name}", GpuRuns.check_traffic, name, iterations)
-    for seed in [307, 308, 314, 315] if IS_THOROUGH else [314, 315]:
-        add_test(f"simulated_program_{seed}", GpuRuns.check_seed, seed, "gpu", True)
+
+@pytest.mark.parametrize(
+    "size, phrase", [(1000, "the loops of 1 shared"), (5000, "in global scratch")]
+)
+def test_large_loops_are_shared(box, size, phrase):
+    source = LARGE.replace("SIZE", str(size))
+    assert phrase in box.graph(source, "--profile", "generic-gpu")["partitions"][1]["reason"]
+    box.write("in.bin", pack("int", range(5 * size + 9)))
+    box.interpret("--output", "wanted.bin")
+    box.build(source, "--profile", "generic-gpu")
+    simulate(box, *CHECKS, "./program")
+    assert box.read("out.bin") == box.read("wanted.bin")
+
+
+def test_a_fault_stops_the_loops_of_other_work_items(box):
+    box.write("in.bin", pack("int", [2] * 40 + [0] + [2] * 40))
+    for flags in [[], ["-O0"]]:
+        box.build(SPINS, "--profile", "generic-gpu", *flags)
+        done = box.run("--device", box.device, status=1)
+        assert "division by zero" in done.stderr
+        assert box.items("int") == [60] * 39
+        simulate(box, *CHECKS, "./program", status=1)
+
+
+def test_batches_in_flight_keep_their_order(box):
+    source = COPY.replace(
+        "pop 1 push 1 { push(pop() + 1)", "pop 1 peek 9 push 1 { push(peek(8) + pop())"
+    )
+    box.build(source, "--profile", "generic-gpu")
+    box.write("in.bin", pack("int", range(1000008)))
+    for batch in [[], ["--batch", "5000"]]:
+        box.run("--device", box.device, "--stats=stats.json", *batch)
+        assert_same(box.read("out.bin"), pack("int", range(8, 2000008, 2)))
+        # Without --batch, the first batches are shorter than the longest.
+        assert box.launches() > (199 if batch else -(-1000000 // box.stats()["batch"]))
+
+
+@pytest.mark.pocl
+def test_a_plan_that_does_not_fit_falls_back(box):
+    small = shipped("generic-gpu")
+    small |= {"name": "small", "local_memory_bytes": 8192, "max_work_group_size": 64}
+    box.write("small.json", small)
+    box.build(sample("fft"), "-O1", "--profile", "nvidia-h100", "--profile", "small.json")
+    run = ["./program", "-i", "1", "--stats=stats.json"]
+    for words, need in [
+        (["oclgrind", *run, "--device", "0"], "bytes of local memory, of 32768"),
+        (["env", "POCL_MAX_WORK_GROUP_SIZE=64", *run, "--device", "cpu"], "in a group, of 64"),
+    ]:
+        done = box.command(*words)
+        assert re.search(f"the plan for nvidia-h100 does not fit .*{need}", done.stderr)
+        assert done.stdout == b"bin 10 amplitude 1.000000\n"
+        assert box.launches() > 0
+    narrow = {"POCL_MAX_WORK_GROUP_SIZE": "8"}
+    assert "running on the host" in box.command(*run, "--device", "best", env=narrow).stderr
+    assert "no plan runs" in box.command(*run, "--device", "cpu", env=narrow, status=1).stderr
+
+
+def test_an_unregistered_driver_is_mentioned(box):
+    box.write("empty.c", "int nothing;")
+    box.command("cc", "-shared", "empty.c", "-o", "libnvidia-opencl.so.1")
+    found = {"LD_LIBRARY_PATH": str(box.folder)}
+    registered = os.path.exists("/etc/OpenCL/vendors/nvidia.icd")
+    done = box.millrace("--devices", env=found)
+    is_hidden = b" gpu " not in done.stdout and not registered
+    assert ("OCL_ICD_VENDORS=libnvidia-opencl.so.1" in done.stderr) == is_hidden
+    found["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors"
+    assert box.millrace("--devices", env=found).stderr == ""

@@ -4,7 +4,10 @@ import json
 import re
 from xml.etree import ElementTree
 
-from support import COPY, MILLRACE, SOURCES, Case, pack, sample
+import pytest
+
+from tests.support import COPY, MILLRACE, pack, sample, shipped
+from tests.support.compare import assert_close
 
 SAMPLES = {
     "hello": [1, 4],
@@ -31,174 +34,171 @@ float->float filter Smooth { float last; work pop 1 push 1 { last += pop(); push
 """
 
 
-class Compiler(Case):
-    def run_sample(self, name):
-        self.build(sample(name))
-        reference = self.command(MILLRACE, "program.str", "--interpret", "-i", "2").stdout
-        outputs = [reference, self.command("./program", "-i", "2", "--device", "host").stdout]
-        outputs.append(
-            self.command("./program", "-i", "2", "--device", "best", "--stats=stats.json").stdout
-        )
-        self.assertGreater(self.launches(), 0)
-        return [[float(x) for x in re.findall(rb"[\d.]+", output)] for output in outputs]
+def run_sample(box, name):
+    box.build(sample(name))
+    reference = box.interpret("-i", "2").stdout
+    outputs = [reference, box.run("-i", "2", "--device", "host").stdout]
+    outputs.append(box.run("-i", "2", "--device", "best", "--stats=stats.json").stdout)
+    assert box.launches() > 0
+    return [[float(x) for x in re.findall(rb"[\d.]+", output)] for output in outputs]
 
-    def test_sample_sort(self):
-        seed, keys = 1, []
-        for _ in range(32):
-            seed = (seed * 1664525 + 1013904223) % 2**32
-            keys.append((seed >> 16 & 0x7FFF) % 100)
-        for numbers in self.run_sample("sort"):
-            self.assertEqual(numbers, sorted(keys[:16]) + sorted(keys[16:]))
 
-    def check_sample(self, name):
-        for numbers in self.run_sample(name):
-            self.assertEqual(len(numbers), len(SAMPLES[name]))
-            for got, wanted in zip(numbers, SAMPLES[name], strict=True):
-                self.assertAlmostEqual(got, wanted, delta=1e-4)
+def test_sample_sort(box):
+    seed, keys = 1, []
+    for _ in range(32):
+        seed = (seed * 1664525 + 1013904223) % 2**32
+        keys.append((seed >> 16 & 0x7FFF) % 100)
+    for numbers in run_sample(box, "sort"):
+        assert numbers == sorted(keys[:16]) + sorted(keys[16:])
 
-    def test_run(self):
-        self.write("hello.str", sample("hello"))
-        done = self.command(MILLRACE, "hello.str", "--run", "--", "-i", "2", "--device", "host")
-        self.assertEqual(done.stdout, b"Hello, 1\nHello, 4\n")
-        self.assertEqual([path.name for path in self.folder.iterdir()], ["hello.str"])
 
-    def test_top_and_several_files(self):
-        self.write("a.str", 'void->void filter A { work { print("a"); } }')
-        self.write("b.str", 'void->void filter B { work { print("b"); } }')
-        words = [MILLRACE, "a.str", "b.str", "--library", "-i2", "--top"]
-        self.assertEqual(self.command(*words, "B").stdout, b"bb")
-        self.assertIn("no stream named 'C'", self.command(*words, "C", status=1).stderr)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_sample(box, name):
+    for numbers in run_sample(box, name):
+        assert_close(numbers, SAMPLES[name], margin=1e-4)
 
-    def test_source_as_saved(self):
-        for name in SAMPLES:
-            text = sample(name)
-            outputs = set()
-            for variant in [
-                text.encode(),
-                text.replace("\n", "\r\n").encode(),
-                text.replace("\n", "\r").encode(),
-                text.rstrip().encode("utf-8-sig"),
-                ("// caf\xe9\n" + text).encode("latin-1"),
-                ("/* \u03c0 */" + text).encode(),
-            ]:
-                self.write("saved.str", variant)
-                outputs.add(self.command(MILLRACE, "saved.str", "--interpret", "-i1").stdout)
-            self.assertEqual([len(output) > 0 for output in outputs], [True])
-        self.write("saved.str", sample("hello").encode("utf-16"))
-        self.assertIn("UTF-16", self.command(MILLRACE, "saved.str", status=1).stderr)
 
-    def test_text_stays_text(self):
-        name = 'a "b" %s $(c) */ ??/ <&\\N>\n\xe9.bin'
-        quoted = name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-        source = COPY.replace("out.bin", quoted).replace("pop() + 1", "8 / pop()")
-        self.write(f"{name}.str", source)
-        self.write("in.bin", pack("int", [2, 0]))
-        self.command(MILLRACE, f"{name}.str", "-o", f"{name}.run")
-        self.assertIn(f"{name}.str:4:", self.command(f"./{name}.run", status=1).stderr)
-        self.assertEqual(self.read(name), pack("int", [4]))
-        self.assertEqual(self.graph(source)["filters"][2]["file"], name)
-        picture = ElementTree.fromstring(
-            self.command(MILLRACE, "program.str", "--dump-graph=svg").stdout
-        )
-        self.assertIn(name.replace("\n", " "), list(picture.itertext()))
+def test_run(box):
+    box.write("hello.str", sample("hello"))
+    done = box.millrace("hello.str", "--run", "--", "-i", "2", "--device", "host")
+    assert done.stdout == b"Hello, 1\nHello, 4\n"
+    assert [path.name for path in box.folder.iterdir()] == ["hello.str"]
 
-    def test_wrong_usage(self):
-        self.write("program.str", COPY)
-        for words, message in [
-            (["-O3"], "-O0, -O1 and -O2"),
-            (["--dump-graph=png"], "text, dot, svg or json"),
-            (["--run", "--interpret"], "exclude each other"),
-            (["--interpret", "--emit", "folder"], "--emit does not apply"),
-            (["--dump-graph", "-o", "name"], "-o does not apply"),
-            (["--interpret", "--device", "cpu"], "--device does not apply"),
-            (["--batch", "3"], "an option of the executable"),
+
+def test_top_and_several_files(box):
+    box.write("a.str", 'void->void filter A { work { print("a"); } }')
+    box.write("b.str", 'void->void filter B { work { print("b"); } }')
+    words = [MILLRACE, "a.str", "b.str", "--library", "-i2", "--top"]
+    assert box.command(*words, "B").stdout == b"bb"
+    assert "no stream named 'C'" in box.command(*words, "C", status=1).stderr
+
+
+def test_source_as_saved(box):
+    for name in SAMPLES:
+        text = sample(name)
+        outputs = set()
+        for variant in [
+            text.encode(),
+            text.replace("\n", "\r\n").encode(),
+            text.replace("\n", "\r").encode(),
+            text.rstrip().encode("utf-8-sig"),
+            ("// caf\xe9\n" + text).encode("latin-1"),
+            ("/* \u03c0 */" + text).encode(),
         ]:
-            self.assertIn(message, self.command(MILLRACE, "program.str", *words, status=2).stderr)
-        self.assertIn("no source file", self.command(MILLRACE, status=2).stderr)
-
-    def test_failed_builds_harm_nothing(self):
-        self.write("program.str", COPY)
-        self.write("program", "precious")
-        self.write("other.str", COPY)
-        for words, env, message in [
-            (["absent.str", "-o", "program"], {}, "absent.str"),
-            (["program.str", "-o", "program"], {"CC": "false"}, "the C compiler failed"),
-            (["program.str", "-o", "program", "--profile", "absent"], {}, "not a shipped profile"),
-            (["program.str", "-o", "./program.str"], {}, "is the same file as the input"),
-            (["program.str", "-o", "other.str"], {}, "would replace a StreamIt source"),
-            (["program.str", "-o", "absent/program"], {}, "cannot write absent/program: No such"),
-            (["program.str", "-o", "program", "absent.c"], {}, "cannot read absent.c: No such"),
-            (["program.str", "-o", "program", "-labsent"], {}, "error: cannot find -labsent;"),
-            (["program.str", "-o", "/dev/full"], {}, "No space left on device"),
-        ]:
-            self.assertIn(message, self.command(MILLRACE, *words, env=env, status=1).stderr)
-        self.assertEqual(
-            (self.read("program"), self.read("program.str")), (b"precious", COPY.encode())
-        )
-
-    def test_emit(self):
-        self.build(sample("fir"), "--emit", "code", "--profile", "generic-cpu")
-        self.assertIn(b"LowPass_work_", self.read("code/program.c"))
-        self.assertIn(b"kernel ", self.read("code/plan1-generic-cpu.cl"))
-
-    def test_json(self):
-        graph = self.graph(BANK)
-        self.assertEqual(graph["version"], 1)
-        self.assertGreater(graph["predicted_ns_per_iteration"], 0)
-        shapes = {partition["id"]: partition["shape"] for partition in graph["partitions"]}
-        keys = ["pop", "peek", "push", "repetitions", "state"]
-        found = [
-            (f["name"], *(f[key] for key in keys), shapes[f["partition"]]) for f in graph["filters"]
-        ]
-        self.assertEqual(found.count(("Pair", 2, 3, 1, 1, "none", "lanes")), 250)
-        self.assertEqual(found.count(("Smooth", 1, 1, 1, 1, "recurrence", "host")), 250)
-        self.assertEqual(found[0], ("FileReader", 0, 0, 1, 2, "none", "host"))
-        self.assertEqual({channel["type"] for channel in graph["channels"]}, {"float"})
-        self.assertEqual(len(graph["channels"]), 752)
-        self.assertIn("Smooth carries 'last'", graph["partitions"][2]["reason"])
-
-    def test_large_graphs_fold(self):
-        for source, most_lines, phrase in [
-            (BANK, 30, "250 x pipeline"),
-            (sample("sort").replace("size = 16", "size = 64"), 110, "formed like #1"),
-        ]:
-            self.assertGreater(len(self.graph(source)["filters"]), 500)
-            text = self.command(MILLRACE, "program.str", "--dump-graph").stdout.decode()
-            self.assertLess(len(text.partition("\nqueues\n")[0].splitlines()), most_lines)
-            self.assertIn(phrase, text)
-            picture = self.command(MILLRACE, "program.str", "--dump-graph=svg").stdout.decode()
-            self.assertLess(picture.count('class="node"'), most_lines)
-            self.assertIn(phrase, picture)
-
-    def test_partitions_follow_the_model(self):
-        def kernels(*flags):
-            partitions = self.graph(sample("fft"), *flags)["partitions"]
-            return [partition for partition in partitions if partition["shape"] == "lanes"]
-
-        profile = json.loads((SOURCES / "profiles" / "generic-cpu.json").read_text())
-        self.write(
-            "small.json", json.dumps(profile | {"warp_width": 4, "local_memory_bytes": 20000})
-        )
-        self.assertEqual([k["lanes"] for k in kernels("--profile", "generic-cpu")], [8])
-        self.assertEqual(len(kernels("--profile", "generic-cpu", "-O0")), 10)
-        small = kernels("--profile", "small.json")
-        self.assertGreater(len(small), 1)
-        self.assertEqual({k["lanes"] for k in small}, {4})
-        self.assertLessEqual(max(k["working_set_bytes"] for k in small), 20000)
-
-    def test_steps_outweigh_shifting_a_long_window(self):
-        members = """work pop 1 peek 100 push 1 {
-            int sum;
-            for (int i = 0; i < 100; i++) sum += i * peek(i);
-            push(sum);
-            pop();
-        }"""
-        source = COPY.replace("work pop 1 push 1 { push(pop() + 1); }", members)
-        kernel = self.graph(source, "--profile", "generic-cpu")["partitions"][1]
-        self.assertGreaterEqual(kernel["step"], 32)
+            box.write("saved.str", variant)
+            outputs.add(box.millrace("saved.str", "--interpret", "-i1").stdout)
+        assert [len(output) > 0 for output in outputs] == [True]
+    box.write("saved.str", sample("hello").encode("utf-16"))
+    assert "UTF-16" in box.millrace("saved.str", status=1).stderr
 
 
-for sample_name in SAMPLES:
-    setattr(
-        Compiler, f"test_sample_{sample_name}", lambda self, n=sample_name: self.check_sample(n)
-    )
+def test_text_stays_text(box):
+    name = 'a "b" %s $(c) */ ??/ <&\\N>\n\xe9.bin'
+    quoted = name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    source = COPY.replace("out.bin", quoted).replace("pop() + 1", "8 / pop()")
+    box.write(f"{name}.str", source)
+    box.write("in.bin", pack("int", [2, 0]))
+    box.millrace(f"{name}.str", "-o", f"{name}.run")
+    assert f"{name}.str:4:" in box.command(f"./{name}.run", status=1).stderr
+    assert box.read(name) == pack("int", [4])
+    assert box.graph(source)["filters"][2]["file"] == name
+    picture = ElementTree.fromstring(box.compile("--dump-graph=svg").stdout)
+    assert name.replace("\n", " ") in list(picture.itertext())
+
+
+def test_wrong_usage(box):
+    box.write("program.str", COPY)
+    for words, message in [
+        (["-O3"], "-O0, -O1 and -O2"),
+        (["--dump-graph=png"], "text, dot, svg or json"),
+        (["--run", "--interpret"], "exclude each other"),
+        (["--interpret", "--emit", "folder"], "--emit does not apply"),
+        (["--dump-graph", "-o", "name"], "-o does not apply"),
+        (["--interpret", "--device", box.device], "--device does not apply"),
+        (["--batch", "3"], "an option of the executable"),
+    ]:
+        assert message in box.compile(*words, status=2).stderr
+    assert "no source file" in box.millrace(status=2).stderr
+
+
+def test_failed_builds_harm_nothing(box):
+    box.write("program.str", COPY)
+    box.write("program", "precious")
+    box.write("other.str", COPY)
+    for words, env, message in [
+        (["absent.str", "-o", "program"], {}, "absent.str"),
+        (["program.str", "-o", "program"], {"CC": "false"}, "the C compiler failed"),
+        (["program.str", "-o", "program", "--profile", "absent"], {}, "not a shipped profile"),
+        (["program.str", "-o", "./program.str"], {}, "is the same file as the input"),
+        (["program.str", "-o", "other.str"], {}, "would replace a StreamIt source"),
+        (["program.str", "-o", "absent/program"], {}, "cannot write absent/program: No such"),
+        (["program.str", "-o", "program", "absent.c"], {}, "cannot read absent.c: No such"),
+        (["program.str", "-o", "program", "-labsent"], {}, "error: cannot find -labsent;"),
+        (["program.str", "-o", "/dev/full"], {}, "No space left on device"),
+    ]:
+        assert message in box.millrace(*words, env=env, status=1).stderr
+    assert (box.read("program"), box.read("program.str")) == (b"precious", COPY.encode())
+
+
+def test_emit(box):
+    box.build(sample("fir"), "--emit", "code", "--profile", "generic-cpu")
+    assert b"LowPass_work_" in box.read("code/program.c")
+    assert b"kernel " in box.read("code/plan1-generic-cpu.cl")
+
+
+def test_json(box):
+    graph = box.graph(BANK)
+    assert graph["version"] == 1
+    assert graph["predicted_ns_per_iteration"] > 0
+    shapes = {partition["id"]: partition["shape"] for partition in graph["partitions"]}
+    keys = ["pop", "peek", "push", "repetitions", "state"]
+    found = [
+        (f["name"], *(f[key] for key in keys), shapes[f["partition"]]) for f in graph["filters"]
+    ]
+    assert found.count(("Pair", 2, 3, 1, 1, "none", "lanes")) == 250
+    assert found.count(("Smooth", 1, 1, 1, 1, "recurrence", "host")) == 250
+    assert found[0] == ("FileReader", 0, 0, 1, 2, "none", "host")
+    assert {channel["type"] for channel in graph["channels"]} == {"float"}
+    assert len(graph["channels"]) == 752
+    assert "Smooth carries 'last'" in graph["partitions"][2]["reason"]
+
+
+def test_large_graphs_fold(box):
+    for source, most_lines, phrase in [
+        (BANK, 30, "250 x pipeline"),
+        (sample("sort").replace("size = 16", "size = 64"), 110, "formed like #1"),
+    ]:
+        assert len(box.graph(source)["filters"]) > 500
+        text = box.compile("--dump-graph").stdout.decode()
+        assert len(text.partition("\nqueues\n")[0].splitlines()) < most_lines
+        assert phrase in text
+        picture = box.compile("--dump-graph=svg").stdout.decode()
+        assert picture.count('class="node"') < most_lines
+        assert phrase in picture
+
+
+def test_partitions_follow_the_model(box):
+    def kernels(*flags):
+        partitions = box.graph(sample("fft"), *flags)["partitions"]
+        return [partition for partition in partitions if partition["shape"] == "lanes"]
+
+    profile = shipped("generic-cpu")
+    box.write("small.json", json.dumps(profile | {"warp_width": 4, "local_memory_bytes": 20000}))
+    assert [k["lanes"] for k in kernels("--profile", "generic-cpu")] == [8]
+    assert len(kernels("--profile", "generic-cpu", "-O0")) == 10
+    small = kernels("--profile", "small.json")
+    assert len(small) > 1
+    assert {k["lanes"] for k in small} == {4}
+    assert max(k["working_set_bytes"] for k in small) <= 20000
+
+
+def test_steps_outweigh_shifting_a_long_window(box):
+    members = """work pop 1 peek 100 push 1 {
+        int sum;
+        for (int i = 0; i < 100; i++) sum += i * peek(i);
+        push(sum);
+        pop();
+    }"""
+    source = COPY.replace("work pop 1 push 1 { push(pop() + 1); }", members)
+    kernel = box.graph(source, "--profile", "generic-cpu")["partitions"][1]
+    assert kernel["step"] >= 32

@@ -1,10 +1,11 @@
 """The look of messages, the habits of strc's users, and the stated limits."""
 
-import os
-import pty
-import subprocess
+import re
 
-from support import COPY, MILLRACE, Case, pack
+import pytest
+
+from tests.support import COPY, MILLRACE, pack
+from tests.support.sandbox import read_until
 
 WORK = "void->void filter Top { work { %s } }"
 
@@ -44,53 +45,40 @@ LIMITS = {
 }
 
 
-class Diagnostics(Case):
-    def test_range_is_underlined(self):
-        self.write(
-            "program.str", "void->void filter Top {\n\twork { /* \xe9 */ print(absent); }\n}"
-        )
-        lines = self.command(MILLRACE, "program.str", status=1).stderr.splitlines()
-        self.assertEqual(lines[2], "\t" + " " * 21 + "^~~~~~")
-
-    def test_colour_on_a_terminal(self):
-        self.write("program.str", WORK % "print(absent);")
-        for refusal, is_coloured in [("", True), ("1", False)]:
-            ours, theirs = pty.openpty()
-            subprocess.run(
-                [MILLRACE, "program.str"],
-                cwd=self.folder,
-                stderr=theirs,
-                env=os.environ | {"TERM": "xterm", "NO_COLOR": refusal},
-                check=False,
-            )
-            shown = os.read(ours, 4096)
-            os.close(ours)
-            os.close(theirs)
-            self.assertIn(b"error:", shown)
-            self.assertEqual(b"\033[1;31merror:" in shown, is_coloured)
-
-    def test_strc_habits(self):
-        self.write("program.str", COPY)
-        self.write("in.bin", pack("int", range(20)))
-        self.command(MILLRACE, "-O1", "-i10", "--output", "copy", "program.str")
-        self.command("./copy")
-        self.assertEqual(self.read("out.bin"), pack("int", range(1, 11)))
-        self.command(MILLRACE, "-library", "--iterations", "2", "program.str")
-        self.assertEqual(self.read("out.bin"), pack("int", [1, 2]))
-        for words, advice in [
-            (["--smp", "4"], "--device cpu"),
-            (["-cluster", "2"], "--device cpu"),
-            (["--raw=4"], "--device cpu"),
-            (["--fusion"], "-O2"),
-            (["--printreps"], "--dump-graph"),
-        ]:
-            self.assertIn(advice, self.command(MILLRACE, *words, "program.str", status=2).stderr)
-
-    def check_limit(self, source, phrase):
-        self.write("program.str", source)
-        stderr = self.command(MILLRACE, "program.str", status=1).stderr
-        self.assertRegex(stderr, rf"^program.str:\d+:\d+: error: .*{phrase}")
+def test_range_is_underlined(box):
+    box.write("program.str", "void->void filter Top {\n\twork { /* \xe9 */ print(absent); }\n}")
+    lines = box.compile(status=1).stderr.splitlines()
+    assert lines[2] == "\t" + " " * 21 + "^~~~~~"
 
 
-for limit_name, limit in LIMITS.items():
-    setattr(Diagnostics, f"test_limit_{limit_name}", lambda self, a=limit: self.check_limit(*a))
+@pytest.mark.parametrize("refusal, is_coloured", [("", True), ("1", False)])
+def test_colour_on_a_terminal(box, terminal, refusal, is_coloured):
+    box.write("program.str", WORK % "print(absent);")
+    env = {"TERM": "xterm", "NO_COLOR": refusal}
+    assert box.start(MILLRACE, "program.str", env=env, stderr=terminal.device).wait() == 1
+    assert (b"\033[1;31merror:" in read_until(terminal.screen, b"error:")) == is_coloured
+
+
+def test_strc_habits(box):
+    box.write("program.str", COPY)
+    box.write("in.bin", pack("int", range(20)))
+    box.millrace("-O1", "-i10", "--output", "copy", "program.str")
+    box.command("./copy")
+    assert box.read("out.bin") == pack("int", range(1, 11))
+    box.millrace("-library", "--iterations", "2", "program.str")
+    assert box.read("out.bin") == pack("int", [1, 2])
+    for words, advice in [
+        (["--smp", "4"], "--device cpu"),
+        (["-cluster", "2"], "--device cpu"),
+        (["--raw=4"], "--device cpu"),
+        (["--fusion"], "-O2"),
+        (["--printreps"], "--dump-graph"),
+    ]:
+        assert advice in box.millrace(*words, "program.str", status=2).stderr
+
+
+@pytest.mark.parametrize("source, phrase", LIMITS.values(), ids=LIMITS)
+def test_limit(box, source, phrase):
+    box.write("program.str", source)
+    stderr = box.compile(status=1).stderr
+    assert re.search(rf"^program.str:\d+:\d+: error: .*{phrase}", stderr)

@@ -1,6 +1,9 @@
 """import, -D, --tap and --check."""
 
-from support import MILLRACE, Case, pack, unpack
+import re
+
+from tests.support import MILLRACE, pack, unpack
+from tests.support.compare import assert_close
 
 TAPPED = """
 int->int pipeline Top { add Add(1); add pipeline { add Add(10); add Twice(); } }
@@ -19,79 +22,81 @@ float->float filter Fragile {
 """
 
 
-class Imports(Case):
-    def interpret(self, source, *options, status=0, **more):
-        self.write("top/program.str", source)
-        words = [MILLRACE, "top/program.str", "--interpret", *options]
-        return self.command(*words, status=status, **more)
+def run_top(box, source, *options, status=0, **more):
+    box.write("top/program.str", source)
+    words = [MILLRACE, "top/program.str", "--interpret", *options]
+    return box.command(*words, status=status, **more)
 
-    def test_paths_hiding_and_dependencies(self):
-        show = "void->void filter NAME { work { println(TEXT); } }"
-        self.write(
-            "top/lib/a b.str",
-            'import "b.str"; import far; static { int level = 2; }'
-            "void->void pipeline A { add Inner(); add Far(); } void->void filter Idle { work {} }",
-        )
-        inner = show.replace("NAME", "Inner").replace("TEXT", '"b " + level')
-        self.write("top/lib/b.str", f'import "../lib/b.str"; static {{ int level = 1; }} {inner}')
-        self.write("other/far.str", show.replace("NAME", "Far").replace("TEXT", '"far"'))
-        own = show.replace("NAME", "Inner").replace("TEXT", '"own " + level + import.x')
-        source = f"""import "lib/a b.str"; import "lib/b.str";
-            struct Pair {{ int x; }} static {{ int level = 3; Pair import; }} {own}
-            void->void pipeline Top {{ add A(); add Inner(); }}"""
-        done = self.interpret(source, "-i", "1", "-I", "other")
-        self.assertEqual(done.stdout, b"b 1\nfar\nown 30\n")
-        done = self.interpret(source, status=1)
-        self.assertIn("a b.str:1:24: error: there is no far.str beside this file; -I", done.stderr)
-        self.command(MILLRACE, "top/program.str", "-Iother", "--depfile", "a.d")
-        rule = "a.out: top/program.str top/lib/a\\ b.str top/lib/b.str other/far.str\n"
-        self.assertEqual(self.read("a.d").decode().splitlines(True)[0], rule)
-        self.command("make", "-qf", "a.d", "a.out")
 
-    def test_the_library_keeps_its_own_definitions(self):
-        source = """import dsp;
-            float->float filter FIR { work pop 1 push 1 { push(2 * pop()); } }
-            float->float pipeline Top { add LowPass(8, 1, 5); add FIR(); }"""
-        done = self.interpret(source, input=pack("float", [1] * 6))
-        self.assert_close(unpack("float", done.stdout), [2.0, 2.0])
+def test_paths_hiding_and_dependencies(box):
+    show = "void->void filter NAME { work { println(TEXT); } }"
+    box.write(
+        "top/lib/a b.str",
+        'import "b.str"; import far; static { int level = 2; }'
+        "void->void pipeline A { add Inner(); add Far(); } void->void filter Idle { work {} }",
+    )
+    inner = show.replace("NAME", "Inner").replace("TEXT", '"b " + level')
+    box.write("top/lib/b.str", f'import "../lib/b.str"; static {{ int level = 1; }} {inner}')
+    box.write("other/far.str", show.replace("NAME", "Far").replace("TEXT", '"far"'))
+    own = show.replace("NAME", "Inner").replace("TEXT", '"own " + level + import.x')
+    source = f"""import "lib/a b.str"; import "lib/b.str";
+        struct Pair {{ int x; }} static {{ int level = 3; Pair import; }} {own}
+        void->void pipeline Top {{ add A(); add Inner(); }}"""
+    done = run_top(box, source, "-i", "1", "-I", "other")
+    assert done.stdout == b"b 1\nfar\nown 30\n"
+    done = run_top(box, source, status=1)
+    assert "a b.str:1:24: error: there is no far.str beside this file; -I" in done.stderr
+    box.millrace("top/program.str", "-Iother", "--depfile", "a.d")
+    rule = "a.out: top/program.str top/lib/a\\ b.str top/lib/b.str other/far.str\n"
+    assert box.read("a.d").decode().splitlines(True)[0] == rule
+    box.command("make", "-qf", "a.d", "a.out")
 
-    def test_parameters(self):
-        source = """void->void filter Top(int n, float[n] taps, boolean b, complex z, String s) {
-            work { println(n + " " + taps[n - 1] + " " + b + " " + z.imag + " " + s); } }"""
-        given = ["-Dn=2", "-D", "taps=1, 2.5", "-Db=true", "-Dz=1-3i", '-Ds=a="b\\', "-i", "1"]
-        self.assertEqual(
-            self.interpret(source, *given).stdout, b'2 2.500000 true -3.000000 a="b\\\n'
-        )
-        for words, phrase in [
-            (given[1:], "needs a value for 'n'; give -D n=VALUE"),
-            ([*given, "-Dtap=1"], "no parameter of Top; did you mean 'taps'?"),
-            ([*given, "-Dn=2.5"], "-D n needs a whole number of 32 bits, not '2.5'"),
-            ([*given, "-Dtaps=1,x"], "each a number"),
-            ([*given, "-Dtaps=1,2,3"], "needs 2 values, not 3"),
-            ([*given, "-Db="], "true or false, not ''"),
-        ]:
-            self.assertIn(phrase, self.interpret(source, *words, status=1).stderr)
-        self.assertIn("NAME=VALUE", self.interpret(source, "-Dn", status=2).stderr)
 
-    def test_taps(self):
-        taps = ["--tap", "Half=half.txt", "--tap", "Top/Add[0]=first.bin", "--tap", "Twice=a=b"]
-        self.build(TAPPED, *taps)
-        self.command("./program", "--device", "cpu", "--output", "out", input=pack("int", [0, 1]))
-        self.assertEqual(self.read("half.txt"), b"5.5\n6\n")
-        for name, wanted in [("first.bin", [1, 2]), ("a=b", [22, 24]), ("out", [22, 24])]:
-            self.assertEqual(unpack("int", self.read(name)), wanted)
-        for form in ["text", "dot", "json"]:
-            done = self.command(MILLRACE, "program.str", f"--dump-graph={form}", *taps)
-            self.assertIn(b"FileWriter", done.stdout)
-        self.assertIn("there are 2", self.interpret(TAPPED, "--tap", "Add=x", status=1).stderr)
-        self.assertIn("no such", self.interpret(TAPPED, "--tap", "Ad=x", status=1).stderr)
+def test_the_library_keeps_its_own_definitions(box):
+    source = """import dsp;
+        float->float filter FIR { work pop 1 push 1 { push(2 * pop()); } }
+        float->float pipeline Top { add LowPass(8, 1, 5); add FIR(); }"""
+    done = run_top(box, source, input=pack("float", [1] * 6))
+    assert_close(unpack("float", done.stdout), [2.0, 2.0])
 
-    def test_check(self):
-        self.write("program.str", DIFFERS)
-        values = pack("float", [0, 1e9, 1, 1e9])
-        done = self.command(MILLRACE, "program.str", "--check", input=values, status=1)
-        self.assertIn("item 2 (0 for 1) of the output differs", done.stderr)
-        self.assertRegex(done.stderr, r"program.str:4:\d+: note: .* is Top/Fragile\[1\], in item 2")
-        self.write("in.txt", "0 1e9 1")
-        words = ["--check", "--strict-float", "--input", "in.txt"]
-        self.assertIn(b"agree", self.command(MILLRACE, "program.str", *words).stdout)
+
+def test_parameters(box):
+    source = """void->void filter Top(int n, float[n] taps, boolean b, complex z, String s) {
+        work { println(n + " " + taps[n - 1] + " " + b + " " + z.imag + " " + s); } }"""
+    given = ["-Dn=2", "-D", "taps=1, 2.5", "-Db=true", "-Dz=1-3i", '-Ds=a="b\\', "-i", "1"]
+    assert run_top(box, source, *given).stdout == b'2 2.500000 true -3.000000 a="b\\\n'
+    for words, phrase in [
+        (given[1:], "needs a value for 'n'; give -D n=VALUE"),
+        ([*given, "-Dtap=1"], "no parameter of Top; did you mean 'taps'?"),
+        ([*given, "-Dn=2.5"], "-D n needs a whole number of 32 bits, not '2.5'"),
+        ([*given, "-Dtaps=1,x"], "each a number"),
+        ([*given, "-Dtaps=1,2,3"], "needs 2 values, not 3"),
+        ([*given, "-Db="], "true or false, not ''"),
+    ]:
+        assert phrase in run_top(box, source, *words, status=1).stderr
+    assert "NAME=VALUE" in run_top(box, source, "-Dn", status=2).stderr
+
+
+def test_taps(box):
+    taps = ["--tap", "Half=half.txt", "--tap", "Top/Add[0]=first.bin", "--tap", "Twice=a=b"]
+    box.build(TAPPED, *taps)
+    box.run("--device", box.device, "--output", "out", input=pack("int", [0, 1]))
+    assert box.read("half.txt") == b"5.5\n6\n"
+    for name, wanted in [("first.bin", [1, 2]), ("a=b", [22, 24]), ("out", [22, 24])]:
+        assert box.items("int", name) == wanted
+    for form in ["text", "dot", "json"]:
+        done = box.compile(f"--dump-graph={form}", *taps)
+        assert b"FileWriter" in done.stdout
+    assert "there are 2" in run_top(box, TAPPED, "--tap", "Add=x", status=1).stderr
+    assert "no such" in run_top(box, TAPPED, "--tap", "Ad=x", status=1).stderr
+
+
+def test_check(box):
+    box.write("program.str", DIFFERS)
+    values = pack("float", [0, 1e9, 1, 1e9])
+    done = box.compile("--check", input=values, status=1)
+    assert "item 2 (0 for 1) of the output differs" in done.stderr
+    assert re.search(r"program.str:4:\d+: note: .* is Top/Fragile\[1\], in item 2", done.stderr)
+    box.write("in.txt", "0 1e9 1")
+    words = ["--check", "--strict-float", "--input", "in.txt"]
+    assert b"agree" in box.compile(*words).stdout

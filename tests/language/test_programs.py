@@ -14,7 +14,20 @@
 import re
 from collections import defaultdict
 
-from support import GPU_PROFILES, IS_THOROUGH, MILLRACE, SOURCES, Case, pack, unpack
+import pytest
+
+from tests.support import GPU_PROFILES, IS_THOROUGH, MILLRACE, SOURCES, pack
+from tests.support.compare import assert_close
+
+MANUAL = (SOURCES / "docs" / "language.md").read_text()
+EXAMPLES = re.findall(r"```streamit\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def each_source_in(folder):
+    paths = sorted(SOURCES.glob(f"tests/{folder}/*.str"))
+    return pytest.mark.parametrize(
+        "source", [pytest.param(p.read_text(), id=p.stem) for p in paths]
+    )
 
 
 def read_directives(source):
@@ -33,73 +46,63 @@ def printed_values(text):
     return [float(word) if re.fullmatch(r"-?\d+\.\d+", word) else word for word in text.split()]
 
 
-class Programs(Case):
-    def assert_messages(self, stderr, severity, wanted):
-        found = re.findall(rf"^program\.str:(\d+:\d+): {severity}: (.*)$", stderr, re.MULTILINE)
-        self.assertEqual([f"{place}: {text}" for place, text in found], wanted)
-
-    def check_run(self, directives, *command):
-        files = {name: typed_values(lines) for name, lines in directives.items() if "." in name}
-        for name, (kind, values) in files.items():
-            self.write(name, pack(kind, values) if name.startswith("in") else b"stale")
-        limit = ["-i", *directives["iterations"]] if directives["iterations"] else []
-        status = 1 if directives["fault"] else 0
-        done = self.command(*command, *limit, "--stats=stats.json", status=status)
-        self.assert_messages(done.stderr, "error", directives["fault"])
-        wanted = printed_values(" ".join(directives["prints"]))
-        self.assert_close(printed_values(done.stdout.decode()), wanted)
-        for name, (kind, values) in files.items():
-            self.assert_close(unpack(kind, self.read(name)), values)
-
-    def check_program(self, source):
-        directives = read_directives(source)
-        self.write("program.str", source)
-        self.check_run(directives, MILLRACE, "program.str", "--interpret")
-        profiles = GPU_PROFILES if directives["fault"] and not directives["kernels"] else []
-        if profiles and not IS_THOROUGH:
-            profiles = [profiles[len(source) % len(profiles)]]
-        for flags in ["", *directives["also"], *(f"--profile {name}" for name in profiles)]:
-            built = self.build(source, *flags.split())
-            self.assert_messages(built.stderr, "warning", directives["warning"])
-            for device in ["host", "cpu"]:
-                for batch in [[], ["--batch", "1"], ["--batch", "3"]]:
-                    with self.subTest(flags=flags, device=device, batch=batch):
-                        self.check_run(directives, "./program", "--device", device, *batch)
-                        expects_kernels = device == "cpu" and not directives["kernels"]
-                        self.assertEqual(self.launches() > 0, expects_kernels)
-
-    def check_example(self, source):
-        directives = read_directives(source)
-        self.assertEqual(self.build(source).stderr, "")
-        self.check_run(directives, MILLRACE, "program.str", "--interpret")
-        self.check_run(directives, "./program", "--device", "cpu")
-
-    def check_error(self, source):
-        directives = read_directives(source)
-        wanted = directives["error"]
-        self.assertTrue(wanted)
-        self.write("program.str", source)
-        self.write("program", "precious")
-        for action in [["-o", "program"], ["--interpret"], ["--dump-graph"]]:
-            done = self.command(MILLRACE, "program.str", *action, status=1)
-            self.assert_messages(done.stderr, "error", wanted)
-            for note in directives["note"]:
-                self.assertIn("program.str:" + note.replace(": ", ": note: ", 1), done.stderr)
-            line = source.splitlines()[int(wanted[0].split(":")[0]) - 1]
-            self.assertIn(f"\n{line}\n", done.stderr)
-        self.assertEqual(self.read("program"), b"precious")
+def assert_messages(stderr, severity, wanted):
+    found = re.findall(rf"^program\.str:(\d+:\d+): {severity}: (.*)$", stderr, re.MULTILINE)
+    assert [f"{place}: {text}" for place, text in found] == wanted
 
 
-def add_tests(folder, check):
-    for path in sorted((SOURCES / "tests" / folder).glob("*.str")):
-        setattr(
-            Programs, f"test_{folder}_{path.stem}", lambda self, p=path: check(self, p.read_text())
-        )
+def check_run(box, directives, *command):
+    files = {name: typed_values(lines) for name, lines in directives.items() if "." in name}
+    for name, (kind, values) in files.items():
+        box.write(name, pack(kind, values) if name.startswith("in") else b"stale")
+    limit = ["-i", *directives["iterations"]] if directives["iterations"] else []
+    status = 1 if directives["fault"] else 0
+    done = box.command(*command, *limit, "--stats=stats.json", status=status)
+    assert_messages(done.stderr, "error", directives["fault"])
+    wanted = printed_values(" ".join(directives["prints"]))
+    assert_close(printed_values(done.stdout.decode()), wanted)
+    for name, (kind, values) in files.items():
+        assert_close(box.items(kind, name), values)
 
 
-add_tests("programs", Programs.check_program)
-add_tests("errors", Programs.check_error)
+@each_source_in("programs")
+def test_program(box, source):
+    directives = read_directives(source)
+    box.write("program.str", source)
+    check_run(box, directives, MILLRACE, "program.str", "--interpret")
+    profiles = GPU_PROFILES if directives["fault"] and not directives["kernels"] else []
+    if profiles and not IS_THOROUGH:
+        profiles = [profiles[len(source) % len(profiles)]]
+    for flags in ["", *directives["also"], *(f"--profile {name}" for name in profiles)]:
+        built = box.build(source, *flags.split())
+        assert_messages(built.stderr, "warning", directives["warning"])
+        for device in ["host", box.device]:
+            for batch in [[], ["--batch", "1"], ["--batch", "3"]]:
+                check_run(box, directives, "./program", "--device", device, *batch)
+                expects_kernels = device == box.device and not directives["kernels"]
+                assert (box.launches() > 0) == expects_kernels
 
-MANUAL = (SOURCES / "docs" / "language.md").read_text()
-for number, example in enumerate(re.findall(r"```streamit\n(.*?)```", MANUAL, re.DOTALL), 1):
-    setattr(Programs, f"test_manual_{number}", lambda self, e=example: self.check_example(e))
+
+@pytest.mark.parametrize("source", EXAMPLES, ids=range(1, len(EXAMPLES) + 1))
+def test_manual(box, source):
+    directives = read_directives(source)
+    assert box.build(source).stderr == ""
+    check_run(box, directives, MILLRACE, "program.str", "--interpret")
+    check_run(box, directives, "./program", "--device", box.device)
+
+
+@each_source_in("errors")
+def test_error(box, source):
+    directives = read_directives(source)
+    wanted = directives["error"]
+    assert wanted
+    box.write("program.str", source)
+    box.write("program", "precious")
+    for action in [["-o", "program"], ["--interpret"], ["--dump-graph"]]:
+        done = box.compile(*action, status=1)
+        assert_messages(done.stderr, "error", wanted)
+        for note in directives["note"]:
+            assert "program.str:" + note.replace(": ", ": note: ", 1) in done.stderr
+        line = source.splitlines()[int(wanted[0].split(":")[0]) - 1]
+        assert f"\n{line}\n" in done.stderr
+    assert box.read("program") == b"precious"

@@ -1,10 +1,11 @@
 """Every input length, batch size, device and plan gives the interpreter's output."""
 
-import json
 import random
 
-import differential
-from support import IS_THOROUGH, MILLRACE, Case, pack, unpack
+import pytest
+
+from tests.support import pack
+from tests.support.compare import assert_close
 
 FILTERS = """
 float->float filter Fir(int taps, int decimation) {
@@ -82,51 +83,43 @@ BUILDS = {
 }
 
 
-class Batches(Case):
-    def check_graph(self, graph, flags):
-        self.write("cramped.json", json.dumps(CRAMPED))
-        files = f'add FileReader<float>("in.bin"); {graph} add FileWriter<float>("out.bin");'
-        self.build("void->void pipeline Top { " + files + " }" + FILTERS, *flags)
-        draw = random.Random(1)
-        for length in [0, 1, 2, 36, 37, 38, 101, 4099]:
-            self.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
-            self.command(MILLRACE, "program.str", "--interpret")
-            wanted = unpack("float", self.read("out.bin"))
-            for device, batch in [("cpu", 0), ("cpu", 1), ("cpu", 7), ("host", 0), ("host", 2)]:
-                with self.subTest(length=length, device=device, batch=batch):
-                    options = ["--batch", batch] if batch else []
-                    self.command("./program", "--device", device, "--stats=stats.json", *options)
-                    tolerance = 0 if "--strict-float" in flags else 2e-6
-                    self.assert_close(unpack("float", self.read("out.bin")), wanted, tolerance)
-                    self.assertEqual(self.stats()["items_in"], length)
-                    # A recurrence runs as a kernel only with its memory and a block behind it.
-                    if device == "cpu" and length > (200 if "Leak" in graph and not flags else 100):
-                        self.assertGreater(self.launches(), 0)
+# The other builds of the large graph would be hundreds of kernels.
+@pytest.mark.parametrize(
+    "name, build", [(g, b) for g in GRAPHS for b in BUILDS if g != "large" or b == "default"]
+)
+def test_graph(box, name, build):
+    graph, flags = GRAPHS[name], BUILDS[build]
+    box.write("cramped.json", CRAMPED)
+    files = f'add FileReader<float>("in.bin"); {graph} add FileWriter<float>("out.bin");'
+    box.build("void->void pipeline Top { " + files + " }" + FILTERS, *flags)
+    draw = random.Random(1)
+    for length in [0, 1, 2, 36, 37, 38, 101, 4099]:
+        box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
+        box.interpret()
+        wanted = box.items("float")
+        for device, batch in [
+            (box.device, 0),
+            (box.device, 1),
+            (box.device, 7),
+            ("host", 0),
+            ("host", 2),
+        ]:
+            options = ["--batch", batch] if batch else []
+            box.run("--device", device, "--stats=stats.json", *options)
+            tolerance = 0 if "--strict-float" in flags else 2e-6
+            assert_close(box.items("float"), wanted, tolerance)
+            assert box.stats()["items_in"] == length
+            # A recurrence runs as a kernel only with its memory and a block behind it.
+            if device == box.device and length > (200 if "Leak" in graph and not flags else 100):
+                assert box.launches() > 0
 
-    def test_fir_output_length(self):
-        """The reference itself: n items through 37 taps give n - 36."""
-        files = 'add FileReader<float>("in.bin"); add Fir(37, 1); add FileWriter<float>("out.bin");'
-        self.write("program.str", "void->void pipeline Top { " + files + " }" + FILTERS)
-        for length, outputs in [(0, 0), (1, 0), (36, 0), (37, 1), (100, 64)]:
-            self.write("in.bin", pack("float", [1.0] * length))
-            self.command(MILLRACE, "program.str", "--interpret")
-            total = sum(1 / (i + 37) for i in range(37))
-            self.assert_close(unpack("float", self.read("out.bin")), [total] * outputs)
 
-
-for graph_name, graph in GRAPHS.items():
-    for build_name, flags in BUILDS.items():
-        # That would be hundreds of kernels to build.
-        if graph_name == "large" and build_name != "default":
-            continue
-        name = f"test_{graph_name}_{build_name}"
-        setattr(Batches, name, lambda self, g=graph, f=flags: self.check_graph(g, f))
-
-SETUP = differential.Setup(MILLRACE)
-LINEAR = differential.Setup(MILLRACE, is_linear=True)
-for seed in range(1, 7 if IS_THOROUGH else 2):
-    name = f"test_random_linear_program_{seed}"
-    setattr(Batches, name, lambda self, s=seed: differential.check_seed(LINEAR, s, self.folder))
-for seed in range(1, 13 if IS_THOROUGH else 5):
-    name = f"test_random_program_{seed}"
-    setattr(Batches, name, lambda self, s=seed: differential.check_seed(SETUP, s, self.folder))
+def test_fir_output_length(box):
+    """The reference itself: n items through 37 taps give n - 36."""
+    files = 'add FileReader<float>("in.bin"); add Fir(37, 1); add FileWriter<float>("out.bin");'
+    box.write("program.str", "void->void pipeline Top { " + files + " }" + FILTERS)
+    for length, outputs in [(0, 0), (1, 0), (36, 0), (37, 1), (100, 64)]:
+        box.write("in.bin", pack("float", [1.0] * length))
+        box.interpret()
+        total = sum(1 / (i + 37) for i in range(37))
+        assert_close(box.items("float"), [total] * outputs)

@@ -2,7 +2,10 @@
 
 import random
 
-from support import MILLRACE, NAN_FOR_ZERO, Case, pack, unpack
+import pytest
+
+from tests.support import NAN_FOR_ZERO, pack
+from tests.support.compare import assert_close
 
 RING = "float[5] ring = {1, 2, 3, 4, 5}; int at = 2;"
 TURN = "at = (at + 1) % 5;"
@@ -97,111 +100,118 @@ def program(*patterns, before=""):
     )
 
 
-class State(Case):
-    def filters(self, graph):
-        return [node for node in graph["filters"] if node["kind"] == "filter"]
+def filters_of(graph):
+    return [node for node in graph["filters"] if node["kind"] == "filter"]
 
-    def shapes(self, graph):
-        return {graph["partitions"][node["partition"]]["shape"] for node in self.filters(graph)}
 
-    def compare(self, source, *flags, tolerance=0, launches=True):
-        draw = random.Random(1)
-        self.build(source, *flags)
-        for length in [3, 2500]:
-            self.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
-            self.command(MILLRACE, "program.str", "--interpret")
-            wanted = unpack("float", self.read("out.bin"))
-            for options in [["host"], ["cpu", "--batch", "37"], ["cpu"]]:
-                self.command("./program", "--stats=stats.json", "--device", *options)
-                self.assert_close(unpack("float", self.read("out.bin")), wanted, tolerance)
-        self.assertEqual(self.launches() > 0, launches)
+def shapes(graph):
+    return {graph["partitions"][node["partition"]]["shape"] for node in filters_of(graph)}
 
-    def test_patterns_are_removed(self):
-        for name, pattern in REMOVED.items():
-            with self.subTest(name):
-                graph = self.graph(program(pattern), "--strict-float", "--profile", "generic-cpu")
-                self.assertEqual(self.filters(graph)[0]["state"], pattern[2])
-                self.assertEqual(self.shapes(graph), {"lanes"})
-                self.assertIn(pattern[3], graph["rewrites"][0])
 
-    def test_removal_is_exact(self):
-        for profile in ["generic-cpu", "generic-gpu"]:
-            self.compare(program(*REMOVED.values()), "--strict-float", "--profile", profile)
+def compare(box, source, *flags, tolerance=0, launches=True):
+    draw = random.Random(1)
+    box.build(source, *flags)
+    for length in [3, 2500]:
+        box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
+        box.interpret()
+        wanted = box.items("float")
+        for options in [["host"], [box.device, "--batch", "37"], [box.device]]:
+            box.run("--stats=stats.json", "--device", *options)
+            assert_close(box.items("float"), wanted, tolerance)
+    assert (box.launches() > 0) == launches
 
-    def test_only_the_highest_level_removes(self):
-        graph = self.graph(program(REMOVED["ring"]), "-O1")
-        self.assertEqual((self.filters(graph)[0]["state"], graph["rewrites"]), ("history", []))
-        self.assertIn("only -O2 removes", graph["partitions"][1]["reason"])
 
-    def test_near_misses_name_their_field_and_line(self):
-        source = program(*NEAR_MISSES.values())
-        graph = self.graph(source, "--profile", "generic-cpu")
-        self.assertEqual(
-            [(n["state"], n["state_field"], n["state_line"]) for n in self.filters(graph)],
-            [("recurrence", miss[2], line) for line, miss in enumerate(NEAR_MISSES.values(), 4)],
-        )
-        self.assertEqual(self.shapes(graph), {"host"})
-        text = self.command(MILLRACE, "program.str", "--dump-graph").stdout.decode()
-        self.assertIn("recurrence (last, line 5)", text)
-        self.assertIn("carries 'at' (line 4) from one firing to the next", text)
-        self.compare(source, "--strict-float", launches=False)
+@pytest.mark.parametrize("pattern", REMOVED.values(), ids=REMOVED)
+def test_patterns_are_removed(box, pattern):
+    graph = box.graph(program(pattern), "--strict-float", "--profile", "generic-cpu")
+    assert filters_of(graph)[0]["state"] == pattern[2]
+    assert shapes(graph) == {"lanes"}
+    assert pattern[3] in graph["rewrites"][0]
 
-    def test_fading_recurrences_run_in_blocks(self):
-        source = program(*FADING.values(), before=NAN_FOR_ZERO)
-        self.assertEqual(self.shapes(self.graph(source, "--profile", "generic-cpu")), {"lanes"})
-        for profile in ["generic-cpu", "generic-gpu"]:
-            self.compare(source, "--profile", profile, tolerance=2e-6)
 
-    def test_a_sum_that_looks_ahead_keeps_its_first_items(self):
-        source = program(("float sum;", "sum += peek(3) - x; y = sum;"))
-        source = source.replace("work pop 1", "work peek 5 pop 1")
-        self.assertIn("never forget how it started", self.graph(source)["partitions"][1]["reason"])
-        self.compare(source, tolerance=2e-6, launches=False)
+def test_removal_is_exact(box):
+    for profile in ["generic-cpu", "generic-gpu"]:
+        compare(box, program(*REMOVED.values()), "--strict-float", "--profile", profile)
 
-    def test_strict_floats_keep_a_recurrence_in_order(self):
-        graph = self.graph(program(FADING["one_pole"]), "--strict-float")
-        self.assertEqual(self.shapes(graph), {"host"})
-        self.assertIn("--strict-float keeps its order", graph["partitions"][1]["reason"])
 
-    def test_a_counter_faults_at_its_firing(self):
-        self.build(program(("int[700] t; int n;", "y = x + t[n++];")))
-        self.write("in.bin", pack("float", [1.0] * 5000))
-        for options in [["host"], ["cpu"], ["cpu", "--batch", "64"]]:
-            done = self.command("./program", "--device", *options, status=1)
-            self.assertIn("index 700 is outside", done.stderr)
-            self.assertEqual(unpack("float", self.read("out.bin")), [1.0] * 700)
+def test_only_the_highest_level_removes(box):
+    graph = box.graph(program(REMOVED["ring"]), "-O1")
+    assert (filters_of(graph)[0]["state"], graph["rewrites"]) == ("history", [])
+    assert "only -O2 removes" in graph["partitions"][1]["reason"]
 
-    def test_instances_of_a_recurrence_share_lanes(self):
-        source = """void->void pipeline Top {
-            add FileReader<float>("in.bin");
-            add splitjoin {
-                split duplicate;
-                for (int i = 0; i < 11; i++) add pipeline { add Follow(i); add Follow(2 * i); }
-                join roundrobin;
-            }
-            add FileWriter<float>("out.bin");
+
+def test_near_misses_name_their_field_and_line(box):
+    source = program(*NEAR_MISSES.values())
+    graph = box.graph(source, "--profile", "generic-cpu")
+    assert [(n["state"], n["state_field"], n["state_line"]) for n in filters_of(graph)] == [
+        ("recurrence", miss[2], line) for line, miss in enumerate(NEAR_MISSES.values(), 4)
+    ]
+    assert shapes(graph) == {"host"}
+    text = box.compile("--dump-graph").stdout.decode()
+    assert "recurrence (last, line 5)" in text
+    assert "carries 'at' (line 4) from one firing to the next" in text
+    compare(box, source, "--strict-float", launches=False)
+
+
+def test_fading_recurrences_run_in_blocks(box):
+    source = program(*FADING.values(), before=NAN_FOR_ZERO)
+    assert shapes(box.graph(source, "--profile", "generic-cpu")) == {"lanes"}
+    for profile in ["generic-cpu", "generic-gpu"]:
+        compare(box, source, "--profile", profile, tolerance=2e-6)
+
+
+def test_a_sum_that_looks_ahead_keeps_its_first_items(box):
+    source = program(("float sum;", "sum += peek(3) - x; y = sum;"))
+    source = source.replace("work pop 1", "work peek 5 pop 1")
+    assert "never forget how it started" in box.graph(source)["partitions"][1]["reason"]
+    compare(box, source, tolerance=2e-6, launches=False)
+
+
+def test_strict_floats_keep_a_recurrence_in_order(box):
+    graph = box.graph(program(FADING["one_pole"]), "--strict-float")
+    assert shapes(graph) == {"host"}
+    assert "--strict-float keeps its order" in graph["partitions"][1]["reason"]
+
+
+def test_a_counter_faults_at_its_firing(box):
+    box.build(program(("int[700] t; int n;", "y = x + t[n++];")))
+    box.write("in.bin", pack("float", [1.0] * 5000))
+    for options in [["host"], [box.device], [box.device, "--batch", "64"]]:
+        done = box.run("--device", *options, status=1)
+        assert "index 700 is outside" in done.stderr
+        assert box.items("float") == [1.0] * 700
+
+
+def test_instances_of_a_recurrence_share_lanes(box):
+    source = """void->void pipeline Top {
+        add FileReader<float>("in.bin");
+        add splitjoin {
+            split duplicate;
+            for (int i = 0; i < 11; i++) add pipeline { add Follow(i); add Follow(2 * i); }
+            join roundrobin;
         }
-        float->float filter Follow(int k) {
-            float[3] steps = {k, 0.5, -k};
-            float level = k;
-            int turns;
-            work pop 1 peek 3 push 1 {
-                for (int i = 0; i < 3; i++) level += steps[i] * peek(i);
-                while (abs(level) > 4) { level /= -2; turns = turns * 3 + k; }
-                push(max(level, pop()) + (turns >> 2) % 5 + sqrt(abs(level)) + (int)level);
-            }
-        }"""
-        self.assertIn("Instances of Follow", self.graph(source)["rewrites"][0])
-        self.compare(source, "--strict-float", launches=False)
+        add FileWriter<float>("out.bin");
+    }
+    float->float filter Follow(int k) {
+        float[3] steps = {k, 0.5, -k};
+        float level = k;
+        int turns;
+        work pop 1 peek 3 push 1 {
+            for (int i = 0; i < 3; i++) level += steps[i] * peek(i);
+            while (abs(level) > 4) { level /= -2; turns = turns * 3 + k; }
+            push(max(level, pop()) + (turns >> 2) % 5 + sqrt(abs(level)) + (int)level);
+        }
+    }"""
+    assert "Instances of Follow" in box.graph(source)["rewrites"][0]
+    compare(box, source, "--strict-float", launches=False)
 
-    def test_denormals_are_flushed_unless_floats_are_strict(self):
-        self.write("in.bin", pack("float", [1e-30] * 1000))
-        source = program(("", "y = x * x * 1e20 + x * 1e-10;"), NEAR_MISSES["peak"])
-        source = source.replace("y = peak;", "y = peak * 1e-10;")
-        for flags, is_flushed in [([], True), (["--strict-float"], False)]:
-            self.build(source, *flags)
-            for device in ["host", "cpu"]:
-                self.command("./program", "--device", device)
-                self.assertEqual(
-                    {y == 0 for y in unpack("float", self.read("out.bin"))}, {is_flushed}
-                )
+
+def test_denormals_are_flushed_unless_floats_are_strict(box):
+    box.write("in.bin", pack("float", [1e-30] * 1000))
+    source = program(("", "y = x * x * 1e20 + x * 1e-10;"), NEAR_MISSES["peak"])
+    source = source.replace("y = peak;", "y = peak * 1e-10;")
+    for flags, is_flushed in [([], True), (["--strict-float"], False)]:
+        box.build(source, *flags)
+        for device in ["host", box.device]:
+            box.run("--device", device)
+            assert {y == 0 for y in box.items("float")} == {is_flushed}

@@ -3,11 +3,10 @@
 Every program reads one file and writes one, terminates, and is exact under --strict-float.
 """
 
-import sys
 from dataclasses import dataclass
 
-from random_filters import PRELUDE, SCALARS, braces
-from random_graphs import GraphWriter
+from tests.random.filters import PRELUDE, SCALARS, braces
+from tests.random.graphs import GraphWriter
 
 
 @dataclass
@@ -142,7 +141,3 @@ class Generator(GraphWriter):
 
 def generate(seed: int) -> Program:
     return Generator(seed).program()
-
-
-if __name__ == "__main__":
-    sys.stdout.write(generate(int(sys.argv[1])).source)

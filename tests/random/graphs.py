@@ -5,9 +5,9 @@ import random
 from dataclasses import dataclass
 from fractions import Fraction
 
-from random_filters import LEAVES, SCALARS, Chooser, FilterWriter, Variable, braces, fill
-from random_loops import LoopWriter
-from random_state import PATTERNS, StateWriter
+from tests.random.filters import LEAVES, SCALARS, Chooser, FilterWriter, Variable, braces, fill
+from tests.random.loops import LoopWriter
+from tests.random.state import PATTERNS, StateWriter
 
 LONGEST_ITERATION = 96  # items on a tape, so that a short input still holds many iterations
 

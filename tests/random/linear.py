@@ -6,9 +6,9 @@ that are not linear give infinities for a zero, which padding must not let into 
 
 import math
 
-from generator import Program
-from random_filters import PRELUDE, braces
-from random_graphs import GraphWriter, Stream
+from tests.random.filters import PRELUDE, braces
+from tests.random.generator import Program
+from tests.random.graphs import GraphWriter, Stream
 
 
 class LinearWriter(GraphWriter):

@@ -5,7 +5,7 @@ These are what a tile shares among work-items, so most dependent loops are near 
 
 import random
 
-from random_filters import Chooser
+from tests.random.filters import Chooser
 
 
 class LoopWriter(Chooser):

@@ -1,6 +1,6 @@
 """Random filters with the kinds of state that can be removed, and near-misses of each."""
 
-from random_filters import Chooser, braces
+from tests.random.filters import Chooser, braces
 
 PATTERNS = ["counter", "growth", "last", "shift", "ring", "computed_ring", "reset", "ring_reset"]
 

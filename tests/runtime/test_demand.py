@@ -1,8 +1,12 @@
 """Messages and dynamic rates: when messages arrive, what runs as kernels, and runs that stall."""
 
 import itertools
+import re
 
-from support import MILLRACE, SOURCES, Case, pack, unpack
+import pytest
+
+from tests.support import MILLRACE, SOURCES, pack
+from tests.support.compare import assert_same
 
 # Each stage is (pop, peek, push).
 CHAINS = {
@@ -51,113 +55,109 @@ def last_received(chain, is_upstream, latency, firing):
     return max(sent, default=0)
 
 
-class Demand(Case):
-    def check_arrivals(self, chain, is_upstream, latency):
-        self.build(chain_source(chain, is_upstream, latency))
-        self.write("in.bin", pack("int", range(400)))
-        wanted = [last_received(chain, is_upstream, latency, n) for n in range(1, 41)]
-        for command in [
-            [MILLRACE, "program.str", "--interpret"],
-            ["./program", "--device", "host"],
-            ["./program", "--device", "cpu"],
-            ["./program", "--device", "cpu", "--batch", "2"],
-        ]:
-            got = [int(word) for word in self.command(*command).stdout.split()]
-            self.assertEqual(got[:40], wanted, command)
+@pytest.mark.parametrize(
+    "name, is_upstream, latency",
+    [
+        ("decimating", False, 0),
+        ("decimating", False, -2),
+        ("expanding", False, 3),
+        ("decimating", True, 0),
+        ("expanding", True, 4),
+    ],
+)
+def test_arrivals(box, name, is_upstream, latency):
+    chain = CHAINS[name]
+    box.build(chain_source(chain, is_upstream, latency))
+    box.write("in.bin", pack("int", range(400)))
+    wanted = [last_received(chain, is_upstream, latency, n) for n in range(1, 41)]
+    for command in [
+        [MILLRACE, "program.str", "--interpret"],
+        ["./program", "--device", "host"],
+        ["./program", "--device", box.device],
+        ["./program", "--device", box.device, "--batch", "2"],
+    ]:
+        got = [int(word) for word in box.command(*command).stdout.split()]
+        assert got[:40] == wanted, command
 
-    def test_receiver_launches_within_an_iteration(self):
-        self.build((SOURCES / "samples" / "hopper.str").read_text())
-        done = self.command("./program", "-i", "6", "--device", "best", "--stats=stats.json")
-        self.assertEqual([float(word) for word in done.stdout.split()], [1, 2, 3] * 2)
-        self.assertGreaterEqual(self.launches(), 6)
 
-    def test_kernels_on_both_sides_of_a_dynamic_rate(self):
-        self.build("""
-            void->void pipeline Top {
-                add FileReader<int>("in.bin");
-                add int->int filter { work pop 1 push 1 { push(pop() * 3); } }
-                add int->int filter { work pop 1 push [0,1] { int x = pop(); if (x % 2 == 0) push(x); } }
-                add int->int filter { work pop 1 push 1 { push(pop() + 1); } }
-                add FileWriter<int>("out.bin");
-            }""")
-        self.write("in.bin", pack("int", range(100001)))
-        self.command("./program", "--device", "cpu", "--stats=stats.json")
-        self.assertEqual(unpack("int", self.read("out.bin")), list(range(1, 300002, 6)))
-        self.assertEqual([kernel["launches"] > 0 for kernel in self.stats()["kernels"]], [True] * 2)
+def test_receiver_launches_within_an_iteration(box):
+    box.build((SOURCES / "samples" / "hopper.str").read_text())
+    done = box.run("-i", "6", "--device", "best", "--stats=stats.json")
+    assert [float(word) for word in done.stdout.split()] == [1, 2, 3] * 2
+    assert box.launches() >= 6
 
-    def test_stall_names_who_waits(self):
-        self.build("""
-            void->void pipeline Top { add Ones(); add Loop(); add Show(); }
-            void->int filter Ones { work push 1 { push(1); } }
-            int->int feedbackloop Loop { join roundrobin; body Add(); loop Drop(); split duplicate; enqueue 0; }
-            int->int filter Add { work pop 2 push 1 { push(pop() + pop()); } }
-            int->int filter Drop { work pop 1 push * { int x = pop(); if (x < 3) push(x); } }
-            int->void filter Show { work pop 1 { println(pop()); } }""")
-        for command in [
-            ["./program", "--device", "best"],
-            [MILLRACE, "program.str", "--interpret"],
-        ]:
-            done = self.command(*command, status=1)
-            self.assertEqual(done.stdout, b"1\n2\n3\n")
-            self.assertIn("the program can make no further progress", done.stderr)
-            self.assertRegex(done.stderr, r"Top/Loop\S* .*waits for 1 more item from \S*/Drop")
 
-    def test_dump_says_what_limits_batching(self):
-        for name, phrase in [
-            ("message_upstream", "This limits batching: the receiver can run only 3 firings"),
-            ("message_downstream", "sends messages downstream to Amp (line "),
-            ("dynamic_push", "has a dynamic rate"),
-            ("fibonacci", "has a delay of 2 items"),
-        ]:
-            source = SOURCES / "tests" / "programs" / f"{name}.str"
-            text = self.command(MILLRACE, source, "--dump-graph").stdout.decode()
-            self.assertIn(phrase, " ".join(text.split()))
-
-    def test_a_message_crosses_an_endless_firing(self):
-        """Item k is popped after 3,000 k pushes, and the piece that holds the next depends on it."""
-        source = """
+def test_kernels_on_both_sides_of_a_dynamic_rate(box):
+    box.build("""
         void->void pipeline Top {
-            portal<Amp> amp;
             add FileReader<int>("in.bin");
-            add int->int filter {
-                work pop 1 push 1 { if (iter() % 9 == 2) amp.set(iter()); push(pop()); }
-            }
-            add int->int filter {
-                work pop * push * {
-                    while (true) { int x = pop(); for (int i = 0; i < 3000; i++) push(x); }
-                }
-            }
-            add Amp() to amp;
+            add int->int filter { work pop 1 push 1 { push(pop() * 3); } }
+            add int->int filter { work pop 1 push [0,1] { int x = pop(); if (x % 2 == 0) push(x); } }
+            add int->int filter { work pop 1 push 1 { push(pop() + 1); } }
             add FileWriter<int>("out.bin");
+        }""")
+    box.write("in.bin", pack("int", range(100001)))
+    box.run("--device", box.device, "--stats=stats.json")
+    assert box.items("int") == list(range(1, 300002, 6))
+    assert [kernel["launches"] > 0 for kernel in box.stats()["kernels"]] == [True] * 2
+
+
+def test_stall_names_who_waits(box):
+    box.build("""
+        void->void pipeline Top { add Ones(); add Loop(); add Show(); }
+        void->int filter Ones { work push 1 { push(1); } }
+        int->int feedbackloop Loop { join roundrobin; body Add(); loop Drop(); split duplicate; enqueue 0; }
+        int->int filter Add { work pop 2 push 1 { push(pop() + pop()); } }
+        int->int filter Drop { work pop 1 push * { int x = pop(); if (x < 3) push(x); } }
+        int->void filter Show { work pop 1 { println(pop()); } }""")
+    for command in [["./program", "--device", "best"], [MILLRACE, "program.str", "--interpret"]]:
+        done = box.command(*command, status=1)
+        assert done.stdout == b"1\n2\n3\n"
+        assert "the program can make no further progress" in done.stderr
+        assert re.search(r"Top/Loop\S* .*waits for 1 more item from \S*/Drop", done.stderr)
+
+
+def test_dump_says_what_limits_batching(box):
+    for name, phrase in [
+        ("message_upstream", "This limits batching: the receiver can run only 3 firings"),
+        ("message_downstream", "sends messages downstream to Amp (line "),
+        ("dynamic_push", "has a dynamic rate"),
+        ("fibonacci", "has a delay of 2 items"),
+    ]:
+        source = SOURCES / "tests" / "programs" / f"{name}.str"
+        text = box.millrace(source, "--dump-graph").stdout.decode()
+        assert phrase in " ".join(text.split())
+
+
+def test_a_message_crosses_an_endless_firing(box):
+    """Item k is popped after 3,000 k pushes, and the piece that holds the next depends on it."""
+    source = """
+    void->void pipeline Top {
+        portal<Amp> amp;
+        add FileReader<int>("in.bin");
+        add int->int filter {
+            work pop 1 push 1 { if (iter() % 9 == 2) amp.set(iter()); push(pop()); }
         }
-        int->int filter Amp {
-            int gain = 1;
-            handler set(int to_be) { gain = to_be; }
-            work pop 1 push 1 { push(gain * pop()); }
-        }"""
-        wanted = [1] * 120000
-        for k in range(2, 40, 9):
-            start = 3000 * k // 4096 * 4096
-            wanted[start:] = [k] * (120000 - start)
-        self.write("in.bin", pack("int", [1] * 40))
-        self.build(source)
-        for words in [[MILLRACE, "program.str", "--interpret"], ["./program", "--device", "host"]]:
-            for batch in [[], ["--batch", "1"], ["--batch", "5000"]]:
-                self.command(*words, *batch)
-                self.assertTrue(unpack("int", self.read("out.bin")) == wanted, (words, batch))
-
-
-for chain_name, direction, delay in [
-    ("decimating", "downstream", 0),
-    ("decimating", "downstream", -2),
-    ("expanding", "downstream", 3),
-    ("decimating", "upstream", 0),
-    ("expanding", "upstream", 4),
-]:
-    setattr(
-        Demand,
-        f"test_arrivals_{chain_name}_{direction}_{delay}",
-        lambda self, c=chain_name, d=direction, k=delay: self.check_arrivals(
-            CHAINS[c], d == "upstream", k
-        ),
-    )
+        add int->int filter {
+            work pop * push * {
+                while (true) { int x = pop(); for (int i = 0; i < 3000; i++) push(x); }
+            }
+        }
+        add Amp() to amp;
+        add FileWriter<int>("out.bin");
+    }
+    int->int filter Amp {
+        int gain = 1;
+        handler set(int to_be) { gain = to_be; }
+        work pop 1 push 1 { push(gain * pop()); }
+    }"""
+    wanted = [1] * 120000
+    for k in range(2, 40, 9):
+        start = 3000 * k // 4096 * 4096
+        wanted[start:] = [k] * (120000 - start)
+    box.write("in.bin", pack("int", [1] * 40))
+    box.build(source)
+    for words in [[MILLRACE, "program.str", "--interpret"], ["./program", "--device", "host"]]:
+        for batch in [[], ["--batch", "1"], ["--batch", "5000"]]:
+            box.command(*words, *batch)
+            assert_same(box.items("int"), wanted)

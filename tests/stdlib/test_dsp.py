@@ -4,7 +4,8 @@ import cmath
 import math
 import random
 
-from support import MILLRACE, Case, pack, unpack
+from tests.support import MILLRACE, pack, unpack
+from tests.support.compare import assert_close
 
 RATE = 48000
 
@@ -38,131 +39,127 @@ def low_pass(count, cutoff):
     return [tap / sum(taps) for tap in taps]
 
 
-class Dsp(Case):
-    def apply(self, kinds, body, samples, *options, status=0):
-        self.write("program.str", f"import dsp; {kinds} pipeline Top {{ {body} }}")
-        is_complex = [kind == "complex" for kind in kinds.split("->")]
-        flat = [x for z in samples for x in [z.real, z.imag][: 1 + is_complex[0]]]
-        words = [MILLRACE, "program.str", *(options or ["--interpret"])]
-        done = self.command(*words, input=pack("float", flat), status=status)
-        if status:
-            return done.stderr
-        self.assertEqual(done.stderr, "")
-        values = unpack("float", done.stdout)
-        return [*map(complex, values[::2], values[1::2])] if is_complex[1] else values
+def apply(box, kinds, body, samples, *options, status=0):
+    box.write("program.str", f"import dsp; {kinds} pipeline Top {{ {body} }}")
+    is_complex = [kind == "complex" for kind in kinds.split("->")]
+    flat = [x for z in samples for x in [z.real, z.imag][: 1 + is_complex[0]]]
+    words = [MILLRACE, "program.str", *(options or ["--interpret"])]
+    done = box.command(*words, input=pack("float", flat), status=status)
+    if status:
+        return done.stderr
+    assert done.stderr == ""
+    values = unpack("float", done.stdout)
+    return [*map(complex, values[::2], values[1::2])] if is_complex[1] else values
 
-    def real(self, stream, samples):
-        return self.apply("float->float", f"add {stream};", samples)
 
-    def near(self, got, wanted, margin=1e-5):
-        self.assertEqual(len(got), len(wanted))
-        self.assertLess(max(abs(a - b) for a, b in zip(got, wanted, strict=True)), margin)
+def real(box, stream, samples):
+    return apply(box, "float->float", f"add {stream};", samples)
 
-    def test_windows(self):
-        for call, wanted in [
-            ("hann(i, 5)", [0, 0.5, 1]),
-            ("hamming(i, 5)", [0.08, 0.54, 1]),
-            ("blackman(i, 5)", [0, 0.34, 1]),
-            ("kaiser(i, 5, 6)", [1 / bessel(6), bessel(27**0.5) / bessel(6), 1]),
-        ]:
-            work = f"work pop 1 push 1 {{ int i = (int)pop(); push(Windows.{call}); }}"
-            self.near(self.real(f"float->float filter {{ {work} }}", [0, 1, 2]), wanted)
-        got = self.apply("complex->complex", "add HannWindow(4);", [1j] * 4)
-        self.near(got, [0, 0.5j, 1j, 0.5j])
 
-    def test_fir(self):
-        body = "float[3] taps = {1, 2, 4}; add Delay(2); add FIR(3, taps); add Gain(2);"
-        self.near(self.apply("float->float", body, [1, 0, 0, 1]), [2, 4, 8, 2])
-        impulse = [0] * 100 + [1] + [0] * 100
-        self.near(self.real("LowPass(48000, 6000, 101)", impulse), low_pass(101, 1 / 8))
-        for stream, passed, stopped in [
-            ("HighPass(48000, 6000, 101)", [8000, 24000], [0, 4000]),
-            ("BandPass(48000, 6000, 12000, 101)", [8000, 10000], [4000, 14000]),
-        ]:
-            taps = self.real(stream, impulse)
-            self.near([abs(response(taps, f)) for f in passed + stopped], [1, 1, 0, 0], 2e-4)
-        self.assertIn("be_odd", self.apply("float->float", "add HighPass(8, 1, 4);", [], status=1))
+def near(got, wanted, margin=1e-5):
+    assert_close(got, wanted, margin=margin)
 
-        for stream in ["LowPass(8, 5, 9)", "BandPass(8, 2, 1, 9)", "BiquadNotch(8, 4, 1)"]:
-            self.assertIn(
-                "half_the_rate", self.apply("float->float", f"add {stream};", [], status=1)
-            )
 
-    def test_decimators(self):
-        samples = [a + b for a, b in zip(tone(1000, 400), tone(9000, 400), strict=True)]
-        wanted = tone(1000, 400)[48:352:4]
-        self.near(self.apply("complex->complex", "add ComplexDecimator(4);", samples), wanted, 2e-4)
-        self.near(self.real("Decimator(4)", samples), [z.real for z in wanted], 2e-4)
+def test_windows(box):
+    for call, wanted in [
+        ("hann(i, 5)", [0, 0.5, 1]),
+        ("hamming(i, 5)", [0.08, 0.54, 1]),
+        ("blackman(i, 5)", [0, 0.34, 1]),
+        ("kaiser(i, 5, 6)", [1 / bessel(6), bessel(27**0.5) / bessel(6), 1]),
+    ]:
+        work = f"work pop 1 push 1 {{ int i = (int)pop(); push(Windows.{call}); }}"
+        near(real(box, f"float->float filter {{ {work} }}", [0, 1, 2]), wanted)
+    got = apply(box, "complex->complex", "add HannWindow(4);", [1j] * 4)
+    near(got, [0, 0.5j, 1j, 0.5j])
 
-    def test_resampler(self):
-        for source, target, up, length in [(44100, 48000, 160, 64), (48000, 32000, 2, 128)]:
-            got = self.real(f"Resampler({source}, {target})", cosine(9000, 1000, source))
-            start = (length - 1 - (up * length - 1) / 2 / up) / source
-            wanted = [math.cos(2 * math.pi * 9000 * (start + n / target)) for n in range(500)]
-            self.near(got[:500], wanted, 3e-4)
 
-    def test_biquads(self):
-        root = 10 ** (6 / 40)
-        for stream, analogue in [
-            ("BiquadLowPass(48000, 3000, 2)", lambda s: 1 / (s * s + s / 2 + 1)),
-            ("BiquadHighPass(48000, 3000, 2)", lambda s: s * s / (s * s + s / 2 + 1)),
-            ("BiquadBandPass(48000, 3000, 2)", lambda s: s / 2 / (s * s + s / 2 + 1)),
-            ("BiquadNotch(48000, 3000, 2)", lambda s: (s * s + 1) / (s * s + s / 2 + 1)),
-            (
-                "BiquadPeak(48000, 3000, 2, 6)",
-                lambda s: (s * s + s * root / 2 + 1) / (s * s + s / root / 2 + 1),
-            ),
-        ]:
-            impulse = self.real(stream, [1] + [0] * 499)
-            frequencies = [0, 2000, 3000, 11000]
-            warped = [math.tan(math.pi * f / RATE) / math.tan(math.pi / 16) for f in frequencies]
-            self.near(
-                [response(impulse, f) for f in frequencies],
-                [analogue(1j * w) for w in warped],
-                1e-4,
-            )
+def test_fir(box):
+    body = "float[3] taps = {1, 2, 4}; add Delay(2); add FIR(3, taps); add Gain(2);"
+    near(apply(box, "float->float", body, [1, 0, 0, 1]), [2, 4, 8, 2])
+    impulse = [0] * 100 + [1] + [0] * 100
+    near(real(box, "LowPass(48000, 6000, 101)", impulse), low_pass(101, 1 / 8))
+    for stream, passed, stopped in [
+        ("HighPass(48000, 6000, 101)", [8000, 24000], [0, 4000]),
+        ("BandPass(48000, 6000, 12000, 101)", [8000, 10000], [4000, 14000]),
+    ]:
+        taps = real(box, stream, impulse)
+        near([abs(response(taps, f)) for f in passed + stopped], [1, 1, 0, 0], 2e-4)
+    assert "be_odd" in apply(box, "float->float", "add HighPass(8, 1, 4);", [], status=1)
 
-    def test_levels(self):
-        settled = [1 - math.exp(-n / 10) for n in range(1, 51)]
-        self.near(self.real("DeEmphasis(1000, 0.01)", [1] * 50), settled)
-        self.near(
-            self.real("AGC(1000, 0.01, 0.5)", [-4] * 50), [-2 / (0.5 + 3.5 * s) for s in settled]
-        )
-        self.near(self.apply("complex->float", "add Magnitude();", [3 + 4j]), [5])
-        self.near(
-            self.apply("complex->float", "add Power(); add Decibels();", [6 + 8j, 0]),
-            [20, -300],
-            1e-4,
-        )
-        self.near(self.apply("float->float", "add ToComplex(); add RealPart();", [7]), [7])
+    for stream in ["LowPass(8, 5, 9)", "BandPass(8, 2, 1, 9)", "BiquadNotch(8, 4, 1)"]:
+        assert "half_the_rate" in apply(box, "float->float", f"add {stream};", [], status=1)
 
-    def test_oscillator_and_mixer(self):
-        body = "add Oscillator(48000, -3000); add Mixer(48000, 1);"
-        words = ["--run", "-i", "5000", "--device", "cpu", "--send", "Mixer.tune=-52500"]
-        self.near(self.apply("void->complex", body, [], *words), tone(1500, 5000))
 
-    def test_fourier(self):
-        samples = [complex(random.Random(n).random(), n % 3) for n in range(32)]
-        wanted = [response(samples, k * RATE / 32) for k in range(32)]
-        self.near(self.apply("complex->complex", "add FFT(32);", samples), wanted, 1e-4)
-        self.near(self.apply("complex->complex", "add InverseFFT(32);", wanted), samples)
-        self.assertIn("power_of_two", self.apply("complex->complex", "add FFT(12);", [], status=1))
+def test_decimators(box):
+    samples = [a + b for a, b in zip(tone(1000, 400), tone(9000, 400), strict=True)]
+    wanted = tone(1000, 400)[48:352:4]
+    near(apply(box, "complex->complex", "add ComplexDecimator(4);", samples), wanted, 2e-4)
+    near(real(box, "Decimator(4)", samples), [z.real for z in wanted], 2e-4)
 
-    def test_demodulators(self):
-        got = self.apply("complex->float", "add FMDemodulator(48000, 6000);", tone(-1500, 20))
-        self.near(got, [-0.25] * 19)
-        carried = [
-            (1 + x / 2) * z for x, z in zip(cosine(6000, 3000), tone(700, 3000), strict=True)
-        ]
-        got = self.apply("complex->float", "add AMDemodulator(48000);", carried)
-        self.near(got[2000:], [x / 2 for x in cosine(6000, 3000)[2000:]], 5e-3)
 
-    def test_channeliser(self):
-        samples = tone(-12000 + 500, 200)
-        got = self.apply("complex->complex", "add Channeliser(8);", samples)
-        taps = low_pass(96, 1 / 16)
-        frames = [
-            [h * z for h, z in zip(taps, samples[n:], strict=False)] for n in range(0, 105, 8)
-        ]
-        self.near(got, [response(frame, 6000 * k) for frame in frames for k in range(8)])
-        self.near([abs(z) for z in got[:8]], [0, 0, 0, 0, 0, 0, 1, 0], 1e-3)
+def test_resampler(box):
+    for source, target, up, length in [(44100, 48000, 160, 64), (48000, 32000, 2, 128)]:
+        got = real(box, f"Resampler({source}, {target})", cosine(9000, 1000, source))
+        start = (length - 1 - (up * length - 1) / 2 / up) / source
+        wanted = [math.cos(2 * math.pi * 9000 * (start + n / target)) for n in range(500)]
+        near(got[:500], wanted, 3e-4)
+
+
+def test_biquads(box):
+    root = 10 ** (6 / 40)
+    for stream, analogue in [
+        ("BiquadLowPass(48000, 3000, 2)", lambda s: 1 / (s * s + s / 2 + 1)),
+        ("BiquadHighPass(48000, 3000, 2)", lambda s: s * s / (s * s + s / 2 + 1)),
+        ("BiquadBandPass(48000, 3000, 2)", lambda s: s / 2 / (s * s + s / 2 + 1)),
+        ("BiquadNotch(48000, 3000, 2)", lambda s: (s * s + 1) / (s * s + s / 2 + 1)),
+        (
+            "BiquadPeak(48000, 3000, 2, 6)",
+            lambda s: (s * s + s * root / 2 + 1) / (s * s + s / root / 2 + 1),
+        ),
+    ]:
+        impulse = real(box, stream, [1] + [0] * 499)
+        frequencies = [0, 2000, 3000, 11000]
+        warped = [math.tan(math.pi * f / RATE) / math.tan(math.pi / 16) for f in frequencies]
+        near([response(impulse, f) for f in frequencies], [analogue(1j * w) for w in warped], 1e-4)
+
+
+def test_levels(box):
+    settled = [1 - math.exp(-n / 10) for n in range(1, 51)]
+    near(real(box, "DeEmphasis(1000, 0.01)", [1] * 50), settled)
+    near(real(box, "AGC(1000, 0.01, 0.5)", [-4] * 50), [-2 / (0.5 + 3.5 * s) for s in settled])
+    near(apply(box, "complex->float", "add Magnitude();", [3 + 4j]), [5])
+    near(
+        apply(box, "complex->float", "add Power(); add Decibels();", [6 + 8j, 0]), [20, -300], 1e-4
+    )
+    near(apply(box, "float->float", "add ToComplex(); add RealPart();", [7]), [7])
+
+
+def test_oscillator_and_mixer(box):
+    body = "add Oscillator(48000, -3000); add Mixer(48000, 1);"
+    words = ["--run", "-i", "5000", "--device", box.device, "--send", "Mixer.tune=-52500"]
+    near(apply(box, "void->complex", body, [], *words), tone(1500, 5000))
+
+
+def test_fourier(box):
+    samples = [complex(random.Random(n).random(), n % 3) for n in range(32)]
+    wanted = [response(samples, k * RATE / 32) for k in range(32)]
+    near(apply(box, "complex->complex", "add FFT(32);", samples), wanted, 1e-4)
+    near(apply(box, "complex->complex", "add InverseFFT(32);", wanted), samples)
+    assert "power_of_two" in apply(box, "complex->complex", "add FFT(12);", [], status=1)
+
+
+def test_demodulators(box):
+    got = apply(box, "complex->float", "add FMDemodulator(48000, 6000);", tone(-1500, 20))
+    near(got, [-0.25] * 19)
+    carried = [(1 + x / 2) * z for x, z in zip(cosine(6000, 3000), tone(700, 3000), strict=True)]
+    got = apply(box, "complex->float", "add AMDemodulator(48000);", carried)
+    near(got[2000:], [x / 2 for x in cosine(6000, 3000)[2000:]], 5e-3)
+
+
+def test_channeliser(box):
+    samples = tone(-12000 + 500, 200)
+    got = apply(box, "complex->complex", "add Channeliser(8);", samples)
+    taps = low_pass(96, 1 / 16)
+    frames = [[h * z for h, z in zip(taps, samples[n:], strict=False)] for n in range(0, 105, 8)]
+    near(got, [response(frame, 6000 * k) for frame in frames for k in range(8)])
+    near([abs(z) for z in got[:8]], [0, 0, 0, 0, 0, 0, 1, 0], 1e-3)

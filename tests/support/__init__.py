@@ -1,21 +1,23 @@
-"""What the test modules share. run.py sets the environment up before it imports them."""
+"""Paths, programs and commands that tests of several subjects use."""
 
 import json
 import os
 import re
 import struct
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-SOURCES = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ["MILLRACE_BUILD"])
+SOURCES = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MILLRACE_BUILD", SOURCES / "build")).resolve()
 MILLRACE = BUILD / "millrace"
 GPU_PROFILES = sorted({path.stem for path in SOURCES.glob("profiles/*.json")} - {"generic-cpu"})
 # Where many cases are alike, CI has time for only some.
 IS_THOROUGH = "TEST_THOROUGH" in os.environ
-SANITIZES = "ASAN_OPTIONS" in os.environ
+
+# A work-group's barriers order nothing on a CPU, so only a simulator can find a race.
+OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
+OCLGRIND += ["--local-mem-size", "65536", "--num-threads", "1"]
+# Its check of uninitialised values stops at an instruction that optimised divisions leave.
+OCLGRIND += ["--build-options", "-cl-opt-disable"]
 
 COPY = """
 void->void pipeline Copy {
@@ -51,81 +53,9 @@ def unpack(kind, data):
     return list(struct.unpack(f"<{len(data) // 4}{kind[0]}", data))
 
 
-class Case(unittest.TestCase):
-    """A test with a folder of its own, in which all its commands run."""
-
-    maxDiff = 2000
-
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
-        self.environment = os.environ | {
-            "XDG_DATA_HOME": str(self.folder / "data"),
-            "MILLRACE_SYSFS": str(self.folder / "sys"),
-        }
-
-    def write(self, name, contents):
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        data = contents.encode() if isinstance(contents, str) else contents
-        (self.folder / name).write_bytes(data)
-
-    def read(self, name):
-        return (self.folder / name).read_bytes()
-
-    def command(self, *words, status=0, env=None, **options):
-        if "input" not in options:
-            options.setdefault("stdin", subprocess.DEVNULL)
-        options.setdefault("stdout", subprocess.PIPE)
-        done = subprocess.run(
-            [str(word) for word in words],
-            cwd=self.folder,
-            stderr=subprocess.PIPE,
-            env=self.environment | (env or {}),
-            timeout=300,
-            check=False,
-            **options,
-        )
-        done.stderr = done.stderr.decode(errors="replace")
-        self.assertEqual(done.returncode, status, f"{words}: {done.stderr}")
-        return done
-
-    def start(self, *words, env=None, stdout=None, stderr=subprocess.PIPE):
-        """With pipes for its input and its messages."""
-        process = subprocess.Popen(
-            [str(word) for word in words],
-            cwd=self.folder,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=stdout,
-            stderr=stderr,
-            env=self.environment | (env or {}),
-        )
-        self.addCleanup(process.__exit__, None, None, None)
-        self.addCleanup(process.kill)
-        return process
-
-    def build(self, source, *flags):
-        self.write("program.str", source)
-        return self.command(MILLRACE, "program.str", "-o", "program", *flags)
-
-    def graph(self, source, *flags):
-        self.write("program.str", source)
-        return json.loads(self.command(MILLRACE, "program.str", "--dump-graph=json", *flags).stdout)
-
-    def stats(self):
-        return json.loads(self.read("stats.json"))
-
-    def launches(self):
-        return sum(kernel["launches"] for kernel in self.stats()["kernels"])
-
-    def assert_close(self, got, wanted, tolerance=2e-6):
-        """Ints and text must be equal; floats may differ by a share of the largest."""
-        self.assertEqual(len(got), len(wanted))
-        floats = [abs(x) for x in wanted if isinstance(x, float)]
-        margin = tolerance * max([1.0, *floats])
-        for index, (ours, theirs) in enumerate(zip(got, wanted, strict=True)):
-            if isinstance(theirs, float):
-                self.assertLessEqual(abs(ours - theirs), margin, f"item {index}: {ours}, {theirs}")
-            else:
-                self.assertEqual(ours, theirs, f"item {index}")
+def mpirun(ranks):
+    """For local ranks, with no messages of its own."""
+    words = "--allow-run-as-root --quiet --oversubscribe --bind-to none"
+    words += " --mca pml ob1 --mca btl self,vader --mca odls_base_sigkill_timeout 0"
+    # With epoll, libevent in mpirun sometimes warns about a rank that has just left.
+    return ["env", "EVENT_NOEPOLL=1", "mpirun", *words.split(), "-n", str(ranks)]

@@ -1,0 +1,83 @@
+"""The suite's options, its `box` fixture, and the rule that a test either passes or fails."""
+
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support", "tests.devices", "tests.random")
+
+from tests.support import BUILD  # noqa: E402
+from tests.support.sandbox import Sandbox  # noqa: E402
+
+passed, failed = set(), set()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where kernels run, as executables name it")
+    parser.addoption("--seeds", metavar="A-B", help="of the random programs")
+    parser.addoption("--plan-for", default="", metavar="PROFILE", help="for the random programs")
+
+
+def pytest_collection_modifyitems(config, items):
+    applies = {
+        "pocl": config.option.device == "cpu",
+        "unsanitized": "ASAN_OPTIONS" not in os.environ,
+    }
+    left_out = [i for i in items if not all(applies.get(m.name, True) for m in i.iter_markers())]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(scope="session")
+def kernel_cache(tmp_path_factory):
+    return os.environ.get("MILLRACE_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def box(request, tmp_path, kernel_cache):
+    sandbox = Sandbox(tmp_path, request.config.option.device, kernel_cache)
+    if (pocl := request.node.get_closest_marker("pocl")) and pocl.args:
+        sandbox.environment["POCL_DEVICES"] = pocl.args[0]
+    yield sandbox
+    sandbox.close()
+    if request.node.nodeid not in failed:
+        shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture
+def terminal():
+    """What a program writes to its `device` can be read from its `screen`."""
+    ours, theirs = os.openpty()
+    with open(ours, "rb", 0) as screen, open(theirs, "wb", 0) as device:
+        yield SimpleNamespace(screen=screen, device=device)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped or hasattr(report, "wasxfail"):
+        vars(report).pop("wasxfail", None)
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped or expected to fail: {report.longrepr}"
+
+
+pytest_make_collect_report = pytest_runtest_makereport
+
+
+def pytest_runtest_logreport(report):
+    if report.failed:
+        failed.add(report.nodeid)
+    elif report.passed and report.when == "call":
+        passed.add(report.nodeid)
+
+
+pytest_collectreport = pytest_runtest_logreport
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Leaves the line that scripts/test ends with. A run with no tests has a status too."""
+    if not hasattr(session.config, "workerinput"):
+        failures = len(failed) or int(exitstatus != 0)
+        (BUILD / "test-summary").write_text(f"{len(passed - failed)} passed, {failures} failed\n")

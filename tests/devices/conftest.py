@@ -1,0 +1,1 @@
+from tests.support.meddler import meddle  # noqa: F401

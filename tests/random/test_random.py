@@ -1,0 +1,46 @@
+"""Random programs. --seeds replaces each test's seeds, and --plan-for chooses the profile."""
+
+import pytest
+
+from tests.random.differential import check_seed
+from tests.random.linear import generate_linear
+from tests.support import GPU_PROFILES, IS_THOROUGH
+
+SEEDS = {
+    "test_exact": range(1, 13 if IS_THOROUGH else 5),
+    "test_linear": range(1, 7 if IS_THOROUGH else 2),
+    "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES)),
+    "test_oclgrind": [307, 308, 314, 315] if IS_THOROUGH else [314, 315],
+    "test_ranks": [1],
+}
+
+
+def pytest_generate_tests(metafunc):
+    seeds = metafunc.config.option.seeds
+    metafunc.parametrize("seed", seed_range(seeds) if seeds else SEEDS[metafunc.function.__name__])
+
+
+def seed_range(text):
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def test_exact(box, pytestconfig, seed):
+    check_seed(box, seed, pytestconfig.option.plan_for)
+
+
+def test_linear(box, pytestconfig, seed):
+    check_seed(box, seed, pytestconfig.option.plan_for, generate_linear)
+
+
+def test_shipped_gpus(box, seed):
+    check_seed(box, seed, GPU_PROFILES[(seed - 21) % len(GPU_PROFILES)])
+
+
+@pytest.mark.unsanitized
+def test_oclgrind(box, pytestconfig, seed):
+    check_seed(box, seed, pytestconfig.option.plan_for or "gpu", oclgrind=True)
+
+
+def test_ranks(box, pytestconfig, seed):
+    check_seed(box, seed, pytestconfig.option.plan_for, ranks=3)
