@@ -16,12 +16,16 @@ import re
 import sys
 import tempfile
 from array import array
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from chart import Bar, draw_chart
 from harness import HERE, Harness, race
 from programs import ASPLOS, MEGABYTE, agree, fetch, read_items
+
+# A job's rates, and that of the earlier build if there is one.
+Row = tuple[Bar, list[float]]
 
 BUFFERS = [0, 256 << 10, 1 << 20]
 
@@ -56,7 +60,22 @@ class Peers(Harness):
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         super().__init__(options.millrace.resolve(), folder, options.rounds)
         self.python, self.megabytes = options.python, options.megabytes
+        self.compilers = {"program": self.millrace}
+        if options.before:
+            self.compilers["before"] = options.before.resolve()
         self.environment |= {"VOLK_CONFIGPATH": str(folder), "HOME": str(folder)}
+
+    def build(self, source: str | Path) -> None:
+        for program, compiler in self.compilers.items():
+            self.run(compiler, source, "-o", program)
+
+    def race_peer(self, peer: Callable[[], float], all_cores: bool) -> list[float]:
+        """The best times of the peer, of Millrace and, if there is one, of the earlier build."""
+        ours = functools.partial(
+            self.steady_seconds, "cpu", "--input", "in.bin", all_cores=all_cores
+        )
+        sides = [functools.partial(ours, program=program) for program in self.compilers]
+        return race(self.rounds, [peer, *sides])
 
     def tune_volk(self) -> None:
         """GNU Radio's kernels are VOLK's, which runs the fastest of each once it is profiled."""
@@ -91,9 +110,9 @@ class Peers(Harness):
         if count < 0.8 * len(ours) or not agree("float", ours[:count], theirs[:count]):
             sys.exit(f"{job.name}: the two sides' outputs differ")
 
-    def against_gnu_radio(self, job: Job) -> Bar:
+    def against_gnu_radio(self, job: Job) -> Row:
         self.tune_volk()
-        self.run(self.millrace, HERE / f"{job.name}.str", "-o", "program")
+        self.build(HERE / f"{job.name}.str")
         self.fill(job, self.megabytes // 4)
         form, buffer = min(
             itertools.product(job.forms, BUFFERS),
@@ -101,21 +120,16 @@ class Peers(Harness):
         )
         self.compare(job, form)
         self.fill(job, self.megabytes)
-        theirs, ours = race(
-            self.rounds,
-            [
-                lambda: self.flowgraph(job, form, buffer),
-                lambda: self.steady_seconds("cpu", all_cores=True),
-            ],
-        )
+        times = self.race_peer(lambda: self.flowgraph(job, form, buffer), all_cores=True)
         samples = (self.folder / "in.bin").stat().st_size / job.sample_bytes / 1e6
         peer = f"GNU Radio ({form}, {f'{buffer >> 10} KB' if buffer else 'default'} buffers)"
-        return Bar(job.title, peer, samples / theirs, samples / ours, job.goal)
+        theirs, ours, *before = (samples / seconds for seconds in times)
+        return Bar(job.title, peer, theirs, ours, job.goal), before
 
-    def against_fftw(self) -> Bar:
+    def against_fftw(self) -> Row:
         (program,) = (each for each in ASPLOS if each.name == "fft")
         (self.folder / "program.str").write_text(fetch(program))
-        self.run(self.millrace, "program.str", "-o", "program")
+        self.build("program.str")
         self.run("cc", "-O2", HERE / "fftw_fft.c", "-o", "fftw_fft", "-lfftw3f")
         self.make_input("float", 1)
         self.run("./program", "--device", "cpu", "--input", "in.bin", "--output", "ours.bin")
@@ -127,18 +141,17 @@ class Peers(Harness):
 
         self.make_input("float", self.megabytes)
         frames = min([8, 32, 128], key=lambda frames: min(fftw(frames) for _ in range(2)))
-        theirs, ours = race(
-            self.rounds,
-            [lambda: fftw(frames), lambda: self.steady_seconds("cpu", "--input", "in.bin")],
-        )
+        times = self.race_peer(lambda: fftw(frames), all_cores=False)
         samples = self.megabytes * MEGABYTE / 8e6
         peer = f"FFTW ({frames} frames a batch)"
-        return Bar("ASPLOS FFT, one core", peer, samples / theirs, samples / ours, 0.35)
+        theirs, ours, *before = (samples / seconds for seconds in times)
+        return Bar("ASPLOS FFT, one core", peer, theirs, ours, 0.35), before
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser.add_argument("--before", type=Path, help="an earlier compiler, to race as well")
     parser.add_argument("--python", default="/usr/bin/python3", help="the one with GNU Radio")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     parser.add_argument("--megabytes", type=int, default=1024, help="of input")
@@ -146,7 +159,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the ratios there")
     options = parser.parse_args()
     bars = []
-    print(f"{'M samples/s':24}{'Millrace':>9}{'peer':>7}{'ratio':>8}{'goal':>7}")
+    print(f"{'M samples/s':24}{'Millrace':>9}{'peer':>7}{'ratio':>8}{'goal':>7}{'before':>8}")
     with tempfile.TemporaryDirectory() as folder:
         peers = Peers(options, Path(folder))
         races = {job.name: functools.partial(peers.against_gnu_radio, job) for job in JOBS}
@@ -154,10 +167,11 @@ def main() -> None:
             races["fft"] = functools.partial(peers.against_fftw)
         for name, run in races.items():
             if re.search(options.only, name):
-                bars.append(bar := run())
+                bar, before = run()
+                bars.append(bar)
                 print(
                     f"{bar.title:24}{bar.ours:9.0f}{bar.theirs:7.0f}{bar.ours / bar.theirs:7.2f}x"
-                    f"{bar.goal:6g}x  {bar.peer}",
+                    f"{bar.goal:6g}x{f'{before[0]:.0f}' if before else '-':>8}  {bar.peer}",
                     flush=True,
                 )
     if options.chart:
