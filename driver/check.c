@@ -145,7 +145,7 @@ static int compare(const Check *check) {
 }
 
 int driver_check(Arena *arena, const Options *options, const IrGraph *graph, Actor *act) {
-    bool has_end = options->iterations != MR_UNLIMITED;
+    bool has_end = options->run.iterations != MR_UNLIMITED;
     FOR_EACH (const IrNode, node, graph->nodes)
         has_end |= node->kind == MR_READER;
     if (!has_end) {
@@ -162,10 +162,10 @@ int driver_check(Arena *arena, const Options *options, const IrGraph *graph, Act
             return MR_EXIT_USAGE;
         }
     }
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     g_autofree char *folder = g_dir_make_tmp("millrace-XXXXXX", &failure);
     if (!folder)
-        return !toolchain_report(failure);
+        return !mr_error("%s", failure->message);
     Check check = {{.arena = arena, .graph = graph, .folder = folder}, options, act, "/dev/null"};
     const char *kept = path_in(&check, "standard", "input");
     if (reads_standard_input(options, graph))

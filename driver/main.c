@@ -36,11 +36,15 @@ static int act(Arena *arena, const Options *options) {
     }
     if (options->action == ACTION_CALIBRATE)
         return driver_calibrate(arena, options);
+    if (!driver_check_pass(options->dumped_pass))
+        return MR_EXIT_USAGE;
     const bool builds = options->action == ACTION_BUILD || options->action == ACTION_RUN;
     Build build;
     if ((builds && !driver_check_output(arena, options)) ||
         !driver_run_passes(arena, options, &build))
         return MR_EXIT_FAULT;
+    if (options->action == ACTION_DUMP_IR)
+        return EXIT_SUCCESS;
     if (options->action == ACTION_INTERPRET)
         return driver_interpret(arena, options, &build);
     if (options->action == ACTION_CHECK)

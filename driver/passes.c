@@ -1,10 +1,12 @@
 #include "driver/passes.h"
 
+#include "codegen/lower/kernel.h"
 #include "driver/tuning.h"
 #include "frontend/lower/definition.h"
 #include "frontend/syntax/import.h"
 #include "ir/graph/balance.h"
 #include "ir/graph/messages.h"
+#include "ir/graph/print.h"
 #include "ir/graph/schedule.h"
 #include "ir/graph/verify.h"
 #include "ir/state/state.h"
@@ -15,8 +17,19 @@
 #include "mapper/rewrite/rewrite.h"
 #include "runtime/base/support.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+/* As --dump-ir takes them. */
+static const char *const pass_names[] = {"elaborate", "specialise",   "routes",      "balance",
+                                         "schedule",  "remove-state", "tabulate",    "linear",
+                                         "regions",   "rewrite-cpu",  "rewrite-gpu", "share",
+                                         "gangs",     "map",          NULL};
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    bool has_dumped;
+} Compilation;
 
 /* White space and a byte-order mark count for nothing, since editors change them. */
 static void add_to_checksum(GChecksum *sum, const char *text) {
@@ -30,7 +43,7 @@ static void add_to_checksum(GChecksum *sum, const char *text) {
     }
 }
 
-/* What a tuning is keyed by. */
+/* A stored tuning is found by this checksum. */
 static void add_request(GChecksum *sum, const GPtrArray *sources, const Options *options) {
     FOR_EACH (const Source, source, sources)
         add_to_checksum(sum, source->text);
@@ -78,7 +91,8 @@ static void warn_of_idle_knobs(const Options *options, const GPtrArray *plans) {
 /* One plan for the host, one for each profile, and one for each tuning. */
 static bool map(Arena *arena, Tunable *tunable) {
     const Options *options = tunable->options;
-    bool wants_devices = options->action == ACTION_PREDICT || options->action == ACTION_DUMP;
+    const bool dumps = options->action == ACTION_DUMP || options->action == ACTION_DUMP_IR;
+    bool wants_devices = dumps || options->action == ACTION_PREDICT;
     FOR_EACH (const Region, region, tunable->subject.build->regions->list)
         wants_devices |= region->parallel;
     const GPtrArray *profiles = machine_choose_profiles(tunable->machine, options, wants_devices);
@@ -86,7 +100,7 @@ static bool map(Arena *arena, Tunable *tunable) {
         return false;
     const Profile host = mapper_host_profile(profiles->pdata[0]);
     add_plan(arena, &tunable->subject, &host);
-    for (guint i = 0; i < (options->action == ACTION_DUMP ? 1 : profiles->len); i++)
+    for (guint i = 0; i < (dumps ? 1 : profiles->len); i++)
         add_plan(arena, &tunable->subject, profiles->pdata[i]);
     tunable->profiles = profiles;
     warn_of_idle_knobs(options, tunable->subject.build->plans);
@@ -96,61 +110,136 @@ static bool map(Arena *arena, Tunable *tunable) {
     return true;
 }
 
-static bool verified(const char *pass, bool succeeded, const IrGraph *graph) {
-    if (succeeded)
-        ir_verify_after(pass, ir_verify_graph(graph));
-    return succeeded;
+/* Verifies the graph that a pass left, and returns whether to go on to the next. */
+static bool after(Compilation *compilation, const char *pass, const IrGraph *graph) {
+    g_assert(g_strv_contains(pass_names, pass));
+    ir_verify_after(pass, ir_verify_graph(graph));
+    compilation->has_dumped = g_strcmp0(pass, compilation->options->dumped_pass) == 0;
+    if (compilation->has_dumped)
+        ir_print_graph(stdout, graph);
+    return !compilation->has_dumped;
 }
 
-bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
-    Diagnostics *diagnostics = diagnostics_new(arena, stderr);
-    GPtrArray *sources = arena_list(arena);
-    const AstProgram *syntax =
-        import_program(arena, diagnostics, options->sources, options->folders, sources);
+/* A rewritten graph still lists the nodes and channels that were replaced, which this leaves out.
+ * Each region counts firings in its own iteration, so each channel gets ends that count alike. */
+static const IrGraph *live_part(Arena *arena, Rewritten rewritten) {
+    IrGraph *graph = ir_graph_new(arena);
+    FOR_EACH (IrNode, node, rewritten.graph->nodes) {
+        if (node->id != (int32_t)node_index)
+            continue;
+        g_ptr_array_add(graph->nodes, node);
+        FOR_EACH (const IrChannel, input, node->inputs) {
+            IrChannel *channel = arena_copy(arena, input, sizeof *input);
+            const Region *from = rewritten.regions->placements[input->producer->id].region;
+            const Region *to = rewritten.regions->placements[input->consumer->id].region;
+            if (from != to) {
+                channel->producer = arena_copy(arena, input->producer, sizeof(IrNode));
+                channel->consumer = arena_copy(arena, input->consumer, sizeof(IrNode));
+                channel->producer->repetitions *= to ? to->span : 1;
+                channel->consumer->repetitions *= from ? from->span : 1;
+            }
+            g_ptr_array_add(graph->channels, channel);
+        }
+    }
+    return graph;
+}
+
+static void print_kernels(Arena *arena, const Plan *plan) {
+    KernelBuilder builder = {.arena = arena,
+                             .plan = plan,
+                             .functions = arena_list(arena),
+                             .by_form = arena_map(arena, g_str_hash, g_str_equal)};
+    GPtrArray *kernels = arena_list(arena);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        if (mapper_is_fused(partition))
+            g_ptr_array_add(kernels, (gpointer)codegen_lower_partition(&builder, partition));
+    ir_print_functions(stdout, kernels);
+}
+
+/* Reads, parses, lowers and elaborates. `sources` gets every file that is read. */
+static IrGraph *run_front_end(Arena *arena, const Options *options, Diagnostics *diagnostics,
+                              GPtrArray *sources) {
+    FOR_EACH (const char, path, options->sources) {
+        g_autoptr(GError) failure = NULL;
+        g_ptr_array_add(sources, (gpointer)import_read_source(arena, path, &failure));
+        if (failure) {
+            mr_error("%s", failure->message);
+            return NULL;
+        }
+    }
+    const AstProgram *syntax = import_program(arena, diagnostics, options->folders, sources);
     const Definitions *definitions = syntax ? lower_program(arena, diagnostics, syntax) : NULL;
-    IrGraph *graph =
-        definitions
-            ? elaborate_program(arena, diagnostics, definitions,
-                                (GraphRequest){options->top, options->settings, options->taps})
-            : NULL;
-    if (!verified("elaborate", graph != NULL, graph))
-        return false;
-    /* The interpreter runs the code as written, but needs the windows that this widens. */
-    if (!verified("specialise", ir_specialise(arena, diagnostics, graph), graph))
-        return false;
-    if (!verified("find routes", ir_find_routes(arena, diagnostics, graph), graph))
-        return false;
-    if (!verified("balance", ir_balance(graph, diagnostics), graph))
-        return false;
-    if (!verified("schedule", ir_schedule(graph, diagnostics), graph))
+    const GraphRequest request = {options->top, options->settings, options->taps};
+    return definitions ? elaborate_program(arena, diagnostics, definitions, request) : NULL;
+}
+
+/* All the passes, in order. Returns false after an error, and after the pass that is dumped. */
+static bool run_passes(Compilation *run, Build *build) {
+    Arena *arena = run->arena;
+    const Options *options = run->options;
+    Diagnostics *diagnostics = diagnostics_new(arena, mr_messages());
+    GPtrArray *sources = arena_list(arena);
+    IrGraph *graph = run_front_end(arena, options, diagnostics, sources);
+    /* The interpreter runs the code as written, but needs the windows that `specialise` widens. */
+    if (!graph || !after(run, "elaborate", graph) || !ir_specialise(arena, diagnostics, graph) ||
+        !after(run, "specialise", graph) || !ir_find_routes(arena, diagnostics, graph) ||
+        !after(run, "routes", graph) || !ir_balance(graph, diagnostics) ||
+        !after(run, "balance", graph) || !ir_schedule(graph, diagnostics) ||
+        !after(run, "schedule", graph))
         return false;
     *build =
         (Build){graph, .plans = arena_list(arena), .strict_float = options->mapping.strict_float,
-                .iterations = options->iterations,
+                .iterations = options->run.iterations,
                 .dependencies = list_dependencies(arena, sources, graph)};
     if (options->action == ACTION_INTERPRET || options->action == ACTION_CHECK)
         return true;
 
     const bool optimises = options->mapping.optimisation >= 2;
     ir_remove_state(arena, graph, (IrStateOptions){optimises, !options->mapping.strict_float});
-    verified("remove state", true, graph);
+    if (!after(run, "remove-state", graph))
+        return false;
     if (optimises)
         ir_tabulate(arena, graph);
-    verified("tabulate", true, graph);
+    if (!after(run, "tabulate", graph))
+        return false;
     if (optimises && !options->mapping.strict_float)
         ir_find_linear(arena, graph);
+    if (!after(run, "linear", graph))
+        return false;
     build->regions = mapper_find_regions(arena, graph);
+    if (!after(run, "regions", graph))
+        return false;
     const Rewritten for_cpu = mapper_rewrite(arena, graph, build->regions, false, optimises);
+    if (!after(run, "rewrite-cpu", live_part(arena, for_cpu)))
+        return false;
     const Rewritten for_gpu = mapper_rewrite(arena, graph, build->regions, true, false);
+    if (!after(run, "rewrite-gpu", live_part(arena, for_gpu)))
+        return false;
     ir_share_code(arena, (const IrGraph *[]){graph, for_cpu.graph, for_gpu.graph}, 3);
-    verified("share code", true, graph);
+    ir_verify_after("share", ir_verify_graph(live_part(arena, for_cpu)));
+    ir_verify_after("share", ir_verify_graph(live_part(arena, for_gpu)));
+    if (!after(run, "share", graph))
+        return false;
     if (optimises)
         mapper_find_gangs(arena, graph, build->regions);
+    if (!after(run, "gangs", graph))
+        return false;
     Machine machine = {.arena = arena};
     g_autoptr(GChecksum) text = g_checksum_new(G_CHECKSUM_SHA256);
     add_request(text, sources, options);
-    return map(arena, &(Tunable){options,
-                                 &machine,
-                                 {build, for_cpu, for_gpu, .mapping = options->mapping},
-                                 .text = text});
+    const Subject subject = {build, for_cpu, for_gpu, .mapping = options->mapping};
+    const bool is_mapped = map(arena, &(Tunable){options, &machine, subject, .text = text});
+    if (is_mapped && options->dumped_pass)
+        print_kernels(arena, build->plans->pdata[1]);
+    return is_mapped;
+}
+
+bool driver_check_pass(const char *name) {
+    const MrOption row = {"--dump-ir", .choices = pass_names, .most = G_N_ELEMENTS(pass_names) - 2};
+    return mr_read_choice(&row, name, &(int){0});
+}
+
+bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
+    Compilation compilation = {arena, options, false};
+    return run_passes(&compilation, build) || compilation.has_dumped;
 }

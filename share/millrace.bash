@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for millrace. The options come from its --help, and those of executables follow.
+# Completion for millrace. The options come from its --help.
 _millrace() {
     local word=$2 before=$3 choices
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD - 2]}
@@ -12,8 +12,7 @@ _millrace() {
     --input-format | --output-format) choices='f32 s32 s16 s8 u8 cf32 cs16 cs8 cu8 text wav flac raw' ;;
     esac
     if [[ -z $choices && $word == -* ]]; then
-        choices="$("$1" --help | grep -oE -- '--[a-z][a-z-]+') -O0 -O1 -O2 --output --batch --stats
-            --trace --pad --repeat --latency --send --control"
+        choices="$("$1" --help | grep -oE -- '--[a-z][a-z-]+') -O0 -O1 -O2"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word" | sort -u)
 }

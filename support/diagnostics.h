@@ -1,4 +1,8 @@
-/* Errors and warnings about the source. */
+/* Errors and warnings about the source, each shown with its line.
+ *
+ * The compiler has one stream for messages, which the driver hands to diagnostics_new. A problem
+ * with a place in the source is reported here. Any other is returned to the driver or the tuner,
+ * which report it with mr_error. A bug in the compiler itself aborts, in ir_verify_after. */
 #ifndef SUPPORT_DIAGNOSTICS_H
 #define SUPPORT_DIAGNOSTICS_H
 

@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 bool driver_write_output(const char *output, const char *contents, size_t size, int mode) {
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     GStatBuf status;
     if (g_stat(output, &status) != 0 || S_ISREG(status.st_mode))
         return g_file_set_contents_full(output, contents, (gssize)size,
                                         G_FILE_SET_CONTENTS_CONSISTENT, mode, &failure) ||
-               toolchain_report(failure);
+               mr_error("%s", failure->message);
     FILE *stream = fopen(output, "wbe");
     const bool written = stream && fwrite(contents, size, 1, stream) == 1;
     return (stream && fclose(stream) == 0 && written) ||
@@ -27,10 +27,10 @@ bool driver_write_output(const char *output, const char *contents, size_t size, 
 static bool install(const char *built, const char *output) {
     g_autofree char *contents = NULL;
     gsize size = 0;
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     return g_file_get_contents(built, &contents, &size, &failure)
                ? driver_write_output(output, contents, size, 0777)
-               : toolchain_report(failure);
+               : mr_error("%s", failure->message);
 }
 
 /* "-o a.str b.str" is a slip that would destroy a source. */

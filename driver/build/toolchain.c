@@ -10,21 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-bool toolchain_report(GError *failure) {
-    mr_error("%s", failure->message);
-    g_error_free(failure);
-    return false;
-}
-
 static bool write_into(const char *folder, const char *name, const char *data, size_t size) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     if (g_mkdir_with_parents(parent, 0777) != 0)
         return mr_error("cannot create %s: %s", parent, strerror(errno));
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     return g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
                                     &failure) ||
-           toolchain_report(failure);
+           mr_error("%s", failure->message);
 }
 
 bool toolchain_write(const char *folder, const GPtrArray *files) {
@@ -54,9 +48,9 @@ void toolchain_discard(const char *built) {
 
 static bool add_flags(GPtrArray *words, const char *flags) {
     g_auto(GStrv) parsed = NULL;
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     if (!g_shell_parse_argv(flags, NULL, &parsed, &failure))
-        return toolchain_report(failure);
+        return mr_error("%s", failure->message);
     for (char **word = parsed; *word; word++)
         g_ptr_array_add(words, g_strdup(*word));
     return true;
@@ -81,7 +75,7 @@ static void add_libraries(GPtrArray *words, const Options *options) {
 
 /* Says in StreamIt's terms what the linker missed. Anything else is about the user's own C. */
 static bool explain_failure(Arena *arena, const IrGraph *graph, const char *messages) {
-    Diagnostics *diagnostics = diagnostics_new(arena, stderr);
+    Diagnostics *diagnostics = diagnostics_new(arena, mr_messages());
     FOR_EACH (const IrNative, native, graph->natives)
         if (native->is_called &&
             strstr(messages, arena_format(arena, "undefined reference to `%s'", native->name)))
@@ -131,20 +125,20 @@ static bool compile(Arena *arena, const Options *options, const IrGraph *graph, 
     g_ptr_array_add(words, NULL);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
     g_autofree char *messages = NULL;
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     int status = 0;
     if (!g_spawn_sync(folder, (char **)words->pdata, environment, G_SPAWN_SEARCH_PATH, NULL, NULL,
                       NULL, &messages, &status, &failure))
-        return toolchain_report(failure);
+        return mr_error("%s", failure->message);
     return g_spawn_check_wait_status(status, NULL) || explain_failure(arena, graph, messages);
 }
 
 static const char *build(Arena *arena, const Options *options, const IrGraph *graph,
                          const GPtrArray *files, const char *inputs) {
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
     g_autofree char *folder = g_dir_make_tmp("millrace-XXXXXX", &failure);
     if (!folder) {
-        toolchain_report(failure);
+        mr_error("%s", failure->message);
         return NULL;
     }
     g_autofree char *absolute = g_canonicalize_filename(folder, NULL);

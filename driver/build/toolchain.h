@@ -26,7 +26,4 @@ void *toolchain_load(Arena *arena, const Options *options, const IrGraph *graph,
 bool toolchain_load_natives(Arena *arena, const Options *options, const IrGraph *graph,
                             MrServices *services);
 
-/* Reports and frees the error, and returns false. */
-bool toolchain_report(GError *failure);
-
 #endif

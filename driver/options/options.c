@@ -1,145 +1,53 @@
 #include "driver/options/options.h"
 
 #include "config.h"
-#include "driver/options/conflicts.h"
-#include "driver/options/help.h"
-#include "driver/options/strc.h"
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_TUNING_SECONDS = 60, DEFAULT_LINK_GBITS = 10, MOST_NODES = 1000000 };
+static const char usage[] =
+    "Usage: millrace [OPTION]... FILE.str... [FILE.c|FILE.o|LIBRARY]...\n"
+    "Compiles a StreamIt program to an executable that runs OpenCL kernels.\n"
+    "\n"
+    "  millrace radio.str --input-format cu8 -o radio && ./radio --help\n"
+    "  millrace lowpass.str -D cutoff=3000 --run -- --input in.wav --output out.wav\n"
+    "  millrace fir.str --dump-graph=svg > fir.svg\n";
 
-enum {
-    TOP = 256,
-    STRICT_FLOAT,
-    PROFILE,
-    MOVERS,
-    EMIT,
-    RUN,
-    INTERPRET,
-    DUMP,
-    DEVICES,
-    PREDICT,
-    CALIBRATE,
-    TUNE,
-    KNOBS,
-    OBJECTIVE,
-    DEVICE,
-    INPUT,
-    MPI,
-    NODES,
-    LINK,
-    STORAGE,
-    DEPFILE,
-    TAP,
-    CHECK,
-    SHARED,
-    INPUT_FORMAT,
-    OUTPUT_FORMAT,
-    INPUT_RATE,
-    OUTPUT_RATE,
-    OUTPUT_CHANNELS,
-    VERSION_OPTION,
-    OUTPUT,
-    FOR_PROGRAM
-};
+typedef struct {
+    Options *options;
+    const MrOption *table;
+    int first_shared;
+    bool given[MR_MOST_OPTIONS]; /* by row */
+    const char *action;          /* the option that chose it, or NULL */
+} CommandLine;
 
-static bool choose_action(Given *given, Action action, const char *option) {
-    if (given->action && given->options->action != action)
-        return mr_error("%s and %s exclude each other", given->action, option);
-    given->action = option;
-    given->options->action = action;
-    return true;
-}
-
-static bool choose_format(Options *options, const char *name) {
-    static const char *const names[] = {
-        [DUMP_TEXT] = "text", [DUMP_DOT] = "dot", [DUMP_SVG] = "svg", [DUMP_JSON] = "json"};
-    for (options->format = DUMP_TEXT; options->format <= DUMP_JSON; options->format++)
-        if (!name || strcmp(name, names[options->format]) == 0)
-            return true;
-    return mr_error("--dump-graph takes text, dot, svg or json, not '%s'", name);
-}
-
-static bool choose_movers(Options *options, const char *name) {
-    static const char *const names[] = {
-        [MOVERS_AUTO] = "auto", [MOVERS_ALWAYS] = "always", [MOVERS_NEVER] = "never"};
-    for (Movers movers = MOVERS_AUTO; movers <= MOVERS_NEVER; movers++) {
-        options->mapping.movers = movers;
-        if (strcmp(name, names[movers]) == 0)
-            return true;
+/* If the word is an option of MIT's compiler that has no meaning here, says what to use instead. */
+static bool is_strc_option(const char *word) {
+    static const struct {
+        const char *pattern, *advice;
+    } options[] = {
+        {"cluster",
+         "--mpi builds for mpirun, and --device cpu runs on all the cores of one machine"},
+        {"smp|raw|r|spacetime|simpleC|cell|tilera",
+         "every executable holds OpenCL kernels, and --device cpu runs them on all the cores; "
+         "--device host runs plain C, and --profile maps for another device"},
+        {"u|unroll|fusion|linearpartition|linearreplacement|frequencyreplacement|cacheopt|"
+         "destroyfieldarray|partition|standalone",
+         "choose the optimisations with -O0, -O1 or -O2, the default"},
+        {"nosched", "--interpret runs on demand by itself wherever rates are dynamic"},
+        {"norun|printsched|printreps|marksteady", "--dump-graph shows the schedule"},
+        {"noloopinput", "a run always stops at the end of its input"},
+        {"v|verbose", "--emit keeps the generated code"},
+        {"more-help", "--help lists every option"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(options) && word[0] == '-'; i++) {
+        g_autofree char *pattern = g_strdup_printf("^--?(%s)[0-9]*(=|$)", options[i].pattern);
+        if (g_regex_match_simple(pattern, word, G_REGEX_RAW, 0))
+            return !mr_error("%s is an option of strc; in Millrace, %s", word, options[i].advice);
     }
-    return mr_error("--movers takes auto, always or never, not '%s'", name);
-}
-
-static bool choose_objective(Options *options, const char *name) {
-    options->mapping.objective = strcmp(name, "energy") == 0 ? OBJECTIVE_ENERGY : OBJECTIVE_TIME;
-    return options->mapping.objective == OBJECTIVE_ENERGY || strcmp(name, "time") == 0 ||
-           mr_error("--objective takes time or energy, not '%s'", name);
-}
-
-static bool choose_prediction(Given *given, const char *name) {
-    given->options->format = g_strcmp0(name, "json") == 0 ? DUMP_JSON : DUMP_TEXT;
-    if (name && given->options->format == DUMP_TEXT && strcmp(name, "text") != 0)
-        return mr_error("--predict takes text or json, not '%s'", name);
-    return choose_action(given, ACTION_PREDICT, "--predict");
-}
-
-static bool choose_knobs(Given *given, const char *text) {
-    const char *problem = knobs_parse(given->arena, text, &given->options->mapping.knobs);
-    given->options->has_knobs = true;
-    return !problem || mr_error("--knobs: %s", problem);
-}
-
-static bool choose_speed(Given *given, const char *option, double *gbits) {
-    char *end = NULL;
-    given->network = option;
-    *gbits = g_ascii_strtod(optarg, &end);
-    return (!*end && *gbits >= 1e-6 && *gbits <= 1e9) ||
-           mr_error("%s takes a positive number of Gbit/s, such as 2.5, not '%s'", option, optarg);
-}
-
-static bool choose_mpi(Given *given) {
-    given->building = given->planning = "--mpi";
-    given->options->for_mpi = true;
-    return *MILLRACE_MPI_FLAGS ||
-           mr_error("this Millrace was built without MPI; install libopenmpi-dev and openmpi-bin, "
-                    "and configure it again");
-}
-
-static void pass_on(const Given *given, const char *name) {
-    g_ptr_array_add(
-        given->options->run_arguments,
-        arena_format(given->arena, "--%s%s%s", name, optarg ? "=" : "", optarg ? optarg : ""));
-}
-
-static bool add_pair(Given *given, GPtrArray *list, const char *option, const char *form) {
-    given->planning = option;
-    g_ptr_array_add(list, optarg);
-    const char *sign = strchr(optarg, '=');
-    return (sign && sign > optarg) || mr_error("%s takes %s, not '%s'", option, form, optarg);
-}
-
-static bool set_default(Given *given, int code, const char *name) {
-    MrDefaults *defaults = &given->options->defaults;
-    const char *option = given->defaulting = given->planning =
-        arena_format(given->arena, "--%s", name);
-    given->for_output = code == INPUT_FORMAT || code == INPUT_RATE ? given->for_output : option;
-    pass_on(given, name);
-    if (code == OUTPUT_CHANNELS)
-        return mr_parse_channels(optarg, &defaults->output_channels);
-    if (code == INPUT_RATE || code == OUTPUT_RATE)
-        return mr_parse_rate(option, optarg,
-                             code == INPUT_RATE ? &defaults->input_rate : &defaults->output_rate);
-    if (strchr(optarg, '='))
-        given->interpreting = arena_format(given->arena, "%s for one file", option);
-    else
-        *(code == INPUT_FORMAT ? &defaults->input_format : &defaults->output_format) = optarg;
-    return mr_check_format(option, optarg);
+    return false;
 }
 
 static void add_file(Options *options, const char *path) {
@@ -148,198 +56,161 @@ static void add_file(Options *options, const char *path) {
     g_ptr_array_add(is_native ? options->libraries : options->sources, (gpointer)path);
 }
 
-static bool apply(Given *given, int code, const char *name) {
-    Options *options = given->options;
-    switch (code) {
-    case 1: add_file(options, optarg); return true;
-    case 'l':
-    case 'L':
-        g_ptr_array_add(options->libraries, arena_format(given->arena, "-%c%s", code, optarg));
-        return true;
-    case 'o':
-        options->output = optarg;
-        given->building = "-o";
-        return true;
-    case 'i':
-        given->iterations = true;
-        return mr_parse_count("-i", optarg, 0, &options->iterations);
-    case 'O':
-        given->mapping = given->planning = "-O";
-        options->mapping.optimisation = optarg[0] - '0';
-        return (strlen(optarg) == 1 && strchr("012", optarg[0])) ||
-               mr_error("the levels of optimisation are -O0, -O1 and -O2");
-    case TOP:
-        given->planning = "--top";
-        options->top = optarg;
-        return true;
-    case STRICT_FLOAT:
-        given->planning = "--strict-float";
-        options->mapping.strict_float = true;
-        return true;
-    case PROFILE:
-        g_ptr_array_add(options->profiles, optarg);
-        given->mapping = given->for_device = "--profile";
-        return true;
-    case MOVERS:
-        given->mapping = given->for_device = given->planning = "--movers";
-        return choose_movers(options, optarg);
-    case EMIT:
-        options->emit = optarg;
-        given->building = given->planning = "--emit";
-        return true;
-    case OUTPUT: g_ptr_array_add(given->outputs, optarg); return true;
-    case RUN: return choose_action(given, ACTION_RUN, "--run");
-    case INTERPRET: return choose_action(given, ACTION_INTERPRET, "--interpret");
-    case DUMP:
-        return choose_action(given, ACTION_DUMP, "--dump-graph") && choose_format(options, optarg);
-    case DEVICES: return choose_action(given, ACTION_LIST_DEVICES, "--devices");
-    case PREDICT: return choose_prediction(given, optarg);
-    case CALIBRATE: return choose_action(given, ACTION_CALIBRATE, "--calibrate");
-    case TUNE:
-        given->mapping = given->for_device = given->planning = "--tune";
-        options->tuning_seconds = DEFAULT_TUNING_SECONDS;
-        return !optarg || mr_parse_count("--tune", optarg, 1, &options->tuning_seconds);
-    case KNOBS:
-        given->mapping = given->for_device = given->planning = "--knobs";
-        return choose_knobs(given, optarg);
-    case OBJECTIVE:
-        given->mapping = given->for_device = given->planning = "--objective";
-        return choose_objective(options, optarg);
-    case DEVICE:
-        given->device = true;
-        options->device = optarg;
-        pass_on(given, name);
-        return true;
-    case INPUT:
-        g_ptr_array_add(options->inputs, optarg);
-        pass_on(given, name);
-        return true;
-    case 'D': return add_pair(given, options->settings, "-D", "NAME=VALUE");
-    case TAP: return add_pair(given, options->taps, "--tap", "FILTER=PATH");
-    case 'I':
-        given->planning = "-I";
-        g_ptr_array_add(options->folders, optarg);
-        return true;
-    case DEPFILE:
-        given->building = given->planning = "--depfile";
-        options->dependency_file = optarg;
-        return true;
-    case SHARED: given->building = given->planning = "--shared"; return options->is_shared = true;
-    case CHECK: return choose_action(given, ACTION_CHECK, "--check");
-    case INPUT_FORMAT:
-    case OUTPUT_FORMAT:
-    case INPUT_RATE:
-    case OUTPUT_RATE:
-    case OUTPUT_CHANNELS: return set_default(given, code, name);
-    case MPI: return choose_mpi(given);
-    case NODES:
-        given->network = "--nodes";
-        return mr_parse_count("--nodes", optarg, 1, &options->network.nodes) &&
-               (options->network.nodes <= MOST_NODES ||
-                mr_error("--nodes can be at most %d", MOST_NODES));
-    case LINK: return choose_speed(given, "--link", &options->network.link_gbits);
-    case STORAGE: return choose_speed(given, "--storage", &options->network.files_gbits);
-    case FOR_PROGRAM:
-        given->interpreting = arena_format(given->arena, "--%s", name);
-        pass_on(given, name);
-        return true;
-    default: return mr_error("--help lists the options");
+static bool runs_program(Action action) {
+    return action == ACTION_RUN || action == ACTION_INTERPRET || action == ACTION_CHECK;
+}
+
+static bool refuse(const CommandLine *line, const char *option, bool is_programs) {
+    const Options *options = line->options;
+    if (is_programs && options->sources->len && !runs_program(options->action) &&
+        !options->is_shared)
+        return mr_error("%s is an option of the executable; give it to that, or add --run", option);
+    return mr_error("%s does not apply with %s", option, line->action ? line->action : "--shared");
+}
+
+static bool check_modes(const CommandLine *line) {
+    const Options *options = line->options;
+    const unsigned mode =
+        (options->is_shared && !line->action ? MODE_LIBRARY : 1U << options->action) |
+        (options->tuning_seconds ? MODE_TUNING : 0);
+    for (int i = 0; line->table[i].help; i++)
+        if (line->given[i] && !line->table[i].action && !(line->table[i].modes & mode))
+            return refuse(line, line->table[i].name, i >= line->first_shared);
+    if (options->action == ACTION_CALIBRATE || options->action == ACTION_LIST_DEVICES)
+        return options->sources->len + options->libraries->len == 0 ||
+               refuse(line, "a source file", false);
+    return options->sources->len || mr_error("no source file; --help shows the usage");
+}
+
+/* A format for one file, as in OLD=cu8, cannot be an executable's default. */
+static bool take_format(const CommandLine *line, const char **list, const char *option,
+                        const char **format) {
+    for (; *list; list++) {
+        if (!strchr(*list, '='))
+            *format = *list;
+        else if (!runs_program(line->options->action))
+            return refuse(line, option, true);
+    }
+    return true;
+}
+
+static bool take_run_options(const CommandLine *line) {
+    Options *options = line->options;
+    const MrOptions *run = &options->run;
+    MrDefaults *defaults = &options->defaults;
+    options->device = run->device;
+    for (const char **input = run->inputs; *input; input++)
+        g_ptr_array_add(options->inputs, (gpointer)*input);
+    *defaults = (MrDefaults){NULL, NULL, run->input_rate, run->output_rate, run->output_channels};
+    return take_format(line, run->input_formats, "--input-format for one file",
+                       &defaults->input_format) &&
+           take_format(line, run->output_formats, "--output-format for one file",
+                       &defaults->output_format);
+}
+
+static bool names_data(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return strcmp(path, "-") == 0 || (dot && (mr_find_format(dot + 1) || strstr(dot, ".sigmf-")));
+}
+
+static void place_outputs(Options *options) {
+    FOR_EACH (const char, output, options->outputs) {
+        if (options->action == ACTION_INTERPRET)
+            g_ptr_array_add(options->run_arguments,
+                            arena_format(options->arena, "--output=%s", output));
+        else
+            options->output = output;
+        if (options->action == ACTION_RUN && names_data(output))
+            mr_warning("--output names the executable here; for the program's output, write "
+                       "--run -- --output %s",
+                       output);
     }
 }
 
-/* What follows "--" is for the program if one runs, and otherwise names files. */
-static int finish(Given *given, char **rest) {
-    Options *options = given->options;
-    for (; *rest; rest++) {
-        if (options->action == ACTION_RUN || options->action == ACTION_INTERPRET ||
-            options->action == ACTION_CHECK)
+/* The conflicts that depend on an option's value, which the rows cannot express. */
+static bool check_values(const CommandLine *line, bool names_device) {
+    const Options *options = line->options;
+    const bool is_host = g_str_equal(options->device, "host");
+    const char *measuring = options->tuning_seconds ? "--tune" : line->action;
+    if (options->action == ACTION_INTERPRET && names_device && !is_host)
+        return refuse(line, "--device", false);
+    if (options->action == ACTION_CALIBRATE && options->profiles->len > 1)
+        return refuse(line, "a second --profile", false);
+    if (options->action == ACTION_RUN && options->dependency_file && !options->output)
+        return mr_error("--depfile with --run needs -o");
+    if (!options->tuning_seconds && options->action != ACTION_CALIBRATE)
+        return true;
+    if (is_host)
+        return mr_error("%s needs an OpenCL device, not the host", measuring);
+    return options->run.choice == MR_CHOICE_AUTO || options->run.choice == MR_CHOICE_ONE ||
+           mr_error("%s takes one device at a time: auto, cpu, gpu or a number", measuring);
+}
+
+static bool note_option(CommandLine *line, int index) {
+    Options *options = line->options;
+    const MrOption *row = &line->table[index];
+    line->given[index] = true;
+    if (index >= line->first_shared)
+        g_ptr_array_add(options->run_arguments,
+                        arena_format(options->arena, "%s%s%s", row->name,
+                                     optarg && row->name[1] == '-' ? "=" : "",
+                                     optarg ? optarg : ""));
+    if (!row->action)
+        return true;
+    if (line->action && line->action != row->name)
+        return mr_error("%s and %s exclude each other", line->action, row->name);
+    line->action = row->name;
+    options->action = row->action;
+    return true;
+}
+
+static int parse(CommandLine *line, int argc, char **argv) {
+    Options *options = line->options;
+    bool names_device = false;
+    for (int index = 0; index != MR_NO_MORE;) {
+        if (optind < argc && is_strc_option(argv[optind]))
+            return MR_EXIT_USAGE;
+        index = mr_next_option(line->table, options, argc, argv);
+        const char *name = index >= 0 ? line->table[index].name : "";
+        names_device |= g_str_equal(name, "--device");
+        if (g_str_equal(name, "--version"))
+            return puts("millrace " PACKAGE_VERSION) == EOF;
+        if (g_str_equal(name, "--help")) {
+            fputs(usage, stdout);
+            mr_print_options(line->table);
+            return 0;
+        }
+        if (index == MR_OPERAND)
+            add_file(options, optarg);
+        if (index == MR_WRONG_OPTION || (index >= 0 && !note_option(line, index)))
+            return MR_EXIT_USAGE;
+    }
+    /* What follows "--" is for the program if one runs, and otherwise names files. */
+    for (char **rest = argv + optind; *rest; rest++) {
+        if (runs_program(options->action))
             g_ptr_array_add(options->run_arguments, *rest);
         else
             add_file(options, *rest);
     }
-    return driver_reconcile(given) ? -1 : MR_EXIT_USAGE;
+    place_outputs(options);
+    const bool ok = mr_check_conflicts(line->table, line->given) && check_modes(line) &&
+                    take_run_options(line) && check_values(line, names_device);
+    return ok ? -1 : MR_EXIT_USAGE;
 }
 
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) {
-    static const struct option known[] = {
-        {"top", required_argument, NULL, TOP},
-        {"strict-float", no_argument, NULL, STRICT_FLOAT},
-        {"profile", required_argument, NULL, PROFILE},
-        {"movers", required_argument, NULL, MOVERS},
-        {"emit", required_argument, NULL, EMIT},
-        {"run", no_argument, NULL, RUN},
-        {"interpret", no_argument, NULL, INTERPRET},
-        {"library", no_argument, NULL, INTERPRET},
-        {"dump-graph", optional_argument, NULL, DUMP},
-        {"devices", no_argument, NULL, DEVICES},
-        {"iterations", required_argument, NULL, 'i'},
-        {"output", required_argument, NULL, OUTPUT},
-        {"input", required_argument, NULL, INPUT},
-        {"batch", required_argument, NULL, FOR_PROGRAM},
-        {"stats", optional_argument, NULL, FOR_PROGRAM},
-        {"trace", required_argument, NULL, FOR_PROGRAM},
-        {"device", required_argument, NULL, DEVICE},
-        {"predict", optional_argument, NULL, PREDICT},
-        {"calibrate", no_argument, NULL, CALIBRATE},
-        {"tune", optional_argument, NULL, TUNE},
-        {"knobs", required_argument, NULL, KNOBS},
-        {"objective", required_argument, NULL, OBJECTIVE},
-        {"mpi", no_argument, NULL, MPI},
-        {"nodes", required_argument, NULL, NODES},
-        {"link", required_argument, NULL, LINK},
-        {"storage", required_argument, NULL, STORAGE},
-        {"depfile", required_argument, NULL, DEPFILE},
-        {"tap", required_argument, NULL, TAP},
-        {"check", no_argument, NULL, CHECK},
-        {"shared", no_argument, NULL, SHARED},
-        {"input-format", required_argument, NULL, INPUT_FORMAT},
-        {"output-format", required_argument, NULL, OUTPUT_FORMAT},
-        {"input-rate", required_argument, NULL, INPUT_RATE},
-        {"output-rate", required_argument, NULL, OUTPUT_RATE},
-        {"output-channels", required_argument, NULL, OUTPUT_CHANNELS},
-        {"pad", no_argument, NULL, FOR_PROGRAM},
-        {"repeat", no_argument, NULL, FOR_PROGRAM},
-        {"latency", required_argument, NULL, FOR_PROGRAM},
-        {"send", required_argument, NULL, FOR_PROGRAM},
-        {"control", required_argument, NULL, FOR_PROGRAM},
-        /* Later options would make these abbreviations ambiguous. */
-        {"t", required_argument, NULL, TOP},
-        {"p", required_argument, NULL, PROFILE},
-        {"pr", required_argument, NULL, PROFILE},
-        {"o", required_argument, NULL, OUTPUT},
-        {"m", required_argument, NULL, MOVERS},
-        {"li", no_argument, NULL, INTERPRET},
-        MR_ABBREVIATIONS(INPUT, OUTPUT),
-        {"c", no_argument, NULL, CALIBRATE},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, VERSION_OPTION},
-        {0}};
-    *options = (Options){ACTION_BUILD,
-                         arena_list(arena),
-                         arena_list(arena),
-                         arena_list(arena),
-                         arena_list(arena),
-                         arena_list(arena),
-                         .settings = arena_list(arena),
-                         .taps = arena_list(arena),
-                         .folders = arena_list(arena),
-                         .device = "auto",
-                         .mapping.optimisation = 2,
-                         .iterations = MR_UNLIMITED,
-                         .network.link_gbits = DEFAULT_LINK_GBITS};
-    Given given = {arena, options, .outputs = arena_list(arena)};
-    int index = 0;
-    while (optind >= argc || !strc_refuses(argv[optind])) {
-        const int code = getopt_long_only(argc, argv, "-o:i:O:l:L:D:I:h", known, &index);
-        if (code == -1)
-            return finish(&given, argv + optind);
-        if (code == 'h' || code == VERSION_OPTION)
-            return fputs(code == 'h' ? driver_help : "millrace " PACKAGE_VERSION "\n", stdout) ==
-                   EOF;
-        if (!apply(&given, code, known[index].name))
-            return MR_EXIT_USAGE;
-    }
-    return MR_EXIT_USAGE;
+    *options = (Options){arena, .mapping.optimisation = 2, .run = mr_default_options(argc),
+                         .network.link_gbits = 10};
+    GPtrArray **lists[] = {&options->sources, &options->profiles,      &options->libraries,
+                           &options->inputs,  &options->outputs,       &options->settings,
+                           &options->taps,    &options->run_arguments, &options->folders};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        *lists[i] = arena_list(arena);
+    CommandLine line = {.options = options};
+    line.table = driver_option_table(arena, &line.first_shared);
+    const int status = parse(&line, argc, argv);
+    mr_options_free(&options->run);
+    return status;
 }
 
 char **driver_program_words(Arena *arena, const Options *options, const char *name) {

@@ -1,8 +1,12 @@
-/* The compiler's command line. */
+/* The compiler's command line: its own options, and those of the program that it builds or runs.
+ *
+ * An action is what one call of the compiler does. Each option is obeyed or refused, never ignored,
+ * so its row in table.c lists the modes in which it applies. */
 #ifndef DRIVER_OPTIONS_OPTIONS_H
 #define DRIVER_OPTIONS_OPTIONS_H
 
 #include "codegen/report/dump.h"
+#include "runtime/base/options.h"
 
 typedef enum {
     ACTION_BUILD,
@@ -10,29 +14,40 @@ typedef enum {
     ACTION_INTERPRET,
     ACTION_CHECK,
     ACTION_DUMP,
+    ACTION_DUMP_IR,
     ACTION_PREDICT,
     ACTION_CALIBRATE,
-    ACTION_LIST_DEVICES
+    ACTION_LIST_DEVICES,
+    ACTION_COUNT
 } Action;
 
+/* A mode is an action, as the bit 1 << action. A build with --shared has a mode of its own instead,
+ * and --tune adds one. */
+enum { MODE_LIBRARY = 1 << ACTION_COUNT, MODE_TUNING = MODE_LIBRARY << 1 };
+
+/* Every list holds strings. */
 typedef struct {
+    Arena *arena;
     Action action;
-    GPtrArray *sources, *profiles; /* strings */
-    GPtrArray *libraries;          /* strings: C files, libraries, and -l and -L options */
-    GPtrArray *run_arguments;      /* strings: for the program, under --run and --interpret */
-    GPtrArray *inputs;             /* strings: of --input, for the tuner */
-    GPtrArray *settings, *taps, *folders; /* strings: of -D, --tap and -I */
-    const char *output, *top, *emit, *dependency_file;
+    GPtrArray *sources, *profiles;
+    GPtrArray *libraries;                 /* C files, libraries, and -l and -L options */
+    GPtrArray *run_arguments;             /* for the program, where the compiler runs it */
+    GPtrArray *inputs, *outputs;          /* of --input and --output */
+    GPtrArray *settings, *taps, *folders; /* of -D, --tap and -I */
+    const char *output, *top, *emit, *dependency_file, *dumped_pass;
     const char *device; /* to calibrate or tune for; "auto" unless it is named */
     DumpFormat format;
     MapperOptions mapping;
     bool has_knobs;         /* which then replace any stored tuning */
     int64_t tuning_seconds; /* 0 for no tuning */
-    int64_t iterations;
+    MrOptions run;          /* the program's options; its lists last only while they are parsed */
     MrDefaults defaults;
     bool for_mpi, is_shared;
     Network network;
 } Options;
+
+/* Gives the compiler's rows and then the executable's, which start at the index `first_shared`. */
+const MrOption *driver_option_table(Arena *arena, int *first_shared);
 
 /* Returns -1 if there is work to do, or else the status to exit with. */
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv);

@@ -36,13 +36,12 @@ static const char *identity_of(Arena *arena, const char *path) {
     return arena_format(arena, "%s", real ? real : path);
 }
 
-static const Source *read_source(const Importer *importer, const char *path, GError **failure) {
+const Source *import_read_source(Arena *arena, const char *path, GError **failure) {
     g_autofree char *text = NULL;
     gsize length = 0;
     if (!g_file_get_contents(path, &text, &length, failure))
         return NULL;
-    return ARENA_COPY(importer->arena, Source, path, arena_copy(importer->arena, text, length + 1),
-                      .length = length);
+    return ARENA_COPY(arena, Source, path, arena_copy(arena, text, length + 1), .length = length);
 }
 
 static const char *find_file(const Importer *importer, const AstImport *import, const char *name) {
@@ -69,7 +68,7 @@ static const Source *find_source(const Importer *importer, const AstImport *impo
         return ARENA_COPY(arena, Source, library->path, library->data, library->size, true);
     const char *path = find_file(importer, import, name);
     g_autoptr(GError) failure = NULL;
-    const Source *source = path ? read_source(importer, path, &failure) : NULL;
+    const Source *source = path ? import_read_source(arena, path, &failure) : NULL;
     if (failure)
         diagnostics_error(importer->diagnostics, import->location, "%s", failure->message);
     else if (!source)
@@ -176,8 +175,8 @@ static const AstProgram *merge(const Importer *importer, const Unit *root) {
     return whole;
 }
 
-const AstProgram *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *paths,
-                                 const GPtrArray *folders, GPtrArray *sources) {
+const AstProgram *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *folders,
+                                 GPtrArray *sources) {
     Importer importer = {arena,
                          diagnostics,
                          folders,
@@ -185,17 +184,9 @@ const AstProgram *import_program(Arena *arena, Diagnostics *diagnostics, const G
                          arena_map(arena, g_str_hash, g_str_equal),
                          arena_list(arena)};
     Unit *root = new_unit(arena, NULL);
-    FOR_EACH (const char, path, paths) {
-        g_autoptr(GError) failure = NULL;
-        const Source *source = read_source(&importer, path, &failure);
-        if (!source) {
-            fprintf(diagnostics->stream, "millrace: error: %s\n", failure->message);
-            diagnostics->errors++;
-            continue;
-        }
-        g_hash_table_insert(importer.units, (gpointer)identity_of(arena, path), root);
-        g_ptr_array_add(sources, (gpointer)source);
-        parse_source(arena, diagnostics, path, source->text, source->length, root->program);
+    FOR_EACH (const Source, source, sources) {
+        g_hash_table_insert(importer.units, (gpointer)identity_of(arena, source->path), root);
+        parse_source(arena, diagnostics, source->path, source->text, source->length, root->program);
     }
     follow_imports(&importer, root);
     return diagnostics->errors ? NULL : merge(&importer, root);

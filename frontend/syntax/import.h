@@ -11,9 +11,11 @@ typedef struct {
     bool is_built_in;
 } Source;
 
-/* `folders` are searched after the importing file's own. Adds each Source that it reads to
- * `sources`. Returns NULL after errors. */
-const AstProgram *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *paths,
-                                 const GPtrArray *folders, GPtrArray *sources);
+const Source *import_read_source(Arena *arena, const char *path, GError **failure);
+
+/* Parses the files in `sources`, and adds each Source that they import. `folders` are searched
+ * after the importing file's own. Returns NULL after errors. */
+const AstProgram *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *folders,
+                                 GPtrArray *sources);
 
 #endif

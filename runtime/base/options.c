@@ -1,7 +1,6 @@
 #include "runtime/base/options.h"
 
 #include "runtime/base/support.h"
-#include "runtime/io/files.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -9,76 +8,69 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] =
-    "Runs a StreamIt program that Millrace compiled.\n"
-    "\n"
-    "  -i N                 stop after start-up and N steady-state iterations\n"
-    "  --device WHICH       auto (default), best, all, or some of host, cpu, gpu and\n"
-    "                       the numbers from millrace --devices, joined by commas\n"
-    "  --input [OLD=]PATH   read PATH instead; - is standard input\n"
-    "  --output [OLD=]PATH  write PATH instead; - is standard output\n"
-    "  --input-format F     f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, text, wav, flac\n"
-    "  --output-format F    or raw. Default: by extension, else the items' own form\n"
-    "  --input-rate HZ      of an input that does not say\n"
-    "  --output-rate HZ     for a sound file. Default: follows from the input's\n"
-    "  --output-channels N  likewise\n"
-    "  --pad                feed zeros at the end, until every item is consumed\n"
-    "  --repeat             rewind the inputs at their end\n"
-    "  --latency MS         the longest wait for a batch to fill from a pipe (20)\n"
-    "  --send F.HANDLER=X   call a filter's handler before the first firing\n"
-    "  --control PATH       read such calls from a named pipe while running\n"
-    "  --batch N            iterations in a batch\n"
-    "  --stats[=FILE]       a summary on standard error (also -t), or JSON in FILE\n"
-    "  --trace FILE         a timeline that Perfetto opens\n"
-    "\n"
-    "Ctrl-C ends the input and finishes the outputs; a second one stops at once.\n";
+#define UNUSED __attribute__((unused))
 
-enum { MOST_CHANNELS = 1024 };
-
-static const double usual_latency = 0.02;
-
-enum {
-    INPUT_FORMAT = 256,
-    OUTPUT_FORMAT,
-    INPUT_RATE,
-    OUTPUT_RATE,
-    OUTPUT_CHANNELS,
-    PAD,
-    REPEAT,
-    LATENCY,
-    SEND,
-    CONTROL
-};
-
-bool mr_parse_count(const char *option, const char *text, int64_t least, int64_t *count) {
-    char *end = NULL;
-    errno = 0;
-    *count = strtoll(text, &end, 10);
-    if (errno == 0 && end != text && *end == 0 && *count >= least)
-        return true;
-    return mr_error("%s takes a whole number of at least %" PRId64 ", not '%s'", option, least,
-                    text);
+bool mr_read_flag(UNUSED const MrOption *row, UNUSED const char *text, void *place) {
+    return *(bool *)place = true;
 }
 
-bool mr_parse_rate(const char *option, const char *text, double *rate) {
+bool mr_read_text(UNUSED const MrOption *row, const char *text, void *place) {
+    *(const char **)place = text;
+    return true;
+}
+
+bool mr_read_count(const MrOption *row, const char *text, void *place) {
     char *end = NULL;
+    errno = 0;
+    const int64_t count = *(int64_t *)place = strtoll(text, &end, 10);
+    if (errno || end == text || *end || count < row->least)
+        return mr_error("%s takes a whole number of at least %" PRId64 ", not '%s'", row->name,
+                        row->least, text);
+    return !row->most || count <= row->most ||
+           mr_error("%s can be at most %" PRId64, row->name, row->most);
+}
+
+bool mr_read_choice(const MrOption *row, const char *text, void *place) {
+    char list[512] = "";
+    for (int i = 0; i <= row->most; i++) {
+        if (!row->choices[i])
+            continue;
+        *(int *)place = i;
+        if (!text || strcmp(text, row->choices[i]) == 0)
+            return true;
+        const char *separator = i == row->most ? " or " : ", ";
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? separator : "",
+                 row->choices[i]);
+    }
+    return mr_error("%s takes %s, not '%s'", row->name, list, text);
+}
+
+static bool read_rate(const MrOption *row, const char *text, void *place) {
+    char *end = NULL;
+    double *rate = place;
     *rate = strtod(text, &end);
     *rate *= *end == 'k' ? 1e3 : *end == 'M' ? 1e6 : 1;
     return (!end[*end == 'k' || *end == 'M'] && *rate > 0 && isfinite(*rate)) ||
-           mr_error("%s takes samples a second, such as 48000 or 2.4M, not '%s'", option, text);
+           mr_error("%s takes samples a second, such as 48000 or 2.4M, not '%s'", row->name, text);
 }
 
-bool mr_parse_channels(const char *text, int64_t *count) {
-    return mr_parse_count("--output-channels", text, 1, count) &&
-           (*count <= MOST_CHANNELS ||
-            mr_error("--output-channels can be at most %d", MOST_CHANNELS));
-}
-
-static bool parse_latency(const char *text, double *seconds) {
+static bool read_milliseconds(const MrOption *row, const char *text, void *place) {
     char *end = NULL;
-    *seconds = strtod(text, &end) / 1000;
-    return (end > text && !*end && *seconds >= 0) ||
-           mr_error("--latency takes milliseconds, such as 20, not '%s'", text);
+    const double seconds = *(double *)place = strtod(text, &end) / 1000;
+    return (end > text && !*end && seconds >= 0) ||
+           mr_error("%s takes milliseconds, such as 20, not '%s'", row->name, text);
+}
+
+static bool read_list(UNUSED const MrOption *row, const char *text, void *place) {
+    const char **list = *(const char ***)place;
+    while (*list)
+        list++;
+    *list = text;
+    return true;
+}
+
+static bool read_format(const MrOption *row, const char *text, void *place) {
+    return mr_check_format(row->name, text) && read_list(row, text, place);
 }
 
 static bool names_one(const char *text, size_t length) {
@@ -106,99 +98,165 @@ bool mr_parse_device(const char *device, MrChoice *choice) {
                     device);
 }
 
-static void append(const char **list, const char *item) {
-    while (*list)
-        list++;
-    *list = item;
+static bool read_device(UNUSED const MrOption *row, const char *text, void *place) {
+    MrOptions *options = place;
+    return mr_parse_device(options->device = text, &options->choice);
 }
 
-static bool apply(MrOptions *options, int code) {
-    switch (code) {
-    case 'i': return mr_parse_count("-i", optarg, 0, &options->iterations);
-    case 'b': return mr_parse_count("--batch", optarg, 1, &options->batch);
-    case 'd': return mr_parse_device(options->device = optarg, &options->choice);
-    case 'r': append(options->inputs, optarg); return true;
-    case 'w': append(options->outputs, optarg); return true;
-    case 'T': options->trace_file = optarg; return true;
-    case 't':
-    case 's':
-        options->wants_stats = true;
-        options->stats_file = optarg;
-        return true;
-    case INPUT_FORMAT:
-        append(options->input_formats, optarg);
-        return mr_check_format("--input-format", optarg);
-    case OUTPUT_FORMAT:
-        append(options->output_formats, optarg);
-        return mr_check_format("--output-format", optarg);
-    case INPUT_RATE: return mr_parse_rate("--input-rate", optarg, &options->input_rate);
-    case OUTPUT_RATE: return mr_parse_rate("--output-rate", optarg, &options->output_rate);
-    case OUTPUT_CHANNELS: return mr_parse_channels(optarg, &options->output_channels);
-    case PAD: return options->pads = true;
-    case REPEAT: return options->repeats = true;
-    case LATENCY: return parse_latency(optarg, &options->latency);
-    case SEND: append(options->calls, optarg); return true;
-    case CONTROL: options->control_file = optarg; return true;
-    default: return mr_error("--help lists the options");
+static bool read_stats(UNUSED const MrOption *row, const char *text, void *place) {
+    MrOptions *options = place;
+    options->stats_file = text;
+    return options->wants_stats = true;
+}
+
+#define AT(member) offsetof(MrOptions, member)
+
+const MrOption mr_run_options[] = {
+    {"-i", "N", mr_read_count, AT(iterations), MR_AS_DEFAULT,
+     "stop after start-up and N steady-state iterations", .alias = "--iterations"},
+    {"--device", "WHICH", read_device, 0, MR_FOR_TUNING | MR_FOR_CALIBRATION,
+     .help = "auto (default), best, all, or some of host, cpu, gpu and the numbers from millrace "
+             "--devices, joined by commas"},
+    {"--input", "[OLD=]PATH", read_list, AT(inputs), MR_FOR_TUNING,
+     .help = "read PATH instead; - is standard input"},
+    {"--output", "[OLD=]PATH", read_list, AT(outputs),
+     .help = "write PATH instead; - is standard output"},
+    {"--input-format", "F", read_format, AT(input_formats), MR_AS_DEFAULT,
+     .help = "f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, text, wav, flac or raw. Default: by "
+             "extension, else the items' own form"},
+    {"--output-format", "F", read_format, AT(output_formats), MR_AS_DEFAULT | MR_FOR_OUTPUT,
+     .help = "the same, for an output"},
+    {"--input-rate", "HZ", read_rate, AT(input_rate), MR_AS_DEFAULT,
+     .help = "of an input that does not say"},
+    {"--output-rate", "HZ", read_rate, AT(output_rate), MR_AS_DEFAULT | MR_FOR_OUTPUT,
+     .help = "for a sound file. Default: follows from the input's"},
+    {"--output-channels", "N", mr_read_count, AT(output_channels), MR_AS_DEFAULT | MR_FOR_OUTPUT,
+     "for a sound file. Default: the input's", .least = 1, .most = 1024},
+    {"--pad", NULL, mr_read_flag, AT(pads), .excludes = "--repeat",
+     .help = "feed zeros at the end, until every item is consumed"},
+    {"--repeat", NULL, mr_read_flag, AT(repeats), .help = "rewind the inputs at their end"},
+    {"--latency", "MS", read_milliseconds, AT(latency),
+     .help = "the longest wait for a batch to fill from a pipe (20)"},
+    {"--send", "F.HANDLER=X", read_list, AT(calls),
+     .help = "call a filter's handler before the first firing"},
+    {"--control", "PATH", mr_read_text, AT(control_file),
+     .help = "read such calls from a named pipe while running"},
+    {"--batch", "N", mr_read_count, AT(batch), .help = "iterations in a batch", .least = 1},
+    {"--stats", "[=FILE]", read_stats, .alias = "-t",
+     .help = "a summary on standard error (also -t), or JSON in FILE"},
+    {"--trace", "FILE", mr_read_text, AT(trace_file), .help = "a timeline that Perfetto opens"},
+    {"--help", .help = "list the options", .alias = "-h"},
+    {0}};
+
+static bool is_list(const MrOption *row) {
+    return row->read == read_list || row->read == read_format;
+}
+
+MrOptions mr_default_options(int argc) {
+    MrOptions options = {MR_UNLIMITED, .device = "auto", .latency = 0.02};
+    for (const MrOption *row = mr_run_options; row->help; row++)
+        if (is_list(row))
+            *(const char ***)((char *)&options + row->offset) = MR_NEW(const char *, argc + 1);
+    return options;
+}
+
+void mr_options_free(MrOptions *options) {
+    for (const MrOption *row = mr_run_options; row->help; row++)
+        if (is_list(row))
+            free(*(const char ***)((char *)options + row->offset));
+}
+
+static int argument_kind(const MrOption *row) {
+    return !row->argument                         ? no_argument
+           : strncmp(row->argument, "[=", 2) == 0 ? optional_argument
+                                                  : required_argument;
+}
+
+static int find_row(const MrOption *table, const char *name) {
+    for (const MrOption *row = table; row->help; row++)
+        if (row->name && (!strcmp(row->name, name) || (row->alias && !strcmp(row->alias, name))))
+            return (int)(row - table);
+    return MR_WRONG_OPTION;
+}
+
+int mr_next_option(const MrOption *table, void *options, int argc, char **argv) {
+    enum { FIRST_LONG = 256 };
+    struct option longs[2 * MR_MOST_OPTIONS + 1] = {0};
+    char shorts[4 * MR_MOST_OPTIONS + 2] = "-";
+    for (int i = 0, count = 0; table[i / 2].help; i++) {
+        const char *name = i % 2 ? table[i / 2].alias : table[i / 2].name;
+        const int kind = argument_kind(&table[i / 2]);
+        if (name && name[1] == '-')
+            longs[count++] = (struct option){name + 2, kind, NULL, FIRST_LONG + i / 2};
+        else if (name)
+            strncat(shorts, (char[]){name[1], kind == required_argument ? ':' : 0, 0}, 3);
+    }
+    const int code = getopt_long_only(argc, argv, shorts, longs, NULL);
+    if (code == -1 || code == 1)
+        return code == 1 ? MR_OPERAND : MR_NO_MORE;
+    const int index =
+        code >= FIRST_LONG ? code - FIRST_LONG : find_row(table, (char[]){'-', (char)code, 0});
+    if (index < 0) {
+        mr_error("--help lists the options");
+        return MR_WRONG_OPTION;
+    }
+    const MrOption *row = &table[index];
+    return !row->read || row->read(row, optarg, (char *)options + row->offset) ? index
+                                                                               : MR_WRONG_OPTION;
+}
+
+bool mr_check_conflicts(const MrOption *table, const bool *given) {
+    for (const MrOption *row = table; row->help; row++) {
+        if (given[row - table] && row->needs && !given[find_row(table, row->needs)])
+            return mr_error("%s needs %s", row->name, row->needs);
+        if (given[row - table] && row->excludes && given[find_row(table, row->excludes)])
+            return mr_error("%s and %s exclude each other", row->name, row->excludes);
+    }
+    return true;
+}
+
+void mr_print_options(const MrOption *table) {
+    enum { INDENT = 24, WIDTH = 80 };
+    for (const MrOption *row = table; row->help; row++) {
+        const int indent = row->name ? INDENT : 0;
+        int column = !row->name ? printf("\n") - 1
+                                : printf("  %s%s%s", row->name,
+                                         argument_kind(row) == required_argument ? " " : "",
+                                         row->argument ? row->argument : "");
+        for (const char *word = row->help; *word; word += strspn(word, " ")) {
+            const int length = (int)strcspn(word, " ");
+            if (column + length >= WIDTH)
+                column = printf("\n") - 1;
+            const int gap = column < indent ? indent - column : column > 0;
+            column += printf("%*s%.*s", gap, "", length, word);
+            word += length;
+        }
+        putchar('\n');
     }
 }
 
 int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, char **argv) {
-    static const struct option known[] = {
-        {"iterations", required_argument, NULL, 'i'},
-        {"device", required_argument, NULL, 'd'},
-        {"input", required_argument, NULL, 'r'},
-        {"output", required_argument, NULL, 'w'},
-        {"batch", required_argument, NULL, 'b'},
-        {"stats", optional_argument, NULL, 's'},
-        {"trace", required_argument, NULL, 'T'},
-        {"input-format", required_argument, NULL, INPUT_FORMAT},
-        {"output-format", required_argument, NULL, OUTPUT_FORMAT},
-        {"input-rate", required_argument, NULL, INPUT_RATE},
-        {"output-rate", required_argument, NULL, OUTPUT_RATE},
-        {"output-channels", required_argument, NULL, OUTPUT_CHANNELS},
-        {"pad", no_argument, NULL, PAD},
-        {"repeat", no_argument, NULL, REPEAT},
-        {"latency", required_argument, NULL, LATENCY},
-        {"send", required_argument, NULL, SEND},
-        {"control", required_argument, NULL, CONTROL},
-        MR_ABBREVIATIONS('r', 'w'),
-        {"in", required_argument, NULL, 'r'},
-        {"s", optional_argument, NULL, 's'},
-        {"o", required_argument, NULL, 'w'},
-        {"help", no_argument, NULL, 'h'},
-        {0}};
-    *options = (MrOptions){program->iterations,
-                           .device = "auto",
-                           .inputs = MR_NEW(const char *, argc + 1),
-                           .outputs = MR_NEW(const char *, argc + 1),
-                           .input_formats = MR_NEW(const char *, argc + 1),
-                           .output_formats = MR_NEW(const char *, argc + 1),
-                           .calls = MR_NEW(const char *, argc + 1),
-                           .input_rate = program->defaults.input_rate,
-                           .output_rate = program->defaults.output_rate,
-                           .output_channels = program->defaults.output_channels,
-                           .latency = usual_latency};
-    optind = 0;
-    for (int code = 0; (code = getopt_long_only(argc, argv, "i:th", known, NULL)) != -1;) {
-        if (code == 'h')
-            return printf("Usage: %s [OPTION]...\n%s", argv[0], help) < 0;
-        if (!apply(options, code))
-            return MR_EXIT_USAGE;
+    *options = mr_default_options(argc);
+    options->iterations = program->iterations;
+    options->input_rate = program->defaults.input_rate;
+    options->output_rate = program->defaults.output_rate;
+    options->output_channels = program->defaults.output_channels;
+    bool given[MR_MOST_OPTIONS] = {0};
+    int index = 0;
+    for (optind = 0; (index = mr_next_option(mr_run_options, options, argc, argv)) >= 0;) {
+        given[index] = true;
+        if (index != find_row(mr_run_options, "--help"))
+            continue;
+        printf("Usage: %s [OPTION]...\nRuns a StreamIt program that Millrace compiled.\n\n",
+               argv[0]);
+        mr_print_options(mr_run_options);
+        return puts("\nCtrl-C ends the input and finishes the outputs; a second one stops at "
+                    "once.") < 0;
     }
-    if (optind < argc)
-        mr_error("unexpected argument '%s'; name files with --input and --output", argv[optind]);
-    else if (options->pads && options->repeats)
-        mr_error("--pad and --repeat exclude each other");
-    else
+    if (index == MR_OPERAND || (index == MR_NO_MORE && optind < argc))
+        mr_error("unexpected argument '%s'; name files with --input and --output",
+                 index == MR_OPERAND ? optarg : argv[optind]);
+    else if (index == MR_NO_MORE && mr_check_conflicts(mr_run_options, given))
         return -1;
     return MR_EXIT_USAGE;
-}
-
-void mr_options_free(MrOptions *options) {
-    free(options->inputs);
-    free(options->outputs);
-    free(options->input_formats);
-    free(options->output_formats);
-    free(options->calls);
 }

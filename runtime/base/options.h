@@ -1,4 +1,7 @@
-/* The options of a run. */
+/* The options of an executable, and the parser that the compiler's options share with them.
+ *
+ * A table has one row, an MrOption, for each option. Parsing, --help and the checks for conflicts
+ * all come from the rows, so a new option is a new row and the member that it is stored in. */
 #ifndef RUNTIME_BASE_OPTIONS_H
 #define RUNTIME_BASE_OPTIONS_H
 
@@ -16,7 +19,7 @@ typedef struct {
     int64_t iterations;
     int64_t batch; /* 0 lets the run time choose */
     const char *device;
-    MrChoice choice;                /* what kind of value that is */
+    MrChoice choice;                /* which form --device has */
     const char **inputs, **outputs; /* each list ends with NULL */
     const char **input_formats, **output_formats, **calls;
     double input_rate, output_rate; /* 0 if they are not given */
@@ -29,26 +32,50 @@ typedef struct {
     const char *trace_file;
 } MrOptions;
 
-/* For getopt: longer options would make these ambiguous. */
-#define MR_ABBREVIATIONS(input, output)                                                            \
-    {"inp", required_argument, NULL, input}, {"inpu", required_argument, NULL, input},             \
-        {"ou", required_argument, NULL, output}, {"out", required_argument, NULL, output},         \
-        {"outp", required_argument, NULL, output}, {                                               \
-        "outpu", required_argument, NULL, output                                                   \
-    }
-
 /* Returns -1 if the program should run, or else the status to exit with. */
 int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, char **argv);
+/* Gives the values that hold when no option is given. No list will hold more than `argc` words. */
+MrOptions mr_default_options(int argc);
 void mr_options_free(MrOptions *options);
 
-/* Reports a value of --device that names none. */
+/* These report a value that names no device, or no format. io/formats.c defines the second. */
 bool mr_parse_device(const char *device, MrChoice *choice);
+bool mr_check_format(const char *option, const char *text);
 
-/* Reads a whole number that is at least `least`, or reports what is wrong with it. */
-bool mr_parse_count(const char *option, const char *text, int64_t least, int64_t *count);
+typedef struct MrOption MrOption;
 
-/* Likewise for a sample rate, which may end in k or M, and for a number of channels. */
-bool mr_parse_rate(const char *option, const char *text, double *rate);
-bool mr_parse_channels(const char *text, int64_t *count);
+/* Stores an option's argument, which may be NULL, or returns false after a message. */
+typedef bool MrOptionReader(const MrOption *row, const char *text, void *place);
+MrOptionReader mr_read_flag, mr_read_text, mr_read_count, mr_read_choice;
+
+/* A row without a name is a heading in --help, and a row without help ends the table. */
+struct MrOption {
+    const char *name;     /* with its dashes */
+    const char *argument; /* as --help shows it: "FILE", "[=FILE]" if it is optional, or NULL */
+    MrOptionReader *read;
+    size_t offset;  /* of the reader's `place` in the options; 0 gives it all of them */
+    unsigned modes; /* where the compiler accepts it */
+    const char *help;
+    const char *alias, *needs, *excludes; /* another name for it; the names of other options */
+    int64_t least, most;                  /* for mr_read_count; a `most` of 0 sets no limit */
+    const char *const *choices; /* for mr_read_choice, which stores an index up to `most` */
+    int action;                 /* the compiler's Action that it asks for, or 0 */
+};
+
+/* The compiler accepts an executable's options whenever it runs the program. These modes amend
+ * that: a build stores the value as a default, the tuner or calibration obeys it, or it shapes an
+ * output and so cannot go with --check. */
+enum { MR_AS_DEFAULT = 1, MR_FOR_TUNING = 2, MR_FOR_CALIBRATION = 4, MR_FOR_OUTPUT = 8 };
+
+extern const MrOption mr_run_options[];
+
+enum { MR_MOST_OPTIONS = 128, MR_NO_MORE = -1, MR_OPERAND = -2, MR_WRONG_OPTION = -3 };
+
+/* Reads the next word with getopt, and stores its value in `options`. Returns the index of its row,
+ * or one of the values above; the last comes after a message. */
+int mr_next_option(const MrOption *table, void *options, int argc, char **argv);
+/* Checks `needs` and `excludes`. `given` has a flag for each row. */
+bool mr_check_conflicts(const MrOption *table, const bool *given);
+void mr_print_options(const MrOption *table);
 
 #endif

@@ -1,0 +1,153 @@
+/* One row for each of the compiler's options, and the readers that only the compiler needs. */
+#include "config.h"
+#include "driver/options/options.h"
+#include "runtime/base/support.h"
+
+#include <string.h>
+
+enum {
+    BUILD = 1 << ACTION_BUILD,
+    RUN = 1 << ACTION_RUN,
+    INTERPRET = 1 << ACTION_INTERPRET,
+    CHECK = 1 << ACTION_CHECK,
+    CALIBRATE = 1 << ACTION_CALIBRATE,
+    LINKING = BUILD | RUN | MODE_LIBRARY,
+    TUNABLE = LINKING | 1 << ACTION_DUMP | 1 << ACTION_PREDICT,
+    MAPPING = TUNABLE | CHECK | 1 << ACTION_DUMP_IR,
+    COMPILING = MAPPING | INTERPRET, /* the interpreter obeys -O, as every level gives its output */
+};
+
+static bool read_list(G_GNUC_UNUSED const MrOption *row, const char *text, void *place) {
+    g_ptr_array_add(*(GPtrArray **)place, (gpointer)text);
+    return true;
+}
+
+static bool read_pair(const MrOption *row, const char *text, void *place) {
+    return (text[0] != '=' && strchr(text, '=') && read_list(row, text, place)) ||
+           mr_error("%s takes %s, not '%s'", row->name, row->argument, text);
+}
+
+static bool read_linker_option(const MrOption *row, const char *text, void *place) {
+    Options *options = place;
+    return read_list(row, arena_format(options->arena, "%s%s", row->name, text),
+                     &options->libraries);
+}
+
+static bool read_level(G_GNUC_UNUSED const MrOption *row, const char *text, void *place) {
+    *(int *)place = text[0] - '0';
+    return (strlen(text) == 1 && strchr("012", text[0])) ||
+           mr_error("the levels of optimisation are -O0, -O1 and -O2");
+}
+
+static bool read_seconds(const MrOption *row, const char *text, void *place) {
+    return mr_read_count(row, text ? text : "60", place);
+}
+
+static bool read_knobs(const MrOption *row, const char *text, void *place) {
+    Options *options = place;
+    const char *problem = knobs_parse(options->arena, text, &options->mapping.knobs);
+    options->has_knobs = true;
+    return !problem || mr_error("%s: %s", row->name, problem);
+}
+
+static bool read_gbits(const MrOption *row, const char *text, void *place) {
+    char *end = NULL;
+    const double gbits = *(double *)place = g_ascii_strtod(text, &end);
+    return (!*end && gbits >= 1e-6 && gbits <= 1e9) ||
+           mr_error("%s takes a positive number of Gbit/s, such as 2.5, not '%s'", row->name, text);
+}
+
+static bool read_mpi(const MrOption *row, const char *text, void *place) {
+    return (*MILLRACE_MPI_FLAGS && mr_read_flag(row, text, place)) ||
+           mr_error("this Millrace was built without MPI; install libopenmpi-dev and openmpi-bin, "
+                    "and configure it again");
+}
+
+#define AT(member) offsetof(Options, member)
+#define CHOICES(...)                                                                               \
+    .choices = (const char *const[]){__VA_ARGS__},                                                 \
+    .most = sizeof(const char *[]){__VA_ARGS__} / sizeof(char *) - 1
+
+static const MrOption own_rows[] = {
+    {.help = "Building"},
+    {"-o", "PROG", mr_read_text, AT(output), LINKING | CALIBRATE,
+     .help = "the executable (default a.out)"},
+    {"--output", "PATH", read_list, AT(outputs), LINKING | CALIBRATE | INTERPRET,
+     .help = "the same; but with --interpret, the program's output"},
+    {"--top", "NAME", mr_read_text, AT(top), COMPILING, .help = "the top-level stream"},
+    {"-D", "NAME=VALUE", read_pair, AT(settings), COMPILING,
+     .help = "a value for one of its parameters"},
+    {"-I", "DIR", read_list, AT(folders), COMPILING, .help = "look for imports there too"},
+    {"--depfile", "FILE", mr_read_text, AT(dependency_file), LINKING,
+     .help = "write a rule for make that names every file read"},
+    {"-l", "NAME", read_linker_option, 0, COMPILING, .help = "a library of native functions"},
+    {"-L", "DIR", read_linker_option, 0, COMPILING, .help = "look for libraries there too"},
+    {"--shared", NULL, mr_read_flag, AT(is_shared), MODE_LIBRARY,
+     .help = "build a library and its C header"},
+    {"--mpi", NULL, read_mpi, AT(for_mpi), BUILD | RUN, .help = "build an executable for mpirun"},
+    {.help = "Speed"},
+    {"-O", "LEVEL", read_level, AT(mapping.optimisation), COMPILING,
+     .help = "-O0: one kernel per filter; -O1: fusion; -O2: everything (default)"},
+    {"--strict-float", NULL, mr_read_flag, AT(mapping.strict_float), COMPILING,
+     .help = "no contraction or reordering of float arithmetic"},
+    {"--profile", "NAME|FILE", read_list, AT(profiles), MAPPING | CALIBRATE,
+     .help = "map for this device; repeatable. Shipped: generic-cpu, generic-gpu, nvidia-h100, "
+             "amd-mi210, intel-arc-a770, arm-mali-g610"},
+    {"--objective", "WHAT", mr_read_choice, AT(mapping.objective), MAPPING,
+     "what to keep low: time (default) or energy",
+     CHOICES([OBJECTIVE_TIME] = "time", [OBJECTIVE_ENERGY] = "energy")},
+    {"--tune", "[=SECONDS]", read_seconds, AT(tuning_seconds), TUNABLE,
+     "search for the best plan (60 s), store it and build with it; takes --input and --device",
+     .excludes = "--knobs", .least = 1},
+    {"--knobs", "LIST", read_knobs, 0, MAPPING,
+     .help = "choose as the tuner would, as in lanes=8,jam=4; or none"},
+    {"--movers", "WHEN", mr_read_choice, AT(mapping.movers), MAPPING,
+     "give GPU tiles work-items that only prefetch and store: auto (default), always or never",
+     CHOICES([MOVERS_AUTO] = "auto", [MOVERS_ALWAYS] = "always", [MOVERS_NEVER] = "never")},
+    {"--calibrate", .action = ACTION_CALIBRATE,
+     .help = "measure a device (--device), and store its profile or write it to -o FILE"},
+    {"--predict", "[=FORMAT]", mr_read_choice, AT(format), .action = ACTION_PREDICT,
+     .help = "print speed, bottleneck and energy: text or json",
+     CHOICES([DUMP_TEXT] = "text", [DUMP_JSON] = "json")},
+    {"--nodes", "N", mr_read_count, AT(network.nodes), MAPPING, "and how far N nodes would scale,",
+     .needs = "--predict", .least = 1, .most = 1000000},
+    {"--link", "GBITS", read_gbits, AT(network.link_gbits), MAPPING,
+     "with links of so many Gbit/s (10)", .needs = "--nodes"},
+    {"--storage", "GBITS", read_gbits, AT(network.files_gbits), MAPPING,
+     "and a file system of so many (as one link)", .needs = "--nodes"},
+    {.help = "Running and looking"},
+    {"--run", .action = ACTION_RUN, .help = "build and run; the program gets what follows --"},
+    {"--interpret", .action = ACTION_INTERPRET, .alias = "--library",
+     .help = "run on the reference interpreter"},
+    {"--check", .action = ACTION_CHECK, .help = "run both, and name the first filter that differs"},
+    {"--tap", "FILTER=PATH", read_pair, AT(taps), COMPILING & ~(CHECK | MODE_LIBRARY),
+     .help = "also write that filter's output to PATH"},
+    {"--dump-graph", "[=FORMAT]", mr_read_choice, AT(format), .action = ACTION_DUMP,
+     .help = "print the graph and its mapping: text, dot, svg or json",
+     CHOICES([DUMP_TEXT] = "text", [DUMP_DOT] = "dot", [DUMP_SVG] = "svg", [DUMP_JSON] = "json")},
+    {"--dump-ir", "PASS", mr_read_text, AT(dumped_pass), .action = ACTION_DUMP_IR,
+     .help = "print the code after that pass, such as specialise"},
+    {"--emit", "DIR", mr_read_text, AT(emit), LINKING,
+     .help = "keep the generated .c and .cl files in DIR"},
+    {"--devices", .action = ACTION_LIST_DEVICES, .help = "list the OpenCL devices"},
+    {"--version", .help = "print the version"},
+    {.help = "The program's options, for --run, --interpret and --check. A build makes the count, "
+             "formats, rates and channels the executable's defaults."}};
+
+const MrOption *driver_option_table(Arena *arena, int *first_shared) {
+    MrOption *table = ARENA_ARRAY(arena, MrOption, MR_MOST_OPTIONS + 1);
+    MrOption *next = mempcpy(table, own_rows, sizeof own_rows);
+    *first_shared = G_N_ELEMENTS(own_rows);
+    for (const MrOption *row = mr_run_options; row->help; row++) {
+        if (g_str_equal(row->name, "--output"))
+            continue;
+        g_assert(next < table + MR_MOST_OPTIONS);
+        *next = *row;
+        next->offset += AT(run);
+        next++->modes = RUN | INTERPRET | (row->modes & MR_FOR_OUTPUT ? 0 : CHECK) |
+                        (row->modes & MR_AS_DEFAULT ? BUILD : 0) |
+                        (row->modes & MR_FOR_TUNING ? MODE_TUNING : 0) |
+                        (row->modes & MR_FOR_CALIBRATION ? CALIBRATE : 0);
+    }
+    return table;
+}
