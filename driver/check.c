@@ -58,7 +58,7 @@ static const char *path_in(const Check *check, const char *side, const char *nam
     return arena_format(check->workload.arena, "%s/%s-%s", check->workload.folder, side, name);
 }
 
-static _Noreturn void become_side(const Check *check, int side, const GPtrArray *tapped) {
+static _Noreturn void run_side(const Check *check, int side, const GPtrArray *tapped) {
     const Workload *workload = &check->workload;
     Arena *arena = workload->arena;
     Options options = *check->options;
@@ -84,7 +84,7 @@ static void run_sides(const Check *check, const GPtrArray *tapped, int statuses[
     for (int side = 0; side < 2; side++) {
         const pid_t child = fork();
         if (child == 0)
-            become_side(check, side, tapped);
+            run_side(check, side, tapped);
         int status = 0;
         const bool has_exited = child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status);
         statuses[side] = has_exited ? WEXITSTATUS(status) : -1;

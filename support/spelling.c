@@ -6,18 +6,18 @@
 enum { LONGEST_NAME = 64 };
 
 /* Insertions, deletions, changes and swaps of neighbours. Case counts for nothing. */
-static int slips_between(const char *a, int rows, const char *b, int columns) {
+static int edit_distance(const char *a, int rows, const char *b, int columns) {
     int table[LONGEST_NAME + 1][LONGEST_NAME + 1] = {0};
     for (int i = 0; i <= rows; i++) {
         for (int j = 0; j <= columns; j++) {
-            int slips = MAX(i, j);
+            int edits = MAX(i, j);
             if (i && j)
-                slips = MIN(MIN(table[i - 1][j], table[i][j - 1]) + 1,
+                edits = MIN(MIN(table[i - 1][j], table[i][j - 1]) + 1,
                             table[i - 1][j - 1] +
                                 (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1])));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                slips = MIN(slips, table[i - 2][j - 2] + 1);
-            table[i][j] = slips;
+                edits = MIN(edits, table[i - 2][j - 2] + 1);
+            table[i][j] = edits;
         }
     }
     return table[rows][columns];
@@ -27,7 +27,7 @@ void spelling_offer(Spelling *spelling, const char *name) {
     const size_t typed = strlen(spelling->typed);
     if (MAX(typed, strlen(name)) > LONGEST_NAME)
         return;
-    const int distance = slips_between(spelling->typed, (int)typed, name, (int)strlen(name));
+    const int distance = edit_distance(spelling->typed, (int)typed, name, (int)strlen(name));
     if ((size_t)distance > typed / 3 ||
         (spelling->best && (distance > spelling->distance ||
                             (distance == spelling->distance && strcmp(name, spelling->best) > 0))))

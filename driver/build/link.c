@@ -44,7 +44,7 @@ bool driver_is_fit_output(const char *output) {
            mr_error("the output %s would replace a StreamIt source", output);
 }
 
-static bool spares_inputs(const GPtrArray *inputs, const char *output) {
+static bool is_not_an_input(const GPtrArray *inputs, const char *output) {
     GStatBuf target;
     GStatBuf input;
     if (!output || g_stat(output, &target) != 0)
@@ -58,25 +58,26 @@ static bool spares_inputs(const GPtrArray *inputs, const char *output) {
 
 /* Becomes the program, whose file is already gone, so that signals and streams reach it directly.
  */
-static void become(Arena *arena, int program, const Options *options) {
+static void exec_program(Arena *arena, int program, const Options *options) {
     fexecve(program, driver_program_words(arena, options, options->sources->pdata[0]), environ);
     mr_error("cannot run the program: %s", strerror(errno));
 }
 
 bool driver_check_output(Arena *arena, const Options *options) {
     const char *output = driver_output_of(arena, options);
-    return spares_inputs(options->sources, output) && driver_is_fit_output(output) &&
-           spares_inputs(options->profiles, output) && spares_inputs(options->libraries, output) &&
-           spares_inputs(options->inputs, output) &&
+    return is_not_an_input(options->sources, output) && driver_is_fit_output(output) &&
+           is_not_an_input(options->profiles, output) &&
+           is_not_an_input(options->libraries, output) &&
+           is_not_an_input(options->inputs, output) &&
            driver_is_fit_output(options->dependency_file) &&
-           spares_inputs(options->sources, options->dependency_file);
+           is_not_an_input(options->sources, options->dependency_file);
 }
 
 int driver_build(Arena *arena, const Options *options, Build *build) {
     const char *output = driver_output_of(arena, options);
     build->for_mpi = options->for_mpi;
     build->defaults = options->defaults;
-    if (!spares_inputs(build->dependencies, output) ||
+    if (!is_not_an_input(build->dependencies, output) ||
         (options->is_shared && !driver_name_library(arena, options, build)))
         return MR_EXIT_FAULT;
     const GPtrArray *files = codegen_emit(arena, build);
@@ -90,6 +91,6 @@ int driver_build(Arena *arena, const Options *options, Build *build) {
     if (built)
         toolchain_discard(built);
     if (is_built && options->action == ACTION_RUN)
-        become(arena, program, options);
+        exec_program(arena, program, options);
     return is_built && options->action != ACTION_RUN ? EXIT_SUCCESS : MR_EXIT_FAULT;
 }

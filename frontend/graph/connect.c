@@ -225,8 +225,8 @@ static Fragment flatten_feedback_loop(Connector *connector, const Instance *inst
 }
 
 /* A side on which nothing flows may be declared as void, or with its type. */
-static void reconcile(Connector *connector, const Instance *instance, End *end, IrItemType declared,
-                      const char *side) {
+static void check_declared_type(Connector *connector, const Instance *instance, End *end,
+                                IrItemType declared, const char *side) {
     const bool is_idle = end->node && !end->node->filter && end->rate == 0;
     const bool drops = declared.element.name && declared.width == 0 && end->node &&
                        end->node->kind == MR_DUPLICATE &&
@@ -255,15 +255,15 @@ static Fragment flatten_untapped(Connector *connector, const Instance *instance)
         definition->kind == IR_PIPELINE    ? flatten_pipeline(connector, instance, stream)
         : definition->kind == IR_SPLITJOIN ? flatten_splitjoin(connector, instance, stream)
                                            : flatten_feedback_loop(connector, instance, stream);
-    reconcile(connector, instance, &fragment.input, instance->input, "input");
-    reconcile(connector, instance, &fragment.output, instance->output, "output");
+    check_declared_type(connector, instance, &fragment.input, instance->input, "input");
+    check_declared_type(connector, instance, &fragment.output, instance->output, "output");
     connector->diagnostics->instance = outer;
     return fragment;
 }
 
 /* A node that no stream of the program stands for. */
-static Fragment add_fitting(Connector *connector, const Instance *instance, MrNodeKind kind,
-                            IrItemType type, const char *file) {
+static Fragment add_implicit_node(Connector *connector, const Instance *instance, MrNodeKind kind,
+                                  IrItemType type, const char *file) {
     Arena *arena = connector->arena;
     const char *name = kind == MR_READER ? "FileReader" : kind == MR_WRITER ? "FileWriter" : "tap";
     IrNode *node = add_node(connector, instance, kind, name, instance->location);
@@ -286,15 +286,15 @@ static IrStream *as_pipeline(Arena *arena, IrStream *stream) {
     return pipeline;
 }
 
-static IrNode *append_fitting(Connector *connector, const Instance *instance, Fragment *whole,
-                              MrNodeKind kind, const char *file) {
-    const Fragment fitting = add_fitting(connector, instance, kind, whole->output.type, file);
-    link_ends(connector, instance, whole->output, fitting.input);
+static IrNode *append_implicit_node(Connector *connector, const Instance *instance, Fragment *whole,
+                                    MrNodeKind kind, const char *file) {
+    const Fragment added = add_implicit_node(connector, instance, kind, whole->output.type, file);
+    link_ends(connector, instance, whole->output, added.input);
     whole->stream = as_pipeline(connector->arena, whole->stream);
-    g_ptr_array_add(whole->stream->children, fitting.stream);
+    g_ptr_array_add(whole->stream->children, added.stream);
     if (kind == MR_DUPLICATE)
-        whole->output = fitting.output;
-    return fitting.stream->node;
+        whole->output = added.output;
+    return added.stream->node;
 }
 
 static Fragment flatten(Connector *connector, const Instance *instance) {
@@ -306,9 +306,9 @@ static Fragment flatten(Connector *connector, const Instance *instance) {
                           instance->path);
         return fragment;
     }
-    append_fitting(connector, instance, &fragment, MR_DUPLICATE, NULL);
+    append_implicit_node(connector, instance, &fragment, MR_DUPLICATE, NULL);
     FOR_EACH (const char, file, instance->taps) {
-        IrNode *writer = append_fitting(connector, instance, &fragment, MR_WRITER, file);
+        IrNode *writer = append_implicit_node(connector, instance, &fragment, MR_WRITER, file);
         writer->is_tap = true;
         writer->in_loop = false;
         writer->format = MR_FORMAT_WORDS;
@@ -318,8 +318,9 @@ static Fragment flatten(Connector *connector, const Instance *instance) {
 
 /* Where it is not void, it reads standard input and writes standard output. */
 static IrStream *flatten_top(Connector *connector, const Instance *top) {
-    const Fragment reader =
-        top->input.width ? add_fitting(connector, top, MR_READER, top->input, "-") : (Fragment){0};
+    const Fragment reader = top->input.width
+                                ? add_implicit_node(connector, top, MR_READER, top->input, "-")
+                                : (Fragment){0};
     Fragment whole = flatten(connector, top);
     if (reader.stream) {
         link_ends(connector, top, reader.output, whole.input);
@@ -328,7 +329,7 @@ static IrStream *flatten_top(Connector *connector, const Instance *top) {
     }
     if (top->output.width && !connector->diagnostics->errors) {
         whole.output.type = top->output;
-        append_fitting(connector, top, &whole, MR_WRITER, "-");
+        append_implicit_node(connector, top, &whole, MR_WRITER, "-");
     }
     return whole.stream;
 }

@@ -8,7 +8,7 @@
 enum { MOST_INSTANCES = 200000, LONGEST_PATH = 200, STEPS_OF_A_CONSTRUCT = 100 };
 
 /* Ends the elaboration, once an error has been reported. */
-static _Noreturn void give_up(Elaborator *elaborator) {
+static _Noreturn void abandon(Elaborator *elaborator) {
     longjmp(elaborator->firing.escape, 1);
 }
 
@@ -67,14 +67,14 @@ static Instance *instantiate(Elaborator *elaborator, const Construct *construct,
     if (++elaborator->instances > MOST_INSTANCES) {
         diagnostics_error(elaborator->diagnostics, construct->location,
                           "the graph has more than the limit of %d streams", MOST_INSTANCES);
-        give_up(elaborator);
+        abandon(elaborator);
     }
     Instance *instance = ARENA_COPY(arena, Instance, definition,
                                     path_of(elaborator, definition, construct), construct->location,
                                     .children = arena_list(arena), .enqueued = arena_list(arena));
     IrSlot *slots = bind_arguments(elaborator, definition, arguments);
     if (!elaborator->current && !elaborator_bind_top(elaborator, definition, slots))
-        give_up(elaborator);
+        abandon(elaborator);
     if (definition->kind == IR_LEAF)
         instance->filter = new_filter(arena, definition, slots);
 
@@ -100,7 +100,7 @@ static void check_once(Elaborator *elaborator, const void *earlier, const Constr
         return;
     diagnostics_error(elaborator->diagnostics, construct->location, "%s already has a %s",
                       elaborator->current->path, part);
-    give_up(elaborator);
+    abandon(elaborator);
 }
 
 static void set_junction(Elaborator *elaborator, const IrStatement *statement, Junction *junction,
@@ -153,7 +153,7 @@ static void read_array(Elaborator *elaborator, const IrStatement *statement) {
                         ir_evaluate_reference(&elaborator->evaluator, array),
                         elaborator_int(elaborator, statement, 1));
     if (bytes < 0)
-        give_up(elaborator);
+        abandon(elaborator);
     const char *path = string_argument(elaborator, statement, 2);
     if (!g_ptr_array_find_with_equal_func(elaborator->graph->data_files, path, g_str_equal, NULL))
         g_ptr_array_add(elaborator->graph->data_files, (gpointer)path);
@@ -168,7 +168,7 @@ static void build(IrEvaluator *evaluator, const IrStatement *statement) {
         diagnostics_error(elaborator->diagnostics, statement->site->location,
                           "a native function runs only with the program, so call it from a "
                           "filter's init or work");
-        give_up(elaborator);
+        abandon(elaborator);
     }
     evaluator->steps_left -= STEPS_OF_A_CONSTRUCT;
     switch (construct->kind) {

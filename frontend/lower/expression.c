@@ -17,7 +17,7 @@ Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay,
     IrBlock effects = {0};
     const Operand operand = lower_apart(lowering, syntax, &effects);
     for (int i = 0; i < count && effects.first; i++)
-        earlier[i] = operand_settle(lowering, earlier[i], &effects, stay);
+        earlier[i] = operand_snapshot(lowering, earlier[i], &effects, stay);
     ir_splice(lowering->context.block, effects);
     return operand;
 }
@@ -202,9 +202,9 @@ Operand lower_target(Lowering *lowering, const AstExpression *syntax) {
 
 static Operand lower_step(Lowering *lowering, const AstExpression *syntax) {
     const Operand target =
-        operand_settle(lowering, lower_target(lowering, syntax->left), NULL, true);
+        operand_snapshot(lowering, lower_target(lowering, syntax->left), NULL, true);
     const Operand before =
-        syntax->kind == AST_POSTFIX ? operand_settle(lowering, target, NULL, false) : target;
+        syntax->kind == AST_POSTFIX ? operand_snapshot(lowering, target, NULL, false) : target;
     const Operand one = operand_scalar(lowering, ir_int(lowering->arena, 1));
     operand_assign(lowering, syntax->location, target,
                    lower_arithmetic(lowering, syntax->location, syntax->operation, target, one));

@@ -204,7 +204,7 @@ const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand 
                                TypeKind kind);
 /* Evaluates now whatever the statements could change, or everything if they are NULL. A place that
  * `stays` keeps its indices, not its value. */
-Operand operand_settle(Lowering *lowering, Operand operand, const IrBlock *later, bool stays);
+Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *later, bool stays);
 void operand_assign(Lowering *lowering, MrLocation location, Operand target, Operand source);
 
 /* Builds the loops that visit each scalar of an operand, in the order that tapes hold them. */

@@ -116,7 +116,7 @@ static const IrExpression *settle(Lowering *lowering, const IrExpression *value,
     return scope_temporary(lowering, value->operation == IR_PEEK ? "item" : "value", value);
 }
 
-Operand operand_settle(Lowering *lowering, Operand operand, const IrBlock *later, bool stays) {
+Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *later, bool stays) {
     const bool by_value =
         (type_is_number(operand.type) || type_is_handle(operand.type) || operand.type->is_vector) &&
         !stays;
@@ -183,8 +183,8 @@ void operand_assign(Lowering *lowering, MrLocation location, Operand target, Ope
         return;
     if (!type_is_scalar(target.type)) {
         /* The first scalars copied must not change where the rest go or come from. */
-        target = operand_settle(lowering, target, NULL, true);
-        source = operand_settle(lowering, source, NULL, false);
+        target = operand_snapshot(lowering, target, NULL, true);
+        source = operand_snapshot(lowering, source, NULL, false);
     }
     copy(lowering, location, target, source);
 }

@@ -17,8 +17,8 @@ Operand vector_arithmetic(Lowering *lowering, MrLocation location, IrOperation o
         return operand_error(lowering, location, "'%s' does not apply to %s and %s",
                              ir_operation_spelling(operation), type_describe(lowering, left.type),
                              type_describe(lowering, right.type));
-    left = operand_settle(lowering, left, NULL, false);
-    right = operand_settle(lowering, right, NULL, false);
+    left = operand_snapshot(lowering, left, NULL, false);
+    right = operand_snapshot(lowering, right, NULL, false);
     Leaf *leaves = ARENA_ARRAY(arena, Leaf, type->leaf_count);
     const IrExpression *verdict = ir_bool(arena, operation == IR_EQUAL);
     for (int i = 0; i < type->leaf_count; i++) {

@@ -19,24 +19,24 @@ Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {
     return plan;
 }
 
-static const char *form_of(Arena *arena, const Plan *plan) {
-    g_autoptr(GString) form = g_string_new(NULL);
-    g_string_printf(form, "%d %d", knobs_get(&plan->options.knobs, KNOB_INLINE, -1),
+static const char *signature_of(Arena *arena, const Plan *plan) {
+    g_autoptr(GString) signature = g_string_new(NULL);
+    g_string_printf(signature, "%d %d", knobs_get(&plan->options.knobs, KNOB_INLINE, -1),
                     knobs_get(&plan->options.knobs, KNOB_BATCH, 0));
     FOR_EACH (const Partition, partition, plan->partitions) {
         if (!mapper_is_fused(partition))
             continue;
         const Group *group = &partition->group;
         const int32_t region = partition->region->id;
-        g_string_append_printf(form, "; %d %u %d %d %d %d %d %d %d %d %d %d:", partition->shape,
-                               partition->nodes->len, partition->lanes, partition->step,
-                               partition->passes, group->strips, group->computers, group->movers,
-                               partition->turn, partition->queue,
-                               plan->submissions[region].alternates, plan->pays[region]);
+        g_string_append_printf(
+            signature, "; %d %u %d %d %d %d %d %d %d %d %d %d:", partition->shape,
+            partition->nodes->len, partition->lanes, partition->step, partition->passes,
+            group->strips, group->computers, group->movers, partition->turn, partition->queue,
+            plan->submissions[region].alternates, plan->pays[region]);
         FOR_EACH (const Buffer, stage, partition->stages)
-            g_string_append_printf(form, " %d", stage->jam);
+            g_string_append_printf(signature, " %d", stage->jam);
     }
-    return arena_copy(arena, form->str, form->len + 1);
+    return arena_copy(arena, signature->str, signature->len + 1);
 }
 
 Candidate *candidates_create(Arena *arena, const Subject *subject, Tuning tuning) {
@@ -45,7 +45,7 @@ Candidate *candidates_create(Arena *arena, const Subject *subject, Tuning tuning
     const Plan *judged = knobs_get(&tuning.knobs, KNOB_PLACE, KNOB_PLACE_DEVICE) == KNOB_PLACE_HOST
                              ? subject->build->plans->pdata[0]
                              : plan;
-    Candidate *candidate = ARENA_COPY(arena, Candidate, tuning, "", form_of(arena, plan),
+    Candidate *candidate = ARENA_COPY(arena, Candidate, tuning, "", signature_of(arena, plan),
                                       .score = plan->options.objective == OBJECTIVE_ENERGY
                                                    ? judged->forecast.joules
                                                    : judged->forecast.unwritten_nanoseconds);
@@ -70,35 +70,35 @@ typedef struct {
     GHashTable *tried, *listed;
     double deadline;
     GPtrArray *fresh, *repeated;
-} Lister;
+} Neighbours;
 
-static void offer(Lister *lister, Tuning tuning, const char *change) {
-    if (mr_seconds() > lister->deadline || child_is_interrupted())
+static void offer(Neighbours *neighbours, Tuning tuning, const char *change) {
+    if (mr_seconds() > neighbours->deadline || child_is_interrupted())
         return;
-    Candidate *candidate = candidates_create(lister->arena, lister->subject, tuning);
+    Candidate *candidate = candidates_create(neighbours->arena, neighbours->subject, tuning);
     candidate->change = change;
-    if (!g_hash_table_contains(lister->tried, candidate->form) &&
-        g_hash_table_add(lister->listed, (gpointer)candidate->form))
-        g_ptr_array_add(g_hash_table_contains(lister->tried, change) ? lister->repeated
-                                                                     : lister->fresh,
+    if (!g_hash_table_contains(neighbours->tried, candidate->signature) &&
+        g_hash_table_add(neighbours->listed, (gpointer)candidate->signature))
+        g_ptr_array_add(g_hash_table_contains(neighbours->tried, change) ? neighbours->repeated
+                                                                         : neighbours->fresh,
                         candidate);
 }
 
-static void vary(Lister *lister, Knob knob, const int64_t *values, size_t count) {
+static void vary(Neighbours *neighbours, Knob knob, const int64_t *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        Tuning tuning = lister->centre->tuning;
+        Tuning tuning = neighbours->centre->tuning;
         if (knobs_set(&tuning.knobs, knob, values[i]))
-            offer(lister, tuning,
-                  arena_format(lister->arena, "knob %d %" PRId64 " %d", knob, values[i],
+            offer(neighbours, tuning,
+                  arena_format(neighbours->arena, "knob %d %" PRId64 " %d", knob, values[i],
                                tuning.uses_own_model));
     }
 }
 
-#define VARY(lister, knob, ...)                                                                    \
-    vary(lister, knob, (const int64_t[]){__VA_ARGS__},                                             \
+#define VARY(neighbours, knob, ...)                                                                \
+    vary(neighbours, knob, (const int64_t[]){__VA_ARGS__},                                         \
          sizeof(const int64_t[]){__VA_ARGS__} / sizeof(int64_t))
 
-static void vary_kernels(Lister *lister, const Plan *plan) {
+static void vary_kernels(Neighbours *neighbours, const Plan *plan) {
     const Partition *heaviest = NULL;
     FOR_EACH (const Partition, partition, plan->partitions)
         if (mapper_is_fused(partition) &&
@@ -110,19 +110,19 @@ static void vary_kernels(Lister *lister, const Plan *plan) {
     const Group *group = &heaviest->group;
     if (mapper_has_groups(heaviest)) {
         const int64_t sharers = group->computers / group->strips;
-        VARY(lister, KNOB_SHAPE, KNOB_SHAPE_THREAD, KNOB_SHAPE_TILE);
-        VARY(lister, KNOB_W, 2L * group->strips, group->strips / 2);
-        VARY(lister, KNOB_S, 2 * sharers, sharers / 2);
-        VARY(lister, KNOB_F, 0, group->warp, 2L * group->warp);
-        VARY(lister, KNOB_ROOM, room / 2, room / 4);
+        VARY(neighbours, KNOB_SHAPE, KNOB_SHAPE_THREAD, KNOB_SHAPE_TILE);
+        VARY(neighbours, KNOB_W, 2L * group->strips, group->strips / 2);
+        VARY(neighbours, KNOB_S, 2 * sharers, sharers / 2);
+        VARY(neighbours, KNOB_F, 0, group->warp, 2L * group->warp);
+        VARY(neighbours, KNOB_ROOM, room / 2, room / 4);
     } else {
-        VARY(lister, KNOB_LANES, mapper_lanes_of(&lister->subject->own->model),
+        VARY(neighbours, KNOB_LANES, mapper_lanes_of(&neighbours->subject->own->model),
              2L * heaviest->lanes, heaviest->lanes / 2);
-        VARY(lister, KNOB_STEP, 2L * heaviest->step, 4L * heaviest->step, heaviest->step / 2);
-        VARY(lister, KNOB_ROOM, 4 * room, room / 4, room / 16);
+        VARY(neighbours, KNOB_STEP, 2L * heaviest->step, 4L * heaviest->step, heaviest->step / 2);
+        VARY(neighbours, KNOB_ROOM, 4 * room, room / 4, room / 16);
     }
-    VARY(lister, KNOB_JAM, 16, 8, 4, 1);
-    VARY(lister, KNOB_INLINE, KNOB_INLINE_ALWAYS, KNOB_INLINE_NEVER);
+    VARY(neighbours, KNOB_JAM, 16, 8, 4, 1);
+    VARY(neighbours, KNOB_INLINE, KNOB_INLINE_ALWAYS, KNOB_INLINE_NEVER);
 }
 
 /* Predictions within a few percent of each other tell nothing, and leave the order as it is. */
@@ -135,31 +135,31 @@ static gint compare_scores(gconstpointer first, gconstpointer second, gpointer c
 
 GPtrArray *candidates_around(Arena *arena, const Subject *subject, const Candidate *centre,
                              GHashTable *tried, bool may_place, double deadline) {
-    Lister lister = {arena,
-                     subject,
-                     centre,
-                     tried,
-                     arena_map(arena, g_str_hash, g_str_equal),
-                     deadline,
-                     arena_list(arena),
-                     arena_list(arena)};
+    Neighbours neighbours = {arena,
+                             subject,
+                             centre,
+                             tried,
+                             arena_map(arena, g_str_hash, g_str_equal),
+                             deadline,
+                             arena_list(arena),
+                             arena_list(arena)};
     /* The given profile cannot judge its own replacement, so that comes first. */
     if (subject->given != subject->own && !centre->tuning.uses_own_model)
-        offer(&lister, (Tuning){.uses_own_model = true}, "own");
-    GPtrArray *list = lister.fresh;
-    lister.fresh = arena_list(arena);
+        offer(&neighbours, (Tuning){.uses_own_model = true}, "own");
+    GPtrArray *list = neighbours.fresh;
+    neighbours.fresh = arena_list(arena);
     if (may_place)
-        VARY(&lister, KNOB_PLACE, KNOB_PLACE_DEVICE, KNOB_PLACE_HOST);
+        VARY(&neighbours, KNOB_PLACE, KNOB_PLACE_DEVICE, KNOB_PLACE_HOST);
     if (centre->needs_device || !may_place) {
         g_autoptr(Arena) scratch = arena_new();
-        VARY(&lister, KNOB_BATCH, 2 * centre->batch, centre->batch / 2);
-        vary_kernels(&lister, tuner_plan(scratch, subject, &centre->tuning));
-        VARY(&lister, KNOB_BATCH, 4 * centre->batch, centre->batch / 4);
-        VARY(&lister, KNOB_QUEUES, MR_MOST_QUEUES, 1);
+        VARY(&neighbours, KNOB_BATCH, 2 * centre->batch, centre->batch / 2);
+        vary_kernels(&neighbours, tuner_plan(scratch, subject, &centre->tuning));
+        VARY(&neighbours, KNOB_BATCH, 4 * centre->batch, centre->batch / 4);
+        VARY(&neighbours, KNOB_QUEUES, MR_MOST_QUEUES, 1);
     }
-    g_ptr_array_sort_with_data(lister.fresh, compare_scores, (gpointer)centre);
-    g_ptr_array_sort_with_data(lister.repeated, compare_scores, (gpointer)centre);
-    g_ptr_array_extend(list, lister.fresh, NULL, NULL);
-    g_ptr_array_extend(list, lister.repeated, NULL, NULL);
+    g_ptr_array_sort_with_data(neighbours.fresh, compare_scores, (gpointer)centre);
+    g_ptr_array_sort_with_data(neighbours.repeated, compare_scores, (gpointer)centre);
+    g_ptr_array_extend(list, neighbours.fresh, NULL, NULL);
+    g_ptr_array_extend(list, neighbours.repeated, NULL, NULL);
     return list;
 }

@@ -6,10 +6,10 @@
 
 typedef struct {
     Tuning tuning;
-    const char *change; /* what sets it apart from the one that it was derived from */
-    const char *form;   /* the same for any two that would run alike */
-    double score;       /* predicted */
-    bool needs_device;  /* under --device auto */
+    const char *change;    /* what sets it apart from the one that it was derived from */
+    const char *signature; /* the same for any two that would run alike */
+    double score;          /* predicted */
+    bool needs_device;     /* under --device auto */
 
     const char *executable; /* once it is built */
     int64_t batch;          /* as it ran */
@@ -17,8 +17,8 @@ typedef struct {
 
 Candidate *candidates_create(Arena *arena, const Subject *subject, Tuning tuning);
 
-/* Gives those with one choice changed, the model's favourites first. It leaves out the forms that
- * were `tried`, puts last the changes that were, and stops looking at the `deadline`. */
+/* Gives those with one choice changed, the model's favourites first. It leaves out the signatures
+ * that were `tried`, puts last the changes that were, and stops looking at the `deadline`. */
 GPtrArray *candidates_around(Arena *arena, const Subject *subject, const Candidate *centre,
                              GHashTable *tried, bool may_place, double deadline);
 

@@ -160,21 +160,22 @@ char *workload_output_option(const Workload *workload, const char *label, const 
         workload_output(workload, shares_file(workload->graph, writer) ? NULL : label, writer->id));
 }
 
-static char **list_words(const Workload *workload, Order order) {
+static char **list_words(const Workload *workload, RunRequest request) {
     Arena *arena = workload->arena;
     GPtrArray *words = arena_list(arena);
-    g_ptr_array_add(words, (gpointer)order.executable);
+    g_ptr_array_add(words, (gpointer)request.executable);
     /* Under auto, the start of the run would be the host's. */
-    g_ptr_array_add(words, arena_format(arena, "--device=%s",
-                                        g_str_equal(order.device, "auto") ? "best" : order.device));
-    g_ptr_array_add(words, arena_format(arena, "--iterations=%" PRId64, order.iterations));
+    g_ptr_array_add(words,
+                    arena_format(arena, "--device=%s",
+                                 g_str_equal(request.device, "auto") ? "best" : request.device));
+    g_ptr_array_add(words, arena_format(arena, "--iterations=%" PRId64, request.iterations));
     g_ptr_array_add(words, "--stats=stats.json");
     FOR_EACH (const IrNode, node, workload->graph->nodes) {
         if (node->kind == MR_READER)
             g_ptr_array_add(words, arena_format(arena, "--input=%s=%s", node->file,
                                                 input_path(workload, node->id)));
         if (node->kind == MR_WRITER)
-            g_ptr_array_add(words, workload_output_option(workload, order.label, node));
+            g_ptr_array_add(words, workload_output_option(workload, request.label, node));
     }
     g_ptr_array_add(words, NULL);
     return (char **)words->pdata;
@@ -185,12 +186,13 @@ static double number_in(const json_t *object, const char *key) {
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-Trial workload_run(const Workload *workload, Order order) {
+Trial workload_run(const Workload *workload, RunRequest request) {
     Arena *arena = workload->arena;
     const char *path = arena_format(arena, "%s/stats.json", workload->folder);
     unlink(path);
-    Trial trial = {.child = child_run(arena, workload->folder, list_words(workload, order),
-                                      workload_output(workload, order.label, -1), order.seconds)};
+    Trial trial = {.child =
+                       child_run(arena, workload->folder, list_words(workload, request),
+                                 workload_output(workload, request.label, -1), request.seconds)};
     if (trial.child.end != CHILD_SUCCEEDED)
         return trial;
     json_t *stats = json_load_file(path, 0, NULL);

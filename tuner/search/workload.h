@@ -44,9 +44,9 @@ typedef struct {
     int64_t iterations;
     const char *label; /* under which the output is kept; NULL to discard it */
     double seconds;    /* that it may take */
-} Order;
+} RunRequest;
 
-Trial workload_run(const Workload *workload, Order order);
+Trial workload_run(const Workload *workload, RunRequest request);
 
 /* Of a writer or, with -1, of what was printed. */
 const char *workload_output(const Workload *workload, const char *label, int32_t id);

@@ -1,0 +1,207 @@
+#include "tuner/search/testbed.h"
+
+#include "mapper/cost/cost.h"
+#include "runtime/base/support.h"
+#include "tuner/base/statistics.h"
+
+enum {
+    ROUNDS = 8,
+    MOST_SLOWER_ROUNDS = 1,
+    MOST_INPUT_SCALARS = 64 << 20,
+    MOST_CHECKED_SCALARS = 32 << 20,
+    CHECKED_BATCHES = 9, /* of the default's: more than two of any candidate's */
+    FIRST_SCALARS = 1 << 16,
+    FIRST_INT_LIMIT = 256,
+    TIME_LIMIT_FACTOR = 5, /* times what the default took, before a candidate counts as hanging */
+    LONGEST_DEFAULT = 600, /* seconds */
+};
+
+static const double least_gain = 1.03;
+static const double early_stop_gain = 0.85;
+static const double timed_seconds = 0.15;
+static const double metered_seconds = 1; /* many updates of a counter */
+
+bool testbed_must_stop(const Testbed *testbed) {
+    return child_is_interrupted() || mr_seconds() > testbed->deadline;
+}
+
+static bool wants_energy(const Testbed *testbed) {
+    return testbed->subject->mapping.objective == OBJECTIVE_ENERGY;
+}
+
+static bool build(Testbed *testbed, Candidate *candidate) {
+    g_autoptr(Arena) scratch = arena_new();
+    GPtrArray *plans = arena_list(scratch);
+    g_ptr_array_add(plans, (gpointer)tuner_plan(scratch, testbed->subject, &candidate->tuning));
+    candidate->executable = arena_format(testbed->arena, "%s/candidate-%d", testbed->job->folder,
+                                         testbed->executables++);
+    return testbed->job->link(testbed->job->context,
+                              codegen_emit_replacement(scratch, testbed->subject->build, plans),
+                              candidate->executable);
+}
+
+static Trial run(const Testbed *testbed, const Candidate *candidate, int64_t iterations,
+                 const char *label, double seconds) {
+    Trial trial =
+        workload_run(&testbed->workload, (RunRequest){candidate->executable, testbed->job->device,
+                                                      iterations, label, seconds});
+    if (trial.child.end == CHILD_SUCCEEDED && candidate->needs_device && !trial.used_device)
+        trial.child = (ChildResult){CHILD_FAILED, "its kernels do not build or fit"};
+    return trial;
+}
+
+/* Lengthens the run until it can be timed. Sets `trial` to the last, which may have failed. */
+static bool grow(Testbed *testbed, const Candidate *baseline, double target, Trial *trial) {
+    Workload *workload = &testbed->workload;
+    const int64_t scalars = workload_scalars(workload, MR_READER);
+    const int64_t most = scalars ? mr_max(1, MOST_INPUT_SCALARS / scalars) : INT64_C(1) << 40;
+    int64_t iterations = scalars ? mr_max(1, FIRST_SCALARS / scalars) : 1;
+    for (;;) {
+        if (!workload_resize(workload, iterations))
+            return false;
+        const double start = mr_seconds();
+        *trial = run(testbed, baseline, iterations, NULL, LONGEST_DEFAULT);
+        testbed->run_seconds = mr_seconds() - start;
+        testbed->build_seconds = fmax(testbed->build_seconds, testbed->run_seconds);
+        if (trial->child.end != CHILD_SUCCEEDED || iterations == most ||
+            trial->seconds > target * 0.7)
+            return true;
+        iterations =
+            mr_min(most, (int64_t)ceil((double)iterations * fmin(32, target / trial->seconds)));
+    }
+}
+
+/* Programs may index with their ints or take them for bits, and may fault where a file repeats. */
+static bool find_workload(Testbed *testbed, const Candidate *baseline, Trial *trial) {
+    Workload *workload = &testbed->workload;
+    const double target =
+        fmin(wants_energy(testbed) ? metered_seconds : timed_seconds, testbed->job->seconds / 60);
+    workload->int_limit = FIRST_INT_LIMIT;
+    workload->repeats = true;
+    if (!grow(testbed, baseline, target, trial))
+        return false;
+    if (trial->child.end == CHILD_FAILED && workload_scalars(workload, MR_READER)) {
+        workload->int_limit = 2;
+        workload->repeats = false;
+        if (!grow(testbed, baseline, target, trial))
+            return false;
+    }
+    if (trial->child.end == CHILD_SUCCEEDED || trial->child.end == CHILD_INTERRUPTED)
+        return trial->child.end == CHILD_SUCCEEDED;
+    if (codegen_natives_source(testbed->arena, workload->graph))
+        mr_note("the tuner runs the program in a temporary folder, where a native function finds "
+                "no file by a relative path");
+    if (workload_is_seeded(workload))
+        return mr_error("the program does not run on seeded data; give --tune a real file with "
+                        "--input\nOn that data, %s",
+                        trial->child.problem);
+    return mr_error("the program cannot be tuned, because %s", trial->child.problem);
+}
+
+static bool keep_references(Testbed *testbed, const Candidate *baseline) {
+    const Workload *workload = &testbed->workload;
+    testbed->checked_iterations =
+        mr_max(1, mr_min(mr_min(workload->iterations, CHECKED_BATCHES * baseline->batch),
+                         MOST_CHECKED_SCALARS / mr_max(1, workload_scalars(workload, MR_WRITER))));
+    Trial trial =
+        workload_run(workload, (RunRequest){baseline->executable, "host",
+                                            testbed->checked_iterations, "host", LONGEST_DEFAULT});
+    if (trial.child.end == CHILD_SUCCEEDED)
+        trial = run(testbed, baseline, testbed->checked_iterations, "default", LONGEST_DEFAULT);
+    if (trial.child.end != CHILD_SUCCEEDED)
+        return trial.child.end != CHILD_INTERRUPTED &&
+               mr_error("the program cannot be tuned, because %s", trial.child.problem);
+    const char *difference = workload_compare(workload, "default", "host");
+    if (difference)
+        mr_warning("the default plan and the host disagree: %s. The program may magnify rounding; "
+                   "a candidate must match one of the two",
+                   difference);
+    return true;
+}
+
+bool testbed_open(Testbed *testbed, Candidate *baseline) {
+    Trial trial = {0};
+    if (!build(testbed, baseline) || !find_workload(testbed, baseline, &trial))
+        return false;
+    baseline->batch = trial.batch;
+    testbed->measures_joules =
+        wants_energy(testbed) && !isnan(trial.joules) && trial.seconds > metered_seconds / 2;
+    if (wants_energy(testbed))
+        mr_note("candidates are judged by %s",
+                testbed->measures_joules
+                    ? "measured joules"
+                    : arena_format(testbed->arena,
+                                   "their busy times and the device's power (%s), since no counter "
+                                   "measured it for half a second",
+                                   mapper_power_source_name(testbed->subject->own->power)));
+    return keep_references(testbed, baseline);
+}
+
+static double time_limit(const Testbed *testbed, double usual) {
+    return fmin(TIME_LIMIT_FACTOR * (usual + 0.5), testbed->deadline - mr_seconds());
+}
+
+const char *testbed_prepare(Testbed *testbed, Candidate *candidate) {
+    if (!build(testbed, candidate))
+        return "it does not link";
+    const Trial trial = run(testbed, candidate, testbed->checked_iterations, "candidate",
+                            time_limit(testbed, testbed->build_seconds));
+    if (trial.child.end != CHILD_SUCCEEDED)
+        return trial.child.problem;
+    const char *difference = workload_compare(&testbed->workload, "candidate", "default");
+    return difference && workload_compare(&testbed->workload, "candidate", "host")
+               ? arena_format(testbed->arena, "its output is wrong: %s", difference)
+               : NULL;
+}
+
+static double cost_of(const Testbed *testbed, Trial trial) {
+    const Profile *profile = testbed->subject->own;
+    if (!wants_energy(testbed))
+        return trial.seconds;
+    return testbed->measures_joules
+               ? trial.joules
+               : cost_in_joules(profile, trial.seconds * 1e9,
+                                fmin(1, trial.kernel_seconds / trial.seconds)) +
+                     trial.host_seconds * profile->host[FIGURE_CORE_WATTS];
+}
+
+static Comparison compare(const Testbed *testbed, Candidate *candidate, const Candidate *reference,
+                          bool may_stop) {
+    const Candidate *const sides[] = {candidate, reference};
+    double gains[ROUNDS];
+    int rounds = 0;
+    int slower = 0;
+    do {
+        double costs[2];
+        for (int turn = 0; turn < 2; turn++) {
+            const int side = (turn + rounds) % 2;
+            const Trial trial = run(testbed, sides[side], testbed->workload.iterations, NULL,
+                                    time_limit(testbed, testbed->run_seconds));
+            if (trial.child.end != CHILD_SUCCEEDED)
+                return (Comparison){.problem =
+                                        side ? "its rival did not run" : trial.child.problem};
+            costs[side] = cost_of(testbed, trial);
+            candidate->batch = side ? candidate->batch : trial.batch;
+        }
+        gains[rounds] = costs[0] > 0 && costs[1] > 0 ? costs[1] / costs[0] : 1;
+        slower += gains[rounds] < early_stop_gain && rounds == 0 ? ROUNDS : gains[rounds] <= 1;
+    } while (++rounds < ROUNDS && (!may_stop || slower <= MOST_SLOWER_ROUNDS));
+    const double gain = tuner_median(gains, rounds);
+    return (Comparison){gain, .is_better = may_stop
+                                               ? slower <= MOST_SLOWER_ROUNDS && gain >= least_gain
+                                               : gain >= sqrt(least_gain)};
+}
+
+Comparison testbed_compare(const Testbed *testbed, Candidate *candidate,
+                           const Candidate *reference) {
+    return compare(testbed, candidate, reference, true);
+}
+
+Comparison testbed_confirm(const Testbed *testbed, Candidate *candidate,
+                           const Candidate *reference) {
+    return compare(testbed, candidate, reference, false);
+}
+
+double testbed_confirming_seconds(const Testbed *testbed) {
+    return 2 * ROUNDS * testbed->run_seconds;
+}

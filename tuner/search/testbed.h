@@ -1,0 +1,45 @@
+/* Building, checking and timing candidates. */
+#ifndef TUNER_SEARCH_TESTBED_H
+#define TUNER_SEARCH_TESTBED_H
+
+#include "tuner/search/candidates.h"
+#include "tuner/search/workload.h"
+
+typedef struct {
+    Arena *arena;
+    const Subject *subject;
+    const TuningJob *job;
+    Workload workload;
+    int64_t checked_iterations;
+    double deadline;
+    double build_seconds, run_seconds; /* of the default */
+    bool measures_joules;
+    int executables;
+} Testbed;
+
+/* Builds the default, sizes the workload by its pace, and keeps the outputs that candidates must
+ * give. Returns false after a message or an interruption. */
+bool testbed_open(Testbed *testbed, Candidate *baseline);
+
+/* Builds a candidate, which also warms it up, and checks its output. Returns why it is dropped, or
+ * NULL. */
+const char *testbed_prepare(Testbed *testbed, Candidate *candidate);
+
+typedef struct {
+    double gain; /* the median, over the reference */
+    bool is_better;
+    const char *problem; /* with the candidate */
+} Comparison;
+
+/* The two take turns, so that both meet the same disturbances. A candidate must win nearly every
+ * round, by a margin. */
+Comparison testbed_compare(const Testbed *testbed, Candidate *candidate,
+                           const Candidate *reference);
+/* With rounds that had no part in choosing it, and all of them. */
+Comparison testbed_confirm(const Testbed *testbed, Candidate *candidate,
+                           const Candidate *reference);
+double testbed_confirming_seconds(const Testbed *testbed);
+
+bool testbed_must_stop(const Testbed *testbed);
+
+#endif
