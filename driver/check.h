@@ -1,4 +1,4 @@
-/* --check: a plan against the interpreter. */
+/* --check: runs the compiled program and the interpreter on the same input, and compares them. */
 #ifndef DRIVER_CHECK_H
 #define DRIVER_CHECK_H
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The graph stands for the parameters and for any data that shaped it. */
+/* The graph's rates are included, since parameters and data files can change them. */
 static const char *checksum_of(Arena *arena, const Tunable *tunable) {
     g_autoptr(GChecksum) sum = g_checksum_copy(tunable->text);
     FOR_EACH (const IrChannel, channel, tunable->subject.build->graph->channels) {
@@ -47,7 +47,7 @@ static int fit_of(const Profile *profile, const MrDeviceInfo *device) {
                      &device->model);
 }
 
-/* Of the named profiles, it starts from the one whose plan a run on the device would take. */
+/* With --profile, tuning starts from the profile whose plan a run on this device would use. */
 static Subject subject_on(const Tunable *tunable, const MrDeviceInfo *device) {
     Subject subject = tunable->subject;
     subject.device = device;
@@ -60,7 +60,7 @@ static Subject subject_on(const Tunable *tunable, const MrDeviceInfo *device) {
     return subject;
 }
 
-/* Under auto, the one that a run would take. */
+/* Under auto, this is the device that a run would choose. */
 static const MrDeviceInfo *choose_device(const Tunable *tunable) {
     Machine *machine = tunable->machine;
     const bool is_auto = strcmp(tunable->options->device, "auto") == 0;

@@ -8,12 +8,13 @@
 /* Returns the exit status. */
 int driver_calibrate(Arena *arena, const Options *options);
 
+/* A program that has been mapped, with all that is needed to find or make its tunings. */
 typedef struct {
     const Options *options;
     Machine *machine;
     Subject subject;           /* without a device or profiles */
     const GPtrArray *profiles; /* that the build is for */
-    GChecksum *text;           /* of the sources */
+    GChecksum *text;           /* of the sources and -D */
 } Tunable;
 
 /* Returns false after a message. */

@@ -1,4 +1,5 @@
-/* "Did you mean": the known name that is the fewest slips of the hand away. */
+/* "Did you mean": offer each known name, and `best` becomes the one that is the fewest edits away
+ * from `typed`. It stays NULL if none is close. */
 #ifndef SUPPORT_SPELLING_H
 #define SUPPORT_SPELLING_H
 

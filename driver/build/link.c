@@ -56,8 +56,7 @@ static bool is_not_an_input(const GPtrArray *inputs, const char *output) {
     return true;
 }
 
-/* Becomes the program, whose file is already gone, so that signals and streams reach it directly.
- */
+/* Replaces this process with the program, so that signals and streams reach it directly. */
 static void exec_program(Arena *arena, int program, const Options *options) {
     fexecve(program, driver_program_words(arena, options, options->sources->pdata[0]), environ);
     mr_error("cannot run the program: %s", strerror(errno));

@@ -1,4 +1,5 @@
-/* What a build writes beside its executable or library. */
+/* The products of a build: the names of its executable or library, and the files written beside it.
+ */
 #ifndef DRIVER_BUILD_PRODUCTS_H
 #define DRIVER_BUILD_PRODUCTS_H
 

@@ -8,9 +8,11 @@ enum { LARGEST_FILE = 1 << 30 };
 
 static bool parse_value(const char *text, IrType type, MrScalar *value) {
     char *end = NULL;
-    if (type == IR_FLOAT) {
-        value->f = strtof(text, &end);
-        return *end == 0;
+    switch (type) {
+    case IR_FLOAT: value->f = strtof(text, &end); return *end == 0;
+    case IR_INT: break;
+    case IR_BOOL:
+    case IR_WORD: g_assert_not_reached();
     }
     /* Spreadsheets and NumPy write whole numbers as 3.0 or 3e+00. */
     const double number = strtod(text, &end);
@@ -31,7 +33,7 @@ static int64_t parse_lines(Diagnostics *diagnostics, MrLocation location, const 
         if (*g_strstrip(text) && count++ < length && !parse_value(text, type, &values[count - 1])) {
             g_autofree char *shown = g_strescape(text, NULL);
             diagnostics_error(diagnostics, location, "line %d of %s is not one %s: '%.40s'", line,
-                              path, type == IR_FLOAT ? "float" : "int", shown);
+                              path, ir_types[type].name, shown);
             return -1;
         }
         text = next;

@@ -1,4 +1,4 @@
-/* The text files of init_array_1D_int and init_array_1D_float. */
+/* Reads the text files of init_array_1D_int and init_array_1D_float, which have a number a line. */
 #ifndef FRONTEND_GRAPH_ARRAY_FILE_H
 #define FRONTEND_GRAPH_ARRAY_FILE_H
 

@@ -1,4 +1,5 @@
-/* Flattens the tree of instances into nodes and channels. */
+/* Flattens the tree of instances into nodes and channels. A fragment is a stream that has been
+ * flattened, with the two ends at which it is still to be linked. */
 #include "frontend/graph/instance.h"
 
 typedef struct {
@@ -41,7 +42,7 @@ static IrNode *add_node(Connector *connector, const Instance *instance, MrNodeKi
 }
 
 static IrChannel *link_ends(Connector *connector, const Instance *place, End from, End to) {
-    /* After one error the ends are not to be trusted, and would give more. */
+    /* After an error the ends may be incomplete, and would only cause more errors. */
     if (connector->diagnostics->errors)
         return NULL;
     if (!ir_item_types_match(from.type, to.type))
@@ -261,7 +262,7 @@ static Fragment flatten_untapped(Connector *connector, const Instance *instance)
     return fragment;
 }
 
-/* A node that no stream of the program stands for. */
+/* A node that the program does not write: a tap, or the top-level stream's reader or writer. */
 static Fragment add_implicit_node(Connector *connector, const Instance *instance, MrNodeKind kind,
                                   IrItemType type, const char *file) {
     Arena *arena = connector->arena;
@@ -316,7 +317,7 @@ static Fragment flatten(Connector *connector, const Instance *instance) {
     return fragment;
 }
 
-/* Where it is not void, it reads standard input and writes standard output. */
+/* Where the top-level stream is not void, it reads standard input and writes standard output. */
 static IrStream *flatten_top(Connector *connector, const Instance *top) {
     const Fragment reader = top->input.width
                                 ? add_implicit_node(connector, top, MR_READER, top->input, "-")

@@ -187,13 +187,11 @@ static void build(IrEvaluator *evaluator, const IrStatement *statement) {
     case CONSTRUCT_DUPLICATE:
     case CONSTRUCT_SPLIT: set_junction(elaborator, statement, &instance->split, "splitter"); break;
     case CONSTRUCT_JOIN: set_junction(elaborator, statement, &instance->join, "joiner"); break;
-    case CONSTRUCT_ENQUEUE: {
-        const IrExpression *value = statement->arguments[0].value;
-        g_ptr_array_add(instance->enqueued, ARENA_COPY(elaborator->arena, Enqueued, construct,
-                                                       value->type, ir_evaluate(evaluator, value)));
-
+    case CONSTRUCT_ENQUEUE:
+        g_ptr_array_add(instance->enqueued,
+                        ARENA_COPY(elaborator->arena, Enqueued, construct,
+                                   ir_evaluate(evaluator, statement->arguments[0].value)));
         break;
-    }
     case CONSTRUCT_INPUT: instance->input = elaborator_tape_type(elaborator, statement); break;
     case CONSTRUCT_OUTPUT: instance->output = elaborator_tape_type(elaborator, statement); break;
     case CONSTRUCT_RATES: elaborator_set_rates(elaborator, statement); break;

@@ -1,4 +1,5 @@
-/* What the parts of elaboration share. */
+/* The state of elaboration, which runs composites and init functions in the evaluator, from the
+ * top-level stream down, and records each instance that they add. */
 #ifndef FRONTEND_GRAPH_ELABORATOR_H
 #define FRONTEND_GRAPH_ELABORATOR_H
 

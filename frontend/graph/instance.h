@@ -1,4 +1,6 @@
-/* The tree of stream instances that elaboration builds, before it is flattened. */
+/* The tree that elaboration builds, before it is flattened. An instance is one use of a stream's
+ * definition, with values for its parameters. A junction is a splitter or a joiner, and a tap is a
+ * file that gets a copy of an instance's output. */
 #ifndef FRONTEND_GRAPH_INSTANCE_H
 #define FRONTEND_GRAPH_INSTANCE_H
 
@@ -12,7 +14,6 @@ typedef struct {
 
 typedef struct {
     const Construct *construct;
-    IrType type;
     MrScalar value;
 } Enqueued;
 

@@ -63,7 +63,7 @@ static TypeKind kind_of(const AstType *type) {
                                                                           : type->kind;
 }
 
-/* A complex value has two. */
+/* Sets one of `values`, or two for a complex number. */
 static bool parse_value(Elaborator *elaborator, TypeKind kind, const char *text, MrScalar *values) {
     if (kind == TYPE_STRING) {
         GPtrArray *strings = elaborator->graph->strings;
@@ -78,12 +78,13 @@ static bool parse_value(Elaborator *elaborator, TypeKind kind, const char *text,
     const double number = g_ascii_strtod(text, &end);
     if (end == text || !isfinite((float)number))
         return false;
-    if (kind < TYPE_FLOAT) {
+    if (kind == TYPE_BIT || kind == TYPE_INT) {
         const bool fits = kind == TYPE_BIT ? number == 0 || number == 1
                                            : number >= INT32_MIN && number <= INT32_MAX;
         values->i = fits ? (int32_t)number : 0;
         return !*end && fits && number == floor(number);
     }
+    g_assert(kind == TYPE_FLOAT || kind == TYPE_COMPLEX);
     const bool is_imaginary = kind == TYPE_COMPLEX && g_str_equal(end, "i");
     values[is_imaginary].f = (float)number;
     if (kind != TYPE_COMPLEX || !*end || is_imaginary)

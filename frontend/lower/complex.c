@@ -1,12 +1,13 @@
 /* Complex arithmetic, written out in floats. */
 #include "frontend/lower/lower.h"
 
-/* Both parts are cheap to use more than once. */
+/* The parts of a complex number, as expressions that are cheap to repeat. */
 typedef struct {
     const IrExpression *real, *imaginary;
 } Parts;
 
-static Parts settled(Lowering *lowering, const IrExpression *real, const IrExpression *imaginary) {
+static Parts in_temporaries(Lowering *lowering, const IrExpression *real,
+                            const IrExpression *imaginary) {
     const IrExpression *first = scope_temporary(lowering, "real", real);
     return (Parts){first, scope_temporary(lowering, "imag", imaginary)};
 }
@@ -14,9 +15,9 @@ static Parts settled(Lowering *lowering, const IrExpression *real, const IrExpre
 static Parts parts_of(Lowering *lowering, Operand operand) {
     const Type *type = lowering->primitives[TYPE_COMPLEX];
     operand = operand_convert(lowering, (MrLocation){0}, operand, type, false);
-    return settled(lowering,
-                   operand_value(lowering, operand_member(operand, type->members->pdata[0])),
-                   operand_value(lowering, operand_member(operand, type->members->pdata[1])));
+    return in_temporaries(
+        lowering, operand_value(lowering, operand_member(operand, type->members->pdata[0])),
+        operand_value(lowering, operand_member(operand, type->members->pdata[1])));
 }
 
 static const IrExpression *times(Arena *arena, const IrExpression *a, const IrExpression *b) {
@@ -30,11 +31,11 @@ static const IrExpression *norm(Arena *arena, Parts z) {
 
 static Parts multiply(Lowering *lowering, Parts a, Parts b) {
     Arena *arena = lowering->arena;
-    return settled(lowering,
-                   ir_binary(arena, IR_SUBTRACT, times(arena, a.real, b.real),
-                             times(arena, a.imaginary, b.imaginary)),
-                   ir_binary(arena, IR_ADD, times(arena, a.real, b.imaginary),
-                             times(arena, a.imaginary, b.real)));
+    return in_temporaries(lowering,
+                          ir_binary(arena, IR_SUBTRACT, times(arena, a.real, b.real),
+                                    times(arena, a.imaginary, b.imaginary)),
+                          ir_binary(arena, IR_ADD, times(arena, a.real, b.imaginary),
+                                    times(arena, a.imaginary, b.real)));
 }
 
 static Operand each_part(Lowering *lowering, IrOperation operation, Parts a, Parts b) {
@@ -89,7 +90,7 @@ static const IrExpression *angle(Arena *arena, Parts z) {
 static Operand from_polar(Lowering *lowering, const IrExpression *radius,
                           const IrExpression *phase) {
     Arena *arena = lowering->arena;
-    const Parts polar = settled(lowering, radius, phase);
+    const Parts polar = in_temporaries(lowering, radius, phase);
     return operand_complex(lowering,
                            times(arena, polar.real, ir_unary(arena, IR_COS, polar.imaginary)),
                            times(arena, polar.real, ir_unary(arena, IR_SIN, polar.imaginary)));
@@ -100,8 +101,9 @@ static Operand exponential(Lowering *lowering, Parts z) {
 }
 
 static Parts logarithm(Lowering *lowering, Parts z) {
-    return settled(lowering, ir_unary(lowering->arena, IR_LOG, magnitude(lowering->arena, z)),
-                   angle(lowering->arena, z));
+    return in_temporaries(lowering,
+                          ir_unary(lowering->arena, IR_LOG, magnitude(lowering->arena, z)),
+                          angle(lowering->arena, z));
 }
 
 /* Computes the larger part first, so that the root of a real number is exactly real or imaginary.

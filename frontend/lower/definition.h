@@ -1,4 +1,7 @@
-/* A checked program: each stream's code, lowered once for all its instances. */
+/* The front end's two steps after parsing. Lowering gives a definition for each stream: its code,
+ * checked once for all its instances. Elaboration runs the definitions' setup code to build the
+ * graph. A construct is a statement of that code, such as `add` or `split`, that shapes the graph.
+ */
 #ifndef FRONTEND_LOWER_DEFINITION_H
 #define FRONTEND_LOWER_DEFINITION_H
 

@@ -143,7 +143,7 @@ static void defer_init(Lowering *lowering, const Definition *definition, const I
     }
 }
 
-/* As MrHandler has them. */
+/* The letters for each type are those of MrHandler. */
 static const char *kinds_of(Arena *arena, const GPtrArray *parameters) {
     static const char *const letters[] = {
         [TYPE_BOOLEAN] = "b", [TYPE_BIT] = "i",      [TYPE_INT] = "i",

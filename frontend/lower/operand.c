@@ -51,10 +51,13 @@ static const IrExpression *leaf_value(Arena *arena, Leaf leaf) {
 static const IrExpression *cast(Arena *arena, const IrExpression *value, IrType type) {
     if (value->type == type)
         return value;
-    if (type == IR_BOOL)
-        return ir_binary(arena, IR_NOT_EQUAL, value, ir_zero(arena, value->type));
-    return type == IR_INT ? ir_unary(arena, IR_TO_INT, value)
-                          : ir_unary(arena, IR_TO_FLOAT, cast(arena, value, IR_INT));
+    switch (type) {
+    case IR_BOOL: return ir_binary(arena, IR_NOT_EQUAL, value, ir_zero(arena, value->type));
+    case IR_INT: return ir_unary(arena, IR_TO_INT, value);
+    case IR_FLOAT: return ir_unary(arena, IR_TO_FLOAT, cast(arena, value, IR_INT));
+    case IR_WORD: break;
+    }
+    g_assert_not_reached();
 }
 
 const IrExpression *operand_value(Lowering *lowering, Operand operand) {
@@ -93,8 +96,7 @@ Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand
     const IrExpression *value = operand_value(lowering, operand);
     if (type->kind == TYPE_COMPLEX)
         return operand_complex(lowering, cast(arena, value, IR_FLOAT), ir_float(arena, 0));
-    return operand_scalar(
-        lowering, cast(arena, value, type->kind == TYPE_BOOLEAN ? IR_BOOL : type_stored_as(type)));
+    return operand_scalar(lowering, cast(arena, value, type_computed_as(type)));
 }
 
 const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand operand,
@@ -106,8 +108,8 @@ const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand 
     return ir_zero(lowering->arena, kind == TYPE_BOOLEAN ? IR_BOOL : type_stored_as(type));
 }
 
-static const IrExpression *settle(Lowering *lowering, const IrExpression *value,
-                                  const IrBlock *later) {
+static const IrExpression *snapshot(Lowering *lowering, const IrExpression *value,
+                                    const IrBlock *later) {
     if (!value || (later && !later->first))
         return value;
     const bool stores = !later || ir_summarise(*later).kinds & (1U << IR_ASSIGN | 1U << IR_CALL);
@@ -125,9 +127,9 @@ Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *lat
     for (int i = 0; i < operand.type->leaf_count; i++) {
         if (by_value || !leaves[i].variable)
             leaves[i] =
-                (Leaf){.value = settle(lowering, leaf_value(lowering->arena, leaves[i]), later)};
+                (Leaf){.value = snapshot(lowering, leaf_value(lowering->arena, leaves[i]), later)};
         else
-            leaves[i].index = settle(lowering, leaves[i].index, later);
+            leaves[i].index = snapshot(lowering, leaves[i].index, later);
     }
     operand.leaves = leaves;
     return operand;

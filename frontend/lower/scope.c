@@ -120,7 +120,7 @@ static void add_parameter(Lowering *lowering, Owner *owner, IrVariable *variable
             scope_place(lowering, variable, variable->is_array ? IR_REFERENCE : IR_LOCAL));
 }
 
-/* An array brings its own bounds, whatever the parameter declares. */
+/* An array's bounds are passed with it, whatever the parameter declares. */
 static const Type *receive_bounds(Lowering *lowering, Owner *owner, const Type *shape) {
     if (shape->kind != TYPE_ARRAY)
         return shape;

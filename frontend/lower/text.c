@@ -1,4 +1,4 @@
-/* Strings. One stays in pieces, which can be printed at any time, until it must be a String. */
+/* Text stays a list of pieces, which any code can print, until it is stored as a String. */
 #include "frontend/lower/lower.h"
 
 static Operand new_text(Lowering *lowering) {

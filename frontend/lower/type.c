@@ -15,14 +15,33 @@ static Type *new_record(Lowering *lowering, TypeKind kind, const char *name) {
     return ARENA_COPY(lowering->arena, Type, kind, name, .members = arena_list(lowering->arena));
 }
 
+IrType type_computed_as(const Type *type) {
+    switch (type->kind) {
+    case TYPE_BOOLEAN: return IR_BOOL;
+    case TYPE_BIT:
+    case TYPE_INT:
+    case TYPE_STRING:
+    case TYPE_PORTAL: return IR_INT;
+    case TYPE_FLOAT: return IR_FLOAT;
+    case TYPE_ERROR:
+    case TYPE_VOID:
+    case TYPE_COMPLEX:
+    case TYPE_STRUCT:
+    case TYPE_ARRAY:
+    case TYPE_TEXT: break;
+    }
+    return IR_WORD;
+}
+
 void type_define_primitives(Lowering *lowering) {
     static const char *const names[] = {"error", "void",   "boolean", "bit",
                                         "int",   "float",  "complex", "struct",
                                         "array", "String", "portal",  "String"};
-    for (TypeKind kind = TYPE_ERROR; kind <= TYPE_TEXT; kind++)
-        lowering->primitives[kind] = ARENA_COPY(
-            lowering->arena, Type, kind, names[kind],
-            .leaf_count = (kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT) || kind == TYPE_STRING);
+    for (TypeKind kind = TYPE_ERROR; kind <= TYPE_TEXT; kind++) {
+        Type *type = ARENA_COPY(lowering->arena, Type, kind, .name = names[kind]);
+        type->leaf_count = type_is_scalar(type) || kind == TYPE_STRING;
+        lowering->primitives[kind] = type;
+    }
     const Type *real = lowering->primitives[TYPE_FLOAT];
     Type *number = new_record(lowering, TYPE_COMPLEX, "complex");
     add_member(lowering, number, "real", real);

@@ -1,3 +1,4 @@
+/* The median, which the tuner uses because one disturbed timing does not move it. */
 #ifndef TUNER_BASE_STATISTICS_H
 #define TUNER_BASE_STATISTICS_H
 

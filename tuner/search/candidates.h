@@ -1,4 +1,4 @@
-/* The plans that the tuner may try next. */
+/* A candidate is a tuning that the search may try. Its neighbours differ from it in one knob. */
 #ifndef TUNER_SEARCH_CANDIDATES_H
 #define TUNER_SEARCH_CANDIDATES_H
 
@@ -17,7 +17,7 @@ typedef struct {
 
 Candidate *candidates_create(Arena *arena, const Subject *subject, Tuning tuning);
 
-/* Gives those with one choice changed, the model's favourites first. It leaves out the signatures
+/* Gives the neighbours, those with the best predictions first. It leaves out the signatures
  * that were `tried`, puts last the changes that were, and stops looking at the `deadline`. */
 GPtrArray *candidates_around(Arena *arena, const Subject *subject, const Candidate *centre,
                              GHashTable *tried, bool may_place, double deadline);

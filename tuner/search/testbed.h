@@ -1,4 +1,6 @@
-/* Building, checking and timing candidates. */
+/* The testbed builds candidates, checks their output and times them. The baseline is the plan
+ * without any tuning. In a round, a candidate and the reference that it is compared with each run
+ * once, and the gain is the reference's cost divided by the candidate's. */
 #ifndef TUNER_SEARCH_TESTBED_H
 #define TUNER_SEARCH_TESTBED_H
 
@@ -12,12 +14,12 @@ typedef struct {
     Workload workload;
     int64_t checked_iterations;
     double deadline;
-    double build_seconds, run_seconds; /* of the default */
+    double build_seconds, run_seconds; /* of the baseline */
     bool measures_joules;
     int executables;
 } Testbed;
 
-/* Builds the default, sizes the workload by its pace, and keeps the outputs that candidates must
+/* Builds the baseline, sizes the workload by its speed, and keeps the outputs that candidates must
  * give. Returns false after a message or an interruption. */
 bool testbed_open(Testbed *testbed, Candidate *baseline);
 
@@ -31,11 +33,11 @@ typedef struct {
     const char *problem; /* with the candidate */
 } Comparison;
 
-/* The two take turns, so that both meet the same disturbances. A candidate must win nearly every
- * round, by a margin. */
+/* The two take turns, so that both meet the same disturbances. To count as better, a candidate must
+ * gain in nearly every round, and by a margin. */
 Comparison testbed_compare(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference);
-/* With rounds that had no part in choosing it, and all of them. */
+/* Likewise, but never stops early. Fresh rounds show whether it was chosen by luck. */
 Comparison testbed_confirm(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference);
 double testbed_confirming_seconds(const Testbed *testbed);

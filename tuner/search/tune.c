@@ -13,7 +13,7 @@ typedef struct {
     Candidate *baseline, *best;
     GHashTable *tried; /* signatures and changes */
     int count;
-    bool is_stored; /* nothing has failed to be */
+    bool is_stored; /* every save has succeeded */
 } Search;
 
 static void report(const Search *search, const Candidate *candidate, const char *outcome) {
@@ -67,7 +67,7 @@ static void climb(Search *search) {
     }
 }
 
-/* An earlier result holds the title until it is beaten, so that a short search loses nothing. */
+/* The search starts from a stored tuning, so that a short search loses nothing. */
 static void resume(Search *search, Tuning stored) {
     Testbed *testbed = &search->testbed;
     Candidate *candidate = candidates_create(testbed->arena, testbed->subject, stored);

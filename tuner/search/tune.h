@@ -1,4 +1,5 @@
-/* --tune */
+/* --tune: searches for the knobs that make a program fastest on one device. A knob overrides one of
+ * the mapper's choices, and a tuning is a set of knobs. */
 #ifndef TUNER_SEARCH_TUNE_H
 #define TUNER_SEARCH_TUNE_H
 
@@ -12,7 +13,7 @@ typedef struct {
     Rewritten for_cpu, for_gpu;
     MapperOptions mapping;
     const MrDeviceInfo *device;
-    const Profile *given, *own; /* the former may be the latter */
+    const Profile *given, *own; /* from --profile, and the device's; the same without --profile */
 } Subject;
 
 Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning);
@@ -24,15 +25,14 @@ typedef struct {
     const GPtrArray *inputs; /* of --input */
     const char *folder;      /* for the tuner's own files */
     TuningKey key;
-    /* Builds the program with the files of codegen_emit_replacement. Returns false after a message.
-     */
+    /* Links the files of codegen_emit_replacement, or returns false after a message. */
     bool (*link)(void *context, const GPtrArray *files, const char *executable);
     void *context;
     const char *input_format; /* or NULL */
 } TuningJob;
 
-/* Stores the best tuning that it finds, at each gain. Returns false after a message.
- * Signals must be held. */
+/* Stores each new best tuning at once. Returns false after a message. The caller must have called
+ * child_hold_signals. */
 bool tuner_tune(Arena *arena, const Subject *subject, const TuningJob *job);
 
 #endif

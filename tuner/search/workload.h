@@ -1,4 +1,6 @@
-/* What every candidate is run on: input files of the tuner's own, and a number of iterations. */
+/* A workload is what every candidate is run on: input files in the tuner's folder, and a number of
+ * iterations. A reader without --input gets seeded random data. A trial is one run, and a label
+ * names the outputs that it leaves, so that two trials can be compared. */
 #ifndef TUNER_SEARCH_WORKLOAD_H
 #define TUNER_SEARCH_WORKLOAD_H
 
