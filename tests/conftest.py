@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support", "tests.devices", "tests.random")
+pytest.register_assert_rewrite("tests.support", "tests.devices", "tests.random", "tests.optimiser")
 
 from tests.support import BUILD  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
@@ -21,10 +21,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    applies = {
-        "pocl": config.option.device == "cpu",
-        "unsanitized": "ASAN_OPTIONS" not in os.environ,
-    }
+    applies = {"pocl": config.option.device == "cpu"}
+    applies["unsanitized"] = "ASAN_OPTIONS" not in os.environ
     left_out = [i for i in items if not all(applies.get(m.name, True) for m in i.iter_markers())]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
@@ -40,8 +38,8 @@ def box(request, tmp_path, kernel_cache):
     sandbox = Sandbox(tmp_path, request.config.option.device, kernel_cache)
     if (pocl := request.node.get_closest_marker("pocl")) and pocl.args:
         sandbox.environment["POCL_DEVICES"] = pocl.args[0]
-    yield sandbox
-    sandbox.close()
+    with sandbox.cleanup:
+        yield sandbox
     if request.node.nodeid not in failed:
         shutil.rmtree(tmp_path, ignore_errors=True)
 

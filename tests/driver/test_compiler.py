@@ -1,12 +1,11 @@
 """The compiler's command line, its dumps and its samples."""
 
-import json
 import re
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import COPY, MILLRACE, pack, sample, shipped
+from tests.support import COPY, MILLRACE, one_filter, pack, sample, shipped
 from tests.support.compare import assert_close
 
 SAMPLES = {
@@ -36,10 +35,10 @@ float->float filter Smooth { float last; work pop 1 push 1 { last += pop(); push
 
 def run_sample(box, name):
     box.build(sample(name))
-    reference = box.interpret("-i", "2").stdout
-    outputs = [reference, box.run("-i", "2", "--device", "host").stdout]
-    outputs.append(box.run("-i", "2", "--device", "best", "--stats=stats.json").stdout)
-    assert box.launches() > 0
+    outputs = [box.interpret("-i", "2").stdout]
+    for device in ["host", "best", box.device]:
+        outputs.append(box.run("-i", "2", "--device", device, "--stats=stats.json").stdout)
+        assert (box.launches() > 0) == (device != "host")
     return [[float(x) for x in re.findall(rb"[\d.]+", output)] for output in outputs]
 
 
@@ -107,7 +106,6 @@ def test_text_stays_text(box):
 
 
 def test_wrong_usage(box):
-    box.write("program.str", COPY)
     for words, message in [
         (["-O3"], "-O0, -O1 and -O2"),
         (["--dump-graph=png"], "text, dot, svg or json"),
@@ -117,7 +115,7 @@ def test_wrong_usage(box):
         (["--interpret", "--device", box.device], "--device does not apply"),
         (["--batch", "3"], "an option of the executable"),
     ]:
-        assert message in box.compile(*words, status=2).stderr
+        assert message in box.compile(*words, source=COPY, status=2).stderr
     assert "no source file" in box.millrace(status=2).stderr
 
 
@@ -160,6 +158,7 @@ def test_json(box):
     assert found[0] == ("FileReader", 0, 0, 1, 2, "none", "host")
     assert {channel["type"] for channel in graph["channels"]} == {"float"}
     assert len(graph["channels"]) == 752
+    assert graph["partitions"][2]["cause"] == "state"
     assert "Smooth carries 'last'" in graph["partitions"][2]["reason"]
 
 
@@ -182,8 +181,7 @@ def test_partitions_follow_the_model(box):
         partitions = box.graph(sample("fft"), *flags)["partitions"]
         return [partition for partition in partitions if partition["shape"] == "lanes"]
 
-    profile = shipped("generic-cpu")
-    box.write("small.json", json.dumps(profile | {"warp_width": 4, "local_memory_bytes": 20000}))
+    box.write("small.json", shipped("generic-cpu") | {"warp_width": 4, "local_memory_bytes": 20000})
     assert [k["lanes"] for k in kernels("--profile", "generic-cpu")] == [8]
     assert len(kernels("--profile", "generic-cpu", "-O0")) == 10
     small = kernels("--profile", "small.json")
@@ -199,6 +197,5 @@ def test_steps_outweigh_shifting_a_long_window(box):
         push(sum);
         pop();
     }"""
-    source = COPY.replace("work pop 1 push 1 { push(pop() + 1); }", members)
-    kernel = box.graph(source, "--profile", "generic-cpu")["partitions"][1]
+    kernel = box.graph(one_filter(members), "--profile", "generic-cpu")["partitions"][1]
     assert kernel["step"] >= 32

@@ -21,7 +21,8 @@ def copy_files(box, folder, root):
         box.write(path.relative_to(root), path.read_bytes())
 
 
-def check_page(box, name):
+@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/coming-from.md"])
+def test_page(box, name):
     """A source that starts with a comment of its name is saved. Lines after a $ are run, and
     what follows must be printed, with ... for anything."""
     copy_files(box, SOURCES / "samples", SOURCES)
@@ -34,18 +35,6 @@ def check_page(box, name):
             pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
             assert re.search(f"(?s)\\A{pattern}\\Z", shell(box, f"({command}) 2>&1").strip())
     assert "console" in dict(blocks)
-
-
-def test_readme(box):
-    check_page(box, "README.md")
-
-
-def test_tutorial(box):
-    check_page(box, "docs/tutorial.md")
-
-
-def test_coming_from(box):
-    check_page(box, "docs/coming-from.md")
 
 
 def run_sample(box, name):
@@ -69,11 +58,9 @@ def tone_over_noise(box, name, frequency):
 def test_radio(box):
     run_sample(box, "filters/radio")
     assert tone_over_noise(box, "tone.wav", 1000) > 40
-    shell(
-        box,
-        "millrace sources.str --top Stations --run -i 2400000 --output-format cu8 |"
-        "./radio --send Mixer.tune=600e3 --output other.wav --device cpu",
-    )
+    stations = "millrace sources.str --top Stations --run -i 2400000 --output-format cu8"
+    radio = f"./radio --send Mixer.tune=600e3 --output other.wav --device {box.device}"
+    shell(box, f"{stations} | {radio}")
     assert tone_over_noise(box, "other.wav", 2500) > 40
     graph = box.graph(box.read("radio.str").decode())
     (mixer,) = (node for node in graph["filters"] if node["name"] == "Rotator")
@@ -123,8 +110,7 @@ def test_every_option_is_in_the_manuals(box):
 
 
 def test_completion(box):
-    script = (
-        f". {SOURCES}/share/millrace.bash; set +e; _millrace millrace %s; echo ${{COMPREPLY[*]}}"
-    )
+    script = f". {SOURCES}/share/millrace.bash; set +e; _millrace millrace %s; "
+    script += "echo ${COMPREPLY[*]}"
     assert shell(box, script % "--st x") == "--stats --storage --strict-float\n"
     assert shell(box, script % "cs --input-format") == "cs16 cs8\n"

@@ -11,8 +11,7 @@ COMMON |= {"memory_gb_per_second", "transfer_gb_per_second", "host_sine_ns", "ho
 
 
 def predict(box, *flags, status=0):
-    box.write("program.str", COPY)
-    return box.compile("--predict=json", *flags, status=status)
+    return box.compile("--predict=json", *flags, source=COPY, status=status)
 
 
 def test_bad_profile(box):
@@ -64,18 +63,19 @@ def test_a_calibration_is_stored_and_used(box):
     done = predict(box)
     assert done.stderr == ""
     assert (own(done)["calibrated"], own(done)["power"]) == (True, "measured")
-    for text, word in [(json.dumps(profile | {"driver": "older"}), "stale"), ("{", "damaged")]:
-        path.write_text(text)
+    for text, word in [(profile | {"driver": "older"}, "stale"), ("{", "damaged")]:
+        box.write(path, text)
         done = predict(box)
         assert f"{path} is {word}, and is ignored" in done.stderr
         assert not own(done)["calibrated"]
 
 
+@pytest.mark.pocl
 def test_calibration_of_work_groups(box):
     """A given profile's kind holds, so a CPU can stand in for a GPU."""
     sheet = shipped("arm-mali-g610") | {"max_work_group_size": 32, "work_items_per_unit": 64}
     box.write("sheet.json", sheet)
-    words = ["--calibrate", "--device", box.device, "--profile", "sheet.json", "-o", "mine.json"]
+    words = ["--calibrate", "--device", "cpu", "--profile", "sheet.json", "-o", "mine.json"]
     assert "power is unavailable" in box.millrace(*words).stderr
     profile = box.read_json("mine.json")
     check_figures(profile, {"memory_latency_ns"})

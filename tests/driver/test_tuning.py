@@ -23,11 +23,6 @@ exec cc "$@"
 """
 
 
-@pytest.fixture(autouse=True)
-def program(box):
-    box.write("program.str", COPY)
-
-
 def tunings(box):
     return sorted(box.folder.glob("data/millrace/tunings/*"))
 
@@ -36,18 +31,13 @@ def start_tuner(box, *flags, env=None):
     return box.start(MILLRACE, "program.str", "--device", box.device, *flags, env=env)
 
 
-def spoiled_tuner(box):
-    box.write("program.str", COPY.replace("+ 1", "+ 12345"))
-    box.write("spoiler", SPOILER)
-    (box.folder / "spoiler").chmod(0o755)
-    env = {"CC": str(box.folder / "spoiler")}
-    return start_tuner(box, "--tune=600", "-o", "program", env=env)
-
-
 # Plain cc cannot link a sanitized run time.
 @pytest.mark.unsanitized
 def test_bad_candidates_are_dropped_and_ctrl_c_keeps_the_best(box):
-    process = spoiled_tuner(box)
+    box.write("program.str", COPY.replace("+ 1", "+ 12345"))
+    box.write("spoiler", SPOILER)
+    (box.folder / "spoiler").chmod(0o755)
+    process = start_tuner(box, "--tune=600", "-o", "program", env={"CC": f"{box.folder}/spoiler"})
     text = read_until(process.stderr, b"x, the best so far").decode()
     for reason in ["it crashed", "it did not end within", "its output is wrong: item 0"]:
         assert f"dropped, because {reason}" in text
@@ -72,8 +62,7 @@ def test_a_stored_tuning_is_used_until_it_is_stale(box):
     tuning = fixture | {key: json.loads(path.read_text())[key] for key in keys}
 
     def dump(source=COPY, *flags):
-        box.write("program.str", source)
-        done = box.compile("--dump-graph=json", *flags)
+        done = box.compile("--dump-graph=json", *flags, source=source)
         return json.loads(done.stdout)["knobs"], done.stderr
 
     path.write_text(json.dumps(tuning))
@@ -99,15 +88,14 @@ def test_a_stored_tuning_is_used_until_it_is_stale(box):
 
 def test_seeded_data_that_faults_asks_for_input(box):
     box.write("program.str", COPY.replace("pop() + 1", "1000 / pop()"))
-    words = [MILLRACE, "program.str", "--tune=1"]
-    messages = box.command(*words, status=1).stderr
+    messages = box.compile("--tune=1", status=1).stderr
     assert "give --tune a real file with --input" in messages
     assert "program.str:4" in messages
     assert not (box.folder / "a.out").exists()
-    assert "absent" in box.command(*words, "--input=absent", status=1).stderr
-    assert "regular file" in box.command(*words, "--input=-", status=1).stderr
+    assert "absent" in box.compile("--tune=1", "--input=absent", status=1).stderr
+    assert "regular file" in box.compile("--tune=1", "--input=-", status=1).stderr
     box.write("in.bin", pack("int", range(1, 50)))
-    assert "using the tuning" in box.command(*words, "--input=in.bin").stderr
+    assert "using the tuning" in box.compile("--tune=1", "--input=in.bin").stderr
 
 
 def test_tuners_take_turns_and_a_killed_one_harms_nothing(box):
@@ -123,23 +111,16 @@ def test_tuners_take_turns_and_a_killed_one_harms_nothing(box):
     assert f"using the tuning {path}" in box.build(COPY).stderr
 
 
+@pytest.mark.pocl
 def test_it_starts_from_the_plan_that_would_run(box):
     twice = 'add splitjoin { split duplicate; for (int i = 0; i < 2; i++) add FileWriter<int>("/dev/null"); join roundrobin; }'
     source = COPY.replace('add FileWriter<int>("out.bin");', twice)
-    box.build(
-        source,
-        "--tune=1",
-        "--profile",
-        "generic-gpu",
-        "--profile",
-        "generic-cpu",
-        "--device",
-        box.device,
-    )
+    box.build(source, "--tune=1", "--profile=generic-gpu", "--profile=generic-cpu", "--device=cpu")
     assert "generic-cpu" in json.loads(tunings(box)[0].read_text())["options"]
 
 
 def test_a_request_to_end_cleans_up(box):
+    box.write("program.str", COPY)
     process = start_tuner(box, "--tune=600")
     read_until(process.stderr, b"tuning for")
     process.terminate()

@@ -79,6 +79,5 @@ def test_strc_habits(box):
 
 @pytest.mark.parametrize("source, phrase", LIMITS.values(), ids=LIMITS)
 def test_limit(box, source, phrase):
-    box.write("program.str", source)
-    stderr = box.compile(status=1).stderr
+    stderr = box.compile(source=source, status=1).stderr
     assert re.search(rf"^program.str:\d+:\d+: error: .*{phrase}", stderr)

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import MILLRACE, pack
+from tests.support import MILLRACE, one_filter, pack
 
 NATIVE_PROGRAM = """
 native Tools { int scale(int x, String word); void reverse(float[3] values); }
@@ -47,56 +47,39 @@ def test_natives(box):
 
 
 def test_missing_native(box):
-    box.write("program.str", NATIVE_PROGRAM)
     for flags in [[], ["--interpret"]]:
-        stderr = box.compile(*flags, status=1).stderr
+        stderr = box.compile(*flags, source=NATIVE_PROGRAM, status=1).stderr
         assert re.search(r"program.str:2:\d+: error: nothing defines .* 'scale'", stderr)
         assert "undefined reference" not in stderr
 
 
 def test_bit_files(box):
     box.write("in.bin", bytes([0b10011100, 0b01000001, 0b11100000]))
-    for command in ways_to_run(
-        box,
-        """
-        void->void pipeline Top {
-            add FileReader<bit>("in.bin");
-            add bit->bit filter { work pop 2 push 1 { push(pop() ^ pop()); } }
-            add FileWriter<bit>("out.bin");
-        }""",
-    ):
+    source = one_filter("work pop 2 push 1 { push(pop() ^ pop()); }", "bit")
+    for command in ways_to_run(box, source):
         box.command(*command)
         assert box.read("out.bin") == bytes([0b11001001, 0b01000000])
 
 
 def test_complex_files(box):
     box.write("in.bin", pack("float", [1, 2, 3, 4]))
-    for command in ways_to_run(
-        box,
-        """
-        void->void pipeline Top {
-            add FileReader<complex>("in.bin");
-            add complex->complex filter { work pop 1 push 1 { push(pop() * 1i); } }
-            add FileWriter<complex>("out.bin");
-        }""",
-    ):
+    source = one_filter("work pop 1 push 1 { push(pop() * 1i); }", "complex")
+    for command in ways_to_run(box, source):
         box.command(*command)
         assert box.items("float") == [-2, 1, -4, 3]
 
 
 def test_image_display(box):
     box.write("in.bin", pack("int", [0, 10, 255, -4, 300, 7] * 2))
-    for command in ways_to_run(
-        box, 'void->void pipeline Top { add FileReader<int>("in.bin"); add ImageDisplay(2, 1); }'
-    ):
-        frame = b"P6\n2 1\n255\n" + bytes([0, 10, 255, 0, 255, 7])
+    source = 'void->void pipeline Top { add FileReader<int>("in.bin"); add ImageDisplay(2, 1); }'
+    frame = b"P6\n2 1\n255\n" + bytes([0, 10, 255, 0, 255, 7])
+    for command in ways_to_run(box, source):
         assert box.command(*command).stdout == frame * 2
 
 
 def read_table(box, kind, contents, status=0):
-    box.write("program.str", TABLE_PROGRAM % (kind, kind))
     box.write("table.txt", contents)
-    return box.interpret("-i3", status=status)
+    return box.interpret("-i3", source=TABLE_PROGRAM % (kind, kind), status=status)
 
 
 def test_tables_as_saved(box):

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import MILLRACE, pack, unpack
+from tests.support import pack, unpack
 from tests.support.compare import assert_close
 
 TAPPED = """
@@ -22,10 +22,9 @@ float->float filter Fragile {
 """
 
 
-def run_top(box, source, *options, status=0, **more):
+def run_top(box, source, *options, **more):
     box.write("top/program.str", source)
-    words = [MILLRACE, "top/program.str", "--interpret", *options]
-    return box.command(*words, status=status, **more)
+    return box.millrace("top/program.str", "--interpret", *options, **more)
 
 
 def test_paths_hiding_and_dependencies(box):
@@ -42,8 +41,7 @@ def test_paths_hiding_and_dependencies(box):
     source = f"""import "lib/a b.str"; import "lib/b.str";
         struct Pair {{ int x; }} static {{ int level = 3; Pair import; }} {own}
         void->void pipeline Top {{ add A(); add Inner(); }}"""
-    done = run_top(box, source, "-i", "1", "-I", "other")
-    assert done.stdout == b"b 1\nfar\nown 30\n"
+    assert run_top(box, source, "-i", "1", "-I", "other").stdout == b"b 1\nfar\nown 30\n"
     done = run_top(box, source, status=1)
     assert "a b.str:1:24: error: there is no far.str beside this file; -I" in done.stderr
     box.millrace("top/program.str", "-Iother", "--depfile", "a.d")
@@ -85,18 +83,15 @@ def test_taps(box):
     for name, wanted in [("first.bin", [1, 2]), ("a=b", [22, 24]), ("out", [22, 24])]:
         assert box.items("int", name) == wanted
     for form in ["text", "dot", "json"]:
-        done = box.compile(f"--dump-graph={form}", *taps)
-        assert b"FileWriter" in done.stdout
+        assert b"FileWriter" in box.compile(f"--dump-graph={form}", *taps).stdout
     assert "there are 2" in run_top(box, TAPPED, "--tap", "Add=x", status=1).stderr
     assert "no such" in run_top(box, TAPPED, "--tap", "Ad=x", status=1).stderr
 
 
 def test_check(box):
-    box.write("program.str", DIFFERS)
     values = pack("float", [0, 1e9, 1, 1e9])
-    done = box.compile("--check", input=values, status=1)
+    done = box.compile("--check", source=DIFFERS, input=values, status=1)
     assert "item 2 (0 for 1) of the output differs" in done.stderr
     assert re.search(r"program.str:4:\d+: note: .* is Top/Fragile\[1\], in item 2", done.stderr)
     box.write("in.txt", "0 1e9 1")
-    words = ["--check", "--strict-float", "--input", "in.txt"]
-    assert b"agree" in box.compile(*words).stdout
+    assert b"agree" in box.compile("--check", "--strict-float", "--input", "in.txt").stdout

@@ -24,10 +24,8 @@ EXAMPLES = re.findall(r"```streamit\n(.*?)```", MANUAL, re.DOTALL)
 
 
 def each_source_in(folder):
-    paths = sorted(SOURCES.glob(f"tests/{folder}/*.str"))
-    return pytest.mark.parametrize(
-        "source", [pytest.param(p.read_text(), id=p.stem) for p in paths]
-    )
+    sources = {p.stem: p.read_text() for p in sorted(SOURCES.glob(f"tests/{folder}/*.str"))}
+    return pytest.mark.parametrize("source", sources.values(), ids=sources)
 
 
 def read_directives(source):
@@ -96,10 +94,9 @@ def test_error(box, source):
     directives = read_directives(source)
     wanted = directives["error"]
     assert wanted
-    box.write("program.str", source)
     box.write("program", "precious")
     for action in [["-o", "program"], ["--interpret"], ["--dump-graph"]]:
-        done = box.compile(*action, status=1)
+        done = box.compile(*action, source=source, status=1)
         assert_messages(done.stderr, "error", wanted)
         for note in directives["note"]:
             assert "program.str:" + note.replace(": ", ": note: ", 1) in done.stderr

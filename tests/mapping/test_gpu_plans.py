@@ -2,7 +2,15 @@
 
 import itertools
 
-from tests.support import COPY, GPU_PROFILES, IS_THOROUGH, fed_sample, sample, shipped
+from tests.support import (
+    COPY,
+    GPU_PROFILES,
+    IS_THOROUGH,
+    between_files,
+    fed_sample,
+    sample,
+    shipped,
+)
 
 GENERIC = shipped("generic-gpu")
 SAMPLES = ["fft", "fir", "fm", "hello", "hopper", "morse", "sort"]
@@ -28,10 +36,7 @@ int->int filter Scale(int by) { work pop 1 push 1 { push(by * pop()); } }
 
 
 def pipeline(statements):
-    return (
-        COPY.replace("add int->int filter { work pop 1 push 1 { push(pop() + 1); } }", statements)
-        + FILTERS
-    )
+    return between_files(statements) + FILTERS
 
 
 def plan(box, source, *flags, **changes):
@@ -98,12 +103,10 @@ def test_registers_decide_the_shape(box):
 
 
 def test_local_memory_bounds_the_tile(box):
-    found = [
-        only_kernel(
-            box, fed_sample("fft"), local_memory_bytes=size, local_memory_bytes_per_unit=8 * size
-        )
-        for size in [6000, 12000, 24000]
-    ]
+    found = []
+    for size in [6000, 12000, 24000]:
+        limits = {"local_memory_bytes": size, "local_memory_bytes_per_unit": 8 * size}
+        found.append(only_kernel(box, fed_sample("fft"), **limits))
     assert [kernel["W"] for kernel in found] == [1, 2, 4]
     assert {kernel["limit"] for kernel in found} == {"local memory"}
     assert "W = 4" in found[2]["reason"]
@@ -111,19 +114,15 @@ def test_local_memory_bounds_the_tile(box):
 
 
 def test_groups_are_whole_warps(box):
-    sizes = [only_kernel(box, sample("sort"), warp_width=warp)["W"] for warp in [32, 64, 128]]
-    assert sizes == [32, 64, 128]
-    sizes = [
-        only_kernel(box, fed_sample("fft"), warp_width=warp)["work_group_size"] for warp in [32, 48]
-    ]
-    assert sizes == [256, 240]
+    for warp in [32, 64, 128]:
+        assert only_kernel(box, sample("sort"), warp_width=warp)["W"] == warp
+    for warp, size in [(32, 256), (48, 240)]:
+        assert only_kernel(box, fed_sample("fft"), warp_width=warp)["work_group_size"] == size
 
 
 def test_more_compute_units_take_smaller_tiles(box):
-    few, many = (
-        only_kernel(box, pipeline("add Sums(300, 300);"), compute_units=units)
-        for units in [16, 16384]
-    )
+    source = pipeline("add Sums(300, 300);")
+    few, many = (only_kernel(box, source, compute_units=units) for units in [16, 16384])
     assert many["W"] * many["step"] < few["W"] * few["step"]
     assert many["limit"] == "compute units"
     assert many["predicted_ns_per_iteration"] < few["predicted_ns_per_iteration"]
@@ -151,12 +150,10 @@ def test_cut_where_least_data_crosses(box):
 
 
 def test_cuts_send_no_copies(box):
-    source = pipeline(
-        "add splitjoin { split duplicate; for (int i = 0; i < 8; i++) add Window(9); join roundrobin; }"
-    )
-    assert [k["bytes_per_iteration"] for k in kernels_of(box, source, "-O0")] == [4] + [0] * 6 + [
-        32
-    ]
+    branches = "for (int i = 0; i < 8; i++) add Window(9);"
+    source = pipeline(f"add splitjoin {{ split duplicate; {branches} join roundrobin; }}")
+    kernels = kernels_of(box, source, "-O0")
+    assert [kernel["bytes_per_iteration"] for kernel in kernels] == [4] + [0] * 6 + [32]
 
 
 def test_a_filter_too_large_uses_scratch(box):
@@ -178,8 +175,6 @@ def test_barriers_only_between_work_items(box):
 
 
 def test_buffers_share_local_memory(box):
-    short, long = (
-        only_kernel(box, pipeline("add Sums(1000, 1000);" * count), "-O1", "--movers=never")
-        for count in [1, 9]
-    )
+    sources = [pipeline("add Sums(1000, 1000);" * count) for count in [1, 9]]
+    short, long = (only_kernel(box, source, "-O1", "--movers=never") for source in sources)
     assert long["local_bytes"] // long["W"] == short["local_bytes"] // short["W"]

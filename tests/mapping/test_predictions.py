@@ -25,10 +25,9 @@ int->int filter Mix(int by) { work pop 1 peek 2 push 1 { push(by * peek(1) + pop
 
 
 def predict(box, source, base, *flags, **figures):
-    box.write("program.str", source)
     box.write("profile.json", shipped(base) | figures)
-    words = ["program.str", "--predict=json", "--profile", "profile.json", *flags]
-    return json.loads(box.millrace(*words).stdout)["predictions"][0]
+    done = box.compile("--predict=json", "--profile", "profile.json", *flags, source=source)
+    return json.loads(done.stdout)["predictions"][0]
 
 
 def test_the_slowest_stage_sets_the_pace(box):
@@ -76,19 +75,17 @@ def test_energy_is_power_over_time(box):
 
 
 def test_profiles_stand_side_by_side(box):
-    box.write("program.str", sample("fm"))
     words = ["--predict", "--profile", "arm-mali-g610", "--profile", "nvidia-h100"]
-    text = box.compile(*words).stdout.decode()
+    text = box.compile(*words, source=sample("fm")).stdout.decode()
     assert re.search(r"predicted for +arm-mali-g610 +nvidia-h100\n", text)
     assert re.search(r"throughput( +[\d.]+ [kMG] items/s){2}\n", text)
     assert re.search(r"energy( +[\d.]+ [pnu]J/item){2}\n", text)
     assert re.search(r"power figures +assumed +data sheet\n", text)
 
 
+@pytest.mark.pocl
 def test_a_fast_but_hungry_device_is_left_out(box):
-    box.write(
-        "hungry.json", json.dumps(shipped("generic-cpu") | {"busy_watts": 1e6, "idle_watts": 1})
-    )
+    box.write("hungry.json", shipped("generic-cpu") | {"busy_watts": 1e6, "idle_watts": 1})
     box.write("in.bin", pack("int", range(100)))
     for objective, devices in [("time", 2), ("energy", 1)]:
         done = box.build(SINES, "--profile", "hungry.json", "--objective", objective)
@@ -110,7 +107,7 @@ def test_knobs_replace_the_choices(box):
     (kernel,) = kernels("generic-gpu", "shape=tile,W=16,S=8,F=32")
     assert [kernel[key] for key in ["shape", *"WSF"]] == ["tile", 16, 8, 32]
     assert kernels("generic-gpu", "W=7") == kernels("generic-gpu", "none")
-    words = ["--pr", "generic-gpu", "-t", "Sorter", "--knobs", "W=7,lanes=4", "--dump-graph"]
+    words = ["--profile=generic-gpu", "--top=Sorter", "--knobs", "W=7,lanes=4", "--dump-graph"]
     messages = box.compile(*words).stderr
     assert re.search("no kernel can follow the knob lanes\n.* the knob W\n$", messages)
 
@@ -132,12 +129,10 @@ def test_kernels_that_leave_room_get_queues(box):
 
 def test_several_queues_give_the_same_output(box):
     box.write("in.bin", pack("int", [i * i % 1009 for i in range(30000)]))
-    box.write("program.str", BRANCHES)
-    box.interpret()
-    wanted = box.items("int")
+    box.interpret("--output", "wanted.bin", source=BRANCHES)
     for profile in ["generic-cpu", "generic-gpu"]:
         box.build(BRANCHES, "-O0", "--profile", profile, "--knobs", "queues=4,batch=500")
         box.run("--device", box.device, "--trace", "trace.json")
-        assert_same(box.items("int"), wanted)
+        assert_same(box.items("int"), box.items("int", "wanted.bin"))
         events = box.read_json("trace.json")["traceEvents"]
         assert len({e["tid"] for e in events if e.get("cat") == "kernel"}) > 2

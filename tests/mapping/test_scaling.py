@@ -5,14 +5,13 @@ import json
 import pytest
 
 from tests.devices.sharing import DYNAMIC, ENDLESS, RECURRENCE, ranges
-from tests.support import COPY, MILLRACE
+from tests.support import COPY
 
 
 def predict(box, source, *options):
-    box.write("program.str", source)
-    words = [MILLRACE, "program.str", "--profile", "generic-cpu", "--nodes", "48", *options]
-    scaling = json.loads(box.command(*words, "--predict=json").stdout)["predictions"][0]
-    return scaling["scaling"], box.command(*words, "--predict").stdout.decode()
+    words = ["--profile", "generic-cpu", "--nodes", "48", *options]
+    report = json.loads(box.compile(*words, "--predict=json", source=source).stdout)
+    return report["predictions"][0]["scaling"], box.compile(*words, "--predict").stdout.decode()
 
 
 def test_computing_scales_until_the_files_stop_it(box):

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from tests.support import pack
+from tests.optimiser.plans import reference, run_on
+from tests.support import between_files, pack
 from tests.support.compare import assert_close
 
 FILTERS = """
@@ -66,15 +67,8 @@ GRAPHS = {
 }
 
 # So little memory that regions are cut, and tables go in a buffer.
-CRAMPED = {
-    "name": "cramped",
-    "kind": "cpu",
-    "compute_units": 2,
-    "local_memory_bytes": 700,
-    "warp_width": 4,
-    "max_work_group_size": 1,
-    "constant_memory_bytes": 16,
-}
+CRAMPED = {"name": "cramped", "kind": "cpu", "compute_units": 2, "local_memory_bytes": 700}
+CRAMPED |= {"warp_width": 4, "max_work_group_size": 1, "constant_memory_bytes": 16}
 
 BUILDS = {
     "default": [],
@@ -90,24 +84,13 @@ BUILDS = {
 def test_graph(box, name, build):
     graph, flags = GRAPHS[name], BUILDS[build]
     box.write("cramped.json", CRAMPED)
-    files = f'add FileReader<float>("in.bin"); {graph} add FileWriter<float>("out.bin");'
-    box.build("void->void pipeline Top { " + files + " }" + FILTERS, *flags)
-    draw = random.Random(1)
+    box.build(between_files(graph, "float") + FILTERS, *flags)
+    draw, tolerance = random.Random(1), 0 if "--strict-float" in flags else 2e-6
+    runs = [("host", None), ("host", 2), *((box.device, batch) for batch in [None, 1, 7])]
     for length in [0, 1, 2, 36, 37, 38, 101, 4099]:
-        box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
-        box.interpret()
-        wanted = box.items("float")
-        for device, batch in [
-            (box.device, 0),
-            (box.device, 1),
-            (box.device, 7),
-            ("host", 0),
-            ("host", 2),
-        ]:
-            options = ["--batch", batch] if batch else []
-            box.run("--device", device, "--stats=stats.json", *options)
-            tolerance = 0 if "--strict-float" in flags else 2e-6
-            assert_close(box.items("float"), wanted, tolerance)
+        wanted = reference(box, draw, length)
+        for device, batch in runs:
+            assert_close(run_on(box, device, batch), wanted, tolerance)
             assert box.stats()["items_in"] == length
             # A recurrence runs as a kernel only with its memory and a block behind it.
             if device == box.device and length > (200 if "Leak" in graph and not flags else 100):
@@ -116,10 +99,8 @@ def test_graph(box, name, build):
 
 def test_fir_output_length(box):
     """The reference itself: n items through 37 taps give n - 36."""
-    files = 'add FileReader<float>("in.bin"); add Fir(37, 1); add FileWriter<float>("out.bin");'
-    box.write("program.str", "void->void pipeline Top { " + files + " }" + FILTERS)
     for length, outputs in [(0, 0), (1, 0), (36, 0), (37, 1), (100, 64)]:
         box.write("in.bin", pack("float", [1.0] * length))
-        box.interpret()
+        box.interpret(source=between_files("add Fir(37, 1);", "float") + FILTERS)
         total = sum(1 / (i + 37) for i in range(37))
         assert_close(box.items("float"), [total] * outputs)

@@ -1,12 +1,12 @@
 """Filters with more code or data than the C and OpenCL compilers take as written."""
 
-from tests.support import COPY, pack
+from tests.support import one_filter, pack
 
 ITEMS = list(range(400))
 
 
 def check(box, members, wanted, has_kernel):
-    box.build(COPY.replace("work pop 1 push 1 { push(pop() + 1); }", members))
+    box.build(one_filter(members))
     box.write("in.bin", pack("int", ITEMS))
     for device in ["host", box.device]:
         done = box.run("--device", device, "--stats=stats.json")

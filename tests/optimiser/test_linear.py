@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from tests.optimiser.plans import compare_runs, reference, run_on
 from tests.optimiser.test_batches import FILTERS
-from tests.support import NAN_FOR_ZERO, SOURCES, pack, unpack
-from tests.support.compare import assert_close
+from tests.support import NAN_FOR_ZERO, SOURCES, between_files, pack, unpack
 
 MORE = """
 float->float filter Drop(int factor) {
@@ -29,52 +29,44 @@ float->float filter Turn(int taps) {
 
 BRANCHES = "add splitjoin { split duplicate; add Fir(9, 1); add Fir(14, 1); join roundrobin; }"
 
-# Statements, and the end of the one remark.
+
+def sums(multiply_adds, values):
+    return {"kind": "combine", "multiply_adds": multiply_adds, "values": values}
+
+
+# Statements, and what the one transformation must hold.
 COMBINED = {
-    "neighbours": ("add Fir(20, 1); add Fir(20, 4);", "39 multiply-adds for 1 value."),
-    "branches": (BRANCHES + "add Difference();", "14 multiply-adds for 1 value."),
-    "decimator": ("add Fir(30, 1); add Drop(6);", "30 multiply-adds for 1 value."),
-    "expander": ("add Expand(4); add Fir(32, 1);", "32 multiply-adds for 4 values."),
-    "long": ("add Fir(700, 1);", "points."),
-    "complex": ("add Turn(300);", "points."),
-    "resampler": ("add Expand(3); add Fir(3000, 2);", "points."),
+    "neighbours": ("add Fir(20, 1); add Fir(20, 4);", sums(39, 1)),
+    "branches": (BRANCHES + "add Difference();", sums(14, 1)),
+    "decimator": ("add Fir(30, 1); add Drop(6);", sums(30, 1)),
+    "expander": ("add Expand(4); add Fir(32, 1);", sums(32, 4)),
+    "long": ("add Fir(700, 1);", {"kind": "fft"}),
+    "complex": ("add Turn(300);", {"kind": "fft"}),
+    "resampler": ("add Expand(3); add Fir(3000, 2);", {"kind": "fft"}),
 }
 
 
 def program(statements):
-    files = f'add FileReader<float>("in.bin"); {statements} add FileWriter<float>("out.bin");'
-    return "void->void pipeline Top { " + files + " }" + FILTERS + MORE
+    return between_files(statements, "float") + FILTERS + MORE
 
 
-def rewrites(box, source, *flags):
-    return box.graph(source, "--profile", "generic-cpu", *flags)["rewrites"]
-
-
-def run_on(box, items, *options):
-    box.write("in.bin", pack("float", items))
-    box.run("--stats=stats.json", "--device", *options)
-    return box.items("float")
+def transformations(box, source, *flags, profile="generic-cpu"):
+    return box.graph(source, "--profile", profile, *flags)["transformations"]
 
 
 def compare(box, source, *flags, length=5000, tolerance=4e-6):
-    draw = random.Random(1)
-    items = [draw.uniform(-1, 1) for _ in range(length)]
     box.build(source, *flags)
-    box.write("in.bin", pack("float", items))
-    box.interpret()
-    wanted = box.items("float")
-    for options in [["host"], [box.device, "--batch", "301"], [box.device]]:
-        assert_close(run_on(box, items, *options), wanted, tolerance)
+    compare_runs(box, reference(box, random.Random(1), length), 301, tolerance)
     assert box.launches() > 0
 
 
-@pytest.mark.parametrize("statements, remark", COMBINED.values(), ids=COMBINED)
-def test_combined(box, statements, remark):
+@pytest.mark.parametrize("statements, wanted", COMBINED.values(), ids=COMBINED)
+def test_combined(box, statements, wanted):
     source = program(NAN_FOR_ZERO + statements)
-    (only,) = rewrites(box, source)
-    assert only.endswith(remark), only
+    (only,) = transformations(box, source)
+    assert only.items() >= wanted.items()
     for flags in [["--strict-float"], ["-O1"]]:
-        assert rewrites(box, source, *flags) == []
+        assert transformations(box, source, *flags) == []
     compare(box, source)
 
 
@@ -85,12 +77,13 @@ def test_what_would_not_gain_or_is_not_linear_stays(box):
         "add Fir(16, 1); add Round(); add Fir(16, 1);",
         "add Fir(24, 8); add Expand(8);",
     ]:
-        assert [r for r in rewrites(box, program(statements)) if "linear" in r] == []
+        kinds = {made["kind"] for made in transformations(box, program(statements))}
+        assert not kinds & {"combine", "fft"}
 
 
 def test_ffts_on_a_gpu_before_a_window_and_a_check(box):
     source = program(NAN_FOR_ZERO + "add Fir(900, 1); add Pick(1); add Fir(3, 1);")
-    assert "FFTs" in box.graph(source, "--profile", "generic-gpu")["rewrites"][0]
+    assert transformations(box, source, profile="generic-gpu")[0]["kind"] == "fft"
     for profile in ["generic-cpu", "generic-gpu"]:
         compare(box, source, "--profile", profile)
 
@@ -109,7 +102,7 @@ def test_an_fft_reads_no_field_that_is_not_weighed(box):
         }
     }"""
     source = program(statements) + "struct Tagged { int tag; float value; float time; }"
-    assert "FFTs" in rewrites(box, source)[0]
+    assert transformations(box, source)[0]["kind"] == "fft"
     compare(box, source, length=2500)
 
 
@@ -118,16 +111,18 @@ def test_error_bound_and_reach_of_a_nan(box):
     taps, draw = 500, random.Random(2)
     weights = unpack("float", pack("float", [1 / (i + taps) for i in range(taps)]))
     source = program(f"add Fir({taps}, 1);")
-    points = int(rewrites(box, source)[0].split()[-2])
+    points = transformations(box, source)[0]["points"]
     box.build(source)
     items = unpack("float", pack("float", [draw.uniform(0, 1) for _ in range(20000)]))
-    got = run_on(box, items, box.device)
+    box.write("in.bin", pack("float", items))
+    got = run_on(box, box.device)
     for n in range(0, len(got), 97):
         exact = math.fsum(w * x for w, x in zip(weights, items[n:], strict=False))
         assert abs(got[n] - exact) <= 2**-24 * math.log2(points) * sum(weights)
     for spoiler in [math.nan, math.inf]:
         items[10000] = spoiler
-        spoilt = [n for n, y in enumerate(run_on(box, items, box.device)) if not math.isfinite(y)]
+        box.write("in.bin", pack("float", items))
+        spoilt = [n for n, y in enumerate(run_on(box, box.device)) if not math.isfinite(y)]
         assert set(range(10001 - taps, 10001)) <= set(spoilt)
         assert max(abs(n - 10000) for n in spoilt) < 2 * points
 
@@ -135,6 +130,6 @@ def test_error_bound_and_reach_of_a_nan(box):
 def test_registers_and_passes_are_exact(box):
     source = (SOURCES / "bench" / "spectrum.str").read_text()
     graph = box.graph(source, "--profile", "generic-cpu", "--strict-float")
-    assert sum("in registers" in remark for remark in graph["rewrites"]) == 3
-    assert "begun in 16 passes" in graph["partitions"][1]["reason"]
+    assert [made["kind"] for made in graph["transformations"]].count("registers") == 3
+    assert graph["partitions"][1]["passes"] == 16
     compare(box, source, "--strict-float", length=3 * 8192 + 2, tolerance=0)

@@ -4,48 +4,46 @@ import random
 
 import pytest
 
+from tests.optimiser.plans import compare_runs, reference
 from tests.support import NAN_FOR_ZERO, pack
-from tests.support.compare import assert_close
 
 RING = "float[5] ring = {1, 2, 3, 4, 5}; int at = 2;"
 TURN = "at = (at + 1) % 5;"
 SUM = "for (int i = 0; i < 5; i++) y += (i + 1) * ring[(at + i) % 5];"
 SHIFT = "for (int i = 4; i > 0; i--) ring[i] = ring[i - 1];"
 RESET = "if (++count == 6) { count = 0; sum = 0.5; }"
+COUNTERS = {"kind": "counters"}
 
-# Fields, the work that makes y of x, the class, and a phrase of the rewrite.
+# Fields, the work that makes y of x, and what the transformation must hold.
 REMOVED = {
-    "wrapping_counter": ("int at = 3;", f"y = x * at; {TURN}", "counter", "its counters"),
-    "long_period": ("int at;", "y = x + at; at = (at + 7) % 100003;", "counter", "its counters"),
-    "overflowing_counter": ("int n = 2147483000;", "y = x + n++ % 9;", "counter", "its counters"),
-    "float_phase": ("float a;", "y = x * a; a += 0.375; if (a > 2) a -= 3;", "counter", "counters"),
-    "first_firings": ("int wait = 9;", "y = x; if (wait > 0) y = wait--;", "counter", "counters"),
-    "last_sample": ("float last = 7;", "y = x * last; last = x;", "history", "peeks 1 value back"),
-    "ring": (RING, f"ring[at] = x; {TURN} {SUM}", "history", "peeks 4 values back"),
-    "delay_line": (RING, f"y = ring[at]; ring[at] = x; {TURN}", "history", "peeks 5 values back"),
+    "wrapping_counter": ("int at = 3;", f"y = x * at; {TURN}", COUNTERS),
+    "long_period": ("int at;", "y = x + at; at = (at + 7) % 100003;", COUNTERS),
+    "overflowing_counter": ("int n = 2147483000;", "y = x + n++ % 9;", COUNTERS),
+    "float_phase": ("float a;", "y = x * a; a += 0.375; if (a > 2) a -= 3;", COUNTERS),
+    "first_firings": ("int wait = 9;", "y = x; if (wait > 0) y = wait--;", COUNTERS),
+    "last_sample": ("float last = 7;", "y = x * last; last = x;", {"kind": "history", "values": 1}),
+    "ring": (RING, f"ring[at] = x; {TURN} {SUM}", {"kind": "history", "values": 4}),
+    "delay_line": (RING, f"y = ring[at]; ring[at] = x; {TURN}", {"kind": "history", "values": 5}),
     "ring_in_storage_order": (
         RING,
         f"ring[at] = x; {TURN} for (int i = 0; i < 5; i++) y += i * ring[i];",
-        "history",
-        "peeks 4 values back",
+        {"kind": "history", "values": 4},
     ),
     "ring_in_two_loops": (
         RING,
         "ring[at] = x; int k; for (int i = at; i >= 0; i--) y += ++k * ring[i];"
         f"for (int i = 4; i > at; i--) y += ++k * ring[i]; {TURN}",
-        "history",
-        "forgets after 5",
+        {"kind": "replay", "memory": 5},
     ),
-    "shift_register": (RING, f"{SUM} {SHIFT} ring[0] = x;", "history", "peeks 5 values back"),
-    "ring_of_results": (RING, f"ring[at] = x * x; {TURN} {SUM}", "history", "forgets after 5"),
+    "shift_register": (RING, f"{SUM} {SHIFT} ring[0] = x;", {"kind": "history", "values": 5}),
+    "ring_of_results": (RING, f"ring[at] = x * x; {TURN} {SUM}", {"kind": "replay", "memory": 5}),
     "ring_with_reset": (
         f"{RING} int count;",
         f"ring[at] = x; {TURN} {SUM}"
         "if (++count == 12) { count = 0; at = 0; for (int i = 0; i < 5; i++) ring[i] = 0; }",
-        "history",
-        "peeks 4 values back",
+        {"kind": "history", "values": 4},
     ),
-    "reset": ("float sum = 3; int count;", f"sum += x; y = sum; {RESET}", "history", "forgets"),
+    "reset": ("float sum = 3; int count;", f"sum += x; y = sum; {RESET}", {"kind": "replay"}),
 }
 
 # Fields, work, and the field that keeps it a recurrence.
@@ -112,21 +110,17 @@ def compare(box, source, *flags, tolerance=0, launches=True):
     draw = random.Random(1)
     box.build(source, *flags)
     for length in [3, 2500]:
-        box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
-        box.interpret()
-        wanted = box.items("float")
-        for options in [["host"], [box.device, "--batch", "37"], [box.device]]:
-            box.run("--stats=stats.json", "--device", *options)
-            assert_close(box.items("float"), wanted, tolerance)
+        compare_runs(box, reference(box, draw, length), 37, tolerance)
     assert (box.launches() > 0) == launches
 
 
 @pytest.mark.parametrize("pattern", REMOVED.values(), ids=REMOVED)
 def test_patterns_are_removed(box, pattern):
     graph = box.graph(program(pattern), "--strict-float", "--profile", "generic-cpu")
-    assert filters_of(graph)[0]["state"] == pattern[2]
+    assert filters_of(graph)[0]["state"] == ("counter" if pattern[2] == COUNTERS else "history")
     assert shapes(graph) == {"lanes"}
-    assert pattern[3] in graph["rewrites"][0]
+    assert graph["transformations"][0].items() >= pattern[2].items()
+    assert len(graph["rewrites"]) == len(graph["transformations"])
 
 
 def test_removal_is_exact(box):
@@ -136,7 +130,7 @@ def test_removal_is_exact(box):
 
 def test_only_the_highest_level_removes(box):
     graph = box.graph(program(REMOVED["ring"]), "-O1")
-    assert (filters_of(graph)[0]["state"], graph["rewrites"]) == ("history", [])
+    assert (filters_of(graph)[0]["state"], graph["transformations"]) == ("history", [])
     assert "only -O2 removes" in graph["partitions"][1]["reason"]
 
 
@@ -146,7 +140,7 @@ def test_near_misses_name_their_field_and_line(box):
     assert [(n["state"], n["state_field"], n["state_line"]) for n in filters_of(graph)] == [
         ("recurrence", miss[2], line) for line, miss in enumerate(NEAR_MISSES.values(), 4)
     ]
-    assert shapes(graph) == {"host"}
+    assert (shapes(graph), graph["partitions"][1]["cause"]) == ({"host"}, "state")
     text = box.compile("--dump-graph").stdout.decode()
     assert "recurrence (last, line 5)" in text
     assert "carries 'at' (line 4) from one firing to the next" in text
@@ -202,7 +196,12 @@ def test_instances_of_a_recurrence_share_lanes(box):
             push(max(level, pop()) + (turns >> 2) % 5 + sqrt(abs(level)) + (int)level);
         }
     }"""
-    assert "Instances of Follow" in box.graph(source)["rewrites"][0]
+    graph = box.graph(source)
+    gang = graph["transformations"][0]
+    assert gang["kind"] == "gang"
+    assert {node["name"] for node in graph["filters"] if node["id"] in gang["filters"]} == {
+        "Follow"
+    }
     compare(box, source, "--strict-float", launches=False)
 
 

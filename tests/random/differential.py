@@ -54,6 +54,7 @@ def first_message(errors: str) -> str:
 
 def check_outcome(expected: Outcome, actual: Outcome, is_exact: bool) -> None:
     if not is_exact:
+        assert all(map(math.isfinite, expected.items))
         assert actual.status == expected.status, actual.message
         assert_close(actual.items, expected.items, TOLERANCE)
         return
@@ -166,9 +167,8 @@ def check_seed(box, seed: int, profile="", write=generate, oclgrind=False, ranks
         runs = [("host", chooser.choice(batches))]
         runs += [(box.device, size) for size in chooser.sample(batches, 4 if number == 0 else 1)]
         if oclgrind:
-            runs = [("cpu" if has_groups else box.device, chooser.choice([None, 50]))] * (
-                number in (0, 5)
-            )
+            device = "cpu" if has_groups else box.device
+            runs = [(device, chooser.choice([None, 50]))] * (number in (0, 5))
         if ranks:
             devices = ["host", box.device, f"host,{box.device}"]
             runs = [(chooser.choice(devices), chooser.choice(batches))]

@@ -16,13 +16,11 @@ SEEDS = {
 
 
 def pytest_generate_tests(metafunc):
-    seeds = metafunc.config.option.seeds
-    metafunc.parametrize("seed", seed_range(seeds) if seeds else SEEDS[metafunc.function.__name__])
-
-
-def seed_range(text):
-    first, _, last = text.partition("-")
-    return range(int(first), int(last or first) + 1)
+    seeds = SEEDS[metafunc.function.__name__]
+    if asked := metafunc.config.option.seeds:
+        first, _, last = asked.partition("-")
+        seeds = range(int(first), int(last or first) + 1)
+    metafunc.parametrize("seed", seeds)
 
 
 def test_exact(box, pytestconfig, seed):

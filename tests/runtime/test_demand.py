@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support import MILLRACE, SOURCES, pack
+from tests.support import MILLRACE, SOURCES, between_files, pack, sample
 from tests.support.compare import assert_same
 
 # Each stage is (pop, peek, push).
@@ -13,6 +13,8 @@ CHAINS = {
     "decimating": [(1, 1, 1), (3, 5, 2), (2, 2, 1)],
     "expanding": [(2, 2, 3), (2, 3, 5), (3, 4, 1)],
 }
+ARRIVALS = [("decimating", False, 0), ("decimating", False, -2), ("expanding", False, 3)]
+ARRIVALS += [("decimating", True, 0), ("expanding", True, 4)]
 
 
 def fewest_firings(chain, firings):
@@ -55,16 +57,7 @@ def last_received(chain, is_upstream, latency, firing):
     return max(sent, default=0)
 
 
-@pytest.mark.parametrize(
-    "name, is_upstream, latency",
-    [
-        ("decimating", False, 0),
-        ("decimating", False, -2),
-        ("expanding", False, 3),
-        ("decimating", True, 0),
-        ("expanding", True, 4),
-    ],
-)
+@pytest.mark.parametrize("name, is_upstream, latency", ARRIVALS)
 def test_arrivals(box, name, is_upstream, latency):
     chain = CHAINS[name]
     box.build(chain_source(chain, is_upstream, latency))
@@ -81,24 +74,21 @@ def test_arrivals(box, name, is_upstream, latency):
 
 
 def test_receiver_launches_within_an_iteration(box):
-    box.build((SOURCES / "samples" / "hopper.str").read_text())
+    box.build(sample("hopper"))
     done = box.run("-i", "6", "--device", "best", "--stats=stats.json")
     assert [float(word) for word in done.stdout.split()] == [1, 2, 3] * 2
     assert box.launches() >= 6
 
 
 def test_kernels_on_both_sides_of_a_dynamic_rate(box):
-    box.build("""
-        void->void pipeline Top {
-            add FileReader<int>("in.bin");
-            add int->int filter { work pop 1 push 1 { push(pop() * 3); } }
-            add int->int filter { work pop 1 push [0,1] { int x = pop(); if (x % 2 == 0) push(x); } }
-            add int->int filter { work pop 1 push 1 { push(pop() + 1); } }
-            add FileWriter<int>("out.bin");
-        }""")
+    statements = """
+        add int->int filter { work pop 1 push 1 { push(pop() * 3); } }
+        add int->int filter { work pop 1 push [0,1] { int x = pop(); if (x % 2 == 0) push(x); } }
+        add int->int filter { work pop 1 push 1 { push(pop() + 1); } }"""
+    box.build(between_files(statements))
     box.write("in.bin", pack("int", range(100001)))
     box.run("--device", box.device, "--stats=stats.json")
-    assert box.items("int") == list(range(1, 300002, 6))
+    assert_same(box.items("int"), list(range(1, 300002, 6)))
     assert [kernel["launches"] > 0 for kernel in box.stats()["kernels"]] == [True] * 2
 
 

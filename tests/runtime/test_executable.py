@@ -2,8 +2,11 @@
 
 import os
 
-from tests.support import COPY, MILLRACE, pack
+import pytest
+
+from tests.support import COPY, MILLRACE, one_filter, pack
 from tests.support.compare import assert_same
+from tests.support.sandbox import read_until
 
 NUMBERS = pack("int", range(100))
 COPIED = pack("int", range(1, 101))
@@ -41,8 +44,7 @@ def fails(box, words, message, status=1, **options):
 
 
 def test_a_large_input_is_mapped_and_left_as_it_was(box):
-    window = "pop 1 peek 9 push 1 { push(peek(8) + pop())"
-    box.build(COPY.replace("pop 1 push 1 { push(pop() + 1)", window))
+    box.build(one_filter("work pop 1 peek 9 push 1 { push(peek(8) + pop()); }"))
     count = 1500001
     items = pack("int", range(count))
     box.write("in.bin", items + b"xy")
@@ -68,8 +70,7 @@ def test_iterations(box):
 
 def test_standard_streams(box):
     prepare(box)
-    done = box.run("--input", "-", "--output", "-", input=NUMBERS)
-    assert done.stdout == COPIED
+    assert box.run("--input", "-", "--output", "-", input=NUMBERS).stdout == COPIED
     assert box.read("out.bin") == b"precious"
 
 
@@ -111,8 +112,7 @@ def test_wrong_usage(box):
     fails(box, ["-i", "-1"], "-i takes a whole number", status=2)
     fails(box, ["--batch", "0"], "--batch takes a whole number of at least 1", status=2)
     fails(box, ["--batch", "9999999999"], "--batch can be at most", status=2)
-    unknown_device = box.run("--device", "abacus", status=2)
-    assert "--device takes" in unknown_device.stderr
+    assert "--device takes" in box.run("--device", "abacus", status=2).stderr
     fails(box, ["--unknown"], "--help", status=2)
 
 
@@ -138,8 +138,11 @@ def test_no_platform(box):
     assert "no OpenCL platform" in done.stderr
     assert box.read("out.bin") == b"precious"
     box.compile("-o", "program", env=bare)
-    done = box.run("--stats=stats.json", env=bare)
-    assert "no OpenCL platform or device; running on the host" in done.stderr
+    # The input stays open, since a short run does not wait for the search for devices.
+    process = box.start("./program", "--input", "-", "--stats=stats.json", env=bare)
+    process.send(NUMBERS)
+    read_until(process.stderr, b"no OpenCL platform or device; running on the host")
+    process.finish()
     assert box.read("out.bin") == COPIED
     assert box.launches() == 0
 
@@ -153,6 +156,7 @@ def test_device_by_number(box):
     assert box.launches() > 0
 
 
+@pytest.mark.pocl
 def test_stats(box):
     prepare(box)
     box.run("--device", "best", "--batch", "30", "--stats=stats.json")
@@ -205,9 +209,7 @@ def test_fault_with_open_pipe(box):
 
 def test_device_with_its_own_memory(box):
     """Oclgrind takes the copying path, and checks every access and call."""
-    source = COPY.replace(
-        "pop 1 push 1 { push(pop() + 1)", "pop 1 peek 3 push 1 { push(peek(2) + pop())"
-    )
+    source = one_filter("work pop 1 peek 3 push 1 { push(peek(2) + pop()); }")
     box.build(source, "--profile", "generic-gpu")
     box.write("in.bin", NUMBERS)
     checks = ["oclgrind", "--check-api", "--data-races", "--log", "findings.log"]

@@ -14,8 +14,7 @@ def through(kind, rates="pop 1 push 1", body="push(pop());"):
 
 
 def run_with(box, source, *options, **more):
-    box.write("program.str", source)
-    return box.interpret(*options, **more)
+    return box.interpret(*options, source=source, **more)
 
 
 def floats(box, *options, kind="float", **more):
@@ -93,21 +92,16 @@ def test_sound_output_follows_the_input(box):
     for kind in ["wav", "flac"]:
         piped = run_with(box, halve, "--input", "in.wav", "--output-format", kind).stdout
         assert_same(sox(box, "-t", kind, "-", "-t", "s16", "-", input=piped), frames)
-        again = run_with(
-            box, through("int"), "--input-format", kind, "--output-format", "s16", input=piped
-        )
-        assert_same(again.stdout, frames)
+        words = ["--input-format", kind, "--output-format", "s16"]
+        assert_same(run_with(box, through("int"), *words, input=piped).stdout, frames)
     box.write("out.flac", "precious")
     run_with(box, halve, "--output", "out.flac", "--output-rate", "1M", status=2)
     assert box.read("out.flac") == b"precious"
     mix = through("float", "pop 2 push 1", "push(pop() + pop());")
-    assert (
-        "--output-channels" in run_with(box, mix, "--input", "in.wav", "--output", "out.wav").stderr
-    )
-    assert (
-        "takes for one"
-        in run_with(box, through("float", "pop 1 peek 2 push 1"), "--input", "in.wav").stderr
-    )
+    done = run_with(box, mix, "--input", "in.wav", "--output", "out.wav")
+    assert "--output-channels" in done.stderr
+    done = run_with(box, through("float", "pop 1 peek 2 push 1"), "--input", "in.wav")
+    assert "takes for one" in done.stderr
     box.write("out.wav", "precious")
     assert "--output-rate" in run_with(box, halve, "--output", "out.wav", status=2).stderr
     assert box.read("out.wav") == b"precious"

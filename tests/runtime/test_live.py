@@ -10,7 +10,7 @@ import wave
 
 import pytest
 
-from tests.support import MILLRACE, pack, unpack
+from tests.support import pack, unpack
 from tests.support.compare import assert_same
 from tests.support.sandbox import polling, read_until
 
@@ -61,7 +61,6 @@ def test_retuning(box, extra):
     )
     assert (box.launches() > 0) == (device == box.device)
     assert not (box.folder / "calls").exists()
-
     assert "takes 1 value" in box.run("--send", "Top.set", status=2).stderr
 
 
@@ -113,18 +112,16 @@ def test_a_slow_reader_holds_the_input_back(box):
 
 def test_a_terminal(box, terminal):
     box.build(RAMP)
-    done = box.run(stdout=terminal.device, status=2)
-    assert "--output-format text" in done.stderr
+    assert "--output-format text" in box.run(stdout=terminal.device, status=2).stderr
     box.run("-i", "2", "--output-format", "text", stdout=terminal.device)
     assert read_until(terminal.screen, b"\n") == b"0\r\n"
     process = box.start("./program", "-i", 10**13, "--output", "/dev/null", stderr=terminal.device)
-    shown = read_until(terminal.screen, b"left")
-    assert re.search(rb"\[ {30}\] +0%", shown)
+    assert re.search(rb"\[ {30}\] +0%", read_until(terminal.screen, b"left"))
     process.send_signal(signal.SIGINT)
     assert process.wait() == 0
 
 
 def test_the_interpreter_takes_calls(box):
-    box.write("program.str", SCALE.replace("EXTRA", ""))
-    words = [MILLRACE, "program.str", "--interpret", "--send", "Top/Scale[0].set=4"]
-    assert unpack("int", box.command(*words, input=pack("int", [1, 2])).stdout) == [9]
+    source, items = SCALE.replace("EXTRA", ""), pack("int", [1, 2])
+    done = box.interpret("--send", "Top/Scale[0].set=4", source=source, input=items)
+    assert unpack("int", done.stdout) == [9]

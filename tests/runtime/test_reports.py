@@ -84,7 +84,8 @@ def test_power_is_integrated_and_nvml_is_loaded(box):
     assert (counters["nvml card 0"], counters["nvml card 1"]) == (2.5, None)
     assert counters["hwmon3 amdgpu"] >= 39.9 * box.stats()["steady_seconds"]
     assert counters["hwmon3 amdgpu"] < 40 * (box.stats()["steady_seconds"] + 5)
-    assert box.stats()["joules"] == pytest.approx(2.5 + counters["hwmon3 amdgpu"], abs=5e-5)
+    # Both figures are printed with six digits.
+    assert box.stats()["joules"] == pytest.approx(2.5 + counters["hwmon3 amdgpu"], rel=1e-5)
     assert box.stats()["joules_are_partial"]
     assert "without the processor" in measure(box, {}, {}, "--stats")
     measure(box, {"hwmon/hwmon4/name": "power_meter", "hwmon/hwmon4/power1_input": 10**8}, {})

@@ -4,7 +4,7 @@ import cmath
 import math
 import random
 
-from tests.support import MILLRACE, pack, unpack
+from tests.support import pack, unpack
 from tests.support.compare import assert_close
 
 RATE = 48000
@@ -40,11 +40,11 @@ def low_pass(count, cutoff):
 
 
 def apply(box, kinds, body, samples, *options, status=0):
-    box.write("program.str", f"import dsp; {kinds} pipeline Top {{ {body} }}")
+    source = f"import dsp; {kinds} pipeline Top {{ {body} }}"
     is_complex = [kind == "complex" for kind in kinds.split("->")]
     flat = [x for z in samples for x in [z.real, z.imag][: 1 + is_complex[0]]]
-    words = [MILLRACE, "program.str", *(options or ["--interpret"])]
-    done = box.command(*words, input=pack("float", flat), status=status)
+    flags = options or ["--interpret"]
+    done = box.compile(*flags, source=source, input=pack("float", flat), status=status)
     if status:
         return done.stderr
     assert done.stderr == ""
@@ -106,16 +106,13 @@ def test_resampler(box):
 
 
 def test_biquads(box):
-    root = 10 ** (6 / 40)
+    up, down = 10 ** (6 / 40) / 2, 10 ** (-6 / 40) / 2
     for stream, analogue in [
         ("BiquadLowPass(48000, 3000, 2)", lambda s: 1 / (s * s + s / 2 + 1)),
         ("BiquadHighPass(48000, 3000, 2)", lambda s: s * s / (s * s + s / 2 + 1)),
         ("BiquadBandPass(48000, 3000, 2)", lambda s: s / 2 / (s * s + s / 2 + 1)),
         ("BiquadNotch(48000, 3000, 2)", lambda s: (s * s + 1) / (s * s + s / 2 + 1)),
-        (
-            "BiquadPeak(48000, 3000, 2, 6)",
-            lambda s: (s * s + s * root / 2 + 1) / (s * s + s / root / 2 + 1),
-        ),
+        ("BiquadPeak(48000, 3000, 2, 6)", lambda s: (s * s + s * up + 1) / (s * s + s * down + 1)),
     ]:
         impulse = real(box, stream, [1] + [0] * 499)
         frequencies = [0, 2000, 3000, 11000]
@@ -128,9 +125,8 @@ def test_levels(box):
     near(real(box, "DeEmphasis(1000, 0.01)", [1] * 50), settled)
     near(real(box, "AGC(1000, 0.01, 0.5)", [-4] * 50), [-2 / (0.5 + 3.5 * s) for s in settled])
     near(apply(box, "complex->float", "add Magnitude();", [3 + 4j]), [5])
-    near(
-        apply(box, "complex->float", "add Power(); add Decibels();", [6 + 8j, 0]), [20, -300], 1e-4
-    )
+    got = apply(box, "complex->float", "add Power(); add Decibels();", [6 + 8j, 0])
+    near(got, [20, -300], 1e-4)
     near(apply(box, "float->float", "add ToComplex(); add RealPart();", [7]), [7])
 
 

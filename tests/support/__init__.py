@@ -31,6 +31,15 @@ void->void pipeline Copy {
 NAN_FOR_ZERO = "add float->float filter { work pop 1 push 1 { float x = pop(); push(x / x * x); } }"
 
 
+def between_files(statements, kind="int"):
+    files = f'add FileReader<{kind}>("in.bin"); {statements} add FileWriter<{kind}>("out.bin");'
+    return f"void->void pipeline Top {{ {files} }}"
+
+
+def one_filter(members, kind="int"):
+    return between_files(f"add {kind}->{kind} filter {{ {members} }}", kind)
+
+
 def sample(name):
     return (SOURCES / "samples" / f"{name}.str").read_text()
 

@@ -43,6 +43,10 @@ class Process(Popen):
     def communicate(self, input=None, timeout=LIMIT_SECONDS):
         return super().communicate(input, timeout)
 
+    def kill_group(self):
+        if self.poll() is None:
+            os.killpg(self.pid, signal.SIGKILL)
+
     def send(self, data):
         """Returns once the pipe has taken all of it."""
         os.set_blocking(self.stdin.fileno(), False)
@@ -67,7 +71,6 @@ class Sandbox:
         self.folder.mkdir()
         self.scratch.mkdir()
         self.cleanup = contextlib.ExitStack()
-        self.close = self.cleanup.close
         self.environment = os.environ | {
             "XDG_CACHE_HOME": cache,
             "XDG_DATA_HOME": str(self.folder / "data"),
@@ -98,21 +101,11 @@ class Sandbox:
         """Starts a command. It and its children are killed when the test ends."""
         words = [str(word) for word in words]
         print("$", shlex.join([*(f"{key}={value}" for key, value in (env or {}).items()), *words]))
-        # A suite that a script starts in the background would pass on its deafness to Ctrl-C.
-        process = Process(
-            ["env", "--default-signal=INT", *words],
-            cwd=self.folder,
-            env=self.environment | (env or {}),
-            bufsize=0,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-        )
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr, "bufsize": 0}
+        env = self.environment | (env or {})
+        process = Process(words, cwd=self.folder, env=env, start_new_session=True, **streams)
         self.cleanup.enter_context(process)
-        self.cleanup.callback(
-            lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL)
-        )
+        self.cleanup.callback(process.kill_group)
         return process
 
     def command(self, *words, status=0, env=None, input=None, stdin=DEVNULL, stdout=PIPE):
