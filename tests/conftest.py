@@ -28,14 +28,9 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in left_out]
 
 
-@pytest.fixture(scope="session")
-def kernel_cache(tmp_path_factory):
-    return os.environ.get("MILLRACE_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
-
-
 @pytest.fixture
-def box(request, tmp_path, kernel_cache):
-    sandbox = Sandbox(tmp_path, request.config.option.device, kernel_cache)
+def box(request, tmp_path):
+    sandbox = Sandbox(tmp_path, request.config.option.device)
     if (pocl := request.node.get_closest_marker("pocl")) and pocl.args:
         sandbox.environment["POCL_DEVICES"] = pocl.args[0]
     with sandbox.cleanup:

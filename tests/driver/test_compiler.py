@@ -5,7 +5,16 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import COPY, MILLRACE, one_filter, pack, sample, shipped
+from tests.support import (
+    COPY,
+    MILLRACE,
+    between_files,
+    one_filter,
+    pack,
+    sample,
+    shipped,
+    side_by_side,
+)
 from tests.support.compare import assert_close
 
 SAMPLES = {
@@ -17,17 +26,9 @@ SAMPLES = {
     "hopper": [1, 2],
 }
 
-BANK = """
-void->void pipeline Bank {
-    add FileReader<float>("in.bin");
-    add splitjoin {
-        split duplicate;
-        for (int i = 0; i < 250; i++)
-            add pipeline { add Pair(i); add Smooth(); }
-        join roundrobin;
-    }
-    add FileWriter<float>("out.bin");
-}
+BRANCHES = "for (int i = 0; i < 250; i++) add pipeline { add Pair(i); add Smooth(); }"
+BANK = between_files(side_by_side(BRANCHES), "float")
+BANK += """
 float->float filter Pair(float gain) { work pop 2 peek 3 push 1 { push(gain * peek(2) + pop() * pop()); } }
 float->float filter Smooth { float last; work pop 1 push 1 { last += pop(); push(last); } }
 """
@@ -74,8 +75,7 @@ def test_top_and_several_files(box):
 
 def test_source_as_saved(box):
     for name in SAMPLES:
-        text = sample(name)
-        outputs = set()
+        text, outputs = sample(name), set()
         for variant in [
             text.encode(),
             text.replace("\n", "\r\n").encode(),
@@ -150,9 +150,8 @@ def test_json(box):
     assert graph["predicted_ns_per_iteration"] > 0
     shapes = {partition["id"]: partition["shape"] for partition in graph["partitions"]}
     keys = ["pop", "peek", "push", "repetitions", "state"]
-    found = [
-        (f["name"], *(f[key] for key in keys), shapes[f["partition"]]) for f in graph["filters"]
-    ]
+    filters = graph["filters"]
+    found = [(f["name"], *(f[key] for key in keys), shapes[f["partition"]]) for f in filters]
     assert found.count(("Pair", 2, 3, 1, 1, "none", "lanes")) == 250
     assert found.count(("Smooth", 1, 1, 1, 1, "recurrence", "host")) == 250
     assert found[0] == ("FileReader", 0, 0, 1, 2, "none", "host")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import COPY, MILLRACE, SOURCES, pack
+from tests.support import COPY, MILLRACE, SOURCES, pack, side_by_side
 from tests.support.sandbox import read_until
 
 # Stands in for the C compiler, and spoils the plans of the first candidates, the default first.
@@ -57,15 +57,15 @@ def test_a_stored_tuning_is_used_until_it_is_stale(box):
     box.build(COPY, "--tune=1", "--input", "real.bin")
     assert box.read("out.bin") == b"precious"
     (path,) = tunings(box)
-    fixture = json.loads((SOURCES / "tests" / "stored_files" / "tuning-1.json").read_text())
+    fixture = box.read_json(SOURCES / "tests" / "stored_files" / "tuning-1.json")
     keys = ["source", "program", "device", "driver", "compiler"]
-    tuning = fixture | {key: json.loads(path.read_text())[key] for key in keys}
+    tuning = fixture | {key: box.read_json(path)[key] for key in keys}
 
     def dump(source=COPY, *flags):
         done = box.compile("--dump-graph=json", *flags, source=source)
         return json.loads(done.stdout)["knobs"], done.stderr
 
-    path.write_text(json.dumps(tuning))
+    box.write(path, tuning)
     for source in [COPY, "\ufeff" + COPY.replace("\n", "\r\n")]:
         knobs, messages = dump(source)
         assert knobs == fixture["knobs"]
@@ -113,7 +113,7 @@ def test_tuners_take_turns_and_a_killed_one_harms_nothing(box):
 
 @pytest.mark.pocl
 def test_it_starts_from_the_plan_that_would_run(box):
-    twice = 'add splitjoin { split duplicate; for (int i = 0; i < 2; i++) add FileWriter<int>("/dev/null"); join roundrobin; }'
+    twice = side_by_side('for (int i = 0; i < 2; i++) add FileWriter<int>("/dev/null");')
     source = COPY.replace('add FileWriter<int>("out.bin");', twice)
     box.build(source, "--tune=1", "--profile=generic-gpu", "--profile=generic-cpu", "--device=cpu")
     assert "generic-cpu" in json.loads(tunings(box)[0].read_text())["options"]

@@ -47,8 +47,7 @@ LIMITS = {
 
 def test_range_is_underlined(box):
     box.write("program.str", "void->void filter Top {\n\twork { /* \xe9 */ print(absent); }\n}")
-    lines = box.compile(status=1).stderr.splitlines()
-    assert lines[2] == "\t" + " " * 21 + "^~~~~~"
+    assert box.compile(status=1).stderr.splitlines()[2] == "\t" + " " * 21 + "^~~~~~"
 
 
 @pytest.mark.parametrize("refusal, is_coloured", [("", True), ("1", False)])

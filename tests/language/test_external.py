@@ -30,7 +30,6 @@ void->void filter Top {
 
 
 def ways_to_run(box, source, *flags):
-    """Gives each way to run a program."""
     box.build(source, *flags)
     yield [MILLRACE, "program.str", *flags, "--interpret"]
     yield ["./program", "--device", "host"]
@@ -53,20 +52,16 @@ def test_missing_native(box):
         assert "undefined reference" not in stderr
 
 
-def test_bit_files(box):
-    box.write("in.bin", bytes([0b10011100, 0b01000001, 0b11100000]))
-    source = one_filter("work pop 2 push 1 { push(pop() ^ pop()); }", "bit")
-    for command in ways_to_run(box, source):
-        box.command(*command)
-        assert box.read("out.bin") == bytes([0b11001001, 0b01000000])
-
-
-def test_complex_files(box):
-    box.write("in.bin", pack("float", [1, 2, 3, 4]))
-    source = one_filter("work pop 1 push 1 { push(pop() * 1i); }", "complex")
-    for command in ways_to_run(box, source):
-        box.command(*command)
-        assert box.items("float") == [-2, 1, -4, 3]
+def test_bit_and_complex_files(box):
+    for kind, pops, value, given, wanted in [
+        ("bit", 2, "pop() ^ pop()", b"\x9c\x41\xe0", b"\xc9\x40"),
+        ("complex", 1, "pop() * 1i", pack("float", [1, 2, 3, 4]), pack("float", [-2, 1, -4, 3])),
+    ]:
+        box.write("in.bin", given)
+        source = one_filter(f"work pop {pops} push 1 {{ push({value}); }}", kind)
+        for command in ways_to_run(box, source):
+            box.command(*command)
+            assert box.read("out.bin") == wanted
 
 
 def test_image_display(box):

@@ -10,6 +10,7 @@ from tests.support import (
     fed_sample,
     sample,
     shipped,
+    side_by_side,
 )
 
 GENERIC = shipped("generic-gpu")
@@ -89,8 +90,7 @@ def test_shipped_profiles_give_their_sources(box):
 
 
 def test_a_shared_input_counts_once(box):
-    branches = "add Scale(2); add Scale(3); add Scale(5);"
-    source = pipeline(f"add splitjoin {{ split duplicate; {branches} join roundrobin; }}")
+    source = pipeline(side_by_side("add Scale(2); add Scale(3); add Scale(5);"))
     kernels = kernels_of(box, source, "-O0")
     assert (len(kernels), sum(k["bytes_per_iteration"] for k in kernels)) == (3, 16)
 
@@ -150,8 +150,7 @@ def test_cut_where_least_data_crosses(box):
 
 
 def test_cuts_send_no_copies(box):
-    branches = "for (int i = 0; i < 8; i++) add Window(9);"
-    source = pipeline(f"add splitjoin {{ split duplicate; {branches} join roundrobin; }}")
+    source = pipeline(side_by_side("for (int i = 0; i < 8; i++) add Window(9);"))
     kernels = kernels_of(box, source, "-O0")
     assert [kernel["bytes_per_iteration"] for kernel in kernels] == [4] + [0] * 6 + [32]
 

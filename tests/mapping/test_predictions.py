@@ -5,23 +5,14 @@ import re
 
 import pytest
 
-from tests.support import COPY, pack, sample, shipped
+from tests.support import COPY, between_files, pack, sample, shipped, side_by_side
 from tests.support.compare import assert_same
 
 SINES = COPY.replace("push(pop() + 1);", "push((int)(9 * sin(sin(sin(sin(pop()))))));")
 
-BRANCHES = """
-void->void pipeline Branches {
-    add FileReader<int>("in.bin");
-    add splitjoin {
-        split duplicate;
-        for (int i = 1; i <= 3; i++) add pipeline { add Mix(i); add Mix(-i); }
-        join roundrobin;
-    }
-    add FileWriter<int>("out.bin");
-}
-int->int filter Mix(int by) { work pop 1 peek 2 push 1 { push(by * peek(1) + pop()); } }
-"""
+PAIRS = side_by_side("for (int i = 1; i <= 3; i++) add pipeline { add Mix(i); add Mix(-i); }")
+MIX = "int->int filter Mix(int by) { work pop 1 peek 2 push 1 { push(by * peek(1) + pop()); } }"
+BRANCHES = between_files(PAIRS) + MIX
 
 
 def predict(box, source, base, *flags, **figures):

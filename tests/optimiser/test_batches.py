@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.optimiser.plans import reference, run_on
-from tests.support import between_files, pack
+from tests.support import between_files, pack, side_by_side
 from tests.support.compare import assert_close
 
 FILTERS = """
@@ -48,22 +48,12 @@ GRAPHS = {
     add Fir(7, 1);""",
     "mixed": "add Fir(5, 1); add Leak(); add Delay(2); add Fir(6, 3);",
     # Unfused, these copies make a loop that GCC 12 can miscompile.
-    "strided": """add splitjoin {
-        split duplicate;
-        for (int i = 0; i < 4; i++)
-            add splitjoin { split roundrobin(1, 4); add Delay(1); add Delay(8); join roundrobin(1, 4); }
-        join roundrobin;
-    }""",
+    "strided": side_by_side("""for (int i = 0; i < 4; i++)
+        add splitjoin { split roundrobin(1, 4); add Delay(1); add Delay(8); join roundrobin(1, 4); }"""),
     # So large that its calls are rolled into loops, with and without checks, tables and ports.
-    "large": """add splitjoin {
-        split duplicate;
-        for (int i = 0; i < 130; i++)
-            add pipeline { add Fir(2 + i % 2, 1); add Pick(i); add Fir(3, 1); add Pick(i % 7); }
-        join roundrobin;
-    }
-    add Leak();
-    add Fir(130, 130);
-    for (int i = 0; i < 9; i++) add Fir(2, 1);""",
+    "large": side_by_side("""for (int i = 0; i < 130; i++)
+        add pipeline { add Fir(2 + i % 2, 1); add Pick(i); add Fir(3, 1); add Pick(i % 7); }""")
+    + "add Leak(); add Fir(130, 130); for (int i = 0; i < 9; i++) add Fir(2, 1);",
 }
 
 # So little memory that regions are cut, and tables go in a buffer.

@@ -7,7 +7,7 @@ import pytest
 
 from tests.optimiser.plans import compare_runs, reference, run_on
 from tests.optimiser.test_batches import FILTERS
-from tests.support import NAN_FOR_ZERO, SOURCES, between_files, pack, unpack
+from tests.support import NAN_FOR_ZERO, SOURCES, between_files, pack, side_by_side, unpack
 
 MORE = """
 float->float filter Drop(int factor) {
@@ -27,7 +27,7 @@ float->float filter Turn(int taps) {
 }
 """
 
-BRANCHES = "add splitjoin { split duplicate; add Fir(9, 1); add Fir(14, 1); join roundrobin; }"
+BRANCHES = side_by_side("add Fir(9, 1); add Fir(14, 1);")
 
 
 def sums(multiply_adds, values):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.optimiser.plans import compare_runs, reference
-from tests.support import NAN_FOR_ZERO, pack
+from tests.support import NAN_FOR_ZERO, between_files, pack, side_by_side
 
 RING = "float[5] ring = {1, 2, 3, 4, 5}; int at = 2;"
 TURN = "at = (at + 1) % 5;"
@@ -171,21 +171,14 @@ def test_a_counter_faults_at_its_firing(box):
     box.build(program(("int[700] t; int n;", "y = x + t[n++];")))
     box.write("in.bin", pack("float", [1.0] * 5000))
     for options in [["host"], [box.device], [box.device, "--batch", "64"]]:
-        done = box.run("--device", *options, status=1)
-        assert "index 700 is outside" in done.stderr
+        assert "index 700 is outside" in box.run("--device", *options, status=1).stderr
         assert box.items("float") == [1.0] * 700
 
 
 def test_instances_of_a_recurrence_share_lanes(box):
-    source = """void->void pipeline Top {
-        add FileReader<float>("in.bin");
-        add splitjoin {
-            split duplicate;
-            for (int i = 0; i < 11; i++) add pipeline { add Follow(i); add Follow(2 * i); }
-            join roundrobin;
-        }
-        add FileWriter<float>("out.bin");
-    }
+    branches = "for (int i = 0; i < 11; i++) add pipeline { add Follow(i); add Follow(2 * i); }"
+    source = between_files(side_by_side(branches), "float")
+    source += """
     float->float filter Follow(int k) {
         float[3] steps = {k, 0.5, -k};
         float level = k;

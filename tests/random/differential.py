@@ -46,10 +46,8 @@ def observe(box, command: list[str], program: Program) -> Outcome:
 
 def first_message(errors: str) -> str:
     """Skips warnings about the source, which the interpreter gives and an executable cannot."""
-    for line in errors.splitlines():
-        if line and not line[0].isspace() and ": warning: " not in line:
-            return line
-    return ""
+    lines = (line for line in errors.splitlines() if line and not line[0].isspace())
+    return next((line for line in lines if ": warning: " not in line), "")
 
 
 def check_outcome(expected: Outcome, actual: Outcome, is_exact: bool) -> None:
@@ -81,8 +79,7 @@ def make_input(chooser: random.Random, program: Program, length: int) -> bytes:
 
 
 def vary_profile(chooser: random.Random, kind: str) -> dict:
-    profile = shipped(f"generic-{kind}")
-    profile["name"] = "varied"
+    profile = shipped(f"generic-{kind}") | {"name": "varied"}
     profile["constant_memory_bytes"] = chooser.choice([16, 1024, 65536])
     if kind == "cpu":
         profile["warp_width"] = chooser.choice([1, 2, 4, 8, 16])

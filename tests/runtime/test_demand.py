@@ -42,10 +42,7 @@ def chain_source(chain, is_upstream, latency):
         )
     adds = [f"add Stage{place}(p);" for place in range(len(chain))]
     adds[0 if is_upstream else -1] = "add Receiver(p) to p;"
-    return "\n".join(stages) + (
-        'void->void pipeline Top { portal<Receiver> p; add FileReader<int>("in.bin");'
-        f'{"".join(adds)} add FileWriter<int>("out.bin"); }}'
-    )
+    return "\n".join(stages) + between_files("portal<Receiver> p;" + "".join(adds))
 
 
 def last_received(chain, is_upstream, latency, firing):
@@ -63,14 +60,9 @@ def test_arrivals(box, name, is_upstream, latency):
     box.build(chain_source(chain, is_upstream, latency))
     box.write("in.bin", pack("int", range(400)))
     wanted = [last_received(chain, is_upstream, latency, n) for n in range(1, 41)]
-    for command in [
-        [MILLRACE, "program.str", "--interpret"],
-        ["./program", "--device", "host"],
-        ["./program", "--device", box.device],
-        ["./program", "--device", box.device, "--batch", "2"],
-    ]:
-        got = [int(word) for word in box.command(*command).stdout.split()]
-        assert got[:40] == wanted, command
+    devices = [["host"], [box.device], [box.device, "--batch", "2"]]
+    for done in [box.interpret(), *(box.run("--device", *options) for options in devices)]:
+        assert [int(word) for word in done.stdout.split()][:40] == wanted, done.args
 
 
 def test_receiver_launches_within_an_iteration(box):
@@ -100,8 +92,7 @@ def test_stall_names_who_waits(box):
         int->int filter Add { work pop 2 push 1 { push(pop() + pop()); } }
         int->int filter Drop { work pop 1 push * { int x = pop(); if (x < 3) push(x); } }
         int->void filter Show { work pop 1 { println(pop()); } }""")
-    for command in [["./program", "--device", "best"], [MILLRACE, "program.str", "--interpret"]]:
-        done = box.command(*command, status=1)
+    for done in [box.run("--device", "best", status=1), box.interpret(status=1)]:
         assert done.stdout == b"1\n2\n3\n"
         assert "the program can make no further progress" in done.stderr
         assert re.search(r"Top/Loop\S* .*waits for 1 more item from \S*/Drop", done.stderr)
@@ -121,21 +112,13 @@ def test_dump_says_what_limits_batching(box):
 
 def test_a_message_crosses_an_endless_firing(box):
     """Item k is popped after 3,000 k pushes, and the piece that holds the next depends on it."""
-    source = """
-    void->void pipeline Top {
-        portal<Amp> amp;
-        add FileReader<int>("in.bin");
+    source = between_files("""portal<Amp> amp;
+        add int->int filter { work pop 1 push 1 { if (iter() % 9 == 2) amp.set(iter()); push(pop()); } }
         add int->int filter {
-            work pop 1 push 1 { if (iter() % 9 == 2) amp.set(iter()); push(pop()); }
+            work pop * push * { while (true) { int x = pop(); for (int i = 0; i < 3000; i++) push(x); } }
         }
-        add int->int filter {
-            work pop * push * {
-                while (true) { int x = pop(); for (int i = 0; i < 3000; i++) push(x); }
-            }
-        }
-        add Amp() to amp;
-        add FileWriter<int>("out.bin");
-    }
+        add Amp() to amp;""")
+    source += """
     int->int filter Amp {
         int gain = 1;
         handler set(int to_be) { gain = to_be; }

@@ -30,8 +30,9 @@ void->void pipeline Sum {
 """
 
 
-def prepare(box, *flags):
-    box.build(COPY, *flags)
+@pytest.fixture
+def copier(box):
+    box.build(COPY)
     box.write("in.bin", NUMBERS)
     box.write("out.bin", "precious")
 
@@ -49,46 +50,41 @@ def test_a_large_input_is_mapped_and_left_as_it_was(box):
     items = pack("int", range(count))
     box.write("in.bin", items + b"xy")
     for options in [["host"], [box.device], [box.device, "--batch", "100003"]]:
-        done = box.run("--device", *options)
-        assert "2 bytes that are short of an item" in done.stderr
+        assert "2 bytes that are short of an item" in box.run("--device", *options).stderr
         assert_same(box.read("out.bin"), pack("int", range(8, 2 * count - 8, 2)))
     assert_same(box.read("in.bin"), items + b"xy")
     for skipped in [3, 1024]:
         with open(box.folder / "in.bin", "rb", buffering=0) as file:
             file.seek(4 * skipped)
             box.run("--input", "-", stdin=file)
-        wanted = range(8 + 2 * skipped, 2 * count - 8, 2)
-        assert_same(box.read("out.bin"), pack("int", wanted))
+        assert_same(box.read("out.bin"), pack("int", range(8 + 2 * skipped, 2 * count - 8, 2)))
 
 
 def test_iterations(box):
-    prepare(box, "-i", "7")
+    box.build(COPY, "-i", "7")
+    box.write("in.bin", NUMBERS)
     for words, count in [([], 7), (["-i", "0"], 0), (["-i3"], 3), (["-i", "1000"], 100)]:
         box.run(*words)
         assert box.read("out.bin") == COPIED[: 4 * count]
 
 
-def test_standard_streams(box):
-    prepare(box)
+def test_standard_streams(box, copier):
     assert box.run("--input", "-", "--output", "-", input=NUMBERS).stdout == COPIED
     assert box.read("out.bin") == b"precious"
 
 
-def test_trailing_bytes(box):
-    prepare(box)
+def test_trailing_bytes(box, copier):
     box.write("in.bin", NUMBERS + b"ab")
     assert "in.bin ends with 2 bytes" in box.run().stderr
     assert box.read("out.bin") == COPIED
 
 
-def test_missing_input(box):
-    prepare(box)
+def test_missing_input(box, copier):
     fails(box, ["--input", "absent.bin"], "cannot read absent.bin: No such file")
     fails(box, ["--input", "."], "cannot read .: Is a directory")
 
 
-def test_output_is_input(box):
-    prepare(box)
+def test_output_is_input(box, copier):
     os.link(box.folder / "in.bin", box.folder / "hard.bin")
     os.symlink("in.bin", box.folder / "soft.bin")
     for path in ["in.bin", "./in.bin", "hard.bin", "soft.bin"]:
@@ -99,16 +95,14 @@ def test_output_is_input(box):
     assert box.read("in.bin") == NUMBERS
 
 
-def test_full_disk(box):
-    prepare(box)
+def test_full_disk(box, copier):
     fails(box, ["--output", "/dev/full"], "cannot write /dev/full: No space left on device")
     box.build("void->void filter Top { work { println(1); } }")
     with open("/dev/full", "wb") as full:
         fails(box, [], "cannot write standard output: No space left on device", stdout=full)
 
 
-def test_wrong_usage(box):
-    prepare(box)
+def test_wrong_usage(box, copier):
     fails(box, ["-i", "-1"], "-i takes a whole number", status=2)
     fails(box, ["--batch", "0"], "--batch takes a whole number of at least 1", status=2)
     fails(box, ["--batch", "9999999999"], "--batch can be at most", status=2)
@@ -130,12 +124,10 @@ def test_several_files(box):
     assert box.items("int", "y.bin") == [4, 5]
 
 
-def test_no_platform(box):
-    prepare(box)
+def test_no_platform(box, copier):
     (box.folder / "none").mkdir()
     bare = {"OCL_ICD_VENDORS": str(box.folder / "none")}
-    done = box.run("--device", box.device, env=bare, status=1)
-    assert "no OpenCL platform" in done.stderr
+    assert "no OpenCL platform" in box.run("--device", box.device, env=bare, status=1).stderr
     assert box.read("out.bin") == b"precious"
     box.compile("-o", "program", env=bare)
     # The input stays open, since a short run does not wait for the search for devices.
@@ -147,8 +139,7 @@ def test_no_platform(box):
     assert box.launches() == 0
 
 
-def test_device_by_number(box):
-    prepare(box)
+def test_device_by_number(box, copier):
     assert "no OpenCL device '99'" in box.run("--device", "99", status=1).stderr
     number = box.millrace("--devices").stdout.split()[0].decode()
     box.run("--device", number, "--stats=stats.json")
@@ -157,8 +148,7 @@ def test_device_by_number(box):
 
 
 @pytest.mark.pocl
-def test_stats(box):
-    prepare(box)
+def test_stats(box, copier):
     box.run("--device", "best", "--batch", "30", "--stats=stats.json")
     stats = box.stats()
     counts = [stats[key] for key in ["version", "iterations", "items_in", "items_out", "joules"]]
@@ -170,8 +160,7 @@ def test_stats(box):
     assert "100 items in, 100 out" in box.run("--stats").stderr
 
 
-def test_kernel_cache(box):
-    prepare(box)
+def test_kernel_cache(box, copier):
     own = {"XDG_CACHE_HOME": str(box.folder / "cache")}
     box.run("--device", box.device, env=own)
     (entry,) = (box.folder / "cache" / "millrace").iterdir()
@@ -185,8 +174,7 @@ def test_kernel_cache(box):
     assert entry.read_bytes() != damaged
 
 
-def test_memory_is_bounded(box):
-    prepare(box)
+def test_memory_is_bounded(box, copier):
     box.run("--device", box.device)
     peaks = []
     for megabytes in [50, 500]:

@@ -25,10 +25,8 @@ def test_chunks_from_two_threads(box, extra):
     box.compile("--shared", "-o", "libunit.so")
     client = [SOURCES / "tests" / "library_client.c", "-I", SOURCES, "-D_GNU_SOURCE"]
     box.command("cc", *client, "-fsanitize=address", "-pthread", "-o", "client")
-    checks = {
-        "ASAN_OPTIONS": "use_sigaltstack=0",
-        "LSAN_OPTIONS": f"suppressions={SOURCES}/tests/leaks.txt:print_suppressions=0",
-    }
+    leaks = f"suppressions={SOURCES}/tests/leaks.txt:print_suppressions=0"
+    checks = {"ASAN_OPTIONS": "use_sigaltstack=0", "LSAN_OPTIONS": leaks}
     done = box.command("./client", "in.bin", "first", "second", env=checks)
     assert (done.stdout, done.stderr) == (b"", "")
     for name in ["first", "second"]:
@@ -38,8 +36,7 @@ def test_chunks_from_two_threads(box, extra):
 # Python cannot load a library that has a sanitizer.
 @pytest.mark.unsanitized
 def test_faults_are_codes(box):
-    source = "int->int filter F { work pop 1 push 1 { println(1); push(6 / pop()); } }"
-    box.write("f.str", source)
+    box.write("f.str", "int->int filter F { work pop 1 push 1 { println(1); push(6 / pop()); } }")
     assert "never prints" in box.millrace("f.str", "--shared").stderr
     script = """
         from ctypes import *

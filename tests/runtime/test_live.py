@@ -53,11 +53,10 @@ def test_retuning(box, extra):
     assert exchange([4, 5], 2) == [6 + 48, 48 + 160]
     box.write("calls", "set\nScale.sat=1\nScael.set=1\nScale.set=x\nScale.set\nScale.set=0\n")
     assert exchange([0], 1) == [160]
-    messages = process.finish()
     assert re.search(
         r"(?s)FILTER\.HANDLER.*no handler 'sat'.*no stream named 'Scael'.*whole number, not 'x'"
         r".*takes 1 value, not 0.*division by zero",
-        messages,
+        process.finish(),
     )
     assert (box.launches() > 0) == (device == box.device)
     assert not (box.folder / "calls").exists()

@@ -132,7 +132,7 @@ def test_every_kind_of_work_is_shown(box):
     assert sorted(span["cat"] for span in spans) == sorted(kinds * 4)
     starts = [min(span["ts"] for span in spans if span["cat"] == kind) for kind in kinds]
     assert starts[1:4] == sorted(starts[1:4])
-    assert box.run("--trace", "in.bin", status=1).returncode == 1
+    box.run("--trace", "in.bin", status=1)
     assert len(box.read("in.bin")) == 16000
     assert "/dev/full" in box.run("--trace=/dev/full", status=1).stderr
 

@@ -1,8 +1,11 @@
-"""The dsp library, against closed forms."""
+"""The dsp library, against closed forms and SciPy."""
 
 import cmath
 import math
 import random
+
+from scipy.signal import firwin, freqz
+from scipy.signal.windows import kaiser
 
 from tests.support import pack, unpack
 from tests.support.compare import assert_close
@@ -19,24 +22,11 @@ def cosine(frequency, count, rate=RATE):
 
 
 def response(impulse, frequency):
-    return sum(
-        h * z.conjugate() for h, z in zip(impulse, tone(frequency, len(impulse)), strict=True)
-    )
-
-
-def bessel(x):
-    return sum((x / 2) ** (2 * k) / math.factorial(k) ** 2 for k in range(40))
+    return complex(freqz(impulse, worN=[frequency], fs=RATE)[1][0])
 
 
 def low_pass(count, cutoff):
-    """As SciPy's firwin(count, cutoff, fs=1, window=("kaiser", 8)) defines it."""
-    times = [n - (count - 1) / 2 for n in range(count)]
-    taps = [
-        (math.sin(2 * math.pi * cutoff * t) / t if t else 2 * math.pi * cutoff)
-        * bessel(8 * math.sqrt(1 - (2 * t / (count - 1)) ** 2))
-        for t in times
-    ]
-    return [tap / sum(taps) for tap in taps]
+    return firwin(count, cutoff, fs=1, window=("kaiser", 8)).tolist()
 
 
 def apply(box, kinds, body, samples, *options, status=0):
@@ -65,7 +55,7 @@ def test_windows(box):
         ("hann(i, 5)", [0, 0.5, 1]),
         ("hamming(i, 5)", [0.08, 0.54, 1]),
         ("blackman(i, 5)", [0, 0.34, 1]),
-        ("kaiser(i, 5, 6)", [1 / bessel(6), bessel(27**0.5) / bessel(6), 1]),
+        ("kaiser(i, 5, 6)", kaiser(5, 6).tolist()[:3]),
     ]:
         work = f"work pop 1 push 1 {{ int i = (int)pop(); push(Windows.{call}); }}"
         near(real(box, f"float->float filter {{ {work} }}", [0, 1, 2]), wanted)

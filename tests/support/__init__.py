@@ -36,6 +36,10 @@ def between_files(statements, kind="int"):
     return f"void->void pipeline Top {{ {files} }}"
 
 
+def side_by_side(branches):
+    return f"add splitjoin {{ split duplicate; {branches} join roundrobin; }}"
+
+
 def one_filter(members, kind="int"):
     return between_files(f"add {kind}->{kind} filter {{ {members} }}", kind)
 

@@ -66,13 +66,13 @@ class Process(Popen):
 class Sandbox:
     """`device` is where the suite was asked to run kernels: "cpu", unless --device says."""
 
-    def __init__(self, root, device, cache):
+    def __init__(self, root, device):
         self.folder, self.scratch, self.device = root / "work", root / "tmp", device
         self.folder.mkdir()
         self.scratch.mkdir()
         self.cleanup = contextlib.ExitStack()
         self.environment = os.environ | {
-            "XDG_CACHE_HOME": cache,
+            "XDG_CACHE_HOME": os.environ.get("MILLRACE_TEST_CACHE", str(root.parent / "cache")),
             "XDG_DATA_HOME": str(self.folder / "data"),
             "MILLRACE_SYSFS": str(self.folder / "sys"),
             # Two mpiruns that share this race to make and remove a folder in it.
