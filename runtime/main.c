@@ -1,6 +1,6 @@
 /* A run in one process. */
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <stdlib.h>
 

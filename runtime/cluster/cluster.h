@@ -8,7 +8,7 @@
 #ifndef RUNTIME_CLUSTER_CLUSTER_H
 #define RUNTIME_CLUSTER_CLUSTER_H
 
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <mpi.h>
 

@@ -8,7 +8,7 @@
 
 #include "runtime/demand/fiber.h"
 #include "runtime/demand/messages.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 #include "runtime/workers/device_trial.h"
 
 enum {

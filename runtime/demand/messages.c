@@ -1,7 +1,7 @@
 #include "runtime/demand/messages.h"
 
 #include "runtime/base/support.h"
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 #include <stdlib.h>
 #include <string.h>

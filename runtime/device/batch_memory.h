@@ -2,7 +2,7 @@
 #ifndef RUNTIME_DEVICE_BATCH_MEMORY_H
 #define RUNTIME_DEVICE_BATCH_MEMORY_H
 
-#include "runtime/device/opencl.h"
+#include "runtime/device/device.h"
 
 struct MrStore {
     MrScalar *items;

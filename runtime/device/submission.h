@@ -2,7 +2,7 @@
 #ifndef RUNTIME_DEVICE_SUBMISSION_H
 #define RUNTIME_DEVICE_SUBMISSION_H
 
-#include "runtime/device/opencl.h"
+#include "runtime/device/device.h"
 
 /* Successive launches may take the two sides in turn, each with its own queues and scratch. */
 enum { MR_SIDES = 2, MR_UPLOAD = MR_SIDES * MR_MOST_QUEUES, MR_DOWNLOAD, MR_COMMAND_QUEUES };

@@ -4,7 +4,7 @@
 #include "common/instance.h"
 
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <locale.h>
 #include <semaphore.h>

@@ -1,7 +1,7 @@
 #include "runtime/io/files.h"
 
 #include "runtime/base/support.h"
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Which format a file has. */
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 #include <sndfile.h>
 #include <string.h>

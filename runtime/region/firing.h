@@ -2,7 +2,7 @@
 #ifndef RUNTIME_REGION_FIRING_H
 #define RUNTIME_REGION_FIRING_H
 
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 /* Fires a node from one count to another, on the given views of its channels. Returns the count
  * reached, which is lower only after a fault, then left in `firing`. The caller sets the firing's

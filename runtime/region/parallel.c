@@ -1,7 +1,7 @@
 /* A parallel region. Whole slices run fused. Start-up, the end of the input and the replay of a
  * fault run filter by filter, and like the fused code they need nothing but the region's inputs. */
 #include "runtime/base/support.h"
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 #include "runtime/region/firing.h"
 #include "runtime/region/region.h"
 

@@ -1,6 +1,6 @@
 /* What each worker did, for --stats. */
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <inttypes.h>
 

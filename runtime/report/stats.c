@@ -1,6 +1,6 @@
 /* --stats */
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_SCHEDULE_BATCH_QUEUE_H
 #define RUNTIME_SCHEDULE_BATCH_QUEUE_H
 
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 #include "runtime/schedule/batch_reader.h"
 
 #include "runtime/base/support.h"
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 #include "runtime/workers/worker.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define RUNTIME_SCHEDULE_BATCH_READER_H
 
 #include "runtime/io/files.h"
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 typedef struct {
     const MrProgram *program;

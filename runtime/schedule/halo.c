@@ -1,7 +1,7 @@
 #include "runtime/schedule/halo.h"
 
 #include "runtime/base/support.h"
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 
 #include <stdlib.h>
 #include <string.h>

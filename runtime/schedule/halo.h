@@ -2,7 +2,7 @@
 #ifndef RUNTIME_SCHEDULE_HALO_H
 #define RUNTIME_SCHEDULE_HALO_H
 
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 typedef struct MrHistory MrHistory;
 

@@ -2,7 +2,7 @@
  * batches go round it, so memory does not grow with the input. Before a stage sees a batch, it may
  * pass through a desk of its worker, so that several launches are under way at once. */
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 #include "runtime/schedule/batch_queue.h"
 #include "runtime/schedule/halo.h"
 

@@ -1,6 +1,6 @@
 /* Which devices a run uses, as --device says. Under auto, this runs beside the pipeline. */
 #include "runtime/base/support.h"
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 #include "runtime/workers/pool.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_WORKERS_WORKER_H
 #define RUNTIME_WORKERS_WORKER_H
 
-#include "runtime/region/geometry.h"
+#include "runtime/launch/launcher.h"
 
 enum { MR_MOST_BATCHES = 6 }; /* of one worker */
 

@@ -1,6 +1,6 @@
 /* Idle and busy power. */
 #include "runtime/base/support.h"
-#include "runtime/report/energy.h"
+#include "runtime/measure/energy.h"
 #include "tuner/calibrate/calibration.h"
 
 static const double window_seconds = 2; /* many updates of the slowest counter */

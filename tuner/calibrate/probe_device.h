@@ -3,7 +3,7 @@
 #define TUNER_CALIBRATE_PROBE_DEVICE_H
 
 #include "mapper/profile/prices.h"
-#include "runtime/device/opencl.h"
+#include "runtime/device/device.h"
 #include "support/arena.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 
 #include "runtime/workers/worker.h"
 

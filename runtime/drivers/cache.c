@@ -1,6 +1,6 @@
 /* An entry is its checksum, its whole key and its data. Drivers trust a binary blindly, so nothing
  * else may reach them. */
-#include "runtime/device/cache.h"
+#include "runtime/drivers/cache.h"
 
 #include "runtime/base/support.h"
 

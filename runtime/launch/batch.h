@@ -1,6 +1,6 @@
 /* A range of iterations on its way through the stages of a run. */
-#ifndef RUNTIME_REGION_BATCH_H
-#define RUNTIME_REGION_BATCH_H
+#ifndef RUNTIME_LAUNCH_BATCH_H
+#define RUNTIME_LAUNCH_BATCH_H
 
 #include "common/program.h"
 

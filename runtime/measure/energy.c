@@ -1,5 +1,5 @@
 /* Samples the counters often enough that none wraps twice, and that power can be integrated. */
-#include "runtime/report/energy.h"
+#include "runtime/measure/energy.h"
 
 #include "runtime/base/support.h"
 

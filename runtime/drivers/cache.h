@@ -1,6 +1,6 @@
 /* Built kernels, kept in $XDG_CACHE_HOME/millrace. A cache that cannot be used is passed over. */
-#ifndef RUNTIME_DEVICE_CACHE_H
-#define RUNTIME_DEVICE_CACHE_H
+#ifndef RUNTIME_DRIVERS_CACHE_H
+#define RUNTIME_DRIVERS_CACHE_H
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* The first Ctrl-C ends the inputs, so that the run drains. A later one kills it. A request to
  * terminate drains it too, if that is quick, and then takes effect. */
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "runtime/report/timeline.h"
+#include "runtime/measure/timeline.h"
 
 #include "runtime/base/support.h"
 

@@ -2,7 +2,7 @@
  * it. A copy would pass through the reader's cache first, which costs a quarter of a light job's
  * time. */
 #include "runtime/base/support.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <errno.h>
 #include <signal.h>

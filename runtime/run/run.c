@@ -1,6 +1,6 @@
 /* The steps of a run. Everything that can go wrong before the first batch does so before an output
  * is touched. */
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include "runtime/base/support.h"
 

@@ -1,7 +1,7 @@
 /* Building a plan's kernels for a device. */
 #include "runtime/base/support.h"
-#include "runtime/device/cache.h"
 #include "runtime/device/submission.h"
+#include "runtime/drivers/cache.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* An OpenCL device with a plan built for it, and the queues that launch its kernels. */
-#ifndef RUNTIME_DEVICE_OPENCL_H
-#define RUNTIME_DEVICE_OPENCL_H
+#ifndef RUNTIME_DEVICE_DEVICE_H
+#define RUNTIME_DEVICE_DEVICE_H
 
 #include "runtime/device/devices.h"
-#include "runtime/region/batch.h"
-#include "runtime/report/timeline.h"
+#include "runtime/launch/batch.h"
+#include "runtime/measure/timeline.h"
 
 struct MrDevice {
     MrDeviceInfo info;

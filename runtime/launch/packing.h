@@ -1,9 +1,9 @@
 /* A file's 8- or 16-bit samples cross to and from a GPU as they are, and are converted there. That
  * saves a half or three quarters of the transfer, and the host's pass over them. */
-#ifndef RUNTIME_DEVICE_PACKING_H
-#define RUNTIME_DEVICE_PACKING_H
+#ifndef RUNTIME_LAUNCH_PACKING_H
+#define RUNTIME_LAUNCH_PACKING_H
 
-#include "runtime/device/opencl.h"
+#include "runtime/device/device.h"
 #include "runtime/io/files.h"
 
 /* Whether a device with memory of its own would convert any. */

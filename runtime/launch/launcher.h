@@ -1,9 +1,9 @@
 /* Runs a parallel region's partitions over a range of slices, on a device or on the host. */
-#ifndef RUNTIME_REGION_GEOMETRY_H
-#define RUNTIME_REGION_GEOMETRY_H
+#ifndef RUNTIME_LAUNCH_LAUNCHER_H
+#define RUNTIME_LAUNCH_LAUNCHER_H
 
-#include "runtime/device/opencl.h"
-#include "runtime/region/batch.h"
+#include "runtime/device/device.h"
+#include "runtime/launch/batch.h"
 
 typedef struct {
     const MrProgram *program;

@@ -1,9 +1,9 @@
 /* One run of a program, from its options to its statistics. */
-#ifndef RUNTIME_RUN_H
-#define RUNTIME_RUN_H
+#ifndef RUNTIME_RUN_RUN_H
+#define RUNTIME_RUN_RUN_H
 
+#include "runtime/measure/energy.h"
 #include "runtime/region/region.h"
-#include "runtime/report/energy.h"
 #include "runtime/schedule/batch_reader.h"
 
 typedef struct MrControl MrControl;

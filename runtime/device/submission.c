@@ -1,9 +1,9 @@
 /* Starting launches. A device that shares the host's memory works in the batch itself. Any other
  * also has two queues for transfers, so that one batch goes up and another comes down while a third
  * computes. */
+#include "runtime/device/submission.h"
 #include "runtime/base/support.h"
 #include "runtime/device/batch_memory.h"
-#include "runtime/device/submission.h"
 
 #include <stdlib.h>
 

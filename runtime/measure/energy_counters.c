@@ -1,5 +1,5 @@
 /* Finds the counters that do not overlap, and reads them. */
-#include "runtime/report/energy.h"
+#include "runtime/measure/energy.h"
 
 #include <dlfcn.h>
 #include <errno.h>

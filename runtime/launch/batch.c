@@ -1,8 +1,8 @@
-#include "runtime/region/batch.h"
+#include "runtime/launch/batch.h"
 
 #include "runtime/base/support.h"
 #include "runtime/device/batch_memory.h"
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 #include "runtime/workers/worker.h"
 
 #include <stdlib.h>

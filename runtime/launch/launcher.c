@@ -1,10 +1,10 @@
 /* Workers run whole steps, and in the lanes shape equally many, so a launch reads before its range
  * and runs on past it. The margins around each channel take that, and what lands there is never
  * used. */
-#include "runtime/region/geometry.h"
+#include "runtime/launch/launcher.h"
 
 #include "runtime/base/support.h"
-#include "runtime/device/packing.h"
+#include "runtime/launch/packing.h"
 
 #include <stdlib.h>
 #include <string.h>

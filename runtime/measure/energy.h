@@ -1,6 +1,6 @@
 /* The machine's energy counters: RAPL, NVML and hwmon. */
-#ifndef RUNTIME_REPORT_ENERGY_H
-#define RUNTIME_REPORT_ENERGY_H
+#ifndef RUNTIME_MEASURE_ENERGY_H
+#define RUNTIME_MEASURE_ENERGY_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* --trace: a timeline in the Trace Event format, written as the run goes. */
-#ifndef RUNTIME_REPORT_TIMELINE_H
-#define RUNTIME_REPORT_TIMELINE_H
+#ifndef RUNTIME_MEASURE_TIMELINE_H
+#define RUNTIME_MEASURE_TIMELINE_H
 
 #include "runtime/io/files.h"
 

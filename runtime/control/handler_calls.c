@@ -3,7 +3,7 @@
 #include "common/path.h"
 #include "runtime/base/support.h"
 #include "runtime/region/firing.h"
-#include "runtime/run.h"
+#include "runtime/run/run.h"
 
 #include <ctype.h>
 #include <stdlib.h>
