@@ -57,7 +57,7 @@ typedef struct {
     const char *const *strings; /* a String is a number in this list */
     MrNative *const *natives;
     void (*send)(MrFiring *firing, MrMessage message);
-    void *mail;
+    void *router;
 } MrServices;
 
 /* Consecutive firings of one filter. Code that uses `tapes` is called once for each. */
@@ -151,7 +151,7 @@ static inline float mr_random(MrFiring *firing) {
     return fminf((float)((double)bits * 0x1p-53), 0x1.fffffep-1F);
 }
 
-/* A program in which no message has a receiver has no mail. */
+/* A program in which no message has a receiver has no router. */
 static inline void mr_send(MrFiring *firing, MrMessage message) {
     if (firing->services->send)
         firing->services->send(firing, message);

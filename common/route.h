@@ -32,20 +32,20 @@ typedef struct {
     int64_t reach, consumed; /* with the firing in progress */
     MrMark *pieces;          /* where long firings handed their items on */
     int64_t piece_count, piece_capacity;
-} MrLedger;
+} MrRateLog;
 
 typedef struct {
     int64_t firings; /* of the receiver, before the handler runs */
     bool may_grow;   /* a dynamic rate on the way has not yet decided */
 } MrArrival;
 
-/* For a message sent in the given firing, counted from 1. `ledgers` and `counts` are by node; the
+/* For a message sent in the given firing, counted from 1. `rate_logs` and `counts` are by node; the
  * counts are left as the firings of each node on the way. */
-MrArrival mr_route_arrival(const MrRoute *route, const MrChannel *channels, const MrLedger *ledgers,
-                           int64_t *counts, int64_t firing);
+MrArrival mr_route_arrival(const MrRoute *route, const MrChannel *channels,
+                           const MrRateLog *rate_logs, int64_t *counts, int64_t firing);
 
 /* After that, of a route downstream: the first of a filter's pieces that depend on the message. */
 int64_t mr_route_first_piece(const MrRoute *route, const MrChannel *channels,
-                             const MrLedger *ledgers, const int64_t *counts, int32_t node);
+                             const MrRateLog *rate_logs, const int64_t *counts, int32_t node);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static int start_and_run(MrRun *run) {
-    MrCrew *crew = &run->crew;
+    MrWorkerPool *pool = &run->pool;
     if (!mr_files_name(&run->files, run->program, run->options) || !mr_send_calls(run, false))
         return MR_EXIT_USAGE;
     if (!mr_files_open_inputs(&run->files))
@@ -13,22 +13,22 @@ static int start_and_run(MrRun *run) {
     if (!mr_files_check_usage(&run->files, true))
         return MR_EXIT_USAGE;
     mr_map_inputs(run);
-    const bool scouts = run->options->choice == MR_CHOICE_AUTO && mr_wants_devices(crew);
-    if (scouts) {
-        mr_worker_explain(crew->host, "it starts at once, while the devices come up");
-        mr_crew_enlist(crew, crew->host);
-    } else if (!mr_hire_now(crew)) {
+    const bool loads_later = run->options->choice == MR_CHOICE_AUTO && mr_wants_devices(pool);
+    if (loads_later) {
+        mr_worker_explain(pool->host, "it starts at once, while the devices come up");
+        mr_pool_activate(pool, pool->host);
+    } else if (!mr_open_machine_devices(pool)) {
         return MR_EXIT_FAULT;
     }
-    if (!mr_check_batch(crew))
+    if (!mr_check_batch(pool))
         return MR_EXIT_USAGE;
     if (!mr_control_open(run) || !mr_run_open_outputs(run) || !mr_send_calls(run, true))
         return MR_EXIT_FAULT;
     mr_catch_interrupts(&run->files);
     mr_run_begin(run);
     mr_start_progress(run);
-    if (scouts)
-        mr_scout_start(crew);
+    if (loads_later)
+        mr_loader_start(pool);
     bool ok = mr_run_whole(run);
     mr_catch_interrupts(NULL);
     mr_run_end(run);
@@ -49,7 +49,7 @@ int mr_main(const MrProgram *program, int argc, char **argv) {
     MrOptions options;
     int status = mr_options_parse(&options, program, argc, argv);
     if (status < 0)
-        status = mr_conduct(program, &options, run_alone);
+        status = mr_run_on_thread(program, &options, run_alone);
     mr_options_free(&options);
     return status;
 }

@@ -15,24 +15,24 @@
 typedef struct {
     FILE *stream;
     bool is_library;
-} Outlet;
+} Destination;
 
 /* Messages come from everywhere, and each belongs to the run whose thread makes it. */
-static _Thread_local Outlet outlet;
+static _Thread_local Destination destination;
 
 FILE *mr_messages(void) {
-    return outlet.stream ? outlet.stream : stderr;
+    return destination.stream ? destination.stream : stderr;
 }
 
 void mr_divert_messages(FILE *stream, bool is_library) {
-    outlet = (Outlet){stream, is_library};
+    destination = (Destination){stream, is_library};
 }
 
 __attribute__((format(printf, 2, 0))) static void report(const char *severity, const char *format,
                                                          va_list arguments) {
     FILE *stream = mr_messages();
     flockfile(stream);
-    if (!outlet.is_library)
+    if (!destination.is_library)
         fprintf(stream, "%s: ", program_invocation_short_name);
     fprintf(stream, "%s: ", severity);
     vfprintf(stream, format, arguments);
@@ -72,9 +72,9 @@ void mr_print_json_string(FILE *stream, const char *text, bool is_utf8) {
 }
 
 _Noreturn void mr_give_up(const char *problem, const char *detail) {
-    outlet.stream = outlet.is_library ? outlet.stream : NULL;
+    destination.stream = destination.is_library ? destination.stream : NULL;
     mr_error("%s %s", problem, detail);
-    if (outlet.is_library)
+    if (destination.is_library)
         pthread_exit(NULL);
     _exit(MR_EXIT_FAULT);
 }
@@ -108,21 +108,21 @@ int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
 typedef struct {
     void *(*run)(void *);
     void *argument;
-    Outlet outlet;
+    Destination destination;
 } Start;
 
-static void *inherit_outlet(void *argument) {
+static void *inherit_destination(void *argument) {
     const Start start = *(Start *)argument;
     free(argument);
-    outlet = start.outlet;
+    destination = start.destination;
     return start.run(start.argument);
 }
 
 pthread_t mr_start_thread(void *(*run)(void *), void *argument) {
     Start *start = MR_NEW(Start, 1);
-    *start = (Start){run, argument, outlet};
+    *start = (Start){run, argument, destination};
     pthread_t thread;
-    const int failure = mr_try_thread(&thread, inherit_outlet, start);
+    const int failure = mr_try_thread(&thread, inherit_destination, start);
     if (failure)
         mr_give_up("cannot start a thread:", strerror(failure));
     return thread;
@@ -134,7 +134,7 @@ double mr_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-void mr_doze(int64_t *slept) {
+void mr_back_off(int64_t *slept) {
     enum { SHORTEST = 10000, LONGEST = 1000000 };
     const int64_t sleep = mr_min(mr_max(*slept / 4, SHORTEST), LONGEST);
     nanosleep(&(struct timespec){.tv_nsec = sleep}, NULL);

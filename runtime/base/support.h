@@ -41,7 +41,7 @@ int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 double mr_seconds(void);
 /* One step of polling: sleeps for a quarter of the nanoseconds so far, and adds to them. */
-void mr_doze(int64_t *slept);
+void mr_back_off(int64_t *slept);
 
 /* The processors that this process may run on. */
 int mr_usable_cores(void);

@@ -1,7 +1,7 @@
 /* A run over the ranks of an MPI job. Only executables built with --mpi link this folder.
  *
  * Where every region is parallel and every file can be shared, each rank runs the whole pipeline
- * over ranges of its own. Otherwise rank 0 runs it, and the others are workers of its crew.
+ * over ranges of its own. Otherwise rank 0 runs it, and the others are workers of its pool.
  *
  * Every rank must call a function that takes the cluster, unless its comment names one. Ranks are
  * of one architecture, so structs travel as bytes. */
@@ -23,7 +23,7 @@ typedef struct {
 /* exchange.c. MPI's own waits spin a core, and these sleep. */
 
 void mr_await(MPI_Request *request, MPI_Status *status);
-void mr_meet(void);
+void mr_barrier(void);
 /* Gives rank 0 the items of all ranks in order, for it to free, and their number. */
 void *mr_gather(const MrCluster *cluster, const void *items, int32_t count, size_t size,
                 int32_t *total);
@@ -36,7 +36,7 @@ void mr_hold_messages(MrCluster *cluster);
 void mr_show_messages(MrCluster *cluster);
 /* Ends the holding. Of the ranks that failed, the one with the lowest `order` has its messages
  * shown, and is returned. If none failed, all different messages are, and it gives -1. */
-int mr_settle(MrCluster *cluster, bool ok, int64_t order);
+int mr_report_first_failure(MrCluster *cluster, bool ok, int64_t order);
 
 /* gpus.c: marks as taken the GPUs that fall to other ranks on this node. */
 void mr_share_gpus(MrDeviceInfo *devices, int count);
@@ -54,7 +54,7 @@ bool mr_publish_outputs(MrCluster *cluster);
 bool mr_run_ranges(MrCluster *cluster, int64_t *iterations);
 
 /* dealing.c: runs any other. */
-bool mr_run_dealt(MrCluster *cluster);
+bool mr_run_remotely(MrCluster *cluster);
 
 /* What rank 0 and the rank of a worker tell each other about a launch. The order comes with a span
  * for each channel, and the inputs follow it; the outputs follow the receipt. */
@@ -63,29 +63,29 @@ typedef struct {
     int32_t tag;    /* of the rest of the exchange */
     MrRange slices;
     MrRange spans[];
-} MrOrder;
+} MrLaunchRequest;
 
 typedef struct {
     cl_int status;
     bool has_faulted;
-} MrReceipt;
+} MrLaunchReply;
 
-/* Orders have the tag of their worker's place in its rank's crew. */
+/* Orders have the tag of their worker's place in its rank's pool. */
 enum {
-    MR_DESKS = 2, /* of a worker, so that one exchanges while the other computes */
+    MR_SERVER_THREADS = 2, /* of a worker, so that one exchanges while the other computes */
     MR_TAG_REQUEST = MR_MOST_DEVICES + 1,
     MR_TAG_RANGE,
     MR_FIRST_LAUNCH_TAG
 };
 
-static inline int mr_order_size(const MrProgram *program) {
-    return (int)(sizeof(MrOrder) + sizeof(MrRange) * program->channel_count);
+static inline int mr_request_size(const MrProgram *program) {
+    return (int)(sizeof(MrLaunchRequest) + sizeof(MrRange) * program->channel_count);
 }
 
 /* serving.c: on a rank but 0, carries out orders until there are no more. */
 void mr_serve(MrRun *run);
 /* serving.c: sends or receives the inputs or the outputs of an order. */
-void mr_move_channels(const MrProgram *program, const MrBatch *batch, const MrOrder *order,
+void mr_move_channels(const MrProgram *program, const MrBatch *batch, const MrLaunchRequest *order,
                       int peer, bool outputs, bool sends);
 
 #endif

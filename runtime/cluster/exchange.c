@@ -6,10 +6,10 @@
 void mr_await(MPI_Request *request, MPI_Status *status) {
     int is_done = 0;
     for (int64_t slept = 0; MPI_Test(request, &is_done, status) == MPI_SUCCESS && !is_done;)
-        mr_doze(&slept);
+        mr_back_off(&slept);
 }
 
-void mr_meet(void) {
+void mr_barrier(void) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     mr_await(&request, MPI_STATUS_IGNORE);
@@ -20,7 +20,7 @@ void *mr_gather(const MrCluster *cluster, const void *items, int32_t count, size
     const int bytes = count * (int)size;
     int *lengths = MR_NEW(int, cluster->size);
     int *starts = MR_NEW(int, cluster->size + 1);
-    mr_meet();
+    mr_barrier();
     MPI_Gather(&bytes, 1, MPI_INT, lengths, 1, MPI_INT, 0, MPI_COMM_WORLD);
     for (int rank = 0; rank < cluster->size; rank++)
         starts[rank + 1] = starts[rank] + lengths[rank];

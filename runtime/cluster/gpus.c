@@ -10,16 +10,16 @@ typedef struct {
     char name[64];
     uint8_t serial[16];
     int32_t twin; /* from 1, among a rank's GPUs that are alike in the above; 0 for no GPU */
-} Sighting;
+} GpuIdentity;
 
-static void list_sightings(const MrDeviceInfo *devices, int count, Sighting *seen) {
+static void identify_gpus(const MrDeviceInfo *devices, int count, GpuIdentity *seen) {
     for (int i = 0; i < count; i++) {
         if (devices[i].model.kind != MR_DEVICE_GPU)
             continue;
         memcpy(seen[i].name, devices[i].model.name, sizeof seen[i].name);
         memcpy(seen[i].serial, devices[i].serial, sizeof seen[i].serial);
         for (int j = 0; j <= i; j++)
-            seen[i].twin += memcmp(&seen[i], &seen[j], offsetof(Sighting, twin)) == 0;
+            seen[i].twin += memcmp(&seen[i], &seen[j], offsetof(GpuIdentity, twin)) == 0;
     }
 }
 
@@ -27,20 +27,20 @@ void mr_share_gpus(MrDeviceInfo *devices, int count) {
     MPI_Comm node = MPI_COMM_NULL;
     int rank = 0;
     int size = 0;
-    mr_meet();
+    mr_barrier();
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &rank);
     MPI_Comm_size(node, &size);
-    Sighting own[MR_MOST_DEVICES] = {0};
-    list_sightings(devices, count, own);
+    GpuIdentity own[MR_MOST_DEVICES] = {0};
+    identify_gpus(devices, count, own);
     const int total = size * MR_MOST_DEVICES;
-    Sighting *all = MR_NEW(Sighting, total);
+    GpuIdentity *all = MR_NEW(GpuIdentity, total);
     MPI_Allgather(own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, node);
     MPI_Comm_free(&node);
 
     int *owned = MR_NEW(int, size);
     for (int first = 0; first < total; first++) {
-        const Sighting gpu = all[first];
+        const GpuIdentity gpu = all[first];
         if (!gpu.twin)
             continue;
         int owner = first / MR_MOST_DEVICES;

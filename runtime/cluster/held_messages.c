@@ -25,7 +25,7 @@ static void show_different(const MrCluster *cluster) {
     free(texts);
 }
 
-int mr_settle(MrCluster *cluster, bool ok, int64_t order) {
+int mr_report_first_failure(MrCluster *cluster, bool ok, int64_t order) {
     fclose(mr_messages());
     mr_divert_messages(NULL, false);
     cluster->held[cluster->held_size] = 0;
@@ -33,7 +33,7 @@ int mr_settle(MrCluster *cluster, bool ok, int64_t order) {
         long order;
         int rank;
     } first = {ok ? LONG_MAX : order, cluster->rank};
-    mr_meet();
+    mr_barrier();
     MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_LONG_INT, MPI_MINLOC, MPI_COMM_WORLD);
     if (first.order == LONG_MAX)
         show_different(cluster);

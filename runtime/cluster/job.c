@@ -5,38 +5,38 @@
 #include <stdlib.h>
 
 static bool agree(MrCluster *cluster, bool ok) {
-    const bool agreed = mr_settle(cluster, ok, 0) < 0;
+    const bool agreed = mr_report_first_failure(cluster, ok, 0) < 0;
     if (agreed)
         mr_hold_messages(cluster);
     return agreed;
 }
 
 /* Why rank 0 must do it all, or NULL. */
-static const char *obstacle_in(const MrCrew *crew) {
-    return crew->program->part_count ? "dynamic rates or messages"
-           : crew->last_region < 0   ? "no parallel region"
+static const char *obstacle_in(const MrWorkerPool *pool) {
+    return pool->program->part_count ? "dynamic rates or messages"
+           : pool->last_region < 0   ? "no parallel region"
                                      : NULL;
 }
 
 /* Kernels are built before the start, since a job is long. */
-static bool hire(MrCluster *cluster) {
-    MrCrew *crew = &cluster->run->crew;
-    const char *obstacle = obstacle_in(crew);
+static bool open_devices(MrCluster *cluster) {
+    MrWorkerPool *pool = &cluster->run->pool;
+    const char *obstacle = obstacle_in(pool);
     if (obstacle && cluster->size > 1)
         mr_warning("the program has %s, so it runs on one rank", obstacle);
     if (obstacle && cluster->rank != 0)
         return true;
     MrDeviceInfo *devices = NULL;
-    const int count = mr_wants_devices(crew) ? mr_list_devices(&devices) : 0;
+    const int count = mr_wants_devices(pool) ? mr_list_devices(&devices) : 0;
     if (!obstacle)
         mr_share_gpus(devices, count);
-    const bool ok = mr_hire(crew, devices, count);
+    const bool ok = mr_open_devices(pool, devices, count);
     free(devices);
     return ok;
 }
 
 static bool has_workers(const MrCluster *cluster) {
-    int count = mr_crew_count_active(&cluster->run->crew);
+    int count = mr_pool_count_active(&cluster->run->pool);
     MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     return count > 0 || mr_error("each rank's device '%s' has fallen to another rank",
                                  cluster->run->options->device);
@@ -58,12 +58,12 @@ static int prepare(MrCluster *cluster) {
         return MR_EXIT_USAGE;
     if (is_first)
         mr_map_inputs(run);
-    if (!agree(cluster, hire(cluster)) || !agree(cluster, has_workers(cluster)))
+    if (!agree(cluster, open_devices(cluster)) || !agree(cluster, has_workers(cluster)))
         return MR_EXIT_FAULT;
-    if (!agree(cluster, mr_check_batch(&run->crew)))
+    if (!agree(cluster, mr_check_batch(&run->pool)))
         return MR_EXIT_USAGE;
-    return mr_settle(cluster, (!is_first || mr_run_open_outputs(run)) && mr_send_calls(run, true),
-                     0) < 0
+    return mr_report_first_failure(
+               cluster, (!is_first || mr_run_open_outputs(run)) && mr_send_calls(run, true), 0) < 0
                ? -1
                : MR_EXIT_FAULT;
 }
@@ -82,7 +82,7 @@ static int run_job(MrCluster *cluster) {
     const bool is_shared = mr_share_files(cluster);
     int64_t iterations = 0;
     mr_run_begin(run);
-    bool ok = is_shared ? mr_run_ranges(cluster, &iterations) : mr_run_dealt(cluster);
+    bool ok = is_shared ? mr_run_ranges(cluster, &iterations) : mr_run_remotely(cluster);
     mr_run_end(run);
     if (run->options->wants_stats) {
         mr_list_shares(run, is_shared ? iterations : mr_count_iterations(run));
@@ -100,7 +100,7 @@ static int take_part(const MrProgram *program, const MrOptions *options) {
     MPI_Comm_rank(MPI_COMM_WORLD, &cluster.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &cluster.size);
     run.rank_count = cluster.size;
-    run.crew.rank = cluster.rank;
+    run.pool.rank = cluster.rank;
     const int status = prepare(&cluster);
     return mr_run_destroy(&run, status < 0 ? run_job(&cluster) : status);
 }
@@ -121,11 +121,11 @@ int mr_cluster_main(const MrProgram *program, int argc, char **argv) {
     if (status < 0 && rank != 0 && mr_options_parse(&options, program, argc, argv) >= 0)
         MPI_Abort(MPI_COMM_WORLD, MR_EXIT_USAGE);
     if (status < 0)
-        status = mr_conduct(program, &options, take_part);
+        status = mr_run_on_thread(program, &options, take_part);
     mr_options_free(&options);
     /* The first rank to exit with a fault has the others killed. */
     fflush(stdout);
-    mr_meet();
+    mr_barrier();
     MPI_Finalize();
     return status;
 }

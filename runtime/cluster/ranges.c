@@ -93,7 +93,7 @@ static bool run_range(MrRun *run, MrRange range) {
 static int64_t run_own_ranges(MrCluster *cluster, int64_t *iterations) {
     MrRun *run = cluster->run;
     Request request = {
-        .batch = mr_crew_count_active(&run->crew) ? mr_crew_first(&run->crew)->batch_sizes[0] : 0};
+        .batch = mr_pool_count_active(&run->pool) ? mr_pool_first(&run->pool)->batch_sizes[0] : 0};
     int64_t failed = -1;
     for (MrRange range; (range = ask_for_range(request)).begin >= 0;) {
         const double start = mr_seconds();
@@ -123,7 +123,7 @@ bool mr_run_ranges(MrCluster *cluster, int64_t *iterations) {
     if (!stored)
         memset(run->fired, 0, sizeof *run->fired * count);
     /* All ranges before the first that failed are whole. */
-    const int first = mr_settle(cluster, stored && failed < 0, stored ? failed : -1);
+    const int first = mr_report_first_failure(cluster, stored && failed < 0, stored ? failed : -1);
     if (first < 0)
         MPI_Allreduce(MPI_IN_PLACE, run->fired, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
     else

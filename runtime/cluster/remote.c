@@ -1,4 +1,4 @@
-/* Rank 0 takes the other ranks' workers into its crew, and sends them launches as it would to a
+/* Rank 0 takes the other ranks' workers into its pool, and sends them launches as it would to a
  * device with memory of its own. */
 #include "runtime/base/support.h"
 #include "runtime/cluster/cluster.h"
@@ -9,19 +9,19 @@ typedef struct {
     MrShare share;
     int64_t batch; /* 0 if it is not active */
     int64_t longest, filling, amortising;
-    int32_t place; /* in its rank's crew */
+    int32_t place; /* in its rank's pool */
     bool has_watchdog;
-} Offer;
+} RemoteWorker;
 
 typedef struct {
     const MrProgram *program;
     int32_t rank, place;
-} Route;
+} Address;
 
-struct MrParcel {
-    const Route *route;
+struct MrRemoteLaunch {
+    const Address *address;
     const MrBatch *batch;
-    MrOrder *order;
+    MrLaunchRequest *request;
 };
 
 static int64_t produced_by(const MrProgram *program, const MrFlow *flow, int64_t slices) {
@@ -41,104 +41,105 @@ static MrRange span_of(const MrProgram *program, const MrBatch *batch, int32_t r
                               mr_flow_produced(flow, batch->to[flow->producer])};
 }
 
-/* It sleeps until a desk has taken the order, and is then sure of a partner for the rest. */
-static void send_order(const Route *route, const MrOrder *order) {
+/* It sleeps until a thread has taken the request, and is then sure of a partner for the rest. */
+static void send_request(const Address *address, const MrLaunchRequest *request) {
     MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Issend(order, mr_order_size(route->program), MPI_BYTE, route->rank, route->place,
+    MPI_Issend(request, mr_request_size(address->program), MPI_BYTE, address->rank, address->place,
                MPI_COMM_WORLD, &pending);
     mr_await(&pending, MPI_STATUS_IGNORE);
 }
 
-static MrParcel *send_launch(void *argument, const MrBatch *batch, int32_t region) {
-    const Route *route = argument;
-    const MrProgram *program = route->program;
-    MrOrder *order = mr_zeroed(1, mr_order_size(program));
-    order->region = region;
-    order->tag = MR_FIRST_LAUNCH_TAG + route->place * MR_MOST_BATCHES +
-                 (int32_t)(batch - batch->worker->batches);
-    order->slices = batch->slices;
+static MrRemoteLaunch *send_launch(void *argument, const MrBatch *batch, int32_t region) {
+    const Address *address = argument;
+    const MrProgram *program = address->program;
+    MrLaunchRequest *request = mr_zeroed(1, mr_request_size(program));
+    request->region = region;
+    request->tag = MR_FIRST_LAUNCH_TAG + address->place * MR_MOST_BATCHES +
+                   (int32_t)(batch - batch->worker->batches);
+    request->slices = batch->slices;
     for (int32_t id = 0; id < program->channel_count; id++)
-        order->spans[id] = span_of(program, batch, region, id);
-    send_order(route, order);
-    mr_move_channels(program, batch, order, route->rank, false, true);
-    MrParcel *parcel = MR_NEW(MrParcel, 1);
-    *parcel = (MrParcel){route, batch, order};
-    return parcel;
+        request->spans[id] = span_of(program, batch, region, id);
+    send_request(address, request);
+    mr_move_channels(program, batch, request, address->rank, false, true);
+    MrRemoteLaunch *remote_launch = MR_NEW(MrRemoteLaunch, 1);
+    *remote_launch = (MrRemoteLaunch){address, batch, request};
+    return remote_launch;
 }
 
-static cl_int receive_launch(MrParcel *parcel, bool *has_faulted) {
-    const Route *route = parcel->route;
-    MrReceipt receipt;
+static cl_int receive_launch(MrRemoteLaunch *remote_launch, bool *has_faulted) {
+    const Address *address = remote_launch->address;
+    MrLaunchReply reply;
     MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Irecv(&receipt, sizeof receipt, MPI_BYTE, route->rank, parcel->order->tag, MPI_COMM_WORLD,
-              &pending);
+    MPI_Irecv(&reply, sizeof reply, MPI_BYTE, address->rank, remote_launch->request->tag,
+              MPI_COMM_WORLD, &pending);
     mr_await(&pending, MPI_STATUS_IGNORE);
-    mr_move_channels(route->program, parcel->batch, parcel->order, route->rank, true, false);
-    free(parcel->order);
-    free(parcel);
-    *has_faulted = receipt.has_faulted;
-    return receipt.status;
+    mr_move_channels(address->program, remote_launch->batch, remote_launch->request, address->rank,
+                     true, false);
+    free(remote_launch->request);
+    free(remote_launch);
+    *has_faulted = reply.has_faulted;
+    return reply.status;
 }
 
-static Offer *gather_offers(const MrCluster *cluster, int32_t *total) {
-    const MrCrew *crew = &cluster->run->crew;
-    Offer offers[MR_MOST_DEVICES + 1] = {0};
+static RemoteWorker *gather_workers(const MrCluster *cluster, int32_t *total) {
+    const MrWorkerPool *pool = &cluster->run->pool;
+    RemoteWorker remotes[MR_MOST_DEVICES + 1] = {0};
     int32_t count = 0;
     int32_t place = 0;
-    MR_EACH_WORKER (crew, worker) {
-        if (cluster->rank != 0 && (worker->is_active || worker != crew->host)) {
-            offers[count] =
-                (Offer){worker->share,       worker->is_active ? worker->batch_sizes[0] : 0,
-                        worker->longest,     worker->filling,
-                        worker->amortising,  place,
-                        worker->has_watchdog};
-            offers[count++].share.rank = cluster->rank;
+    MR_EACH_WORKER (pool, worker) {
+        if (cluster->rank != 0 && (worker->is_active || worker != pool->host)) {
+            remotes[count] =
+                (RemoteWorker){worker->share,       worker->is_active ? worker->batch_sizes[0] : 0,
+                               worker->longest,     worker->filling,
+                               worker->amortising,  place,
+                               worker->has_watchdog};
+            remotes[count++].share.rank = cluster->rank;
         }
         place++;
     }
-    return mr_gather(cluster, offers, count, sizeof *offers, total);
+    return mr_gather(cluster, remotes, count, sizeof *remotes, total);
 }
 
-static void accept_offer(MrCrew *crew, const Offer *offer) {
-    MrWorker *worker = mr_worker_create(offer->share.name, offer->share.kind);
-    worker->share = offer->share;
-    mr_crew_add(crew, worker);
-    if (!offer->batch)
+static void add_remote_worker(MrWorkerPool *pool, const RemoteWorker *remote) {
+    MrWorker *worker = mr_worker_create(remote->share.name, remote->share.kind);
+    worker->share = remote->share;
+    mr_pool_add(pool, worker);
+    if (!remote->batch)
         return;
-    Route *route = MR_NEW(Route, 1);
-    *route = (Route){crew->program, offer->share.rank, offer->place};
-    worker->courier = (MrCourier){route, send_launch, receive_launch};
+    Address *address = MR_NEW(Address, 1);
+    *address = (Address){pool->program, remote->share.rank, remote->place};
+    worker->remote = (MrRemote){address, send_launch, receive_launch};
     worker->batch_sizes = MR_NEW(int64_t, 1);
-    worker->batch_sizes[0] = offer->batch;
-    worker->longest = offer->longest;
-    worker->filling = offer->filling;
-    worker->amortising = offer->amortising;
-    mr_worker_equip(worker, crew->program, crew->program->plans, false);
-    worker->has_watchdog = offer->has_watchdog;
-    mr_crew_enlist(crew, worker);
+    worker->batch_sizes[0] = remote->batch;
+    worker->longest = remote->longest;
+    worker->filling = remote->filling;
+    worker->amortising = remote->amortising;
+    mr_worker_add_launchers(worker, pool->program, pool->program->plans, false);
+    worker->has_watchdog = remote->has_watchdog;
+    mr_pool_activate(pool, worker);
 }
 
-static void release_workers(const MrCrew *crew) {
-    MrOrder *order = mr_zeroed(1, mr_order_size(crew->program));
-    order->region = -1;
-    MR_EACH_WORKER (crew, worker)
-        for (int desk = 0; worker->courier.send && desk < MR_DESKS; desk++)
-            send_order(worker->courier.route, order);
-    free(order);
+static void release_workers(const MrWorkerPool *pool) {
+    MrLaunchRequest *request = mr_zeroed(1, mr_request_size(pool->program));
+    request->region = -1;
+    MR_EACH_WORKER (pool, worker)
+        for (int thread = 0; worker->remote.send && thread < MR_SERVER_THREADS; thread++)
+            send_request(worker->remote.address, request);
+    free(request);
 }
 
-bool mr_run_dealt(MrCluster *cluster) {
+bool mr_run_remotely(MrCluster *cluster) {
     MrRun *run = cluster->run;
     int32_t count = 0;
-    Offer *offers = gather_offers(cluster, &count);
+    RemoteWorker *remotes = gather_workers(cluster, &count);
     for (int32_t i = 0; i < count; i++)
-        accept_offer(&run->crew, &offers[i]);
-    free(offers);
+        add_remote_worker(&run->pool, &remotes[i]);
+    free(remotes);
     if (cluster->rank != 0) {
         mr_serve(run);
         return true;
     }
     const bool ok = mr_run_whole(run);
-    release_workers(&run->crew);
+    release_workers(&run->pool);
     return ok;
 }

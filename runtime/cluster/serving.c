@@ -8,69 +8,70 @@ typedef struct {
     MrRun *run;
     MrWorker *worker;
     int32_t place;
-    pthread_mutex_t starting, landing, *on_host;
-    pthread_t desks[MR_DESKS];
+    pthread_mutex_t starting, waiting, *on_host;
+    pthread_t threads[MR_SERVER_THREADS];
 } Server;
 
-void mr_move_channels(const MrProgram *program, const MrBatch *batch, const MrOrder *order,
-                      int peer, bool outputs, bool sends) {
+void mr_move_channels(const MrProgram *program, const MrBatch *batch,
+                      const MrLaunchRequest *request, int peer, bool outputs, bool sends) {
     for (int32_t id = 0; id < program->channel_count; id++) {
-        const MrRange span = order->spans[id];
+        const MrRange span = request->spans[id];
         const int32_t producer = program->channels[id].flow.producer;
-        if (span.end <= span.begin || (program->nodes[producer].region == order->region) != outputs)
+        if (span.end <= span.begin ||
+            (program->nodes[producer].region == request->region) != outputs)
             continue;
         MrScalar *items = mr_view_at(batch->views[id], span.begin);
         const int length = (int)(span.end - span.begin);
         if (sends)
-            MPI_Send(items, length, MPI_INT32_T, peer, order->tag, MPI_COMM_WORLD);
+            MPI_Send(items, length, MPI_INT32_T, peer, request->tag, MPI_COMM_WORLD);
         else
-            MPI_Recv(items, length, MPI_INT32_T, peer, order->tag, MPI_COMM_WORLD,
+            MPI_Recv(items, length, MPI_INT32_T, peer, request->tag, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE);
     }
 }
 
 static cl_int compute(Server *server, MrBatch *batch, int32_t region) {
-    MrLauncher *launcher = mr_launcher_of(&server->run->crew, server->worker, region);
-    pthread_mutex_t *starting = launcher->queue ? &server->starting : server->on_host;
+    MrLauncher *launcher = mr_launcher_of(&server->run->pool, server->worker, region);
+    pthread_mutex_t *starting = launcher->submitter ? &server->starting : server->on_host;
     pthread_mutex_lock(starting);
     mr_launch_start(launcher, batch, mr_settings_of(&server->run->stages[region]));
     pthread_mutex_unlock(starting);
-    pthread_mutex_lock(&server->landing);
-    const cl_int status = mr_launch_land(batch);
-    pthread_mutex_unlock(&server->landing);
+    pthread_mutex_lock(&server->waiting);
+    const cl_int status = mr_launch_wait(batch);
+    pthread_mutex_unlock(&server->waiting);
     return status;
 }
 
-static bool receive_order(const Server *server, MrOrder *order) {
+static bool receive_request(const Server *server, MrLaunchRequest *request) {
     MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Irecv(order, mr_order_size(server->run->program), MPI_BYTE, 0, server->place,
+    MPI_Irecv(request, mr_request_size(server->run->program), MPI_BYTE, 0, server->place,
               MPI_COMM_WORLD, &pending);
     mr_await(&pending, MPI_STATUS_IGNORE);
-    return order->region >= 0;
+    return request->region >= 0;
 }
 
-static void send_receipt(MrReceipt receipt, int tag) {
+static void send_reply(MrLaunchReply reply, int tag) {
     MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Issend(&receipt, sizeof receipt, MPI_BYTE, 0, tag, MPI_COMM_WORLD, &pending);
+    MPI_Issend(&reply, sizeof reply, MPI_BYTE, 0, tag, MPI_COMM_WORLD, &pending);
     mr_await(&pending, MPI_STATUS_IGNORE);
 }
 
-static void *work_at_desk(void *argument) {
+static void *serve_launches(void *argument) {
     Server *server = argument;
     const MrProgram *program = server->run->program;
-    MrOrder *order = mr_zeroed(1, mr_order_size(program));
+    MrLaunchRequest *request = mr_zeroed(1, mr_request_size(program));
     MrBatch batch;
     mr_batch_create(&batch, program, server->worker);
-    while (receive_order(server, order)) {
-        mr_batch_lay_out(&batch, program, order->spans);
-        mr_move_channels(program, &batch, order, 0, false, false);
-        batch.slices = order->slices;
-        const cl_int status = compute(server, &batch, order->region);
-        send_receipt((MrReceipt){status, batch.has_faulted}, order->tag);
-        mr_move_channels(program, &batch, order, 0, true, true);
+    while (receive_request(server, request)) {
+        mr_batch_lay_out(&batch, program, request->spans);
+        mr_move_channels(program, &batch, request, 0, false, false);
+        batch.slices = request->slices;
+        const cl_int status = compute(server, &batch, request->region);
+        send_reply((MrLaunchReply){status, batch.has_faulted}, request->tag);
+        mr_move_channels(program, &batch, request, 0, true, true);
     }
     mr_batch_destroy(&batch, program);
-    free(order);
+    free(request);
     return NULL;
 }
 
@@ -78,7 +79,7 @@ void mr_serve(MrRun *run) {
     pthread_mutex_t on_host = PTHREAD_MUTEX_INITIALIZER;
     Server servers[MR_MOST_DEVICES + 1];
     int32_t count = 0;
-    MR_EACH_WORKER (&run->crew, worker) {
+    MR_EACH_WORKER (&run->pool, worker) {
         Server *server = &servers[count];
         *server = (Server){run,
                            worker,
@@ -86,10 +87,10 @@ void mr_serve(MrRun *run) {
                            PTHREAD_MUTEX_INITIALIZER,
                            PTHREAD_MUTEX_INITIALIZER,
                            .on_host = &on_host};
-        for (int desk = 0; worker->is_active && desk < MR_DESKS; desk++)
-            server->desks[desk] = mr_start_thread(work_at_desk, server);
+        for (int thread = 0; worker->is_active && thread < MR_SERVER_THREADS; thread++)
+            server->threads[thread] = mr_start_thread(serve_launches, server);
     }
     for (const Server *server = servers; server < servers + count; server++)
-        for (int desk = 0; server->worker->is_active && desk < MR_DESKS; desk++)
-            pthread_join(server->desks[desk], NULL);
+        for (int thread = 0; server->worker->is_active && thread < MR_SERVER_THREADS; thread++)
+            pthread_join(server->threads[thread], NULL);
 }

@@ -76,7 +76,7 @@ bool mr_control_has_calls(MrControl *control) {
     return memchr(control->text, '\n', control->length);
 }
 
-void mr_control_obey(MrRun *run) {
+void mr_control_deliver(MrRun *run) {
     MrControl *control = run->control;
     char *line = control->text;
     for (char *end = NULL; (end = memchr(line, '\n', control->text + control->length - line));

@@ -35,11 +35,11 @@ static void start(MrDemand *demand, MrRun *run) {
                          MR_NEW(MrProgress, nodes),
                          MR_NEW(MrPartProgress, program->part_count),
                          MR_NEW(MrView, channels),
-                         MR_NEW(MrBuffer, channels),
+                         MR_NEW(MrChannelBuffer, channels),
                          .spans = MR_NEW(MrRange, channels),
                          .overfull = -1};
-    demand->mail = mr_mail_create(program, demand->fired, demand->limits, &run->services);
-    mr_batch_create(&demand->batch, program, mr_crew_first(&run->crew));
+    demand->router = mr_router_create(program, demand->fired, demand->limits, &run->services);
+    mr_batch_create(&demand->batch, program, mr_pool_first(&run->pool));
     open_text(&demand->text);
     for (int32_t part = 0; part < program->part_count; part++)
         demand->parts[part] =
@@ -47,7 +47,7 @@ static void start(MrDemand *demand, MrRun *run) {
     for (int32_t id = 0; id < channels; id++) {
         const int32_t length = program->channels[id].flow.enqueued;
         demand->views[id].data = MR_NEW(MrScalar, length);
-        demand->buffers[id] = (MrBuffer){length, 0, length, length};
+        demand->buffers[id] = (MrChannelBuffer){length, 0, length, length};
         if (length)
             memcpy(demand->views[id].data, program->channels[id].enqueued,
                    sizeof(MrScalar) * length);
@@ -76,7 +76,7 @@ static void finish(MrDemand *demand) {
     for (int32_t id = 0; id < demand->program->channel_count; id++)
         free(demand->views[id].data);
     close_text(&demand->text);
-    mr_mail_destroy(demand->mail);
+    mr_router_destroy(demand->router);
     mr_batch_destroy(&demand->batch, demand->program);
     free(demand->limits);
     free(demand->is_fed);
@@ -126,7 +126,7 @@ static void write_outputs(MrDemand *demand, int64_t least) {
         const MrNode *node = &program->nodes[id];
         if (node->kind != MR_WRITER)
             continue;
-        MrBuffer *buffer = &demand->buffers[node->channels[0]];
+        MrChannelBuffer *buffer = &demand->buffers[node->channels[0]];
         const int64_t count =
             mr_flow_consumed(mr_input_of(program, node, 0), demand->fired[id]) - buffer->keep;
         if (count < least)
@@ -208,7 +208,7 @@ static int32_t find_fault(const MrDemand *demand) {
 static bool survey_parts(MrDemand *demand) {
     const MrProgram *program = demand->program;
     for (MrPartProgress *part = demand->parts; part < demand->parts + program->part_count; part++)
-        part->is_behind = part->is_backed_up = part->is_fed = part->has_more = false;
+        part->is_behind = part->is_doneed_up = part->is_fed = part->has_more = false;
     bool is_behind = false;
     for (int32_t id = 0; id < program->node_count; id++) {
         const MrNode *node = &program->nodes[id];
@@ -225,7 +225,7 @@ static bool survey_parts(MrDemand *demand) {
         const MrFlow *flow = &program->channels[id].flow;
         if (mr_flow_is_dynamic(flow) &&
             demand->buffers[id].available - demand->buffers[id].keep > WORTH_WRITING)
-            demand->parts[program->nodes[flow->producer].part].is_backed_up = true;
+            demand->parts[program->nodes[flow->producer].part].is_doneed_up = true;
     }
     return is_behind;
 }
@@ -264,7 +264,7 @@ static bool advance(MrDemand *demand) {
         for (int32_t id = 0; id < program->part_count; id++) {
             MrPartProgress *part = &demand->parts[id];
             if (!part->is_counted || part->due == limit || (part->is_fed && !part->has_more) ||
-                (is_patient && part->is_backed_up))
+                (is_patient && part->is_doneed_up))
                 continue;
             part->due += mr_min(program->in_lockstep ? 1 : demand->batch.worker->batch_sizes[id],
                                 limit - part->due);
@@ -286,8 +286,8 @@ static bool publish_unfinished(const MrDemand *demand) {
 typedef enum { GOES_ON, FINISHED, FAULTED, STALLED } Outcome;
 
 /* A device may have come up, lost or failed. */
-static void follow_crew(MrDemand *demand) {
-    MrWorker *worker = mr_duel_choose(&demand->duel, &demand->run->crew, demand->fired);
+static void choose_worker(MrDemand *demand) {
+    MrWorker *worker = mr_trial_choose(&demand->trial, &demand->run->pool, demand->fired);
     if (worker == demand->batch.worker)
         return;
     mr_batch_destroy(&demand->batch, demand->program);
@@ -295,7 +295,7 @@ static void follow_crew(MrDemand *demand) {
 }
 
 static Outcome take_turn(MrDemand *demand) {
-    follow_crew(demand);
+    choose_worker(demand);
     mr_find_wants(demand);
     if (demand->overfull >= 0)
         return STALLED;
@@ -317,7 +317,7 @@ static bool run_turns(MrDemand *demand) {
         const bool is_due = now - written_at > longest_silence;
         written_at = is_due ? now : written_at;
         if (is_due && mr_control_has_calls(demand->run->control))
-            mr_control_obey(demand->run);
+            mr_control_deliver(demand->run);
         write_outputs(demand, is_due ? 1 : WORTH_WRITING);
     }
     collect_prints(demand, true);

@@ -24,7 +24,7 @@ typedef struct {
     int64_t keep;      /* the first that its consumer still needs */
     int64_t available; /* the end of what its consumer may read */
     int64_t written;   /* further, while a dynamic firing is in progress */
-} MrBuffer;
+} MrChannelBuffer;
 
 /* A filter with a dynamic rate. */
 typedef struct {
@@ -54,7 +54,7 @@ typedef struct {
     int64_t due;     /* iterations that it must fire, if it is counted */
     int64_t horizon; /* iterations that it may fire */
     int64_t whole;   /* iterations that inputs which have ended leave complete */
-    bool is_behind, is_backed_up, is_fed, has_more; /* working space */
+    bool is_behind, is_doneed_up, is_fed, has_more; /* working space */
 } MrPartProgress;
 
 struct MrDemand {
@@ -66,10 +66,10 @@ struct MrDemand {
     MrProgress *nodes;
     MrPartProgress *parts;
     MrView *views; /* by channel */
-    MrBuffer *buffers;
-    MrMail *mail;
+    MrChannelBuffer *buffers;
+    MrRouter *router;
     MrBatch batch; /* in which a parallel region runs, on one worker at a time */
-    MrDuel duel;
+    MrDeviceTrial trial;
     MrRange *spans;
     MrPrinted text;   /* the prints that are in order and wait to be written */
     int32_t overfull; /* a channel, or -1 */

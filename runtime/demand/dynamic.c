@@ -41,7 +41,7 @@ static void save_tapes(MrDynamic *dynamic) {
     const int64_t head = dynamic->consumed + tapes->popped;
     dynamic->need = dynamic->consumed + tapes->reach;
     demand->buffers[dynamic->input].keep = mr_max(dynamic->consumed, head - tapes->behind);
-    mr_mail_note_reading(demand->mail, dynamic->firing.node, dynamic->need, head);
+    mr_router_note_reading(demand->router, dynamic->firing.node, dynamic->need, head);
 }
 
 static void load_tapes(MrDynamic *dynamic) {
@@ -60,7 +60,7 @@ static void load_tapes(MrDynamic *dynamic) {
 bool mr_dynamic_publish(MrDynamic *dynamic) {
     if (dynamic->output < 0)
         return false;
-    MrBuffer *output = &dynamic->demand->buffers[dynamic->output];
+    MrChannelBuffer *output = &dynamic->demand->buffers[dynamic->output];
     const bool has_more = output->available < output->written;
     output->available = output->written;
     return has_more;
@@ -73,8 +73,8 @@ static void pause_firing(MrFiring *firing) {
         if (dynamic->output >= 0 && flow_of(dynamic, dynamic->output)->pushes_vary &&
             mr_dynamic_publish(dynamic) && dynamic->input >= 0 &&
             flow_of(dynamic, dynamic->input)->pops_vary)
-            mr_mail_note_piece(dynamic->demand->mail, firing->node,
-                               dynamic->demand->buffers[dynamic->output].available);
+            mr_router_note_piece(dynamic->demand->router, firing->node,
+                                 dynamic->demand->buffers[dynamic->output].available);
         /* The piece may be all that its consumer was waiting for. If not, the next turn says so. */
         MrProgress *progress = &dynamic->demand->nodes[firing->node];
         if (progress->goal && dynamic->demand->buffers[dynamic->output].available >= progress->goal)
@@ -100,8 +100,8 @@ static const MrRules *rules_of_next(const MrDynamic *dynamic) {
 static void await_next(MrDynamic *dynamic) {
     dynamic->is_firing = false;
     dynamic->need = dynamic->consumed + (rules_of_next(dynamic)->least.pop > 0);
-    mr_mail_note_reading(dynamic->demand->mail, dynamic->firing.node, dynamic->need,
-                         dynamic->consumed);
+    mr_router_note_reading(dynamic->demand->router, dynamic->firing.node, dynamic->need,
+                           dynamic->consumed);
 }
 
 static void fire(MrDynamic *dynamic) {
@@ -130,7 +130,7 @@ static void fire(MrDynamic *dynamic) {
     dynamic->consumed += firing->tapes.popped;
     dynamic->produced += firing->tapes.pushed;
     dynamic->idle = firing->tapes.popped || firing->tapes.pushed ? 0 : dynamic->idle + 1;
-    mr_mail_note_firing(demand->mail, id, dynamic->produced);
+    mr_router_note_firing(demand->router, id, dynamic->produced);
     demand->fired[id]++;
     await_next(dynamic);
     if (!has_finished)

@@ -6,156 +6,158 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_LEDGER_LENGTH = 1024, FIRST_PIECES = 4 };
+enum { FIRST_LOG_LENGTH = 1024, FIRST_PIECES = 4 };
 
-typedef struct Letter Letter;
-struct Letter {
-    Letter *next;
+typedef struct Pending Pending;
+struct Pending {
+    Pending *next;
     int64_t firing, serial;
     MrMessage message;
     MrScalar arguments[];
 };
 
-/* The letters on one route, which arrive in the order that they were sent. */
-typedef struct Box Box;
-struct Box {
+/* The messages on one route, which arrive in the order that they were sent. */
+typedef struct RouteQueue RouteQueue;
+struct RouteQueue {
     const MrRoute *route;
-    Letter *first, *last;
-    Box *next_from, *next_to; /* with the same sender, and the same receiver */
+    Pending *first, *last;
+    RouteQueue *next_from, *next_to; /* with the same sender, and the same receiver */
 };
 
-struct MrMail {
+struct MrRouter {
     const MrProgram *program;
     const int64_t *fired, *limits;
-    Box *boxes;        /* by route */
-    Box **from, **to;  /* by node */
-    MrLedger *ledgers; /* by node; only a dynamic filter on some route has marks */
+    RouteQueue *queues;      /* by route */
+    RouteQueue **from, **to; /* by node */
+    MrRateLog *rate_logs;    /* by node; only a dynamic filter on some route has marks */
     int64_t *counts;
     int64_t serial;
-    Letter *taken;
+    Pending *taken;
 };
 
-static bool has_ended(const MrMail *mail, int32_t node) {
-    return mail->fired[node] >= mail->limits[node];
+static bool has_ended(const MrRouter *router, int32_t node) {
+    return router->fired[node] >= router->limits[node];
 }
 
-static void post(MrFiring *firing, MrMessage message) {
-    MrMail *mail = firing->services->mail;
-    mail->serial++;
-    for (Box *box = mail->from[firing->node]; box; box = box->next_from) {
-        const MrRoute *route = box->route;
+static void send_message(MrFiring *firing, MrMessage message) {
+    MrRouter *router = firing->services->router;
+    router->serial++;
+    for (RouteQueue *queue = router->from[firing->node]; queue; queue = queue->next_from) {
+        const MrRoute *route = queue->route;
         if (route->portal != message.portal || route->latency != message.latency ||
-            has_ended(mail, route->receiver))
+            has_ended(router, route->receiver))
             continue;
-        Letter *letter = mr_zeroed(1, sizeof *letter + sizeof(MrScalar) * message.length);
-        *letter = (Letter){NULL, firing->first + firing->completed + 1, mail->serial, message};
-        letter->message.arguments =
-            memcpy(letter->arguments, message.arguments, sizeof(MrScalar) * message.length);
-        *(box->first ? &box->last->next : &box->first) = letter;
-        box->last = letter;
+        Pending *pending = mr_zeroed(1, sizeof *pending + sizeof(MrScalar) * message.length);
+        *pending = (Pending){NULL, firing->first + firing->completed + 1, router->serial, message};
+        pending->message.arguments =
+            memcpy(pending->arguments, message.arguments, sizeof(MrScalar) * message.length);
+        *(queue->first ? &queue->last->next : &queue->first) = pending;
+        queue->last = pending;
     }
 }
 
-static void open_ledger(MrMail *mail, int32_t id) {
-    const MrNode *node = &mail->program->nodes[id];
-    MrLedger *ledger = &mail->ledgers[id];
-    if (!node->is_dynamic || ledger->marks)
+static void open_log(MrRouter *router, int32_t id) {
+    const MrNode *node = &router->program->nodes[id];
+    MrRateLog *rate_log = &router->rate_logs[id];
+    if (!node->is_dynamic || rate_log->marks)
         return;
-    *ledger =
-        (MrLedger){.marks = MR_NEW(MrMark, FIRST_LEDGER_LENGTH), .capacity = FIRST_LEDGER_LENGTH};
-    ledger->marks->produced =
-        node->output_count ? mr_output_of(mail->program, node, 0)->enqueued : 0;
+    *rate_log =
+        (MrRateLog){.marks = MR_NEW(MrMark, FIRST_LOG_LENGTH), .capacity = FIRST_LOG_LENGTH};
+    rate_log->marks->produced =
+        node->output_count ? mr_output_of(router->program, node, 0)->enqueued : 0;
 }
 
-MrMail *mr_mail_create(const MrProgram *program, const int64_t *fired, const int64_t *limits,
-                       MrServices *services) {
+MrRouter *mr_router_create(const MrProgram *program, const int64_t *fired, const int64_t *limits,
+                           MrServices *services) {
     const int32_t nodes = program->node_count;
-    MrMail *mail = MR_NEW(MrMail, 1);
-    *mail = (MrMail){program,
-                     fired,
-                     limits,
-                     MR_NEW(Box, program->route_count),
-                     MR_NEW(Box *, nodes),
-                     MR_NEW(Box *, nodes),
-                     MR_NEW(MrLedger, nodes),
-                     .counts = MR_NEW(int64_t, nodes)};
+    MrRouter *router = MR_NEW(MrRouter, 1);
+    *router = (MrRouter){program,
+                         fired,
+                         limits,
+                         MR_NEW(RouteQueue, program->route_count),
+                         MR_NEW(RouteQueue *, nodes),
+                         MR_NEW(RouteQueue *, nodes),
+                         MR_NEW(MrRateLog, nodes),
+                         .counts = MR_NEW(int64_t, nodes)};
     for (int32_t i = 0; i < program->route_count; i++) {
         const MrRoute *route = &program->routes[i];
-        mail->boxes[i] = (Box){route, .next_from = mail->from[route->sender],
-                               .next_to = mail->to[route->receiver]};
-        mail->from[route->sender] = mail->to[route->receiver] = &mail->boxes[i];
+        router->queues[i] = (RouteQueue){route, .next_from = router->from[route->sender],
+                                         .next_to = router->to[route->receiver]};
+        router->from[route->sender] = router->to[route->receiver] = &router->queues[i];
         for (int32_t j = 0; j < route->channel_count; j++) {
-            open_ledger(mail, program->channels[route->channels[j]].flow.producer);
-            open_ledger(mail, program->channels[route->channels[j]].flow.consumer);
+            open_log(router, program->channels[route->channels[j]].flow.producer);
+            open_log(router, program->channels[route->channels[j]].flow.consumer);
         }
     }
-    services->send = post;
-    services->mail = mail;
-    return mail;
+    services->send = send_message;
+    services->router = router;
+    return router;
 }
 
-static void take_first(MrMail *mail, Box *box) {
-    free(mail->taken);
-    mail->taken = box->first;
-    box->first = box->first->next;
+static void take_first(MrRouter *router, RouteQueue *queue) {
+    free(router->taken);
+    router->taken = queue->first;
+    queue->first = queue->first->next;
 }
 
-void mr_mail_destroy(MrMail *mail) {
-    for (Box *box = mail->boxes; box < mail->boxes + mail->program->route_count; box++)
-        while (box->first)
-            take_first(mail, box);
-    for (int32_t id = 0; id < mail->program->node_count; id++) {
-        free(mail->ledgers[id].marks);
-        free(mail->ledgers[id].pieces);
+void mr_router_destroy(MrRouter *router) {
+    for (RouteQueue *queue = router->queues; queue < router->queues + router->program->route_count;
+         queue++)
+        while (queue->first)
+            take_first(router, queue);
+    for (int32_t id = 0; id < router->program->node_count; id++) {
+        free(router->rate_logs[id].marks);
+        free(router->rate_logs[id].pieces);
     }
-    free(mail->taken);
-    free(mail->boxes);
-    free(mail->from);
-    free(mail->to);
-    free(mail->ledgers);
-    free(mail->counts);
-    free(mail);
+    free(router->taken);
+    free(router->queues);
+    free(router->from);
+    free(router->to);
+    free(router->rate_logs);
+    free(router->counts);
+    free(router);
 }
 
-static MrArrival arrival_of(const MrMail *mail, const Box *box, int64_t firing) {
-    return mr_route_arrival(box->route, mail->program->channels, mail->ledgers, mail->counts,
-                            firing);
+static MrArrival arrival_of(const MrRouter *router, const RouteQueue *queue, int64_t firing) {
+    return mr_route_arrival(queue->route, router->program->channels, router->rate_logs,
+                            router->counts, firing);
 }
 
-int64_t mr_mail_known_until(MrMail *mail, int32_t receiver, int32_t *sender) {
+int64_t mr_router_known_until(MrRouter *router, int32_t receiver, int32_t *sender) {
     int64_t known = MR_UNLIMITED;
-    for (const Box *box = mail->to[receiver]; box; box = box->next_to) {
-        if (has_ended(mail, box->route->sender))
+    for (const RouteQueue *queue = router->to[receiver]; queue; queue = queue->next_to) {
+        if (has_ended(router, queue->route->sender))
             continue;
-        MrArrival arrival = box->first ? arrival_of(mail, box, box->first->firing) : (MrArrival){0};
+        MrArrival arrival =
+            queue->first ? arrival_of(router, queue, queue->first->firing) : (MrArrival){0};
         if (!arrival.may_grow)
-            arrival = arrival_of(mail, box, mail->fired[box->route->sender] + 1);
+            arrival = arrival_of(router, queue, router->fired[queue->route->sender] + 1);
         if (arrival.firings < known && sender)
-            *sender = box->route->sender;
+            *sender = queue->route->sender;
         known = mr_min(known, arrival.firings);
     }
     return known;
 }
 
-static int64_t first_arrival(const MrMail *mail, const Box *box) {
-    if (!box->first)
+static int64_t first_arrival(const MrRouter *router, const RouteQueue *queue) {
+    if (!queue->first)
         return MR_UNLIMITED;
-    const MrArrival arrival = arrival_of(mail, box, box->first->firing);
+    const MrArrival arrival = arrival_of(router, queue, queue->first->firing);
     return arrival.may_grow ? MR_UNLIMITED : arrival.firings;
 }
 
-int64_t mr_mail_next_arrival(MrMail *mail, int32_t receiver) {
+int64_t mr_router_next_arrival(MrRouter *router, int32_t receiver) {
     int64_t next = MR_UNLIMITED;
-    for (const Box *box = mail->to[receiver]; box; box = box->next_to)
-        next = mr_min(next, first_arrival(mail, box));
+    for (const RouteQueue *queue = router->to[receiver]; queue; queue = queue->next_to)
+        next = mr_min(next, first_arrival(router, queue));
     return next;
 }
 
 /* What follows the last firing comes before what precedes the next. Senders run ahead as they
  * please, so the order of sending is that of prints: by iteration, position and firing. */
-static bool comes_before(const MrMail *mail, const Box *a, const Box *b) {
-    const MrNode *first = &mail->program->nodes[a->route->sender];
-    const MrNode *second = &mail->program->nodes[b->route->sender];
+static bool comes_before(const MrRouter *router, const RouteQueue *a, const RouteQueue *b) {
+    const MrNode *first = &router->program->nodes[a->route->sender];
+    const MrNode *second = &router->program->nodes[b->route->sender];
     if (a->route->is_upstream != b->route->is_upstream)
         return a->route->is_upstream;
     const int64_t lead = mr_iteration_of(second, b->first->firing - 1) -
@@ -167,85 +169,88 @@ static bool comes_before(const MrMail *mail, const Box *a, const Box *b) {
     return first == second ? a->first->serial < b->first->serial : first < second;
 }
 
-const MrMessage *mr_mail_take(MrMail *mail, int32_t receiver, bool will_fire) {
-    Box *chosen = NULL;
-    for (Box *box = mail->to[receiver]; box; box = box->next_to)
-        if (box->first && (will_fire || box->route->is_upstream) &&
-            first_arrival(mail, box) <= mail->fired[receiver] &&
-            (!chosen || comes_before(mail, box, chosen)))
-            chosen = box;
+const MrMessage *mr_router_take(MrRouter *router, int32_t receiver, bool will_fire) {
+    RouteQueue *chosen = NULL;
+    for (RouteQueue *queue = router->to[receiver]; queue; queue = queue->next_to)
+        if (queue->first && (will_fire || queue->route->is_upstream) &&
+            first_arrival(router, queue) <= router->fired[receiver] &&
+            (!chosen || comes_before(router, queue, chosen)))
+            chosen = queue;
     if (!chosen)
         return NULL;
-    take_first(mail, chosen);
-    return &mail->taken->message;
+    take_first(router, chosen);
+    return &router->taken->message;
 }
 
 /* Drops the marks that no message, sent or to come, can ask for. */
-static void make_room(const MrMail *mail, int32_t node) {
-    MrLedger *ledger = &mail->ledgers[node];
-    int64_t oldest = ledger->fired;
-    for (const Box *box = mail->boxes; box < mail->boxes + mail->program->route_count; box++) {
-        if (has_ended(mail, box->route->receiver))
+static void make_room(const MrRouter *router, int32_t node) {
+    MrRateLog *rate_log = &router->rate_logs[node];
+    int64_t oldest = rate_log->fired;
+    for (const RouteQueue *queue = router->queues;
+         queue < router->queues + router->program->route_count; queue++) {
+        if (has_ended(router, queue->route->receiver))
             continue;
-        mail->counts[node] = MR_UNLIMITED;
-        arrival_of(mail, box,
-                   box->first ? box->first->firing : mail->fired[box->route->sender] + 1);
-        oldest = mr_min(oldest, mail->counts[node]);
+        router->counts[node] = MR_UNLIMITED;
+        arrival_of(router, queue,
+                   queue->first ? queue->first->firing : router->fired[queue->route->sender] + 1);
+        oldest = mr_min(oldest, router->counts[node]);
     }
-    oldest = mr_max(ledger->first, oldest - 1);
-    const int64_t length = ledger->fired - oldest + 1;
-    ledger->capacity = mr_max(2 * length, FIRST_LEDGER_LENGTH);
-    MrMark *marks = memcpy(MR_NEW(MrMark, ledger->capacity),
-                           ledger->marks + (oldest - ledger->first), sizeof *marks * length);
-    free(ledger->marks);
-    ledger->marks = marks;
-    ledger->first = oldest;
+    oldest = mr_max(rate_log->first, oldest - 1);
+    const int64_t length = rate_log->fired - oldest + 1;
+    rate_log->capacity = mr_max(2 * length, FIRST_LOG_LENGTH);
+    MrMark *marks = memcpy(MR_NEW(MrMark, rate_log->capacity),
+                           rate_log->marks + (oldest - rate_log->first), sizeof *marks * length);
+    free(rate_log->marks);
+    rate_log->marks = marks;
+    rate_log->first = oldest;
 }
 
-void mr_mail_note_reading(MrMail *mail, int32_t node, int64_t reach, int64_t consumed) {
-    mail->ledgers[node].reach = mr_max(mail->ledgers[node].reach, reach);
-    mail->ledgers[node].consumed = consumed;
+void mr_router_note_reading(MrRouter *router, int32_t node, int64_t reach, int64_t consumed) {
+    router->rate_logs[node].reach = mr_max(router->rate_logs[node].reach, reach);
+    router->rate_logs[node].consumed = consumed;
 }
 
 /* Likewise for pieces. */
-static void make_room_for_pieces(const MrMail *mail, int32_t node) {
-    MrLedger *ledger = &mail->ledgers[node];
-    int64_t oldest = ledger->piece_count;
-    for (const Box *box = mail->boxes; box < mail->boxes + mail->program->route_count; box++) {
-        const MrRoute *route = box->route;
-        if (route->is_upstream || has_ended(mail, route->receiver) || node == route->sender ||
+static void make_room_for_pieces(const MrRouter *router, int32_t node) {
+    MrRateLog *rate_log = &router->rate_logs[node];
+    int64_t oldest = rate_log->piece_count;
+    for (const RouteQueue *queue = router->queues;
+         queue < router->queues + router->program->route_count; queue++) {
+        const MrRoute *route = queue->route;
+        if (route->is_upstream || has_ended(router, route->receiver) || node == route->sender ||
             node == route->receiver)
             continue;
-        mail->counts[node] = -1;
-        arrival_of(mail, box, box->first ? box->first->firing : mail->fired[route->sender] + 1);
-        if (mail->counts[node] >= 0)
-            oldest = mr_min(oldest, mr_route_first_piece(route, mail->program->channels,
-                                                         mail->ledgers, mail->counts, node));
+        router->counts[node] = -1;
+        arrival_of(router, queue,
+                   queue->first ? queue->first->firing : router->fired[route->sender] + 1);
+        if (router->counts[node] >= 0)
+            oldest = mr_min(oldest, mr_route_first_piece(route, router->program->channels,
+                                                         router->rate_logs, router->counts, node));
     }
     oldest = mr_max(0, oldest - 1);
-    ledger->piece_count -= oldest;
-    ledger->piece_capacity = 2 * ledger->piece_count + FIRST_PIECES;
-    MrMark *pieces = MR_NEW(MrMark, ledger->piece_capacity);
-    if (ledger->piece_count)
-        memcpy(pieces, ledger->pieces + oldest, sizeof *pieces * ledger->piece_count);
-    free(ledger->pieces);
-    ledger->pieces = pieces;
+    rate_log->piece_count -= oldest;
+    rate_log->piece_capacity = 2 * rate_log->piece_count + FIRST_PIECES;
+    MrMark *pieces = MR_NEW(MrMark, rate_log->piece_capacity);
+    if (rate_log->piece_count)
+        memcpy(pieces, rate_log->pieces + oldest, sizeof *pieces * rate_log->piece_count);
+    free(rate_log->pieces);
+    rate_log->pieces = pieces;
 }
 
-void mr_mail_note_piece(MrMail *mail, int32_t node, int64_t produced) {
-    MrLedger *ledger = &mail->ledgers[node];
-    if (!ledger->marks)
+void mr_router_note_piece(MrRouter *router, int32_t node, int64_t produced) {
+    MrRateLog *rate_log = &router->rate_logs[node];
+    if (!rate_log->marks)
         return;
-    if (ledger->piece_count == ledger->piece_capacity)
-        make_room_for_pieces(mail, node);
-    ledger->pieces[ledger->piece_count++] = (MrMark){ledger->reach, produced};
+    if (rate_log->piece_count == rate_log->piece_capacity)
+        make_room_for_pieces(router, node);
+    rate_log->pieces[rate_log->piece_count++] = (MrMark){rate_log->reach, produced};
 }
 
-void mr_mail_note_firing(MrMail *mail, int32_t node, int64_t produced) {
-    MrLedger *ledger = &mail->ledgers[node];
-    if (!ledger->marks)
+void mr_router_note_firing(MrRouter *router, int32_t node, int64_t produced) {
+    MrRateLog *rate_log = &router->rate_logs[node];
+    if (!rate_log->marks)
         return;
-    if (ledger->fired - ledger->first + 1 == ledger->capacity)
-        make_room(mail, node);
-    ledger->marks[++ledger->fired - ledger->first] = (MrMark){ledger->reach, produced};
+    if (rate_log->fired - rate_log->first + 1 == rate_log->capacity)
+        make_room(router, node);
+    rate_log->marks[++rate_log->fired - rate_log->first] = (MrMark){rate_log->reach, produced};
 }

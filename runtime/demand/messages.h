@@ -4,25 +4,25 @@
 
 #include "common/program.h"
 
-typedef struct MrMail MrMail;
+typedef struct MrRouter MrRouter;
 
-/* `fired` and `limits` are the run's own, by node. The mail takes over `services->send`. */
-MrMail *mr_mail_create(const MrProgram *program, const int64_t *fired, const int64_t *limits,
-                       MrServices *services);
-void mr_mail_destroy(MrMail *mail);
+/* `fired` and `limits` are the run's own, by node. The router takes over `services->send`. */
+MrRouter *mr_router_create(const MrProgram *program, const int64_t *fired, const int64_t *limits,
+                           MrServices *services);
+void mr_router_destroy(MrRouter *router);
 
 /* The count of firings before which the receiver's messages are all known. If `sender` is given,
  * it is set to the filter that would have to go on for more. */
-int64_t mr_mail_known_until(MrMail *mail, int32_t receiver, int32_t *sender);
+int64_t mr_router_known_until(MrRouter *router, int32_t receiver, int32_t *sender);
 /* The count of firings at which the next known message arrives. */
-int64_t mr_mail_next_arrival(MrMail *mail, int32_t receiver);
+int64_t mr_router_next_arrival(MrRouter *router, int32_t receiver);
 /* Takes the first message that has arrived, which is valid until the next call. Those from upstream
  * arrive only just before a firing. Returns NULL if there is none. */
-const MrMessage *mr_mail_take(MrMail *mail, int32_t receiver, bool will_fire);
+const MrMessage *mr_router_take(MrRouter *router, int32_t receiver, bool will_fire);
 
 /* Notes how far a dynamic filter has read, and then how far a piece or a whole firing came. */
-void mr_mail_note_reading(MrMail *mail, int32_t node, int64_t reach, int64_t consumed);
-void mr_mail_note_piece(MrMail *mail, int32_t node, int64_t produced);
-void mr_mail_note_firing(MrMail *mail, int32_t node, int64_t produced);
+void mr_router_note_reading(MrRouter *router, int32_t node, int64_t reach, int64_t consumed);
+void mr_router_note_piece(MrRouter *router, int32_t node, int64_t produced);
+void mr_router_note_firing(MrRouter *router, int32_t node, int64_t produced);
 
 #endif

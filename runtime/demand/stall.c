@@ -28,7 +28,7 @@ static int32_t explain_wait(const MrDemand *demand, int32_t id) {
         return producer;
     }
     int32_t sender = -1;
-    if (mr_mail_known_until(demand->mail, id, &sender) > demand->fired[id])
+    if (mr_router_known_until(demand->router, id, &sender) > demand->fired[id])
         return -1;
     fprintf(mr_messages(), "note: %s waits for %s, which may still send it a message\n", node->path,
             program->nodes[sender].path);

@@ -8,7 +8,7 @@
 
 void mr_reserve(MrDemand *demand, int32_t channel, int64_t end) {
     MrView *view = &demand->views[channel];
-    MrBuffer *buffer = &demand->buffers[channel];
+    MrChannelBuffer *buffer = &demand->buffers[channel];
     if (end - view->begin <= buffer->capacity)
         return;
     const MrFlow *flow = &demand->program->channels[channel].flow;
@@ -69,12 +69,12 @@ static bool deliver(MrDemand *demand, int32_t id, int64_t *to) {
     if (!progress->receives || progress->fault.site)
         return false;
     const int64_t fired = demand->fired[id];
-    *to = mr_min(*to, mr_mail_known_until(demand->mail, id, NULL));
+    *to = mr_min(*to, mr_router_known_until(demand->router, id, NULL));
     bool delivered = false;
-    if (*to <= fired && mr_mail_known_until(demand->mail, id, NULL) <= fired)
+    if (*to <= fired && mr_router_known_until(demand->router, id, NULL) <= fired)
         return false;
     for (const MrMessage *message = NULL;
-         (message = mr_mail_take(demand->mail, id, *to > fired));) {
+         (message = mr_router_take(demand->router, id, *to > fired));) {
         MrFiring firing;
         prepare_firing(demand, id, &firing);
         delivered = true;
@@ -84,7 +84,7 @@ static bool deliver(MrDemand *demand, int32_t id, int64_t *to) {
         *to = fired;
         return true;
     }
-    *to = mr_min(*to, mr_mail_next_arrival(demand->mail, id));
+    *to = mr_min(*to, mr_router_next_arrival(demand->router, id));
     return delivered;
 }
 
@@ -102,12 +102,12 @@ static void record(MrDemand *demand, int32_t id, int64_t fired, int64_t restart)
     const MrNode *node = &demand->program->nodes[id];
     demand->fired[id] = fired;
     for (int32_t port = 0; port < node->input_count && node->kind != MR_WRITER; port++) {
-        MrBuffer *input = &demand->buffers[node->channels[port]];
+        MrChannelBuffer *input = &demand->buffers[node->channels[port]];
         input->keep = mr_max(input->keep,
                              mr_flow_consumed(mr_input_of(demand->program, node, port), restart));
     }
     for (int32_t port = 0; port < node->output_count; port++) {
-        MrBuffer *output = &demand->buffers[node->channels[node->input_count + port]];
+        MrChannelBuffer *output = &demand->buffers[node->channels[node->input_count + port]];
         output->available = output->written =
             mr_flow_produced(mr_output_of(demand->program, node, port), fired);
     }
@@ -170,7 +170,7 @@ bool mr_step_reader(MrDemand *demand, int32_t id) {
         to - fired);
     mr_note_reading(demand->run, start);
     if (mr_control_has_calls(demand->run->control))
-        mr_control_obey(demand->run);
+        mr_control_deliver(demand->run);
     record(demand, id, fired + count, 0);
     if (file->has_ended)
         demand->limits[id] = demand->fired[id];
@@ -259,14 +259,14 @@ static void run_region(MrDemand *demand, MrStage *stage) {
     }
     batch->fault = (MrFault){0};
     fill_batch(demand, stage);
-    MrCrew *crew = &demand->run->crew;
-    const bool may_choose = mr_is_away(batch->worker, stage->region) && mr_is_automatic(crew);
+    MrWorkerPool *pool = &demand->run->pool;
+    const bool may_choose = mr_is_offloaded(batch->worker, stage->region) && mr_is_automatic(pool);
     mr_choose_slices(stage, batch,
                      may_choose ? program->regions[stage->region].shortest_launch : 1);
-    mr_start_parallel(stage, batch, crew);
-    mr_land_parallel(stage, batch, crew);
+    mr_start_parallel(stage, batch, pool);
+    mr_wait_parallel(stage, batch, pool);
     const double start = mr_seconds();
-    mr_launch_on_host(stage, batch, crew);
+    mr_launch_on_host(stage, batch, pool);
     if (!batch->is_lost)
         mr_finish_parallel(stage, batch);
     mr_note_region(demand->run, stage, batch, start);

@@ -81,7 +81,7 @@ static bool require_for(MrDemand *demand, int32_t id) {
     }
     int32_t sender = 0;
     if (progress->receives && progress->must > demand->fired[id] && !progress->fault.site &&
-        mr_mail_known_until(demand->mail, id, &sender) <= demand->fired[id])
+        mr_router_known_until(demand->router, id, &sender) <= demand->fired[id])
         raised |= require(demand, sender, demand->fired[sender] + 1) && sender > id;
     return raised;
 }

@@ -9,7 +9,7 @@
 enum { PAGE_BYTES = 4096 }; /* an integrated GPU works in place only on whole pages */
 
 /* A driver that has no more to pin still copies from ordinary memory, more slowly. */
-static void pin(MrStore *store) {
+static void pin(MrBatchMemory *store) {
     MrDevice *device = store->device;
     const size_t size = sizeof(MrScalar) * store->capacity;
     store->pinned = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
@@ -21,9 +21,10 @@ static void pin(MrStore *store) {
         memset(store->items, 0, size);
 }
 
-MrStore *mr_store_create(MrDevice *device, int64_t capacity, bool takes_mappings) {
-    MrStore *store = MR_NEW(MrStore, 1);
-    *store = (MrStore){.capacity = capacity, .device = device && device->copies ? device : NULL};
+MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings) {
+    MrBatchMemory *store = MR_NEW(MrBatchMemory, 1);
+    *store =
+        (MrBatchMemory){.capacity = capacity, .device = device && device->copies ? device : NULL};
     if (store->device)
         pin(store);
     if (store->items)
@@ -37,7 +38,7 @@ MrStore *mr_store_create(MrDevice *device, int64_t capacity, bool takes_mappings
     return store;
 }
 
-void mr_store_destroy(MrStore *store) {
+void mr_batch_memory_destroy(MrBatchMemory *store) {
     if (!store)
         return;
     MrDevice *device = store->device;

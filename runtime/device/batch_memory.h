@@ -4,7 +4,7 @@
 
 #include "runtime/device/device.h"
 
-struct MrStore {
+struct MrBatchMemory {
     MrScalar *items;
     int64_t capacity;
     void *allocation; /* that the items are aligned in, unless they are pinned or mapped */
@@ -15,7 +15,7 @@ struct MrStore {
 
 /* Zeroed. It is pinned if `device` takes copies, so that files are read and written straight
  * through the memory that transfers use. */
-MrStore *mr_store_create(MrDevice *device, int64_t capacity, bool takes_mappings);
-void mr_store_destroy(MrStore *store);
+MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings);
+void mr_batch_memory_destroy(MrBatchMemory *store);
 
 #endif

@@ -31,7 +31,7 @@ const char mr_conversion_source[] =
 
 enum { WIDEST_GROUP = 256 };
 
-cl_int mr_create_converters(MrQueue *queue) {
+cl_int mr_create_converters(MrSubmitter *queue) {
     const char *const names[] = {"widen", "narrow"};
     cl_int status = CL_SUCCESS;
     for (int i = 0; i < 2 && status == CL_SUCCESS && queue->device->conversions; i++)
@@ -39,7 +39,7 @@ cl_int mr_create_converters(MrQueue *queue) {
     return status;
 }
 
-void mr_enqueue_conversion(MrFlight *flight, const MrConversion *conversion,
+void mr_enqueue_conversion(MrSubmission *submission, const MrConversion *conversion,
                            cl_command_queue commands, cl_event before, cl_event *event) {
     const MrSampleRange range = mr_sample_range(conversion->coding);
     const int64_t count = conversion->scalars.end - conversion->scalars.begin;
@@ -53,13 +53,13 @@ void mr_enqueue_conversion(MrFlight *flight, const MrConversion *conversion,
                                   {.f = (float)range.most},
                                   {.f = conversion->scales ? factor : 0},
                                   {.f = range.centre}};
-    cl_kernel kernel = flight->queue->converters[conversion->is_result];
-    MR_TRY(flight, clSetKernelArg(kernel, 0, sizeof(cl_mem), &flight->items));
+    cl_kernel kernel = submission->queue->converters[conversion->is_result];
+    MR_TRY(submission, clSetKernelArg(kernel, 0, sizeof(cl_mem), &submission->items));
     for (cl_uint i = 0; i < sizeof arguments / sizeof *arguments; i++)
-        MR_TRY(flight, clSetKernelArg(kernel, 1 + i, sizeof *arguments, &arguments[i]));
+        MR_TRY(submission, clSetKernelArg(kernel, 1 + i, sizeof *arguments, &arguments[i]));
     const size_t group =
-        mr_min(WIDEST_GROUP, flight->queue->device->info.model.max_work_group_size);
+        mr_min(WIDEST_GROUP, submission->queue->device->info.model.max_work_group_size);
     const size_t items = group * mr_max(1, mr_divide_up(count, (int64_t)group));
-    MR_TRY(flight, clEnqueueNDRangeKernel(commands, kernel, 1, NULL, &items, &group, before != NULL,
-                                          before ? &before : NULL, event));
+    MR_TRY(submission, clEnqueueNDRangeKernel(commands, kernel, 1, NULL, &items, &group,
+                                              before != NULL, before ? &before : NULL, event));
 }

@@ -50,7 +50,7 @@ typedef struct {
 } MrConversion;
 
 typedef struct {
-    MrStore *store;
+    MrBatchMemory *store;
     int64_t length, scratch_length;
     MrKernelCall *calls; /* one for each of the queue's partitions */
     MrTransfer *transfers;
@@ -60,14 +60,14 @@ typedef struct {
 } MrLaunch;
 
 /* One thread at a time may start launches, and another finish them. */
-typedef struct MrQueue MrQueue;
+typedef struct MrSubmitter MrSubmitter;
 
 /* Returns NULL after a warning. */
-MrQueue *mr_queue_create(MrDevice *device, const MrPartition *partitions, int32_t count);
-void mr_queue_destroy(MrQueue *queue);
+MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions, int32_t count);
+void mr_submitter_destroy(MrSubmitter *queue);
 /* Starts the partitions, each in its queue, and does not wait. */
-MrFlight *mr_queue_start(MrQueue *queue, const MrLaunch *launch);
-/* Waits for the results, and frees the flight. */
-cl_int mr_flight_finish(MrFlight *flight);
+MrSubmission *mr_submit(MrSubmitter *queue, const MrLaunch *launch);
+/* Waits for the results, and frees the submission. */
+cl_int mr_submission_wait(MrSubmission *submission);
 
 #endif

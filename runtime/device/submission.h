@@ -7,7 +7,7 @@
 /* Successive launches may take the two sides in turn, each with its own queues and scratch. */
 enum { MR_SIDES = 2, MR_UPLOAD = MR_SIDES * MR_MOST_QUEUES, MR_DOWNLOAD, MR_COMMAND_QUEUES };
 
-struct MrQueue {
+struct MrSubmitter {
     MrDevice *device;
     cl_command_queue commands[MR_COMMAND_QUEUES]; /* NULL where unused */
     const MrPartition *partitions;
@@ -26,8 +26,8 @@ typedef struct {
     cl_event first, last;
 } MrCommands;
 
-struct MrFlight {
-    MrQueue *queue;
+struct MrSubmission {
+    MrSubmitter *queue;
     MrKernelCall *calls;
     int side;
     cl_mem items;
@@ -39,8 +39,8 @@ struct MrFlight {
     cl_int status;             /* the first error, after which the remaining calls are skipped */
 };
 
-#define MR_TRY(flight, call)                                                                       \
-    ((flight)->status = (flight)->status == CL_SUCCESS ? (call) : (flight)->status)
+#define MR_TRY(submission, call)                                                                   \
+    ((submission)->status = (submission)->status == CL_SUCCESS ? (call) : (submission)->status)
 
 static inline cl_event mr_last_of(MrCommands commands) {
     return commands.last ? commands.last : commands.first;
@@ -49,9 +49,9 @@ static inline cl_event mr_last_of(MrCommands commands) {
 /* conversion.c */
 
 extern const char mr_conversion_source[];
-cl_int mr_create_converters(MrQueue *queue);
+cl_int mr_create_converters(MrSubmitter *queue);
 /* `before` may be NULL. */
-void mr_enqueue_conversion(MrFlight *flight, const MrConversion *conversion,
+void mr_enqueue_conversion(MrSubmission *submission, const MrConversion *conversion,
                            cl_command_queue commands, cl_event before, cl_event *event);
 
 #endif

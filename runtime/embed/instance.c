@@ -102,20 +102,20 @@ static void end_turns(void *argument) {
     sem_post(&instance->callers_turn);
 }
 
-static bool conduct(MrInstance *instance) {
+static bool run_program(MrInstance *instance) {
     const char *none[] = {NULL};
     const char *raw[] = {"raw", NULL};
     MrOptions options = {MR_UNLIMITED,    .device = instance->device, .inputs = none,
                          .outputs = none, .input_formats = raw,       .output_formats = raw};
     MrRun run;
     mr_run_create(instance->run = &run, instance->program, &options);
-    run.crew.works_alone = true;
+    run.pool.is_single_threaded = true;
     bool ok = mr_parse_device(options.device, &options.choice) &&
               mr_files_name(&run.files, run.program, &options);
     options.choice = options.choice == MR_CHOICE_AUTO ? MR_CHOICE_BEST : options.choice;
     if (ok) {
         connect_files(instance, &run.files);
-        ok = mr_hire_now(&run.crew) && mr_run_whole(&run);
+        ok = mr_open_machine_devices(&run.pool) && mr_run_whole(&run);
     }
     return mr_run_destroy(&run, !ok) == 0;
 }
@@ -127,7 +127,7 @@ static void *take_turns(void *argument) {
     uselocale(newlocale(LC_ALL_MASK, "C", NULL));
     mr_set_float_mode(instance->program);
     pthread_cleanup_push(end_turns, instance);
-    instance->has_failed = !conduct(instance);
+    instance->has_failed = !run_program(instance);
     pthread_cleanup_pop(true);
     return NULL;
 }
@@ -142,7 +142,7 @@ static int report(MrInstance *instance, int code, const char *problem) {
 }
 
 /* A failure keeps its message until the next reset. */
-static int settle(MrInstance *instance) {
+static int status_after_turn(MrInstance *instance) {
     if (!instance->is_running && instance->run) {
         pthread_join(instance->thread, NULL);
         instance->run = NULL;
@@ -162,7 +162,7 @@ static int start(MrInstance *instance) {
         return report(instance, MR_FAILED, "cannot start a thread\n");
     }
     await(&instance->callers_turn);
-    return settle(instance);
+    return status_after_turn(instance);
 }
 
 static void stop(MrInstance *instance) {
@@ -171,7 +171,7 @@ static void stop(MrInstance *instance) {
     instance->is_finishing = true;
     mr_files_stop(&instance->run->files);
     resume(instance);
-    settle(instance);
+    status_after_turn(instance);
 }
 
 int mr_instance_create(const MrProgram *program, MrInstance **instance, const char *device) {
@@ -247,7 +247,7 @@ int mr_instance_process(MrInstance *instance, const void *input, size_t count, v
         instance->given += (int64_t)count;
         resume(instance);
     }
-    return hand_over(instance, settle(instance), output, capacity, written);
+    return hand_over(instance, status_after_turn(instance), output, capacity, written);
 }
 
 int mr_instance_finish(MrInstance *instance, void *output, size_t capacity, size_t *written) {
@@ -268,7 +268,9 @@ int mr_instance_send(MrInstance *instance, const char *call) {
     instance->call = call;
     resume(instance);
     instance->call = NULL;
-    return settle(instance) != MR_OK ? MR_FAILED : instance->was_refused ? MR_MISUSED : MR_OK;
+    return status_after_turn(instance) != MR_OK ? MR_FAILED
+           : instance->was_refused              ? MR_MISUSED
+                                                : MR_OK;
 }
 
 int mr_instance_reset(MrInstance *instance) {

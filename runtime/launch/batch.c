@@ -38,7 +38,7 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     free(batch->views);
     free(batch->packed);
     free(batch->keep);
-    mr_store_destroy(batch->store);
+    mr_batch_memory_destroy(batch->memory);
     free(batch->printed);
 }
 
@@ -73,11 +73,11 @@ static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRan
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
     batch->length = place_views(batch, program, spans, NULL);
     batch->length = mr_divide_up(batch->length, ALIGNMENT) * ALIGNMENT;
-    if (!batch->store || batch->length > batch->store->capacity) {
-        mr_store_destroy(batch->store);
-        batch->store = mr_store_create(batch->worker->device, batch->length + batch->length / 8 + 1,
-                                       batch->worker->page > 0);
-        batch->items = batch->store->items;
+    if (!batch->memory || batch->length > batch->memory->capacity) {
+        mr_batch_memory_destroy(batch->memory);
+        batch->memory = mr_batch_memory_create(
+            batch->worker->device, batch->length + batch->length / 8 + 1, batch->worker->page > 0);
+        batch->items = batch->memory->items;
     }
     place_views(batch, program, spans, batch->items);
 }

@@ -6,9 +6,9 @@
 
 typedef struct MrDevice MrDevice;
 typedef struct MrFile MrFile;
-typedef struct MrStore MrStore;
-typedef struct MrFlight MrFlight;
-typedef struct MrParcel MrParcel;
+typedef struct MrBatchMemory MrBatchMemory;
+typedef struct MrSubmission MrSubmission;
+typedef struct MrRemoteLaunch MrRemoteLaunch;
 typedef struct MrWorker MrWorker;
 
 typedef struct {
@@ -50,15 +50,15 @@ typedef struct {
     int64_t *keep;       /* by channel: the first position that a later batch needs */
     MrScalar *items;     /* the launch headers, then the views with their margins */
     int64_t length;
-    MrStore *store;     /* that holds the items */
-    MrWorker *worker;   /* that it belongs to */
-    MrPrinted *printed; /* by node */
+    MrBatchMemory *memory; /* that holds the items */
+    MrWorker *worker;      /* that it belongs to */
+    MrPrinted *printed;    /* by node */
 
     /* Of the parallel region that it is in. */
-    MrRange slices;   /* that a launch computes */
-    MrFlight *flight; /* the launch, while it is on a device */
-    MrParcel *parcel; /* or with another rank */
-    int32_t status;   /* from OpenCL */
+    MrRange slices;                /* that a launch computes */
+    MrSubmission *submission;      /* the launch, while it is on a device */
+    MrRemoteLaunch *remote_launch; /* or with another rank */
+    int32_t status;                /* from OpenCL */
     bool is_computed, has_faulted;
 
     bool is_last;

@@ -42,13 +42,13 @@ bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t 
         launcher->header_length += mr_header_length(partition);
     }
     if (device && launcher->count)
-        launcher->queue = mr_queue_create(device, launcher->partitions, launcher->count);
-    return !device || !launcher->count || launcher->queue;
+        launcher->submitter = mr_submitter_create(device, launcher->partitions, launcher->count);
+    return !device || !launcher->count || launcher->submitter;
 }
 
 void mr_launcher_destroy(MrLauncher *launcher) {
-    if (launcher->queue)
-        mr_queue_destroy(launcher->queue);
+    if (launcher->submitter)
+        mr_submitter_destroy(launcher->submitter);
     free(launcher->calls);
     free(launcher->extents);
     free(launcher->scratch);
@@ -251,7 +251,7 @@ static void add_transfer(MrTransfer *transfers, int32_t *count, MrTransfer added
 static void start_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last,
                             int64_t scratch_length) {
     MrTransfer *transfers = MR_NEW(MrTransfer, 4 * (int64_t)launcher->header_length);
-    MrLaunch launch = {batch->store,
+    MrLaunch launch = {batch->memory,
                        batch->length,
                        scratch_length,
                        launcher->calls,
@@ -273,7 +273,7 @@ static void start_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first,
                      (MrTransfer){{range.begin + shift, range.end + shift}, port->is_output});
     }
     mr_pack_launch(batch, launcher->program, launcher->partitions->region, &launch);
-    batch->flight = mr_queue_start(launcher->queue, &launch);
+    batch->submission = mr_submit(launcher->submitter, &launch);
     free(launch.conversions);
     free(transfers);
 }
@@ -295,15 +295,15 @@ void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *setti
     memcpy(batch->items + launcher->calls->header + MR_HEADER_PORTS +
                launcher->partitions->port_count,
            settings, sizeof *settings * launcher->partitions->setting_length);
-    if (launcher->queue)
+    if (launcher->submitter)
         start_on_device(launcher, batch, slices.begin, slices.end, scratch_length);
     else
         run_on_host(launcher, batch, scratch_length);
 }
 
-cl_int mr_launch_land(MrBatch *batch) {
-    const cl_int status = batch->flight ? mr_flight_finish(batch->flight) : CL_SUCCESS;
-    batch->flight = NULL;
+cl_int mr_launch_wait(MrBatch *batch) {
+    const cl_int status = batch->submission ? mr_submission_wait(batch->submission) : CL_SUCCESS;
+    batch->submission = NULL;
     batch->has_faulted = batch->items[FAULT_FLAG].i != 0;
     return status;
 }

@@ -10,8 +10,8 @@ typedef struct {
     const MrPartition *partitions;
     int32_t count;
     const MrDevice *device;
-    MrQueue *queue;        /* NULL on the host */
-    int64_t units;         /* compute units */
+    MrSubmitter *submitter; /* NULL on the host */
+    int64_t units;          /* compute units */
     int32_t header_length; /* at the start of a batch: a fault flag, then its partitions' headers */
     MrKernelCall *calls;
     MrRange *extents; /* by channel: the positions that a launch touches in the scratch */
@@ -37,7 +37,7 @@ void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, i
  * history of its outputs. A filter with settings has a region to itself. */
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings);
 /* Waits for any device, and notes in the batch whether a firing faulted. */
-cl_int mr_launch_land(MrBatch *batch);
+cl_int mr_launch_wait(MrBatch *batch);
 
 static inline void mr_launcher_count(MrLauncher *launcher, const MrBatch *batch) {
     launcher->launches++;

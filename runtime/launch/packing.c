@@ -37,7 +37,7 @@ void mr_choose_packing(MrBatch *batch, const MrFiles *files) {
     if (!worker->device || !worker->device->conversions)
         return;
     for (const MrFile *file = files->list; file < files->prints; file++)
-        if (may_pack(file) && mr_is_away(worker, region_beside(files->program, file)))
+        if (may_pack(file) && mr_is_offloaded(worker, region_beside(files->program, file)))
             batch->packed[file->node->channels[0]] = (MrPacked){.file = file};
 }
 

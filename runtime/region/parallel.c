@@ -116,39 +116,39 @@ void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
     batch->is_computed = batch->has_faulted = false;
 }
 
-void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew) {
-    if (!mr_is_away(batch->worker, stage->region))
+void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
+    if (!mr_is_offloaded(batch->worker, stage->region))
         return;
-    mr_crew_begin(crew, batch);
+    mr_pool_begin(pool, batch);
     mr_worker_start(batch->worker, batch, stage->region, mr_settings_of(stage));
 }
 
-void mr_land_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew) {
-    if (!mr_is_away(batch->worker, stage->region))
+void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
+    if (!mr_is_offloaded(batch->worker, stage->region))
         return;
-    mr_worker_land(batch->worker, batch, stage->region);
-    mr_crew_end(crew, batch, stage->region);
+    mr_worker_wait(batch->worker, batch, stage->region);
+    mr_pool_end(pool, batch, stage->region);
 }
 
-static void compute(const MrStage *stage, MrBatch *batch, const MrCrew *crew) {
-    MrLauncher *launcher = &crew->host->launchers[stage->region];
+static void compute(const MrStage *stage, MrBatch *batch, const MrWorkerPool *pool) {
+    MrLauncher *launcher = &pool->host->launchers[stage->region];
     if (batch->slices.end <= batch->slices.begin || launcher->count == 0)
         return;
     mr_unpack_region(batch, stage->program, stage->region);
     mr_launch_start(launcher, batch, mr_settings_of(stage));
-    mr_launch_land(batch);
+    mr_launch_wait(batch);
     mr_launcher_count(launcher, batch);
 }
 
-void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrCrew *crew) {
-    if (!mr_is_away(batch->worker, stage->region)) {
-        mr_crew_begin(crew, batch);
-        compute(stage, batch, crew);
-        mr_crew_end(crew, batch, stage->region);
+void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
+    if (!mr_is_offloaded(batch->worker, stage->region)) {
+        mr_pool_begin(pool, batch);
+        compute(stage, batch, pool);
+        mr_pool_end(pool, batch, stage->region);
     } else if (batch->is_computed || batch->slices.end <= batch->slices.begin) {
         return;
-    } else if (mr_crew_fail(crew, batch->worker, batch->status)) {
-        compute(stage, batch, crew);
+    } else if (mr_pool_fail(pool, batch->worker, batch->status)) {
+        compute(stage, batch, pool);
     } else {
         batch->is_lost = batch->is_last = true;
     }

@@ -27,10 +27,10 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch);
 /* Chooses none if there are fewer than `shortest`. */
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest);
 /* These do nothing unless the batch's worker takes the region away. */
-void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew);
-void mr_land_parallel(const MrStage *stage, MrBatch *batch, MrCrew *crew);
+void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
+void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 /* Computes the slices, unless that worker has. Its failure may lose the batch. */
-void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrCrew *crew);
+void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 /* Fires what the slices leave over. */
 void mr_finish_parallel(MrStage *stage, MrBatch *batch);
 

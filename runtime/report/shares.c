@@ -17,7 +17,7 @@ int64_t mr_count_iterations(const MrRun *run) {
 
 /* In iterations. A worker that never joined may still be opening. */
 static double launched_by(const MrRun *run, const MrWorker *worker, int32_t region) {
-    const bool has_joined = worker->margins || worker == run->crew.host;
+    const bool has_joined = worker->margins || worker == run->pool.host;
     return has_joined && worker->launchers[region].slices
                ? (double)worker->launchers[region].slices /
                      (double)run->program->regions[region].slices
@@ -33,19 +33,19 @@ static double work_of(const MrRun *run, const MrWorker *worker) {
 
 const MrWorker *mr_main_worker(const MrRun *run) {
     const MrWorker *most = NULL;
-    MR_EACH_WORKER (&run->crew, worker)
-        if (worker->margins && !worker->courier.send &&
+    MR_EACH_WORKER (&run->pool, worker)
+        if (worker->margins && !worker->remote.send &&
             (!most || work_of(run, worker) >= work_of(run, most)))
             most = worker;
-    return most ? most : run->crew.host;
+    return most ? most : run->pool.host;
 }
 
 void mr_list_shares(MrRun *run, int64_t iterations) {
-    MR_EACH_WORKER (&run->crew, worker)
+    MR_EACH_WORKER (&run->pool, worker)
         run->share_count++;
     MrShare *host = run->shares = MR_NEW(MrShare, run->share_count);
     MrShare *share = host;
-    MR_EACH_WORKER (&run->crew, worker) {
+    MR_EACH_WORKER (&run->pool, worker) {
         *share = worker->share;
         share++->work = work_of(run, worker);
     }
@@ -53,7 +53,7 @@ void mr_list_shares(MrRun *run, int64_t iterations) {
     for (int32_t region = 0; region < run->program->region_count; region++) {
         int64_t left = iterations;
         share = host + 1;
-        for (const MrWorker *worker = run->crew.host->next; worker; worker = worker->next) {
+        for (const MrWorker *worker = run->pool.host->next; worker; worker = worker->next) {
             const int64_t own = mr_min((int64_t)launched_by(run, worker, region), iterations);
             share->iterations = mr_max(share->iterations, own);
             share++;

@@ -34,19 +34,19 @@ static void print_kernel(const MrLauncher *launcher, int32_t number, int32_t dev
 static void print_kernels(const MrRun *run, FILE *stream, bool as_json) {
     int32_t device = -1;
     int32_t printed = 0;
-    MR_EACH_WORKER (&run->crew, worker) {
+    MR_EACH_WORKER (&run->pool, worker) {
         device++;
         for (int32_t region = 0; worker->margins && region < run->program->region_count; region++) {
             const MrLauncher *launcher = &worker->launchers[region];
-            for (int32_t i = 0; launcher->queue && i < launcher->count; i++) {
+            for (int32_t i = 0; launcher->submitter && i < launcher->count; i++) {
                 fputs(as_json && printed++ ? "," : "", stream);
                 if (as_json)
                     print_kernel(launcher, i, device, stream);
                 else
                     fprintf(stream, "kernel %s: %" PRId64 " launches, %.3f s%s%s\n",
                             launcher->partitions[i].name, launcher->launches,
-                            launcher->calls[i].seconds, run->crew.track_count > 1 ? ", on " : "",
-                            run->crew.track_count > 1 ? worker->share.name : "");
+                            launcher->calls[i].seconds, run->pool.track_count > 1 ? ", on " : "",
+                            run->pool.track_count > 1 ? worker->share.name : "");
             }
         }
     }

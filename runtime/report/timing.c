@@ -26,7 +26,7 @@ void mr_note_writing(MrRun *run, double start) {
 void mr_note_region(MrRun *run, MrStage *stage, const MrBatch *batch, double start) {
     const double end = mr_seconds();
     stage->seconds += end - start;
-    if (!run->timeline || (mr_is_away(batch->worker, stage->region) && batch->is_computed))
+    if (!run->timeline || (mr_is_offloaded(batch->worker, stage->region) && batch->is_computed))
         return;
     const MrBlame *blame = find_blame(batch->worker->plan, stage->region, -1);
     mr_timeline_add(run->timeline, (MrSpan){MR_TRACK_HOST, stage->region, 0,
@@ -63,9 +63,9 @@ MrSlowest mr_find_slowest(const MrRun *run) {
     consider(&slowest, find_blame(plan, program->region_count, -1), run->write_seconds);
     for (const MrStage *stage = run->stages; stage < run->stages + program->region_count; stage++) {
         const MrLauncher *launcher = &worker->launchers[stage->region];
-        if (!launcher->queue)
+        if (!launcher->submitter)
             consider(&slowest, find_blame(plan, stage->region, -1), stage->seconds);
-        for (int32_t i = 0; launcher->queue && i < launcher->count; i++)
+        for (int32_t i = 0; launcher->submitter && i < launcher->count; i++)
             consider(&slowest, find_blame(plan, stage->region, launcher->partitions[i].id),
                      launcher->calls[i].seconds);
     }

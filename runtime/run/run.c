@@ -19,7 +19,7 @@ void mr_run_create(MrRun *run, const MrProgram *program, const MrOptions *option
                    .joules = NAN};
     for (int32_t region = 0; region < program->region_count; region++)
         mr_stage_create(&run->stages[region], program, region, &run->services);
-    mr_crew_create(&run->crew, program, options, &run->files);
+    mr_pool_create(&run->pool, program, options, &run->files);
 }
 
 bool mr_run_open_outputs(MrRun *run) {
@@ -31,7 +31,7 @@ bool mr_run_open_outputs(MrRun *run) {
 void mr_run_begin(MrRun *run) {
     if (run->files.trace->descriptor >= 0)
         run->timeline = mr_timeline_open(run->files.trace, run->program->region_count);
-    mr_crew_trace(&run->crew, run->timeline);
+    mr_pool_trace(&run->pool, run->timeline);
     if (run->options->wants_stats)
         mr_meter_start(run->meter = mr_meter_create());
     run->startup_seconds = mr_seconds() - run->created_at;
@@ -48,8 +48,8 @@ void mr_run_end(MrRun *run) {
     run->steady_seconds = mr_seconds() - run->created_at - run->startup_seconds;
     if (run->meter)
         run->joules = mr_meter_stop(run->meter);
-    run->abandons_scout = !mr_scout_recall(&run->crew);
-    mr_crew_explain(&run->crew);
+    run->abandons_loader = !mr_loader_stop(&run->pool);
+    mr_pool_explain(&run->pool);
 }
 
 int mr_run_destroy(MrRun *run, int status) {
@@ -60,10 +60,10 @@ int mr_run_destroy(MrRun *run, int status) {
     mr_control_close(run->control);
     if (run->files.fatal_signal)
         mr_die_by(run->files.fatal_signal);
-    if (run->abandons_scout)
+    if (run->abandons_loader)
         _exit(status);
     mr_meter_destroy(run->meter);
-    mr_crew_destroy(&run->crew);
+    mr_pool_destroy(&run->pool);
     for (int32_t region = 0; region < run->program->region_count; region++)
         mr_stage_destroy(&run->stages[region]);
     free(run->stages);
@@ -90,23 +90,23 @@ void mr_set_float_mode(const MrProgram *program) {
 typedef struct {
     const MrProgram *program;
     const MrOptions *options;
-    MrConductor *conduct;
+    MrRunFunction *function;
     int status;
 } Request;
 
 static void *run_request(void *argument) {
     Request *request = argument;
     mr_set_float_mode(request->program);
-    request->status = request->conduct(request->program, request->options);
+    request->status = request->function(request->program, request->options);
     return NULL;
 }
 
-int mr_conduct(const MrProgram *program, const MrOptions *options, MrConductor *conduct) {
+int mr_run_on_thread(const MrProgram *program, const MrOptions *options, MrRunFunction *function) {
     /* A file that outgrows its limit should get a message, like any full disk. */
     signal(SIGXFSZ, SIG_IGN);
     /* When a pipe closes, the other outputs are still to be finished. */
     signal(SIGPIPE, SIG_IGN);
-    Request request = {program, options, .conduct = conduct};
+    Request request = {program, options, .function = function};
     /* Filters need more stack than a main thread has. */
     pthread_join(mr_start_thread(run_request, &request), NULL);
     return request.status;

@@ -12,7 +12,7 @@ typedef struct {
     const MrProgram *program;
     const MrOptions *options;
     MrFiles files;
-    MrCrew crew;
+    MrWorkerPool pool;
     MrStage *stages; /* by region */
     MrServices services;
     int64_t *fired; /* by node, as far as the output has been written */
@@ -25,7 +25,7 @@ typedef struct {
     MrShare *shares; /* the host's first */
     int32_t share_count;
     int32_t rank_count; /* 0 without MPI */
-    bool abandons_scout, is_under_way;
+    bool abandons_loader, is_under_way;
     MrControl *control;
     double progress_due; /* by mr_seconds; 0 for never */
     bool shows_progress;
@@ -33,9 +33,9 @@ typedef struct {
 
 /* run.c, in the order of a run */
 
-typedef int MrConductor(const MrProgram *program, const MrOptions *options);
+typedef int MrRunFunction(const MrProgram *program, const MrOptions *options);
 /* Calls it on a thread where filters can run, and gives its exit status. */
-int mr_conduct(const MrProgram *program, const MrOptions *options, MrConductor *conduct);
+int mr_run_on_thread(const MrProgram *program, const MrOptions *options, MrRunFunction *function);
 /* For this thread, and those that it starts. */
 void mr_set_float_mode(const MrProgram *program);
 void mr_run_create(MrRun *run, const MrProgram *program, const MrOptions *options);
@@ -91,7 +91,7 @@ bool mr_send_calls(MrRun *run, bool delivers);
 
 bool mr_control_open(MrRun *run);
 bool mr_control_has_calls(MrControl *control);
-void mr_control_obey(MrRun *run);
+void mr_control_deliver(MrRun *run);
 void mr_control_close(MrControl *control);
 
 /* interrupt.c: NULL once they no longer matter. */

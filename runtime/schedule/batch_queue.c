@@ -4,36 +4,36 @@
 
 #include <stdlib.h>
 
-struct MrTrayEntry {
+struct MrBatchQueueEntry {
     MrBatch *batch;
-    MrTrayEntry *next;
+    MrBatchQueueEntry *next;
 };
 
-void mr_tray_put(MrTray *tray, MrBatch *batch) {
-    MrTrayEntry *entry = MR_NEW(MrTrayEntry, 1);
+void mr_batch_queue_put(MrBatchQueue *queue, MrBatch *batch) {
+    MrBatchQueueEntry *entry = MR_NEW(MrBatchQueueEntry, 1);
     entry->batch = batch;
-    pthread_mutex_lock(&tray->lock);
-    *(tray->first ? &tray->last->next : &tray->first) = entry;
-    tray->last = entry;
-    pthread_mutex_unlock(&tray->lock);
-    pthread_cond_signal(&tray->changed);
+    pthread_mutex_lock(&queue->lock);
+    *(queue->first ? &queue->last->next : &queue->first) = entry;
+    queue->last = entry;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->changed);
 }
 
-MrBatch *mr_tray_take(MrTray *tray) {
-    pthread_mutex_lock(&tray->lock);
-    while (!tray->first && !tray->is_closed)
-        pthread_cond_wait(&tray->changed, &tray->lock);
-    MrTrayEntry *entry = tray->first;
-    tray->first = entry ? entry->next : NULL;
-    pthread_mutex_unlock(&tray->lock);
+MrBatch *mr_batch_queue_take(MrBatchQueue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->first && !queue->is_closed)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    MrBatchQueueEntry *entry = queue->first;
+    queue->first = entry ? entry->next : NULL;
+    pthread_mutex_unlock(&queue->lock);
     MrBatch *batch = entry ? entry->batch : NULL;
     free(entry);
     return batch;
 }
 
-void mr_tray_close(MrTray *tray) {
-    pthread_mutex_lock(&tray->lock);
-    tray->is_closed = true;
-    pthread_mutex_unlock(&tray->lock);
-    pthread_cond_signal(&tray->changed);
+void mr_batch_queue_close(MrBatchQueue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    queue->is_closed = true;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->changed);
 }

@@ -6,20 +6,21 @@
 
 #include <pthread.h>
 
-typedef struct MrTrayEntry MrTrayEntry;
+typedef struct MrBatchQueueEntry MrBatchQueueEntry;
 
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    MrTrayEntry *first, *last;
+    MrBatchQueueEntry *first, *last;
     bool is_closed;
-} MrTray;
+} MrBatchQueue;
 
-#define MR_EMPTY_TRAY ((MrTray){PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER})
+#define MR_EMPTY_QUEUE                                                                             \
+    ((MrBatchQueue){PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER})
 
-void mr_tray_put(MrTray *tray, MrBatch *batch);
-/* Waits for the oldest. Gives NULL once the tray is closed and empty. */
-MrBatch *mr_tray_take(MrTray *tray);
-void mr_tray_close(MrTray *tray);
+void mr_batch_queue_put(MrBatchQueue *queue, MrBatch *batch);
+/* Waits for the oldest. Gives NULL once the queue is closed and empty. */
+MrBatch *mr_batch_queue_take(MrBatchQueue *queue);
+void mr_batch_queue_close(MrBatchQueue *queue);
 
 #endif

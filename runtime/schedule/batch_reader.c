@@ -9,12 +9,12 @@
 
 /* Nothing is carried in from earlier iterations, so each node goes back far enough to fill the
  * windows of those after it. */
-static void seek(MrPlanner *planner, int64_t iteration) {
-    const MrProgram *program = planner->program;
+static void seek(MrBatchReader *reader, int64_t iteration) {
+    const MrProgram *program = reader->program;
     int64_t *restart = MR_NEW(int64_t, program->node_count);
     for (int32_t id = program->node_count - 1; id >= 0; id--) {
         const MrNode *node = &program->nodes[id];
-        int64_t *fired = &planner->fired[id];
+        int64_t *fired = &reader->fired[id];
         *fired = mr_node_firings(node, iteration);
         for (int32_t port = 0; port < node->output_count; port++) {
             const MrFlow *flow = mr_output_of(program, node, port);
@@ -22,92 +22,91 @@ static void seek(MrPlanner *planner, int64_t iteration) {
             if (!mr_is_fused_away(program, flow))
                 *fired = mr_min(*fired, mr_flow_firings_to_produce(flow, needed + 1) - 1);
         }
-        mr_find_restart(program, id, planner->fired, planner->limits, restart);
+        mr_find_restart(program, id, reader->fired, reader->limits, restart);
         if (node->kind == MR_READER)
-            planner->files->list[id].position =
+            reader->files->list[id].position =
                 mr_flow_produced(mr_output_of(program, node, 0), *fired) *
                 (int64_t)sizeof(MrScalar);
         if (node->kind == MR_WRITER)
-            planner->files->list[id].position =
+            reader->files->list[id].position =
                 mr_flow_consumed(mr_input_of(program, node, 0), *fired) * (int64_t)sizeof(MrScalar);
     }
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
-        planner->spans[id].begin = mr_flow_produced(flow, planner->fired[flow->producer]);
+        reader->spans[id].begin = mr_flow_produced(flow, reader->fired[flow->producer]);
     }
-    planner->next_iteration = iteration;
+    reader->next_iteration = iteration;
     free(restart);
 }
 
-void mr_planner_start(MrPlanner *planner, int64_t iteration) {
-    const MrProgram *program = planner->program;
-    planner->complete = MR_UNLIMITED;
-    planner->fired = MR_NEW(int64_t, program->node_count);
-    planner->limits = MR_NEW(int64_t, program->node_count);
+void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
+    const MrProgram *program = reader->program;
+    reader->complete = MR_UNLIMITED;
+    reader->fired = MR_NEW(int64_t, program->node_count);
+    reader->limits = MR_NEW(int64_t, program->node_count);
 
-    planner->spans = MR_NEW(MrRange, program->channel_count);
-    planner->is_fed = mr_find_fed(program);
+    reader->spans = MR_NEW(MrRange, program->channel_count);
+    reader->is_fed = mr_find_fed(program);
     for (int32_t id = 0; id < program->node_count; id++)
-        planner->limits[id] =
+        reader->limits[id] =
             program->nodes[id].repetitions ? MR_UNLIMITED : program->nodes[id].startup;
     if (iteration > 0)
-        seek(planner, iteration);
+        seek(reader, iteration);
 }
 
-void mr_planner_finish(MrPlanner *planner) {
-    free(planner->fired);
-    free(planner->limits);
-    free(planner->spans);
-    free(planner->is_fed);
+void mr_reader_finish(MrBatchReader *reader) {
+    free(reader->fired);
+    free(reader->limits);
+    free(reader->spans);
+    free(reader->is_fed);
 }
 
-void mr_planner_gather(MrPlanner *planner) {
-    const int64_t first = planner->next_iteration;
-    for (int32_t id = 0; id < planner->program->node_count; id++) {
-        const MrNode *node = &planner->program->nodes[id];
-        if (!planner->files->list[id].is_live || planner->limits[id] <= planner->fired[id])
+void mr_reader_gather(MrBatchReader *reader) {
+    const int64_t first = reader->next_iteration;
+    for (int32_t id = 0; id < reader->program->node_count; id++) {
+        const MrNode *node = &reader->program->nodes[id];
+        if (!reader->files->list[id].is_live || reader->limits[id] <= reader->fired[id])
             continue;
-        const int64_t fired = planner->fired[id];
-        const int64_t most = mr_node_firings(node, first + planner->batch_size) - fired;
-        const int64_t count =
-            mr_file_gather(&planner->files->list[id],
-                           mr_min(most, mr_node_firings(node, first + 1) - fired), most);
+        const int64_t fired = reader->fired[id];
+        const int64_t most = mr_node_firings(node, first + reader->batch_size) - fired;
+        const int64_t count = mr_file_gather(
+            &reader->files->list[id], mr_min(most, mr_node_firings(node, first + 1) - fired), most);
         if (count < most)
-            planner->batch_size = mr_iteration_of(node, fired + count) - first;
+            reader->batch_size = mr_iteration_of(node, fired + count) - first;
     }
     /* What a live input has gathered is still to be run. */
-    if (planner->files->is_stopping && planner->iteration_limit - first > planner->batch_size)
-        planner->iteration_limit = first + planner->batch_size;
+    if (reader->files->is_stopping && reader->iteration_limit - first > reader->batch_size)
+        reader->iteration_limit = first + reader->batch_size;
 }
 
-void mr_planner_lay_out(MrPlanner *planner, MrBatch *batch) {
-    const MrProgram *program = planner->program;
-    batch->first = planner->next_iteration;
-    batch->last = planner->next_iteration +=
-        mr_min(planner->batch_size, planner->iteration_limit - batch->first);
-    batch->is_last = batch->last == planner->iteration_limit;
+void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
+    const MrProgram *program = reader->program;
+    batch->first = reader->next_iteration;
+    batch->last = reader->next_iteration +=
+        mr_min(reader->batch_size, reader->iteration_limit - batch->first);
+    batch->is_last = batch->last == reader->iteration_limit;
     for (int32_t id = 0; id < program->node_count; id++) {
-        batch->from[id] = planner->fired[id];
+        batch->from[id] = reader->fired[id];
         batch->to[id] =
-            mr_min(mr_node_firings(&program->nodes[id], batch->last), planner->limits[id]);
+            mr_min(mr_node_firings(&program->nodes[id], batch->last), reader->limits[id]);
     }
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
-        planner->spans[id].end = mr_is_fused_away(program, flow)
-                                     ? -1
-                                     : mr_flow_produced(flow, batch->to[flow->producer]);
+        reader->spans[id].end = mr_is_fused_away(program, flow)
+                                    ? -1
+                                    : mr_flow_produced(flow, batch->to[flow->producer]);
     }
-    mr_choose_packing(batch, planner->files);
-    mr_batch_lay_out(batch, program, planner->spans);
+    mr_choose_packing(batch, reader->files);
+    mr_batch_lay_out(batch, program, reader->spans);
 }
 
-static void read_input(MrPlanner *planner, MrBatch *batch, int32_t id) {
-    const MrNode *node = &planner->program->nodes[id];
-    const MrFlow *flow = mr_output_of(planner->program, node, 0);
+static void read_input(MrBatchReader *reader, MrBatch *batch, int32_t id) {
+    const MrNode *node = &reader->program->nodes[id];
+    const MrFlow *flow = mr_output_of(reader->program, node, 0);
     const int64_t wanted = batch->to[id] - batch->from[id];
     const int32_t channel = node->channels[0];
     const int64_t start = mr_flow_produced(flow, batch->from[id]);
-    MrFile *file = &planner->files->list[id];
+    MrFile *file = &reader->files->list[id];
     file->is_mapped = file->is_mappable && batch->worker->page;
     MrUndecoded undecoded = {.samples = mr_packed_samples(batch, channel)};
     const int64_t count =
@@ -117,22 +116,21 @@ static void read_input(MrPlanner *planner, MrBatch *batch, int32_t id) {
         (MrRange){start + undecoded.first, start + undecoded.first + undecoded.count};
     if (count == wanted)
         return;
-    planner->limits[id] = batch->to[id] = batch->from[id] + count;
-    planner->complete = mr_min(planner->complete, mr_iteration_of(node, planner->limits[id]));
-    mr_limit_by_inputs(planner->program, planner->limits);
+    reader->limits[id] = batch->to[id] = batch->from[id] + count;
+    reader->complete = mr_min(reader->complete, mr_iteration_of(node, reader->limits[id]));
+    mr_limit_by_inputs(reader->program, reader->limits);
 }
 
 /* Past the last complete iteration, what no reader feeds fires only as far as something that a
  * reader does feed needs it. */
-static void hold_back_sources(const MrPlanner *planner, MrBatch *batch) {
-    const MrProgram *program = planner->program;
+static void hold_back_sources(const MrBatchReader *reader, MrBatch *batch) {
+    const MrProgram *program = reader->program;
     int64_t *needed = MR_NEW(int64_t, program->node_count);
     for (int32_t id = 0; id < program->node_count; id++) {
         const int64_t scheduled =
-            planner->complete < 0 ? 0 : mr_node_firings(&program->nodes[id], planner->complete);
-        needed[id] = planner->is_fed[id]
-                         ? batch->to[id]
-                         : mr_min(batch->to[id], mr_max(batch->from[id], scheduled));
+            reader->complete < 0 ? 0 : mr_node_firings(&program->nodes[id], reader->complete);
+        needed[id] = reader->is_fed[id] ? batch->to[id]
+                                        : mr_min(batch->to[id], mr_max(batch->from[id], scheduled));
     }
     for (bool raised = true; raised;) {
         raised = false;
@@ -147,7 +145,7 @@ static void hold_back_sources(const MrPlanner *planner, MrBatch *batch) {
     }
     /* A feedback loop without input is a source too, and its joiner stands for it. */
     for (int32_t id = 0; id < program->node_count; id++) {
-        bool is_source = !planner->is_fed[id];
+        bool is_source = !reader->is_fed[id];
         for (int32_t port = 0; port < program->nodes[id].input_count; port++) {
             const MrFlow *flow = mr_input_of(program, &program->nodes[id], port);
             is_source &= flow->steady.pop == 0 || flow->producer > id;
@@ -159,41 +157,41 @@ static void hold_back_sources(const MrPlanner *planner, MrBatch *batch) {
     mr_limit_by_inputs(program, batch->to);
 }
 
-static bool is_drained(const MrPlanner *planner, const MrBatch *batch) {
-    for (int32_t id = 0; id < planner->program->node_count; id++) {
-        const MrNode *node = &planner->program->nodes[id];
+static bool is_drained(const MrBatchReader *reader, const MrBatch *batch) {
+    for (int32_t id = 0; id < reader->program->node_count; id++) {
+        const MrNode *node = &reader->program->nodes[id];
         const bool matters =
-            planner->limits[id] != MR_UNLIMITED || node->kind == MR_WRITER || node->prints;
-        if (planner->is_fed[id] && matters && batch->to[id] < planner->limits[id])
+            reader->limits[id] != MR_UNLIMITED || node->kind == MR_WRITER || node->prints;
+        if (reader->is_fed[id] && matters && batch->to[id] < reader->limits[id])
             return false;
     }
     return true;
 }
 
-static void find_history(MrPlanner *planner, MrBatch *batch) {
-    const MrProgram *program = planner->program;
-    int64_t *restart = planner->fired;
+static void find_history(MrBatchReader *reader, MrBatch *batch) {
+    const MrProgram *program = reader->program;
+    int64_t *restart = reader->fired;
     for (int32_t id = program->node_count - 1; id >= 0; id--)
-        mr_find_restart(program, id, batch->to, planner->limits, restart);
+        mr_find_restart(program, id, batch->to, reader->limits, restart);
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
-        const bool is_finished = restart[flow->consumer] >= planner->limits[flow->consumer];
-        planner->spans[id].begin = batch->keep[id] =
+        const bool is_finished = restart[flow->consumer] >= reader->limits[flow->consumer];
+        reader->spans[id].begin = batch->keep[id] =
             is_finished ? mr_flow_produced(flow, batch->to[flow->producer])
                         : mr_flow_consumed(flow, restart[flow->consumer]);
     }
-    memcpy(planner->fired, batch->to, sizeof *batch->to * program->node_count);
+    memcpy(reader->fired, batch->to, sizeof *batch->to * program->node_count);
 }
 
-void mr_planner_fill(MrPlanner *planner, MrBatch *batch) {
-    const MrProgram *program = planner->program;
+void mr_reader_fill(MrBatchReader *reader, MrBatch *batch) {
+    const MrProgram *program = reader->program;
     for (int32_t id = 0; id < program->node_count; id++)
         if (program->nodes[id].kind == MR_READER)
-            read_input(planner, batch, id);
-    if (planner->complete != MR_UNLIMITED) {
+            read_input(reader, batch, id);
+    if (reader->complete != MR_UNLIMITED) {
         mr_limit_by_inputs(program, batch->to);
-        hold_back_sources(planner, batch);
-        batch->is_last |= is_drained(planner, batch);
+        hold_back_sources(reader, batch);
+        batch->is_last |= is_drained(reader, batch);
     }
-    find_history(planner, batch);
+    find_history(reader, batch);
 }

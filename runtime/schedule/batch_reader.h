@@ -16,18 +16,18 @@ typedef struct {
     int64_t *limits;  /* by node: the most firings that the inputs which have ended allow */
     MrRange *spans;   /* by channel */
     bool *is_fed;     /* by node: it is a reader, or downstream of one */
-} MrPlanner;
+} MrBatchReader;
 
-/* Takes a planner with its first members set. To start past 0, every region must be parallel, and
+/* Takes a reader with its first members set. To start past 0, every region must be parallel, and
  * the files must have operations that take a position. */
-void mr_planner_start(MrPlanner *planner, int64_t iteration);
-void mr_planner_finish(MrPlanner *planner);
+void mr_reader_start(MrBatchReader *reader, int64_t iteration);
+void mr_reader_finish(MrBatchReader *reader);
 
 /* Waits for the live inputs, and shortens the next batch to what they give in time. */
-void mr_planner_gather(MrPlanner *planner);
+void mr_reader_gather(MrBatchReader *reader);
 /* Lays out the next batch. The readers' channels must get their history before the next call. */
-void mr_planner_lay_out(MrPlanner *planner, MrBatch *batch);
+void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch);
 /* Reads the inputs and settles the batch's firings. */
-void mr_planner_fill(MrPlanner *planner, MrBatch *batch);
+void mr_reader_fill(MrBatchReader *reader, MrBatch *batch);
 
 #endif

@@ -4,14 +4,14 @@
 
 #include "runtime/launch/batch.h"
 
-typedef struct MrHistory MrHistory;
+typedef struct MrHalo MrHalo;
 
 /* One for each channel, holding what is enqueued on it. */
-MrHistory *mr_histories_create(const MrProgram *program);
-void mr_histories_destroy(MrHistory *histories, const MrProgram *program);
+MrHalo *mr_halos_create(const MrProgram *program);
+void mr_halos_destroy(MrHalo *halos, const MrProgram *program);
 
 /* Moves the history of the channels that a region fills (-1: the readers) into a batch or out. */
-void mr_histories_carry(MrHistory *histories, const MrProgram *program, MrBatch *batch,
-                        int32_t region, bool inward);
+void mr_halos_carry(MrHalo *halos, const MrProgram *program, MrBatch *batch, int32_t region,
+                    bool inward);
 
 #endif

@@ -1,6 +1,6 @@
 /* Reading, each region and writing are the stages of a pipeline, each on a thread of its own. A few
  * batches go round it, so memory does not grow with the input. Before a stage sees a batch, it may
- * pass through a desk of its worker, so that several launches are under way at once. */
+ * pass through a threads of its worker, so that several launches are under way at once. */
 #include "runtime/base/support.h"
 #include "runtime/run/run.h"
 #include "runtime/schedule/batch_queue.h"
@@ -10,54 +10,54 @@
 #include <string.h>
 
 typedef struct Pipeline Pipeline;
-typedef struct Desk Desk;
+typedef struct LaunchThreads LaunchThreads;
 
 /* Starts one worker's launches of a region, and waits for them. Some drivers compute in the thread
  * that starts, so each duty has its own. */
-struct Desk {
-    Desk *_Atomic next;
+struct LaunchThreads {
+    LaunchThreads *_Atomic next;
     Pipeline *pipeline;
     const MrWorker *worker;
     MrStage *stage;
-    MrTray waiting, started, landed;
-    pthread_t starter, lander;
+    MrBatchQueue waiting, started, finished;
+    pthread_t starter, waiter;
 };
 
 typedef struct {
     Pipeline *pipeline;
     int32_t region; /* one past the last for writing */
-    MrTray tray;
-    Desk *_Atomic desks; /* the stage before adds to them */
+    MrBatchQueue queue;
+    LaunchThreads *_Atomic launch_threads; /* the stage before adds to them */
     pthread_t thread;
-} Station;
+} RegionThread;
 
 struct Pipeline {
     MrRun *run;
-    MrPlanner planner;
-    MrHistory *histories;
-    Station *stations;
+    MrBatchReader reader;
+    MrHalo *halos;
+    RegionThread *region_threads;
     _Atomic bool is_stopped; /* the last batch has been written, and any others are dropped */
     bool ok;
 };
 
 static MrBatch *take_batch(Pipeline *pipeline) {
-    MrPlanner *planner = &pipeline->planner;
-    return mr_crew_take(&pipeline->run->crew, planner->iteration_limit - planner->next_iteration,
-                        &planner->batch_size);
+    MrBatchReader *reader = &pipeline->reader;
+    return mr_pool_take(&pipeline->run->pool, reader->iteration_limit - reader->next_iteration,
+                        &reader->batch_size);
 }
 
 static void read_batch(Pipeline *pipeline, MrBatch *batch) {
     const MrProgram *program = pipeline->run->program;
-    mr_planner_gather(&pipeline->planner);
-    if (mr_control_has_calls(pipeline->run->control) && mr_crew_drain(&pipeline->run->crew))
-        mr_control_obey(pipeline->run);
-    mr_planner_lay_out(&pipeline->planner, batch);
-    mr_histories_carry(pipeline->histories, program, batch, -1, true);
+    mr_reader_gather(&pipeline->reader);
+    if (mr_control_has_calls(pipeline->run->control) && mr_pool_drain(&pipeline->run->pool))
+        mr_control_deliver(pipeline->run);
+    mr_reader_lay_out(&pipeline->reader, batch);
+    mr_halos_carry(pipeline->halos, program, batch, -1, true);
     const double start = mr_seconds();
-    mr_planner_fill(&pipeline->planner, batch);
+    mr_reader_fill(&pipeline->reader, batch);
     mr_note_reading(pipeline->run, start);
     if (!batch->is_last)
-        mr_histories_carry(pipeline->histories, program, batch, -1, false);
+        mr_halos_carry(pipeline->halos, program, batch, -1, false);
 }
 
 /* A launch writes ahead of its range, so the history goes in after it. */
@@ -67,14 +67,14 @@ static void run_region(Pipeline *pipeline, int32_t region, MrBatch *batch) {
     const bool is_parallel = run->program->regions[region].parallel;
     const double start = mr_seconds();
     if (is_parallel && !batch->is_lost)
-        mr_launch_on_host(stage, batch, &run->crew);
+        mr_launch_on_host(stage, batch, &run->pool);
     if (batch->is_lost)
         return;
-    mr_histories_carry(pipeline->histories, run->program, batch, region, true);
+    mr_halos_carry(pipeline->halos, run->program, batch, region, true);
     (is_parallel ? mr_finish_parallel : mr_run_sequential)(stage, batch);
     mr_note_region(run, stage, batch, start);
     if (!batch->is_last)
-        mr_histories_carry(pipeline->histories, run->program, batch, region, false);
+        mr_halos_carry(pipeline->halos, run->program, batch, region, false);
 }
 
 static void write_batch(Pipeline *pipeline, MrBatch *batch) {
@@ -93,92 +93,94 @@ static void write_batch(Pipeline *pipeline, MrBatch *batch) {
 }
 
 /* With one core, one batch that goes through every stage stays in its cache. */
-static void work_alone(Pipeline *pipeline) {
+static void run_one_batch(Pipeline *pipeline) {
     MrRun *run = pipeline->run;
     MrBatch *batch = take_batch(pipeline);
     read_batch(pipeline, batch);
     for (int32_t region = 0; region < run->program->region_count && !batch->is_lost; region++) {
         if (run->program->regions[region].parallel) {
             mr_choose_slices(&run->stages[region], batch, 1);
-            mr_start_parallel(&run->stages[region], batch, &run->crew);
-            mr_land_parallel(&run->stages[region], batch, &run->crew);
+            mr_start_parallel(&run->stages[region], batch, &run->pool);
+            mr_wait_parallel(&run->stages[region], batch, &run->pool);
         }
         run_region(pipeline, region, batch);
     }
     write_batch(pipeline, batch);
-    mr_crew_give_back(&run->crew, batch);
+    mr_pool_give_back(&run->pool, batch);
 }
 
 static void *start_launches(void *argument) {
-    Desk *desk = argument;
-    for (MrBatch *batch = NULL; (batch = mr_tray_take(&desk->waiting));) {
-        if (desk->pipeline->is_stopped || batch->is_lost)
+    LaunchThreads *threads = argument;
+    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&threads->waiting));) {
+        if (threads->pipeline->is_stopped || batch->is_lost)
             batch->slices.end = batch->slices.begin;
-        mr_start_parallel(desk->stage, batch, &desk->pipeline->run->crew);
-        mr_tray_put(&desk->started, batch);
+        mr_start_parallel(threads->stage, batch, &threads->pipeline->run->pool);
+        mr_batch_queue_put(&threads->started, batch);
     }
-    mr_tray_close(&desk->started);
+    mr_batch_queue_close(&threads->started);
     return NULL;
 }
 
-static void *land_launches(void *argument) {
-    Desk *desk = argument;
-    for (MrBatch *batch = NULL; (batch = mr_tray_take(&desk->started));) {
-        mr_land_parallel(desk->stage, batch, &desk->pipeline->run->crew);
-        mr_tray_put(&desk->landed, batch);
+static void *await_launches(void *argument) {
+    LaunchThreads *threads = argument;
+    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&threads->started));) {
+        mr_wait_parallel(threads->stage, batch, &threads->pipeline->run->pool);
+        mr_batch_queue_put(&threads->finished, batch);
     }
     return NULL;
 }
 
 /* Opens it, for a worker's first batch. Gives NULL if the batch stays on the host. */
-static Desk *desk_for(Station *station, const MrBatch *batch) {
-    MrRun *run = station->pipeline->run;
-    if (station->region == run->program->region_count ||
-        !mr_is_away(batch->worker, station->region))
+static LaunchThreads *launch_threads_for(RegionThread *region_thread, const MrBatch *batch) {
+    MrRun *run = region_thread->pipeline->run;
+    if (region_thread->region == run->program->region_count ||
+        !mr_is_offloaded(batch->worker, region_thread->region))
         return NULL;
-    for (Desk *desk = station->desks; desk; desk = desk->next)
-        if (desk->worker == batch->worker)
-            return desk;
-    Desk *desk = MR_NEW(Desk, 1);
-    *desk = (Desk){
-        station->desks, station->pipeline, batch->worker,          &run->stages[station->region],
-        MR_EMPTY_TRAY,  MR_EMPTY_TRAY,     .landed = MR_EMPTY_TRAY};
-    desk->starter = mr_start_thread(start_launches, desk);
-    desk->lander = mr_start_thread(land_launches, desk);
-    station->desks = desk;
-    return desk;
+    for (LaunchThreads *threads = region_thread->launch_threads; threads; threads = threads->next)
+        if (threads->worker == batch->worker)
+            return threads;
+    LaunchThreads *threads = MR_NEW(LaunchThreads, 1);
+    *threads = (LaunchThreads){
+        region_thread->launch_threads,       region_thread->pipeline, batch->worker,
+        &run->stages[region_thread->region], MR_EMPTY_QUEUE,          MR_EMPTY_QUEUE,
+        .finished = MR_EMPTY_QUEUE};
+    threads->starter = mr_start_thread(start_launches, threads);
+    threads->waiter = mr_start_thread(await_launches, threads);
+    region_thread->launch_threads = threads;
+    return threads;
 }
 
-static void hand_to(Station *station, MrBatch *batch) {
-    MrRun *run = station->pipeline->run;
-    if (station->region < run->program->region_count &&
-        run->program->regions[station->region].parallel)
-        mr_choose_slices(&run->stages[station->region], batch, 1);
-    Desk *desk = desk_for(station, batch);
-    if (desk)
-        mr_tray_put(&desk->waiting, batch);
-    mr_tray_put(&station->tray, batch);
+static void hand_to(RegionThread *region_thread, MrBatch *batch) {
+    MrRun *run = region_thread->pipeline->run;
+    if (region_thread->region < run->program->region_count &&
+        run->program->regions[region_thread->region].parallel)
+        mr_choose_slices(&run->stages[region_thread->region], batch, 1);
+    LaunchThreads *threads = launch_threads_for(region_thread, batch);
+    if (threads)
+        mr_batch_queue_put(&threads->waiting, batch);
+    mr_batch_queue_put(&region_thread->queue, batch);
 }
 
-static void *work_at_station(void *argument) {
-    Station *station = argument;
+static void *run_region_thread(void *argument) {
+    RegionThread *region_thread = argument;
     bool has_ended = false;
-    for (MrBatch *batch = NULL; (batch = mr_tray_take(&station->tray));) {
-        Desk *desk = desk_for(station, batch);
-        if (desk)
-            mr_tray_take(&desk->landed);
-        batch->is_lost |= has_ended || station->pipeline->is_stopped;
-        run_region(station->pipeline, station->region, batch);
+    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&region_thread->queue));) {
+        LaunchThreads *threads = launch_threads_for(region_thread, batch);
+        if (threads)
+            mr_batch_queue_take(&threads->finished);
+        batch->is_lost |= has_ended || region_thread->pipeline->is_stopped;
+        run_region(region_thread->pipeline, region_thread->region, batch);
         has_ended |= batch->is_last;
-        hand_to(station + 1, batch);
+        hand_to(region_thread + 1, batch);
     }
-    mr_tray_close(&station[1].tray);
-    for (Desk *desk = station->desks, *next = NULL; desk; desk = next) {
-        mr_tray_close(&desk->waiting);
-        pthread_join(desk->starter, NULL);
-        pthread_join(desk->lander, NULL);
-        next = desk->next;
-        free(desk);
+    mr_batch_queue_close(&region_thread[1].queue);
+    for (LaunchThreads *threads = region_thread->launch_threads, *next = NULL; threads;
+         threads = next) {
+        mr_batch_queue_close(&threads->waiting);
+        pthread_join(threads->starter, NULL);
+        pthread_join(threads->waiter, NULL);
+        next = threads->next;
+        free(threads);
     }
     return NULL;
 }
@@ -191,54 +193,54 @@ static void *read_batches(void *argument) {
             break;
         read_batch(pipeline, batch);
         is_last = batch->is_last;
-        hand_to(pipeline->stations, batch);
+        hand_to(pipeline->region_threads, batch);
     }
     return NULL;
 }
 
 static void run_threads(Pipeline *pipeline) {
-    MrCrew *crew = &pipeline->run->crew;
+    MrWorkerPool *pool = &pipeline->run->pool;
     const int32_t count = pipeline->run->program->region_count;
-    Station *stations = pipeline->stations = MR_NEW(Station, count + 1);
+    RegionThread *region_threads = pipeline->region_threads = MR_NEW(RegionThread, count + 1);
     for (int32_t i = 0; i <= count; i++)
-        stations[i] = (Station){pipeline, i, .tray = MR_EMPTY_TRAY};
+        region_threads[i] = (RegionThread){pipeline, i, .queue = MR_EMPTY_QUEUE};
     for (int32_t i = 0; i < count; i++)
-        stations[i].thread = mr_start_thread(work_at_station, &stations[i]);
+        region_threads[i].thread = mr_start_thread(run_region_thread, &region_threads[i]);
     const pthread_t reader = mr_start_thread(read_batches, pipeline);
     while (!pipeline->is_stopped) {
-        MrBatch *batch = mr_tray_take(&stations[count].tray);
+        MrBatch *batch = mr_batch_queue_take(&region_threads[count].queue);
         write_batch(pipeline, batch);
-        mr_crew_give_back(crew, batch);
+        mr_pool_give_back(pool, batch);
     }
     /* After a fault, the reader may be waiting for a batch, or on a pipe that stays open. */
     if (!pipeline->ok) {
-        mr_crew_halt(crew);
+        mr_pool_halt(pool);
         mr_files_stop(&pipeline->run->files);
     }
     pthread_join(reader, NULL);
-    mr_tray_close(&stations[0].tray);
-    while (mr_tray_take(&stations[count].tray))
+    mr_batch_queue_close(&region_threads[0].queue);
+    while (mr_batch_queue_take(&region_threads[count].queue))
         continue;
     for (int32_t i = 0; i < count; i++)
-        pthread_join(stations[i].thread, NULL);
-    free(stations);
+        pthread_join(region_threads[i].thread, NULL);
+    free(region_threads);
 }
 
 static bool has_several_batches_left(Pipeline *pipeline) {
-    return pipeline->planner.iteration_limit - pipeline->planner.next_iteration >
-           mr_crew_first(&pipeline->run->crew)->batch_sizes[0];
+    return pipeline->reader.iteration_limit - pipeline->reader.next_iteration >
+           mr_pool_first(&pipeline->run->pool)->batch_sizes[0];
 }
 
 bool mr_run_pipeline(MrRun *run, MrRange iterations) {
     Pipeline pipeline = {run,
                          {run->program, &run->files, .iteration_limit = iterations.end},
-                         .histories = mr_histories_create(run->program)};
-    mr_planner_start(&pipeline.planner, iterations.begin);
+                         .halos = mr_halos_create(run->program)};
+    mr_reader_start(&pipeline.reader, iterations.begin);
     while (!pipeline.is_stopped)
-        (has_several_batches_left(&pipeline) && mr_crew_overlaps(&run->crew)
+        (has_several_batches_left(&pipeline) && mr_pool_overlaps(&run->pool)
              ? run_threads
-             : work_alone)(&pipeline);
-    mr_histories_destroy(pipeline.histories, run->program);
-    mr_planner_finish(&pipeline.planner);
+             : run_one_batch)(&pipeline);
+    mr_halos_destroy(pipeline.halos, run->program);
+    mr_reader_finish(&pipeline.reader);
     return pipeline.ok && !run->files.has_failed;
 }

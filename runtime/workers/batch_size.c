@@ -29,8 +29,8 @@ static int32_t part_of(const MrProgram *program, int32_t region) {
     return node->part;
 }
 
-static void add_loads(const MrCrew *crew, const MrWorker *worker, Load *loads) {
-    const MrProgram *program = crew->program;
+static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *loads) {
+    const MrProgram *program = pool->program;
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         const MrNode *producer = &program->nodes[flow->producer];
@@ -38,7 +38,7 @@ static void add_loads(const MrCrew *crew, const MrWorker *worker, Load *loads) {
         const int64_t traffic = producer->repetitions * flow->steady.push;
         Load *load = &loads[producer->part];
         add_traffic(load, traffic, !mr_is_fused_away(program, flow));
-        load->mapped += worker->page && crew->files->list[flow->producer].is_mappable ? traffic : 0;
+        load->mapped += worker->page && pool->files->list[flow->producer].is_mappable ? traffic : 0;
         if (mr_flow_is_dynamic(flow))
             add_traffic(&loads[consumer->part], consumer->repetitions * flow->steady.pop, true);
         else
@@ -50,7 +50,7 @@ static void add_loads(const MrCrew *crew, const MrWorker *worker, Load *loads) {
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
     for (int32_t region = 0; region < program->region_count; region++) {
-        const MrLauncher *launcher = mr_launcher_of(crew, worker, region);
+        const MrLauncher *launcher = mr_launcher_of(pool, worker, region);
         if (launcher->count == 0)
             continue;
         Load *load = &loads[part_of(program, region)];
@@ -60,13 +60,13 @@ static void add_loads(const MrCrew *crew, const MrWorker *worker, Load *loads) {
     }
 }
 
-static int64_t choose_size(const MrCrew *crew, const MrWorker *worker, Load load) {
+static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Load load) {
     const int64_t scalars =
-        (load.scalars + 1) * (1 + crew->program->part_count / PARTS_AT_FULL_SIZE);
+        (load.scalars + 1) * (1 + pool->program->part_count / PARTS_AT_FULL_SIZE);
     const int64_t largest = mr_max(1, ADDRESSABLE / mr_max(scalars, load.busiest));
     const MrPlan *plan = worker->plan;
-    if (crew->options->batch || plan->batch)
-        return mr_min(crew->options->batch ? crew->options->batch : plan->batch, largest);
+    if (pool->options->batch || plan->batch)
+        return mr_min(pool->options->batch ? pool->options->batch : plan->batch, largest);
     const int64_t room = mr_batch_scalars(
         plan->kind, worker->device ? mr_usable_units(&worker->device->info.model) : 0);
     const double prompt = MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, plan->nanoseconds);
@@ -83,42 +83,42 @@ static int64_t choose_size(const MrCrew *crew, const MrWorker *worker, Load load
         1, mr_min(mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / scalars), largest));
 }
 
-static int64_t choose_longest(const MrCrew *crew, const MrWorker *worker, Load load) {
+static int64_t choose_longest(const MrWorkerPool *pool, const MrWorker *worker, Load load) {
     const int64_t usual = worker->batch_sizes[0];
-    if (crew->options->batch || crew->program->part_count)
+    if (pool->options->batch || pool->program->part_count)
         return usual;
-    return mr_max(usual, mr_min(crew->options->iterations,
+    return mr_max(usual, mr_min(pool->options->iterations,
                                 MR_LARGEST_BATCH_SCALARS / mr_max(load.scalars + 1, load.busiest)));
 }
 
-static int64_t limit_of(const MrCrew *crew, int32_t part) {
-    const bool is_counted = !crew->program->part_count || crew->program->parts[part].is_counted;
-    return is_counted ? mr_max(1, crew->options->iterations) : MR_UNLIMITED;
+static int64_t limit_of(const MrWorkerPool *pool, int32_t part) {
+    const bool is_counted = !pool->program->part_count || pool->program->parts[part].is_counted;
+    return is_counted ? mr_max(1, pool->options->iterations) : MR_UNLIMITED;
 }
 
-static void choose_sizes(const MrCrew *crew, MrWorker *worker) {
-    const int64_t count = mr_max(1, crew->program->part_count);
+static void choose_sizes(const MrWorkerPool *pool, MrWorker *worker) {
+    const int64_t count = mr_max(1, pool->program->part_count);
     Load *loads = MR_NEW(Load, count);
-    add_loads(crew, worker, loads);
+    add_loads(pool, worker, loads);
     worker->batch_sizes = MR_NEW(int64_t, count);
     for (int32_t part = 0; part < count; part++)
         worker->batch_sizes[part] =
-            mr_min(choose_size(crew, worker, loads[part]), limit_of(crew, part));
+            mr_min(choose_size(pool, worker, loads[part]), limit_of(pool, part));
     worker->filling = mr_max(1, loads->filling);
     worker->amortising = loads->amortising;
-    worker->longest = choose_longest(crew, worker, *loads);
+    worker->longest = choose_longest(pool, worker, *loads);
     free(loads);
 }
 
-void mr_size_worker(const MrCrew *crew, MrWorker *worker) {
-    const MrProgram *program = crew->program;
+void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker) {
+    const MrProgram *program = pool->program;
     if (!worker->batch_sizes)
-        choose_sizes(crew, worker);
+        choose_sizes(pool, worker);
     worker->margins = MR_NEW(int64_t, program->channel_count);
     for (int32_t region = 0; region < program->region_count; region++) {
         /* The host takes over the batches of a worker that fails. */
-        const MrLauncher *launchers[] = {mr_launcher_of(crew, worker, region),
-                                         &crew->host->launchers[region]};
+        const MrLauncher *launchers[] = {mr_launcher_of(pool, worker, region),
+                                         &pool->host->launchers[region]};
         for (int i = 0; i < 2 && launchers[i]->count; i++) {
             mr_launcher_widen_margins(launchers[i],
                                       program->part_count
@@ -131,11 +131,11 @@ void mr_size_worker(const MrCrew *crew, MrWorker *worker) {
     }
 }
 
-bool mr_check_batch(const MrCrew *crew) {
-    MR_EACH_WORKER (crew, worker)
-        for (int32_t part = 0; worker->is_active && part < mr_max(1, crew->program->part_count);
+bool mr_check_batch(const MrWorkerPool *pool) {
+    MR_EACH_WORKER (pool, worker)
+        for (int32_t part = 0; worker->is_active && part < mr_max(1, pool->program->part_count);
              part++)
-            if (worker->batch_sizes[part] < mr_min(crew->options->batch, limit_of(crew, part)))
+            if (worker->batch_sizes[part] < mr_min(pool->options->batch, limit_of(pool, part)))
                 return mr_error("--batch can be at most %" PRId64 " for this program",
                                 worker->batch_sizes[part]);
     return true;

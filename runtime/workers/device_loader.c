@@ -11,48 +11,48 @@ enum { POLL_NANOSECONDS = 100000, MOST_POLLS = 200 };
 /* Of the thread's own time. It is enough to find that there is no driver, and to say so. */
 static const double first_look = 0.003;
 
-struct MrScout {
+struct MrDeviceLoader {
     pthread_t thread;
-    _Atomic bool is_back;
+    _Atomic bool is_done;
 };
 
-static void *scout(void *argument) {
-    MrCrew *crew = argument;
+static void *load_devices(void *argument) {
+    MrWorkerPool *pool = argument;
     MrDeviceInfo *devices = NULL;
     const int count = mr_list_devices(&devices);
-    mr_hire(crew, devices, count);
+    mr_open_devices(pool, devices, count);
     free(devices);
-    crew->scout->is_back = true;
+    pool->loader->is_done = true;
     return NULL;
 }
 
-void mr_scout_start(MrCrew *crew) {
+void mr_loader_start(MrWorkerPool *pool) {
     mr_prepare_drivers();
-    crew->scouted_at = mr_seconds();
-    crew->scout = MR_NEW(MrScout, 1);
-    crew->scout->thread = mr_start_thread(scout, crew);
+    pool->loading_since = mr_seconds();
+    pool->loader = MR_NEW(MrDeviceLoader, 1);
+    pool->loader->thread = mr_start_thread(load_devices, pool);
 }
 
-static bool has_had_a_look(const MrScout *scout) {
+static bool has_had_a_look(const MrDeviceLoader *loader) {
     clockid_t clock = 0;
     struct timespec used;
-    return pthread_getcpuclockid(scout->thread, &clock) == 0 && clock_gettime(clock, &used) == 0 &&
+    return pthread_getcpuclockid(loader->thread, &clock) == 0 && clock_gettime(clock, &used) == 0 &&
            (double)used.tv_sec + (double)used.tv_nsec * 1e-9 > first_look;
 }
 
-bool mr_scout_recall(MrCrew *crew) {
-    if (!crew->scout)
+bool mr_loader_stop(MrWorkerPool *pool) {
+    if (!pool->loader)
         return true;
-    for (int i = 0; i < MOST_POLLS && !crew->scout->is_back && !has_had_a_look(crew->scout); i++)
+    for (int i = 0; i < MOST_POLLS && !pool->loader->is_done && !has_had_a_look(pool->loader); i++)
         nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
-    pthread_mutex_lock(&crew->lock);
-    crew->is_dismissed = true;
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
+    pool->is_closed = true;
+    pthread_mutex_unlock(&pool->lock);
     /* Native functions may count on their exit handlers. */
-    if (!crew->scout->is_back && !crew->program->services.natives)
+    if (!pool->loader->is_done && !pool->program->services.natives)
         return false;
-    pthread_join(crew->scout->thread, NULL);
-    free(crew->scout);
-    crew->scout = NULL;
+    pthread_join(pool->loader->thread, NULL);
+    free(pool->loader);
+    pool->loader = NULL;
     return true;
 }

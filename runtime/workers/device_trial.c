@@ -9,38 +9,39 @@ enum {
 
 static const double turn_seconds = 0.015, first_rest = 1;
 
-static void next_turn(MrDuel *duel, double now, double firings) {
-    if (duel->turn > 0)
-        duel->speeds[duel->side] =
-            fmax(duel->speeds[duel->side], (firings - duel->firings) / (now - duel->began));
-    duel->began = now;
-    duel->firings = firings;
-    if (duel->turn < TURNS) {
-        duel->side = duel->turn++ % 2;
-        duel->ends = now + turn_seconds;
+static void next_turn(MrDeviceTrial *trial, double now, double firings) {
+    if (trial->turn > 0)
+        trial->speeds[trial->side] =
+            fmax(trial->speeds[trial->side], (firings - trial->firings) / (now - trial->began));
+    trial->began = now;
+    trial->firings = firings;
+    if (trial->turn < TURNS) {
+        trial->side = trial->turn++ % 2;
+        trial->ends = now + turn_seconds;
         return;
     }
-    const double rest = fmax(first_rest, 2 * duel->rest);
-    *duel = (MrDuel){.side = duel->speeds[1] > duel->speeds[0], .ends = now + rest, .rest = rest};
+    const double rest = fmax(first_rest, 2 * trial->rest);
+    *trial = (MrDeviceTrial){
+        .side = trial->speeds[1] > trial->speeds[0], .ends = now + rest, .rest = rest};
 }
 
-MrWorker *mr_duel_choose(MrDuel *duel, MrCrew *crew, const int64_t *fired) {
-    MrWorker *device = mr_crew_first(crew);
-    if (device == crew->host || crew->options->choice != MR_CHOICE_AUTO ||
-        crew->program->saves_energy || !crew->host->margins ||
-        crew->host->plan->nanoseconds > CLEAR_LEAD * device->plan->nanoseconds)
+MrWorker *mr_trial_choose(MrDeviceTrial *trial, MrWorkerPool *pool, const int64_t *fired) {
+    MrWorker *device = mr_pool_first(pool);
+    if (device == pool->host || pool->options->choice != MR_CHOICE_AUTO ||
+        pool->program->saves_energy || !pool->host->margins ||
+        pool->host->plan->nanoseconds > CLEAR_LEAD * device->plan->nanoseconds)
         return device;
     const double now = mr_seconds();
-    if (now >= duel->ends) {
+    if (now >= trial->ends) {
         double firings = 0;
-        for (int32_t id = 0; id < crew->program->node_count; id++)
+        for (int32_t id = 0; id < pool->program->node_count; id++)
             firings += (double)fired[id];
-        next_turn(duel, now, firings);
-        pthread_mutex_lock(&crew->lock);
-        if (duel->turn == 0)
-            mr_worker_explain(device, duel->side ? "it was measured to be slower than the host"
-                                                 : "it was measured to beat the host");
-        pthread_mutex_unlock(&crew->lock);
+        next_turn(trial, now, firings);
+        pthread_mutex_lock(&pool->lock);
+        if (trial->turn == 0)
+            mr_worker_explain(device, trial->side ? "it was measured to be slower than the host"
+                                                  : "it was measured to beat the host");
+        pthread_mutex_unlock(&pool->lock);
     }
-    return duel->side ? crew->host : device;
+    return trial->side ? pool->host : device;
 }

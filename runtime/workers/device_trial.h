@@ -12,9 +12,9 @@ typedef struct {
     double firings;     /* when it began */
     double speeds[2];   /* the best of each side's turns */
     double rest;        /* seconds */
-} MrDuel;
+} MrDeviceTrial;
 
 /* The worker to go on with, given each node's firings so far. */
-MrWorker *mr_duel_choose(MrDuel *duel, MrCrew *crew, const int64_t *fired);
+MrWorker *mr_trial_choose(MrDeviceTrial *trial, MrWorkerPool *pool, const int64_t *fired);
 
 #endif

@@ -7,16 +7,16 @@
 #include <string.h>
 
 typedef struct {
-    MrCrew *crew;
+    MrWorkerPool *pool;
     const MrPlan *primary; /* of the first device that opened */
     int64_t cores;         /* that the open devices take */
     bool has_tried, is_settled;
-} Hiring;
+} Selection;
 
-bool mr_wants_devices(const MrCrew *crew) {
-    bool wants = !mr_is_automatic(crew) && strcmp(crew->options->device, "host") != 0;
-    for (int32_t i = 1; i < crew->program->plan_count; i++)
-        wants |= mr_is_automatic(crew) && mr_plan_has_work(&crew->program->plans[i], true);
+bool mr_wants_devices(const MrWorkerPool *pool) {
+    bool wants = !mr_is_automatic(pool) && strcmp(pool->options->device, "host") != 0;
+    for (int32_t i = 1; i < pool->program->plan_count; i++)
+        wants |= mr_is_automatic(pool) && mr_plan_has_work(&pool->program->plans[i], true);
     return wants;
 }
 
@@ -37,128 +37,128 @@ static int compare_devices(const void *first, const void *second, void *program)
 }
 
 /* Each iteration that it takes over saves one of the primary's, idle power included. */
-static bool wastes_energy(const Hiring *hiring, const MrPlan *plan) {
-    return hiring->crew->program->saves_energy && hiring->primary &&
-           plan->added_joules >= hiring->primary->joules;
+static bool wastes_energy(const Selection *selection, const MrPlan *plan) {
+    return selection->pool->program->saves_energy && selection->primary &&
+           plan->added_joules >= selection->primary->joules;
 }
 
 /* Why a device is not worth opening, or NULL. */
-static const char *objection_to(Hiring *hiring, const MrDeviceInfo *info) {
-    const MrCrew *crew = hiring->crew;
-    const MrPlan *plan = mr_best_plan(crew->program, info);
+static const char *reason_to_skip(Selection *selection, const MrDeviceInfo *info) {
+    const MrWorkerPool *pool = selection->pool;
+    const MrPlan *plan = mr_best_plan(pool->program, info);
     if (info->is_taken)
         return "another rank has it";
     if (!mr_plan_has_work(plan, false))
         return "the program has no kernels";
-    if (hiring->primary && crew->program->part_count)
+    if (selection->primary && pool->program->part_count)
         return "dynamic rates and messages run on one device at a time";
-    if (!mr_is_automatic(crew))
+    if (!mr_is_automatic(pool))
         return NULL;
-    if (hiring->is_settled || !mr_plan_has_work(plan, true)) {
+    if (selection->is_settled || !mr_plan_has_work(plan, true)) {
         /* The tuner measured the host to beat the best device. */
-        hiring->is_settled |= !hiring->primary && plan->tuned_for;
-        return crew->program->saves_energy ? "the host is predicted to take no more energy"
+        selection->is_settled |= !selection->primary && plan->tuned_for;
+        return pool->program->saves_energy ? "the host is predicted to take no more energy"
                                            : "the host is predicted to be as fast";
     }
-    if (crew->options->choice == MR_CHOICE_BEST)
-        return hiring->primary ? "another device is predicted to do as well" : NULL;
+    if (pool->options->choice == MR_CHOICE_BEST)
+        return selection->primary ? "another device is predicted to do as well" : NULL;
     if (info->is_simulator)
         return "it is a simulator";
-    if (wastes_energy(hiring, plan))
+    if (wastes_energy(selection, plan))
         return "it is predicted to cost more joules than it saves";
-    if (info->model.kind == MR_DEVICE_CPU && hiring->cores >= crew->cores)
+    if (info->model.kind == MR_DEVICE_CPU && selection->cores >= pool->cores)
         return "another device has its cores";
     return NULL;
 }
 
-/* Once the crew is dismissed, --stats may be reading it. */
-static void announce(MrCrew *crew, MrWorker *worker, const char *reason, bool enlists) {
-    pthread_mutex_lock(&crew->lock);
-    if (!crew->is_dismissed) {
+/* Once the pool is closed, --stats may be reading it. */
+static void announce(MrWorkerPool *pool, MrWorker *worker, const char *reason, bool activates) {
+    pthread_mutex_lock(&pool->lock);
+    if (!pool->is_closed) {
         mr_worker_explain(worker, "%s", reason);
-        if (enlists)
-            mr_crew_enlist(crew, worker);
+        if (activates)
+            mr_pool_activate(pool, worker);
     }
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
 }
 
-static void rest_host(MrCrew *crew, const char *reason) {
-    pthread_mutex_lock(&crew->lock);
-    if (!crew->is_dismissed && crew->host->is_active && mr_crew_count_active(crew) > 1) {
-        mr_worker_explain(crew->host, "%s", reason);
-        crew->host->is_active = false;
+static void deactivate_host(MrWorkerPool *pool, const char *reason) {
+    pthread_mutex_lock(&pool->lock);
+    if (!pool->is_closed && pool->host->is_active && mr_pool_count_active(pool) > 1) {
+        mr_worker_explain(pool->host, "%s", reason);
+        pool->host->is_active = false;
     }
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 /* Fails if it has work, and no plan runs on it. */
-static bool consider(Hiring *hiring, const MrDeviceInfo *info, const char *reason) {
-    MrCrew *crew = hiring->crew;
-    const MrOptions *options = crew->options;
-    const char *objection = objection_to(hiring, info);
+static bool consider(Selection *selection, const MrDeviceInfo *info, const char *reason) {
+    MrWorkerPool *pool = selection->pool;
+    const MrOptions *options = pool->options;
+    const char *skipped_for = reason_to_skip(selection, info);
     MrWorker *worker = mr_worker_create(info->model.name, info->model.kind);
     mr_worker_explain(worker, "%s",
-                      objection ? objection
-                                : "the run ended before its kernels were ready; --device best "
-                                  "waits for them, and keeps them for later runs");
-    pthread_mutex_lock(&crew->lock);
-    const bool is_wanted = !crew->is_dismissed;
+                      skipped_for ? skipped_for
+                                  : "the run ended before its kernels were ready; --device best "
+                                    "waits for them, and keeps them for later runs");
+    pthread_mutex_lock(&pool->lock);
+    const bool is_wanted = !pool->is_closed;
     if (is_wanted)
-        mr_crew_add(crew, worker);
-    pthread_mutex_unlock(&crew->lock);
+        mr_pool_add(pool, worker);
+    pthread_mutex_unlock(&pool->lock);
     if (!is_wanted)
         free(worker);
-    if (objection || !is_wanted)
+    if (skipped_for || !is_wanted)
         return true;
-    hiring->has_tried = true;
-    const MrDeviceUse use = {.strict_float = crew->program->strict_float,
+    selection->has_tried = true;
+    const MrDeviceUse use = {.strict_float = pool->program->strict_float,
                              .times_kernels = options->wants_stats || options->trace_file,
-                             .converts = mr_files_may_pack(crew->files)};
-    const bool opened = mr_worker_open(worker, crew->program, info, mr_is_automatic(crew), use);
-    announce(crew, worker, opened ? reason : "no plan runs on it", opened);
-    if (opened && !hiring->primary)
-        hiring->primary = worker->plan;
+                             .converts = mr_files_may_pack(pool->files)};
+    const bool opened = mr_worker_open(worker, pool->program, info, mr_is_automatic(pool), use);
+    announce(pool, worker, opened ? reason : "no plan runs on it", opened);
+    if (opened && !selection->primary)
+        selection->primary = worker->plan;
     if (opened && info->model.kind == MR_DEVICE_CPU)
-        hiring->cores += mr_usable_units(&info->model);
+        selection->cores += mr_usable_units(&info->model);
     return opened;
 }
 
-static void hire_any(Hiring *hiring, MrDeviceInfo *devices, int count) {
-    MrCrew *crew = hiring->crew;
+static void open_any(Selection *selection, MrDeviceInfo *devices, int count) {
+    MrWorkerPool *pool = selection->pool;
     if (count > 1)
-        qsort_r(devices, count, sizeof *devices, compare_devices, (void *)crew->program);
+        qsort_r(devices, count, sizeof *devices, compare_devices, (void *)pool->program);
     for (int i = 0; i < count; i++) {
-        consider(hiring, &devices[i],
-                 !mr_is_automatic(crew)        ? "--device all asks for it"
-                 : crew->program->saves_energy ? "it is predicted to save energy"
+        consider(selection, &devices[i],
+                 !mr_is_automatic(pool)        ? "--device all asks for it"
+                 : pool->program->saves_energy ? "it is predicted to save energy"
                                                : "it is predicted to beat the host");
-        if (mr_is_automatic(crew) && wastes_energy(hiring, crew->program->plans))
-            rest_host(crew, "it is predicted to cost more joules than it saves");
+        if (mr_is_automatic(pool) && wastes_energy(selection, pool->program->plans))
+            deactivate_host(pool, "it is predicted to cost more joules than it saves");
     }
-    if (!hiring->primary && (count == 0 || hiring->has_tried))
+    if (!selection->primary && (count == 0 || selection->has_tried))
         mr_warning("%s; running on the host",
                    count ? "no kernels could be built" : "there is no OpenCL platform or device");
-    if (!hiring->primary)
-        announce(crew, crew->host, count ? "no device is in use" : "there is no OpenCL device",
-                 !crew->scout);
-    else if (!hiring->cores && !crew->scout &&
-             (crew->options->choice == MR_CHOICE_ALL ||
-              (crew->options->choice == MR_CHOICE_AUTO &&
-               !wastes_energy(hiring, crew->program->plans))))
-        announce(crew, crew->host, "no device uses the processor", true);
+    if (!selection->primary)
+        announce(pool, pool->host, count ? "no device is in use" : "there is no OpenCL device",
+                 !pool->loader);
+    else if (!selection->cores && !pool->loader &&
+             (pool->options->choice == MR_CHOICE_ALL ||
+              (pool->options->choice == MR_CHOICE_AUTO &&
+               !wastes_energy(selection, pool->program->plans))))
+        announce(pool, pool->host, "no device uses the processor", true);
 }
 
-static bool hire_named(Hiring *hiring, const MrDeviceInfo *devices, int count) {
-    MrCrew *crew = hiring->crew;
+static bool open_named(Selection *selection, const MrDeviceInfo *devices, int count) {
+    MrWorkerPool *pool = selection->pool;
     bool *is_named = MR_NEW(bool, count);
-    char *names = strdup(crew->options->device);
+    char *names = strdup(pool->options->device);
     bool ok = true;
     bool is_taken = false;
     for (char *rest = names; rest && ok;) {
         const char *name = strsep(&rest, ",");
         const MrDeviceInfo *info = mr_find_device(name, devices, count);
         if (strcmp(name, "host") == 0) {
-            announce(crew, crew->host, "--device names it", true);
+            announce(pool, pool->host, "--device names it", true);
         } else if (!info) {
             ok = mr_error("there is no OpenCL device '%s'; %s", name,
                           count ? "millrace --devices lists them"
@@ -166,41 +166,41 @@ static bool hire_named(Hiring *hiring, const MrDeviceInfo *devices, int count) {
         } else if (!is_named[info - devices]) {
             is_named[info - devices] = true;
             is_taken |= info->is_taken;
-            ok = consider(hiring, info, "--device names it") ||
+            ok = consider(selection, info, "--device names it") ||
                  mr_error("no plan runs on %s", info->model.name);
         }
     }
-    if (ok && !is_taken && mr_crew_count_active(crew) == 0)
-        announce(crew, crew->host, "no device is in use", true);
+    if (ok && !is_taken && mr_pool_count_active(pool) == 0)
+        announce(pool, pool->host, "no device is in use", true);
     free(names);
     free(is_named);
     return ok;
 }
 
-bool mr_hire(MrCrew *crew, MrDeviceInfo *devices, int count) {
-    const MrChoice choice = crew->options->choice;
-    if (!mr_wants_devices(crew)) {
-        announce(crew, crew->host,
-                 !mr_is_automatic(crew)  ? "--device names it"
-                 : crew->last_region < 0 ? "the program has no kernels"
+bool mr_open_devices(MrWorkerPool *pool, MrDeviceInfo *devices, int count) {
+    const MrChoice choice = pool->options->choice;
+    if (!mr_wants_devices(pool)) {
+        announce(pool, pool->host,
+                 !mr_is_automatic(pool)  ? "--device names it"
+                 : pool->last_region < 0 ? "the program has no kernels"
                                          : "no device is predicted to beat it",
                  true);
         return true;
     }
     const bool names = choice == MR_CHOICE_ONE || choice == MR_CHOICE_LIST;
-    if (!names || strstr(crew->options->device, "gpu"))
+    if (!names || strstr(pool->options->device, "gpu"))
         mr_mention_hidden_gpu(devices, count);
-    Hiring hiring = {.crew = crew};
+    Selection selection = {.pool = pool};
     if (names)
-        return hire_named(&hiring, devices, count);
-    hire_any(&hiring, devices, count);
+        return open_named(&selection, devices, count);
+    open_any(&selection, devices, count);
     return true;
 }
 
-bool mr_hire_now(MrCrew *crew) {
+bool mr_open_machine_devices(MrWorkerPool *pool) {
     MrDeviceInfo *devices = NULL;
-    const int count = mr_wants_devices(crew) ? mr_list_devices(&devices) : 0;
-    const bool ok = mr_hire(crew, devices, count);
+    const int count = mr_wants_devices(pool) ? mr_list_devices(&devices) : 0;
+    const bool ok = mr_open_devices(pool, devices, count);
     free(devices);
     return ok;
 }

@@ -13,7 +13,7 @@ MrWorker *mr_worker_create(const char *name, MrDeviceKind kind) {
     return worker;
 }
 
-static void unequip(MrWorker *worker, const MrProgram *program) {
+static void remove_launchers(MrWorker *worker, const MrProgram *program) {
     for (int32_t region = 0; worker->launchers && region < program->region_count; region++)
         mr_launcher_destroy(&worker->launchers[region]);
     free(worker->launchers);
@@ -27,8 +27,8 @@ void mr_worker_destroy(MrWorker *worker, const MrProgram *program) {
     for (int i = 0; i < MR_MOST_BATCHES; i++)
         if (worker->batches[i].worker)
             mr_batch_destroy(&worker->batches[i], program);
-    unequip(worker, program);
-    free(worker->courier.route);
+    remove_launchers(worker, program);
+    free(worker->remote.address);
     free(worker->batch_sizes);
     free(worker->margins);
     free(worker);
@@ -41,7 +41,8 @@ void mr_worker_explain(MrWorker *worker, const char *format, ...) {
     va_end(arguments);
 }
 
-bool mr_worker_equip(MrWorker *worker, const MrProgram *program, const MrPlan *plan, bool pay) {
+bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
+                             bool pay) {
     worker->plan = plan;
     worker->has_watchdog = plan->kind == MR_DEVICE_GPU;
     worker->launchers = MR_NEW(MrLauncher, program->region_count);
@@ -86,9 +87,9 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
             if (!mr_plan_has_work(plan, pay))
                 return false;
             worker->device = mr_device_open(info, plan, use);
-            if (worker->device && mr_worker_equip(worker, program, plan, pay))
+            if (worker->device && mr_worker_add_launchers(worker, program, plan, pay))
                 return true;
-            unequip(worker, program);
+            remove_launchers(worker, program);
         }
     }
     return false;
@@ -97,18 +98,19 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
 void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrScalar *settings) {
     if (batch->slices.end <= batch->slices.begin || worker->has_failed)
         return;
-    if (worker->courier.send)
-        batch->parcel = worker->courier.send(worker->courier.route, batch, region);
+    if (worker->remote.send)
+        batch->remote_launch = worker->remote.send(worker->remote.address, batch, region);
     else
         mr_launch_start(&worker->launchers[region], batch, settings);
 }
 
-void mr_worker_land(MrWorker *worker, MrBatch *batch, int32_t region) {
-    if (!batch->parcel && !batch->flight)
+void mr_worker_wait(MrWorker *worker, MrBatch *batch, int32_t region) {
+    if (!batch->remote_launch && !batch->submission)
         return;
-    batch->status = batch->parcel ? worker->courier.receive(batch->parcel, &batch->has_faulted)
-                                  : mr_launch_land(batch);
-    batch->parcel = NULL;
+    batch->status = batch->remote_launch
+                        ? worker->remote.receive(batch->remote_launch, &batch->has_faulted)
+                        : mr_launch_wait(batch);
+    batch->remote_launch = NULL;
     batch->is_computed = batch->status == CL_SUCCESS;
     if (batch->is_computed)
         mr_launcher_count(&worker->launchers[region], batch);

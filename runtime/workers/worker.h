@@ -19,11 +19,11 @@ typedef struct {
 
 /* Takes launches to another rank. */
 typedef struct {
-    void *route;
-    MrParcel *(*send)(void *route, const MrBatch *batch, int32_t region);
-    /* Waits and frees the parcel. Gives an OpenCL status. */
-    cl_int (*receive)(MrParcel *parcel, bool *has_faulted);
-} MrCourier;
+    void *address;
+    MrRemoteLaunch *(*send)(void *address, const MrBatch *batch, int32_t region);
+    /* Waits and frees the remote_launch. Gives an OpenCL status. */
+    cl_int (*receive)(MrRemoteLaunch *remote_launch, bool *has_faulted);
+} MrRemote;
 
 /* A worker's measured speed. Recent batches count most. */
 typedef struct {
@@ -42,7 +42,7 @@ struct MrWorker {
     MrShare share;
     const MrPlan *plan;
     MrDevice *device;      /* or NULL */
-    MrCourier courier;     /* if it is another rank's */
+    MrRemote remote;       /* if it is another rank's */
     MrLauncher *launchers; /* by region; NULL unless it has opened */
     int64_t *batch_sizes;  /* by part; a program without parts has one */
     int64_t longest;       /* iterations that a batch may have, to keep step with other workers */
@@ -67,7 +67,8 @@ void mr_worker_explain(MrWorker *worker, const char *format, ...)
 
 /* Gives it a launcher for each parallel region, or only those that `pay`. With no device, they are
  * the host's. Fails after a warning. */
-bool mr_worker_equip(MrWorker *worker, const MrProgram *program, const MrPlan *plan, bool pay);
+bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
+                             bool pay);
 
 /* The host's, if no other fits. */
 const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info);
@@ -77,14 +78,14 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
                     MrDeviceUse use);
 
 /* Whether it computes the region off the host. */
-static inline bool mr_is_away(const MrWorker *worker, int32_t region) {
+static inline bool mr_is_offloaded(const MrWorker *worker, int32_t region) {
     const MrLauncher *launcher = &worker->launchers[region];
-    return launcher->queue || (worker->courier.send && launcher->count);
+    return launcher->submitter || (worker->remote.send && launcher->count);
 }
 
 /* Starts a batch's slices of a region that is away. One thread at a time may do so. */
 void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrScalar *settings);
 /* Waits for them, and sets the batch's `status` and `has_faulted`. */
-void mr_worker_land(MrWorker *worker, MrBatch *batch, int32_t region);
+void mr_worker_wait(MrWorker *worker, MrBatch *batch, int32_t region);
 
 #endif

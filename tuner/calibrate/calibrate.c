@@ -9,9 +9,10 @@
 
 SourceFile tuner_host_probes(Arena *arena) {
     return (SourceFile){
-        "probes.c", .text = arena_format(
-                        arena, "#define SLICE %d\n#include \"tuner/calibrate/host_probes.inc\"\n",
-                        RIG_HOST_SLICE)};
+        "probes.c",
+        .text = arena_format(
+            arena, "#define CORE_SCALARS %d\n#include \"tuner/calibrate/host_probes.inc\"\n",
+            PROBE_HOST_SCALARS)};
 }
 
 static MrDeviceModel starting_model(const MrDeviceInfo *info, const Profile *sheet) {
@@ -35,10 +36,10 @@ static double median_at(const Profile *rounds, size_t offset, bool is_whole) {
     return tuner_median(values, CALIBRATION_ROUNDS);
 }
 
-static bool run_rounds(Rig *rig, Profile *profile) {
-    Probes *probes = probes_prepare(rig);
+static bool run_rounds(ProbeDevice *device, Profile *profile) {
+    Probes *probes = probes_prepare(device);
     Profile rounds[CALIBRATION_ROUNDS] = {0};
-    for (int round = 0; round < CALIBRATION_ROUNDS && rig->status == CL_SUCCESS; round++) {
+    for (int round = 0; round < CALIBRATION_ROUNDS && device->status == CL_SUCCESS; round++) {
         mr_note("round %d of %d: arithmetic, memory, barriers, launches, transfers and files",
                 round + 1, CALIBRATION_ROUNDS);
         probes_run(probes, &rounds[round]);
@@ -131,24 +132,24 @@ const char *tuner_calibrate(Arena *arena, const MrDeviceInfo *info, const Profil
                             void *host_probes) {
     const MrDeviceModel model = starting_model(info, sheet);
     Profile profile = {.model = model};
-    Rig rig = {arena, &model, .host_probes = host_probes};
+    ProbeDevice device = {arena, &model, .host_probes = host_probes};
     const char *text = NULL;
     mr_note("building the microbenchmarks for %s", model.name);
-    if (rig_open(&rig, info) && run_rounds(&rig, &profile)) {
+    if (probe_device_open(&device, info) && run_rounds(&device, &profile)) {
         mr_note("concurrent kernels");
-        json_t *checks = calibration_check_overlap(&rig, &profile);
+        json_t *checks = calibration_check_overlap(&device, &profile);
         report_overlap(checks);
         mr_note("power");
-        if (calibration_measure_power(&rig, &profile))
+        if (calibration_measure_power(&device, &profile))
             profile.power = POWER_MEASURED;
         else
             mr_note("power is unavailable: no counter of this device can be read");
-        if (rig.status == CL_SUCCESS)
+        if (device.status == CL_SUCCESS)
             text = describe(arena, info, &profile, sheet, checks);
         else
-            mr_error("%s failed with OpenCL error %d", model.name, rig.status);
+            mr_error("%s failed with OpenCL error %d", model.name, device.status);
         json_decref(checks);
     }
-    rig_close(&rig);
+    probe_device_close(&device);
     return text;
 }

@@ -14,7 +14,7 @@ enum { CALIBRATION_ROUNDS = 9 };
 
 typedef struct Probes Probes;
 
-Probes *probes_prepare(Rig *rig);
+Probes *probes_prepare(ProbeDevice *device);
 /* Sets the figures that kernels and the host's code can time. */
 void probes_run(Probes *probes, Profile *profile);
 
@@ -23,9 +23,9 @@ bool calibration_time_system(Profile *profile);
 
 /* concurrency.c: sets how many kernels run at once, and gives the model's estimates for some pairs
  * beside their measurements. */
-json_t *calibration_check_overlap(Rig *rig, Profile *profile);
+json_t *calibration_check_overlap(ProbeDevice *device, Profile *profile);
 
 /* power.c: returns whether a counter covers the device. */
-bool calibration_measure_power(Rig *rig, Profile *profile);
+bool calibration_measure_power(ProbeDevice *device, Profile *profile);
 
 #endif

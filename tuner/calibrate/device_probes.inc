@@ -8,7 +8,7 @@ typedef Floats Real;
 typedef JOIN(uint, LANES) Whole;
 #endif
 
-#define WORKER ((int)get_global_id(0))
+#define WORK_ITEM ((int)get_global_id(0))
 #define MATHS(name) name
 #define SIZED_PROBE(name, size)                                                                    \
     kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(size, 1, 1))) void probe_##name(      \
@@ -25,7 +25,7 @@ SIZED_PROBE(barrier, BARRIER_GROUP_SIZE) {
         word += words[(item + 1) % BARRIER_GROUP_SIZE];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    results[WORKER].i = word;
+    results[WORK_ITEM].i = word;
 }
 
 #ifdef HAS_GROUPS
@@ -38,21 +38,21 @@ PROBE(load) {
     int sum = 0;
     for (int trip = 0; trip < trips; trip++)
         UNROLL for (int i = 0; i < 8; i++) sum ^= words[get_local_id(0) + trip % 8 * 8 + i];
-    results[WORKER].i = sum;
+    results[WORK_ITEM].i = sum;
 }
 
 /* Each address waits for the last load, and lies far from it. */
 SIZED_PROBE(memory_latency, 1) {
-    uint place = length + WORKER * 4099;
+    uint place = length + WORK_ITEM * 4099;
     for (int trip = 0; trip < trips; trip++)
         place = (place * 1664525U + 1013904223U + (data[place % SCALARS].i < 0)) % SCALARS;
-    results[WORKER].i = place;
+    results[WORK_ITEM].i = place;
 }
 
 PROBE(copy) {
     global int4 *words = (global int4 *)data;
     for (int trip = 0; trip < trips; trip++)
-        for (int i = WORKER; i < SCALARS / 8; i += get_global_size(0))
+        for (int i = WORK_ITEM; i < SCALARS / 8; i += get_global_size(0))
             words[i + (trip + 1) % 2 * (SCALARS / 8)] = words[i + trip % 2 * (SCALARS / 8)];
 }
 
@@ -60,8 +60,8 @@ PROBE(copy) {
 
 /* As in a run, input comes from memory, and output goes round a few batches. */
 #define BLOCK (64 * LANES)
-#define INPUT(trip) (data + WORKER * SLICE + (trip) % (SLICE / BLOCK) * BLOCK)
-#define OUTPUT(trip) (results + WORKER * RING + (trip) % (RING / BLOCK) * BLOCK)
+#define INPUT(trip) (data + WORK_ITEM * CORE_SCALARS + (trip) % (CORE_SCALARS / BLOCK) * BLOCK)
+#define OUTPUT(trip) (results + WORK_ITEM * RING + (trip) % (RING / BLOCK) * BLOCK)
 
 PROBE(stream) {
     for (int trip = 0; trip < trips; trip++)
@@ -70,8 +70,8 @@ PROBE(stream) {
 }
 
 PROBE(copy) {
-    global Whole *words = (global Whole *)(data + WORKER * SLICE);
-    const int count = SLICE / LANES / 2;
+    global Whole *words = (global Whole *)(data + WORK_ITEM * CORE_SCALARS);
+    const int count = CORE_SCALARS / LANES / 2;
     for (int trip = 0; trip < trips; trip++)
         for (int i = 0; i < count; i++)
             words[i + (trip + 1) % 2 * count] = words[i + trip % 2 * count] ^ (trip >> 30);
@@ -86,7 +86,7 @@ PROBE(gather) {
         UNROLL for (int i = 0; i < 8; i++) sum += gather_settings(data, (index.i >> i) & 255);
         index.i = sum;
     }
-    *(global Ints *)(results + WORKER * LANES) = index.i;
+    *(global Ints *)(results + WORK_ITEM * LANES) = index.i;
 }
 
 PROBE(transpose_in) {
@@ -96,7 +96,7 @@ PROBE(transpose_in) {
         load_rows(slots, INPUT(trip), length, length);
         sum ^= slots[trip % 64].i;
     }
-    *(global Ints *)(results + WORKER * LANES) = sum;
+    *(global Ints *)(results + WORK_ITEM * LANES) = sum;
 }
 
 PROBE(transpose_out) {

@@ -8,7 +8,7 @@
 typedef float Real;
 typedef uint32_t Whole;
 
-#define WORKER 0
+#define WORK_ITEM 0
 #define MATHS(name) name##f
 #define PROBE(name) void probe_##name(MrScalar *data, MrScalar *results, int trips, int length)
 
@@ -20,7 +20,7 @@ PROBE(gather) {
 
 PROBE(stream) {
     for (int trip = 0; trip < trips; trip++)
-        load_items(results + trip % 2048 * 16, data + trip % (SLICE / 16) * 16, 0, 16);
+        load_items(results + trip % 2048 * 16, data + trip % (CORE_SCALARS / 16) * 16, 0, 16);
 }
 
 #define PRINTING(statement)                                                                        \

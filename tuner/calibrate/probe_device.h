@@ -7,9 +7,9 @@
 #include "support/arena.h"
 
 enum {
-    RIG_HOST_SLICE = 1 << 20, /* scalars of the host's data */
-    RIG_SCALARS = 1 << 25,    /* of a device's: more than its caches hold */
-    RIG_REGISTERS = 32,       /* that a work-item is taken to need */
+    PROBE_HOST_SCALARS = 1 << 20, /* scalars of the host's data */
+    PROBE_SCALARS = 1 << 25,      /* of a device's: more than its caches hold */
+    PROBE_REGISTERS = 32,         /* that a work-item is taken to need */
 };
 
 typedef struct {
@@ -18,14 +18,14 @@ typedef struct {
     void *host_probes;
     MrScalar *host_data, *host_results;
 
-    MrDevice *device;
+    MrDevice *opened;
     cl_command_queue queues[MR_MOST_QUEUES];
     cl_mem data, results;
     int32_t lanes, group_size, barrier_group_size;
-    int64_t groups; /* that fill the device */
-    int64_t slice;  /* of the data, for each of a CPU's workers */
-    cl_int status;  /* the first error, after which times mean nothing */
-} Rig;
+    int64_t groups;       /* that fill the device */
+    int64_t core_scalars; /* of the data, for each of a CPU's workers */
+    cl_int status;        /* the first error, after which times mean nothing */
+} ProbeDevice;
 
 /* One launch of a microbenchmark. */
 typedef struct {
@@ -33,19 +33,19 @@ typedef struct {
     int64_t groups;
     int32_t group_size, trips, length;
     bool on_host;
-} Shot;
+} ProbeLaunch;
 
 /* Returns false after a message. Close it either way. */
-bool rig_open(Rig *rig, const MrDeviceInfo *info);
-void rig_close(Rig *rig);
+bool probe_device_open(ProbeDevice *device, const MrDeviceInfo *info);
+void probe_device_close(ProbeDevice *device);
 
 /* Starts each in a queue of its own, and gives the seconds until all have ended. */
-double rig_time(Rig *rig, const Shot *shots, int count);
+double probe_time(ProbeDevice *device, const ProbeLaunch *launches, int count);
 /* Sets the trips, so that it takes about so long. */
-void rig_stretch(Rig *rig, Shot *shot, double seconds);
+void probe_set_duration(ProbeDevice *device, ProbeLaunch *launch, double seconds);
 
 /* Seconds for an empty kernel and, with `waits`, for mapping its results. */
-double rig_time_launch(Rig *rig, bool waits);
-double rig_transfer_gb_per_second(Rig *rig);
+double probe_time_empty_launch(ProbeDevice *device, bool waits);
+double probe_transfer_gb_per_second(ProbeDevice *device);
 
 #endif

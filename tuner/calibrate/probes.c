@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const double shot_seconds = 0.025;
+static const double launch_seconds = 0.025;
 static const double cache_miss_slowdown = 1.4;
 
 enum { NEAR_BYTES = 8 << 10, FAR_BYTES = 256 << 10, ROW = 64, MOST_PROBES = 64 };
@@ -34,91 +34,93 @@ static const double operations[FIGURE_COUNT] = {
 
 typedef struct {
     Figure figure; /* FIGURE_COUNT for the copy */
-    Shot shot;
+    ProbeLaunch launch;
     double operations; /* of one unit, in a trip */
 } Probe;
 
 struct Probes {
-    Rig *rig;
+    ProbeDevice *device;
     Probe list[MOST_PROBES];
     int count;
 };
 
-static Probe probe_for(const Rig *rig, Figure figure, bool on_host) {
+static Probe probe_for(const ProbeDevice *device, Figure figure, bool on_host) {
     const char *key = mapper_figure_key(figure);
-    const int32_t lanes = on_host ? 1 : rig->lanes;
+    const int32_t lanes = on_host ? 1 : device->lanes;
     const bool is_transpose = figure == FIGURE_TRANSPOSE_IN || figure == FIGURE_TRANSPOSE_OUT;
     Probe probe = {figure,
-                   {arena_format(rig->arena, "%.*s", (int)(strlen(key) - strlen("_ns")), key),
-                    rig->groups, rig->group_size, .on_host = on_host,
+                   {arena_format(device->arena, "%.*s", (int)(strlen(key) - strlen("_ns")), key),
+                    device->groups, device->group_size, .on_host = on_host,
                     .length = is_transpose ? ROW : NEAR_BYTES / (int32_t)sizeof(MrScalar) / lanes},
                    operations[figure]};
-    const int64_t units = rig->model->compute_units;
+    const int64_t units = device->model->compute_units;
     if (on_host) {
         /* The model counts the host's multiplications and sums apart. */
         probe.operations *= figure == FIGURE_MULTIPLY_ADD ? 2 : figure == FIGURE_STREAM ? 0.25 : 1;
     } else if (figure == FIGURE_BARRIER || figure == FIGURE_MEMORY_LATENCY) {
-        probe.shot.groups = units;
-        probe.shot.group_size = figure == FIGURE_BARRIER ? rig->barrier_group_size : 1;
-    } else if (rig->model->kind == MR_DEVICE_GPU && figure != FIGURE_LATENCY) {
-        probe.operations *=
-            (double)(rig->groups * rig->group_size) / (double)(units * rig->model->warp_width);
+        probe.launch.groups = units;
+        probe.launch.group_size = figure == FIGURE_BARRIER ? device->barrier_group_size : 1;
+    } else if (device->model->kind == MR_DEVICE_GPU && figure != FIGURE_LATENCY) {
+        probe.operations *= (double)(device->groups * device->group_size) /
+                            (double)(units * device->model->warp_width);
     } else {
-        probe.shot.groups = units;
+        probe.launch.groups = units;
     }
     return probe;
 }
 
 static void add(Probes *probes, Probe probe) {
-    rig_stretch(probes->rig, &probe.shot, shot_seconds);
+    probe_set_duration(probes->device, &probe.launch, launch_seconds);
     probes->list[probes->count++] = probe;
 }
 
-Probes *probes_prepare(Rig *rig) {
-    Probes *probes = ARENA_COPY(rig->arena, Probes, .rig = rig);
-    const MrDeviceKind kind = rig->model->kind;
+Probes *probes_prepare(ProbeDevice *device) {
+    Probes *probes = ARENA_COPY(device->arena, Probes, .device = device);
+    const MrDeviceKind kind = device->model->kind;
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         const bool needs_lanes = figure == FIGURE_GATHER || figure == FIGURE_TRANSPOSE_IN ||
                                  figure == FIGURE_TRANSPOSE_OUT;
         if (operations[figure] && mapper_figure_applies(figure, kind) &&
-            (rig->lanes > 1 || !needs_lanes))
-            add(probes, probe_for(rig, figure, false));
+            (device->lanes > 1 || !needs_lanes))
+            add(probes, probe_for(device, figure, false));
         if (operations[figure] && mapper_figure_applies(figure, MR_DEVICE_HOST))
-            add(probes, probe_for(rig, figure, true));
+            add(probes, probe_for(device, figure, true));
     }
     /* Loads from ever larger arrays show where the first cache ends. */
-    Probe farther = probe_for(rig, FIGURE_LOAD, false);
+    Probe farther = probe_for(device, FIGURE_LOAD, false);
     farther.figure = FIGURE_SECOND_CACHE;
     for (int64_t bytes = 2L * NEAR_BYTES;
-         kind == MR_DEVICE_CPU && bytes <= mr_min(FAR_BYTES, rig->slice * 4); bytes *= 2) {
-        farther.shot.length *= 2;
+         kind == MR_DEVICE_CPU && bytes <= mr_min(FAR_BYTES, device->core_scalars * 4);
+         bytes *= 2) {
+        farther.launch.length *= 2;
         add(probes, farther);
     }
-    const int64_t scalars = kind == MR_DEVICE_GPU ? RIG_SCALARS : rig->slice * rig->groups;
+    const int64_t scalars =
+        kind == MR_DEVICE_GPU ? PROBE_SCALARS : device->core_scalars * device->groups;
     add(probes, (Probe){FIGURE_COUNT,
-                        {"copy", .groups = rig->groups, rig->group_size},
+                        {"copy", .groups = device->groups, device->group_size},
                         (double)scalars * sizeof(MrScalar)});
     return probes;
 }
 
 void probes_run(Probes *probes, Profile *profile) {
-    Rig *rig = probes->rig;
+    ProbeDevice *device = probes->device;
     double bytes = NEAR_BYTES;
     for (const Probe *probe = probes->list; probe < probes->list + probes->count; probe++) {
         const double nanoseconds =
-            rig_time(rig, &probe->shot, 1) * 1e9 / probe->shot.trips / probe->operations;
+            probe_time(device, &probe->launch, 1) * 1e9 / probe->launch.trips / probe->operations;
         if (probe->figure == FIGURE_COUNT)
             profile->model.memory_gb_per_second = llround(fmax(1, 1 / nanoseconds));
         else
-            (probe->shot.on_host ? profile->host : profile->device)[probe->figure] = nanoseconds;
+            (probe->launch.on_host ? profile->host : profile->device)[probe->figure] = nanoseconds;
         if (probe->figure != FIGURE_SECOND_CACHE)
             continue;
         if (nanoseconds < cache_miss_slowdown * profile->device[FIGURE_LOAD])
-            bytes = (double)probe->shot.length * rig->lanes * sizeof(MrScalar);
+            bytes = (double)probe->launch.length * device->lanes * sizeof(MrScalar);
         profile->device[FIGURE_FIRST_CACHE_BYTES] = bytes;
     }
-    profile->device[FIGURE_LAUNCH] = rig_time_launch(rig, false) * 1e9;
+    profile->device[FIGURE_LAUNCH] = probe_time_empty_launch(device, false) * 1e9;
     profile->device[FIGURE_WAIT] =
-        fmax(1, rig_time_launch(rig, true) * 1e9 - profile->device[FIGURE_LAUNCH]);
-    profile->model.transfer_gb_per_second = llround(fmax(1, rig_transfer_gb_per_second(rig)));
+        fmax(1, probe_time_empty_launch(device, true) * 1e9 - profile->device[FIGURE_LAUNCH]);
+    profile->model.transfer_gb_per_second = llround(fmax(1, probe_transfer_gb_per_second(device)));
 }

@@ -5,11 +5,11 @@
 #define CHAINS(Type, count, first, next)                                                           \
     const Type y = (Type)(first);                                                                  \
     Type x[count];                                                                                 \
-    UNROLL for (int i = 0; i < count; i++) x[i] = y + (Type)(i + WORKER % 2);                      \
+    UNROLL for (int i = 0; i < count; i++) x[i] = y + (Type)(i + WORK_ITEM % 2);                   \
     for (int trip = 0; trip < trips; trip++)                                                       \
         UNROLL for (int i = 0; i < count; i++) x[i] = next;                                        \
     UNROLL for (int i = 1; i < count; i++) x[0] += x[i];                                           \
-    *(GLOBAL Type *)(results + WORKER * LANES) = x[0]
+    *(GLOBAL Type *)(results + WORK_ITEM * LANES) = x[0]
 
 /* The lanes must differ, or the work would be done once for all. */
 #define REALS (*(GLOBAL const Real *)data)
@@ -50,7 +50,7 @@ PROBE(exponential) {
 #ifndef HAS_GROUPS
 
 /* Each worker goes round `length` vectors of its own. */
-#define OWN(vector) ((GLOBAL Whole *)(data + WORKER * SLICE))[vector]
+#define OWN(vector) ((GLOBAL Whole *)(data + WORK_ITEM * CORE_SCALARS))[vector]
 
 PROBE(load) {
     CHAINS(Whole, 8, WHOLES, x[i] ^ (&OWN(trip * 8 & (length - 1)))[i]);
@@ -59,8 +59,8 @@ PROBE(load) {
 PROBE(store) {
     const Whole y = WHOLES;
     for (int trip = 0; trip < trips; trip++)
-        UNROLL for (int i = 0; i < 8; i++)(
-            (volatile GLOBAL Whole *)&OWN(SLICE / LANES / 2 + (trip * 8 & (length - 1))))[i] = y;
+        UNROLL for (int i = 0; i < 8; i++)((volatile GLOBAL Whole *)&OWN(
+            CORE_SCALARS / LANES / 2 + (trip * 8 & (length - 1))))[i] = y;
 }
 
 #endif
