@@ -23,7 +23,7 @@ BUILT_SOURCES = $(GENERATED)
 MAINTAINERCLEANFILES = $(GENERATED)
 
 millrace_SOURCES =
-LDADD = libcompiler.a libmillrace.a $(GLIB_LIBS) $(JANSSON_LIBS) $(OPENCL_LIBS) -lm
+LDADD = libcompiler.a libmillrace.a $(GLIB_LIBS) $(JANSSON_LIBS) -lm
 
 # The compiler carries all that it needs to build an executable, so it runs from anywhere.
 EMBEDDED = \

@@ -25,6 +25,7 @@ AS_IF([test -z "$HAS_PKG_CONFIG$PKG_CONFIG"], [AC_MSG_ERROR([missing package: pk
 PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.70], [], [missing="$missing libglib2.0-dev"])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [missing="$missing libjansson-dev"])
+dnl These two are loaded at run time, so only their headers are used.
 PKG_CHECK_MODULES([OPENCL], [OpenCL], [], [missing="$missing ocl-icd-opencl-dev"])
 PKG_CHECK_MODULES([SNDFILE], [sndfile], [], [missing="$missing libsndfile1-dev"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
@@ -61,7 +62,7 @@ CC=$plain_cc
 
 dnl Executables link the run time, so they need what it was built with, such as a sanitizer.
 AC_DEFINE_UNQUOTED([MILLRACE_CC], ["$program_cc"], [The C compiler for generated programs.])
-AC_DEFINE_UNQUOTED([MILLRACE_LINK_FLAGS], ["$LDFLAGS $OPENCL_LIBS $LIBS -lm -pthread"],
+AC_DEFINE_UNQUOTED([MILLRACE_LINK_FLAGS], ["$LDFLAGS $LIBS -lm -pthread"],
                    [How generated programs are linked.])
 
 AC_CONFIG_FILES([Makefile share/millrace.pc])

@@ -88,7 +88,8 @@ class Bench(Harness):
         sides = [[*SINGLE_CORES, "./program", "--device", name] for name in ["0", "1", "all"]]
         self.report("two devices", sides)
         meddler = HERE.parent / "tests" / "meddler.c"
-        self.run("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", meddler, "-o", "meddler.so")
+        flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{HERE.parent}"]
+        self.run("cc", *flags, meddler, "-o", "meddler.so")
         slow = ["env", "LD_PRELOAD=./meddler.so", "MEDDLE_WITH=basic", "MEDDLE_SLOW=3"]
         self.report("one of them 3x slower (2x is ideal)", [[*slow, *side] for side in sides])
 

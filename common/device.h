@@ -1,4 +1,5 @@
-/* What is known of a device: read from a profile, or queried from OpenCL. */
+/* What the mapper and the run time both know of a device: its model, which comes from a profile or
+ * from its driver, the size of its batches, and how well a plan suits it. */
 #ifndef COMMON_DEVICE_H
 #define COMMON_DEVICE_H
 
@@ -16,7 +17,7 @@ typedef struct {
     int64_t constant_memory_bytes;
     int64_t clock_mhz;
 
-    /* Of a GPU. OpenCL reports none of these. */
+    /* Of a GPU. Drivers report none of these. */
     int64_t lanes_per_unit; /* multiply-adds that a compute unit starts in one cycle */
     int64_t work_items_per_unit, local_memory_bytes_per_unit, registers_per_unit;
     int64_t registers_per_work_item;
@@ -49,14 +50,31 @@ static inline int64_t mr_gpu_batch_scalars(int64_t compute_units) {
     return mr_min(compute_units, 64) << 18;
 }
 
-/* The scalars that any batch holds, unless its lanes need more. */
-static inline int64_t mr_batch_scalars(MrDeviceKind kind, int64_t compute_units) {
-    return kind == MR_DEVICE_GPU   ? mr_gpu_batch_scalars(compute_units)
-           : kind == MR_DEVICE_CPU ? mr_max(3, mr_min(compute_units, 8)) << 18
-                                   : 1 << 16;
-}
-
 enum { MR_LARGEST_BATCH_SCALARS = 8 << 20, MR_LONGEST_BATCH_NANOSECONDS = 50000000 };
+
+/* What one iteration takes, and what the kernels ask of a batch. */
+typedef struct {
+    int64_t scalars, mapped; /* in all, and those of them that are mapped from a file */
+    double nanoseconds;
+    int64_t filling, amortising; /* iterations that leave no unit idle, and that pay for a launch */
+} MrIterationLoad;
+
+/* The iterations in a batch. It should stay in cache, yet be long enough to pay for its launches.
+ * On a GPU it should fill the device, yet end long before a watchdog would take it for a hang. */
+static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIterationLoad load) {
+    const int64_t room = kind == MR_DEVICE_GPU   ? mr_gpu_batch_scalars(units)
+                         : kind == MR_DEVICE_CPU ? mr_max(3, mr_min(units, 8)) << 18
+                                                 : 1 << 16;
+    const int64_t prompt = (int64_t)(MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, load.nanoseconds));
+    /* Mapped input passes through the cache once, and need not stay there. */
+    const int64_t cached = room / (load.scalars - load.mapped * 3 / 4);
+    const int64_t paying =
+        kind == MR_DEVICE_GPU ? mr_min(load.amortising, prompt) : load.amortising;
+    const int64_t filling = mr_max(1, load.filling);
+    const int64_t wanted =
+        mr_divide_up(mr_max(mr_max(1, mr_min(cached, prompt)), paying), filling) * filling;
+    return mr_max(1, mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / load.scalars));
+}
 
 /* How well a plan suits a device. */
 enum { MR_FIT_NONE, MR_FIT_ANY, MR_FIT_KIND, MR_FIT_WARP, MR_FIT_NAME, MR_FIT_TUNED };

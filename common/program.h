@@ -1,4 +1,9 @@
-/* The tables by which a compiled or interpreted program describes itself to the run time. */
+/* The tables by which a compiled or interpreted program describes itself to the run time.
+ *
+ * A node is a filter, splitter, joiner, reader or writer. After start-up, the graph repeats an
+ * iteration, in which each node fires a fixed number of times. Nodes are grouped into regions,
+ * which are either parallel or sequential. For each kind of device, a plan cuts the parallel
+ * regions into partitions, and each partition is one kernel. */
 #ifndef COMMON_PROGRAM_H
 #define COMMON_PROGRAM_H
 
@@ -14,8 +19,8 @@ typedef enum { MR_FORMAT_WORDS, MR_FORMAT_BITS } MrFormat;
 /* What the scalars of a file's items are. */
 typedef enum { MR_ITEM_OTHER, MR_ITEM_INT, MR_ITEM_FLOAT, MR_ITEM_COMPLEX } MrItemKind;
 
-/* For calls from outside. Each value has a letter: b, i or f, or its capital for a last array.
- * They are NULL if it takes anything else. */
+/* A handler, for calls from outside. `kinds` has a letter for each parameter: b, i or f, or its
+ * capital for a final array. It is NULL if the handler takes anything else. */
 typedef struct {
     const char *name, *kinds;
 } MrHandler;
@@ -71,11 +76,13 @@ typedef struct {
     bool is_counted; /* it holds a sink, so -i counts its iterations */
 } MrPart;
 
-/* Regions are listed so that data flows only to the same or a later one. */
+/* Regions are listed so that data flows only to the same or a later one. A slice is the smallest
+ * range that a launch can cover. It is one iteration, except in the region of a filter that
+ * receives messages, where it is one firing. */
 typedef struct {
     bool parallel;
     int64_t first_iteration; /* the first that depends on no prework */
-    int64_t slices;          /* into which an iteration divides; a launch covers whole slices */
+    int64_t slices;          /* in one iteration */
     int64_t shortest_launch; /* slices; fewer do not pay for one */
 } MrRegion;
 
@@ -87,7 +94,8 @@ typedef struct {
     int64_t origin;
 } MrPort;
 
-/* A count of firings at the start of a launch: origin + rate * slice, modulo the period or 2^32. */
+/* A filter's count of firings at the start of a launch: origin + rate * slice, modulo the period or
+ * 2^32. */
 typedef struct {
     int64_t origin, rate;
     int32_t period;
@@ -97,11 +105,11 @@ typedef struct {
  * the settings or the clocks. */
 enum { MR_HEADER_FAULT, MR_HEADER_STEPS, MR_HEADER_ITERATIONS, MR_HEADER_SLICES, MR_HEADER_PORTS };
 
-/* What a launch or a lane should compute for each part that it repeats. */
+/* A launch or a lane should compute at least so many times what it repeats to fill windows. */
 enum { MR_WORK_PER_REPEATED = 16 };
 
 /* Ports that leave the region point into items; those between its partitions, into scratch, which
- * starts with the workers' arenas if those are not private. */
+ * starts with the work-groups' own memory unless that is private. */
 typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header);
 
 enum { MR_MOST_QUEUES = 4 }; /* for the kernels of one launch */
@@ -113,17 +121,17 @@ typedef struct {
     int64_t scale; /* its own iterations in `span` of the graph */
     int64_t span;
     int64_t lead;       /* its own iterations run ahead of a range, for later partitions' halos */
-    int32_t lanes;      /* segments of the stream that one worker computes at once */
+    int32_t lanes;      /* segments of the stream that one work-group computes at once */
     int32_t step;       /* its own iterations in one step of a lane */
     int32_t warm_steps; /* steps that a lane repeats to fill its peek windows */
-    int32_t shortest_segment; /* steps over which those are negligible */
+    int32_t shortest_segment; /* steps that make the warm steps negligible */
     double share;             /* of its region's predicted time */
-    int32_t alignment;  /* the steps of a lane are a multiple of this, so lanes share their ticks */
-    int32_t group_size; /* work-items in a worker */
-    int32_t local_bytes;    /* that they share */
-    int32_t residents;      /* workers that a compute unit runs at once */
-    int32_t arena_length;   /* scalars of scratch that each worker needs */
-    int32_t setting_length; /* the state of its one filter, which only handlers change */
+    int32_t alignment;        /* a lane's steps are a multiple of this, so lanes' counters agree */
+    int32_t group_size;       /* work-items in a work-group */
+    int32_t local_bytes;      /* that they share */
+    int32_t residents;        /* work-groups that a compute unit runs at once */
+    int32_t arena_length;     /* scalars of scratch that each work-group needs */
+    int32_t setting_length;   /* the state of its one filter, which only handlers change */
     int32_t port_count;
     const MrPort *ports;
     int32_t clock_count;
@@ -165,7 +173,7 @@ typedef struct {
     int64_t batch;                 /* iterations; 0 lets the run time choose */
     int32_t blame_count;
     const MrBlame *blames; /* the heaviest partitions first */
-    const char *source;    /* OpenCL C */
+    const char *source;    /* of its kernels */
     int32_t table_length;  /* of tables that do not fit in constant memory */
     const MrScalar *tables;
 } MrPlan;
@@ -195,7 +203,7 @@ typedef struct {
     const MrRoute *routes;
     bool in_lockstep; /* whatever has an effect fires an iteration at a time, and never ahead */
 
-    bool saves_energy; /* that is its objective */
+    bool saves_energy; /* its objective is energy, not time */
     MrDefaults defaults;
 } MrProgram;
 

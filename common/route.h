@@ -24,7 +24,7 @@ typedef struct {
     int64_t reach, produced;
 } MrMark;
 
-/* What really flowed through a filter with a dynamic rate. */
+/* A log of what really flowed through a filter with a dynamic rate. */
 typedef struct {
     int64_t first, fired;
     MrMark *marks; /* after each count of firings from `first` to `fired` */

@@ -1,6 +1,10 @@
 /* A run in one process. */
 #include "runtime/base/support.h"
+#include "runtime/control/calls.h"
+#include "runtime/report/stats.h"
 #include "runtime/run/run.h"
+#include "runtime/workers/batch_size.h"
+#include "runtime/workers/select_devices.h"
 
 #include <stdlib.h>
 
@@ -12,12 +16,12 @@ static int start_and_run(MrRun *run) {
         return MR_EXIT_FAULT;
     if (!mr_files_check_usage(&run->files, true))
         return MR_EXIT_USAGE;
-    mr_map_inputs(run);
+    mr_map_inputs(&run->files);
     const bool loads_later = run->options->choice == MR_CHOICE_AUTO && mr_wants_devices(pool);
     if (loads_later) {
         mr_worker_explain(pool->host, "it starts at once, while the devices come up");
         mr_pool_activate(pool, pool->host);
-    } else if (!mr_open_machine_devices(pool)) {
+    } else if (!mr_open_devices(pool, NULL)) {
         return MR_EXIT_FAULT;
     }
     if (!mr_check_batch(pool))

@@ -1,24 +1,21 @@
-/* Preloaded, it stands between a program and OpenCL. The environment says what it does:
+/* Preloaded, it wraps devices in a driver that passes each operation on to the real one, but for
+ * what the environment asks:
  *
- *   MEDDLE_WITH   the start of the names of the devices to meddle with; all by default
- *   MEDDLE_FAIL   a call that fails, from when MEDDLE_AFTER launches have been enqueued
+ *   MEDDLE_WITH   the start of the names of the devices to wrap; all by default
+ *   MEDDLE_FAIL   launch, flush, download or has_ended, which fails after MEDDLE_AFTER launches
  *   MEDDLE_SLOW   a factor on the time of a device that computes in the thread that submits
  *   MEDDLE_BUILD  seconds that a build takes longer
  *   MEDDLE_GPU    if set, they claim to be GPUs with memory of their own
  *   MEDDLE_LOG    a file that gets a line for each transfer: "up" or "down", and its bytes
  */
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <dlfcn.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include "runtime/drivers/driver.h"
+
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
-
+static const MrDriver *real;
+static MrDriver wrapper;
 static _Atomic int launches;
 
 static double setting(const char *name) {
@@ -26,23 +23,14 @@ static double setting(const char *name) {
     return text ? strtod(text, NULL) : 0;
 }
 
-static bool is_victim(cl_device_id device) {
-    const char *start = getenv("MEDDLE_WITH");
-    char name[256] = "";
-    REAL(clGetDeviceInfo)(device, CL_DEVICE_NAME, sizeof name, name, NULL);
-    return !start || strncmp(name, start, strlen(start)) == 0;
-}
-
-static bool is_victims(cl_command_queue queue) {
-    cl_device_id device = NULL;
-    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
-    return is_victim(device);
-}
-
-static bool fails(const char *call, cl_command_queue queue) {
+/* Once the error is set, the real driver skips the operation. */
+static bool inject_failure(const char *operation, MrDeviceError *error) {
     const char *failing = getenv("MEDDLE_FAIL");
-    return failing && strcmp(failing, call) == 0 && launches >= setting("MEDDLE_AFTER") &&
-           is_victims(queue);
+    if (mr_is_error(error) || !failing || strcmp(failing, operation) != 0 ||
+        launches < setting("MEDDLE_AFTER"))
+        return false;
+    *error = (MrDeviceError){"OpenCL error -5"};
+    return true;
 }
 
 static double seconds(void) {
@@ -52,88 +40,66 @@ static double seconds(void) {
 }
 
 /* It spins, since a slow device would not give its core away. */
-static cl_int linger(cl_command_queue queue, double start, cl_int status) {
+static void linger(double start) {
     const double end = start + (seconds() - start) * setting("MEDDLE_SLOW");
-    for (const bool is_slow = is_victims(queue); is_slow && seconds() < end;)
+    while (seconds() < end)
         continue;
-    return status;
 }
 
-static void log_transfer(const char *direction, size_t size) {
+static void launch(MrCommand command, MrKernelLaunch kernel, MrDeviceError *error) {
+    inject_failure("launch", error);
+    launches += !mr_is_error(error);
+    const double start = seconds();
+    real->launch(command, kernel, error);
+    linger(start);
+}
+
+static void flush(MrQueue *queue, MrDeviceError *error) {
+    inject_failure("flush", error);
+    const double start = seconds();
+    real->flush(queue, error);
+    linger(start);
+}
+
+static void copy(MrCommand command, MrCopy transfer, MrDeviceError *error) {
     const char *path = getenv("MEDDLE_LOG");
     FILE *log = path ? fopen(path, "a") : NULL;
-    if (!log)
-        return;
-    fprintf(log, "%s %zu\n", direction, size);
-    fclose(log);
-}
-
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the headers' differ by age. */
-
-cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                              const size_t *offset, const size_t *items, const size_t *group,
-                              cl_uint wait_count, const cl_event *waits, cl_event *event) {
-    if (fails(__func__, queue))
-        return CL_OUT_OF_RESOURCES;
-    launches += is_victims(queue);
-    const double start = seconds();
-    return linger(queue, start,
-                  REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group,
-                                               wait_count, waits, event));
-}
-
-cl_int clFlush(cl_command_queue queue) {
-    const double start = seconds();
-    return fails(__func__, queue) ? CL_OUT_OF_RESOURCES
-                                  : linger(queue, start, REAL(clFlush)(queue));
-}
-
-cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
-                            size_t size, const void *source, cl_uint wait_count,
-                            const cl_event *waits, cl_event *event) {
-    log_transfer("up", size);
-    return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, source, wait_count,
-                                      waits, event);
-}
-
-cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
-                           size_t size, void *target, cl_uint wait_count, const cl_event *waits,
-                           cl_event *event) {
-    log_transfer("down", size);
-    if (!fails(__func__, queue))
-        return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, size, target, wait_count,
-                                         waits, event);
-    memset(target, 0x5a, size);
-    return CL_OUT_OF_RESOURCES;
+    if (log) {
+        fprintf(log, "%s %zu\n", transfer.to_host ? "down" : "up", transfer.bytes);
+        fclose(log);
+    }
+    if (transfer.to_host && inject_failure("download", error))
+        memset(transfer.host, 0x5a, transfer.bytes);
+    real->copy(command, transfer, error);
 }
 
 /* Its failure is that of the command, as when a kernel is aborted. */
-cl_int clGetEventInfo(cl_event event, cl_event_info property, size_t size, void *value,
-                      size_t *written) {
-    cl_command_queue queue = NULL;
-    REAL(clGetEventInfo)(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, NULL);
-    const cl_int status = REAL(clGetEventInfo)(event, property, size, value, written);
-    if (property == CL_EVENT_COMMAND_EXECUTION_STATUS && queue && fails(__func__, queue))
-        *(cl_int *)value = CL_OUT_OF_RESOURCES;
-    return status;
+static bool has_ended(MrEvent *event, bool blocks, MrDeviceError *error) {
+    const bool is_over = real->has_ended(event, blocks, error);
+    return inject_failure("has_ended", error) || is_over;
 }
 
-cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
-                      const char *options, void (*notify)(cl_program, void *), void *context) {
+static MrModule *build(MrContext *context, const MrPlan *plan, bool strict_float,
+                       MrDeviceError *error) {
     sleep((unsigned)setting("MEDDLE_BUILD"));
-    return REAL(clBuildProgram)(program, count, devices, options, notify, context);
+    return real->build(context, plan, strict_float, error);
 }
 
-cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t size, void *value,
-                       size_t *written) {
-    const cl_int status = REAL(clGetDeviceInfo)(device, property, size, value, written);
-    if (!getenv("MEDDLE_GPU") || !value || !is_victim(device))
-        return status;
-    if (property == CL_DEVICE_TYPE)
-        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
-    if (property == CL_DEVICE_HOST_UNIFIED_MEMORY)
-        *(cl_bool *)value = CL_FALSE;
-    return status;
+void millrace_wrap_device(MrDeviceInfo *info) {
+    const char *start = getenv("MEDDLE_WITH");
+    if (start && strncmp(info->model.name, start, strlen(start)) != 0)
+        return;
+    real = info->driver;
+    wrapper = *real;
+    wrapper.launch = launch;
+    wrapper.flush = flush;
+    wrapper.copy = copy;
+    wrapper.has_ended = has_ended;
+    wrapper.build = build;
+    info->driver = &wrapper;
+    if (!getenv("MEDDLE_GPU"))
+        return;
+    info->model.kind = MR_DEVICE_GPU;
+    info->model.warp_width = 32;
+    info->shares_memory = false;
 }
-
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

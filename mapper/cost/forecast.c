@@ -50,10 +50,8 @@ static int64_t expected_batch(const Forecaster *forecaster) {
                                               partition->step * partition->shortest_segment /
                                               mapper_scale(partition));
     }
-    const double room = (double)mr_batch_scalars(plan->model.kind, plan->model.compute_units);
-    const double wanted =
-        fmax(fmin(room / scalars, MR_LONGEST_BATCH_NANOSECONDS / slowest), amortising);
-    const double size = fmax(1, fmin(wanted, fmax(room, MR_LARGEST_BATCH_SCALARS) / scalars));
+    const MrIterationLoad load = {llround(scalars), 0, slowest, 1, (int64_t)amortising};
+    const int64_t size = mr_batch_size(plan->model.kind, plan->model.compute_units, load);
     return knobs_get(&plan->options.knobs, KNOB_BATCH, (int32_t)size);
 }
 

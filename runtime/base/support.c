@@ -28,38 +28,19 @@ void mr_divert_messages(FILE *stream, bool is_library) {
     destination = (Destination){stream, is_library};
 }
 
-__attribute__((format(printf, 2, 0))) static void report(const char *severity, const char *format,
-                                                         va_list arguments) {
+bool mr_report(const char *severity, const char *format, ...) {
     FILE *stream = mr_messages();
     flockfile(stream);
     if (!destination.is_library)
         fprintf(stream, "%s: ", program_invocation_short_name);
     fprintf(stream, "%s: ", severity);
+    va_list arguments;
+    va_start(arguments, format);
     vfprintf(stream, format, arguments);
+    va_end(arguments);
     fputc('\n', stream);
     funlockfile(stream);
-}
-
-bool mr_error(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    report("error", format, arguments);
-    va_end(arguments);
     return false;
-}
-
-void mr_note(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    report("note", format, arguments);
-    va_end(arguments);
-}
-
-void mr_warning(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    report("warning", format, arguments);
-    va_end(arguments);
 }
 
 void mr_print_json_string(FILE *stream, const char *text, bool is_utf8) {

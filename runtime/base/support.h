@@ -1,4 +1,9 @@
-/* Messages, memory and time. */
+/* Messages, memory, threads and time, for the whole run time.
+ *
+ * Errors leave by one route. The function that meets one says so with mr_error, and returns false;
+ * its callers pass that up without a word, and the top of the run turns it into an exit status or a
+ * library's code. A fault in a filter (MrFault) and a device's failure (MrDeviceError) travel as
+ * values until it is known whether they end the run. Only mr_give_up does not return. */
 #ifndef RUNTIME_BASE_SUPPORT_H
 #define RUNTIME_BASE_SUPPORT_H
 
@@ -10,33 +15,34 @@
 
 enum { MR_EXIT_FAULT = 1, MR_EXIT_USAGE = 2 };
 
-/* Standard error, unless this thread or the one that started it has diverted them. */
+/* Where messages go: standard error, unless this thread or its parent has diverted them. */
 FILE *mr_messages(void);
-/* NULL ends that. In a library, what would end the process ends only the thread. */
+/* NULL restores standard error. In a library, mr_give_up ends only the thread. */
 void mr_divert_messages(FILE *stream, bool is_library);
 
-/* Writes "PROGRAM: error: ..." there. Returns false, for callers that fail with it. */
-bool mr_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void mr_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void mr_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Writes "PROGRAM: SEVERITY: ..." there. Returns false, for callers that fail with it. */
+bool mr_report(const char *severity, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define mr_error(...) mr_report("error", __VA_ARGS__)
+#define mr_warning(...) (void)mr_report("warning", __VA_ARGS__)
+#define mr_note(...) (void)mr_report("note", __VA_ARGS__)
 
-/* For a lack of memory: ends the process with a message. */
+/* Ends the process with a message, for lack of memory or threads. */
 _Noreturn void mr_give_up(const char *problem, const char *detail);
 
 /* Text that may not be UTF-8 is read as Latin-1. */
 void mr_print_json_string(FILE *stream, const char *text, bool is_utf8);
 
-/* Zeroed memory. Without any, the process ends with a message. */
+/* Allocates zeroed memory, or gives up. */
 void *mr_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-/* Likewise, for munmap. */
+/* The same in whole pages, which munmap frees. */
 void *mr_pages(size_t bytes);
 #define MR_NEW(Type, count) ((Type *)mr_zeroed((size_t)(count), sizeof(Type)))
 
 enum { MR_STACK_BYTES = 256 << 20 }; /* reserved, not used, unless helpers recurse */
 
-/* With a stack on which filters can run. If there is no room, the process ends with a message. */
+/* Starts a thread whose stack is large enough for filters, or gives up. */
 pthread_t mr_start_thread(void *(*run)(void *), void *argument);
-/* Gives an error number instead. */
+/* Returns an error number instead of giving up. */
 int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 double mr_seconds(void);

@@ -3,16 +3,30 @@
 
 #include <stdlib.h>
 
-void mr_await(MPI_Request *request, MPI_Status *status) {
+static void await(MPI_Request *request, MPI_Status *status) {
     int is_done = 0;
     for (int64_t slept = 0; MPI_Test(request, &is_done, status) == MPI_SUCCESS && !is_done;)
         mr_back_off(&slept);
 }
 
+void mr_send_bytes(const void *bytes, int size, int peer, int tag) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Issend(bytes, size, MPI_BYTE, peer, tag, MPI_COMM_WORLD, &request);
+    await(&request, MPI_STATUS_IGNORE);
+}
+
+int mr_receive_bytes(void *bytes, int size, int peer, int tag) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status;
+    MPI_Irecv(bytes, size, MPI_BYTE, peer, tag, MPI_COMM_WORLD, &request);
+    await(&request, &status);
+    return status.MPI_SOURCE;
+}
+
 void mr_barrier(void) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    mr_await(&request, MPI_STATUS_IGNORE);
+    await(&request, MPI_STATUS_IGNORE);
 }
 
 void *mr_gather(const MrCluster *cluster, const void *items, int32_t count, size_t size,

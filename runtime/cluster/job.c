@@ -1,6 +1,11 @@
 /* The steps of a job, which all ranks take together. */
 #include "runtime/base/support.h"
-#include "runtime/cluster/cluster.h"
+#include "runtime/cluster/ranges.h"
+#include "runtime/cluster/remote.h"
+#include "runtime/control/calls.h"
+#include "runtime/report/stats.h"
+#include "runtime/workers/batch_size.h"
+#include "runtime/workers/select_devices.h"
 
 #include <stdlib.h>
 
@@ -24,15 +29,8 @@ static bool open_devices(MrCluster *cluster) {
     const char *obstacle = obstacle_in(pool);
     if (obstacle && cluster->size > 1)
         mr_warning("the program has %s, so it runs on one rank", obstacle);
-    if (obstacle && cluster->rank != 0)
-        return true;
-    MrDeviceInfo *devices = NULL;
-    const int count = mr_wants_devices(pool) ? mr_list_devices(&devices) : 0;
-    if (!obstacle)
-        mr_share_gpus(devices, count);
-    const bool ok = mr_open_devices(pool, devices, count);
-    free(devices);
-    return ok;
+    return (obstacle && cluster->rank != 0) ||
+           mr_open_devices(pool, obstacle ? NULL : mr_share_gpus);
 }
 
 static bool has_workers(const MrCluster *cluster) {
@@ -57,7 +55,7 @@ static int prepare(MrCluster *cluster) {
     if (!agree(cluster, !is_first || mr_files_check_usage(&run->files, false)))
         return MR_EXIT_USAGE;
     if (is_first)
-        mr_map_inputs(run);
+        mr_map_inputs(&run->files);
     if (!agree(cluster, open_devices(cluster)) || !agree(cluster, has_workers(cluster)))
         return MR_EXIT_FAULT;
     if (!agree(cluster, mr_check_batch(&run->pool)))

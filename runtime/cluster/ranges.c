@@ -1,8 +1,10 @@
 /* Each rank asks a thread of rank 0 for a range, runs it, and asks again. A range is half of what
  * the rank's speed entitles it to, so they shrink towards the end, and all ranks finish together.
  */
+#include "runtime/cluster/ranges.h"
 #include "runtime/base/support.h"
-#include "runtime/cluster/cluster.h"
+#include "runtime/report/stats.h"
+#include "runtime/schedule/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,14 +54,10 @@ static void *hand_out_ranges(void *argument) {
     int64_t next = 0;                               /* -1 once there is no more */
     for (int present = cluster->size; present > 0;) {
         Request request;
-        MPI_Request pending = MPI_REQUEST_NULL;
-        MPI_Status status;
-        MPI_Irecv(&request, sizeof request, MPI_BYTE, MPI_ANY_SOURCE, MR_TAG_REQUEST,
-                  MPI_COMM_WORLD, &pending);
-        mr_await(&pending, &status);
+        const int rank = mr_receive_bytes(&request, sizeof request, MPI_ANY_SOURCE, MR_TAG_REQUEST);
         next = request.has_failed ? -1 : next;
         MrRange range = {request.batch ? next : -1, .end = cluster->run->options->iterations};
-        speeds[status.MPI_SOURCE] = range.begin < 0 ? -1 : request.speed;
+        speeds[rank] = range.begin < 0 ? -1 : request.speed;
         if (range.begin < 0) {
             present--;
         } else {
@@ -67,7 +65,7 @@ static void *hand_out_ranges(void *argument) {
             next = length < certain - next ? next + length : -1;
             range.end = next < 0 ? range.end : next;
         }
-        MPI_Send(&range, sizeof range, MPI_BYTE, status.MPI_SOURCE, MR_TAG_RANGE, MPI_COMM_WORLD);
+        MPI_Send(&range, sizeof range, MPI_BYTE, rank, MR_TAG_RANGE, MPI_COMM_WORLD);
     }
     free(speeds);
     return NULL;
@@ -76,10 +74,8 @@ static void *hand_out_ranges(void *argument) {
 /* It begins at -1 if there is none. */
 static MrRange ask_for_range(Request request) {
     MrRange range;
-    MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Irecv(&range, sizeof range, MPI_BYTE, 0, MR_TAG_RANGE, MPI_COMM_WORLD, &pending);
     MPI_Send(&request, sizeof request, MPI_BYTE, 0, MR_TAG_REQUEST, MPI_COMM_WORLD);
-    mr_await(&pending, MPI_STATUS_IGNORE);
+    mr_receive_bytes(&range, sizeof range, 0, MR_TAG_RANGE);
     return range;
 }
 

@@ -1,16 +1,13 @@
-/* Rank 0 takes the other ranks' workers into its pool, and sends them launches as it would to a
- * device with memory of its own. */
+#include "runtime/cluster/remote.h"
+
 #include "runtime/base/support.h"
-#include "runtime/cluster/cluster.h"
 
 #include <stdlib.h>
 
 typedef struct {
     MrShare share;
-    int64_t batch; /* 0 if it is not active */
-    int64_t longest, filling, amortising;
+    MrCandidate candidate;
     int32_t place; /* in its rank's pool */
-    bool has_watchdog;
 } RemoteWorker;
 
 typedef struct {
@@ -41,12 +38,8 @@ static MrRange span_of(const MrProgram *program, const MrBatch *batch, int32_t r
                               mr_flow_produced(flow, batch->to[flow->producer])};
 }
 
-/* It sleeps until a thread has taken the request, and is then sure of a partner for the rest. */
 static void send_request(const Address *address, const MrLaunchRequest *request) {
-    MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Issend(request, mr_request_size(address->program), MPI_BYTE, address->rank, address->place,
-               MPI_COMM_WORLD, &pending);
-    mr_await(&pending, MPI_STATUS_IGNORE);
+    mr_send_bytes(request, mr_request_size(address->program), address->rank, address->place);
 }
 
 static MrRemoteLaunch *send_launch(void *argument, const MrBatch *batch, int32_t region) {
@@ -61,24 +54,20 @@ static MrRemoteLaunch *send_launch(void *argument, const MrBatch *batch, int32_t
         request->spans[id] = span_of(program, batch, region, id);
     send_request(address, request);
     mr_move_channels(program, batch, request, address->rank, false, true);
-    MrRemoteLaunch *remote_launch = MR_NEW(MrRemoteLaunch, 1);
-    *remote_launch = (MrRemoteLaunch){address, batch, request};
-    return remote_launch;
+    MrRemoteLaunch *launch = MR_NEW(MrRemoteLaunch, 1);
+    *launch = (MrRemoteLaunch){address, batch, request};
+    return launch;
 }
 
-static cl_int receive_launch(MrRemoteLaunch *remote_launch, bool *has_faulted) {
-    const Address *address = remote_launch->address;
+static MrDeviceError receive_launch(MrRemoteLaunch *launch, bool *has_faulted) {
+    const Address *address = launch->address;
     MrLaunchReply reply;
-    MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Irecv(&reply, sizeof reply, MPI_BYTE, address->rank, remote_launch->request->tag,
-              MPI_COMM_WORLD, &pending);
-    mr_await(&pending, MPI_STATUS_IGNORE);
-    mr_move_channels(address->program, remote_launch->batch, remote_launch->request, address->rank,
-                     true, false);
-    free(remote_launch->request);
-    free(remote_launch);
+    mr_receive_bytes(&reply, sizeof reply, address->rank, launch->request->tag);
+    mr_move_channels(address->program, launch->batch, launch->request, address->rank, true, false);
+    free(launch->request);
+    free(launch);
     *has_faulted = reply.has_faulted;
-    return reply.status;
+    return reply.error;
 }
 
 static RemoteWorker *gather_workers(const MrCluster *cluster, int32_t *total) {
@@ -87,12 +76,8 @@ static RemoteWorker *gather_workers(const MrCluster *cluster, int32_t *total) {
     int32_t count = 0;
     int32_t place = 0;
     MR_EACH_WORKER (pool, worker) {
-        if (cluster->rank != 0 && (worker->is_active || worker != pool->host)) {
-            remotes[count] =
-                (RemoteWorker){worker->share,       worker->is_active ? worker->batch_sizes[0] : 0,
-                               worker->longest,     worker->filling,
-                               worker->amortising,  place,
-                               worker->has_watchdog};
+        if (cluster->rank != 0 && (worker->candidate.is_active || worker != pool->host)) {
+            remotes[count] = (RemoteWorker){worker->share, worker->candidate, place};
             remotes[count++].share.rank = cluster->rank;
         }
         place++;
@@ -104,18 +89,15 @@ static void add_remote_worker(MrWorkerPool *pool, const RemoteWorker *remote) {
     MrWorker *worker = mr_worker_create(remote->share.name, remote->share.kind);
     worker->share = remote->share;
     mr_pool_add(pool, worker);
-    if (!remote->batch)
+    if (!remote->candidate.is_active)
         return;
     Address *address = MR_NEW(Address, 1);
     *address = (Address){pool->program, remote->share.rank, remote->place};
     worker->remote = (MrRemote){address, send_launch, receive_launch};
     worker->batch_sizes = MR_NEW(int64_t, 1);
-    worker->batch_sizes[0] = remote->batch;
-    worker->longest = remote->longest;
-    worker->filling = remote->filling;
-    worker->amortising = remote->amortising;
+    worker->batch_sizes[0] = remote->candidate.usual;
     mr_worker_add_launchers(worker, pool->program, pool->program->plans, false);
-    worker->has_watchdog = remote->has_watchdog;
+    worker->candidate = remote->candidate;
     mr_pool_activate(pool, worker);
 }
 

@@ -1,6 +1,6 @@
 /* A rank that computes the launches of rank 0, on threads for each of its workers. */
 #include "runtime/base/support.h"
-#include "runtime/cluster/cluster.h"
+#include "runtime/cluster/remote.h"
 
 #include <stdlib.h>
 
@@ -30,30 +30,20 @@ void mr_move_channels(const MrProgram *program, const MrBatch *batch,
     }
 }
 
-static cl_int compute(Server *server, MrBatch *batch, int32_t region) {
+static void compute(Server *server, MrBatch *batch, int32_t region) {
     MrLauncher *launcher = mr_launcher_of(&server->run->pool, server->worker, region);
     pthread_mutex_t *starting = launcher->submitter ? &server->starting : server->on_host;
     pthread_mutex_lock(starting);
     mr_launch_start(launcher, batch, mr_settings_of(&server->run->stages[region]));
     pthread_mutex_unlock(starting);
     pthread_mutex_lock(&server->waiting);
-    const cl_int status = mr_launch_wait(batch);
+    mr_launch_wait(batch);
     pthread_mutex_unlock(&server->waiting);
-    return status;
 }
 
 static bool receive_request(const Server *server, MrLaunchRequest *request) {
-    MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Irecv(request, mr_request_size(server->run->program), MPI_BYTE, 0, server->place,
-              MPI_COMM_WORLD, &pending);
-    mr_await(&pending, MPI_STATUS_IGNORE);
+    mr_receive_bytes(request, mr_request_size(server->run->program), 0, server->place);
     return request->region >= 0;
-}
-
-static void send_reply(MrLaunchReply reply, int tag) {
-    MPI_Request pending = MPI_REQUEST_NULL;
-    MPI_Issend(&reply, sizeof reply, MPI_BYTE, 0, tag, MPI_COMM_WORLD, &pending);
-    mr_await(&pending, MPI_STATUS_IGNORE);
 }
 
 static void *serve_launches(void *argument) {
@@ -61,13 +51,14 @@ static void *serve_launches(void *argument) {
     const MrProgram *program = server->run->program;
     MrLaunchRequest *request = mr_zeroed(1, mr_request_size(program));
     MrBatch batch;
-    mr_batch_create(&batch, program, server->worker);
+    mr_worker_create_batch(server->worker, program, &batch);
     while (receive_request(server, request)) {
         mr_batch_lay_out(&batch, program, request->spans);
         mr_move_channels(program, &batch, request, 0, false, false);
         batch.slices = request->slices;
-        const cl_int status = compute(server, &batch, request->region);
-        send_reply((MrLaunchReply){status, batch.has_faulted}, request->tag);
+        compute(server, &batch, request->region);
+        const MrLaunchReply reply = {batch.error, batch.has_faulted};
+        mr_send_bytes(&reply, sizeof reply, 0, request->tag);
         mr_move_channels(program, &batch, request, 0, true, true);
     }
     mr_batch_destroy(&batch, program);
@@ -87,10 +78,11 @@ void mr_serve(MrRun *run) {
                            PTHREAD_MUTEX_INITIALIZER,
                            PTHREAD_MUTEX_INITIALIZER,
                            .on_host = &on_host};
-        for (int thread = 0; worker->is_active && thread < MR_SERVER_THREADS; thread++)
+        for (int thread = 0; worker->candidate.is_active && thread < MR_SERVER_THREADS; thread++)
             server->threads[thread] = mr_start_thread(serve_launches, server);
     }
     for (const Server *server = servers; server < servers + count; server++)
-        for (int thread = 0; server->worker->is_active && thread < MR_SERVER_THREADS; thread++)
+        for (int thread = 0; server->worker->candidate.is_active && thread < MR_SERVER_THREADS;
+             thread++)
             pthread_join(server->threads[thread], NULL);
 }

@@ -1,7 +1,7 @@
 /* Ranks write an output out of order, so until it is whole it goes by another name. A job that is
  * killed then leaves nothing that looks complete. */
 #include "runtime/base/support.h"
-#include "runtime/cluster/cluster.h"
+#include "runtime/cluster/ranges.h"
 
 #include <errno.h>
 #include <fcntl.h>

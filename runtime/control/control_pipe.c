@@ -1,6 +1,6 @@
 /* --control: calls from a named pipe, one to a line. */
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
+#include "runtime/control/calls.h"
 
 #include <errno.h>
 #include <fcntl.h>

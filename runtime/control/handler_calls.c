@@ -2,8 +2,8 @@
  * filters, or for a stream that holds them, reaches each one that has the handler. */
 #include "common/path.h"
 #include "runtime/base/support.h"
+#include "runtime/control/calls.h"
 #include "runtime/region/firing.h"
-#include "runtime/run/run.h"
 
 #include <ctype.h>
 #include <stdlib.h>

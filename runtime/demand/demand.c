@@ -39,7 +39,7 @@ static void start(MrDemand *demand, MrRun *run) {
                          .spans = MR_NEW(MrRange, channels),
                          .overfull = -1};
     demand->router = mr_router_create(program, demand->fired, demand->limits, &run->services);
-    mr_batch_create(&demand->batch, program, mr_pool_first(&run->pool));
+    mr_worker_create_batch(mr_pool_first(&run->pool), program, &demand->batch);
     open_text(&demand->text);
     for (int32_t part = 0; part < program->part_count; part++)
         demand->parts[part] =
@@ -291,7 +291,7 @@ static void choose_worker(MrDemand *demand) {
     if (worker == demand->batch.worker)
         return;
     mr_batch_destroy(&demand->batch, demand->program);
-    mr_batch_create(&demand->batch, demand->program, worker);
+    mr_worker_create_batch(worker, demand->program, &demand->batch);
 }
 
 static Outcome take_turn(MrDemand *demand) {

@@ -1,14 +1,16 @@
-/* A run on demand, for programs with dynamic rates or messages.
+/* The scheduler for programs with dynamic rates or messages, which run on demand.
  *
+ * A part is a set of nodes that static rates tie together, and it is counted if it holds a sink.
  * The counted parts must fire so many iterations, and that is traced back to what every other node
- * must fire. Whatever has no effect then runs a batch ahead of that, unseen, which gives the
- * kernels their ranges. Channels hold the same items whichever way the firings are ordered. */
+ * must fire. A node without effects, such as prints, may fire a batch ahead of that, which gives
+ * the kernels their ranges. Channels hold the same items in whatever order the nodes fire. */
 #ifndef RUNTIME_DEMAND_DEMAND_H
 #define RUNTIME_DEMAND_DEMAND_H
 
+#include "runtime/control/calls.h"
 #include "runtime/demand/fiber.h"
 #include "runtime/demand/messages.h"
-#include "runtime/run/run.h"
+#include "runtime/report/timing.h"
 #include "runtime/workers/device_trial.h"
 
 enum {
@@ -18,7 +20,7 @@ enum {
 
 typedef struct MrDemand MrDemand;
 
-/* The rest of a channel, beside its view. All but the capacity are positions. */
+/* How full the memory behind a channel's view is. All but the capacity are positions. */
 typedef struct {
     int64_t capacity;
     int64_t keep;      /* the first that its consumer still needs */
@@ -76,23 +78,25 @@ struct MrDemand {
     bool is_lost;     /* a file or device failed, and it has been reported */
 };
 
+/* Runs the whole program. The rest of this header is for the files of this folder. */
+bool mr_run_on_demand(MrRun *run);
+
 static inline bool mr_has_ended(const MrDemand *demand, int32_t node) {
     return demand->fired[node] >= demand->limits[node];
 }
 
-/* wants.c: finds each node's limit, and how far it must and may fire. */
+/* Finds each node's limit, and how far it must and may fire. */
 void mr_find_wants(MrDemand *demand);
 /* The position up to which a channel's consumer needs it, to fire so often. */
 int64_t mr_needed_on(const MrDemand *demand, int32_t channel, int64_t firings);
 
-/* step.c: each fires as far as it may and can, and returns whether anything happened. */
+/* Each fires as far as it may and can, and returns whether anything happened. */
 bool mr_step_node(MrDemand *demand, int32_t id);
 bool mr_step_region(MrDemand *demand, MrStage *stage);
 bool mr_step_reader(MrDemand *demand, int32_t id);
 /* Makes room on a channel up to a position. Its view may move. */
 void mr_reserve(MrDemand *demand, int32_t channel, int64_t end);
 
-/* dynamic.c */
 MrDynamic *mr_dynamic_create(MrDemand *demand, int32_t id);
 void mr_dynamic_destroy(MrDynamic *dynamic);
 /* Goes on with its firing, and starts others while it has fired less than `permitted`. */
@@ -100,7 +104,7 @@ bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted);
 /* Hands on what its unfinished firing has pushed. Returns whether there was any. */
 bool mr_dynamic_publish(MrDynamic *dynamic);
 
-/* stall.c: says which filter waits for what. */
+/* Says which filter waits for what. */
 void mr_report_stall(const MrDemand *demand);
 
 #endif

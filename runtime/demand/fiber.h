@@ -1,4 +1,5 @@
-/* A stack of its own, on which a firing can wait in the middle. */
+/* A fiber is a function with a stack of its own, so that a firing can wait for input in its middle.
+ */
 #ifndef RUNTIME_DEMAND_FIBER_H
 #define RUNTIME_DEMAND_FIBER_H
 

@@ -1,4 +1,5 @@
-/* Messages on their way, and how far their receivers may fire meanwhile. */
+/* The router holds the messages that have been sent and not yet delivered, in a queue for each
+ * route, and says how far their receivers may fire meanwhile. */
 #ifndef RUNTIME_DEMAND_MESSAGES_H
 #define RUNTIME_DEMAND_MESSAGES_H
 

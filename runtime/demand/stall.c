@@ -11,8 +11,8 @@ static int32_t explain_wait(const MrDemand *demand, int32_t id) {
     const MrNode *node = &program->nodes[id];
     const MrDynamic *dynamic = demand->nodes[id].dynamic;
     if (dynamic && dynamic->idle == MR_MOST_IDLE_FIRINGS) {
-        fprintf(mr_messages(), "note: %s has fired %d times in a row without a pop or a push\n",
-                node->path, MR_MOST_IDLE_FIRINGS);
+        mr_note("%s has fired %d times in a row without a pop or a push", node->path,
+                MR_MOST_IDLE_FIRINGS);
         return -1;
     }
     for (int32_t port = 0; port < node->input_count; port++) {
@@ -23,14 +23,14 @@ static int32_t explain_wait(const MrDemand *demand, int32_t id) {
                                            program->channels[channel].width);
         if (items <= 0)
             continue;
-        fprintf(mr_messages(), "note: %s waits for %" PRId64 " more item%s from %s\n", node->path,
-                items, items == 1 ? "" : "s", program->nodes[producer].path);
+        mr_note("%s waits for %" PRId64 " more item%s from %s", node->path, items,
+                items == 1 ? "" : "s", program->nodes[producer].path);
         return producer;
     }
     int32_t sender = -1;
     if (mr_router_known_until(demand->router, id, &sender) > demand->fired[id])
         return -1;
-    fprintf(mr_messages(), "note: %s waits for %s, which may still send it a message\n", node->path,
+    mr_note("%s waits for %s, which may still send it a message", node->path,
             program->nodes[sender].path);
     return sender;
 }

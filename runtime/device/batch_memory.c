@@ -8,52 +8,32 @@
 
 enum { PAGE_BYTES = 4096 }; /* an integrated GPU works in place only on whole pages */
 
-/* A driver that has no more to pin still copies from ordinary memory, more slowly. */
-static void pin(MrBatchMemory *store) {
-    MrDevice *device = store->device;
-    const size_t size = sizeof(MrScalar) * store->capacity;
-    store->pinned = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
-                                   NULL, NULL);
-    if (store->pinned)
-        store->items = clEnqueueMapBuffer(device->pinning, store->pinned, CL_TRUE,
-                                          CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL, NULL);
-    if (store->items)
-        memset(store->items, 0, size);
-}
-
 MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings) {
-    MrBatchMemory *store = MR_NEW(MrBatchMemory, 1);
-    *store =
-        (MrBatchMemory){.capacity = capacity, .device = device && device->copies ? device : NULL};
-    if (store->device)
-        pin(store);
-    if (store->items)
-        return store;
-    if (takes_mappings) {
-        store->items = mr_pages(sizeof(MrScalar) * capacity);
-        return store;
+    const size_t bytes = sizeof(MrScalar) * capacity;
+    MrBatchMemory *memory = MR_NEW(MrBatchMemory, 1);
+    *memory = (MrBatchMemory){.capacity = capacity, .device = device};
+    void *pinned = NULL;
+    /* A driver that has no more to pin still copies from ordinary memory, more slowly. */
+    if (device && device->copies && device->driver->pin)
+        memory->pinned = device->driver->pin(device->context, bytes, &pinned);
+    if (memory->pinned) {
+        memory->items = memset(pinned, 0, bytes);
+    } else if (takes_mappings) {
+        memory->items = mr_pages(bytes);
+    } else {
+        MrScalar *start = memory->allocation = MR_NEW(char, bytes + PAGE_BYTES);
+        memory->items = start + (PAGE_BYTES - (uintptr_t)start % PAGE_BYTES) / sizeof *start;
     }
-    MrScalar *memory = store->allocation = MR_NEW(MrScalar, capacity + PAGE_BYTES / sizeof *memory);
-    store->items = memory + (PAGE_BYTES - (uintptr_t)memory % PAGE_BYTES) / sizeof *memory;
-    return store;
+    return memory;
 }
 
-void mr_batch_memory_destroy(MrBatchMemory *store) {
-    if (!store)
+void mr_batch_memory_destroy(MrBatchMemory *memory) {
+    if (!memory)
         return;
-    MrDevice *device = store->device;
-    if (device) {
-        if (!store->allocation) {
-            clEnqueueUnmapMemObject(device->pinning, store->pinned, store->items, 0, NULL, NULL);
-            clFinish(device->pinning);
-        }
-        if (store->pinned)
-            clReleaseMemObject(store->pinned);
-        if (store->mirror)
-            clReleaseMemObject(store->mirror);
-    }
-    if (!device && !store->allocation)
-        munmap(store->items, sizeof(MrScalar) * store->capacity);
-    free(store->allocation);
-    free(store);
+    if (!memory->pinned && !memory->allocation)
+        munmap(memory->items, sizeof(MrScalar) * memory->capacity);
+    mr_device_release(memory->device, MR_BUFFER, memory->pinned);
+    mr_device_release(memory->device, MR_BUFFER, memory->mirror);
+    free(memory->allocation);
+    free(memory);
 }

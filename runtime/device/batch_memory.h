@@ -1,21 +1,21 @@
-/* The memory that holds a batch's items. */
+/* The host's memory that holds a batch's items, and its twin on a device that takes copies. */
 #ifndef RUNTIME_DEVICE_BATCH_MEMORY_H
 #define RUNTIME_DEVICE_BATCH_MEMORY_H
 
 #include "runtime/device/device.h"
 
-struct MrBatchMemory {
+typedef struct {
     MrScalar *items;
     int64_t capacity;
     void *allocation; /* that the items are aligned in, unless they are pinned or mapped */
     MrDevice *device;
-    cl_mem pinned;
-    cl_mem mirror; /* on the device, made by the first launch that needs it */
-};
+    MrBuffer *pinned;
+    MrBuffer *mirror; /* on the device, made by the first launch that needs it */
+} MrBatchMemory;
 
 /* Zeroed. It is pinned if `device` takes copies, so that files are read and written straight
- * through the memory that transfers use. */
+ * through the memory that transfers use. With `takes_mappings`, a file may be mapped over it. */
 MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings);
-void mr_batch_memory_destroy(MrBatchMemory *store);
+void mr_batch_memory_destroy(MrBatchMemory *memory);
 
 #endif

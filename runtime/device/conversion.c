@@ -1,8 +1,6 @@
-/* The kernels that convert samples on a device. They agree with samples.c bit for bit, since every
- * factor is a power of two. */
-#include "runtime/device/submission.h"
+#include "runtime/device/conversion.h"
 
-const char mr_conversion_source[] =
+static const char source[] =
     "#define ARGUMENTS global int *items, int scalars, int count, int samples, int clipped, "
     "int size, float least, float most, float factor, float centre\n"
     "#define SAMPLE(type) ((global type *)(items + samples))[i]\n"
@@ -29,37 +27,26 @@ const char mr_conversion_source[] =
     "        SAMPLE(uchar) = sample;\n"
     "}\n";
 
-enum { WIDEST_GROUP = 256 };
+const MrPlan mr_conversion_plan = {.source = source};
 
-cl_int mr_create_converters(MrSubmitter *queue) {
-    const char *const names[] = {"widen", "narrow"};
-    cl_int status = CL_SUCCESS;
-    for (int i = 0; i < 2 && status == CL_SUCCESS && queue->device->conversions; i++)
-        queue->converters[i] = clCreateKernel(queue->device->conversions, names[i], &status);
-    return status;
-}
-
-void mr_enqueue_conversion(MrSubmission *submission, const MrConversion *conversion,
-                           cl_command_queue commands, cl_event before, cl_event *event) {
+void mr_launch_conversion(const MrDevice *device, MrCommand command, MrKernel *kernel,
+                          MrBuffer *items, const MrConversion *conversion, MrDeviceError *error) {
+    enum { WIDEST_GROUP = 256, ARGUMENTS = 10 };
     const MrSampleRange range = mr_sample_range(conversion->coding);
     const int64_t count = conversion->scalars.end - conversion->scalars.begin;
     const float factor = conversion->is_result ? range.scale : 1 / range.scale;
-    const MrScalar arguments[] = {{.i = (int32_t)conversion->scalars.begin},
-                                  {.i = (int32_t)count},
-                                  {.i = (int32_t)conversion->samples},
-                                  {.i = (int32_t)conversion->clipped},
-                                  {.i = mr_sample_size(conversion->coding)},
-                                  {.f = (float)range.least},
-                                  {.f = (float)range.most},
-                                  {.f = conversion->scales ? factor : 0},
-                                  {.f = range.centre}};
-    cl_kernel kernel = submission->queue->converters[conversion->is_result];
-    MR_TRY(submission, clSetKernelArg(kernel, 0, sizeof(cl_mem), &submission->items));
-    for (cl_uint i = 0; i < sizeof arguments / sizeof *arguments; i++)
-        MR_TRY(submission, clSetKernelArg(kernel, 1 + i, sizeof *arguments, &arguments[i]));
-    const size_t group =
-        mr_min(WIDEST_GROUP, submission->queue->device->info.model.max_work_group_size);
-    const size_t items = group * mr_max(1, mr_divide_up(count, (int64_t)group));
-    MR_TRY(submission, clEnqueueNDRangeKernel(commands, kernel, 1, NULL, &items, &group,
-                                              before != NULL, before ? &before : NULL, event));
+    const MrArgument arguments[ARGUMENTS] = {{true, .buffer = items},
+                                             {.scalar.i = (int32_t)conversion->scalars.begin},
+                                             {.scalar.i = (int32_t)count},
+                                             {.scalar.i = (int32_t)conversion->samples},
+                                             {.scalar.i = (int32_t)conversion->clipped},
+                                             {.scalar.i = mr_sample_size(conversion->coding)},
+                                             {.scalar.f = (float)range.least},
+                                             {.scalar.f = (float)range.most},
+                                             {.scalar.f = conversion->scales ? factor : 0},
+                                             {.scalar.f = range.centre}};
+    const int64_t size = mr_min(WIDEST_GROUP, device->info.model.max_work_group_size);
+    const int64_t groups = mr_max(1, mr_divide_up(count, size));
+    device->driver->launch(command, (MrKernelLaunch){kernel, groups, size, arguments, ARGUMENTS, 0},
+                           error);
 }

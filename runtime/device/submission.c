@@ -1,246 +1,337 @@
-/* Starting launches. A device that shares the host's memory works in the batch itself. Any other
- * also has two queues for transfers, so that one batch goes up and another comes down while a third
- * computes. */
 #include "runtime/device/submission.h"
+
 #include "runtime/base/support.h"
-#include "runtime/device/batch_memory.h"
 
 #include <stdlib.h>
 
-static cl_mem new_buffer(MrSubmission *submission, int64_t length, cl_mem_flags use,
-                         MrScalar *host) {
-    if (submission->status != CL_SUCCESS)
-        return NULL;
-    return clCreateBuffer(submission->queue->device->context, CL_MEM_READ_WRITE | (host ? use : 0),
-                          sizeof(MrScalar) * length, host, &submission->status);
+/* Successive launches may take two sides in turn, each with its own queues and scratch. */
+enum { SIDES = 2, UPLOAD_QUEUE = SIDES * MR_MOST_QUEUES, DOWNLOAD_QUEUE, QUEUE_COUNT };
+
+struct MrSubmitter {
+    MrDevice *device;
+    MrQueue *queues[QUEUE_COUNT]; /* NULL where unused */
+    const MrPartition *partitions;
+    int32_t count;
+    int32_t width;      /* queues for the kernels of one side */
+    MrKernel **kernels; /* by partition, and then `widen` and `narrow` */
+    MrBuffer *scratch[SIDES];
+    int64_t scratch_capacity[SIDES];
+    int64_t launches;
+    double clock_offset; /* mr_seconds less the device's time, once it is known */
+};
+
+/* The steps of a launch other than its kernels, in order. With several queues, FORK and JOIN are
+ * markers before and after all the kernels. */
+typedef enum { UPLOAD, WIDEN, FORK, JOIN, NARROW, DOWNLOAD, STEP_COUNT } Step;
+
+/* The first and last of several commands in one queue; the latter is NULL if there is only one. */
+typedef struct {
+    MrEvent *first, *last;
+} Events;
+
+struct MrSubmission {
+    MrSubmitter *submitter;
+    const MrDevice *device;
+    MrKernelCall *calls;
+    int side;
+    MrBuffer *items;
+    double started; /* by mr_seconds, as its first kernel was enqueued */
+    Events steps[STEP_COUNT];
+    MrEvent **computed; /* by kernel */
+    MrDeviceError error;
+};
+
+static MrEvent *last_of(Events events) {
+    return events.last ? events.last : events.first;
+}
+
+/* The next command of a step. It waits for `*before`, unless that is NULL. */
+static MrCommand next_command(MrSubmission *submission, Step step, MrQueue *queue,
+                              MrEvent *const *before) {
+    Events *events = &submission->steps[step];
+    mr_device_release(submission->device, MR_EVENT, events->last);
+    events->last = NULL;
+    return (MrCommand){queue, before, *before != NULL,
+                       events->first ? &events->last : &events->first};
+}
+
+static MrQueue *kernel_queue(const MrSubmission *submission, int32_t number) {
+    return submission->submitter->queues[submission->side * MR_MOST_QUEUES + number];
+}
+
+static MrBuffer *new_buffer(MrSubmission *submission, MrBufferKind kind, int64_t length,
+                            MrScalar *host) {
+    const MrDevice *device = submission->device;
+    return device->driver->create_buffer(device->context, kind, sizeof *host * length, host,
+                                         &submission->error);
 }
 
 /* Kernels read margins that nothing writes. That is harmless, but a simulator would report it. */
 static void reserve_scratch(MrSubmission *submission, int64_t length) {
-    MrSubmitter *queue = submission->queue;
-    if (length <= queue->scratch_capacity[submission->side])
+    MrSubmitter *submitter = submission->submitter;
+    const int side = submission->side;
+    if (length <= submitter->scratch_capacity[side])
         return;
-    if (queue->scratch[submission->side])
-        clReleaseMemObject(queue->scratch[submission->side]);
-    MrScalar *zeros = queue->device->info.is_simulator ? MR_NEW(MrScalar, length) : NULL;
-    queue->scratch[submission->side] = new_buffer(submission, length, CL_MEM_COPY_HOST_PTR, zeros);
-    queue->scratch_capacity[submission->side] = queue->scratch[submission->side] ? length : 0;
+    mr_device_release(submission->device, MR_BUFFER, submitter->scratch[side]);
+    MrScalar *zeros = submission->device->info.is_simulator ? MR_NEW(MrScalar, length) : NULL;
+    submitter->scratch[side] = new_buffer(submission, MR_BUFFER_WRITABLE, length, zeros);
+    submitter->scratch_capacity[side] = submitter->scratch[side] ? length : 0;
     free(zeros);
 }
 
-static cl_command_queue kernel_queue(const MrSubmission *submission, int32_t number) {
-    return submission->queue->commands[submission->side * MR_MOST_QUEUES + number];
-}
-
-static cl_event *next_event(MrCommands *commands) {
-    if (commands->last)
-        clReleaseEvent(commands->last);
-    commands->last = NULL;
-    return commands->first ? &commands->last : &commands->first;
-}
-
-/* The last command so far of those in the queues of kernels. */
-static cl_event last_computed(const MrSubmission *submission) {
-    cl_event narrowed = mr_last_of(submission->conversions[true]);
-    return narrowed             ? narrowed
-           : submission->joined ? submission->joined
-                                : submission->computed[submission->queue->count - 1];
-}
-
-/* The first queue runs in order, and any others fork from it and join it. */
+/* Conversions go in the first queue, from which any others fork and which they join. */
 static void convert(MrSubmission *submission, const MrLaunch *launch, bool results) {
+    const MrSubmitter *submitter = submission->submitter;
+    MrEvent *before = results ? NULL : last_of(submission->steps[UPLOAD]);
     for (int32_t i = 0; i < launch->conversion_count; i++)
         if (launch->conversions[i].is_result == results)
-            mr_enqueue_conversion(submission, &launch->conversions[i], kernel_queue(submission, 0),
-                                  results ? NULL : mr_last_of(submission->uploads),
-                                  next_event(&submission->conversions[results]));
+            mr_launch_conversion(submission->device,
+                                 next_command(submission, results ? NARROW : WIDEN,
+                                              kernel_queue(submission, 0), &before),
+                                 submitter->kernels[submitter->count + results], submission->items,
+                                 &launch->conversions[i], &submission->error);
+}
+
+/* The last command of those in the queues of kernels. */
+static MrEvent *last_computed(const MrSubmission *submission) {
+    MrEvent *last = last_of(submission->steps[submission->steps[NARROW].first ? NARROW : JOIN]);
+    return last ? last : submission->computed[submission->submitter->count - 1];
 }
 
 static void transfer(MrSubmission *submission, const MrLaunch *launch, bool results) {
-    cl_command_queue commands = submission->queue->commands[results ? MR_DOWNLOAD : MR_UPLOAD];
-    cl_event computed = last_computed(submission);
-    for (const MrTransfer *part = launch->transfers;
-         part < launch->transfers + launch->transfer_count; part++) {
-        const size_t offset = sizeof(MrScalar) * part->range.begin;
-        const size_t size = sizeof(MrScalar) * (part->range.end - part->range.begin);
-        MrScalar *host = launch->store->items + part->range.begin;
-        if (part->is_result != results || size == 0)
-            continue;
-        if (results)
-            MR_TRY(submission,
-                   clEnqueueReadBuffer(commands, submission->items, CL_FALSE, offset, size, host, 1,
-                                       &computed, next_event(&submission->downloads)));
-        else
-            MR_TRY(submission,
-                   clEnqueueWriteBuffer(commands, submission->items, CL_FALSE, offset, size, host,
-                                        0, NULL, next_event(&submission->uploads)));
+    MrQueue *queue = submission->submitter->queues[results ? DOWNLOAD_QUEUE : UPLOAD_QUEUE];
+    MrEvent *before = results ? last_computed(submission) : NULL;
+    for (int32_t i = 0; i < launch->transfer_count; i++) {
+        const MrRange range = launch->transfers[i].range;
+        const MrCopy copy = {submission->items, sizeof(MrScalar) * range.begin,
+                             sizeof(MrScalar) * (range.end - range.begin),
+                             launch->memory->items + range.begin, results};
+        if (launch->transfers[i].is_result == results && copy.bytes)
+            submission->device->driver->copy(
+                next_command(submission, results ? DOWNLOAD : UPLOAD, queue, &before), copy,
+                &submission->error);
     }
-    MR_TRY(submission, clFlush(commands));
+    mr_device_flush(submission->device, queue, &submission->error);
 }
 
 /* `before` may be NULL. */
-static void enqueue_kernel(MrSubmission *submission, int32_t number, cl_event before) {
-    const MrSubmitter *queue = submission->queue;
-    const MrPartition *partition = &queue->partitions[number];
-    const MrKernelCall *call = &submission->calls[number];
-    const size_t group = partition->group_size;
-    const size_t items = group * call->workers;
-    cl_event *waits = MR_NEW(cl_event, partition->wait_count + 1);
-    cl_uint count = 0;
-    for (; count < (cl_uint)partition->wait_count; count++)
-        waits[count] = submission->computed[partition->waits[count]];
-    if (before)
-        waits[count++] = before;
-    cl_kernel kernel = queue->kernels[number];
-    MR_TRY(submission, clSetKernelArg(kernel, 0, sizeof(cl_mem), &submission->items));
-    MR_TRY(submission,
-           clSetKernelArg(kernel, 1, sizeof(cl_mem), &queue->scratch[submission->side]));
-    MR_TRY(submission, clSetKernelArg(kernel, 2, sizeof call->header, &call->header));
-    MR_TRY(submission, clSetKernelArg(kernel, 3, sizeof(cl_mem), &queue->device->tables));
-    if (partition->local_bytes)
-        MR_TRY(submission, clSetKernelArg(kernel, 4, partition->local_bytes, NULL));
-    MR_TRY(submission, clEnqueueNDRangeKernel(kernel_queue(submission, partition->queue), kernel, 1,
-                                              NULL, &items, &group, count, count ? waits : NULL,
-                                              &submission->computed[number]));
-    if (queue->width > 1)
-        MR_TRY(submission, clFlush(kernel_queue(submission, partition->queue)));
+static void enqueue_kernel(MrSubmission *submission, int32_t number, MrEvent *before) {
+    const MrSubmitter *submitter = submission->submitter;
+    const MrPartition *partition = &submitter->partitions[number];
+    MrEvent **waits = MR_NEW(MrEvent *, partition->wait_count + 1);
+    for (int32_t i = 0; i < partition->wait_count; i++)
+        waits[i] = submission->computed[partition->waits[i]];
+    waits[partition->wait_count] = before;
+    const MrCommand command = {kernel_queue(submission, partition->queue), waits,
+                               partition->wait_count + (before != NULL),
+                               &submission->computed[number]};
+    const MrArgument arguments[] = {{true, .buffer = submission->items},
+                                    {true, .buffer = submitter->scratch[submission->side]},
+                                    {.scalar.i = submission->calls[number].header},
+                                    {true, .buffer = submission->device->tables}};
+    const MrKernelLaunch launch = {submitter->kernels[number],
+                                   submission->calls[number].groups,
+                                   partition->group_size,
+                                   arguments,
+                                   sizeof arguments / sizeof *arguments,
+                                   partition->local_bytes};
+    submission->device->driver->launch(command, launch, &submission->error);
+    if (submitter->width > 1)
+        mr_device_flush(submission->device, command.queue, &submission->error);
     free(waits);
 }
 
 /* Several queues fork from the first and join it again, so that the side's next launch finds its
  * scratch free. */
 static void enqueue_kernels(MrSubmission *submission) {
-    const MrSubmitter *queue = submission->queue;
-    cl_command_queue first = kernel_queue(submission, 0);
-    cl_event start = mr_last_of(submission->uploads);
-    if (queue->width > 1) {
-        MR_TRY(submission, clEnqueueMarkerWithWaitList(first, start != NULL, start ? &start : NULL,
-                                                       &submission->forked));
-        start = submission->forked;
+    const MrSubmitter *submitter = submission->submitter;
+    const MrDriver *driver = submission->device->driver;
+    MrQueue *first = kernel_queue(submission, 0);
+    MrEvent *start = last_of(submission->steps[UPLOAD]);
+    if (submitter->width > 1) {
+        driver->mark(next_command(submission, FORK, first, &start), &submission->error);
+        start = submission->steps[FORK].first;
     }
-    cl_event lasts[MR_MOST_QUEUES] = {0};
+    MrEvent *lasts[MR_MOST_QUEUES] = {0};
     submission->started = mr_seconds();
-    for (int32_t i = 0; i < queue->count; i++) {
-        cl_event *last = &lasts[queue->partitions[i].queue];
+    for (int32_t i = 0; i < submitter->count; i++) {
+        MrEvent **last = &lasts[submitter->partitions[i].queue];
         enqueue_kernel(submission, i, *last ? NULL : start);
         *last = submission->computed[i];
     }
-    if (queue->width > 1)
-        MR_TRY(submission,
-               clEnqueueMarkerWithWaitList(first, queue->width, lasts, &submission->joined));
+    if (submitter->width > 1)
+        driver->mark((MrCommand){first, lasts, submitter->width, &submission->steps[JOIN].first},
+                     &submission->error);
 }
 
 static void start_with_copies(MrSubmission *submission, const MrLaunch *launch) {
-    MrBatchMemory *store = launch->store;
-    reserve_scratch(submission, launch->scratch_length);
-    if (!store->mirror)
-        store->mirror = new_buffer(submission, store->capacity, 0, NULL);
-    submission->items = store->mirror;
+    MrBatchMemory *memory = launch->memory;
+    if (!memory->mirror)
+        memory->mirror = new_buffer(submission, MR_BUFFER_WRITABLE, memory->capacity, NULL);
+    submission->items = memory->mirror;
     /* At each write, Oclgrind forgets that the rest of the buffer is defined. */
-    const MrLaunch whole = {store, .transfers = &(MrTransfer){{0, launch->length}, false},
+    const MrLaunch whole = {memory, .transfers = &(MrTransfer){{0, launch->length}, false},
                             .transfer_count = 1};
-    transfer(submission, submission->queue->device->info.is_simulator ? &whole : launch, false);
+    transfer(submission, submission->device->info.is_simulator ? &whole : launch, false);
     convert(submission, launch, false);
     enqueue_kernels(submission);
     convert(submission, launch, true);
-    MR_TRY(submission, clFlush(kernel_queue(submission, 0)));
+    mr_device_flush(submission->device, kernel_queue(submission, 0), &submission->error);
     transfer(submission, launch, true);
 }
 
-/* The mapping moves nothing, but is what makes the kernels' writes visible to the host. */
 static void start_in_place(MrSubmission *submission, const MrLaunch *launch) {
-    cl_command_queue commands = kernel_queue(submission, 0);
-    reserve_scratch(submission, launch->scratch_length);
+    const MrCommand command = {kernel_queue(submission, 0),
+                               .done = &submission->steps[DOWNLOAD].first};
     submission->items =
-        new_buffer(submission, launch->length, CL_MEM_USE_HOST_PTR, launch->store->items);
+        new_buffer(submission, MR_BUFFER_SHARED, launch->length, launch->memory->items);
     enqueue_kernels(submission);
-    if (submission->status != CL_SUCCESS)
-        return;
-    void *mapped =
-        clEnqueueMapBuffer(commands, submission->items, CL_FALSE, CL_MAP_READ, 0,
-                           sizeof(MrScalar) * launch->length, 0, NULL, NULL, &submission->status);
-    MR_TRY(submission, clEnqueueUnmapMemObject(commands, submission->items, mapped, 0, NULL,
-                                               &submission->downloads.first));
-    MR_TRY(submission, clFlush(commands));
+    submission->device->driver->publish(command, submission->items,
+                                        sizeof(MrScalar) * launch->length, &submission->error);
+    mr_device_flush(submission->device, command.queue, &submission->error);
 }
 
-MrSubmission *mr_submit(MrSubmitter *queue, const MrLaunch *launch) {
+MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch) {
     MrSubmission *submission = MR_NEW(MrSubmission, 1);
-    *submission =
-        (MrSubmission){queue, launch->calls,
-                       queue->partitions->alternates ? (int)(queue->launches++ % MR_SIDES) : 0,
-                       .computed = MR_NEW(cl_event, queue->count)};
-    (queue->device->copies ? start_with_copies : start_in_place)(submission, launch);
+    const int side = submitter->partitions->alternates ? (int)(submitter->launches++ % SIDES) : 0;
+    *submission = (MrSubmission){submitter, submitter->device, launch->calls, side,
+                                 .computed = MR_NEW(MrEvent *, submitter->count)};
+    reserve_scratch(submission, launch->scratch_length);
+    (submitter->device->copies ? start_with_copies : start_in_place)(submission, launch);
     return submission;
+}
+
+/* The waits of GPU drivers spin a core, so this polls and sleeps instead. After a failure, no
+ * command may be left to write into the batch. */
+static void await(MrSubmission *submission) {
+    const MrDevice *device = submission->device;
+    const bool blocks = !device->copies && device->info.model.kind == MR_DEVICE_CPU;
+    MrEvent *last = last_of(submission->steps[DOWNLOAD]);
+    for (int64_t slept = 0; !device->driver->has_ended(last, blocks, &submission->error);)
+        mr_back_off(&slept);
+    for (int i = 0; i < QUEUE_COUNT && mr_is_error(&submission->error); i++)
+        if (submission->submitter->queues[i])
+            device->driver->finish(submission->submitter->queues[i], &(MrDeviceError){0});
+}
+
+/* Notes any failure of commands that are over. If they are timed, it puts them on the timeline and
+ * returns their seconds. */
+static double account_for(MrSubmission *submission, Events events, MrSpan span) {
+    MrSubmitter *submitter = submission->submitter;
+    const MrDevice *device = submission->device;
+    MrDeviceError *error = &submission->error;
+    if (events.first && span.kind == MR_TRACK_KERNELS)
+        device->driver->has_ended(last_of(events), false, error);
+    if (!events.first || !device->times_kernels)
+        return 0;
+    if (!submitter->clock_offset && device->timeline)
+        submitter->clock_offset =
+            submission->started -
+            device->driver->time_of(submission->computed[0], MR_TIME_QUEUED, error);
+    const double offset = submitter->clock_offset;
+    span.region = submitter->partitions->region;
+    span.device = device->track;
+    span.start = offset + device->driver->time_of(events.first, MR_TIME_STARTED, error);
+    span.end = offset + device->driver->time_of(last_of(events), MR_TIME_ENDED, error);
+    if (!mr_is_error(error))
+        mr_timeline_add(device->timeline, span);
+    return span.end - span.start;
+}
+
+MrDeviceError mr_submission_wait(MrSubmission *submission) {
+    const MrSubmitter *submitter = submission->submitter;
+    const MrDevice *device = submission->device;
+    const Events *steps = submission->steps;
+    const int32_t queue = submission->side * submitter->width;
+    await(submission);
+    for (int32_t i = 0; i < submitter->count; i++) {
+        const MrPartition *partition = &submitter->partitions[i];
+        const MrSpan span = {MR_TRACK_KERNELS, .queue = queue + partition->queue, partition->name};
+        submission->calls[i].seconds +=
+            account_for(submission, (Events){.first = submission->computed[i]}, span);
+    }
+    account_for(submission, steps[WIDEN],
+                (MrSpan){MR_TRACK_KERNELS, .queue = queue, "widen samples"});
+    account_for(submission, steps[NARROW],
+                (MrSpan){MR_TRACK_KERNELS, .queue = queue, "narrow samples"});
+    if (device->copies && device->timeline) {
+        account_for(submission, steps[UPLOAD], (MrSpan){.kind = MR_TRACK_UPLOAD});
+        account_for(submission, steps[DOWNLOAD], (MrSpan){.kind = MR_TRACK_DOWNLOAD});
+    }
+    for (Step step = 0; step < STEP_COUNT; step++) {
+        mr_device_release(device, MR_EVENT, steps[step].first);
+        mr_device_release(device, MR_EVENT, steps[step].last);
+    }
+    for (int32_t i = 0; i < submitter->count; i++)
+        mr_device_release(device, MR_EVENT, submission->computed[i]);
+    mr_device_release(device, MR_BUFFER, device->copies ? NULL : submission->items);
+    const MrDeviceError error = submission->error;
+    free(submission->computed);
+    free(submission);
+    return error;
 }
 
 /* Launches each kernel with no steps to run, since some drivers finish building it only then, and
  * only then say whether it fits. */
-static cl_int warm_up(MrSubmitter *queue) {
-    MrKernelCall *calls = MR_NEW(MrKernelCall, queue->count);
+static MrDeviceError warm_up(MrSubmitter *submitter) {
+    MrKernelCall *calls = MR_NEW(MrKernelCall, submitter->count);
     int64_t length = 0;
-    int64_t arena = 1;
-    for (int32_t i = 0; i < queue->count; i++) {
-        const MrPartition *partition = &queue->partitions[i];
-        calls[i].workers = 1;
-        length = mr_max(length, mr_header_length(partition));
-        arena = mr_max(arena, partition->arena_length);
+    int64_t scratch_length = 1;
+    for (int32_t i = 0; i < submitter->count; i++) {
+        calls[i].groups = 1;
+        length = mr_max(length, mr_header_length(&submitter->partitions[i]));
+        scratch_length = mr_max(scratch_length, submitter->partitions[i].arena_length);
     }
-    MrBatchMemory *store = mr_batch_memory_create(queue->device, ++length, false);
-    store->items[MR_HEADER_FAULT].i = (int32_t)length - 1;
-    store->items[MR_HEADER_STEPS].i = INT32_MIN;
+    MrBatchMemory *memory = mr_batch_memory_create(submitter->device, ++length, false);
+    memory->items[MR_HEADER_FAULT].i = (int32_t)length - 1;
+    memory->items[MR_HEADER_STEPS].i = INT32_MIN;
     MrTransfer transfers[] = {{{0, length}, false}, {{0, 1}, true}};
     MrConversion conversions[] = {{MR_CODING_U8, .is_result = false},
                                   {MR_CODING_U8, .is_result = true}};
-    const MrLaunch launch = {store,     length, arena,       calls,
-                             transfers, 2,      conversions, queue->device->conversions ? 2 : 0};
-    const cl_int status = mr_submission_wait(mr_submit(queue, &launch));
-    mr_batch_memory_destroy(store);
+    const MrLaunch launch = {
+        memory,    length, scratch_length, calls,
+        transfers, 2,      conversions,    submitter->device->conversions ? 2 : 0};
+    const MrDeviceError error = mr_submission_wait(mr_submit(submitter, &launch));
+    mr_batch_memory_destroy(memory);
     free(calls);
-    return status;
+    return error;
 }
 
 MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions, int32_t count) {
-    MrSubmitter *queue = MR_NEW(MrSubmitter, 1);
-    *queue = (MrSubmitter){device, .partitions = partitions, .count = count,
-                           .kernels = MR_NEW(cl_kernel, count)};
-    cl_int status = CL_SUCCESS;
-    for (int32_t i = 0; i < count; i++)
-        queue->width = (int32_t)mr_max(queue->width, partitions[i].queue + 1);
-    for (int i = 0; i < MR_COMMAND_QUEUES && status == CL_SUCCESS; i++)
-        if (i >= MR_UPLOAD ? device->copies
-                           : i % MR_MOST_QUEUES < queue->width &&
-                                 (i < MR_MOST_QUEUES || partitions->alternates))
-            queue->commands[i] = clCreateCommandQueue(
-                device->context, device->info.id,
-                device->times_kernels ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
-    for (int32_t i = 0; i < count && status == CL_SUCCESS; i++)
-        queue->kernels[i] = clCreateKernel(device->program, partitions[i].name, &status);
-    if (status == CL_SUCCESS)
-        status = mr_create_converters(queue);
-    if (status == CL_SUCCESS)
-        status = warm_up(queue);
-    if (status == CL_SUCCESS)
-        return queue;
-    mr_warning("the plan for %s does not launch on %s (OpenCL error %d)", device->plan->profile,
-               device->info.model.name, status);
-    mr_submitter_destroy(queue);
+    const MrDriver *driver = device->driver;
+    MrSubmitter *submitter = MR_NEW(MrSubmitter, 1);
+    *submitter = (MrSubmitter){device, .partitions = partitions, .count = count,
+                               .kernels = MR_NEW(MrKernel *, count + 2)};
+    MrDeviceError error = {0};
+    for (int32_t i = 0; i < count; i++) {
+        submitter->width = (int32_t)mr_max(submitter->width, partitions[i].queue + 1);
+        submitter->kernels[i] = driver->create_kernel(device->module, partitions[i].name, &error);
+    }
+    for (int i = 0; i < 2 && device->conversions; i++)
+        submitter->kernels[count + i] =
+            driver->create_kernel(device->conversions, i ? "narrow" : "widen", &error);
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        if (i >= UPLOAD_QUEUE ? device->copies
+                              : i % MR_MOST_QUEUES < submitter->width &&
+                                    (i < MR_MOST_QUEUES || partitions->alternates))
+            submitter->queues[i] =
+                driver->create_queue(device->context, device->times_kernels, &error);
+    error = mr_is_error(&error) ? error : warm_up(submitter);
+    if (!mr_is_error(&error))
+        return submitter;
+    mr_warning("the plan for %s does not launch on %s (%s)", device->plan->profile,
+               device->info.model.name, error.text);
+    mr_submitter_destroy(submitter);
     return NULL;
 }
 
-void mr_submitter_destroy(MrSubmitter *queue) {
-    for (int32_t i = 0; i < queue->count; i++)
-        if (queue->kernels[i])
-            clReleaseKernel(queue->kernels[i]);
-    for (int i = 0; i < 2; i++)
-        if (queue->converters[i])
-            clReleaseKernel(queue->converters[i]);
-    for (int side = 0; side < MR_SIDES; side++)
-        if (queue->scratch[side])
-            clReleaseMemObject(queue->scratch[side]);
-    for (int i = 0; i < MR_COMMAND_QUEUES; i++)
-        if (queue->commands[i])
-            clReleaseCommandQueue(queue->commands[i]);
-    free(queue->kernels);
-    free(queue);
+void mr_submitter_destroy(MrSubmitter *submitter) {
+    for (int32_t i = 0; i < submitter->count + 2; i++)
+        mr_device_release(submitter->device, MR_KERNEL, submitter->kernels[i]);
+    for (int side = 0; side < SIDES; side++)
+        mr_device_release(submitter->device, MR_BUFFER, submitter->scratch[side]);
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        mr_device_release(submitter->device, MR_QUEUE, submitter->queues[i]);
+    free(submitter->kernels);
+    free(submitter);
 }

@@ -1,57 +1,45 @@
-/* What starting a launch and finishing it share. */
+/* Running a region's kernels on a device. A launch is one pass of those kernels over a batch. A
+ * submitter holds the kernels and their queues, and a submission is a launch that has been started
+ * and not yet waited for. One thread at a time may submit, while another waits.
+ *
+ * A device that shares the host's memory works in the batch itself. Any other also has two queues
+ * for transfers, so that one batch goes up and another comes down while a third computes. */
 #ifndef RUNTIME_DEVICE_SUBMISSION_H
 #define RUNTIME_DEVICE_SUBMISSION_H
 
-#include "runtime/device/device.h"
+#include "runtime/device/batch_memory.h"
+#include "runtime/device/conversion.h"
 
-/* Successive launches may take the two sides in turn, each with its own queues and scratch. */
-enum { MR_SIDES = 2, MR_UPLOAD = MR_SIDES * MR_MOST_QUEUES, MR_DOWNLOAD, MR_COMMAND_QUEUES };
-
-struct MrSubmitter {
-    MrDevice *device;
-    cl_command_queue commands[MR_COMMAND_QUEUES]; /* NULL where unused */
-    const MrPartition *partitions;
-    int32_t count;
-    int32_t width; /* queues for the kernels of one side */
-    cl_kernel *kernels;
-    cl_kernel converters[2]; /* for inputs, then results; NULL if there are none */
-    cl_mem scratch[MR_SIDES];
-    int64_t scratch_capacity[MR_SIDES];
-    int64_t launches;
-    double clock_offset; /* mr_seconds less the device's time, once it is known */
-};
-
-/* The first and last of several commands in one queue; the latter is NULL if there is only one. */
 typedef struct {
-    cl_event first, last;
-} MrCommands;
+    int32_t header; /* the place of its arguments in the batch */
+    int64_t groups;
+    double seconds; /* over all launches, if kernels are timed */
+} MrKernelCall;
 
-struct MrSubmission {
-    MrSubmitter *queue;
-    MrKernelCall *calls;
-    int side;
-    cl_mem items;
-    double started; /* by mr_seconds, as its first kernel was enqueued */
-    MrCommands uploads, downloads;
-    MrCommands conversions[2]; /* of inputs, then results */
-    cl_event *computed;        /* by kernel */
-    cl_event forked, joined;   /* with several queues: before all kernels, and after them */
-    cl_int status;             /* the first error, after which the remaining calls are skipped */
-};
+/* Part of a batch that a device with its own memory needs, or gives back. */
+typedef struct {
+    MrRange range;
+    bool is_result;
+} MrTransfer;
 
-#define MR_TRY(submission, call)                                                                   \
-    ((submission)->status = (submission)->status == CL_SUCCESS ? (call) : (submission)->status)
+typedef struct {
+    MrBatchMemory *memory;
+    int64_t length, scratch_length;
+    MrKernelCall *calls; /* one for each of the submitter's partitions */
+    MrTransfer *transfers;
+    int32_t transfer_count;
+    MrConversion *conversions;
+    int32_t conversion_count;
+} MrLaunch;
 
-static inline cl_event mr_last_of(MrCommands commands) {
-    return commands.last ? commands.last : commands.first;
-}
+typedef struct MrSubmitter MrSubmitter;
+typedef struct MrSubmission MrSubmission;
 
-/* conversion.c */
-
-extern const char mr_conversion_source[];
-cl_int mr_create_converters(MrSubmitter *queue);
-/* `before` may be NULL. */
-void mr_enqueue_conversion(MrSubmission *submission, const MrConversion *conversion,
-                           cl_command_queue commands, cl_event before, cl_event *event);
+/* Returns NULL after a warning. */
+MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions, int32_t count);
+void mr_submitter_destroy(MrSubmitter *submitter);
+MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch);
+/* Waits for the results, and frees the submission. */
+MrDeviceError mr_submission_wait(MrSubmission *submission);
 
 #endif

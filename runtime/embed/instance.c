@@ -4,7 +4,9 @@
 #include "common/instance.h"
 
 #include "runtime/base/support.h"
+#include "runtime/control/calls.h"
 #include "runtime/run/run.h"
+#include "runtime/workers/select_devices.h"
 
 #include <locale.h>
 #include <semaphore.h>
@@ -107,15 +109,15 @@ static bool run_program(MrInstance *instance) {
     const char *raw[] = {"raw", NULL};
     MrOptions options = {MR_UNLIMITED,    .device = instance->device, .inputs = none,
                          .outputs = none, .input_formats = raw,       .output_formats = raw};
+    bool ok = mr_parse_device(options.device, &options.choice);
+    options.choice = options.choice == MR_CHOICE_AUTO ? MR_CHOICE_BEST : options.choice;
     MrRun run;
     mr_run_create(instance->run = &run, instance->program, &options);
     run.pool.is_single_threaded = true;
-    bool ok = mr_parse_device(options.device, &options.choice) &&
-              mr_files_name(&run.files, run.program, &options);
-    options.choice = options.choice == MR_CHOICE_AUTO ? MR_CHOICE_BEST : options.choice;
+    ok = ok && mr_files_name(&run.files, run.program, &options);
     if (ok) {
         connect_files(instance, &run.files);
-        ok = mr_open_machine_devices(&run.pool) && mr_run_whole(&run);
+        ok = mr_open_devices(&run.pool, NULL) && mr_run_whole(&run);
     }
     return mr_run_destroy(&run, !ok) == 0;
 }

@@ -1,7 +1,6 @@
 #include "runtime/io/files.h"
 
 #include "runtime/base/support.h"
-#include "runtime/launch/batch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,7 +130,7 @@ static bool open_headers(MrFiles *files, bool outputs) {
             continue;
         if (file->recording && !(outputs ? mr_recording_write(file) : mr_recording_read(file)))
             return false;
-        if (file->coding == MR_CODING_SOUND && !mr_sound_open(file))
+        if (file->format->codec->open && !file->format->codec->open(file))
             return false;
     }
     return true;
@@ -164,7 +163,7 @@ bool mr_files_close(MrFiles *files) {
     for (MrFile *file = files->list; file < files->list + files->count; file++) {
         const MrScalar zeros[8] = {0};
         stored &= !file->bit_count || mr_file_write_scalars(file, zeros, 8 - file->bit_count);
-        stored &= !file->sound || mr_sound_close(file);
+        stored &= !file->format || !file->format->codec->close || file->format->codec->close(file);
         if (file->descriptor >= 0 && !is_standard(file) && close(file->descriptor) != 0 &&
             file->is_output)
             stored = mr_file_fail(file, "write");

@@ -1,30 +1,22 @@
-/* The files of a run. None is changed until all are open and found distinct. */
+/* The files of a run: its inputs, outputs, prints and reports. None is changed until all are open
+ * and found distinct. An item is what a FileReader pushes, and is made of scalars. A sample is a
+ * scalar as a file stores it. formats.h says how a file's format is chosen, and how to add one. */
 #ifndef RUNTIME_IO_FILES_H
 #define RUNTIME_IO_FILES_H
 
+#include "runtime/base/graph.h"
 #include "runtime/base/options.h"
-#include "runtime/io/samples.h"
+#include "runtime/io/formats.h"
 
 #include <sys/stat.h>
 
-typedef struct MrFile MrFile;
-typedef struct MrFiles MrFiles;
 typedef struct MrSound MrSound;
 typedef struct MrText MrText;
-
-typedef struct {
-    const char *name; /* also an extension */
-    MrCoding coding;
-    bool is_complex;
-    int container; /* of sound, as libsndfile numbers it */
-} MrFileFormat;
-
-enum { MR_CHUNK = 1 << 14 }; /* scalars that are decoded or encoded at a time */
 
 /* Reads or writes at the file's position, as read and write do. */
 typedef int64_t MrFileTransfer(const MrFile *file, void *buffer, int64_t bytes);
 
-/* What an input has decoded, or owes, and has not yet handed on. */
+/* What an input has decoded and not yet handed on, and the padding that is to follow. */
 typedef struct {
     MrScalar *scalars;
     int64_t start, end, capacity;
@@ -53,7 +45,7 @@ struct MrFile {
 
     /* Of an input. */
     MrBacklog backlog;
-    bool is_live;                /* its bytes come when they come */
+    bool is_live;                /* it is a pipe or the like, so a read may wait */
     bool is_mappable, is_mapped; /* the latter for the batch that is being read */
     bool is_exhausted;           /* it has no more bytes */
     bool has_ended;              /* nor items */
@@ -84,8 +76,6 @@ struct MrFiles {
     _Atomic bool has_failed;  /* an input did so, after a message */
 };
 
-/* files.c */
-
 /* Applies --input, --output and their formats. Fails only for wrong usage. */
 bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *options);
 bool mr_files_open_inputs(MrFiles *files);
@@ -98,20 +88,7 @@ const char *mr_file_name(const MrFile *file);
 /* Reports errno, and returns false. */
 bool mr_file_fail(const MrFile *file, const char *action);
 
-/* formats.c. Each fails after a message. */
-
-const MrFileFormat *mr_find_format(const char *name);
-bool mr_check_format(const char *option, const char *text);
-/* From the options or its extension. */
-bool mr_file_choose_format(MrFile *file);
-bool mr_file_set_format(MrFile *file, const MrFileFormat *format);
-/* Once the inputs are open: what the outputs take from them, and other wrong usage. Under mpirun,
- * standard output always seems a terminal. */
-bool mr_files_check_usage(MrFiles *files, bool trusts_terminal);
-
-/* bytes.c */
-
-/* Safe in a signal handler. */
+/* Ends the inputs, so that the run drains. Safe in a signal handler. */
 void mr_files_stop(MrFiles *files);
 /* Waits for some bytes. None means that the file is exhausted, as it is after a failure. */
 int64_t mr_file_read(MrFile *file, void *buffer, int64_t bytes);
@@ -121,18 +98,17 @@ bool mr_file_is_ready_by(const MrFile *file, double deadline);
 void mr_file_give_up(MrFile *file);
 bool mr_file_write(MrFile *file, const void *buffer, int64_t bytes);
 
-/* items.c */
-
-/* Reads from `least` to `most` items, or fewer if the file ends. Returns their number. */
-int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most);
 /* Scalars that were read as samples, and whose places among the items were left alone. */
 typedef struct {
     void *samples;
     int64_t first, count;
 } MrUndecoded;
-/* The same. Unless `undecoded` is NULL, it gets as much as one read of the file gives. */
-int64_t mr_file_read_undecoded(MrFile *file, MrScalar *items, int64_t count,
+
+/* Reads from `least` to `most` items, or fewer if the file ends, and returns their number. Unless
+ * `undecoded` is NULL, it gets as much as one read of the file gives. */
+int64_t mr_file_read_undecoded(MrFile *file, MrScalar *items, int64_t least, int64_t most,
                                MrUndecoded *undecoded);
+int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most);
 /* Of a live input: waits for `least` items, and for up to `most` as long as --latency allows.
  * Returns how many can then be read at once, which is `most` if it has ended. */
 int64_t mr_file_gather(MrFile *file, int64_t least, int64_t most);
@@ -140,47 +116,15 @@ bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count)
 /* These are in the file's mr_sample_coding. */
 bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count);
 
-/* The codings. A decoder waits for the file at most once, needs room for a chunk unless it reads
- * words, and returns the scalars that it has made. An encoder takes at most a chunk. */
-
-/* samples.c */
-int64_t mr_decode_samples(MrFile *file, MrScalar *scalars, int64_t room);
-/* Waits as a decoder does, and leaves them as they are. */
-int64_t mr_read_samples(MrFile *file, void *samples, int64_t most);
-/* Of any length. */
-void mr_unpack_samples(const MrFile *file, const void *samples, int64_t count, MrScalar *scalars);
-bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count);
-
-/* text.c */
-int64_t mr_decode_text(MrFile *file, MrScalar *scalars);
-bool mr_encode_text(MrFile *file, const MrScalar *scalars, int64_t count);
-/* Reads a whole word as a float, or as an int. */
-bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value);
-
-/* sound.c */
-/* Tries an output's rate and channels, and writes nothing. */
-bool mr_sound_rehearse(const MrFile *file);
-bool mr_sound_open(MrFile *file);
-int64_t mr_decode_sound(MrFile *file, MrScalar *scalars);
-/* Takes any number of 16-bit samples. */
-bool mr_sound_write(MrFile *file, const int16_t *samples, int64_t count);
-bool mr_sound_rewind(const MrFile *file);
-bool mr_sound_close(MrFile *file);
-
-/* sigmf.c */
-void mr_recording_name(MrFile *file);
-bool mr_recording_read(MrFile *file);
-bool mr_recording_write(const MrFile *file);
-
-/* mapping.c: gives the bytes that it has put in the buffer. They are none unless the buffer lies in
- * its page as the file's position does. */
+/* Marks the inputs that may be mapped into batches rather than read. */
+void mr_map_inputs(MrFiles *files);
+/* Returns the bytes that it has mapped over the buffer. They are none unless the buffer has the
+ * same offset within a page as the file's position. */
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most);
-
-/* leftovers.c */
 
 /* The items that an input must have for so many of them to pass through the whole graph. */
 int64_t mr_count_padded(const MrFile *file, int64_t items);
-/* The items of all inputs that were read and have not, given each node's firings. */
+/* The items that were read but have not passed through it, given each node's firings. */
 int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired);
 
 /* Sound is written from 16-bit samples. */

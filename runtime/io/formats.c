@@ -1,7 +1,6 @@
-/* Which format a file has. */
+
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
-#include "runtime/launch/batch.h"
 
 #include <sndfile.h>
 #include <string.h>
@@ -9,35 +8,37 @@
 #include <unistd.h>
 
 static const MrFileFormat formats[] = {
-    {"raw", MR_CODING_WORDS, false, 0},
-    {"f32", MR_CODING_F32, false, 0},
-    {"s32", MR_CODING_S32, false, 0},
-    {"s16", MR_CODING_S16, false, 0},
-    {"s8", MR_CODING_S8, false, 0},
-    {"u8", MR_CODING_U8, false, 0},
-    {"cf32", MR_CODING_F32, true, 0},
-    {"cfile", MR_CODING_F32, true, 0},
-    {"cs32", MR_CODING_S32, true, 0},
-    {"cs16", MR_CODING_S16, true, 0},
-    {"cs8", MR_CODING_S8, true, 0},
-    {"cu8", MR_CODING_U8, true, 0},
-    {"text", MR_CODING_TEXT, false, 0},
-    {"txt", MR_CODING_TEXT, false, 0},
-    {"csv", MR_CODING_TEXT, false, 0},
-    {"tsv", MR_CODING_TEXT, false, 0},
-    {"wav", MR_CODING_SOUND, false, SF_FORMAT_WAV},
-    {"flac", MR_CODING_SOUND, false, SF_FORMAT_FLAC},
-    {"ogg", MR_CODING_SOUND, false, SF_FORMAT_OGG},
-    {"aiff", MR_CODING_SOUND, false, SF_FORMAT_AIFF},
-    {"aif", MR_CODING_SOUND, false, SF_FORMAT_AIFF},
-    {"au", MR_CODING_SOUND, false, SF_FORMAT_AU},
-    {"caf", MR_CODING_SOUND, false, SF_FORMAT_CAF},
-    {"w64", MR_CODING_SOUND, false, SF_FORMAT_W64},
-    {"rf64", MR_CODING_SOUND, false, SF_FORMAT_RF64},
+    {"raw", &mr_sample_codec, MR_CODING_WORDS, false, 0},
+    {"f32", &mr_sample_codec, MR_CODING_F32, false, 0},
+    {"s32", &mr_sample_codec, MR_CODING_S32, false, 0},
+    {"s16", &mr_sample_codec, MR_CODING_S16, false, 0},
+    {"s8", &mr_sample_codec, MR_CODING_S8, false, 0},
+    {"u8", &mr_sample_codec, MR_CODING_U8, false, 0},
+    {"cf32", &mr_sample_codec, MR_CODING_F32, true, 0},
+    {"cfile", &mr_sample_codec, MR_CODING_F32, true, 0},
+    {"cs32", &mr_sample_codec, MR_CODING_S32, true, 0},
+    {"cs16", &mr_sample_codec, MR_CODING_S16, true, 0},
+    {"cs8", &mr_sample_codec, MR_CODING_S8, true, 0},
+    {"cu8", &mr_sample_codec, MR_CODING_U8, true, 0},
+    {"text", &mr_text_codec, MR_CODING_TEXT, false, 0},
+    {"txt", &mr_text_codec, MR_CODING_TEXT, false, 0},
+    {"csv", &mr_text_codec, MR_CODING_TEXT, false, 0},
+    {"tsv", &mr_text_codec, MR_CODING_TEXT, false, 0},
+    {"wav", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_WAV},
+    {"flac", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_FLAC},
+    {"ogg", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_OGG},
+    {"aiff", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_AIFF},
+    {"aif", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_AIFF},
+    {"au", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_AU},
+    {"caf", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_CAF},
+    {"w64", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_W64},
+    {"rf64", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_RF64},
 };
 
+enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
+
 const MrFileFormat *mr_find_format(const char *name) {
-    for (size_t i = 0; name && i < sizeof formats / sizeof *formats; i++)
+    for (size_t i = 0; name && i < FORMAT_COUNT; i++)
         if (strcasecmp(name, formats[i].name) == 0)
             return &formats[i];
     return NULL;
@@ -45,10 +46,11 @@ const MrFileFormat *mr_find_format(const char *name) {
 
 bool mr_check_format(const char *option, const char *text) {
     const char *sign = strrchr(text, '=');
-    return mr_find_format(sign ? sign + 1 : text) ||
-           mr_error("%s takes f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, text, csv, wav, flac, "
-                    "ogg, aiff, au, caf, w64 or raw, not '%s'",
-                    option, sign ? sign + 1 : text);
+    const char *name = sign ? sign + 1 : text;
+    char names[8 * FORMAT_COUNT] = "";
+    for (size_t i = 1; i < FORMAT_COUNT; i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s, ", formats[i].name);
+    return mr_find_format(name) || mr_error("%s takes %sor raw, not '%s'", option, names, name);
 }
 
 bool mr_file_set_format(MrFile *file, const MrFileFormat *format) {
@@ -106,8 +108,8 @@ static bool moves_whole_frames(const MrFile *file) {
     return file->node->repetitions * file->width % file->channels == 0;
 }
 
-/* The first that has a rate, and that static rates tie it to; or NULL. */
-static const MrFile *find_leader(const MrFile *output) {
+/* The first input that has a sample rate and is tied to the output by static rates, or NULL. */
+static const MrFile *find_timed_input(const MrFile *output) {
     for (const MrFile *file = output->files->list; file < output->files->prints; file++)
         if (!file->is_output && file->rate && file->node->part == output->node->part)
             return file;
@@ -117,7 +119,7 @@ static const MrFile *find_leader(const MrFile *output) {
 static bool find_rate(MrFile *output) {
     const MrOptions *options = output->files->options;
     const bool is_told = !output->node->is_tap;
-    const MrFile *input = find_leader(output);
+    const MrFile *input = find_timed_input(output);
     if (input && (input->sound || input->recording))
         output->channels *= (int32_t)mr_max(
             1, input->channels /

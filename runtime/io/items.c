@@ -22,8 +22,9 @@ static void rewind_input(MrFile *file) {
     file->text = NULL;
     file->scalars = file->backlog.partial_size = 0;
     file->is_exhausted = false;
-    if (file->sound ? mr_sound_rewind(file)
-                    : lseek(file->descriptor, 0, SEEK_SET) == 0 || mr_file_fail(file, "rewind"))
+    if (file->format->codec->rewind
+            ? file->format->codec->rewind(file)
+            : lseek(file->descriptor, 0, SEEK_SET) == 0 || mr_file_fail(file, "rewind"))
         return;
     mr_file_give_up(file);
 }
@@ -44,7 +45,7 @@ static void reach_end(MrFile *file) {
         rewind_input(file);
 }
 
-static bool is_dry(const MrFile *file) {
+static bool is_used_up(const MrFile *file) {
     return file->is_exhausted && !file->backlog.zeros;
 }
 
@@ -62,10 +63,7 @@ static int64_t produce(MrFile *file, MrScalar *scalars, int64_t room) {
         file->backlog.zeros -= zeros;
         return zeros;
     }
-    return account_for(file, file->coding == MR_CODING_TEXT ? mr_decode_text(file, scalars)
-                             : file->coding == MR_CODING_SOUND
-                                 ? mr_decode_sound(file, scalars)
-                                 : mr_decode_samples(file, scalars, room));
+    return account_for(file, file->format->codec->decode(file, scalars, room));
 }
 
 /* Makes up to about so many more. */
@@ -95,7 +93,7 @@ int64_t mr_file_gather(MrFile *file, int64_t least, int64_t most) {
     double deadline = backlog->end > backlog->start ? mr_seconds() + latency : HUGE_VAL;
     for (;;) {
         const int64_t length = backlog->end - backlog->start;
-        if (length >= most * file->width || is_dry(file))
+        if (length >= most * file->width || is_used_up(file))
             return most;
         if (length >= least * file->width && !backlog->zeros &&
             !mr_file_is_ready_by(file, deadline))
@@ -105,8 +103,8 @@ int64_t mr_file_gather(MrFile *file, int64_t least, int64_t most) {
     }
 }
 
-static int64_t read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most,
-                          MrUndecoded *undecoded) {
+int64_t mr_file_read_undecoded(MrFile *file, MrScalar *items, int64_t least, int64_t most,
+                               MrUndecoded *undecoded) {
     MrBacklog *backlog = &file->backlog;
     int64_t done = 0;
     if (file->is_mapped && !file->is_exhausted && !file->files->is_stopping) {
@@ -124,7 +122,7 @@ static int64_t read_items(MrFile *file, MrScalar *items, int64_t least, int64_t 
             memcpy(items + done, backlog->scalars + backlog->start, sizeof *items * taken);
             backlog->start += taken;
             done += taken;
-        } else if (is_dry(file)) {
+        } else if (is_used_up(file)) {
             break;
         } else if (undecoded && !undecoded->count && !backlog->zeros) {
             undecoded->first = done;
@@ -136,17 +134,12 @@ static int64_t read_items(MrFile *file, MrScalar *items, int64_t least, int64_t 
             add_to_backlog(file, room);
         }
     }
-    file->has_ended = is_dry(file) && backlog->end - backlog->start < file->width;
+    file->has_ended = is_used_up(file) && backlog->end - backlog->start < file->width;
     return done / file->width;
 }
 
 int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most) {
-    return read_items(file, items, least, most, NULL);
-}
-
-int64_t mr_file_read_undecoded(MrFile *file, MrScalar *items, int64_t count,
-                               MrUndecoded *undecoded) {
-    return read_items(file, items, count, count, undecoded);
+    return mr_file_read_undecoded(file, items, least, most, NULL);
 }
 
 bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {
@@ -154,8 +147,7 @@ bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count)
         return mr_file_write(file, scalars, count * (int64_t)sizeof *scalars);
     for (int64_t done = 0; done < count; done += MR_CHUNK) {
         const int64_t length = mr_min(MR_CHUNK, count - done);
-        if (!(file->coding == MR_CODING_TEXT ? mr_encode_text
-                                             : mr_encode_samples)(file, scalars + done, length))
+        if (!file->format->codec->encode(file, scalars + done, length))
             return false;
         file->scalars += length;
     }

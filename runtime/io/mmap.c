@@ -2,7 +2,7 @@
  * it. A copy would pass through the reader's cache first, which costs a quarter of a light job's
  * time. */
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
+#include "runtime/io/files.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -36,12 +36,10 @@ static void start_mapping(MrFile *file) {
     file->is_mappable = true;
 }
 
-void mr_map_inputs(MrRun *run) {
-    if (run->program->part_count)
-        return;
-    for (int32_t id = 0; id < run->program->node_count; id++)
-        if (run->program->nodes[id].kind == MR_READER)
-            start_mapping(&run->files.list[id]);
+void mr_map_inputs(MrFiles *files) {
+    for (MrFile *file = files->list; file < files->prints && !files->program->part_count; file++)
+        if (file->node->kind == MR_READER)
+            start_mapping(file);
 }
 
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {

@@ -2,7 +2,6 @@
  * dynamic rate or round a feedback loop does not count. */
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
-#include "runtime/launch/batch.h"
 
 #include <stdlib.h>
 

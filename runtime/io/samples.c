@@ -94,7 +94,7 @@ static void decode(const MrFile *file, const Chunk *restrict chunk, MrScalar *re
         DECODE(s32);
 }
 
-int64_t mr_decode_samples(MrFile *file, MrScalar *scalars, int64_t room) {
+static int64_t decode_samples(MrFile *file, MrScalar *scalars, int64_t room) {
     if (file->coding == MR_CODING_WORDS)
         return mr_read_samples(file, scalars, room);
     Chunk chunk;
@@ -205,3 +205,5 @@ bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count) {
     file->bit_count = 0;
     return false;
 }
+
+const MrCodec mr_sample_codec = {decode_samples, .encode = mr_encode_samples};

@@ -1,8 +1,10 @@
-/* How files hold scalars. */
+/* How files hold scalars. A coding is the form of one sample. */
 #ifndef RUNTIME_IO_SAMPLES_H
 #define RUNTIME_IO_SAMPLES_H
 
-#include <stdint.h>
+#include "common/scalar.h"
+
+typedef struct MrFile MrFile;
 
 typedef enum {
     MR_CODING_WORDS, /* as on the tape */
@@ -25,5 +27,10 @@ typedef struct {
 MrSampleRange mr_sample_range(MrCoding coding);
 /* In bytes; 0 if it is not fixed. */
 int32_t mr_sample_size(MrCoding coding);
+
+/* Waits for the file at most once, and leaves the samples as they are. */
+int64_t mr_read_samples(MrFile *file, void *samples, int64_t most);
+void mr_unpack_samples(const MrFile *file, const void *samples, int64_t count, MrScalar *scalars);
+bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count);
 
 #endif

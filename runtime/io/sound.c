@@ -191,14 +191,7 @@ static bool start(MrFile *file, bool is_seekable) {
     return (file->is_output ? open_output : open_input)(file);
 }
 
-bool mr_sound_rehearse(const MrFile *file) {
-    MrFile stand_in = *file;
-    stand_in.is_abandoned = true;
-    const bool ok = file->format->container == SF_FORMAT_WAV || start(&stand_in, false);
-    return (!stand_in.sound || mr_sound_close(&stand_in)) && ok;
-}
-
-bool mr_sound_open(MrFile *file) {
+static bool open_sound(MrFile *file) {
     const int container = file->format->container;
     const bool is_seekable = S_ISREG(file->status.st_mode) &&
                              lseek(file->descriptor, 0, SEEK_CUR) == 0 &&
@@ -225,7 +218,8 @@ static void end_input(MrFile *file) {
     mr_file_give_up(file);
 }
 
-int64_t mr_decode_sound(MrFile *file, MrScalar *scalars) {
+static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
+    (void)room;
     MrSound *sound = file->sound;
     int64_t wanted = MR_CHUNK / file->channels;
     /* The library would wait for them all. */
@@ -244,7 +238,7 @@ int64_t mr_decode_sound(MrFile *file, MrScalar *scalars) {
     return frames * file->channels;
 }
 
-bool mr_sound_rewind(const MrFile *file) {
+static bool rewind_sound(const MrFile *file) {
     file->sound->frames = 0;
     return CALL(sf_seek)(file->sound->handle, 0, SEEK_SET) == 0 ||
            mr_error("cannot rewind %s", mr_file_name(file));
@@ -278,8 +272,10 @@ bool mr_sound_write(MrFile *file, const int16_t *samples, int64_t count) {
     return true;
 }
 
-bool mr_sound_close(MrFile *file) {
+static bool close_sound(MrFile *file) {
     MrSound *sound = file->sound;
+    if (!sound)
+        return true;
     bool stored = true;
     if (sound->sample_count) {
         memset(sound->samples + sound->sample_count, 0, 2 * (file->channels - sound->sample_count));
@@ -294,3 +290,12 @@ bool mr_sound_close(MrFile *file) {
     free(sound);
     return stored;
 }
+
+bool mr_sound_rehearse(const MrFile *file) {
+    MrFile stand_in = *file;
+    stand_in.is_abandoned = true;
+    const bool ok = file->format->container == SF_FORMAT_WAV || start(&stand_in, false);
+    return close_sound(&stand_in) && ok;
+}
+
+const MrCodec mr_sound_codec = {decode, mr_encode_samples, open_sound, rewind_sound, close_sound};

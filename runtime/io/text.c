@@ -117,7 +117,8 @@ static int take_byte(MrFile *file, int byte, MrScalar *scalar) {
     return made;
 }
 
-int64_t mr_decode_text(MrFile *file, MrScalar *scalars) {
+static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
+    (void)room;
     if (!file->text)
         file->text = MR_NEW(MrText, 1);
     uint8_t bytes[MR_CHUNK];
@@ -130,7 +131,7 @@ int64_t mr_decode_text(MrFile *file, MrScalar *scalars) {
 }
 
 /* An item to a line, in as many digits as give the same float back. */
-bool mr_encode_text(MrFile *file, const MrScalar *scalars, int64_t count) {
+static bool encode(MrFile *file, const MrScalar *scalars, int64_t count) {
     enum { LONGEST = 17 };
     char *text = MR_NEW(char, LONGEST *count + 1);
     const char separator = strcmp(file->format->name, "csv") == 0 ? ',' : ' ';
@@ -146,3 +147,5 @@ bool mr_encode_text(MrFile *file, const MrScalar *scalars, int64_t count) {
     free(text);
     return written;
 }
+
+const MrCodec mr_text_codec = {decode, .encode = encode};

@@ -1,6 +1,3 @@
-/* Workers run whole steps, and in the lanes shape equally many, so a launch reads before its range
- * and runs on past it. The margins around each channel take that, and what lands there is never
- * used. */
 #include "runtime/launch/launcher.h"
 
 #include "runtime/base/support.h"
@@ -10,28 +7,17 @@
 #include <string.h>
 
 enum {
-    WORKERS_PER_UNIT =
-        4, /* with several cores, which also read and write, so that none waits long */
-    MINOR_SHARE = 8,
-    MOST_ARENA = 16 << 20, /* scalars, for all workers together */
-    ALIGNMENT = 32,        /* scalars */
-    FAULT_FLAG = 0,        /* its place in a batch */
+    ALIGNMENT = 32, /* scalars */
+    FAULT_FLAG = 0, /* its place in a batch */
 };
-
-typedef struct {
-    int64_t iterations; /* the partition's own, with its lead */
-    int64_t workers, steps;
-    int64_t rounds; /* steps of all workers together */
-} Geometry;
 
 bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region,
                         const MrPlan *plan, MrDevice *device) {
-    *launcher = (MrLauncher){program,
-                             .device = device,
-                             .units = device ? mr_usable_units(&device->info.model) : 1,
-                             .header_length = FAULT_FLAG + 1,
-                             .calls = MR_NEW(MrKernelCall, plan->partition_count),
-                             .extents = MR_NEW(MrRange, program->channel_count)};
+    const int64_t units = device ? mr_usable_units(&device->info.model) : 1;
+    *launcher = (MrLauncher){
+        program, .target = {units, program->regions[region].slices, plan->kind == MR_DEVICE_GPU},
+        .header_length = FAULT_FLAG + 1, .calls = MR_NEW(MrKernelCall, plan->partition_count),
+        .extents = MR_NEW(MrRange, program->channel_count)};
     for (const MrPartition *partition = plan->partitions;
          partition < plan->partitions + plan->partition_count; partition++) {
         if (partition->region != region)
@@ -54,67 +40,11 @@ void mr_launcher_destroy(MrLauncher *launcher) {
     free(launcher->scratch);
 }
 
-static bool has_groups(const MrLauncher *launcher) {
-    return launcher->device && launcher->device->plan->kind == MR_DEVICE_GPU;
-}
-
-/* Workers that the device runs at once. */
-static int64_t places_for(const MrLauncher *launcher, const MrPartition *partition) {
-    return launcher->units * partition->residents;
-}
-
-static int64_t most_workers(const MrLauncher *launcher, const MrPartition *partition) {
-    const int64_t places = places_for(launcher, partition);
-    const int64_t wanted = places * (places > 1 ? WORKERS_PER_UNIT : 1);
-    return mr_max(1, mr_min(wanted, MOST_ARENA / mr_max(partition->arena_length, 1)));
-}
-
-static int64_t slices_in_span(const MrLauncher *launcher, const MrPartition *partition) {
-    return partition->span * launcher->program->regions[partition->region].slices;
-}
-
-/* Where a port is after so many slices. A block of a rewritten filter may start at any. */
-static int64_t position_at(const MrLauncher *launcher, const MrPartition *partition,
-                           const MrPort *port, int64_t slices) {
-    return port->origin +
-           slices * (partition->scale * port->rate / slices_in_span(launcher, partition));
-}
-
-static Geometry geometry_of(const MrLauncher *launcher, const MrPartition *partition,
-                            int64_t slices) {
-    Geometry geometry = {
-        .iterations = mr_divide_up(slices * partition->scale, slices_in_span(launcher, partition)) +
-                      partition->lead};
-    const int64_t rounds =
-        mr_divide_up(geometry.iterations, (int64_t)partition->step * partition->lanes);
-    const int64_t places = places_for(launcher, partition);
-    const int64_t waves = mr_max(1, rounds / (places * partition->shortest_segment));
-    const int64_t workers = mr_min(waves * places, most_workers(launcher, partition));
-    geometry.steps = mr_divide_up(rounds, workers * partition->alignment) * partition->alignment;
-    geometry.workers = mr_divide_up(rounds, geometry.steps);
-    geometry.rounds = has_groups(launcher) ? rounds : geometry.workers * geometry.steps;
-    return geometry;
-}
-
 int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised) {
     int64_t least = 1;
-    for (const MrPartition *partition = launcher->partitions;
-         partition < launcher->partitions + launcher->count; partition++) {
-        const int64_t steps =
-            partition->alignment *
-            mr_divide_up(amortised ? partition->shortest_segment : 1, partition->alignment);
-        const int64_t places = amortised ? places_for(launcher, partition) : launcher->units;
-        /* Idle lanes cost little in a partition that is a small part of the whole. */
-        const double filled =
-            (double)(mr_min(places, most_workers(launcher, partition)) * partition->lanes) *
-            fmin(1, MINOR_SHARE * partition->share);
-        const int64_t iterations = (int64_t)filled * partition->step * steps;
-        least = mr_max(least,
-                       mr_divide_up(mr_max(iterations,
-                                           amortised ? MR_WORK_PER_REPEATED * partition->lead : 0) *
-                                        partition->span,
-                                    partition->scale));
-    }
+    for (int32_t i = 0; i < launcher->count; i++)
+        least =
+            mr_max(least, mr_least_batch(&launcher->partitions[i], launcher->target, amortised));
     return least;
 }
 
@@ -141,52 +71,30 @@ void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, i
     EACH_PORT (launcher, partition, port) {
         const MrFlow *flow = &launcher->program->channels[port->channel].flow;
         const MrNode *consumer = &launcher->program->nodes[flow->consumer];
-        const int64_t rounds = mr_divide_up(
-            mr_divide_up(iterations * partition->scale, partition->span) + partition->lead,
-            (int64_t)partition->step * partition->lanes);
-        /* Rounding up to whole steps adds less than a round for each worker. */
-        const int64_t spare_rounds =
-            has_groups(launcher)
-                ? 1
-                : mr_min(rounds, most_workers(launcher, partition)) * partition->alignment;
-        const int64_t outside =
-            partition->lead + 1 +
-            (partition->warm_steps + spare_rounds * partition->lanes) * partition->step;
         const int64_t shift =
             port->is_output ? 0 : llabs(port->origin - mr_flow_consumed(flow, consumer->startup));
-        margins[port->channel] = mr_max(margins[port->channel], outside * port->rate + shift);
+        margins[port->channel] =
+            mr_max(margins[port->channel],
+                   mr_port_margin(partition, launcher->target, port, iterations) + shift);
     }
-}
-
-/* The position of the first scalar that a launch moves through a port. */
-static int64_t start_of(const MrLauncher *launcher, const MrPartition *partition,
-                        const MrPort *port, int64_t first) {
-    return position_at(launcher, partition, port, first) - partition->lead * port->rate;
-}
-
-static MrRange reach_of(const MrLauncher *launcher, const MrPartition *partition,
-                        const MrPort *port, int64_t first, int64_t last) {
-    const Geometry geometry = geometry_of(launcher, partition, last - first);
-    const int64_t start = start_of(launcher, partition, port, first);
-    const int64_t per_step = (int64_t)partition->step * port->rate;
-    return (MrRange){start - (port->is_output ? 0 : partition->warm_steps * per_step),
-                     start + geometry.rounds * partition->lanes * per_step};
 }
 
 static int64_t aligned(int64_t length) {
     return mr_divide_up(length, ALIGNMENT) * ALIGNMENT;
 }
 
-/* Places the arenas, which the partitions use in turn, and then the channels between partitions.
- * Leaves in each extent's `end` the offset of its `begin`, and returns the scratch's length. */
-static int64_t lay_out_scratch(MrLauncher *launcher, int64_t first, int64_t last) {
+/* Places the work-groups' memory, which the partitions use in turn, and then the channels between
+ * partitions. Leaves in each extent's `end` the offset of its `begin`, and returns the scratch's
+ * length. */
+static int64_t lay_out_scratch(MrLauncher *launcher, MrRange slices) {
     int64_t length = ALIGNMENT;
     EACH_PORT (launcher, partition, port) {
-        length = mr_max(length, aligned(geometry_of(launcher, partition, last - first).workers *
-                                        partition->arena_length));
+        const int64_t groups =
+            mr_geometry_of(partition, launcher->target, slices.end - slices.begin).groups;
+        length = mr_max(length, aligned(groups * partition->arena_length));
         if (!in_scratch(launcher, port))
             continue;
-        const MrRange reach = reach_of(launcher, partition, port, first, last);
+        const MrRange reach = mr_port_reach(partition, launcher->target, port, slices);
         MrRange *extent = &launcher->extents[port->channel];
         *extent = port->is_output ? reach
                                   : (MrRange){mr_min(extent->begin, reach.begin),
@@ -213,20 +121,22 @@ static void set_clocks(const MrPartition *partition, MrScalar *header, int64_t f
     }
 }
 
-static void write_headers(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last) {
+static void write_headers(MrLauncher *launcher, MrBatch *batch, MrRange slices) {
     batch->items[FAULT_FLAG].i = 0;
     EACH_PORT (launcher, partition, port) {
         MrKernelCall *call = &launcher->calls[partition - launcher->partitions];
         MrScalar *header = batch->items + call->header;
-        const Geometry geometry = geometry_of(launcher, partition, last - first);
-        call->workers = geometry.workers;
+        const MrGeometry geometry =
+            mr_geometry_of(partition, launcher->target, slices.end - slices.begin);
+        call->groups = geometry.groups;
         header[MR_HEADER_FAULT].i = FAULT_FLAG;
         header[MR_HEADER_STEPS].i = (int32_t)geometry.steps;
         header[MR_HEADER_ITERATIONS].i = (int32_t)geometry.iterations;
-        header[MR_HEADER_SLICES].i = (int32_t)(last - first);
+        header[MR_HEADER_SLICES].i = (int32_t)(slices.end - slices.begin);
         if (port == partition->ports)
-            set_clocks(partition, header, first);
-        const int64_t start = start_of(launcher, partition, port, first);
+            set_clocks(partition, header, slices.begin);
+        const int64_t start = mr_port_position(partition, launcher->target, port, slices.begin) -
+                              partition->lead * port->rate;
         const MrRange extent = launcher->extents[port->channel];
         header[MR_HEADER_PORTS + (port - partition->ports)].i =
             (int32_t)(in_scratch(launcher, port)
@@ -248,7 +158,7 @@ static void add_transfer(MrTransfer *transfers, int32_t *count, MrTransfer added
     transfers[(*count)++] = added;
 }
 
-static void start_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first, int64_t last,
+static void start_on_device(MrLauncher *launcher, MrBatch *batch, MrRange slices,
                             int64_t scratch_length) {
     MrTransfer *transfers = MR_NEW(MrTransfer, 4 * (int64_t)launcher->header_length);
     MrLaunch launch = {batch->memory,
@@ -265,10 +175,10 @@ static void start_on_device(MrLauncher *launcher, MrBatch *batch, int64_t first,
             continue;
         const int64_t shift =
             batch->views[port->channel].data - batch->items - batch->views[port->channel].begin;
-        MrRange range = reach_of(launcher, partition, port, first, last);
+        MrRange range = mr_port_reach(partition, launcher->target, port, slices);
         if (port->is_output)
-            range = (MrRange){position_at(launcher, partition, port, first),
-                              position_at(launcher, partition, port, last)};
+            range = (MrRange){mr_port_position(partition, launcher->target, port, slices.begin),
+                              mr_port_position(partition, launcher->target, port, slices.end)};
         add_transfer(transfers, &launch.transfer_count,
                      (MrTransfer){{range.begin + shift, range.end + shift}, port->is_output});
     }
@@ -290,20 +200,19 @@ static void run_on_host(MrLauncher *launcher, MrBatch *batch, int64_t scratch_le
 
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings) {
     const MrRange slices = batch->slices;
-    const int64_t scratch_length = lay_out_scratch(launcher, slices.begin, slices.end);
-    write_headers(launcher, batch, slices.begin, slices.end);
+    const int64_t scratch_length = lay_out_scratch(launcher, slices);
+    write_headers(launcher, batch, slices);
     memcpy(batch->items + launcher->calls->header + MR_HEADER_PORTS +
                launcher->partitions->port_count,
            settings, sizeof *settings * launcher->partitions->setting_length);
     if (launcher->submitter)
-        start_on_device(launcher, batch, slices.begin, slices.end, scratch_length);
+        start_on_device(launcher, batch, slices, scratch_length);
     else
         run_on_host(launcher, batch, scratch_length);
 }
 
-cl_int mr_launch_wait(MrBatch *batch) {
-    const cl_int status = batch->submission ? mr_submission_wait(batch->submission) : CL_SUCCESS;
+void mr_launch_wait(MrBatch *batch) {
+    batch->error = batch->submission ? mr_submission_wait(batch->submission) : (MrDeviceError){0};
     batch->submission = NULL;
     batch->has_faulted = batch->items[FAULT_FLAG].i != 0;
-    return status;
 }

@@ -1,23 +1,24 @@
-/* Runs a parallel region's partitions over a range of slices, on a device or on the host. */
+/* A launcher runs one parallel region's partitions over a batch, on a device or on the host. It
+ * writes their arguments into the batch, and lays out the scratch: the memory that holds the
+ * channels between partitions. */
 #ifndef RUNTIME_LAUNCH_LAUNCHER_H
 #define RUNTIME_LAUNCH_LAUNCHER_H
 
-#include "runtime/device/device.h"
 #include "runtime/launch/batch.h"
+#include "runtime/launch/geometry.h"
 
 typedef struct {
     const MrProgram *program;
     const MrPartition *partitions;
     int32_t count;
-    const MrDevice *device;
     MrSubmitter *submitter; /* NULL on the host */
-    int64_t units;          /* compute units */
+    MrLaunchTarget target;
     int32_t header_length; /* at the start of a batch: a fault flag, then its partitions' headers */
     MrKernelCall *calls;
     MrRange *extents; /* by channel: the positions that a launch touches in the scratch */
     MrScalar *scratch;
     int64_t scratch_capacity;
-    int64_t launches, slices;
+    int64_t launches, slices; /* so far */
 } MrLauncher;
 
 /* `device` is NULL for the host. */
@@ -25,8 +26,7 @@ bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t 
                         const MrPlan *plan, MrDevice *device);
 void mr_launcher_destroy(MrLauncher *launcher);
 
-/* The fewest iterations that give every unit a worker; with `amortised`, the fewest that fill the
- * units and make the repeated work at the start of each lane's segment negligible. */
+/* The greatest mr_least_batch of its partitions. */
 int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised);
 /* Scalars that one iteration puts in the scratch. */
 int64_t mr_launcher_scratch_rate(const MrLauncher *launcher);
@@ -36,8 +36,8 @@ void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, i
 /* Computes the batch's slices on the host, or starts them on the device. It may write over the
  * history of its outputs. A filter with settings has a region to itself. */
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings);
-/* Waits for any device, and notes in the batch whether a firing faulted. */
-cl_int mr_launch_wait(MrBatch *batch);
+/* Waits for any device, and sets the batch's `error` and `has_faulted`. */
+void mr_launch_wait(MrBatch *batch);
 
 static inline void mr_launcher_count(MrLauncher *launcher, const MrBatch *batch) {
     launcher->launches++;

@@ -1,7 +1,5 @@
 #include "runtime/launch/packing.h"
 
-#include "runtime/workers/worker.h"
-
 /* What a channel's packed part of the items holds. */
 enum { CLIPPED, SAMPLES };
 
@@ -15,30 +13,23 @@ static int32_t region_beside(const MrProgram *program, const MrFile *file) {
 }
 
 /* A live input is decoded as it comes, to know when a batch is due. */
-static bool may_pack(const MrFile *file) {
+int32_t mr_packing_region(const MrFile *file) {
     const MrProgram *program = file->files->program;
     if (!file->path || file->is_live || program->part_count)
-        return false;
+        return -1;
     const MrCoding coding = mr_sample_coding(file);
     const int32_t region = region_beside(program, file);
     return (coding == MR_CODING_S16 || coding == MR_CODING_S8 || coding == MR_CODING_U8) &&
-           region >= 0 && program->regions[region].parallel;
+                   region >= 0 && program->regions[region].parallel
+               ? region
+               : -1;
 }
 
 bool mr_files_may_pack(const MrFiles *files) {
     for (const MrFile *file = files->list; file < files->prints; file++)
-        if (may_pack(file))
+        if (mr_packing_region(file) >= 0)
             return true;
     return false;
-}
-
-void mr_choose_packing(MrBatch *batch, const MrFiles *files) {
-    const MrWorker *worker = batch->worker;
-    if (!worker->device || !worker->device->conversions)
-        return;
-    for (const MrFile *file = files->list; file < files->prints; file++)
-        if (may_pack(file) && mr_is_offloaded(worker, region_beside(files->program, file)))
-            batch->packed[file->node->channels[0]] = (MrPacked){.file = file};
 }
 
 int64_t mr_packed_length(const MrPacked *packed, int64_t count) {

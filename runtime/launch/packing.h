@@ -1,15 +1,14 @@
-/* A file's 8- or 16-bit samples cross to and from a GPU as they are, and are converted there. That
- * saves a half or three quarters of the transfer, and the host's pass over them. */
+/* Packing: a file's 8- or 16-bit samples cross to and from a GPU as they are, and are converted
+ * there. That saves a half or three quarters of the transfer, and the host's pass over them. */
 #ifndef RUNTIME_LAUNCH_PACKING_H
 #define RUNTIME_LAUNCH_PACKING_H
 
-#include "runtime/device/device.h"
-#include "runtime/io/files.h"
+#include "runtime/launch/batch.h"
 
 /* Whether a device with memory of its own would convert any. */
 bool mr_files_may_pack(const MrFiles *files);
-/* Before a batch is laid out: chooses the channels that its worker converts. */
-void mr_choose_packing(MrBatch *batch, const MrFiles *files);
+/* The region whose launches could convert the file's samples, or -1. */
+int32_t mr_packing_region(const MrFile *file);
 
 /* Scalars of a batch's items that a channel needs for so many samples. */
 int64_t mr_packed_length(const MrPacked *packed, int64_t count);

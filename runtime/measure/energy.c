@@ -4,6 +4,7 @@
 #include "runtime/base/support.h"
 
 #include <math.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -12,8 +13,7 @@ enum { PERIOD_NANOSECONDS = 100000000, SECOND = 1000000000 };
 struct MrMeter {
     MrCounters counters;
     pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t stopping;
+    sem_t stopping;
     bool is_sampling;
 };
 
@@ -39,23 +39,20 @@ static void sample(MrCounters *counters) {
 
 static void *keep_sampling(void *argument) {
     MrMeter *meter = argument;
-    pthread_mutex_lock(&meter->lock);
-    while (meter->is_sampling) {
+    for (;;) {
         struct timespec due;
         clock_gettime(CLOCK_MONOTONIC, &due);
         due.tv_sec += (due.tv_nsec + PERIOD_NANOSECONDS) / SECOND;
         due.tv_nsec = (due.tv_nsec + PERIOD_NANOSECONDS) % SECOND;
-        if (pthread_cond_clockwait(&meter->stopping, &meter->lock, CLOCK_MONOTONIC, &due) != 0)
-            sample(&meter->counters);
+        if (sem_clockwait(&meter->stopping, CLOCK_MONOTONIC, &due) == 0)
+            return NULL;
+        sample(&meter->counters);
     }
-    pthread_mutex_unlock(&meter->lock);
-    return NULL;
 }
 
 MrMeter *mr_meter_create(void) {
     MrMeter *meter = MR_NEW(MrMeter, 1);
-    pthread_mutex_init(&meter->lock, NULL);
-    pthread_cond_init(&meter->stopping, NULL);
+    sem_init(&meter->stopping, 0, 0);
     mr_counters_find(&meter->counters);
     return meter;
 }
@@ -77,10 +74,8 @@ void mr_meter_start(MrMeter *meter) {
 double mr_meter_stop(MrMeter *meter) {
     if (!meter->is_sampling)
         return NAN;
-    pthread_mutex_lock(&meter->lock);
     meter->is_sampling = false;
-    pthread_cond_signal(&meter->stopping);
-    pthread_mutex_unlock(&meter->lock);
+    sem_post(&meter->stopping);
     pthread_join(meter->thread, NULL);
     MrCounters *counters = &meter->counters;
     sample(counters);

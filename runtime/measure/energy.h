@@ -1,4 +1,5 @@
-/* The machine's energy counters: RAPL, NVML and hwmon. */
+/* Energy. A counter is one source of readings: a RAPL zone, an NVML card or a hwmon sensor. A meter
+ * samples all the counters of the machine while a run goes on. */
 #ifndef RUNTIME_MEASURE_ENERGY_H
 #define RUNTIME_MEASURE_ENERGY_H
 
@@ -30,14 +31,10 @@ typedef struct {
     int (*read_card)(void *card, unsigned long long *millijoules);
 } MrCounters;
 
-/* counters.c */
-
 void mr_counters_find(MrCounters *counters);
 /* In microjoules or microwatts. A failure sets its problem. */
 double mr_counter_read(const MrCounters *counters, MrCounter *counter);
 void mr_counters_close(MrCounters *counters);
-
-/* energy.c */
 
 typedef struct MrMeter MrMeter;
 
@@ -45,7 +42,7 @@ MrMeter *mr_meter_create(void);
 void mr_meter_start(MrMeter *meter);
 /* Gives the joules of the available counters since the start, or NAN if none is. */
 double mr_meter_stop(MrMeter *meter);
-/* Whether those take in the processor, or else a graphics card. */
+/* Whether the available counters cover a graphics card or, without `card`, the processor. */
 bool mr_meter_covers(const MrMeter *meter, bool card);
 const MrCounters *mr_meter_counters(const MrMeter *meter);
 void mr_meter_destroy(MrMeter *meter);

@@ -1,4 +1,5 @@
-/* --trace: a timeline in the Trace Event format, written as the run goes. */
+/* --trace: a timeline in the Trace Event format, written as the run goes. A span is one piece of
+ * work, and a track is the row in which a viewer shows it. */
 #ifndef RUNTIME_MEASURE_TIMELINE_H
 #define RUNTIME_MEASURE_TIMELINE_H
 

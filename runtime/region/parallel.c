@@ -112,7 +112,7 @@ void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
         last = mr_min(last, mr_divide_down(batch->to[id] - node->startup, firings));
     }
     batch->slices = (MrRange){first, last - first < shortest ? first : last};
-    batch->status = CL_SUCCESS;
+    batch->error = (MrDeviceError){0};
     batch->is_computed = batch->has_faulted = false;
 }
 
@@ -147,7 +147,7 @@ void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool)
         mr_pool_end(pool, batch, stage->region);
     } else if (batch->is_computed || batch->slices.end <= batch->slices.begin) {
         return;
-    } else if (mr_pool_fail(pool, batch->worker, batch->status)) {
+    } else if (mr_pool_fail(pool, batch->worker, &batch->error)) {
         compute(stage, batch, pool);
     } else {
         batch->is_lost = batch->is_last = true;

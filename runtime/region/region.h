@@ -1,4 +1,6 @@
-/* The stage of a run that computes one region. */
+/* A stage computes one region of each batch, and holds the state of the region's filters. A
+ * sequential region fires its nodes in turn on the host. A parallel one launches kernels over whole
+ * slices, and fires the rest node by node. */
 #ifndef RUNTIME_REGION_REGION_H
 #define RUNTIME_REGION_REGION_H
 
@@ -26,7 +28,7 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch);
 
 /* Chooses none if there are fewer than `shortest`. */
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest);
-/* These do nothing unless the batch's worker takes the region away. */
+/* These do nothing unless the batch's worker offloads the region. */
 void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 /* Computes the slices, unless that worker has. Its failure may lose the batch. */

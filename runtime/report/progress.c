@@ -1,6 +1,6 @@
 /* A bar on a terminal, for a run that is long and has a known end. */
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
+#include "runtime/report/stats.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* What each worker did, for --stats. */
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
+#include "runtime/report/stats.h"
 
 #include <inttypes.h>
 
@@ -17,7 +17,7 @@ int64_t mr_count_iterations(const MrRun *run) {
 
 /* In iterations. A worker that never joined may still be opening. */
 static double launched_by(const MrRun *run, const MrWorker *worker, int32_t region) {
-    const bool has_joined = worker->margins || worker == run->pool.host;
+    const bool has_joined = worker->layout.margins || worker == run->pool.host;
     return has_joined && worker->launchers[region].slices
                ? (double)worker->launchers[region].slices /
                      (double)run->program->regions[region].slices
@@ -34,7 +34,7 @@ static double work_of(const MrRun *run, const MrWorker *worker) {
 const MrWorker *mr_main_worker(const MrRun *run) {
     const MrWorker *most = NULL;
     MR_EACH_WORKER (&run->pool, worker)
-        if (worker->margins && !worker->remote.send &&
+        if (worker->layout.margins && !worker->remote.send &&
             (!most || work_of(run, worker) >= work_of(run, most)))
             most = worker;
     return most ? most : run->pool.host;

@@ -1,6 +1,5 @@
-/* --stats */
+#include "runtime/report/stats.h"
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -36,7 +35,8 @@ static void print_kernels(const MrRun *run, FILE *stream, bool as_json) {
     int32_t printed = 0;
     MR_EACH_WORKER (&run->pool, worker) {
         device++;
-        for (int32_t region = 0; worker->margins && region < run->program->region_count; region++) {
+        for (int32_t region = 0; worker->layout.margins && region < run->program->region_count;
+             region++) {
             const MrLauncher *launcher = &worker->launchers[region];
             for (int32_t i = 0; launcher->submitter && i < launcher->count; i++) {
                 fputs(as_json && printed++ ? "," : "", stream);

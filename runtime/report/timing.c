@@ -1,6 +1,5 @@
-/* Where a run's time goes. */
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
+#include "runtime/report/stats.h"
 
 /* The first of a partition or, with -1 for that, of the heaviest in the region. */
 static const MrBlame *find_blame(const MrPlan *plan, int32_t region, int32_t partition) {

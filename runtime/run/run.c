@@ -1,8 +1,11 @@
-/* The steps of a run. Everything that can go wrong before the first batch does so before an output
- * is touched. */
 #include "runtime/run/run.h"
 
 #include "runtime/base/support.h"
+#include "runtime/control/calls.h"
+#include "runtime/demand/demand.h"
+#include "runtime/report/timing.h"
+#include "runtime/schedule/pipeline.h"
+#include "runtime/workers/select_devices.h"
 
 #include <signal.h>
 #include <stdlib.h>

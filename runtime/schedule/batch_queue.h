@@ -1,4 +1,4 @@
-/* A queue of batches between two threads. */
+/* A first-in, first-out queue of batches between two threads. */
 #ifndef RUNTIME_SCHEDULE_BATCH_QUEUE_H
 #define RUNTIME_SCHEDULE_BATCH_QUEUE_H
 

@@ -79,6 +79,15 @@ void mr_reader_gather(MrBatchReader *reader) {
         reader->iteration_limit = first + reader->batch_size;
 }
 
+static void choose_packing(MrBatch *batch, const MrFiles *files) {
+    const MrWorker *worker = batch->worker;
+    if (!worker->device || !worker->device->conversions)
+        return;
+    for (const MrFile *file = files->list; file < files->prints; file++)
+        if (mr_packing_region(file) >= 0 && mr_is_offloaded(worker, mr_packing_region(file)))
+            batch->packed[file->node->channels[0]] = (MrPacked){.file = file};
+}
+
 void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
     const MrProgram *program = reader->program;
     batch->first = reader->next_iteration;
@@ -96,7 +105,7 @@ void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
                                     ? -1
                                     : mr_flow_produced(flow, batch->to[flow->producer]);
     }
-    mr_choose_packing(batch, reader->files);
+    choose_packing(batch, reader->files);
     mr_batch_lay_out(batch, program, reader->spans);
 }
 
@@ -107,10 +116,10 @@ static void read_input(MrBatchReader *reader, MrBatch *batch, int32_t id) {
     const int32_t channel = node->channels[0];
     const int64_t start = mr_flow_produced(flow, batch->from[id]);
     MrFile *file = &reader->files->list[id];
-    file->is_mapped = file->is_mappable && batch->worker->page;
+    file->is_mapped = file->is_mappable && batch->worker->layout.page;
     MrUndecoded undecoded = {.samples = mr_packed_samples(batch, channel)};
     const int64_t count =
-        mr_file_read_undecoded(file, mr_view_at(batch->views[channel], start), wanted,
+        mr_file_read_undecoded(file, mr_view_at(batch->views[channel], start), wanted, wanted,
                                batch->packed[channel].file ? &undecoded : NULL);
     batch->packed[channel].positions =
         (MrRange){start + undecoded.first, start + undecoded.first + undecoded.count};

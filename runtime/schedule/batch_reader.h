@@ -2,7 +2,6 @@
 #ifndef RUNTIME_SCHEDULE_BATCH_READER_H
 #define RUNTIME_SCHEDULE_BATCH_READER_H
 
-#include "runtime/io/files.h"
 #include "runtime/launch/batch.h"
 
 typedef struct {
@@ -18,8 +17,8 @@ typedef struct {
     bool *is_fed;     /* by node: it is a reader, or downstream of one */
 } MrBatchReader;
 
-/* Takes a reader with its first members set. To start past 0, every region must be parallel, and
- * the files must have operations that take a position. */
+/* The caller has set the program, the files and the limit. To start past iteration 0, every region
+ * must be parallel, and the files must be shared through MPI-IO. */
 void mr_reader_start(MrBatchReader *reader, int64_t iteration);
 void mr_reader_finish(MrBatchReader *reader);
 

@@ -1,4 +1,5 @@
-/* What each channel's producer carries from one batch to the next. */
+/* A channel's halo is its history: the items of one batch that the next one peeks at, or needs to
+ * repeat firings. It is copied out of each batch and into the next. */
 #ifndef RUNTIME_SCHEDULE_HALO_H
 #define RUNTIME_SCHEDULE_HALO_H
 

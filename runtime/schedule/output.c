@@ -1,7 +1,7 @@
 /* The last stage of a run: files, and prints in order of iteration and then of position. */
 #include "runtime/base/support.h"
 #include "runtime/launch/packing.h"
-#include "runtime/run/run.h"
+#include "runtime/schedule/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,10 @@
-/* Reading, each region and writing are the stages of a pipeline, each on a thread of its own. A few
- * batches go round it, so memory does not grow with the input. Before a stage sees a batch, it may
- * pass through a threads of its worker, so that several launches are under way at once. */
+#include "runtime/schedule/pipeline.h"
+
 #include "runtime/base/support.h"
-#include "runtime/run/run.h"
+#include "runtime/control/calls.h"
+#include "runtime/report/timing.h"
 #include "runtime/schedule/batch_queue.h"
+#include "runtime/schedule/batch_reader.h"
 #include "runtime/schedule/halo.h"
 
 #include <stdlib.h>
@@ -12,8 +13,8 @@
 typedef struct Pipeline Pipeline;
 typedef struct LaunchThreads LaunchThreads;
 
-/* Starts one worker's launches of a region, and waits for them. Some drivers compute in the thread
- * that starts, so each duty has its own. */
+/* One thread starts a worker's launches of a region, and another waits for them, so that several
+ * are under way before the region's own thread sees them. Some drivers compute as they start. */
 struct LaunchThreads {
     LaunchThreads *_Atomic next;
     Pipeline *pipeline;
@@ -130,52 +131,50 @@ static void *await_launches(void *argument) {
     return NULL;
 }
 
-/* Opens it, for a worker's first batch. Gives NULL if the batch stays on the host. */
-static LaunchThreads *launch_threads_for(RegionThread *region_thread, const MrBatch *batch) {
-    MrRun *run = region_thread->pipeline->run;
-    if (region_thread->region == run->program->region_count ||
-        !mr_is_offloaded(batch->worker, region_thread->region))
+/* Starts them, for a worker's first batch. Gives NULL if the batch stays on the host. */
+static LaunchThreads *launch_threads_for(RegionThread *thread, const MrBatch *batch) {
+    MrRun *run = thread->pipeline->run;
+    if (thread->region == run->program->region_count ||
+        !mr_is_offloaded(batch->worker, thread->region))
         return NULL;
-    for (LaunchThreads *threads = region_thread->launch_threads; threads; threads = threads->next)
+    for (LaunchThreads *threads = thread->launch_threads; threads; threads = threads->next)
         if (threads->worker == batch->worker)
             return threads;
     LaunchThreads *threads = MR_NEW(LaunchThreads, 1);
-    *threads = (LaunchThreads){
-        region_thread->launch_threads,       region_thread->pipeline, batch->worker,
-        &run->stages[region_thread->region], MR_EMPTY_QUEUE,          MR_EMPTY_QUEUE,
-        .finished = MR_EMPTY_QUEUE};
+    *threads = (LaunchThreads){thread->launch_threads,       thread->pipeline, batch->worker,
+                               &run->stages[thread->region], MR_EMPTY_QUEUE,   MR_EMPTY_QUEUE,
+                               .finished = MR_EMPTY_QUEUE};
     threads->starter = mr_start_thread(start_launches, threads);
     threads->waiter = mr_start_thread(await_launches, threads);
-    region_thread->launch_threads = threads;
+    thread->launch_threads = threads;
     return threads;
 }
 
-static void hand_to(RegionThread *region_thread, MrBatch *batch) {
-    MrRun *run = region_thread->pipeline->run;
-    if (region_thread->region < run->program->region_count &&
-        run->program->regions[region_thread->region].parallel)
-        mr_choose_slices(&run->stages[region_thread->region], batch, 1);
-    LaunchThreads *threads = launch_threads_for(region_thread, batch);
+static void hand_to(RegionThread *thread, MrBatch *batch) {
+    MrRun *run = thread->pipeline->run;
+    if (thread->region < run->program->region_count &&
+        run->program->regions[thread->region].parallel)
+        mr_choose_slices(&run->stages[thread->region], batch, 1);
+    LaunchThreads *threads = launch_threads_for(thread, batch);
     if (threads)
         mr_batch_queue_put(&threads->waiting, batch);
-    mr_batch_queue_put(&region_thread->queue, batch);
+    mr_batch_queue_put(&thread->queue, batch);
 }
 
 static void *run_region_thread(void *argument) {
-    RegionThread *region_thread = argument;
+    RegionThread *thread = argument;
     bool has_ended = false;
-    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&region_thread->queue));) {
-        LaunchThreads *threads = launch_threads_for(region_thread, batch);
+    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&thread->queue));) {
+        LaunchThreads *threads = launch_threads_for(thread, batch);
         if (threads)
             mr_batch_queue_take(&threads->finished);
-        batch->is_lost |= has_ended || region_thread->pipeline->is_stopped;
-        run_region(region_thread->pipeline, region_thread->region, batch);
+        batch->is_lost |= has_ended || thread->pipeline->is_stopped;
+        run_region(thread->pipeline, thread->region, batch);
         has_ended |= batch->is_last;
-        hand_to(region_thread + 1, batch);
+        hand_to(thread + 1, batch);
     }
-    mr_batch_queue_close(&region_thread[1].queue);
-    for (LaunchThreads *threads = region_thread->launch_threads, *next = NULL; threads;
-         threads = next) {
+    mr_batch_queue_close(&thread[1].queue);
+    for (LaunchThreads *threads = thread->launch_threads, *next = NULL; threads; threads = next) {
         mr_batch_queue_close(&threads->waiting);
         pthread_join(threads->starter, NULL);
         pthread_join(threads->waiter, NULL);

@@ -1,14 +1,13 @@
-/* A batch should stay in cache, yet be long enough to pay for its launches. On a GPU it should fill
- * the device, yet end long before a watchdog would take it for a hang. */
+#include "runtime/workers/batch_size.h"
+
 #include "runtime/base/support.h"
-#include "runtime/workers/pool.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     ADDRESSABLE = 1 << 27,   /* leaves room for margins in the 32-bit offsets of kernels */
-    PARTS_AT_FULL_SIZE = 16, /* more of them share the memory that so many take */
+    PARTS_AT_FULL_SIZE = 16, /* with more parts than this, each gets smaller batches */
 };
 
 /* What one iteration of a part takes. */
@@ -38,7 +37,8 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
         const int64_t traffic = producer->repetitions * flow->steady.push;
         Load *load = &loads[producer->part];
         add_traffic(load, traffic, !mr_is_fused_away(program, flow));
-        load->mapped += worker->page && pool->files->list[flow->producer].is_mappable ? traffic : 0;
+        load->mapped +=
+            worker->layout.page && pool->files->list[flow->producer].is_mappable ? traffic : 0;
         if (mr_flow_is_dynamic(flow))
             add_traffic(&loads[consumer->part], consumer->repetitions * flow->steady.pop, true);
         else
@@ -67,20 +67,10 @@ static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Loa
     const MrPlan *plan = worker->plan;
     if (pool->options->batch || plan->batch)
         return mr_min(pool->options->batch ? pool->options->batch : plan->batch, largest);
-    const int64_t room = mr_batch_scalars(
-        plan->kind, worker->device ? mr_usable_units(&worker->device->info.model) : 0);
-    const double prompt = MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, plan->nanoseconds);
-    /* Mapped input passes through the cache once, and need not stay there. */
-    const int64_t cached = scalars - load.mapped * 3 / 4;
-    const int64_t filling = mr_max(1, load.filling);
-    const int64_t amortising =
-        plan->kind == MR_DEVICE_GPU ? mr_min(load.amortising, (int64_t)prompt) : load.amortising;
-    const int64_t wanted =
-        mr_divide_up(mr_max(mr_max(1, mr_min(room / cached, (int64_t)prompt)), amortising),
-                     filling) *
-        filling;
-    return mr_max(
-        1, mr_min(mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / scalars), largest));
+    const int64_t units = worker->device ? mr_usable_units(&worker->device->info.model) : 0;
+    const MrIterationLoad each = {scalars, load.mapped, plan->nanoseconds, load.filling,
+                                  load.amortising};
+    return mr_min(mr_batch_size(plan->kind, units, each), largest);
 }
 
 static int64_t choose_longest(const MrWorkerPool *pool, const MrWorker *worker, Load load) {
@@ -104,9 +94,9 @@ static void choose_sizes(const MrWorkerPool *pool, MrWorker *worker) {
     for (int32_t part = 0; part < count; part++)
         worker->batch_sizes[part] =
             mr_min(choose_size(pool, worker, loads[part]), limit_of(pool, part));
-    worker->filling = mr_max(1, loads->filling);
-    worker->amortising = loads->amortising;
-    worker->longest = choose_longest(pool, worker, *loads);
+    worker->candidate.filling = mr_max(1, loads->filling);
+    worker->candidate.amortising = loads->amortising;
+    worker->candidate.longest = choose_longest(pool, worker, *loads);
     free(loads);
 }
 
@@ -114,7 +104,8 @@ void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker) {
     const MrProgram *program = pool->program;
     if (!worker->batch_sizes)
         choose_sizes(pool, worker);
-    worker->margins = MR_NEW(int64_t, program->channel_count);
+    worker->candidate.usual = worker->batch_sizes[0];
+    worker->layout.margins = MR_NEW(int64_t, program->channel_count);
     for (int32_t region = 0; region < program->region_count; region++) {
         /* The host takes over the batches of a worker that fails. */
         const MrLauncher *launchers[] = {mr_launcher_of(pool, worker, region),
@@ -123,18 +114,18 @@ void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker) {
             mr_launcher_widen_margins(launchers[i],
                                       program->part_count
                                           ? worker->batch_sizes[part_of(program, region)]
-                                          : worker->longest,
-                                      worker->margins);
-            worker->header_length =
-                (int32_t)mr_max(worker->header_length, launchers[i]->header_length);
+                                          : worker->candidate.longest,
+                                      worker->layout.margins);
+            worker->layout.header_length =
+                (int32_t)mr_max(worker->layout.header_length, launchers[i]->header_length);
         }
     }
 }
 
 bool mr_check_batch(const MrWorkerPool *pool) {
     MR_EACH_WORKER (pool, worker)
-        for (int32_t part = 0; worker->is_active && part < mr_max(1, pool->program->part_count);
-             part++)
+        for (int32_t part = 0;
+             worker->candidate.is_active && part < mr_max(1, pool->program->part_count); part++)
             if (worker->batch_sizes[part] < mr_min(pool->options->batch, limit_of(pool, part)))
                 return mr_error("--batch can be at most %" PRId64 " for this program",
                                 worker->batch_sizes[part]);

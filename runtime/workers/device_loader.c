@@ -1,7 +1,7 @@
 /* Loading a driver takes tens of milliseconds, and building kernels seconds. Neither can be
  * interrupted, so a run that ends first leaves the thread behind. */
 #include "runtime/base/support.h"
-#include "runtime/workers/pool.h"
+#include "runtime/workers/select_devices.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -18,17 +18,14 @@ struct MrDeviceLoader {
 
 static void *load_devices(void *argument) {
     MrWorkerPool *pool = argument;
-    MrDeviceInfo *devices = NULL;
-    const int count = mr_list_devices(&devices);
-    mr_open_devices(pool, devices, count);
-    free(devices);
+    mr_open_devices(pool, NULL);
     pool->loader->is_done = true;
     return NULL;
 }
 
 void mr_loader_start(MrWorkerPool *pool) {
     mr_prepare_drivers();
-    pool->loading_since = mr_seconds();
+    pool->dispatcher.loading_since = mr_seconds();
     pool->loader = MR_NEW(MrDeviceLoader, 1);
     pool->loader->thread = mr_start_thread(load_devices, pool);
 }

@@ -28,7 +28,7 @@ static void next_turn(MrDeviceTrial *trial, double now, double firings) {
 MrWorker *mr_trial_choose(MrDeviceTrial *trial, MrWorkerPool *pool, const int64_t *fired) {
     MrWorker *device = mr_pool_first(pool);
     if (device == pool->host || pool->options->choice != MR_CHOICE_AUTO ||
-        pool->program->saves_energy || !pool->host->margins ||
+        pool->program->saves_energy || !pool->host->layout.margins ||
         pool->host->plan->nanoseconds > CLEAR_LEAD * device->plan->nanoseconds)
         return device;
     const double now = mr_seconds();

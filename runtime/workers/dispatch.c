@@ -1,10 +1,4 @@
-/* Who gets the next batch, and how long it is.
- *
- * Output leaves in order, so a batch that takes longer than the others holds them all up, and a
- * worker with shorter ones runs out of them. All therefore get batches of about one duration, and
- * only those that they will finish no later than the fastest worker would. */
-#include "runtime/base/support.h"
-#include "runtime/workers/pool.h"
+#include "runtime/workers/dispatch.h"
 
 enum {
     BATCHES_IN_PLACE = 4,
@@ -28,152 +22,151 @@ static const double shortest_rest = 0.05;
 static const double shortest_remote_batch =
     0.004; /* on another rank, for the exchange to be negligible */
 
-static bool is_measured(const MrWorker *worker) {
+#define FOR_EACH_CANDIDATE(dispatcher, worker)                                                     \
+    for (MrCandidate **slot = (dispatcher)->candidates, *worker; ((worker) = *slot); slot++)
+
+static bool is_measured(const MrCandidate *worker) {
     return worker->pace.iterations > 0;
 }
 
 /* Seconds for an iteration. */
-static double pace_of(const MrWorker *worker) {
+static double pace_of(const MrCandidate *worker) {
     return fmax(1e-15, worker->pace.seconds / worker->pace.iterations);
 }
 
-static int count_out(const MrWorker *worker) {
-    int count = 0;
-    for (int i = 0; i < MR_MOST_BATCHES; i++)
-        count += worker->is_out[i];
-    return count;
-}
-
-/* A device that joins must wait for what the host has in hand, so that is little at first. */
-static int64_t early_size(const MrWorkerPool *pool) {
-    const MrWorker *host = pool->host;
-    const double seconds = fmax(first_batch, (mr_seconds() - pool->loading_since) / EARLY_SHARE);
-    const double pace =
-        is_measured(host) ? pace_of(host) : 1e-9 * fmax(1e-3, host->plan->nanoseconds);
-    return (int64_t)fmin((double)host->batch_sizes[0], ceil(seconds / pace));
+/* A device that joins must wait for the host's batches, so those are short at first. */
+static int64_t early_size(const MrDispatcher *dispatcher, const MrCandidate *host, double now) {
+    const double seconds = fmax(first_batch, (now - dispatcher->loading_since) / EARLY_SHARE);
+    const double pace = is_measured(host) ? pace_of(host) : 1e-9 * fmax(1e-3, host->predicted);
+    return (int64_t)fmin((double)host->usual, ceil(seconds / pace));
 }
 
 /* A GPU's batches start short, and grow as far as its pace allows: a watchdog would take a long
  * launch for a hang. One that leaves units idle would be no shorter. */
-static int64_t own_size(const MrWorkerPool *pool, const MrWorker *worker) {
-    const double usual = (double)worker->batch_sizes[0];
-    if (!pool->options->batch && worker == pool->host && pool->loading_since)
-        return early_size(pool);
-    if (pool->options->batch || !worker->has_watchdog)
-        return worker->batch_sizes[0];
+static int64_t own_size(const MrDispatcher *dispatcher, const MrCandidate *worker, double now) {
+    const double usual = (double)worker->usual;
+    if (!dispatcher->has_fixed_batch && worker->is_host && dispatcher->loading_since)
+        return early_size(dispatcher, worker, now);
+    if (dispatcher->has_fixed_batch || !worker->has_watchdog)
+        return worker->usual;
     const double affordable =
         is_measured(worker) ? longest_batch / pace_of(worker) : usual / FIRST_SHARE;
     return (int64_t)fmin(usual, fmax(affordable, (double)worker->filling));
 }
 
-static double batch_seconds(const MrWorkerPool *pool, const MrWorker *worker) {
-    return (double)own_size(pool, worker) * pace_of(worker);
+static double batch_seconds(const MrDispatcher *dispatcher, const MrCandidate *worker, double now) {
+    return (double)own_size(dispatcher, worker, now) * pace_of(worker);
 }
 
-/* Of the shortest batch that pays. */
-static double least_seconds(const MrWorker *worker) {
+/* The seconds of the shortest batch that pays for its launches. */
+static double least_seconds(const MrCandidate *worker) {
     return fmax((double)mr_max(worker->filling, worker->amortising) * pace_of(worker),
-                worker->remote.send ? shortest_remote_batch : 0);
+                worker->is_remote ? shortest_remote_batch : 0);
 }
 
-static int64_t size_for(const MrWorkerPool *pool, const MrWorker *worker, double duration) {
-    if (pool->options->batch)
-        return worker->batch_sizes[0];
+static int64_t size_for(const MrDispatcher *dispatcher, const MrCandidate *worker,
+                        double duration) {
+    if (dispatcher->has_fixed_batch)
+        return worker->usual;
     const double seconds = fmax(duration, fmin(least_seconds(worker), LONGEST_STRETCH * duration));
     const double fillings = fmax(1, round(fmin(seconds / pace_of(worker), (double)worker->longest) /
                                           (double)worker->filling));
     return mr_min(worker->longest, (int64_t)fillings * worker->filling);
 }
 
-static bool is_faster(const MrWorker *worker, const MrWorker *other) {
+static bool is_faster(const MrCandidate *worker, const MrCandidate *other) {
     return worker->is_active && is_measured(worker) && (!other || pace_of(worker) < pace_of(other));
 }
 
-static MrWorker *find_fastest(const MrWorkerPool *pool) {
-    MrWorker *fastest = NULL;
-    MR_EACH_WORKER (pool, worker)
+static MrCandidate *find_fastest(const MrDispatcher *dispatcher) {
+    MrCandidate *fastest = NULL;
+    FOR_EACH_CANDIDATE (dispatcher, worker)
         fastest = is_faster(worker, fastest) ? worker : fastest;
     return fastest;
 }
 
-static bool lacks_cores(const MrWorkerPool *pool, const MrWorker *worker) {
+static bool lacks_cores(const MrDispatcher *dispatcher, const MrCandidate *worker) {
     int64_t taken = 0;
-    MR_EACH_WORKER (pool, other)
+    FOR_EACH_CANDIDATE (dispatcher, other)
         taken += is_faster(other, worker) ? other->cores : 0;
-    return worker->cores && taken && taken + worker->cores > pool->cores;
+    return worker->cores && taken && taken + worker->cores > dispatcher->cores;
 }
 
 /* Under auto, a second worker gains nothing if it takes a faster one's cores, or if the fastest
  * waits for the host anyway. */
-static bool helps(const MrWorkerPool *pool, const MrWorker *worker, const MrWorker *fastest) {
-    return worker == fastest || pool->options->choice != MR_CHOICE_AUTO ||
-           (!lacks_cores(pool, worker) &&
+static bool helps(const MrDispatcher *dispatcher, const MrCandidate *worker,
+                  const MrCandidate *fastest) {
+    return worker == fastest || !dispatcher->is_auto ||
+           (!lacks_cores(dispatcher, worker) &&
             fastest->pace.seconds > saturated * fastest->pace.elapsed);
 }
 
-static double choose_duration(const MrWorkerPool *pool, const MrWorker *fastest) {
-    double duration = batch_seconds(pool, fastest);
-    MR_EACH_WORKER (pool, worker)
+static double choose_duration(const MrDispatcher *dispatcher, const MrCandidate *fastest,
+                              double now) {
+    double duration = batch_seconds(dispatcher, fastest, now);
+    FOR_EACH_CANDIDATE (dispatcher, worker)
         if (is_faster(worker, NULL) && pace_of(worker) < HOPELESS * pace_of(fastest) &&
-            (worker == fastest ? worker->remote.send != NULL : helps(pool, worker, fastest)))
+            (worker == fastest ? worker->is_remote : helps(dispatcher, worker, fastest)))
             duration = fmax(duration, fmin(least_seconds(worker), longest_batch));
     return fmin(duration, (double)fastest->longest * pace_of(fastest));
 }
 
 /* A measurement may have been disturbed, and a device's load may change. */
-static void arrange_retrial(MrWorkerPool *pool) {
-    const double now = mr_seconds();
-    const MrWorker *fastest = find_fastest(pool);
-    MR_EACH_WORKER (pool, worker) {
+static void arrange_retrial(MrDispatcher *dispatcher, double now) {
+    const MrCandidate *fastest = find_fastest(dispatcher);
+    FOR_EACH_CANDIDATE (dispatcher, worker) {
         MrPace *pace = &worker->pace;
-        if (now < pool->retrial_at || !is_faster(worker, NULL) || count_out(worker) || pace->trials)
+        if (now < dispatcher->retrial_at || !is_faster(worker, NULL) || worker->batches_out ||
+            pace->trials)
             continue;
-        const double rest = fmax(shortest_rest, FIRST_REST * batch_seconds(pool, worker));
+        const double rest =
+            fmax(shortest_rest, FIRST_REST * batch_seconds(dispatcher, worker, now));
         if (now - pace->finished_at <
             ldexp(rest, pace->retrials) * pace_of(worker) / pace_of(fastest))
             continue;
         pace->trials = RETRIALS;
         pace->retrials++;
-        pool->retrial_at = now + rest;
+        dispatcher->retrial_at = now + rest;
     }
 }
 
-/* More let it run on while another worker holds up the output, but take more of the cache. */
-static bool has_room(const MrWorker *worker, bool has_partner) {
-    const bool copies = worker->device && worker->device->copies;
-    return count_out(worker) < (has_partner && !worker->remote.send ? MR_MOST_BATCHES
-                                : copies                            ? BATCHES_WITH_COPIES
+/* More batches let a worker run on while another worker holds up the output, but take more of the
+ * cache. */
+static bool has_room(const MrCandidate *worker, bool has_partner) {
+    return worker->batches_out < (has_partner && !worker->is_remote ? MR_MOST_BATCHES
+                                  : worker->copies                  ? BATCHES_WITH_COPIES
                                                                     : BATCHES_IN_PLACE);
 }
 
-static MrWorker *choose_among_several(MrWorkerPool *pool, int64_t most, int64_t *size) {
-    arrange_retrial(pool);
+static MrCandidate *choose_among_several(MrDispatcher *dispatcher, double now, int64_t most,
+                                         int64_t *size) {
+    arrange_retrial(dispatcher, now);
     bool wants_cores = false;
-    MR_EACH_WORKER (pool, worker) {
+    FOR_EACH_CANDIDATE (dispatcher, worker) {
         if (!worker->is_active || !worker->pace.trials)
             continue;
-        *size = own_size(pool, worker);
-        if (!count_out(worker))
+        *size = own_size(dispatcher, worker, now);
+        if (!worker->batches_out)
             return worker;
-        wants_cores |= worker->cores == pool->cores && !worker->pace.retrials;
+        wants_cores |= worker->cores == dispatcher->cores && !worker->pace.retrials;
     }
     /* Under auto, a device's first trials decide whether it takes the host's cores. */
-    const MrWorker *fastest = find_fastest(pool);
-    if (!fastest || (wants_cores && pool->options->choice == MR_CHOICE_AUTO))
+    const MrCandidate *fastest = find_fastest(dispatcher);
+    if (!fastest || (wants_cores && dispatcher->is_auto))
         return NULL;
-    const double duration = choose_duration(pool, fastest);
+    const double duration = choose_duration(dispatcher, fastest, now);
     int partners = 0;
-    MR_EACH_WORKER (pool, worker)
-        partners += is_faster(worker, NULL) && helps(pool, worker, fastest);
-    MrWorker *chosen = NULL;
+    FOR_EACH_CANDIDATE (dispatcher, worker)
+        partners += is_faster(worker, NULL) && helps(dispatcher, worker, fastest);
+    MrCandidate *chosen = NULL;
     double earliest =
-        (double)(fastest->pace.backlog + mr_min(most, size_for(pool, fastest, duration))) *
+        (double)(fastest->pace.backlog + mr_min(most, size_for(dispatcher, fastest, duration))) *
         pace_of(fastest);
-    MR_EACH_WORKER (pool, worker) {
+    FOR_EACH_CANDIDATE (dispatcher, worker) {
         if (!is_faster(worker, NULL) || !has_room(worker, partners > 1) ||
-            !helps(pool, worker, fastest))
+            !helps(dispatcher, worker, fastest))
             continue;
-        const int64_t length = mr_min(most, size_for(pool, worker, duration));
+        const int64_t length = mr_min(most, size_for(dispatcher, worker, duration));
         const double end = (double)(worker->pace.backlog + length) * pace_of(worker);
         if (end > earliest || (worker != fastest && !fastest->pace.backlog))
             continue;
@@ -184,91 +177,48 @@ static MrWorker *choose_among_several(MrWorkerPool *pool, int64_t most, int64_t 
     return chosen;
 }
 
-/* Gives NULL if it is better to wait. */
-static MrWorker *choose(MrWorkerPool *pool, int64_t most, int64_t *size) {
-    if (mr_pool_count_active(pool) > 1)
-        return choose_among_several(pool, most, size);
-    MrWorker *worker = pool->host;
-    while (!worker->is_active)
-        worker = worker->next;
-    *size = worker->remote.send && is_measured(worker)
-                ? size_for(pool, worker, choose_duration(pool, worker))
-                : own_size(pool, worker);
-    return has_room(worker, false) ? worker : NULL;
-}
-
-MrBatch *mr_pool_take(MrWorkerPool *pool, int64_t most, int64_t *iterations) {
-    pthread_mutex_lock(&pool->lock);
-    MrWorker *worker = NULL;
-    while (!pool->is_halted && !(worker = choose(pool, most, iterations)))
-        pthread_cond_wait(&pool->changed, &pool->lock);
-    if (!worker) {
-        pthread_mutex_unlock(&pool->lock);
-        return NULL;
-    }
-    *iterations = mr_min(*iterations, most);
-    int place = 0;
-    while (worker->is_out[place])
-        place++;
-    worker->is_out[place] = true;
-    worker->pace.backlog += *iterations;
-    pthread_mutex_unlock(&pool->lock);
-    MrBatch *batch = &worker->batches[place];
-    if (!batch->worker)
-        mr_batch_create(batch, pool->program, worker);
-    batch->granted = *iterations;
-    return batch;
-}
-
-void mr_pool_give_back(MrWorkerPool *pool, const MrBatch *batch) {
-    pthread_mutex_lock(&pool->lock);
-    batch->worker->is_out[batch - batch->worker->batches] = false;
-    pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->changed);
-}
-
-static int count_all_out(const MrWorkerPool *pool) {
+static int count_active(const MrDispatcher *dispatcher) {
     int count = 0;
-    MR_EACH_WORKER (pool, worker)
-        count += count_out(worker);
+    FOR_EACH_CANDIDATE (dispatcher, worker)
+        count += worker->is_active;
     return count;
 }
 
-bool mr_pool_drain(MrWorkerPool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    while (!pool->is_halted && count_all_out(pool) > 1)
-        pthread_cond_wait(&pool->changed, &pool->lock);
-    const bool is_drained = !pool->is_halted;
-    pthread_mutex_unlock(&pool->lock);
-    return is_drained;
+static MrCandidate *choose_alone(const MrDispatcher *dispatcher, double now, int64_t *size) {
+    FOR_EACH_CANDIDATE (dispatcher, worker) {
+        if (!worker->is_active || !has_room(worker, false))
+            continue;
+        *size = worker->is_remote && is_measured(worker)
+                    ? size_for(dispatcher, worker, choose_duration(dispatcher, worker, now))
+                    : own_size(dispatcher, worker, now);
+        return worker;
+    }
+    return NULL;
 }
 
-void mr_pool_halt(MrWorkerPool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    pool->is_halted = true;
-    pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->changed);
+MrCandidate *mr_dispatch(MrDispatcher *dispatcher, double now, int64_t most, int64_t *iterations) {
+    MrCandidate *worker = count_active(dispatcher) > 1
+                              ? choose_among_several(dispatcher, now, most, iterations)
+                              : choose_alone(dispatcher, now, iterations);
+    if (!worker)
+        return NULL;
+    *iterations = mr_min(*iterations, most);
+    worker->pace.backlog += *iterations;
+    worker->batches_out++;
+    return worker;
 }
 
 /* Launches that overlap count once. */
-static void count_launches(MrWorker *worker, int32_t change) {
-    MrPace *pace = &worker->pace;
-    const double now = mr_seconds();
+double mr_pace_note_launch(MrPace *pace, double now, int32_t change) {
     const double busy = pace->launches ? now - pace->changed_at : 0;
     pace->pending += busy;
-    worker->share.seconds += busy;
     pace->changed_at = now;
     pace->launches += change;
-}
-
-void mr_pool_begin(MrWorkerPool *pool, const MrBatch *batch) {
-    pthread_mutex_lock(&pool->lock);
-    count_launches(batch->worker, 1);
-    pthread_mutex_unlock(&pool->lock);
+    return busy;
 }
 
 /* A trial replaces what was known, since that was cold or stale. */
-static void note_batch(MrPace *pace, int64_t iterations) {
+void mr_pace_note_batch(MrPace *pace, int64_t iterations) {
     const double kept = pace->trials ? 0 : memory;
     pace->seconds = kept * pace->seconds + pace->pending;
     pace->iterations = kept * pace->iterations + (double)mr_max(1, iterations);
@@ -279,31 +229,18 @@ static void note_batch(MrPace *pace, int64_t iterations) {
     pace->finished_at = pace->changed_at;
 }
 
-void mr_pool_end(MrWorkerPool *pool, const MrBatch *batch, int32_t region) {
-    pthread_mutex_lock(&pool->lock);
-    count_launches(batch->worker, -1);
-    if (region == pool->last_region) {
-        note_batch(&batch->worker->pace, batch->last - batch->first);
-        batch->worker->pace.backlog -= batch->granted;
-    }
-    pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->changed);
-}
-
-void mr_pool_explain(const MrWorkerPool *pool) {
-    const MrWorker *fastest = find_fastest(pool);
-    MR_EACH_WORKER (pool, worker) {
-        if (!is_faster(worker, NULL) || worker->has_failed || pool->program->part_count ||
-            mr_pool_count_active(pool) < 2)
-            continue;
-        if (worker == fastest)
-            mr_worker_explain(worker, "it was measured to be the fastest");
-        else
-            mr_worker_explain(worker, "it was measured at %.0f%% of the fastest one's speed%s",
-                              100 * pace_of(fastest) / pace_of(worker),
-                              helps(pool, worker, fastest) ? ""
-                              : lacks_cores(pool, worker)
-                                  ? ", and would take a faster one's cores"
-                                  : ", and that one keeps up with the rest of the run");
-    }
+void mr_dispatch_explain(const MrDispatcher *dispatcher, const MrCandidate *worker, char *text,
+                         size_t size) {
+    const MrCandidate *fastest = find_fastest(dispatcher);
+    if (!is_faster(worker, NULL) || count_active(dispatcher) < 2)
+        return;
+    if (worker == fastest)
+        snprintf(text, size, "it was measured to be the fastest");
+    else
+        snprintf(text, size, "it was measured at %.0f%% of the fastest one's speed%s",
+                 100 * pace_of(fastest) / pace_of(worker),
+                 helps(dispatcher, worker, fastest) ? ""
+                 : lacks_cores(dispatcher, worker)
+                     ? ", and would take a faster one's cores"
+                     : ", and that one keeps up with the rest of the run");
 }

@@ -1,23 +1,27 @@
 #include "runtime/workers/pool.h"
 
 #include "runtime/base/support.h"
+#include "runtime/workers/batch_size.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { FIRST_TRIALS = 3 };
 
 void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOptions *options,
                     const MrFiles *files) {
-    *pool = (MrWorkerPool){program,
-                           options,
-                           files,
-                           mr_worker_create("host", MR_DEVICE_HOST),
-                           .last_region = -1,
-                           .cores = mr_usable_cores(),
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .changed = PTHREAD_COND_INITIALIZER};
+    *pool =
+        (MrWorkerPool){program,
+                       options,
+                       files,
+                       .last_region = -1,
+                       .dispatcher = {NULL, options->batch != 0, options->choice == MR_CHOICE_AUTO,
+                                      .cores = mr_usable_cores()},
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER};
     for (int32_t region = 0; region < program->region_count; region++)
         pool->last_region = program->regions[region].parallel ? region : pool->last_region;
+    mr_pool_add(pool, mr_worker_create("host", MR_DEVICE_HOST));
     mr_worker_add_launchers(pool->host, program, program->plans, false);
     mr_worker_explain(pool->host, "it reads, writes and runs the sequential filters");
 }
@@ -28,13 +32,19 @@ void mr_pool_destroy(MrWorkerPool *pool) {
         mr_worker_destroy(pool->host, pool->program);
         pool->host = next;
     }
+    free(pool->dispatcher.candidates);
 }
 
 void mr_pool_add(MrWorkerPool *pool, MrWorker *worker) {
-    MrWorker *last = pool->host;
-    while (last->next)
-        last = last->next;
-    last->next = worker;
+    MrWorker **link = &pool->host;
+    int count = 1;
+    for (; *link; link = &(*link)->next)
+        count++;
+    *link = worker;
+    free(pool->dispatcher.candidates);
+    MrCandidate **candidates = pool->dispatcher.candidates = MR_NEW(MrCandidate *, count + 1);
+    MR_EACH_WORKER (pool, each)
+        *candidates++ = &each->candidate;
 }
 
 static bool maps_input(const MrWorkerPool *pool) {
@@ -45,20 +55,25 @@ static bool maps_input(const MrWorkerPool *pool) {
 }
 
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
-    MrDevice *device = worker->device;
+    MrDevice *device = worker->layout.device = worker->device;
+    MrCandidate *candidate = &worker->candidate;
     const bool is_on_cpu = device && device->info.model.kind == MR_DEVICE_CPU;
-    worker->cores = is_on_cpu ? mr_usable_units(&device->info.model) : worker == pool->host;
+    candidate->is_host = worker == pool->host;
+    candidate->is_remote = worker->remote.send;
+    candidate->copies = device && device->copies;
+    candidate->cores = is_on_cpu ? mr_usable_units(&device->info.model) : candidate->is_host;
+    candidate->predicted = worker->plan->nanoseconds;
     /* A GPU's driver would hold on to the old pages. */
-    if (worker->cores && !(device && device->copies) && maps_input(pool))
-        worker->page = sysconf(_SC_PAGESIZE) / (int64_t)sizeof(MrScalar);
+    if (candidate->cores && !candidate->copies && maps_input(pool))
+        worker->layout.page = sysconf(_SC_PAGESIZE) / (int64_t)sizeof(MrScalar);
     if (device) {
         device->timeline = pool->timeline;
         device->track = pool->track_count++;
     }
-    if (!worker->margins)
+    if (!worker->layout.margins)
         mr_size_worker(pool, worker);
-    worker->pace.trials = FIRST_TRIALS;
-    worker->is_active = true;
+    candidate->pace.trials = FIRST_TRIALS;
+    candidate->is_active = true;
     pthread_cond_signal(&pool->changed);
 }
 
@@ -72,34 +87,34 @@ void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline) {
 int32_t mr_pool_count_active(const MrWorkerPool *pool) {
     int32_t count = 0;
     MR_EACH_WORKER (pool, worker)
-        count += worker->is_active;
+        count += worker->candidate.is_active;
     return count;
 }
 
 MrWorker *mr_pool_first(MrWorkerPool *pool) {
     pthread_mutex_lock(&pool->lock);
     MrWorker *first = pool->host->next;
-    while (first && !first->is_active)
+    while (first && !first->candidate.is_active)
         first = first->next;
     pthread_mutex_unlock(&pool->lock);
     return first ? first : pool->host;
 }
 
 bool mr_pool_overlaps(MrWorkerPool *pool) {
-    bool overlaps = pool->cores > 1;
+    bool overlaps = pool->dispatcher.cores > 1;
     bool simulates = false;
     pthread_mutex_lock(&pool->lock);
     MR_EACH_WORKER (pool, worker) {
-        if (!worker->is_active)
+        if (!worker->candidate.is_active)
             continue;
-        overlaps |= !worker->cores || (worker->device && worker->device->copies);
+        overlaps |= !worker->candidate.cores || worker->candidate.copies;
         simulates |= worker->device && worker->device->info.is_simulator;
     }
     pthread_mutex_unlock(&pool->lock);
     return overlaps && !simulates && !pool->is_single_threaded;
 }
 
-bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, cl_int status) {
+bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *error) {
     const bool recovers = pool->options->choice != MR_CHOICE_ONE;
     pthread_mutex_lock(&pool->lock);
     if (!worker->has_failed) {
@@ -108,13 +123,13 @@ bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, cl_int status) {
             snprintf(place, sizeof place, " of rank %d",
                      pool->rank ? pool->rank : worker->share.rank);
         if (recovers)
-            mr_warning("%s%s failed with OpenCL error %d; its work is done elsewhere",
-                       worker->share.name, place, status);
+            mr_warning("%s%s failed with %s; its work is done elsewhere", worker->share.name, place,
+                       error->text);
         else if (!pool->has_failed)
-            mr_error("%s%s failed with OpenCL error %d", worker->share.name, place, status);
-        mr_worker_explain(worker, "it failed with OpenCL error %d", status);
+            mr_error("%s%s failed with %s", worker->share.name, place, error->text);
+        mr_worker_explain(worker, "it failed with %s", error->text);
         worker->has_failed = pool->has_failed = true;
-        worker->is_active = !recovers;
+        worker->candidate.is_active = !recovers;
     }
     if (mr_pool_count_active(pool) == 0) {
         mr_worker_explain(pool->host, "it took over when the devices failed");
@@ -123,4 +138,84 @@ bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, cl_int status) {
     pthread_cond_signal(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
     return recovers;
+}
+
+MrBatch *mr_pool_take(MrWorkerPool *pool, int64_t most, int64_t *iterations) {
+    pthread_mutex_lock(&pool->lock);
+    const MrCandidate *chosen = NULL;
+    while (!pool->is_halted &&
+           !(chosen = mr_dispatch(&pool->dispatcher, mr_seconds(), most, iterations)))
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    if (!chosen) {
+        pthread_mutex_unlock(&pool->lock);
+        return NULL;
+    }
+    MrWorker *worker = (MrWorker *)((const char *)chosen - offsetof(MrWorker, candidate));
+    int place = 0;
+    while (worker->is_out[place])
+        place++;
+    worker->is_out[place] = true;
+    pthread_mutex_unlock(&pool->lock);
+    MrBatch *batch = &worker->batches[place];
+    if (!batch->worker)
+        mr_worker_create_batch(worker, pool->program, batch);
+    batch->granted = *iterations;
+    return batch;
+}
+
+void mr_pool_give_back(MrWorkerPool *pool, const MrBatch *batch) {
+    pthread_mutex_lock(&pool->lock);
+    batch->worker->is_out[batch - batch->worker->batches] = false;
+    batch->worker->candidate.batches_out--;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_signal(&pool->changed);
+}
+
+static int count_all_out(const MrWorkerPool *pool) {
+    int count = 0;
+    MR_EACH_WORKER (pool, worker)
+        count += worker->candidate.batches_out;
+    return count;
+}
+
+bool mr_pool_drain(MrWorkerPool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->is_halted && count_all_out(pool) > 1)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    const bool is_drained = !pool->is_halted;
+    pthread_mutex_unlock(&pool->lock);
+    return is_drained;
+}
+
+void mr_pool_halt(MrWorkerPool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->is_halted = true;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_signal(&pool->changed);
+}
+
+void mr_pool_begin(MrWorkerPool *pool, const MrBatch *batch) {
+    MrWorker *worker = batch->worker;
+    pthread_mutex_lock(&pool->lock);
+    worker->share.seconds += mr_pace_note_launch(&worker->candidate.pace, mr_seconds(), 1);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void mr_pool_end(MrWorkerPool *pool, const MrBatch *batch, int32_t region) {
+    MrPace *pace = &batch->worker->candidate.pace;
+    pthread_mutex_lock(&pool->lock);
+    batch->worker->share.seconds += mr_pace_note_launch(pace, mr_seconds(), -1);
+    if (region == pool->last_region) {
+        mr_pace_note_batch(pace, batch->last - batch->first);
+        pace->backlog -= batch->granted;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_signal(&pool->changed);
+}
+
+void mr_pool_explain(const MrWorkerPool *pool) {
+    MR_EACH_WORKER (pool, worker)
+        if (!worker->has_failed && !pool->program->part_count)
+            mr_dispatch_explain(&pool->dispatcher, &worker->candidate, worker->share.reason,
+                                sizeof worker->share.reason);
 }

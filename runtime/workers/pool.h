@@ -1,9 +1,8 @@
-/* The workers of a run, and how batches are shared among them. Each batch belongs to one worker,
- * which computes all its parallel regions. */
+/* The pool holds a run's workers, and lends their batches to the threads of the run as the
+ * dispatcher decides. A worker is active while it may be given batches. */
 #ifndef RUNTIME_WORKERS_POOL_H
 #define RUNTIME_WORKERS_POOL_H
 
-#include "runtime/io/files.h"
 #include "runtime/workers/worker.h"
 
 #include <pthread.h>
@@ -19,12 +18,11 @@ typedef struct {
     MrDeviceLoader *loader;
     int32_t last_region; /* that is parallel, or -1 */
     int32_t track_count;
-    int32_t rank;         /* of this process */
-    double loading_since; /* by mr_seconds; 0 without a loader */
-    double retrial_at;    /* the earliest for the next */
-    int cores;
-    bool is_single_threaded; /* on one thread, whatever it has */
-    bool has_failed, is_halted, is_closed;
+    int32_t rank; /* of this process */
+    MrDispatcher dispatcher;
+    bool is_single_threaded;
+    bool has_failed, is_halted;
+    bool is_closed;       /* no more workers may join */
     pthread_mutex_t lock; /* of the list, and of the workers' activity, paces and reasons */
     pthread_cond_t changed;
 } MrWorkerPool;
@@ -32,13 +30,12 @@ typedef struct {
 #define MR_EACH_WORKER(pool, worker)                                                               \
     for (MrWorker *worker = (pool)->host; (worker); (worker) = (worker)->next)
 
-/* pool.c */
-
-/* With an idle host. The inputs must be open. */
+/* It starts with the host, which is not yet active. */
 void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOptions *options,
                     const MrFiles *files);
 void mr_pool_destroy(MrWorkerPool *pool);
-/* These two take the lock's holder. A worker that is activated must have its launchers. */
+/* The caller of these two holds the lock, if other threads run. Only a worker that has its
+ * launchers may be activated. */
 void mr_pool_add(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline);
@@ -49,7 +46,7 @@ MrWorker *mr_pool_first(MrWorkerPool *pool);
 bool mr_pool_overlaps(MrWorkerPool *pool);
 /* Takes the worker out of the run, with a message the first time. Returns whether others may do its
  * work. */
-bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, cl_int status);
+bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *error);
 
 /* Whether regions that do not pay on a device may stay on the host. */
 static inline bool mr_is_automatic(const MrWorkerPool *pool) {
@@ -62,8 +59,6 @@ static inline MrLauncher *mr_launcher_of(const MrWorkerPool *pool, const MrWorke
                 ->launchers[region];
 }
 
-/* dispatch.c */
-
 /* Waits for the worker that should have the next iterations, and gives one of its batches, with
  * their number. Gives NULL once the pool is halted. */
 MrBatch *mr_pool_take(MrWorkerPool *pool, int64_t most, int64_t *iterations);
@@ -71,32 +66,10 @@ void mr_pool_give_back(MrWorkerPool *pool, const MrBatch *batch);
 /* Waits until only the batch that was just taken is out. Returns false if the pool is halted. */
 bool mr_pool_drain(MrWorkerPool *pool);
 void mr_pool_halt(MrWorkerPool *pool);
-/* Around each parallel region of a batch. */
+/* These time each parallel region of a batch. */
 void mr_pool_begin(MrWorkerPool *pool, const MrBatch *batch);
 void mr_pool_end(MrWorkerPool *pool, const MrBatch *batch, int32_t region);
 /* Adds what was measured to the reasons of workers that had rivals. */
 void mr_pool_explain(const MrWorkerPool *pool);
-
-/* sizing.c: sets a worker's batch sizes, margins and header. */
-void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker);
-/* sizing.c: fails, after a message, if --batch asks for too many iterations. */
-bool mr_check_batch(const MrWorkerPool *pool);
-
-/* selection.c */
-
-/* Whether --device calls for OpenCL at all. */
-bool mr_wants_devices(const MrWorkerPool *pool);
-/* Opens and activates those that --device asks for. Fails, after a message, for one that it names.
- */
-bool mr_open_devices(MrWorkerPool *pool, MrDeviceInfo *devices, int count);
-
-/* The same, for all the devices of the machine. */
-bool mr_open_machine_devices(MrWorkerPool *pool);
-
-/* loader.c: under auto, the host starts at once, and a thread hires the devices. */
-void mr_loader_start(MrWorkerPool *pool);
-/* Ends the selection. Returns false if the thread is still inside a driver, and then the process
- * must end without freeing the pool or running exit handlers. */
-bool mr_loader_stop(MrWorkerPool *pool);
 
 #endif

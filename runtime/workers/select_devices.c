@@ -1,7 +1,8 @@
-/* Which devices a run uses, as --device says. Under auto, this runs beside the pipeline. */
+#include "runtime/workers/select_devices.h"
+
 #include "runtime/base/support.h"
+#include "runtime/drivers/opencl.h"
 #include "runtime/launch/packing.h"
-#include "runtime/workers/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,7 @@ static int compare_devices(const void *first, const void *second, void *program)
                : (int)(b->model.compute_units - a->model.compute_units);
 }
 
-/* Each iteration that it takes over saves one of the primary's, idle power included. */
+/* Each iteration that a further device takes saves one on the first, idle power included. */
 static bool wastes_energy(const Selection *selection, const MrPlan *plan) {
     return selection->pool->program->saves_energy && selection->primary &&
            plan->added_joules >= selection->primary->joules;
@@ -66,7 +67,7 @@ static const char *reason_to_skip(Selection *selection, const MrDeviceInfo *info
         return "it is a simulator";
     if (wastes_energy(selection, plan))
         return "it is predicted to cost more joules than it saves";
-    if (info->model.kind == MR_DEVICE_CPU && selection->cores >= pool->cores)
+    if (info->model.kind == MR_DEVICE_CPU && selection->cores >= pool->dispatcher.cores)
         return "another device has its cores";
     return NULL;
 }
@@ -84,14 +85,14 @@ static void announce(MrWorkerPool *pool, MrWorker *worker, const char *reason, b
 
 static void deactivate_host(MrWorkerPool *pool, const char *reason) {
     pthread_mutex_lock(&pool->lock);
-    if (!pool->is_closed && pool->host->is_active && mr_pool_count_active(pool) > 1) {
+    if (!pool->is_closed && pool->host->candidate.is_active && mr_pool_count_active(pool) > 1) {
         mr_worker_explain(pool->host, "%s", reason);
-        pool->host->is_active = false;
+        pool->host->candidate.is_active = false;
     }
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Fails if it has work, and no plan runs on it. */
+/* Opens a device unless there is a reason to skip it. Fails if no plan runs on it. */
 static bool consider(Selection *selection, const MrDeviceInfo *info, const char *reason) {
     MrWorkerPool *pool = selection->pool;
     const MrOptions *options = pool->options;
@@ -161,8 +162,7 @@ static bool open_named(Selection *selection, const MrDeviceInfo *devices, int co
             announce(pool, pool->host, "--device names it", true);
         } else if (!info) {
             ok = mr_error("there is no OpenCL device '%s'; %s", name,
-                          count ? "millrace --devices lists them"
-                                : "no OpenCL platform is installed, or none could start");
+                          count ? "millrace --devices lists them" : mr_opencl_problem());
         } else if (!is_named[info - devices]) {
             is_named[info - devices] = true;
             is_taken |= info->is_taken;
@@ -177,7 +177,7 @@ static bool open_named(Selection *selection, const MrDeviceInfo *devices, int co
     return ok;
 }
 
-bool mr_open_devices(MrWorkerPool *pool, MrDeviceInfo *devices, int count) {
+static bool open_listed(MrWorkerPool *pool, MrDeviceInfo *devices, int count) {
     const MrChoice choice = pool->options->choice;
     if (!mr_wants_devices(pool)) {
         announce(pool, pool->host,
@@ -197,10 +197,12 @@ bool mr_open_devices(MrWorkerPool *pool, MrDeviceInfo *devices, int count) {
     return true;
 }
 
-bool mr_open_machine_devices(MrWorkerPool *pool) {
+bool mr_open_devices(MrWorkerPool *pool, void (*reserve)(MrDeviceInfo *devices, int count)) {
     MrDeviceInfo *devices = NULL;
     const int count = mr_wants_devices(pool) ? mr_list_devices(&devices) : 0;
-    const bool ok = mr_open_devices(pool, devices, count);
+    if (reserve)
+        reserve(devices, count);
+    const bool ok = open_listed(pool, devices, count);
     free(devices);
     return ok;
 }

@@ -30,8 +30,13 @@ void mr_worker_destroy(MrWorker *worker, const MrProgram *program) {
     remove_launchers(worker, program);
     free(worker->remote.address);
     free(worker->batch_sizes);
-    free(worker->margins);
+    free(worker->layout.margins);
     free(worker);
+}
+
+void mr_worker_create_batch(MrWorker *worker, const MrProgram *program, MrBatch *batch) {
+    mr_batch_create(batch, program, &worker->layout, worker->candidate.longest);
+    batch->worker = worker;
 }
 
 void mr_worker_explain(MrWorker *worker, const char *format, ...) {
@@ -44,7 +49,7 @@ void mr_worker_explain(MrWorker *worker, const char *format, ...) {
 bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
                              bool pay) {
     worker->plan = plan;
-    worker->has_watchdog = plan->kind == MR_DEVICE_GPU;
+    worker->candidate.has_watchdog = plan->kind == MR_DEVICE_GPU;
     worker->launchers = MR_NEW(MrLauncher, program->region_count);
     for (int32_t region = 0; region < program->region_count; region++)
         if (program->regions[region].parallel && (!pay || plan->pays[region]) &&
@@ -107,11 +112,12 @@ void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrS
 void mr_worker_wait(MrWorker *worker, MrBatch *batch, int32_t region) {
     if (!batch->remote_launch && !batch->submission)
         return;
-    batch->status = batch->remote_launch
-                        ? worker->remote.receive(batch->remote_launch, &batch->has_faulted)
-                        : mr_launch_wait(batch);
+    if (batch->remote_launch)
+        batch->error = worker->remote.receive(batch->remote_launch, &batch->has_faulted);
+    else
+        mr_launch_wait(batch);
     batch->remote_launch = NULL;
-    batch->is_computed = batch->status == CL_SUCCESS;
+    batch->is_computed = !mr_is_error(&batch->error);
     if (batch->is_computed)
         mr_launcher_count(&worker->launchers[region], batch);
 }

@@ -139,7 +139,7 @@ def test_mistakes_are_reported_once(box):
 
 def test_device_failures(box, meddle):
     prepare(box, ranges(), "--mpi")
-    broken = meddle(fail="clFlush", after=4, **{"with": "basic"})
+    broken = meddle(fail="flush", after=4, **{"with": "basic"})
     for output in ["out.bin", "-"]:
         words = ["--batch", "53", "--output", output, "--device"]
         done = launch(box, 2, *words, "0,0", env=broken)

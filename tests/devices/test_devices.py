@@ -18,7 +18,7 @@ from tests.devices.sharing import (
     two_devices,
     users,
 )
-from tests.support import COPY, pack, shipped
+from tests.support import COPY, MILLRACE, pack, shipped
 from tests.support.sandbox import polling
 
 BOTH = [("basic", 0), ("pthread", 0)]
@@ -78,10 +78,10 @@ def test_a_fault_ends_the_output_at_the_same_place(box):
 
 
 FAILURES = {
-    "refused_launch": (ranges(), "clEnqueueNDRangeKernel", []),
-    "aborted_kernel": (ranges(), "clGetEventInfo", []),
-    "garbled_download": (ranges(), "clEnqueueReadBuffer", ["--profile", "generic-gpu"]),
-    "on_demand": (ranges(middle=DYNAMIC), "clFlush", []),
+    "refused_launch": (ranges(), "launch", []),
+    "aborted_kernel": (ranges(), "has_ended", []),
+    "garbled_download": (ranges(), "download", ["--profile", "generic-gpu"]),
+    "on_demand": (ranges(middle=DYNAMIC), "flush", []),
 }
 
 
@@ -107,6 +107,23 @@ def test_wrong_names(box):
     for option in [["--calibrate"], ["program.str", "--tune"]]:
         done = box.millrace(*option, "--device", "0,1", status=2)
         assert "one device at a time" in done.stderr
+
+
+def test_nothing_needs_the_opencl_library(box):
+    prepare(box, ranges(), *PAYS)
+    box.millrace("program.str", "--shared", "-o", "libprogram.so")
+    for built in ["program", "libprogram.so", MILLRACE]:
+        assert b"OpenCL" not in box.command("ldd", built).stdout
+    # The loader stops at the first file of that name, even if it is no library.
+    box.write("libOpenCL.so.1", "")
+    missing = {"LD_LIBRARY_PATH": str(box.folder)}
+    assert "running on the host" in run_on(box, "best", env=missing).stderr
+    check_output(box)
+    run_on(box, "auto", env=missing)
+    check_output(box)
+    assert users(box) == [("host", 0)]
+    done = run_on(box, "cpu", env=missing, status=1)
+    assert "no OpenCL device 'cpu'; libOpenCL.so.1 cannot be loaded" in done.stderr
 
 
 def feed_until(box, is_done, *options, env=None):
@@ -163,7 +180,7 @@ def test_a_device_joins_on_demand(box):
 
 def test_the_host_takes_over(box, meddle):
     prepare(box, ranges(), *PAYS, length=2000)
-    broken = meddle(fail="clFlush", after=2) | {"POCL_DEVICES": "pthread"}
+    broken = meddle(fail="flush", after=2) | {"POCL_DEVICES": "pthread"}
     messages = feed_until(box, has_warned, "--batch", "50", env=broken)
     assert re.search(r"\A[^\n]*warning: .*its work is done elsewhere\n\Z", messages)
 

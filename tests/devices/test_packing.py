@@ -102,7 +102,7 @@ def test_the_ends_of_files(box):
 @two_devices
 def test_beside_the_host_and_after_a_failure(box, meddle):
     prepare_bytes(box, ranges("float"))
-    broken = meddle(fail="clEnqueueReadBuffer", after=40)
+    broken = meddle(fail="download", after=40)
     runs = runs_of("host,1", 29) + runs_of("1,1", 29, env=broken)
     compare(box, formats("u8", "s16"), runs)
 

@@ -9,7 +9,7 @@ from tests.support import SOURCES
 def meddle(box):
     """A function from settings to the environment that applies them."""
     library, source = box.folder / "meddler.so", SOURCES / "tests" / "meddler.c"
-    box.command("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", source, "-o", library)
+    box.command("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{SOURCES}", source, "-o", library)
 
     def environment(**settings):
         named = {f"MEDDLE_{key.upper()}": str(value) for key, value in settings.items()}

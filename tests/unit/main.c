@@ -31,6 +31,8 @@ int main(void) {
     Suite *suite = suite_create("millrace");
     suite_add_tcase(suite, arithmetic_tests());
     suite_add_tcase(suite, flow_tests());
+    suite_add_tcase(suite, geometry_tests());
+    suite_add_tcase(suite, dispatch_tests());
     suite_add_tcase(suite, analysis_tests());
     suite_add_tcase(suite, loop_tests());
     suite_add_tcase(suite, mapping_tests());

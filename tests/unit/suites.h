@@ -7,6 +7,8 @@
 
 TCase *arithmetic_tests(void);
 TCase *flow_tests(void);
+TCase *geometry_tests(void);
+TCase *dispatch_tests(void);
 TCase *analysis_tests(void);
 TCase *loop_tests(void);
 TCase *mapping_tests(void);

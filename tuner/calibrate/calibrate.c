@@ -39,7 +39,7 @@ static double median_at(const Profile *rounds, size_t offset, bool is_whole) {
 static bool run_rounds(ProbeDevice *device, Profile *profile) {
     Probes *probes = probes_prepare(device);
     Profile rounds[CALIBRATION_ROUNDS] = {0};
-    for (int round = 0; round < CALIBRATION_ROUNDS && device->status == CL_SUCCESS; round++) {
+    for (int round = 0; round < CALIBRATION_ROUNDS && !mr_is_error(&device->error); round++) {
         mr_note("round %d of %d: arithmetic, memory, barriers, launches, transfers and files",
                 round + 1, CALIBRATION_ROUNDS);
         probes_run(probes, &rounds[round]);
@@ -144,10 +144,10 @@ const char *tuner_calibrate(Arena *arena, const MrDeviceInfo *info, const Profil
             profile.power = POWER_MEASURED;
         else
             mr_note("power is unavailable: no counter of this device can be read");
-        if (device.status == CL_SUCCESS)
+        if (!mr_is_error(&device.error))
             text = describe(arena, info, &profile, sheet, checks);
         else
-            mr_error("%s failed with OpenCL error %d", model.name, device.status);
+            mr_error("%s failed with %s", model.name, device.error.text);
         json_decref(checks);
     }
     probe_device_close(&device);

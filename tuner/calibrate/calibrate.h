@@ -1,4 +1,4 @@
-/* --calibrate */
+/* --calibrate: measures a device and the host, and writes their profile for the cost model. */
 #ifndef TUNER_CALIBRATE_CALIBRATE_H
 #define TUNER_CALIBRATE_CALIBRATE_H
 
@@ -10,7 +10,8 @@
 SourceFile tuner_host_probes(Arena *arena);
 
 /* Gives the text of a profile, or NULL after a message. `host_probes` is that library, opened. A
- * `sheet`, if there is one, gives the kind and the sizes that OpenCL does not report. */
+ * `sheet` (a profile from a data sheet), if there is one, gives the kind and the sizes that the
+ * driver does not report. */
 const char *tuner_calibrate(Arena *arena, const MrDeviceInfo *info, const Profile *sheet,
                             void *host_probes);
 

@@ -10,9 +10,6 @@
 
 enum { LARGEST_GROUP = 256, RESULT_SCALARS = 1 << 22, RING_SCALARS = 1 << 21 };
 
-#define TRY(device, call)                                                                          \
-    ((device)->status = (device)->status == CL_SUCCESS ? (call) : (device)->status)
-
 /* Between 0.5 and 1, and not alike, since some memories compress. */
 static void fill(MrScalar *data, int64_t count) {
     for (int64_t i = 0; i < count; i++)
@@ -34,13 +31,11 @@ static const char *source_of(const ProbeDevice *device) {
     return arena_copy(device->arena, text->str, text->len + 1);
 }
 
-static cl_mem new_buffer(ProbeDevice *device, int64_t scalars) {
+static MrBuffer *new_buffer(ProbeDevice *device, int64_t scalars) {
     g_autofree MrScalar *values = g_new(MrScalar, scalars);
     fill(values, scalars);
-    return device->status != CL_SUCCESS
-               ? NULL
-               : clCreateBuffer(device->opened->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                                sizeof *values * scalars, values, &device->status);
+    return device->driver->create_buffer(device->opened->context, MR_BUFFER_WRITABLE,
+                                         sizeof *values * scalars, values, &device->error);
 }
 
 static void choose_sizes(ProbeDevice *device) {
@@ -66,43 +61,40 @@ bool probe_device_open(ProbeDevice *device, const MrDeviceInfo *info) {
     device->opened = mr_device_open(info, plan, (MrDeviceUse){0});
     if (!device->opened)
         return mr_error("%s cannot be calibrated", info->model.name);
-    for (int i = 0; i < MR_MOST_QUEUES && device->status == CL_SUCCESS; i++)
+    device->driver = info->driver;
+    for (int i = 0; i < MR_MOST_QUEUES; i++)
         device->queues[i] =
-            clCreateCommandQueue(device->opened->context, info->id, 0, &device->status);
+            info->driver->create_queue(device->opened->context, false, &device->error);
     device->data = new_buffer(device, PROBE_SCALARS);
     device->results = new_buffer(device, RESULT_SCALARS);
     return true;
 }
 
 void probe_device_close(ProbeDevice *device) {
-    for (int i = 0; i < MR_MOST_QUEUES && device->queues[i]; i++)
-        clReleaseCommandQueue(device->queues[i]);
-    if (device->data)
-        clReleaseMemObject(device->data);
-    if (device->results)
-        clReleaseMemObject(device->results);
+    for (int i = 0; i < MR_MOST_QUEUES; i++)
+        mr_device_release(device->opened, MR_QUEUE, device->queues[i]);
+    mr_device_release(device->opened, MR_BUFFER, device->data);
+    mr_device_release(device->opened, MR_BUFFER, device->results);
     if (device->opened)
         mr_device_close(device->opened);
 }
 
-static cl_kernel prepare(ProbeDevice *device, const ProbeLaunch *launch) {
+static MrKernel *create_kernel(ProbeDevice *device, const ProbeLaunch *launch) {
     g_autofree char *name = g_strconcat("probe_", launch->name, NULL);
-    cl_kernel kernel = device->status == CL_SUCCESS
-                           ? clCreateKernel(device->opened->program, name, &device->status)
-                           : NULL;
-    TRY(device, clSetKernelArg(kernel, 0, sizeof(cl_mem), &device->data));
-    TRY(device, clSetKernelArg(kernel, 1, sizeof(cl_mem), &device->results));
-    TRY(device, clSetKernelArg(kernel, 2, sizeof launch->trips, &launch->trips));
-    TRY(device, clSetKernelArg(kernel, 3, sizeof launch->length, &launch->length));
-    return kernel;
+    return device->driver->create_kernel(device->opened->module, name, &device->error);
 }
 
-static void enqueue(ProbeDevice *device, cl_kernel kernel, const ProbeLaunch *launch, int queue) {
-    const size_t group = launch->group_size;
-    const size_t items = group * launch->groups;
-    TRY(device, clEnqueueNDRangeKernel(device->queues[queue], kernel, 1, NULL, &items, &group, 0,
-                                       NULL, NULL));
-    TRY(device, clFlush(device->queues[queue]));
+static void enqueue(ProbeDevice *device, MrKernel *kernel, const ProbeLaunch *launch,
+                    MrQueue *queue) {
+    const MrArgument arguments[] = {{true, .buffer = device->data},
+                                    {true, .buffer = device->results},
+                                    {.scalar.i = launch->trips},
+                                    {.scalar.i = launch->length}};
+    device->driver->launch((MrCommand){.queue = queue},
+                           (MrKernelLaunch){kernel, launch->groups, launch->group_size, arguments,
+                                            G_N_ELEMENTS(arguments), 0},
+                           &device->error);
+    mr_device_flush(device->opened, queue, &device->error);
 }
 
 static double time_on_host(const ProbeDevice *device, const ProbeLaunch *launch) {
@@ -116,18 +108,17 @@ static double time_on_host(const ProbeDevice *device, const ProbeLaunch *launch)
 double probe_time(ProbeDevice *device, const ProbeLaunch *launches, int count) {
     if (launches->on_host)
         return time_on_host(device, launches);
-    cl_kernel kernels[MR_MOST_QUEUES] = {0};
+    MrKernel *kernels[MR_MOST_QUEUES] = {0};
     for (int i = 0; i < count; i++)
-        kernels[i] = prepare(device, &launches[i]);
+        kernels[i] = create_kernel(device, &launches[i]);
     const double start = mr_seconds();
     for (int i = 0; i < count; i++)
-        enqueue(device, kernels[i], &launches[i], i);
+        enqueue(device, kernels[i], &launches[i], device->queues[i]);
     for (int i = 0; i < count; i++)
-        TRY(device, clFinish(device->queues[i]));
+        device->driver->finish(device->queues[i], &device->error);
     const double seconds = mr_seconds() - start;
     for (int i = 0; i < count; i++)
-        if (kernels[i])
-            clReleaseKernel(kernels[i]);
+        mr_device_release(device->opened, MR_KERNEL, kernels[i]);
     return seconds;
 }
 
@@ -139,7 +130,7 @@ void probe_set_duration(ProbeDevice *device, ProbeLaunch *launch, double seconds
     /* A disturbance only lengthens a run, so the shorter of two counts. */
     while ((taken = fmin(probe_time(device, launch, 1), probe_time(device, launch, 1))) <
                seconds / 8 &&
-           launch->trips < MOST_TRIPS / 8 && device->status == CL_SUCCESS)
+           launch->trips < MOST_TRIPS / 8 && !mr_is_error(&device->error))
         launch->trips *= 4;
     launch->trips = (int32_t)fmin(MOST_TRIPS, ceil(launch->trips * seconds / taken));
 }
@@ -148,38 +139,37 @@ double probe_time_empty_launch(ProbeDevice *device, bool waits) {
     enum { LAUNCHES = 200 };
     const ProbeLaunch launch = {"latency", .groups = device->model->compute_units,
                                 device->group_size};
-    cl_kernel kernel = prepare(device, &launch);
+    MrKernel *kernel = create_kernel(device, &launch);
     const double start = mr_seconds();
-    for (int i = 0; i < LAUNCHES && device->status == CL_SUCCESS; i++) {
-        enqueue(device, kernel, &launch, 0);
+    for (int i = 0; i < LAUNCHES && !mr_is_error(&device->error); i++) {
+        enqueue(device, kernel, &launch, device->queues[0]);
         if (!waits)
             continue;
-        void *mapped = clEnqueueMapBuffer(device->queues[0], device->results, CL_FALSE, CL_MAP_READ,
-                                          0, sizeof(MrScalar), 0, NULL, NULL, &device->status);
-        TRY(device,
-            clEnqueueUnmapMemObject(device->queues[0], device->results, mapped, 0, NULL, NULL));
-        TRY(device, clFinish(device->queues[0]));
+        if (device->driver->publish)
+            device->driver->publish((MrCommand){.queue = device->queues[0]}, device->results,
+                                    sizeof(MrScalar), &device->error);
+        device->driver->finish(device->queues[0], &device->error);
     }
-    TRY(device, clFinish(device->queues[0]));
+    device->driver->finish(device->queues[0], &device->error);
     const double seconds = mr_seconds() - start;
-    if (kernel)
-        clReleaseKernel(kernel);
+    mr_device_release(device->opened, MR_KERNEL, kernel);
     return seconds / LAUNCHES;
 }
 
 /* The slower of the two directions. */
 double probe_transfer_gb_per_second(ProbeDevice *device) {
     const size_t size = sizeof(MrScalar) * RESULT_SCALARS;
-    MrBatchMemory *store = mr_batch_memory_create(device->opened, RESULT_SCALARS, false);
-    fill(store->items, RESULT_SCALARS);
-    const double start = mr_seconds();
-    TRY(device, clEnqueueWriteBuffer(device->queues[0], device->results, CL_TRUE, 0, size,
-                                     store->items, 0, NULL, NULL));
-    TRY(device, clFinish(device->queues[0]));
-    const double middle = mr_seconds();
-    TRY(device, clEnqueueReadBuffer(device->queues[0], device->results, CL_TRUE, 0, size,
-                                    store->items, 0, NULL, NULL));
-    const double seconds = fmax(middle - start, mr_seconds() - middle);
-    mr_batch_memory_destroy(store);
+    MrBatchMemory *memory = mr_batch_memory_create(device->opened, RESULT_SCALARS, false);
+    fill(memory->items, RESULT_SCALARS);
+    double seconds = 0;
+    for (int to_host = 0; to_host < 2; to_host++) {
+        const double start = mr_seconds();
+        device->driver->copy((MrCommand){.queue = device->queues[0]},
+                             (MrCopy){device->results, 0, size, memory->items, to_host},
+                             &device->error);
+        device->driver->finish(device->queues[0], &device->error);
+        seconds = fmax(seconds, mr_seconds() - start);
+    }
+    mr_batch_memory_destroy(memory);
     return (double)size * 1e-9 / seconds;
 }

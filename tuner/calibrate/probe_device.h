@@ -1,4 +1,5 @@
-/* A device, or the host, with the microbenchmarks built for it. */
+/* A device, and the host, with the probes built for them. A probe is a microbenchmark: a kernel or
+ * a C function that repeats one kind of operation for a given number of trips. */
 #ifndef TUNER_CALIBRATE_PROBE_DEVICE_H
 #define TUNER_CALIBRATE_PROBE_DEVICE_H
 
@@ -19,15 +20,16 @@ typedef struct {
     MrScalar *host_data, *host_results;
 
     MrDevice *opened;
-    cl_command_queue queues[MR_MOST_QUEUES];
-    cl_mem data, results;
+    const MrDriver *driver;
+    MrQueue *queues[MR_MOST_QUEUES];
+    MrBuffer *data, *results;
     int32_t lanes, group_size, barrier_group_size;
     int64_t groups;       /* that fill the device */
-    int64_t core_scalars; /* of the data, for each of a CPU's workers */
-    cl_int status;        /* the first error, after which times mean nothing */
+    int64_t core_scalars; /* of the data, for each core of a CPU */
+    MrDeviceError error;  /* the first, after which times mean nothing */
 } ProbeDevice;
 
-/* One launch of a microbenchmark. */
+/* One launch of a probe. */
 typedef struct {
     const char *name;
     int64_t groups;

@@ -49,7 +49,7 @@ PROBE(exponential) {
 
 #ifndef HAS_GROUPS
 
-/* Each worker goes round `length` vectors of its own. */
+/* Each work-item goes round `length` vectors of its own. */
 #define OWN(vector) ((GLOBAL Whole *)(data + WORK_ITEM * CORE_SCALARS))[vector]
 
 PROBE(load) {

@@ -1,0 +1,55 @@
+#include "runtime/base/graph.h"
+
+#include "runtime/base/support.h"
+
+bool *mr_find_fed(const MrProgram *program) {
+    bool *is_fed = MR_NEW(bool, program->node_count);
+    for (int32_t id = 0; id < program->node_count; id++)
+        is_fed[id] = program->nodes[id].kind == MR_READER;
+    for (bool spread = true; spread;) {
+        spread = false;
+        for (int32_t id = 0; id < program->node_count; id++) {
+            for (int32_t port = 0; port < program->nodes[id].input_count && !is_fed[id]; port++) {
+                const MrFlow *flow = mr_input_of(program, &program->nodes[id], port);
+                is_fed[id] = is_fed[flow->producer] && mr_flow_carries(flow);
+                spread |= is_fed[id];
+            }
+        }
+    }
+    return is_fed;
+}
+
+int64_t mr_iteration_of(const MrNode *node, int64_t firing) {
+    return firing < node->startup ? -1 : (firing - node->startup) / mr_max(node->repetitions, 1);
+}
+
+void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
+    /* Only a feedback loop takes more than one pass, and one more to see that nothing changes. */
+    for (bool lowered = true; lowered;) {
+        lowered = false;
+        for (int32_t id = 0; id < program->node_count; id++) {
+            const MrNode *node = &program->nodes[id];
+            for (int32_t port = 0; port < node->input_count; port++) {
+                const MrFlow *flow = mr_input_of(program, node, port);
+                const int64_t allowed = mr_flow_firings_allowed(flow, firings[flow->producer]);
+                lowered |= allowed < firings[id];
+                firings[id] = mr_min(firings[id], allowed);
+            }
+        }
+    }
+}
+
+void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
+                     const int64_t *ends, int64_t *restart) {
+    restart[id] = fired[id];
+    for (int32_t port = 0; port < program->nodes[id].output_count; port++) {
+        const MrFlow *flow = mr_output_of(program, &program->nodes[id], port);
+        if (mr_is_fused_away(program, flow) && restart[flow->consumer] < ends[flow->consumer])
+            restart[id] =
+                mr_min(restart[id], mr_flow_firings_to_produce(
+                                        flow, mr_flow_consumed(flow, restart[flow->consumer]) + 1) -
+                                        1);
+    }
+    const MrRestart rules = program->nodes[id].restart;
+    restart[id] = restart[id] - rules.memory < rules.settle ? 0 : restart[id] - rules.memory;
+}

@@ -1,0 +1,50 @@
+/* Questions about a program's graph that need only its tables and counts of firings. */
+#ifndef RUNTIME_BASE_GRAPH_H
+#define RUNTIME_BASE_GRAPH_H
+
+#include "common/program.h"
+
+typedef struct {
+    int64_t begin, end;
+} MrRange;
+
+/* By node, for the caller to free: whether it is a reader, or downstream of one. */
+bool *mr_find_fed(const MrProgram *program);
+
+/* A parallel region keeps nothing between launches. To go on from `fired`, it repeats some earlier
+ * firings, which refill the nodes' state and the windows of those that have not reached their
+ * `ends`. This sets the firing at which a node restarts. Call it for later nodes first. */
+void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
+                     const int64_t *ends, int64_t *restart);
+
+/* The iteration of a firing; -1 for start-up. */
+int64_t mr_iteration_of(const MrNode *node, int64_t firing);
+
+/* Lowers firing counts until each node's inputs allow its own. */
+void mr_limit_by_inputs(const MrProgram *program, int64_t *firings);
+
+/* Whether a channel lies inside a parallel region, so that no batch holds its items. */
+static inline bool mr_is_fused_away(const MrProgram *program, const MrFlow *flow) {
+    const int32_t region = program->nodes[flow->producer].region;
+    return region >= 0 && region == program->nodes[flow->consumer].region &&
+           program->regions[region].parallel;
+}
+
+static inline const MrFlow *mr_input_of(const MrProgram *program, const MrNode *node,
+                                        int32_t port) {
+    return &program->channels[node->channels[port]].flow;
+}
+
+static inline const MrFlow *mr_output_of(const MrProgram *program, const MrNode *node,
+                                         int32_t port) {
+    return mr_input_of(program, node, node->input_count + port);
+}
+
+/* In a program with parts: whether the node fires by the count of iterations, and not only when its
+ * output is wanted. */
+static inline bool mr_is_scheduled(const MrProgram *program, const MrNode *node) {
+    return program->parts[node->part].is_counted &&
+           !(node->output_count && mr_output_of(program, node, 0)->pushes_vary);
+}
+
+#endif

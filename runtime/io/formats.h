@@ -1,0 +1,61 @@
+/* File formats. A format is a row of the table in formats.c, which gives its name, its coding and
+ * its codec. A codec turns a file's bytes into scalars and back.
+ *
+ * To add a format, add a row. If no codec suits it, write one in a new file of this folder, as
+ * text.c does, and declare it below. Every function here that fails does so after a message. */
+#ifndef RUNTIME_IO_FORMATS_H
+#define RUNTIME_IO_FORMATS_H
+
+#include "common/scalar.h"
+#include "runtime/io/samples.h"
+
+#include <stdbool.h>
+
+typedef struct MrFiles MrFiles;
+
+enum { MR_CHUNK = 1 << 14 }; /* scalars that are decoded or encoded at a time */
+
+typedef struct {
+    /* Waits for the file at most once, and returns the scalars that it has made. There is room for
+     * at least a chunk, unless the file holds words. */
+    int64_t (*decode)(MrFile *file, MrScalar *scalars, int64_t room);
+    /* Takes at most a chunk. */
+    bool (*encode)(MrFile *file, const MrScalar *scalars, int64_t count);
+    /* Optional, for a format with a header. */
+    bool (*open)(MrFile *file);
+    bool (*rewind)(const MrFile *file);
+    bool (*close)(MrFile *file); /* also if it was never opened */
+} MrCodec;
+
+extern const MrCodec mr_sample_codec, mr_text_codec, mr_sound_codec;
+
+typedef struct {
+    const char *name; /* also an extension */
+    const MrCodec *codec;
+    MrCoding coding;
+    bool is_complex;
+    int container; /* of sound, as libsndfile numbers it */
+} MrFileFormat;
+
+const MrFileFormat *mr_find_format(const char *name);
+bool mr_check_format(const char *option, const char *text);
+/* From the options or its extension. */
+bool mr_file_choose_format(MrFile *file);
+bool mr_file_set_format(MrFile *file, const MrFileFormat *format);
+/* Once the inputs are open, gives the outputs their rates and channels, and looks for wrong usage.
+ * Under mpirun, standard output always seems a terminal, which is then not to be trusted. */
+bool mr_files_check_usage(MrFiles *files, bool trusts_terminal);
+
+/* Reads a whole word of text as a float, or as an int. It gives no message. */
+bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value);
+
+/* Tries an output's rate and channels, and writes nothing. */
+bool mr_sound_rehearse(const MrFile *file);
+bool mr_sound_write(MrFile *file, const int16_t *samples, int64_t count);
+
+/* A SigMF recording is a file of samples, with a second file that describes it. */
+void mr_recording_name(MrFile *file);
+bool mr_recording_read(MrFile *file);
+bool mr_recording_write(const MrFile *file);
+
+#endif

@@ -1,0 +1,34 @@
+/* The state of one run of a program, which the schedulers and the reports share. runtime/run/run.h
+ * creates it and takes it through its steps. */
+#ifndef RUNTIME_STATE_STATE_H
+#define RUNTIME_STATE_STATE_H
+
+#include "runtime/measure/energy.h"
+#include "runtime/region/region.h"
+
+typedef struct MrControl MrControl;
+
+typedef struct {
+    const MrProgram *program;
+    const MrOptions *options;
+    MrFiles files;
+    MrWorkerPool pool;
+    MrStage *stages; /* by region */
+    MrServices services;
+    int64_t *fired; /* by node, as far as the output has been written */
+    double created_at, startup_seconds, steady_seconds;
+    double host_seconds; /* spent outside the stages */
+    double read_seconds, write_seconds;
+    MrMeter *meter; /* under --stats */
+    double joules;  /* NAN if no counter gave any */
+    MrTimeline *timeline;
+    MrShare *shares; /* the host's first */
+    int32_t share_count;
+    int32_t rank_count; /* 0 without MPI */
+    bool abandons_loader, is_under_way;
+    MrControl *control;
+    double progress_due; /* by mr_seconds; 0 for never */
+    bool shows_progress;
+} MrRun;
+
+#endif
