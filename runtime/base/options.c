@@ -69,6 +69,9 @@ static bool read_list(UNUSED const MrOption *row, const char *text, void *place)
     return true;
 }
 
+/* io/formats.c has the table of formats, and defines this. */
+bool mr_check_format(const char *option, const char *text);
+
 static bool read_format(const MrOption *row, const char *text, void *place) {
     return mr_check_format(row->name, text) && read_list(row, text, place);
 }

@@ -38,9 +38,8 @@ int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, cha
 MrOptions mr_default_options(int argc);
 void mr_options_free(MrOptions *options);
 
-/* These report a value that names no device, or no format. io/formats.c defines the second. */
+/* Reports a value of --device that names none. */
 bool mr_parse_device(const char *device, MrChoice *choice);
-bool mr_check_format(const char *option, const char *text);
 
 typedef struct MrOption MrOption;
 
@@ -53,8 +52,8 @@ struct MrOption {
     const char *name;     /* with its dashes */
     const char *argument; /* as --help shows it: "FILE", "[=FILE]" if it is optional, or NULL */
     MrOptionReader *read;
-    size_t offset;  /* of the reader's `place` in the options; 0 gives it all of them */
-    unsigned modes; /* where the compiler accepts it */
+    unsigned offset; /* of the reader's `place` in the options; 0 gives it all of them */
+    unsigned modes;  /* where the compiler accepts it */
     const char *help;
     const char *alias, *needs, *excludes; /* another name for it; the names of other options */
     int64_t least, most;                  /* for mr_read_count; a `most` of 0 sets no limit */

@@ -66,7 +66,8 @@ def test_text_stays_text(box):
 
 
 def test_errors_still_fail(box):
-    done = box.compile("--dump-ir=specialise", source="void->void filter A { work { x; } }", status=1)
+    source = "void->void filter A { work { x; } }"
+    done = box.compile("--dump-ir=specialise", source=source, status=1)
     assert (done.stdout, "program.str:1:" in done.stderr) == (b"", True)
 
 
