@@ -5,7 +5,6 @@ import json
 import os
 import select
 import shlex
-import signal
 import time
 from subprocess import DEVNULL, PIPE, CompletedProcess, Popen
 
@@ -42,10 +41,6 @@ class Process(Popen):
 
     def communicate(self, input=None, timeout=LIMIT_SECONDS):
         return super().communicate(input, timeout)
-
-    def kill_group(self):
-        if self.poll() is None:
-            os.killpg(self.pid, signal.SIGKILL)
 
     def send(self, data):
         """Returns once the pipe has taken all of it."""
@@ -98,14 +93,14 @@ class Sandbox:
         return unpack(kind, self.read(name))
 
     def start(self, *words, env=None, stdin=PIPE, stdout=None, stderr=PIPE):
-        """Starts a command. It and its children are killed when the test ends."""
+        """Starts a command, which is killed when the test ends."""
         words = [str(word) for word in words]
         print("$", shlex.join([*(f"{key}={value}" for key, value in (env or {}).items()), *words]))
         streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr, "bufsize": 0}
         env = self.environment | (env or {})
-        process = Process(words, cwd=self.folder, env=env, start_new_session=True, **streams)
+        process = Process(words, cwd=self.folder, env=env, **streams)
         self.cleanup.enter_context(process)
-        self.cleanup.callback(process.kill_group)
+        self.cleanup.callback(process.kill)
         return process
 
     def command(self, *words, status=0, env=None, input=None, stdin=DEVNULL, stdout=PIPE):
