@@ -13,7 +13,7 @@ static const char *explain_stages(Arena *arena, const Partition *partition, cons
         filters += node->filter != NULL;
     FOR_EACH (const Buffer, stage, partition->stages) {
         jam = MAX(jam, stage->jam);
-        shared += stage->segments != NULL;
+        shared += stage->sections != NULL;
     }
     return arena_format(
         arena, "%u of %d filter%s compute%s, %d iteration%s a %s%s%s%s", partition->stages->len,

@@ -132,7 +132,7 @@ static void add_partition(const Mapper *mapper, Partition *partition) {
     g_ptr_array_add(mapper->plan->partitions, partition);
     FOR_EACH (const IrNode, node, partition->nodes)
         mapper->plan->partition_of[node->id] = partition;
-    mapper->plan->arena_in_scratch |=
+    mapper->plan->slots_in_scratch |=
         !mapper_has_groups(partition) &&
         (int64_t)partition->slots * partition->lanes * (int64_t)sizeof(MrScalar) >
             FUSION_PRIVATE_BYTES;

@@ -30,7 +30,7 @@ const char *codegen_natives_source(Arena *arena, const IrGraph *graph);
 
 typedef struct {
     int32_t lanes;
-    bool contracts, arena_in_scratch, spills_tables;
+    bool contracts, slots_in_scratch, spills_tables;
 } Prelude;
 
 /* The types and helpers that OpenCL code starts with. */

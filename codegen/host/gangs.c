@@ -9,7 +9,7 @@ typedef struct {
     const IrVariable *state;
     const IrVariable *vector; /* its number in the gang */
     GHashTable *varying;
-} Ganger;
+} GangBuilder;
 
 static const IrExpression *place_of(IrRewriter *rewriter, const IrVariable *field,
                                     const IrExpression *index) {
@@ -20,7 +20,7 @@ static const IrExpression *place_of(IrRewriter *rewriter, const IrVariable *fiel
 
 static const IrExpression *load_field(IrRewriter *rewriter, const IrExpression *load) {
     return load->variable && load->variable->storage == IR_FIELD
-               ? ir_load(rewriter->arena, load->type, ((Ganger *)rewriter)->state,
+               ? ir_load(rewriter->arena, load->type, ((GangBuilder *)rewriter)->state,
                          place_of(rewriter, load->variable, load->operands[0]))
                : NULL;
 }
@@ -28,30 +28,30 @@ static const IrExpression *load_field(IrRewriter *rewriter, const IrExpression *
 static bool store_field(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     if (!statement->variable || statement->variable->storage != IR_FIELD)
         return false;
-    ir_assign(rewriter->arena, output, ((Ganger *)rewriter)->state,
+    ir_assign(rewriter->arena, output, ((GangBuilder *)rewriter)->state,
               place_of(rewriter, statement->variable, statement->index),
               ir_rewrite_expression(rewriter, statement->value));
     return true;
 }
 
 /* A local array that stands for one of each member's. */
-static const IrVariable *declare_lanes(const Ganger *ganger, IrBlock *block,
+static const IrVariable *declare_lanes(const GangBuilder *builder, IrBlock *block,
                                        const IrVariable *own) {
-    Arena *arena = ganger->rewriter.arena;
+    Arena *arena = builder->rewriter.arena;
     IrVariable *array = ir_array(arena, own->name, IR_WORD, IR_LOCAL, own->length);
-    g_hash_table_insert(ganger->rewriter.variables, (gpointer)own, array);
-    g_hash_table_add(ganger->varying, array);
+    g_hash_table_insert(builder->rewriter.variables, (gpointer)own, array);
+    g_hash_table_add(builder->varying, array);
     ir_declare(arena, block, array, NULL);
     return array;
 }
 
 /* Calls a macro of gang.inc. */
-static void move(const Ganger *ganger, IrBlock *block, const char *name, const IrVariable *array,
-                 const IrExpression *start) {
-    Arena *arena = ganger->rewriter.arena;
+static void move(const GangBuilder *builder, IrBlock *block, const char *name,
+                 const IrVariable *array, const IrExpression *start) {
+    Arena *arena = builder->rewriter.arena;
     const IrArgument arguments[] = {{array, ir_int(arena, 0)},
                                     {.value = ir_int(arena, array->length)},
-                                    {.value = ir_read(arena, ganger->vector)},
+                                    {.value = ir_read(arena, builder->vector)},
                                     {.value = start}};
     ir_call(arena, block, ir_function(arena, name), arguments, G_N_ELEMENTS(arguments));
 }
@@ -62,29 +62,29 @@ static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     const MrRates rates = filter->phases[MR_WORK].rates;
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
-    Ganger ganger = {{arena, load_field, store_field, .variables = variables},
-                     .vector = ir_scalar(arena, "vector", IR_INT),
-                     varying};
+    GangBuilder builder = {{arena, load_field, store_field, .variables = variables},
+                           .vector = ir_scalar(arena, "vector", IR_INT),
+                           varying};
     IrBody body = {0};
-    ganger.state = declare_lanes(&ganger, &body.block,
-                                 ir_array(arena, "state", IR_WORD, IR_FIELD, code->state_length));
-    move(&ganger, &body.block, "load_state", ganger.state, ir_int(arena, 0));
+    builder.state = declare_lanes(&builder, &body.block,
+                                  ir_array(arena, "state", IR_WORD, IR_FIELD, code->state_length));
+    move(&builder, &body.block, "load_state", builder.state, ir_int(arena, 0));
     FOR_EACH (const IrVariable, table, code->parameters)
-        move(&ganger, &body.block, "load_table", declare_lanes(&ganger, &body.block, table),
+        move(&builder, &body.block, "load_table", declare_lanes(&builder, &body.block, table),
              ir_int(arena, table_index));
     const IrVariable *done = ir_counter(arena, "done");
     IrBlock firing = {0};
-    body.input = declare_lanes(&ganger, &firing, work.input);
-    body.output = declare_lanes(&ganger, &firing, work.output);
-    move(&ganger, &firing, "load_input", body.input,
+    body.input = declare_lanes(&builder, &firing, work.input);
+    body.output = declare_lanes(&builder, &firing, work.output);
+    move(&builder, &firing, "load_input", body.input,
          ir_scale(arena, ir_read(arena, done), rates.pop));
-    ir_rewrite_into(&ganger.rewriter, codegen_unroll_small(arena, work.block), &firing);
-    move(&ganger, &firing, "store_output", body.output,
+    ir_rewrite_into(&builder.rewriter, codegen_unroll_small(arena, work.block), &firing);
+    move(&builder, &firing, "store_output", body.output,
          ir_scale(arena, ir_read(arena, done), rates.push));
     ir_for(arena, &body.block, done, ir_int(arena, 0),
            ir_read(arena, codegen_variable(arena, "count", IR_INT, IR_LOCAL, false)), firing);
-    move(&ganger, &body.block, "store_state", ganger.state, ir_int(arena, 0));
-    return codegen_jam(arena, codegen_mask(arena, body, varying, NULL).block, ganger.vector,
+    move(&builder, &body.block, "store_state", builder.state, ir_int(arena, 0));
+    return codegen_jam(arena, codegen_mask(arena, body, varying, NULL).block, builder.vector,
                        ir_int(arena, 0), vectors, arena_map(arena, NULL, NULL));
 }
 

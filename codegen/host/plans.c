@@ -44,7 +44,7 @@ static void append_partition(GString *text, const Plan *plan, const Partition *p
                                mapper_setting_length(partition));
     g_string_append_printf(
         text, "          .arena_length = %d, .port_count = %u, .ports = (const MrPort[]){",
-        mapper_arena_length(plan, partition), partition->ports->len);
+        mapper_scratch_length(plan, partition), partition->ports->len);
     FOR_EACH (const Port, port, partition->ports)
         g_string_append_printf(text, "%s{%d, %s, %d, %" PRId64 "}", port_index ? ", " : "",
                                port->port.channel, port->port.is_output ? "true" : "false",
@@ -77,8 +77,8 @@ static void append_blames(Printer *printer, const Build *build, const Plan *plan
     guint count = 0;
     g_string_append(text, "     .blames = (const MrBlame[]){\n");
     FOR_EACH (const Partition, partition, partitions) {
-        const GPtrArray *blames = cost_blame(printer->arena, plan, partition);
-        FOR_EACH (const Blame, blame, blames) {
+        const GPtrArray *blames = cost_hot_filters(printer->arena, plan, partition);
+        FOR_EACH (const HotFilter, blame, blames) {
             const IrNode *node = blame->node;
             g_autofree char *source = g_utf8_make_valid(node->location.file, -1);
             g_string_append_printf(text, "         {%d, %d, ", partition->id,

@@ -11,7 +11,7 @@ const IrExpression *frame_start_group(Frame *frame, IrBlock *block) {
                   ir_int(arena, tile));
     const IrExpression *left = codegen_let(
         arena, block, "left",
-        ir_binary(arena, IR_SUBTRACT, tiles, ir_product(arena, frame->worker, frame->steps)));
+        ir_binary(arena, IR_SUBTRACT, tiles, ir_product(arena, frame->group, frame->steps)));
     return codegen_let(
         arena, block, "end",
         ir_select(arena, ir_binary(arena, IR_LESS, left, frame->steps), left, frame->steps));
@@ -19,7 +19,7 @@ const IrExpression *frame_start_group(Frame *frame, IrBlock *block) {
 
 const IrExpression *frame_position(const Frame *frame, const IrExpression *step) {
     Arena *arena = frame->arena;
-    return ir_scale(arena, ir_offset(arena, ir_product(arena, frame->worker, frame->steps), step),
+    return ir_scale(arena, ir_offset(arena, ir_product(arena, frame->group, frame->steps), step),
                     frame->partition->group.strips);
 }
 
@@ -39,7 +39,7 @@ void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrSca
         FRAME_CALL(frame, block, frame_shared_name(frame, "copy"),
                    {frame->shared, ir_int(arena, slot)},
                    {ir_table(arena, "values", IR_WORD, values, count), ir_int(arena, 0)},
-                   frame_number(frame, count), frame_value(frame->item),
+                   frame_number(frame, count), frame_value(frame->work_item),
                    frame_number(frame, mapper_group_size(frame->partition)));
 }
 

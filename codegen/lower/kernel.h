@@ -59,7 +59,7 @@ const IrExpression *codegen_has_faulted(Arena *arena, const IrVariable *fault);
 static inline IrSpace codegen_arena_space(const Plan *plan, const Partition *partition) {
     if (partition->shape == SHAPE_TILE)
         return partition->group.in_scratch ? IR_GLOBAL : IR_WORK_GROUP;
-    return partition->shape != SHAPE_THREAD && plan->arena_in_scratch ? IR_GLOBAL : IR_PRIVATE;
+    return partition->shape != SHAPE_THREAD && plan->slots_in_scratch ? IR_GLOBAL : IR_PRIVATE;
 }
 
 /* Threads' slots become registers only if every call is inlined with constant arguments. */

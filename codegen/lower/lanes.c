@@ -82,7 +82,7 @@ static void find_positions(Kernel *kernel) {
     Arena *arena = kernel->arena;
     const Frame *frame = kernel->frame;
     const Partition *partition = kernel->partition;
-    const IrExpression *before = ir_product(arena, frame->worker, frame->steps);
+    const IrExpression *before = ir_product(arena, frame->group, frame->steps);
     kernel->stride = partition->adjacent ? ir_int(arena, 1) : frame->steps;
     kernel->lane_positions = kernel->position =
         codegen_let(arena, kernel->body, "position",

@@ -84,7 +84,8 @@ static void pass_valid_range(const Frame *frame, const Buffer *stage, const IrEx
 static void pass_tile_places(const Frame *frame, const Job *job, GArray *arguments) {
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
-    pass(arguments, frame_value(ir_offset(arena, frame->item, ir_int(arena, -job->first_worker))));
+    pass(arguments,
+         frame_value(ir_offset(arena, frame->work_item, ir_int(arena, -job->first_work_item))));
     if (partition->warm)
         pass(arguments, frame_value(ir_offset(
                             arena, ir_scale(arena, frame->step, -partition->group.strips),
@@ -146,16 +147,17 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
     frame.items = add_parameter(arena, function, "items", IR_REFERENCE, IR_GLOBAL);
     frame.scratch = add_parameter(arena, function, "scratch", IR_REFERENCE, IR_GLOBAL);
     frame.header = ir_read(arena, add_parameter(arena, function, "header", IR_LOCAL, IR_PRIVATE));
-    frame.worker = ir_read(arena, add_parameter(arena, function, "worker", IR_LOCAL, IR_PRIVATE));
-    IrVariable *slots = add_parameter(arena, function, "arena", IR_REFERENCE,
-                                      partition->shape == SHAPE_THREAD
-                                          ? IR_WORK_GROUP
-                                          : codegen_arena_space(builder->plan, partition));
+    frame.group = ir_read(arena, add_parameter(arena, function, "group", IR_LOCAL, IR_PRIVATE));
+    IrVariable *slots = add_parameter(
+        arena, function, partition->shape == SHAPE_THREAD ? "strips" : "slots", IR_REFERENCE,
+        partition->shape == SHAPE_THREAD ? IR_WORK_GROUP
+                                         : codegen_arena_space(builder->plan, partition));
     slots->varying = partition->lanes > 1;
     slots->is_shared = mapper_has_groups(partition);
     frame.slots = frame.shared = slots;
     if (mapper_has_groups(partition))
-        frame.item = ir_read(arena, add_parameter(arena, function, "item", IR_LOCAL, IR_PRIVATE));
+        frame.work_item =
+            ir_read(arena, add_parameter(arena, function, "work_item", IR_LOCAL, IR_PRIVATE));
     if (partition->may_fault) {
         IrVariable *fault = codegen_variable(arena, "fault", IR_WORD, IR_REFERENCE, slots->varying);
         fault->storage = IR_LOCAL;

@@ -10,7 +10,7 @@ typedef struct {
     const Partition *partition;
     const IrVariable *items, *scratch, *slots, *fault;
     const IrVariable *shared; /* a group's memory */
-    const IrExpression *header, *worker, *item;
+    const IrExpression *header, *group, *work_item;
     const IrExpression **starts; /* by port: where the launch begins */
     const IrExpression *steps;   /* of every worker but perhaps the last */
     const IrExpression *iterations, *step;

@@ -1,4 +1,4 @@
-/* Moves a body's accesses from its own arrays to the arena, and from tables to their copies. */
+/* Moves a body's accesses from its own arrays to the slots, and from tables to their copies. */
 #include "codegen/lower/kernel.h"
 #include "ir/code/walk.h"
 
@@ -98,9 +98,9 @@ IrBlock codegen_place(Arena *arena, IrBody body, const Places *places) {
     g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
     Placer placer = {
         {arena, place_load, .statement = place_statement}, places, body, .offsets = offsets};
-    const IrSections *segments = places->job->buffer->segments;
-    for (guint i = 0; segments && i < segments->arrays->len; i++)
-        reserve_workspace(&placer, segments->arrays->pdata[i]);
+    const IrSections *sections = places->job->buffer->sections;
+    for (guint i = 0; sections && i < sections->arrays->len; i++)
+        reserve_workspace(&placer, sections->arrays->pdata[i]);
     const IrBlock block = ir_rewrite_block(&placer.rewriter, body.block);
     placer.rewriter = (IrRewriter){arena, .expression = redirect_load};
     return places->lookups ? ir_rewrite_block(&placer.rewriter, block) : block;

@@ -35,7 +35,7 @@ const IrExpression *codegen_has_faulted(Arena *arena, const IrVariable *fault) {
 }
 
 typedef struct {
-    const KernelBuilder *builder;
+    const KernelBuilder *kernels;
     Arena *arena;
     const Partition *partition;
     const Buffer *stage;
@@ -45,83 +45,84 @@ typedef struct {
     const IrExpression *first, *last;          /* of the firings that have real input */
     const IrExpression *clock[IR_CLOCK_COUNT]; /* at the step's first firing */
     const IrVariable *tick;
-} Stage;
+} StageBuilder;
 
-static IrVariable *add_array(const Stage *stage, const char *name, IrSpace space, bool read_only) {
-    IrVariable *parameter = codegen_variable(stage->arena, name, IR_WORD, IR_REFERENCE, false);
+static IrVariable *add_array(const StageBuilder *builder, const char *name, IrSpace space,
+                             bool read_only) {
+    IrVariable *parameter = codegen_variable(builder->arena, name, IR_WORD, IR_REFERENCE, false);
     parameter->space = space;
     parameter->read_only = read_only;
-    g_ptr_array_add(stage->function->parameters, parameter);
+    g_ptr_array_add(builder->function->parameters, parameter);
     return parameter;
 }
 
-static const IrVariable *add_slots(const Stage *stage, const char *name, IrSpace space,
+static const IrVariable *add_slots(const StageBuilder *builder, const char *name, IrSpace space,
                                    bool read_only) {
-    IrVariable *parameter = add_array(stage, name, space, read_only);
-    parameter->varying = stage->partition->lanes > 1;
+    IrVariable *parameter = add_array(builder, name, space, read_only);
+    parameter->varying = builder->partition->lanes > 1;
     return parameter;
 }
 
-static const IrExpression *add_number(const Stage *stage, const char *name) {
+static const IrExpression *add_number(const StageBuilder *builder, const char *name) {
     IrVariable *parameter =
-        codegen_variable(stage->arena, name, IR_INT, IR_LOCAL, stage->partition->lanes > 1);
-    g_ptr_array_add(stage->function->parameters, parameter);
-    return ir_read(stage->arena, parameter);
+        codegen_variable(builder->arena, name, IR_INT, IR_LOCAL, builder->partition->lanes > 1);
+    g_ptr_array_add(builder->function->parameters, parameter);
+    return ir_read(builder->arena, parameter);
 }
 
-static void add_parameters(Stage *stage) {
-    const IrFilter *filter = stage->stage->node->filter;
-    const IrSpace space = codegen_arena_space(stage->builder->plan, stage->partition);
-    Places *places = &stage->places;
-    places->input = add_slots(stage, "in", space, true);
-    places->output = add_slots(stage, "out", space, false);
-    if (stage->stage->workspace >= 0)
-        places->workspace = add_slots(stage, "workspace", space, false);
+static void add_parameters(StageBuilder *builder) {
+    const IrFilter *filter = builder->stage->node->filter;
+    const IrSpace space = codegen_arena_space(builder->kernels->plan, builder->partition);
+    Places *places = &builder->places;
+    places->input = add_slots(builder, "in", space, true);
+    places->output = add_slots(builder, "out", space, false);
+    if (builder->stage->workspace >= 0)
+        places->workspace = add_slots(builder, "workspace", space, false);
     if (filter->code->state_length)
-        places->settings = add_array(stage, "settings", IR_GLOBAL, true);
+        places->settings = add_array(builder, "settings", IR_GLOBAL, true);
     if (filter->may_fault) {
-        places->fault = add_slots(stage, "fault", IR_PRIVATE, false);
-        stage->first = add_number(stage, "first");
-        stage->last = add_number(stage, "last");
+        places->fault = add_slots(builder, "fault", IR_PRIVATE, false);
+        builder->first = add_number(builder, "first");
+        builder->last = add_number(builder, "last");
     }
     for (int part = 0; part < IR_CLOCK_COUNT; part++) {
         const IrVariable *variable = filter->code->bodies[MR_WORK].clock[part];
         if (!variable)
             continue;
         IrVariable *start = codegen_variable(
-            stage->arena, arena_format(stage->arena, "first_%s", variable->name), IR_INT, IR_LOCAL,
-            codegen_clock_varies(stage->partition, stage->stage, part));
-        g_ptr_array_add(stage->function->parameters, start);
-        stage->clock[part] = ir_read(stage->arena, start);
+            builder->arena, arena_format(builder->arena, "first_%s", variable->name), IR_INT,
+            IR_LOCAL, codegen_clock_varies(builder->partition, builder->stage, part));
+        g_ptr_array_add(builder->function->parameters, start);
+        builder->clock[part] = ir_read(builder->arena, start);
     }
-    g_ptr_array_extend(stage->function->parameters, filter->code->parameters, NULL, NULL);
+    g_ptr_array_extend(builder->function->parameters, filter->code->parameters, NULL, NULL);
     const Lookups *lookups = &places->job->lookups;
     if (lookups->block)
         places->lookups =
-            add_array(stage, "lookups", lookups->slot < 0 ? IR_GLOBAL : IR_WORK_GROUP, true);
+            add_array(builder, "lookups", lookups->slot < 0 ? IR_GLOBAL : IR_WORK_GROUP, true);
 }
 
-static IrBody choose_body(const Stage *stage) {
-    const IrSection *segment = stage->places.job->segment;
-    IrBody body = stage->stage->node->filter->code->bodies[MR_WORK];
-    if (segment || stage->stage->is_flat) {
-        body.block = segment ? segment->block : stage->stage->traits->flat;
-    } else if (stage->builder->plan->options.optimisation >= 2 && !stage->places.workspace) {
+static IrBody choose_body(const StageBuilder *builder) {
+    const IrSection *section = builder->places.job->section;
+    IrBody body = builder->stage->node->filter->code->bodies[MR_WORK];
+    if (section || builder->stage->is_flat) {
+        body.block = section ? section->block : builder->stage->traits->flat;
+    } else if (builder->kernels->plan->options.optimisation >= 2 && !builder->places.workspace) {
         /* Copies of a body would each need room in the workspace. */
-        body.block = codegen_unroll_small(stage->arena, body.block);
+        body.block = codegen_unroll_small(builder->arena, body.block);
         ir_verify_after("unroll", ir_verify_block(body.block, NULL));
     }
     return body;
 }
 
 /* One firing, with its number in a variable. */
-static IrBlock lower_firing(Stage *stage) {
-    Arena *arena = stage->arena;
-    const Places *places = &stage->places;
-    const bool has_lanes = stage->partition->lanes > 1;
+static IrBlock lower_firing(StageBuilder *builder) {
+    Arena *arena = builder->arena;
+    const Places *places = &builder->places;
+    const bool has_lanes = builder->partition->lanes > 1;
     IrBlock block = {0};
     const IrVariable *active = NULL;
-    const int64_t firings = (int64_t)stage->partition->step * stage->stage->count;
+    const int64_t firings = (int64_t)builder->partition->step * builder->stage->count;
     const IrExpression *number =
         places->strip ? ir_offset(arena, ir_scale(arena, places->strip, firings), places->firing)
                       : places->firing;
@@ -129,12 +130,12 @@ static IrBlock lower_firing(Stage *stage) {
         active = codegen_variable(arena, "active", IR_BOOL, IR_LOCAL, has_lanes);
         ir_declare(arena, &block, active,
                    ir_binary(arena, IR_AND,
-                             ir_binary(arena, IR_GREATER_EQUAL, number, stage->first),
-                             ir_binary(arena, IR_LESS, number, stage->last)));
+                             ir_binary(arena, IR_GREATER_EQUAL, number, builder->first),
+                             ir_binary(arena, IR_LESS, number, builder->last)));
     }
     IrBody body =
-        codegen_start_clock(arena, stage->stage, choose_body(stage), stage->clock, number);
-    stage->tick = body.clock[IR_TICK];
+        codegen_start_clock(arena, builder->stage, choose_body(builder), builder->clock, number);
+    builder->tick = body.clock[IR_TICK];
     body.block = codegen_remove_branches(arena, body);
     if (has_lanes) {
         g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
@@ -152,26 +153,27 @@ static IrBlock lower_firing(Stage *stage) {
 }
 
 /* The firings that run as one, from the one numbered `first`. */
-static void append_unit(const Stage *stage, IrBlock firing, const IrExpression *first,
+static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExpression *first,
                         IrBlock *output) {
-    Arena *arena = stage->arena;
-    if (stage->stage->jam == 1) {
-        ir_substitute(arena, firing, stage->firing, first, output);
+    Arena *arena = builder->arena;
+    if (builder->stage->jam == 1) {
+        ir_substitute(arena, firing, builder->firing, first, output);
         return;
     }
-    const bool is_tile = stage->partition->shape == SHAPE_TILE;
+    const bool is_tile = builder->partition->shape == SHAPE_TILE;
     g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
     if (is_tile) {
-        g_hash_table_add(dependent, stage->firing);
-        g_hash_table_add(dependent, (gpointer)stage->places.input);
-        g_hash_table_add(dependent, (gpointer)stage->places.output);
+        g_hash_table_add(dependent, builder->firing);
+        g_hash_table_add(dependent, (gpointer)builder->places.input);
+        g_hash_table_add(dependent, (gpointer)builder->places.output);
     }
     /* A tick that the lanes share still differs between firings. */
-    if (stage->tick)
-        g_hash_table_add(dependent, (gpointer)stage->tick);
+    if (builder->tick)
+        g_hash_table_add(dependent, (gpointer)builder->tick);
     ir_spread_dependence(firing, dependent);
-    IrBlock block = codegen_jam(arena, firing, stage->firing, first, stage->stage->jam, dependent);
-    const MrRates rates = stage->stage->node->filter->phases[MR_WORK].rates;
+    IrBlock block =
+        codegen_jam(arena, firing, builder->firing, first, builder->stage->jam, dependent);
+    const MrRates rates = builder->stage->node->filter->phases[MR_WORK].rates;
     if (rates.peek > rates.pop)
         block =
             codegen_unroll_partly(arena, block, is_tile ? TILE_WINDOW_UNROLLING : WINDOW_UNROLLING);
@@ -179,22 +181,22 @@ static void append_unit(const Stage *stage, IrBlock firing, const IrExpression *
 }
 
 /* A lane loops over its firings. A thread has them spelled out, to keep its indices constant. */
-static void lower_in_turn(Stage *stage) {
-    Arena *arena = stage->arena;
-    const int32_t jam = stage->stage->jam;
-    const int32_t units = mapper_entries(stage->partition, stage->stage) / jam;
-    const IrBlock firing = lower_firing(stage);
-    if (units == 1 || stage->partition->shape == SHAPE_THREAD) {
+static void lower_in_turn(StageBuilder *builder) {
+    Arena *arena = builder->arena;
+    const int32_t jam = builder->stage->jam;
+    const int32_t units = mapper_entries(builder->partition, builder->stage) / jam;
+    const IrBlock firing = lower_firing(builder);
+    if (units == 1 || builder->partition->shape == SHAPE_THREAD) {
         for (int64_t unit = 0; unit < units; unit++)
-            append_unit(stage, firing, ir_int(arena, unit * jam), &stage->function->body);
+            append_unit(builder, firing, ir_int(arena, unit * jam), &builder->function->body);
         return;
     }
     IrVariable *counter =
         codegen_variable(arena, jam > 1 ? "group" : "firing", IR_INT, IR_LOCAL, false);
     counter->is_counter = true;
     IrBlock body = {0};
-    append_unit(stage, firing, ir_scale(arena, ir_read(arena, counter), jam), &body);
-    ir_for(arena, &stage->function->body, counter, ir_int(arena, 0), ir_int(arena, units), body);
+    append_unit(builder, firing, ir_scale(arena, ir_read(arena, counter), jam), &body);
+    ir_for(arena, &builder->function->body, counter, ir_int(arena, 0), ir_int(arena, units), body);
 }
 
 static const IrExpression *let_unless_known(Arena *arena, IrBlock *block, const char *name,
@@ -202,69 +204,70 @@ static const IrExpression *let_unless_known(Arena *arena, IrBlock *block, const 
     return ir_is_literal(value) ? value : codegen_let(arena, block, name, value);
 }
 
-static IrBlock lower_task(Stage *stage, const IrExpression *task, const IrExpression *worker) {
-    Arena *arena = stage->arena;
-    const Group *group = &stage->partition->group;
-    const Job *job = stage->places.job;
+static IrBlock lower_task(StageBuilder *builder, const IrExpression *task,
+                          const IrExpression *work_item) {
+    Arena *arena = builder->arena;
+    const Group *group = &builder->partition->group;
+    const Job *job = builder->places.job;
     const TaskPlace place = mapper_place_task(arena, group, job, task);
     IrBlock block = {0};
     const IrExpression *strip = let_unless_known(arena, &block, "strip", place.strip);
     const IrExpression *first = let_unless_known(arena, &block, "firing", place.firing);
-    if (job->segment && job->segment->counter)
-        ir_declare(arena, &block, job->segment->counter, place.trip);
+    if (job->section && job->section->counter)
+        ir_declare(arena, &block, job->section->counter, place.trip);
     const IrExpression *copy =
-        job->segment ? ir_offset(arena, ir_scale(arena, first, group->strips), strip) : worker;
-    stage->places.strip = strip;
-    stage->places.workspace_start = ir_scale(arena, copy, stage->stage->workspace_pitch);
+        job->section ? ir_offset(arena, ir_scale(arena, first, group->strips), strip) : work_item;
+    builder->places.strip = strip;
+    builder->places.workspace_start = ir_scale(arena, copy, builder->stage->workspace_pitch);
     IrBlock unit = {0};
-    append_unit(stage, lower_firing(stage), first, &unit);
+    append_unit(builder, lower_firing(builder), first, &unit);
     ir_if(arena, &block,
-          stage->partition->warm
-              ? ir_binary(arena, IR_GREATER_EQUAL, strip, add_number(stage, "first_strip"))
+          builder->partition->warm
+              ? ir_binary(arena, IR_GREATER_EQUAL, strip, add_number(builder, "first_strip"))
               : ir_bool(arena, true),
           unit, (IrBlock){0});
     return block;
 }
 
 /* Each of the job's work-items takes every so-manieth task. */
-static void lower_in_parallel(Stage *stage) {
-    Arena *arena = stage->arena;
-    const Group *group = &stage->partition->group;
-    const int64_t tasks = (int64_t)group->strips * stage->places.job->units;
-    const int64_t workers = mr_min(tasks, group->computers);
-    const IrExpression *worker = add_number(stage, "worker");
+static void lower_in_parallel(StageBuilder *builder) {
+    Arena *arena = builder->arena;
+    const Group *group = &builder->partition->group;
+    const int64_t tasks = (int64_t)group->strips * builder->places.job->units;
+    const int64_t work_items = mr_min(tasks, group->computers);
+    const IrExpression *work_item = add_number(builder, "work_item");
     IrBlock block = {0};
-    if (tasks == workers) {
-        block = lower_task(stage, worker, worker);
+    if (tasks == work_items) {
+        block = lower_task(builder, work_item, work_item);
     } else {
         const IrVariable *round = codegen_variable(arena, "turn", IR_INT, IR_LOCAL, false);
         IrBlock body = {0};
-        const IrExpression *task =
-            codegen_let(arena, &body, "task",
-                        ir_offset(arena, ir_scale(arena, ir_read(arena, round), workers), worker));
+        const IrExpression *task = codegen_let(
+            arena, &body, "task",
+            ir_offset(arena, ir_scale(arena, ir_read(arena, round), work_items), work_item));
         ir_if(arena, &body,
-              tasks % workers ? ir_binary(arena, IR_LESS, task, ir_int(arena, tasks))
-                              : ir_bool(arena, true),
-              lower_task(stage, task, worker), (IrBlock){0});
-        ir_for(arena, &block, round, ir_int(arena, 0), ir_int(arena, mr_divide_up(tasks, workers)),
-               body);
+              tasks % work_items ? ir_binary(arena, IR_LESS, task, ir_int(arena, tasks))
+                                 : ir_bool(arena, true),
+              lower_task(builder, task, work_item), (IrBlock){0});
+        ir_for(arena, &block, round, ir_int(arena, 0),
+               ir_int(arena, mr_divide_up(tasks, work_items)), body);
     }
-    ir_if(arena, &stage->function->body,
-          ir_binary(arena, IR_AND, ir_binary(arena, IR_GREATER_EQUAL, worker, ir_int(arena, 0)),
-                    ir_binary(arena, IR_LESS, worker, ir_int(arena, workers))),
+    ir_if(arena, &builder->function->body,
+          ir_binary(arena, IR_AND, ir_binary(arena, IR_GREATER_EQUAL, work_item, ir_int(arena, 0)),
+                    ir_binary(arena, IR_LESS, work_item, ir_int(arena, work_items))),
           block, (IrBlock){0});
 }
 
 static IrFunction *lower_function(const KernelBuilder *builder, const Partition *partition,
                                   const Job *job) {
     Arena *arena = builder->arena;
-    Stage stage = {builder,
-                   arena,
-                   partition,
-                   job->buffer,
-                   ir_function(arena, job->buffer->node->name),
-                   {job, .workspace_start = ir_int(arena, 0)},
-                   .firing = codegen_variable(arena, "firing", IR_INT, IR_LOCAL, false)};
+    StageBuilder stage = {builder,
+                          arena,
+                          partition,
+                          job->buffer,
+                          ir_function(arena, job->buffer->node->name),
+                          {job, .workspace_start = ir_int(arena, 0)},
+                          .firing = codegen_variable(arena, "firing", IR_INT, IR_LOCAL, false)};
     stage.places.firing = ir_read(arena, stage.firing);
     add_parameters(&stage);
     if (partition->shape == SHAPE_TILE)
@@ -302,7 +305,7 @@ static char *form_of(const Partition *partition, const Job *job) {
     if (job->lookups.block)
         g_string_append_printf(form, " lookups %d", job->lookups.slot < 0);
     if (partition->shape == SHAPE_TILE) {
-        g_string_append_printf(form, " %p %d %d %d %d %d %d %d %d %d", (const void *)job->segment,
+        g_string_append_printf(form, " %p %d %d %d %d %d %d %d %d %d", (const void *)job->section,
                                job->spread, stage->is_flat, stage->stride, stage->pitch,
                                stage->input.pitches.base, group->strips, group->computers,
                                group->in_scratch, partition->warm > 0);

@@ -1,4 +1,4 @@
-/* The thread shape: each work-item runs a strip in a private arena. Every index into that is
+/* The thread shape: each work-item runs a strip in private slots. Every index into them is
  * constant, so the device's compiler keeps it in registers. */
 #include "codegen/lower/partition.h"
 
@@ -25,11 +25,11 @@ static void stage_items(const Frame *frame, IrBlock *block, const Port *port) {
     const IrArgument strips = frame_number(frame, group->strips);
     if (port->buffer)
         FRAME_CALL(frame, block, "load_local", slots, items, frame_number(frame, rate), pitch, zero,
-                   strips, zero, zero, scalars, frame_value(frame->item), strips);
+                   strips, zero, zero, scalars, frame_value(frame->work_item), strips);
     else
         FRAME_CALL(frame, block, "store_local", items, frame_number(frame, rate), slots,
                    frame_number(frame, 1), zero, pitch, zero, zero, zero, scalars,
-                   frame_value(frame->item), strips);
+                   frame_value(frame->work_item), strips);
 }
 
 /* Without strips, a thread's iterations lie a group's width apart, so that accesses coalesce. */
@@ -41,7 +41,7 @@ static void exchange_scalars(const Frame *frame, IrBlock *block, const Port *por
     if (group->pitch)
         outside = (IrArgument){frame->shared, ir_int(arena, offset_in_strip(partition, port))};
     outside.value =
-        ir_offset(arena, outside.value, ir_scale(arena, frame->item, MAX(group->pitch, 1)));
+        ir_offset(arena, outside.value, ir_scale(arena, frame->work_item, MAX(group->pitch, 1)));
     for (int64_t i = 0; i < (int64_t)partition->step * port->port.rate; i++) {
         const IrExpression *place =
             ir_offset(arena, outside.value, ir_int(arena, group->pitch ? i : i * group->strips));
@@ -83,7 +83,7 @@ static void compute(Frame *frame, IrBlock *block) {
     each_port(frame, block, false, exchange_scalars);
     EACH_JOB (job, &partition->group)
         frame_fire(frame, block, job,
-                   ir_offset(arena, frame_position(frame, frame->step), frame->item));
+                   ir_offset(arena, frame_position(frame, frame->step), frame->work_item));
     each_port(frame, block, true, exchange_scalars);
 }
 

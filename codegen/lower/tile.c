@@ -4,8 +4,8 @@
 /* The scalars of a tile's port that a call moves, and who moves them. */
 typedef struct {
     int64_t from, to;
-    const IrExpression *worker;
-    int32_t workers;
+    const IrExpression *work_item;
+    int32_t work_items;
 } Share;
 
 /* A slice of -1 is all of it, by the whole group. */
@@ -13,12 +13,13 @@ static Share share_of(const Frame *frame, const Job *job, int32_t slice) {
     const Group *group = &frame->partition->group;
     const int64_t scalars = (int64_t)group->strips * frame->partition->step * job->port->port.rate;
     if (slice < 0)
-        return (Share){0, scalars, frame->item, mapper_group_size(frame->partition)};
+        return (Share){0, scalars, frame->work_item, mapper_group_size(frame->partition)};
     const int64_t length =
         mr_divide_up(scalars, (int64_t)job->slices * group->movers) * group->movers;
-    return (Share){mr_min(scalars, slice * length), mr_min(scalars, (slice + 1) * length),
-                   ir_offset(frame->arena, frame->item, ir_int(frame->arena, -group->computers)),
-                   group->movers};
+    return (Share){
+        mr_min(scalars, slice * length), mr_min(scalars, (slice + 1) * length),
+        ir_offset(frame->arena, frame->work_item, ir_int(frame->arena, -group->computers)),
+        group->movers};
 }
 
 static void load(const Frame *frame, IrBlock *block, const Job *job, Share share,
@@ -39,7 +40,7 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
                frame_number(frame, mapper_head(partition, input)),
                frame_number(frame, partition->group.strips), frame_value(first),
                frame_number(frame, share.from), frame_number(frame, share.to),
-               frame_value(share.worker), frame_number(frame, share.workers));
+               frame_value(share.work_item), frame_number(frame, share.work_items));
 }
 
 /* Neighbouring work-items read neighbouring entries of a map, which suits global memory. */
@@ -59,8 +60,8 @@ static void store(const Frame *frame, IrBlock *block, const Job *job, Share shar
         frame_slot(frame, source->slots.base), frame_number(frame, source->slots.column_stride),
         map_of(frame->arena, &source->slots), frame_number(frame, source->pitches.base),
         frame_number(frame, source->pitches.column_stride), map_of(frame->arena, &source->pitches),
-        frame_number(frame, share.from), frame_number(frame, share.to), frame_value(share.worker),
-        frame_number(frame, share.workers));
+        frame_number(frame, share.from), frame_number(frame, share.to),
+        frame_value(share.work_item), frame_number(frame, share.work_items));
 }
 
 /* With movers, a step loads for the next one, and may store for the one before. */
@@ -88,7 +89,7 @@ static void carry(const Frame *frame, IrBlock *block, const Buffer *stage) {
     FRAME_CALL(frame, block, frame_shared_name(frame, "carry"), frame_slot(frame, stage->base),
                frame_number(frame, mapper_head(partition, stage)),
                frame_number(frame, (int64_t)partition->group.strips * stage->pitch),
-               frame_value(frame->item), frame_number(frame, mapper_group_size(partition)));
+               frame_value(frame->work_item), frame_number(frame, mapper_group_size(partition)));
 }
 
 /* Values from a faulty firing of another work-item might keep a loop going for ever. */
@@ -106,15 +107,15 @@ static void fire(const Frame *frame, IrBlock *block, const Job *job) {
 
 /* The work-item's number, in a form that seems to change with the step. A compiler would otherwise
  * keep every job's addresses in registers, and a compute unit would hold a third of the groups. */
-static const IrExpression *disguise_item(const Frame *frame, IrBlock *block) {
+static const IrExpression *disguise_work_item(const Frame *frame, IrBlock *block) {
     Arena *arena = frame->arena;
     const IrExpression *zero =
         ir_binary(arena, IR_SHIFT_RIGHT, frame->iterations, ir_int(arena, 31));
     const IrExpression *item =
-        ir_offset(arena, frame->item, ir_binary(arena, IR_AND, frame->step, zero));
+        ir_offset(arena, frame->work_item, ir_binary(arena, IR_AND, frame->step, zero));
     /* The mask gives back the range that the disguise hides. */
     const int64_t mask = (1 << g_bit_storage(mapper_group_size(frame->partition) - 1)) - 1;
-    return codegen_let(arena, block, "own_item",
+    return codegen_let(arena, block, "own_work_item",
                        ir_binary(arena, IR_AND, item, ir_int(arena, mask)));
 }
 
@@ -152,7 +153,8 @@ static void prepare(const Frame *frame, IrBlock *block) {
         FRAME_CALL(frame, &fills, frame_shared_name(frame, "clear"),
                    frame_slot(frame, partition->constant_count),
                    frame_number(frame, partition->slots - partition->constant_count),
-                   frame_value(frame->item), frame_number(frame, mapper_group_size(partition)));
+                   frame_value(frame->work_item),
+                   frame_number(frame, mapper_group_size(partition)));
     frame_copy_lookups(frame, &fills);
     if (fills.first)
         frame_barrier(frame, &fills);
@@ -186,7 +188,7 @@ IrBlock codegen_lower_tile(Frame *frame) {
     frame->step = ir_read(arena, step);
     Frame in_step = *frame;
     IrBlock body = {0};
-    in_step.item = disguise_item(frame, &body);
+    in_step.work_item = disguise_work_item(frame, &body);
     ir_splice(&body, lower_step(&in_step, end));
     ir_for(arena, &block, step, first, end, body);
     move_outside_loop(frame, &block, JOB_STORE, ir_offset(arena, end, ir_int(arena, -1)), end);

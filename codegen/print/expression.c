@@ -72,7 +72,7 @@ static void print_gather(Printer *printer, const IrVariable *array, const IrExpr
     else
         g_string_append_printf(printer->text, "gather_%s(%s, ",
                                array->storage == IR_LOCAL ? "private"
-                               : array->varying           ? "arena"
+                               : array->varying           ? "slots"
                                                           : "settings",
                                name);
     print(printer, index, true, LOOSE);

@@ -54,7 +54,7 @@ static void print_array_declaration(Printer *printer, const IrStatement *stateme
 static void print_scatter(Printer *printer, const IrStatement *statement) {
     const IrVariable *array = statement->variable;
     const bool is_float = statement->value->type == IR_FLOAT;
-    start_line(printer, array->storage == IR_LOCAL ? "scatter_private(" : "scatter_arena(");
+    start_line(printer, array->storage == IR_LOCAL ? "scatter_private(" : "scatter_slots(");
     g_string_append_printf(printer->text, "%s, ", printer_variable_name(printer, array));
     printer_expression(printer, statement->index, true);
     put(printer, is_float ? ", AS_INTS((" : ", ");

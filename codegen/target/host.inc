@@ -3,7 +3,7 @@
 
 #define LANES 1
 #define GLOBAL
-#define ARENA
+#define SLOTS
 #define TABLE
 #define UNROLL _Pragma("GCC unroll 16")
 #undef MR_FUNCTION

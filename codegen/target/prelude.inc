@@ -1,21 +1,21 @@
-/* What fused code calls to move items in and out of its arena and to check values.
+/* What fused code calls to move items in and out of its slots and to check values.
  *
  * The text is both C, where there is one lane, and OpenCL C. Its includer defines LANES, the type
- * Slot, and the address spaces GLOBAL, ARENA and TABLE. */
+ * Slot, and the address spaces GLOBAL, SLOTS and TABLE. */
 
 /* The slot of an output's scalar: from a table or, without one, by a stride. */
 #define SLOT_OF(i) (map ? map[i] : (i)*stride)
 
 #if LANES == 1
 
-MR_FUNCTION void load_items(ARENA Slot *restrict slots, GLOBAL const MrScalar *restrict items,
+MR_FUNCTION void load_items(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
                             int lane_stride, int count) {
     (void)lane_stride;
     UNROLL for (int i = 0; i < count; i++) slots[i].i = items[i].i;
 }
 
 MR_FUNCTION void store_items(GLOBAL MrScalar *restrict items, int lane_stride, int count,
-                             ARENA const Slot *restrict slots, int stride, TABLE const int *map) {
+                             SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
     (void)lane_stride;
     UNROLL for (int i = 0; i < count; i++) items[i].i = slots[SLOT_OF(i)].i;
 }
@@ -23,7 +23,7 @@ MR_FUNCTION void store_items(GLOBAL MrScalar *restrict items, int lane_stride, i
 #else
 
 /* Counts that transpose.inc does not take go one by one. */
-SHARED void load_items(ARENA Slot *restrict slots, GLOBAL const MrScalar *restrict items,
+SHARED void load_items(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
                        int lane_stride, int count) {
 #define ITEM(lane) items[0x##lane * lane_stride + i].i
     for (int i = 0; i < count; i++)
@@ -32,7 +32,7 @@ SHARED void load_items(ARENA Slot *restrict slots, GLOBAL const MrScalar *restri
 }
 
 SHARED void store_items(GLOBAL MrScalar *restrict items, int lane_stride, int count,
-                        ARENA const Slot *restrict slots, int stride, TABLE const int *map) {
+                        SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
 #define ITEM(lane) (items[0x##lane * lane_stride + i].i = slots[SLOT_OF(i)].i.s##lane)
     for (int i = 0; i < count; i++)
         EACH_LANE(ITEM);
@@ -48,7 +48,7 @@ MR_FUNCTION Ints gather_private(const Slot *slots, Ints index) {
     return (Ints)(EACH_LANE(LANE_OF_SLOT));
 }
 
-MR_FUNCTION Ints gather_arena(ARENA const Slot *slots, Ints index) {
+MR_FUNCTION Ints gather_slots(SLOTS const Slot *slots, Ints index) {
     return (Ints)(EACH_LANE(LANE_OF_SLOT));
 }
 
@@ -61,7 +61,7 @@ MR_FUNCTION void scatter_private(Slot *slots, Ints index, Ints value) {
     EACH_LANE(SET_LANE_OF_SLOT);
 }
 
-MR_FUNCTION void scatter_arena(ARENA Slot *slots, Ints index, Ints value) {
+MR_FUNCTION void scatter_slots(SLOTS Slot *slots, Ints index, Ints value) {
     EACH_LANE(SET_LANE_OF_SLOT);
 }
 

@@ -13,7 +13,7 @@
 #define AHEAD_OUT_ROW 32
 
 /* A power of two of scalars for each lane, the lanes side by side. These stay in registers. */
-MR_FUNCTION void load_packed(ARENA Slot *restrict slots, GLOBAL const MrScalar *restrict items,
+MR_FUNCTION void load_packed(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
                              int lane_stride, int count) {
     Ints rows[LANES];
     UNROLL for (int i = 0; i < count; i++) rows[i] = LOAD(GLOBAL, items + i * LANES);
@@ -30,7 +30,7 @@ MR_FUNCTION void load_packed(ARENA Slot *restrict slots, GLOBAL const MrScalar *
 }
 
 MR_FUNCTION void store_packed(GLOBAL MrScalar *restrict items, int lane_stride, int count,
-                              ARENA const Slot *restrict slots, int stride, TABLE const int *map) {
+                              SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
     Ints rows[LANES];
     UNROLL for (int i = 0; i < count; i++) rows[i] = slots[SLOT_OF(i)].i;
     UNROLL for (int level = 1; level < count; level *= 2) {
@@ -81,7 +81,7 @@ MR_FUNCTION void transpose(Ints *rows) {
 
 /* At least a vector's worth for each lane. A last block that is not full overlaps the one before.
  * A copy of these for every port would take seconds to build. */
-SHARED void load_rows(ARENA Slot *restrict slots, GLOBAL const MrScalar *restrict items,
+SHARED void load_rows(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
                       int lane_stride, int count) {
     for (int block = 0; block < count; block += LANES) {
         const int first = block < count - LANES ? block : count - LANES;
@@ -97,7 +97,7 @@ SHARED void load_rows(ARENA Slot *restrict slots, GLOBAL const MrScalar *restric
 }
 
 SHARED void store_rows(GLOBAL MrScalar *restrict items, int lane_stride, int count,
-                       ARENA const Slot *restrict slots, int stride, TABLE const int *map) {
+                       SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
     for (int block = 0; block < count; block += LANES) {
         const int first = block < count - LANES ? block : count - LANES;
         Ints rows[LANES];

@@ -32,9 +32,9 @@ void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, P
 typedef struct {
     const IrNode *node;
     double share;
-} Blame;
+} HotFilter;
 
 /* blame.c: gives Blames, the heaviest first. */
-GPtrArray *cost_blame(Arena *arena, const Plan *plan, const Partition *partition);
+GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *partition);
 
 #endif

@@ -64,8 +64,8 @@ static void note_stage(Tally *tally, double nanoseconds, const char *name) {
 }
 
 static const char *name_of(const Forecaster *forecaster, const Partition *partition) {
-    const GPtrArray *blames = cost_blame(forecaster->arena, forecaster->plan, partition);
-    const IrNode *node = ((const Blame *)blames->pdata[0])->node;
+    const GPtrArray *filters = cost_hot_filters(forecaster->arena, forecaster->plan, partition);
+    const IrNode *node = ((const HotFilter *)filters->pdata[0])->node;
     if (!partition->region)
         return node->kind == MR_READER ? "reading the input" : "writing the output";
     return arena_format(forecaster->arena, "%s (line %d), %s", node->name, node->location.line,

@@ -38,11 +38,11 @@ static Footprint footprint_of(const Plan *plan, const Partition *partition) {
                        nanoseconds,      working * group->activity / nanoseconds};
 }
 
-/* Kernels with arenas in the scratch use the same place in turn. */
+/* Kernels whose slots are in scratch use the same place in turn. */
 static void list_kernels(Scheduler *scheduler, const GPtrArray *partitions) {
     Arena *arena = scheduler->arena;
     g_autoptr(GHashTable) producers = g_hash_table_new(NULL, NULL); /* by channel */
-    Kernel *last_with_arena = NULL;
+    Kernel *last_in_scratch = NULL;
     FOR_EACH (Partition, partition, partitions) {
         Kernel *kernel =
             ARENA_COPY(arena, Kernel, partition, footprint_of(scheduler->plan, partition),
@@ -56,11 +56,11 @@ static void list_kernels(Scheduler *scheduler, const GPtrArray *partitions) {
             else if (producer)
                 g_ptr_array_add(kernel->needs, producer);
         }
-        if (!mapper_arena_length(scheduler->plan, partition))
+        if (!mapper_scratch_length(scheduler->plan, partition))
             continue;
-        if (last_with_arena)
-            g_ptr_array_add(kernel->needs, last_with_arena);
-        last_with_arena = kernel;
+        if (last_in_scratch)
+            g_ptr_array_add(kernel->needs, last_in_scratch);
+        last_in_scratch = kernel;
     }
 }
 

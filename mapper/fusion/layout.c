@@ -1,4 +1,4 @@
-/* Chooses the length of a partition's step, and places its buffers in the arena. */
+/* Chooses the length of a partition's step, and places its buffers in its slots. */
 #include "ir/graph/balance.h"
 #include "mapper/fusion/fusion.h"
 #include "mapper/plan/jamming.h"

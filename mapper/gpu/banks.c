@@ -22,7 +22,7 @@ static int turns_for(const int64_t *slots, int count, int banks) {
 
 static double weight_of(const Job *job) {
     return job->units *
-           (job->segment ? job->segment->work : job->buffer->node->filter->work).accesses;
+           (job->section ? job->section->work : job->buffer->node->filter->work).accesses;
 }
 
 /* The mean over the job's reads and writes. */
@@ -35,8 +35,8 @@ static double turns_of(Arena *arena, const Partition *partition, const Job *job)
     const int count = (int)mr_min(group->banks, group_tasks(group, job));
     for (int task = 0; task < count; task++) {
         const TaskPlace place = mapper_place_task(arena, group, job, ir_int(arena, task));
-        const IrTouch touch = job->segment && job->segment->touches
-                                  ? job->segment->touches[place.trip->value.i]
+        const IrTouch touch = job->section && job->section->touches
+                                  ? job->section->touches[place.trip->value.i]
                                   : (IrTouch){window ? 0 : -1, 0};
         reads[task] = touch.read < 0
                           ? 0

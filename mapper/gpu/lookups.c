@@ -45,12 +45,12 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
     const Group *group = &fusion->partition->group;
     const Buffer *stage = job->buffer;
     const IrBody body = stage->node->filter->code->bodies[MR_WORK];
-    const IrBlock block = job->segment     ? job->segment->block
+    const IrBlock block = job->section     ? job->section->block
                           : stage->is_flat ? stage->traits->flat
                                            : body.block;
     const bool units_differ = fusion->partition->shape == SHAPE_TILE && job->units > 1 &&
                               (job->spread == 0 || group->strips < group->warp);
-    const bool trips_differ = units_differ && job->segment && job->segment->counter;
+    const bool trips_differ = units_differ && job->section && job->section->counter;
 
     g_autoptr(GHashTable) differing = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(MrScalar));
@@ -60,9 +60,9 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
         if (body.clock[part])
             g_hash_table_add(differing, (gpointer)body.clock[part]);
     if (trips_differ)
-        g_hash_table_add(differing, (gpointer)job->segment->counter);
-    for (guint i = 0; job->segment && i < stage->segments->arrays->len; i++)
-        g_hash_table_add(differing, stage->segments->arrays->pdata[i]);
+        g_hash_table_add(differing, (gpointer)job->section->counter);
+    for (guint i = 0; job->section && i < stage->sections->arrays->len; i++)
+        g_hash_table_add(differing, stage->sections->arrays->pdata[i]);
     ir_spread_dependence(block, differing);
 
     Packer packer = {{.expression = pack_load},

@@ -36,7 +36,7 @@ void group_survey(Fusion *fusion) {
         FOR_EACH (const Buffer, source, stage->input.buffers)
             stage->depth = MAX(stage->depth, source->depth + 1);
         peers[stage->depth] += stage->count;
-        jobs += 1 + (stage->traits->segments ? stage->traits->segments->list->len : 1);
+        jobs += 1 + (stage->traits->sections ? stage->traits->sections->list->len : 1);
     }
     FOR_EACH (Buffer, stage, partition->stages)
         stage->peers = peers[stage->depth];
@@ -64,7 +64,7 @@ static void note_read(const Reading *reading, int32_t phase) {
 
 static bool can_jam(const Buffer *stage) {
     const IrFilter *filter = stage->node->filter;
-    return !filter->may_fault && !filter->local_scalars && !stage->segments;
+    return !filter->may_fault && !filter->local_scalars && !stage->sections;
 }
 
 /* Overlapping windows share their loads. An odd number of firings keeps an odd stride odd. */
@@ -90,7 +90,7 @@ static const Job *find_leader(const Group *group, const Buffer *stage, int32_t p
             return NULL;
         latest = source->written_phase + 1 == phase ? source : latest;
     }
-    if (!latest || !latest->node || latest->readers > 1 || latest->segments || stage->segments ||
+    if (!latest || !latest->node || latest->readers > 1 || latest->sections || stage->sections ||
         !stage->is_in_step || (latest->jam > 1 && !can_jam(stage)))
         return NULL;
     const Job *job = &group->jobs[latest->last_job];
@@ -103,9 +103,9 @@ static void choose_code(const Fusion *fusion, Buffer *stage) {
     const int64_t locals = stage->node->filter->local_scalars;
     const bool is_worth_it = locals || (fusion->plan->options.optimisation >= 2 &&
                                         fusion->partition->stages->len <= MOST_FLAT_STAGES);
-    stage->is_flat = !stage->segments && traits->can_flatten && is_worth_it &&
+    stage->is_flat = !stage->sections && traits->can_flatten && is_worth_it &&
                      traits->flat_nodes * stage->jam <= LARGEST_FLAT && locals <= MOST_PRIVATE;
-    const int64_t workspace = stage->segments  ? stage->segments->scalars
+    const int64_t workspace = stage->sections  ? stage->sections->scalars
                               : stage->is_flat ? 0
                                                : locals;
     stage->workspace_pitch = workspace ? (int32_t)(workspace | 1) : 0;
@@ -121,17 +121,17 @@ static void schedule_stage(const Fusion *fusion, Buffer *stage) {
                                  2 * steps * stage->count < group->warp;
     /* Only flat code can have its entries padded. */
     const bool collides = !stage->traits->can_flatten && group_conflicts(group, stage->width) > 1;
-    stage->segments = optimises && (has_few_firings || collides) ? stage->traits->segments : NULL;
+    stage->sections = optimises && (has_few_firings || collides) ? stage->traits->sections : NULL;
     int32_t phase = ready_phase(&stage->input);
     const Job *leader = find_leader(group, stage, phase);
     stage->jam = leader ? leader->buffer->jam : optimises ? choose_jam(stage, firings) : 1;
     choose_code(fusion, stage);
     stage->first_phase = phase -= leader != NULL;
     stage->last_job = group->job_count;
-    if (stage->segments) {
-        FOR_EACH (const IrSection, segment, stage->segments->list)
-            add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .segment = segment,
-                                 .units = firings * segment->trips});
+    if (stage->sections) {
+        FOR_EACH (const IrSection, section, stage->sections->list)
+            add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .section = section,
+                                 .units = firings * section->trips});
     } else {
         Job *job =
             add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .units = firings / stage->jam});
@@ -166,18 +166,19 @@ static void schedule_load(Group *group, const Port *port, int32_t computing_phas
 }
 
 /* Jobs of one phase that do not fill the group go to different warps. */
-static void assign_workers(Group *group) {
+static void assign_work_items(Group *group) {
     g_autoptr(Arena) scratch = arena_new();
     int32_t *taken = ARENA_ARRAY(scratch, int32_t, group->phases);
     EACH_JOB (job, group) {
         if (job->kind != JOB_FIRE || job->position) {
-            job->first_worker = group->jobs[job->leader].first_worker;
+            job->first_work_item = group->jobs[job->leader].first_work_item;
             continue;
         }
-        const int64_t workers = mr_min(
+        const int64_t work_items = mr_min(
             group->computers, mr_divide_up(group_tasks(group, job), group->warp) * group->warp);
-        job->first_worker = taken[job->phase] + workers <= group->computers ? taken[job->phase] : 0;
-        taken[job->phase] = job->first_worker + (int32_t)workers;
+        job->first_work_item =
+            taken[job->phase] + work_items <= group->computers ? taken[job->phase] : 0;
+        taken[job->phase] = job->first_work_item + (int32_t)work_items;
     }
 }
 
@@ -203,7 +204,7 @@ bool group_schedule(Fusion *fusion) {
     FOR_EACH (Buffer, stage, partition->stages)
         if (stage->kept)
             add_job(group, (Job){JOB_CARRY, stage, .phase = stage->last_phase + 1});
-    assign_workers(group);
+    assign_work_items(group);
     /* The sort is stable, so a job stays behind its leader. */
     g_qsort_with_data(group->jobs, group->job_count, sizeof(Job), compare_phases, NULL);
     bool moves = false;

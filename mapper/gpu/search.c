@@ -56,7 +56,7 @@ static void lay_out_threads(Fusion *fusion) {
     group->flag = -1;
     group->job_count = 0;
     FOR_EACH (Buffer, stage, partition->stages) {
-        stage->segments = NULL;
+        stage->sections = NULL;
         stage->is_flat = true;
         stage->workspace_pitch = 0;
         group->jobs[group->job_count++] =

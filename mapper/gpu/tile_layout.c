@@ -85,7 +85,7 @@ static void place_job(Layout *layout, const Job *job) {
         reserve(layout, &buffer->base, size_of(partition, buffer), job->phase, buffer->last_phase);
     if (!buffer->workspace_pitch || buffer->workspace >= 0)
         return;
-    const int64_t copies = buffer->segments
+    const int64_t copies = buffer->sections
                                ? (int64_t)group->strips * partition->step * buffer->count
                                : mr_min(group_tasks(group, job), group->computers);
     reserve(layout, &buffer->workspace, copies * buffer->workspace_pitch, job->phase,

@@ -59,7 +59,7 @@ TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
                       ir_scale(arena, digit(arena, task, tasks, strips, together), job->spread),
                       digit(arena, task, tasks, strips * together, job->spread)));
     }
-    const int64_t trips = job->segment ? job->segment->trips : 1;
+    const int64_t trips = job->section ? job->section->trips : 1;
     return (TaskPlace){strip,
                        ir_scale(arena, digit(arena, unit, units, trips, units), job->buffer->jam),
                        digit(arena, unit, units, 1, trips)};

@@ -77,7 +77,7 @@ struct Buffer {
 
     /* Of a stage on a GPU. */
     const Traits *traits;
-    const IrSections *segments; /* NULL unless work-items share each firing */
+    const IrSections *sections; /* NULL unless work-items share each firing */
     bool is_flat;               /* it runs the flat code of its traits */
     int32_t workspace_pitch;    /* slots for each firing or work-item, or 0 */
 
@@ -132,9 +132,9 @@ typedef struct {
     int32_t slices; /* phases over which the movers spread it; 0 if the whole group does it */
 
     /* Of a firing. */
-    const IrSection *segment;
+    const IrSection *section;
     int32_t units;
-    int32_t first_worker;
+    int32_t first_work_item;
     int32_t leader;   /* the job whose work-items go on to this one without a barrier, or itself */
     int32_t position; /* in that line of jobs */
     /* Neighbouring work-items take neighbouring strips, and then units this far apart. With 0, they
@@ -153,7 +153,7 @@ typedef struct {
     Job *jobs; /* in order of phase */
     int32_t job_count, phases;
     int32_t barriers; /* in a step */
-    bool in_scratch;  /* a tile's arena is in global memory */
+    bool in_scratch;  /* a tile's slots are in global memory */
     int32_t pitch;    /* of the strips through which threads' items pass; 0 if they go directly */
     int32_t flag;     /* the slot that tells the work-items of each other's faults, or -1 */
     int64_t local_slots;
@@ -237,7 +237,7 @@ typedef struct {
     const Profile *profile;
     MrDeviceModel model; /* the profile's, as the knobs change it */
     MapperOptions options;
-    bool arena_in_scratch; /* of the lanes shape and the host */
+    bool slots_in_scratch; /* of the lanes shape and the host */
     GPtrArray *partitions; /* Partition, of every region and the files, in order of data flow */
     const Partition **partition_of; /* by node */
     bool *pays;                     /* by region */
@@ -297,9 +297,9 @@ static inline int64_t mapper_local_bytes(const Partition *partition) {
 }
 
 /* The scalars of scratch that each worker takes. */
-static inline int32_t mapper_arena_length(const Plan *plan, const Partition *partition) {
+static inline int32_t mapper_scratch_length(const Plan *plan, const Partition *partition) {
     const bool in_scratch =
-        mapper_has_groups(partition) ? partition->group.in_scratch : plan->arena_in_scratch;
+        mapper_has_groups(partition) ? partition->group.in_scratch : plan->slots_in_scratch;
     return in_scratch ? partition->slots * partition->lanes : 0;
 }
 

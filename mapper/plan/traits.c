@@ -46,7 +46,7 @@ const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *fil
     if (traits)
         return traits;
     const IrBody body = filter->code->bodies[MR_WORK];
-    traits = ARENA_COPY(arena, Traits, .segments = ir_find_sections(arena, body),
+    traits = ARENA_COPY(arena, Traits, .sections = ir_find_sections(arena, body),
                         .jamming = mapper_jamming(filter, knobs),
                         .may_spin = ir_contains(body.block, IR_WHILE));
     /* A failed attempt would leave megabytes in the arena. */

@@ -11,7 +11,7 @@ typedef struct {
     bool can_flatten;
     IrBlock flat;
     int64_t flat_nodes;
-    const IrSections *segments; /* or NULL */
+    const IrSections *sections; /* or NULL */
     Jamming jamming;
     bool may_spin; /* on the values that follow another firing's fault */
 } Traits;

@@ -1,4 +1,4 @@
-/* Checks that a plan covers the graph, respects its order and stays inside its arenas. */
+/* Checks that a plan covers the graph, respects its order and stays inside its slots. */
 #include "mapper/plan/plan.h"
 
 static bool is_inside(int64_t first, int64_t end, const Partition *partition) {
@@ -50,13 +50,13 @@ static const char *verify_layout(const Partition *partition) {
         if (!writes_inside(stage, partition) ||
             !reads_inside(&stage->input, count, stage->node->filter->phases[MR_WORK].rates.peek,
                           partition))
-            return "a stage reaches outside its arena";
+            return "a stage reaches outside its slots";
     }
     FOR_EACH (const Port, port, partition->ports)
         if (port->buffer
                 ? !writes_inside(port->buffer, partition)
                 : !reads_inside(&port->source, 1, partition->step * port->port.rate, partition))
-            return "a port reaches outside its arena";
+            return "a port reaches outside its slots";
     return NULL;
 }
 

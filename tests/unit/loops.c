@@ -6,9 +6,9 @@
 #define EACH "for (int i = 0; i < 8; i++) "
 #define OUT EACH "push(a[i] + peek(i) * peek(7 - i));"
 
-/* `segments` has an S for each shared loop and a 1 for what one work-item runs. */
+/* `sections` has an S for each shared loop and a 1 for what one work-item runs. */
 static const struct {
-    const char *work, *segments;
+    const char *work, *sections;
 } cases[] = {
     {EACH "push(peek(i) * 2);", "S"},
     {EACH "a[i] = peek(i);" EACH "push(a[i] * 2);", "S"},
@@ -34,13 +34,13 @@ START_TEST(only_independent_trips_are_shared) {
         arena, arena_format(arena, "add int->int filter { work pop 8 push 8 { int[8] a; %s %s } }",
                             cases[_i].work, EACH "pop();"));
     ir_tabulate(arena, graph);
-    const IrSections *segments =
+    const IrSections *sections =
         ir_find_sections(arena, ir_graph_node(graph, 1)->filter->code->bodies[MR_WORK]);
     g_autoptr(GString) found = g_string_new(NULL);
-    for (guint i = 0; segments && i < segments->list->len; i++)
+    for (guint i = 0; sections && i < sections->list->len; i++)
         g_string_append_c(found,
-                          ((const IrSection *)segments->list->pdata[i])->counter ? 'S' : '1');
-    ck_assert_str_eq(found->str, cases[_i].segments);
+                          ((const IrSection *)sections->list->pdata[i])->counter ? 'S' : '1');
+    ck_assert_str_eq(found->str, cases[_i].sections);
 }
 END_TEST
 

@@ -43,7 +43,7 @@ static Unit work_of_unit(const double *figures, const Job *job) {
     const Buffer *stage = job->buffer;
     const IrFilter *filter = stage->node->filter;
     const MrRates rates = filter->phases[MR_WORK].rates;
-    const IrWork *work = job->segment ? &job->segment->work : &filter->work;
+    const IrWork *work = job->section ? &job->section->work : &filter->work;
     const double instructions = instructions_of(figures, work) * stage->jam;
     const double scalars = rates.peek + (stage->jam - 1.0) * rates.pop + stage->jam * stage->width;
     /* Flat code reads each scalar once, and has its tables as literals unless instances differ. */
@@ -58,11 +58,11 @@ static Unit work_of_unit(const double *figures, const Job *job) {
 /* From the strides alone, since addresses come later. */
 static double conflicts_of(const Group *group, const Job *job) {
     const Buffer *stage = job->buffer;
-    if (job->segment && job->segment->counter) {
-        const IrTouch *touches = job->segment->touches;
+    if (job->section && job->section->counter) {
+        const IrTouch *touches = job->section->touches;
         const int64_t stride = llabs((int64_t)touches[1].write - touches[0].write);
         /* A short loop leaves part of the warp to the next firing. */
-        const bool is_short = job->segment->trips * group->strips < group->banks;
+        const bool is_short = job->section->trips * group->strips < group->banks;
         return (double)group_conflicts(group, MAX(stride, 1)) * (is_short ? 1.5 : 1);
     }
     const int64_t pop = stage->node->filter->phases[MR_WORK].rates.pop;
@@ -100,12 +100,12 @@ static void add_move(const double *figures, const Partition *partition, const Jo
                                ? (double)group->strips * partition->step * job->port->port.rate
                                : (double)job->buffer->kept * job->buffer->width;
     const double kept = job->kind == JOB_LOAD ? (double)job->buffer->kept : 0;
-    const double workers = job->slices ? group->movers : mapper_group_size(partition);
+    const double work_items = job->slices ? group->movers : mapper_group_size(partition);
     const double warps = ceil((scalars + kept) / group->warp);
     load->scalars += job->port ? scalars : 0;
     load->instructions += warps * MOVE_INSTRUCTIONS;
     load->accesses += warps * 2;
-    const double rounds = ceil(scalars / MAX(job->slices, 1) / workers);
+    const double rounds = ceil(scalars / MAX(job->slices, 1) / work_items);
     const double nanoseconds =
         rounds * MOVE_INSTRUCTIONS * figures[FIGURE_LATENCY] +
         (job->kind == JOB_LOAD ? ceil(rounds / LOADS_IN_FLIGHT) * figures[FIGURE_MEMORY_LATENCY]

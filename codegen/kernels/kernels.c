@@ -5,14 +5,14 @@
 
 /* Local memory is an argument, since PoCL loses a local array that reaches a function not inlined.
  */
-static void print_arena(Printer *printer, const Plan *plan, const Partition *partition) {
-    if (mapper_arena_length(plan, partition))
-        printer_line(printer, "GLOBAL Slot *arena = (GLOBAL Slot *)scratch + worker * %d;",
+static void print_slots(Printer *printer, const Plan *plan, const Partition *partition) {
+    if (mapper_scratch_length(plan, partition))
+        printer_line(printer, "GLOBAL Slot *slots = (GLOBAL Slot *)scratch + group * %d;",
                      partition->slots);
     else if (!mapper_has_groups(partition))
-        printer_line(printer, "Slot arena[%d];", MAX(partition->slots, 1));
+        printer_line(printer, "Slot slots[%d];", MAX(partition->slots, 1));
     else if (!mapper_local_bytes(partition))
-        printer_line(printer, "local Slot *arena = 0;");
+        printer_line(printer, "local Slot *slots = 0;");
 }
 
 static void print_entry(Printer *printer, const Plan *plan, const Partition *partition,
@@ -25,7 +25,7 @@ static void print_entry(Printer *printer, const Plan *plan, const Partition *par
         printer_line(printer,
                      "void partition_%d(global MrScalar *items, global MrScalar *scratch, int "
                      "header, global const int *tables%s) {",
-                     partition->id, mapper_local_bytes(partition) ? ", local Slot *arena" : "");
+                     partition->id, mapper_local_bytes(partition) ? ", local Slot *slots" : "");
     } else {
         printer_line(
             printer,
@@ -33,9 +33,9 @@ static void print_entry(Printer *printer, const Plan *plan, const Partition *par
             partition->id);
     }
     printer->indent++;
-    printer_line(printer, "const int worker = %s;", is_opencl ? "get_group_id(0)" : "0");
-    print_arena(printer, plan, partition);
-    printer_line(printer, "%s(%sitems, scratch, header, worker, arena%s);",
+    printer_line(printer, "const int group = %s;", is_opencl ? "get_group_id(0)" : "0");
+    print_slots(printer, plan, partition);
+    printer_line(printer, "%s(%sitems, scratch, header, group, slots%s);",
                  printer_file_name(printer, steps, steps->name),
                  printer->passes_tables ? "tables, " : "",
                  mapper_has_groups(partition) ? ", get_local_id(0)" : "");
@@ -94,10 +94,10 @@ static void append_group_prelude(GString *text, const Plan *plan, bool in_scratc
 void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
     const int32_t lanes = prelude.lanes;
     g_string_append_printf(text,
-                           "#pragma OPENCL FP_CONTRACT %s\n#define LANES %d\n#define ARENA "
+                           "#pragma OPENCL FP_CONTRACT %s\n#define LANES %d\n#define SLOTS "
                            "%s\n#define TABLE %s\n#define MR_FLOOR floor\n\n%s\n",
                            prelude.contracts ? "ON" : "OFF", lanes,
-                           prelude.arena_in_scratch ? "global" : "private",
+                           prelude.slots_in_scratch ? "global" : "private",
                            prelude.spills_tables ? "global" : "constant",
                            mr_embedded_find("codegen/target/opencl.inc")->data);
     append_arithmetic(text, "", "int", "float", "");
@@ -129,7 +129,7 @@ const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_fl
                                            "follows the line of equals signs. */\n\n");
     codegen_append_prelude(
         arena, text,
-        (Prelude){lanes, !strict_float, plan->arena_in_scratch, printer.spills_tables});
+        (Prelude){lanes, !strict_float, plan->slots_in_scratch, printer.spills_tables});
     append_group_prelude(text, plan, false);
     append_group_prelude(text, plan, true);
     g_string_append_printf(
