@@ -11,7 +11,7 @@ static const char *explain_stages(Arena *arena, const Partition *partition, cons
     int32_t jam = 1;
     FOR_EACH (const IrNode, node, partition->nodes)
         filters += node->filter != NULL;
-    FOR_EACH (const Buffer, stage, partition->stages) {
+    FOR_EACH (const Stage, stage, partition->stages) {
         jam = MAX(jam, stage->jam);
         shared += stage->sections != NULL;
     }

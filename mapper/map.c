@@ -75,7 +75,8 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
                      mapper->traits,
                      partition,
                      .members = arena_map(arena, NULL, NULL),
-                     .buffers = arena_map(arena, NULL, NULL),
+                     .stages = arena_map(arena, NULL, NULL),
+                     .inputs_by_channel = arena_map(arena, NULL, NULL),
                      .inputs = arena_list(arena),
                      .constants = arena_map(arena, NULL, NULL),
                      .offsets = arena_map(arena, NULL, NULL)};

@@ -3,24 +3,24 @@
 #include "codegen/lower/partition.h"
 #include "ir/code/walk.h"
 
-static int64_t change_in_a_firing(const Buffer *stage, IrClock part) {
-    return part <= IR_NUMBER ? stage->pace->block : -stage->node->filter->phases[MR_WORK].rates.pop;
+static int64_t change_in_a_firing(const Stage *stage, IrClock part) {
+    return part <= IR_NUMBER ? stage->pace->block : -mapper_rates(stage).pop;
 }
 
-static const IrExpression *go_on(Arena *arena, const Buffer *stage, IrClock part,
+static const IrExpression *go_on(Arena *arena, const Stage *stage, IrClock part,
                                  const IrExpression *start, const IrExpression *firings) {
     const IrExpression *change = ir_scale(arena, firings, change_in_a_firing(stage, part));
     if (part != IR_TICK)
         return ir_binary(arena, IR_ADD, start, change);
     return ir_binary(arena, IR_REMAINDER, ir_offset(arena, start, change),
-                     ir_int(arena, stage->node->filter->code->bodies[MR_WORK].period));
+                     ir_int(arena, mapper_body(stage)->period));
 }
 
-bool codegen_clock_varies(const Partition *partition, const Buffer *stage, IrClock part) {
+bool codegen_clock_varies(const Partition *partition, const Stage *stage, IrClock part) {
     return partition->lanes > 1 && !(part == IR_TICK && stage->has_one_tick);
 }
 
-const IrExpression *frame_read_clock(const Frame *frame, const Buffer *stage, IrClock part,
+const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrClock part,
                                      const IrExpression *position) {
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
@@ -39,10 +39,10 @@ const IrExpression *frame_read_clock(const Frame *frame, const Buffer *stage, Ir
     return go_on(arena, stage, part, start,
                  ir_scale(arena,
                           ir_offset(arena, position, ir_int(arena, mapper_warm_strips(partition))),
-                          (int64_t)partition->step * stage->count));
+                          (int64_t)partition->step * stage->output.count));
 }
 
-IrBody codegen_start_clock(Arena *arena, const Buffer *stage, IrBody body,
+IrBody codegen_start_clock(Arena *arena, const Stage *stage, IrBody body,
                            const IrExpression *const *starts, const IrExpression *firing) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
     IrBlock block = {0};

@@ -56,7 +56,7 @@ void frame_copy_lookups(const Frame *frame, IrBlock *block) {
 
 void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports) {
     bool needs_it = reports && frame->fault;
-    FOR_EACH (const Buffer, stage, frame->partition->stages)
+    FOR_EACH (const Stage, stage, frame->partition->stages)
         needs_it |= stage->node->filter->may_fault && stage->traits->may_spin;
     if (needs_it)
         FRAME_CALL(frame, block, reports ? "report_fault" : "learn_fault",

@@ -39,9 +39,9 @@ IrBlock codegen_place(Arena *arena, IrBody body, const Places *places);
 
 /* clock.c */
 
-bool codegen_clock_varies(const Partition *partition, const Buffer *stage, IrClock part);
+bool codegen_clock_varies(const Partition *partition, const Stage *stage, IrClock part);
 /* Makes the parts of the body's clock its first locals. `starts` has their values for firing 0. */
-IrBody codegen_start_clock(Arena *arena, const Buffer *stage, IrBody body,
+IrBody codegen_start_clock(Arena *arena, const Stage *stage, IrBody body,
                            const IrExpression *const *starts, const IrExpression *firing);
 
 /* A variable of generated code, with a value for each lane if `varying`. Any but a scalar of

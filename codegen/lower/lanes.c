@@ -37,19 +37,20 @@ static void move_items(Kernel *kernel, const Port *port) {
     Arena *arena = kernel->arena;
     const Frame *frame = kernel->frame;
     const char *mover =
-        arena_format(arena, "%s_%s", port->buffer ? "load" : "store", transfers[port->transfer]);
+        arena_format(arena, "%s_%s", port->input ? "load" : "store", transfers[port->transfer]);
     const int64_t count = (int64_t)kernel->partition->step * port->port.rate;
     IrArgument items = frame_items(frame, port, kernel->position);
-    if (port->buffer && port->buffer->is_in_passes)
+    if (port->input && port->input->buffer.is_in_passes)
         items.value = ir_offset(
             arena, items.value,
-            ir_scale(arena, frame->pass, mapper_entries(kernel->partition, port->buffer)));
+            ir_scale(arena, frame->pass, mapper_entries(kernel->partition, &port->input->buffer)));
     const IrArgument stride = frame_value(ir_scale(arena, kernel->stride, count));
     const Addressing *source = &port->source.slots;
-    if (port->buffer)
-        FRAME_CALL(frame, block_from(kernel, port->buffer->warm), mover,
-                   frame_slot(frame, mapper_slot(kernel->partition, port->buffer, 0)), items,
-                   stride, frame_number(frame, mapper_entries(kernel->partition, port->buffer)));
+    if (port->input)
+        FRAME_CALL(frame, block_from(kernel, port->input->buffer.warm), mover,
+                   frame_slot(frame, mapper_slot(kernel->partition, &port->input->buffer, 0)),
+                   items, stride,
+                   frame_number(frame, mapper_entries(kernel->partition, &port->input->buffer)));
     else
         FRAME_CALL(frame, block_from(kernel, 0), mover, items, stride, frame_number(frame, count),
                    frame_slot(frame, source->base), frame_number(frame, source->column_stride),
@@ -100,15 +101,15 @@ static void find_positions(Kernel *kernel) {
 
 static void load_inputs(Kernel *kernel, bool in_passes) {
     FOR_EACH (const Port, port, kernel->partition->ports)
-        if (port->buffer && port->buffer->is_in_passes == in_passes)
+        if (port->input && port->input->buffer.is_in_passes == in_passes)
             move_items(kernel, port);
 }
 
 static void fire_stages(Kernel *kernel, bool in_passes) {
-    FOR_EACH (Buffer, stage, kernel->partition->stages)
-        if (stage->is_in_passes == in_passes)
-            frame_fire(kernel->frame, block_from(kernel, stage->warm),
-                       &(Job){JOB_FIRE, .buffer = stage}, kernel->lane_positions);
+    FOR_EACH (Stage, stage, kernel->partition->stages)
+        if (stage->output.is_in_passes == in_passes)
+            frame_fire(kernel->frame, block_from(kernel, stage->output.warm),
+                       &(Job){JOB_FIRE, .stage = stage}, kernel->lane_positions);
 }
 
 static void run_passes(Kernel *kernel) {
@@ -134,7 +135,7 @@ static IrBlock lower_step(Kernel *kernel) {
     run_passes(kernel);
     fire_stages(kernel, false);
     FOR_EACH (const Port, port, partition->ports)
-        if (!port->buffer)
+        if (!port->input)
             move_items(kernel, port);
     fill_kept(kernel, &body, true);
     kernel->body = NULL;

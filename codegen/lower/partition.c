@@ -31,7 +31,7 @@ void frame_read_header(Frame *frame, IrBlock *block) {
     frame->starts = ARENA_ARRAY(frame->arena, const IrExpression *, ports->len);
     FOR_EACH (const Port, port, ports)
         frame->starts[port_index] =
-            let_if_spelled_out(frame, block, port->buffer ? "input" : "output",
+            let_if_spelled_out(frame, block, port->input ? "input" : "output",
                                frame_header_word(frame, MR_HEADER_PORTS + port_index));
 }
 
@@ -55,25 +55,25 @@ static void pass(GArray *arguments, IrArgument argument) {
 }
 
 /* The firings of this step, in each lane, that have real input. */
-static void pass_valid_range(const Frame *frame, const Buffer *stage, const IrExpression *position,
+static void pass_valid_range(const Frame *frame, const Stage *stage, const IrExpression *position,
                              IrBlock *block, GArray *arguments) {
     Arena *arena = frame->arena;
-    const int64_t count = (int64_t)frame->partition->step * stage->count;
+    const int64_t count = (int64_t)frame->partition->step * stage->output.count;
     const IrExpression *behind =
         let_if_spelled_out(frame, block, "behind", ir_scale(arena, position, -count));
     const IrExpression *in_launch = ir_offset(arena, behind, ir_int(arena, stage->first_valid));
     const IrExpression *in_lane =
         ir_offset(arena, ir_scale(arena, frame->step, -count * frame->partition->group.strips),
-                  ir_int(arena, -(int64_t)stage->warm * stage->count));
+                  ir_int(arena, -(int64_t)stage->output.warm * stage->output.count));
     const Partition *partition = frame->partition;
     const int64_t span = partition->region->span;
     /* With blocks, the last iteration may go past the launch's end. */
     const IrExpression *firings =
-        span == 1 ? ir_scale(arena, frame->iterations, stage->count)
+        span == 1 ? ir_scale(arena, frame->iterations, stage->output.count)
                   : ir_offset(arena,
                               ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES),
-                                       stage->count * partition->scale / span),
-                              ir_int(arena, partition->lead * stage->count));
+                                       stage->output.count * partition->scale / span),
+                              ir_int(arena, partition->lead * stage->output.count));
     pass(arguments, (IrArgument){frame->fault, ir_int(arena, 0)});
     pass(arguments, frame_value(ir_select(arena, ir_binary(arena, IR_GREATER, in_launch, in_lane),
                                           in_launch, in_lane)));
@@ -87,23 +87,24 @@ static void pass_tile_places(const Frame *frame, const Job *job, GArray *argumen
     pass(arguments,
          frame_value(ir_offset(arena, frame->work_item, ir_int(arena, -job->first_work_item))));
     if (partition->warm)
-        pass(arguments, frame_value(ir_offset(
-                            arena, ir_scale(arena, frame->step, -partition->group.strips),
-                            ir_int(arena, -mr_divide_up(job->buffer->warm, partition->step)))));
+        pass(arguments,
+             frame_value(ir_offset(
+                 arena, ir_scale(arena, frame->step, -partition->group.strips),
+                 ir_int(arena, -mr_divide_up(job->stage->output.warm, partition->step)))));
 }
 
 void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpression *position) {
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
-    const Buffer *stage = job->buffer;
+    const Stage *stage = job->stage;
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
     pass(arguments, frame_slot(frame, stage->input.slots.base));
-    IrArgument output = frame_slot(frame, mapper_slot(partition, stage, 0));
-    if (stage->is_in_passes && !stage->is_reused)
-        output.value =
-            ir_offset(arena, output.value,
-                      ir_scale(arena, frame->pass,
-                               (int64_t)mapper_entries(partition, stage) * stage->stride));
+    IrArgument output = frame_slot(frame, mapper_slot(partition, &stage->output, 0));
+    if (stage->output.is_in_passes && !stage->output.is_reused)
+        output.value = ir_offset(
+            arena, output.value,
+            ir_scale(arena, frame->pass,
+                     (int64_t)mapper_entries(partition, &stage->output) * stage->output.stride));
     pass(arguments, output);
     if (stage->workspace >= 0)
         pass(arguments, frame_slot(frame, stage->workspace));
@@ -115,7 +116,7 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
     if (stage->node->filter->may_fault)
         pass_valid_range(frame, stage, position, block, arguments);
     for (int part = 0; part < IR_CLOCK_COUNT; part++)
-        if (stage->node->filter->code->bodies[MR_WORK].clock[part])
+        if (mapper_body(stage)->clock[part])
             pass(arguments, frame_value(frame_read_clock(frame, stage, part, position)));
     FOR_EACH (const IrVariable, table, stage->node->filter->tables)
         pass(arguments, (IrArgument){table, ir_int(arena, 0)});

@@ -50,7 +50,7 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
 /* clock.c */
 
 /* At the first firing of the step or strip at that position. */
-const IrExpression *frame_read_clock(const Frame *frame, const Buffer *stage, IrClock part,
+const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrClock part,
                                      const IrExpression *position);
 
 /* group.c: what the thread and tile shapes share. */

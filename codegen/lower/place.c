@@ -13,7 +13,7 @@ typedef struct {
 static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpression *index) {
     Arena *arena = placer->rewriter.arena;
     const Places *places = placer->places;
-    const Buffer *stage = places->job->buffer;
+    const Stage *stage = places->job->stage;
     index = ir_rewrite_expression(&placer->rewriter, index);
     const IrExpression *offset = g_hash_table_lookup(placer->offsets, variable);
     if (offset)
@@ -26,9 +26,9 @@ static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpr
                                                               places->firing, index)};
     if (variable != placer->body.output)
         return (IrArgument){variable, index};
-    const IrExpression *start = ir_scale(arena, places->firing, stage->stride);
+    const IrExpression *start = ir_scale(arena, places->firing, stage->output.stride);
     if (places->strip)
-        start = ir_offset(arena, ir_scale(arena, places->strip, stage->pitch), start);
+        start = ir_offset(arena, ir_scale(arena, places->strip, stage->output.pitch), start);
     return (IrArgument){places->output, ir_offset(arena, start, index)};
 }
 
@@ -98,7 +98,7 @@ IrBlock codegen_place(Arena *arena, IrBody body, const Places *places) {
     g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
     Placer placer = {
         {arena, place_load, .statement = place_statement}, places, body, .offsets = offsets};
-    const IrSections *sections = places->job->buffer->sections;
+    const IrSections *sections = places->job->stage->sections;
     for (guint i = 0; sections && i < sections->arrays->len; i++)
         reserve_workspace(&placer, sections->arrays->pdata[i]);
     const IrBlock block = ir_rewrite_block(&placer.rewriter, body.block);

@@ -38,7 +38,7 @@ typedef struct {
     const KernelBuilder *kernels;
     Arena *arena;
     const Partition *partition;
-    const Buffer *stage;
+    const Stage *stage;
     IrFunction *function;
     Places places;
     IrVariable *firing;
@@ -104,7 +104,7 @@ static void add_parameters(StageBuilder *builder) {
 
 static IrBody choose_body(const StageBuilder *builder) {
     const IrSection *section = builder->places.job->section;
-    IrBody body = builder->stage->node->filter->code->bodies[MR_WORK];
+    IrBody body = *mapper_body(builder->stage);
     if (section || builder->stage->is_flat) {
         body.block = section ? section->block : builder->stage->traits->flat;
     } else if (builder->kernels->plan->options.optimisation >= 2 && !builder->places.workspace) {
@@ -122,7 +122,7 @@ static IrBlock lower_firing(StageBuilder *builder) {
     const bool has_lanes = builder->partition->lanes > 1;
     IrBlock block = {0};
     const IrVariable *active = NULL;
-    const int64_t firings = (int64_t)builder->partition->step * builder->stage->count;
+    const int64_t firings = (int64_t)builder->partition->step * builder->stage->output.count;
     const IrExpression *number =
         places->strip ? ir_offset(arena, ir_scale(arena, places->strip, firings), places->firing)
                       : places->firing;
@@ -173,7 +173,7 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
     ir_spread_dependence(firing, dependent);
     IrBlock block =
         codegen_jam(arena, firing, builder->firing, first, builder->stage->jam, dependent);
-    const MrRates rates = builder->stage->node->filter->phases[MR_WORK].rates;
+    const MrRates rates = mapper_rates(builder->stage);
     if (rates.peek > rates.pop)
         block =
             codegen_unroll_partly(arena, block, is_tile ? TILE_WINDOW_UNROLLING : WINDOW_UNROLLING);
@@ -184,7 +184,7 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
 static void lower_in_turn(StageBuilder *builder) {
     Arena *arena = builder->arena;
     const int32_t jam = builder->stage->jam;
-    const int32_t units = mapper_entries(builder->partition, builder->stage) / jam;
+    const int32_t units = mapper_entries(builder->partition, &builder->stage->output) / jam;
     const IrBlock firing = lower_firing(builder);
     if (units == 1 || builder->partition->shape == SHAPE_THREAD) {
         for (int64_t unit = 0; unit < units; unit++)
@@ -264,8 +264,8 @@ static IrFunction *lower_function(const KernelBuilder *builder, const Partition 
     StageBuilder stage = {builder,
                           arena,
                           partition,
-                          job->buffer,
-                          ir_function(arena, job->buffer->node->name),
+                          job->stage,
+                          ir_function(arena, job->stage->node->name),
                           {job, .workspace_start = ir_int(arena, 0)},
                           .firing = codegen_variable(arena, "firing", IR_INT, IR_LOCAL, false)};
     stage.places.firing = ir_read(arena, stage.firing);
@@ -294,21 +294,21 @@ static void describe_addressing(GString *form, const Addressing *addressing) {
 
 /* All that the function depends on. */
 static char *form_of(const Partition *partition, const Job *job) {
-    const Buffer *stage = job->buffer;
+    const Stage *stage = job->stage;
     const Group *group = &partition->group;
     GString *form = g_string_new(NULL);
     g_string_printf(form, "%p %d %d %d %d %d", (void *)stage->node->filter->code,
-                    stage->node->filter->may_fault, mapper_entries(partition, stage), stage->jam,
-                    stage->workspace >= 0, partition->shape);
+                    stage->node->filter->may_fault, mapper_entries(partition, &stage->output),
+                    stage->jam, stage->workspace >= 0, partition->shape);
     describe_addressing(form, &stage->input.slots);
     g_string_append_printf(form, " %d %d", stage->has_one_tick, (int)stage->pace->block);
     if (job->lookups.block)
         g_string_append_printf(form, " lookups %d", job->lookups.slot < 0);
     if (partition->shape == SHAPE_TILE) {
         g_string_append_printf(form, " %p %d %d %d %d %d %d %d %d %d", (const void *)job->section,
-                               job->spread, stage->is_flat, stage->stride, stage->pitch,
-                               stage->input.pitches.base, group->strips, group->computers,
-                               group->in_scratch, partition->warm > 0);
+                               job->spread, stage->is_flat, stage->output.stride,
+                               stage->output.pitch, stage->input.pitches.base, group->strips,
+                               group->computers, group->in_scratch, partition->warm > 0);
         describe_addressing(form, &stage->input.pitches);
     }
     return g_string_free(form, FALSE);

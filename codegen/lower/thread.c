@@ -23,7 +23,7 @@ static void stage_items(const Frame *frame, IrBlock *block, const Port *port) {
     const IrArgument pitch = frame_number(frame, group->pitch);
     const IrArgument scalars = frame_number(frame, rate * group->strips);
     const IrArgument strips = frame_number(frame, group->strips);
-    if (port->buffer)
+    if (port->input)
         FRAME_CALL(frame, block, "load_local", slots, items, frame_number(frame, rate), pitch, zero,
                    strips, zero, zero, scalars, frame_value(frame->work_item), strips);
     else
@@ -45,9 +45,9 @@ static void exchange_scalars(const Frame *frame, IrBlock *block, const Port *por
     for (int64_t i = 0; i < (int64_t)partition->step * port->port.rate; i++) {
         const IrExpression *place =
             ir_offset(arena, outside.value, ir_int(arena, group->pitch ? i : i * group->strips));
-        if (port->buffer) {
+        if (port->input) {
             ir_assign(arena, block, frame->slots,
-                      ir_int(arena, mapper_slot(partition, port->buffer, i)),
+                      ir_int(arena, mapper_slot(partition, &port->input->buffer, i)),
                       ir_load(arena, IR_INT, outside.variable, place));
             continue;
         }

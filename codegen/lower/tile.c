@@ -26,12 +26,12 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
                  const IrExpression *step) {
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
-    const Buffer *input = job->buffer;
+    const Buffer *input = &job->port->input->buffer;
     const int64_t rate = mapper_rate(partition, input);
     /* Ahead of the segment, only what fills a window is read. */
     const IrExpression *first =
         partition->warm ? ir_offset(arena, ir_scale(arena, step, -rate * partition->group.strips),
-                                    ir_int(arena, -input->reach))
+                                    ir_int(arena, -job->port->input->reach))
                         : ir_int(arena, 0);
     FRAME_CALL(frame, block, frame_shared_name(frame, "load"),
                frame_slot(frame, mapper_slot(partition, input, 0)),
@@ -84,17 +84,18 @@ static void move(const Frame *frame, IrBlock *block, const Job *job, int32_t sli
           call, (IrBlock){0});
 }
 
-static void carry(const Frame *frame, IrBlock *block, const Buffer *stage) {
+static void carry(const Frame *frame, IrBlock *block, const Stage *stage) {
     const Partition *partition = frame->partition;
-    FRAME_CALL(frame, block, frame_shared_name(frame, "carry"), frame_slot(frame, stage->base),
-               frame_number(frame, mapper_head(partition, stage)),
-               frame_number(frame, (int64_t)partition->group.strips * stage->pitch),
+    FRAME_CALL(frame, block, frame_shared_name(frame, "carry"),
+               frame_slot(frame, stage->output.base),
+               frame_number(frame, mapper_head(partition, &stage->output)),
+               frame_number(frame, (int64_t)partition->group.strips * stage->output.pitch),
                frame_value(frame->work_item), frame_number(frame, mapper_group_size(partition)));
 }
 
 /* Values from a faulty firing of another work-item might keep a loop going for ever. */
 static void fire(const Frame *frame, IrBlock *block, const Job *job) {
-    const Buffer *stage = job->buffer;
+    const Stage *stage = job->stage;
     const int32_t flag = frame->partition->group.flag;
     const bool shares_faults = flag >= 0 && stage->node->filter->may_fault;
     const IrArgument fault = {frame->fault, ir_int(frame->arena, 0)};
@@ -131,7 +132,7 @@ static IrBlock lower_step(const Frame *frame, const IrExpression *end) {
             else if (job->kind == JOB_FIRE)
                 fire(frame, &body, job);
             else if (job->kind == JOB_CARRY)
-                carry(frame, &body, job->buffer);
+                carry(frame, &body, job->stage);
             else
                 move(frame, &body, job, -1, end);
         }

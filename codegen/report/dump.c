@@ -65,11 +65,11 @@ static json_t *describe_group(const Group *group) {
 static json_t *describe_load(const Partition *partition, GHashTable *counted) {
     double arithmetic = 0;
     double scalars = 0;
-    FOR_EACH (const Buffer, stage, partition->stages)
-        arithmetic += stage->count * stage->node->filter->work.arithmetic;
+    FOR_EACH (const Stage, stage, partition->stages)
+        arithmetic += stage->output.count * stage->node->filter->work.arithmetic;
     FOR_EACH (const Port, port, partition->ports)
         if (!port->in_scratch &&
-            g_hash_table_add(counted, GINT_TO_POINTER(2 * port->port.channel + !port->buffer)))
+            g_hash_table_add(counted, GINT_TO_POINTER(2 * port->port.channel + !port->input)))
             scalars += port->port.rate;
     return json_pack("{sf sf}", "operations_per_iteration", arithmetic * mapper_scale(partition),
                      "bytes_per_iteration", scalars * mapper_scale(partition) * sizeof(MrScalar));

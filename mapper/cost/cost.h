@@ -7,7 +7,7 @@
 /* cost.c: CPUs and the host. */
 
 /* Of a stage, on one unit, for one of the partition's own iterations in every lane. */
-double cost_of_stage(const Plan *plan, const Partition *partition, const Buffer *stage);
+double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage);
 /* For an iteration of the graph, on all the units. The host's plan may take any profile. */
 double cost_of_fused(const Plan *plan, const Partition *partition);
 /* Of a node of a sequential region, or of a file, for an iteration of the graph. */

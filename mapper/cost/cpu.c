@@ -53,7 +53,7 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
            counts[IR_WORK_GATHER] * figures[FIGURE_GATHER];
 }
 
-static double cached_accesses(const Plan *plan, const Partition *partition, const Buffer *stage) {
+static double cached_accesses(const Plan *plan, const Partition *partition, const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
     const MrRates rates = filter->phases[MR_WORK].rates;
     const double cache = plan->profile->device[FIGURE_FIRST_CACHE_BYTES];
@@ -64,7 +64,7 @@ static double cached_accesses(const Plan *plan, const Partition *partition, cons
                 (double)partition->bytes > cache ? rates.pop + rates.push : 0);
 }
 
-static double lookups_of(const Buffer *stage) {
+static double lookups_of(const Stage *stage) {
     const Addressing *slots = &stage->input.slots;
     const IrFilter *filter = stage->node->filter;
     return (slots->rows != NULL) +
@@ -78,13 +78,13 @@ static double widths_of(const Plan *plan, const Partition *partition) {
     return (double)partition->lanes / mapper_lanes_of(&plan->profile->model);
 }
 
-double cost_of_stage(const Plan *plan, const Partition *partition, const Buffer *stage) {
+double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
     if (plan->model.kind == MR_DEVICE_HOST)
-        return stage->count *
+        return stage->output.count *
                cost_of_firing(filter, (Setting){plan->profile->host, 1, .is_scalar = true,
                                                 .lookups = lookups_of(stage)});
-    return stage->count * fmax(1, widths_of(plan, partition)) *
+    return stage->output.count * fmax(1, widths_of(plan, partition)) *
            cost_of_firing(filter,
                           (Setting){plan->profile->device, stage->jam, !plan->options.strict_float,
                                     .lookups = lookups_of(stage),
@@ -111,7 +111,7 @@ double cost_of_fused(const Plan *plan, const Partition *partition) {
     g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
     double nanoseconds = 0;
     FOR_EACH (const Buffer, buffer, buffers)
-        nanoseconds += (buffer->node ? cost_of_stage(plan, partition, buffer) : 0) +
+        nanoseconds += (buffer->stage ? cost_of_stage(plan, partition, buffer->stage) : 0) +
                        (double)buffer->kept * buffer->width / partition->step *
                            (figures[FIGURE_LOAD] + figures[FIGURE_STORE]);
     FOR_EACH (const Port, port, partition->ports)

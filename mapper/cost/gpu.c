@@ -40,12 +40,13 @@ static double instructions_of(const double *figures, const IrWork *work) {
 }
 
 static Unit work_of_unit(const double *figures, const Job *job) {
-    const Buffer *stage = job->buffer;
+    const Stage *stage = job->stage;
     const IrFilter *filter = stage->node->filter;
     const MrRates rates = filter->phases[MR_WORK].rates;
     const IrWork *work = job->section ? &job->section->work : &filter->work;
     const double instructions = instructions_of(figures, work) * stage->jam;
-    const double scalars = rates.peek + (stage->jam - 1.0) * rates.pop + stage->jam * stage->width;
+    const double scalars =
+        rates.peek + (stage->jam - 1.0) * rates.pop + stage->jam * stage->output.width;
     /* Flat code reads each scalar once, and has its tables as literals unless instances differ. */
     if (stage->is_flat)
         return (Unit){instructions + (filter->tables->len ? work->accesses / 2 * unfused_share : 0),
@@ -57,7 +58,7 @@ static Unit work_of_unit(const double *figures, const Job *job) {
 
 /* From the strides alone, since addresses come later. */
 static double conflicts_of(const Group *group, const Job *job) {
-    const Buffer *stage = job->buffer;
+    const Stage *stage = job->stage;
     if (job->section && job->section->counter) {
         const IrTouch *touches = job->section->touches;
         const int64_t stride = llabs((int64_t)touches[1].write - touches[0].write);
@@ -65,7 +66,7 @@ static double conflicts_of(const Group *group, const Job *job) {
         const bool is_short = job->section->trips * group->strips < group->banks;
         return (double)group_conflicts(group, MAX(stride, 1)) * (is_short ? 1.5 : 1);
     }
-    const int64_t pop = stage->node->filter->phases[MR_WORK].rates.pop;
+    const int64_t pop = mapper_rates(stage).pop;
     const Buffer *source = pop && stage->input.buffers->len ? stage->input.buffers->pdata[0] : NULL;
     const int64_t read_stride =
         source && pop % source->width == 0 ? pop / source->width * source->stride : MAX(pop, 1);
@@ -73,7 +74,8 @@ static double conflicts_of(const Group *group, const Job *job) {
     const Group unpadded = {.strips = 1, .banks = group->banks};
     const double reads = (double)group_conflicts(
         source && source->pitch % 2 == 0 ? &unpadded : group, read_stride * stage->jam);
-    const double writes = (double)group_conflicts(group, (int64_t)stage->stride * stage->jam);
+    const double writes =
+        (double)group_conflicts(group, (int64_t)stage->output.stride * stage->jam);
     return fmin((double)group_tasks(group, job), stage->jam > 1 ? reads : (reads + writes) / 2);
 }
 
@@ -98,8 +100,8 @@ static void add_move(const double *figures, const Partition *partition, const Jo
     const Group *group = &partition->group;
     const double scalars = job->port
                                ? (double)group->strips * partition->step * job->port->port.rate
-                               : (double)job->buffer->kept * job->buffer->width;
-    const double kept = job->kind == JOB_LOAD ? (double)job->buffer->kept : 0;
+                               : (double)job->stage->output.kept * job->stage->output.width;
+    const double kept = job->kind == JOB_LOAD ? (double)job->port->input->buffer.kept : 0;
     const double work_items = job->slices ? group->movers : mapper_group_size(partition);
     const double warps = ceil((scalars + kept) / group->warp);
     load->scalars += job->port ? scalars : 0;
@@ -142,11 +144,11 @@ static Load load_of_threads(const double *figures, const Partition *partition) {
     double loaded = 0;
     FOR_EACH (const Port, port, partition->ports) {
         scalars += (double)partition->step * port->port.rate;
-        loaded += port->buffer ? (double)partition->step * port->port.rate : 0;
+        loaded += port->input ? (double)partition->step * port->port.rate : 0;
     }
     double instructions = TASK_INSTRUCTIONS + scalars * (group->pitch ? MOVE_INSTRUCTIONS + 1 : 2);
-    FOR_EACH (const Buffer, stage, partition->stages)
-        instructions += (double)partition->step * stage->count *
+    FOR_EACH (const Stage, stage, partition->stages)
+        instructions += (double)partition->step * stage->output.count *
                         instructions_of(figures, &stage->node->filter->work);
     const double warps = (double)mr_divide_up(group->strips, group->warp);
     return (Load){warps * instructions,
@@ -164,7 +166,7 @@ static int32_t registers_of(const Partition *partition) {
         return (int32_t)mr_min(INT16_MAX,
                                BASE_REGISTERS + partition->bytes / (int64_t)sizeof(MrScalar));
     int64_t most = 0;
-    FOR_EACH (const Buffer, stage, partition->stages) {
+    FOR_EACH (const Stage, stage, partition->stages) {
         const IrFilter *filter = stage->node->filter;
         const MrRates rates = filter->phases[MR_WORK].rates;
         /* Flat code holds a block that it reads more than once, but slides over a window. */
@@ -207,8 +209,8 @@ void group_predict(const Plan *plan, Partition *partition) {
     /* The three overlap, but never perfectly. */
     const double nanoseconds = cbrt(pow(waiting, 3) + pow(issuing, 3) + pow(moving, 3));
     double repeated = 0;
-    FOR_EACH (const Buffer, stage, partition->stages)
-        repeated = fmax(repeated, stage->warm / (iterations * tiles / (units * residents)));
+    FOR_EACH (const Stage, stage, partition->stages)
+        repeated = fmax(repeated, stage->output.warm / (iterations * tiles / (units * residents)));
     group->nanoseconds = nanoseconds * (1 + repeated) / (units * iterations);
     group->lone_nanoseconds = fmax(load.nanoseconds, issuing);
     group->activity = fmax(issuing, moving) / nanoseconds;

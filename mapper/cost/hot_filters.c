@@ -32,10 +32,11 @@ GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *par
     Totals totals = {arena, arena_list(arena),
                      .by_line = arena_map(arena, g_str_hash, g_str_equal)};
     if (partition->stages) {
-        FOR_EACH (const Buffer, stage, partition->stages)
+        FOR_EACH (const Stage, stage, partition->stages)
             charge(&totals, stage->node,
-                   mapper_has_groups(partition) ? stage->count * stage->node->filter->operations
-                                                : cost_of_stage(plan, partition, stage));
+                   mapper_has_groups(partition)
+                       ? stage->output.count * stage->node->filter->operations
+                       : cost_of_stage(plan, partition, stage));
     }
     /* Where nothing computes, the time goes to whatever moves the data. */
     if (totals.filters->len == 0) {

@@ -108,17 +108,17 @@ static void address_reading(Fusion *fusion, Reading *reading, const IrChannel *c
             address(fusion, list_windows(fusion, channel, positions, count, width, pitch_of));
 }
 
-static void address_stage(Fusion *fusion, Buffer *stage) {
-    const int32_t window = stage->node->filter->phases[MR_WORK].rates.peek;
+static void address_stage(Fusion *fusion, Stage *stage) {
+    const int32_t window = mapper_rates(stage).peek;
     if (window == 0)
         return;
-    const IrChannel *input = stage->node->inputs->pdata[0];
-    const int32_t count = mapper_entries(fusion->partition, stage);
+
+    const int32_t count = mapper_entries(fusion->partition, &stage->output);
     g_autoptr(Arena) scratch = arena_new();
     int64_t *positions = ARENA_ARRAY(scratch, int64_t, count);
     for (int32_t entry = 0; entry < count; entry++)
-        positions[entry] = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
-    address_reading(fusion, &stage->input, input, positions, count, window);
+        positions[entry] = fusion_window(stage, entry);
+    address_reading(fusion, &stage->input, mapper_channel(stage), positions, count, window);
 }
 
 static void store_constant(gpointer bits, gpointer slot, gpointer constants) {
@@ -129,7 +129,7 @@ void fusion_address(Fusion *fusion) {
     Partition *partition = fusion->partition;
     partition->constants = ARENA_ARRAY(fusion->arena, MrScalar, partition->constant_count);
     g_hash_table_foreach(fusion->constants, store_constant, partition->constants);
-    FOR_EACH (Buffer, stage, partition->stages)
+    FOR_EACH (Stage, stage, partition->stages)
         address_stage(fusion, stage);
     FOR_EACH (Port, port, partition->ports)
         if (port->port.is_output)

@@ -3,19 +3,20 @@
 #include "ir/graph/balance.h"
 #include "mapper/fusion/fusion.h"
 
-static bool can_repeat(const Buffer *stage) {
-    bool keeps = stage->kept > 0;
+static bool can_repeat(const Stage *stage) {
+    bool keeps = stage->output.kept > 0;
     FOR_EACH (const Buffer, source, stage->input.buffers)
         keeps |= source->kept > 0;
     return !keeps && !stage->node->filter->may_fault && !fusion_has_clock(stage) &&
-           stage->count == stage->period;
+           stage->output.count == stage->output.usage->period;
 }
 
 /* Whether the first pass reads only what it makes. The others then do too. */
-static bool stays_in_pass(Fusion *fusion, const Buffer *stage, int64_t passes) {
-    for (int64_t entry = 0; entry < stage->count / passes && stage->node->inputs->len; entry++) {
-        const IrChannel *input = stage->node->inputs->pdata[0];
-        const int64_t start = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
+static bool stays_in_pass(Fusion *fusion, const Stage *stage, int64_t passes) {
+    for (int64_t entry = 0; entry < stage->output.count / passes && stage->node->inputs->len;
+         entry++) {
+        const IrChannel *input = mapper_channel(stage);
+        const int64_t start = fusion_window(stage, entry);
         for (int64_t position = start; position < start + input->flow.steady.peek; position++) {
             const Origin origin = fusion_resolve(fusion, input, position);
             if (origin.buffer &&
@@ -36,7 +37,7 @@ void fusion_block(Fusion *fusion) {
     int64_t best_passes = 1;
     guint best_count = 0;
     guint place = 0;
-    FOR_EACH (const Buffer, stage, partition->stages) {
+    FOR_EACH (const Stage, stage, partition->stages) {
         if (!can_repeat(stage))
             break;
         const IrNode *const *nodes = (const IrNode *const *)partition->nodes->pdata;
@@ -44,7 +45,7 @@ void fusion_block(Fusion *fusion) {
             passes =
                 ir_greatest_common_divisor(passes, nodes[place]->repetitions / partition->scale);
         FOR_EACH (const Buffer, source, stage->input.buffers) {
-            last_reader = MAX(last_reader, source->last_reader);
+            last_reader = MAX(last_reader, source->usage->last_reader);
             slots += (int64_t)source->count * source->width;
         }
         const double saved = (double)slots * (1 - 1 / (double)passes);
@@ -59,8 +60,8 @@ void fusion_block(Fusion *fusion) {
             return;
     partition->passes = (int32_t)best_passes;
     for (guint i = 0; i < best_count; i++) {
-        Buffer *stage = partition->stages->pdata[i];
-        stage->is_in_passes = true;
+        Stage *stage = partition->stages->pdata[i];
+        stage->output.is_in_passes = true;
         FOR_EACH (Buffer, source, stage->input.buffers)
             source->is_in_passes = source->is_reused = true;
     }

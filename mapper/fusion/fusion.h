@@ -13,12 +13,33 @@ typedef struct {
     GHashTable *tables;
     GHashTable *traits; /* IrCode to its Traits */
     Partition *partition;
-    GHashTable *members;   /* node to itself */
-    GHashTable *buffers;   /* node or input channel to its Buffer */
-    GPtrArray *inputs;     /* Buffer */
+    GHashTable *members; /* node to itself */
+    GHashTable *stages;  /* node to its Stage */
+    GHashTable *inputs_by_channel;
+    GPtrArray *inputs;     /* Input */
     GHashTable *constants; /* bits to slot, plus one */
     GHashTable *offsets;   /* splitter or joiner to the running sums of its weights */
 } Fusion;
+
+/* The mapper's scratch notes on a buffer. Codegen never sees them. */
+struct Usage {
+    /* Which firings are live repeats every `period` firings from `start`. For an input, read
+     * "positions" for "firings"; all of them are live. */
+    int64_t start, period;
+    int32_t *ranks; /* by place in the period, and one more: how many live firings precede it */
+    int32_t *live;  /* the places that are live */
+    int64_t edge;   /* the number of entry 0, among the live firings counted from `start` */
+    int64_t lowest, highest;      /* of the firings that iteration 0 reads */
+    int32_t readers, last_reader; /* the latter is a node's id, or INT32_MAX for an output */
+    const Reading *listed_by;     /* the latest reader, so that each lists the buffer once */
+
+    /* In a tile. */
+    int32_t depth;   /* the most stages on a path from an input */
+    int64_t peers;   /* firings in an iteration, of all the stages at that depth */
+    bool is_in_step; /* each firing reads only the entry of the same number from other stages */
+    int32_t first_phase, written_phase, last_phase; /* in which the tile holds it */
+    int32_t last_job;
+};
 
 /* Where a scalar on a channel comes from: part of a firing or input, or else a constant. */
 typedef struct {
@@ -34,6 +55,8 @@ Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position
 /* The entry of a live firing; for another, that of the next live one. */
 int64_t fusion_entry(const Buffer *buffer, int64_t firing);
 int64_t fusion_firing(const Buffer *buffer, int64_t entry);
+/* The position on its input channel at which the window for an entry of a stage starts. */
+int64_t fusion_window(const Stage *stage, int64_t entry);
 /* Works backwards from the outputs to the ports, the stages and what each must compute and keep. */
 void fusion_find_demand(Fusion *fusion);
 
@@ -66,7 +89,7 @@ void fusion_block(Fusion *fusion);
 
 /* clocks.c */
 
-bool fusion_has_clock(const Buffer *stage);
+bool fusion_has_clock(const Stage *stage);
 /* Lets lanes share a stage's tick where its period is short. Gives the iterations by whose
  * multiples the lanes must then lie apart. */
 int64_t fusion_align_ticks(const Partition *partition);

@@ -17,14 +17,14 @@ int64_t fusion_budget(const MrDeviceModel *model) {
     return model->local_memory_bytes * 3 / 4;
 }
 
-static double stage_operations(const Buffer *stage) {
-    return stage->count * stage->node->filter->operations;
+static double stage_operations(const Stage *stage) {
+    return stage->output.count * stage->node->filter->operations;
 }
 
 /* Instructions on whole vectors, for one of the partition's own iterations. */
 static double operations_of(const Partition *partition) {
     double operations = 0;
-    FOR_EACH (const Buffer, stage, partition->stages)
+    FOR_EACH (const Stage, stage, partition->stages)
         operations += stage_operations(stage);
     FOR_EACH (const Port, port, partition->ports)
         operations += port->port.rate * (partition->lanes > 1 ? (double)TRANSPOSE_OPERATIONS : 1);
@@ -39,8 +39,8 @@ int32_t fusion_shortest_segment(const Partition *partition) {
     double repeated = 0;
     FOR_EACH (const Buffer, buffer, buffers)
         repeated += mapper_steps_for(partition, buffer->warm) *
-                    (buffer->node ? stage_operations(buffer)
-                                  : (double)TRANSPOSE_OPERATIONS * buffer->count);
+                    (buffer->stage ? stage_operations(buffer->stage)
+                                   : (double)TRANSPOSE_OPERATIONS * buffer->count);
     return 1 + (int32_t)(MR_WORK_PER_REPEATED * partition->share * repeated /
                          (1 + operations_of(partition)));
 }
@@ -60,10 +60,10 @@ static bool is_long_enough(const Partition *partition, const GPtrArray *buffers,
         if (partition->lanes > 1 &&
             transfer_for(partition, step * port->port.rate) == TRANSFER_ITEMS)
             return false;
-    FOR_EACH (const Buffer, stage, partition->stages) {
+    FOR_EACH (const Stage, stage, partition->stages) {
         const Jamming wanted = jamming[stage_index];
         if (wanted.matters && stage_operations(stage) * MINOR_SHARE > operations &&
-            step * stage->count % wanted.factor != 0)
+            step * stage->output.count % wanted.factor != 0)
             return false;
     }
     double shifted = 0;
@@ -125,36 +125,35 @@ static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const 
     int64_t private_slots = 0;
     g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     FOR_EACH (Buffer, buffer, buffers) {
-        const int32_t now = buffer->node ? buffer->node->id : -1;
+        const int32_t now = buffer->stage ? buffer->stage->node->id : -1;
         if (!lasts(buffer))
             buffer->base = (int32_t)fusion_reserve(extents, floor, slots_of(partition, buffer), now,
-                                                   buffer->last_reader);
+                                                   buffer->usage->last_reader);
         slots = mr_max(slots, buffer->base + slots_of(partition, buffer));
-        if (!buffer->node)
+        Stage *stage = (Stage *)buffer->stage;
+        if (!stage)
             continue;
-        const int64_t locals = buffer->node->filter->local_scalars;
+        const int64_t locals = stage->node->filter->local_scalars;
         const bool is_private = locals * slot_bytes <= FUSION_PRIVATE_BYTES / 16;
-        buffer->workspace =
+        stage->workspace =
             is_private ? -1 : (int32_t)fusion_reserve(extents, floor, locals, now, now);
-        buffer->jam = is_private && jamming
-                          ? jamming[buffer_index - (buffers->len - partition->stages->len)].factor
-                          : 1;
-        while (mapper_entries(partition, buffer) % buffer->jam)
-            buffer->jam /= 2;
+        stage->jam = is_private && jamming ? jamming[buffer_index - fusion->inputs->len].factor : 1;
+        while (mapper_entries(partition, buffer) % stage->jam)
+            stage->jam /= 2;
         if (is_private)
-            private_slots = mr_max(private_slots, locals * buffer->jam);
+            private_slots = mr_max(private_slots, locals * stage->jam);
         else
-            slots = mr_max(slots, buffer->workspace + locals);
+            slots = mr_max(slots, stage->workspace + locals);
     }
     partition->slots = (int32_t)mr_min(slots, INT32_MAX);
     partition->bytes = (slots + private_slots) * slot_bytes;
 }
 
 static Transfer transfer_of(const Partition *partition, const Port *port) {
-    if (!port->buffer || !port->buffer->is_in_passes)
+    if (!port->input || !port->input->buffer.is_in_passes)
         return transfer_for(partition, (int64_t)partition->step * port->port.rate);
-    return mapper_entries(partition, port->buffer) >= partition->lanes ? TRANSFER_ROWS
-                                                                       : TRANSFER_ITEMS;
+    return mapper_entries(partition, &port->input->buffer) >= partition->lanes ? TRANSFER_ROWS
+                                                                               : TRANSFER_ITEMS;
 }
 
 bool fusion_lay_out(Fusion *fusion) {
@@ -166,7 +165,7 @@ bool fusion_lay_out(Fusion *fusion) {
     const Knobs *knobs = &fusion->plan->options.knobs;
     const bool jams = partition->lanes > 1 && fusion->plan->options.optimisation >= 2;
     Jamming *jamming = ARENA_ARRAY(fusion->arena, Jamming, partition->stages->len);
-    FOR_EACH (const Buffer, stage, partition->stages)
+    FOR_EACH (const Stage, stage, partition->stages)
         jamming[stage_index] =
             jams ? mapper_jamming(stage->node->filter, knobs) : (Jamming){1, false};
 

@@ -9,26 +9,38 @@ static int64_t own_repetitions(const Fusion *fusion, const IrNode *node) {
     return node->repetitions / fusion->partition->scale;
 }
 
-static Buffer *buffer_for(Fusion *fusion, const IrNode *node, const IrChannel *channel) {
-    const void *key = node ? (const void *)node : channel;
-    Buffer *buffer = g_hash_table_lookup(fusion->buffers, key);
-    if (buffer)
-        return buffer;
-    buffer = ARENA_COPY(fusion->arena, Buffer, node, channel, .width = 1, .stride = 1,
-                        .workspace = -1, .jam = 1, .lowest = INT64_MAX, .highest = INT64_MIN);
-    if (node) {
-        buffer->stride = buffer->width = node->filter->phases[MR_WORK].rates.push;
-        buffer->start = node->startup;
-        buffer->pace = &fusion->regions->placements[node->id].pace;
-        buffer->period = own_repetitions(fusion, node);
-        buffer->ranks = ARENA_ARRAY(fusion->arena, int32_t, buffer->period + 1);
-    } else {
-        buffer->start = mr_flow_consumed(&channel->flow, channel->consumer->startup);
-        buffer->period = own_repetitions(fusion, channel->consumer) * channel->flow.steady.pop;
-        g_ptr_array_add(fusion->inputs, buffer);
-    }
-    g_hash_table_insert(fusion->buffers, (gpointer)key, buffer);
-    return buffer;
+static void init_buffer(Fusion *fusion, Buffer *buffer, const Stage *writer, int64_t start,
+                        int64_t period) {
+    const int32_t width = writer ? mapper_rates(writer).push : 1;
+    *buffer = (Buffer){writer, width, .stride = width,
+                       .usage = ARENA_COPY(fusion->arena, Usage, start, period, .lowest = INT64_MAX,
+                                           .highest = INT64_MIN)};
+}
+
+static Buffer *output_of(Fusion *fusion, const IrNode *node) {
+    Stage *stage = g_hash_table_lookup(fusion->stages, node);
+    if (stage)
+        return &stage->output;
+    const int64_t period = own_repetitions(fusion, node);
+    stage = ARENA_COPY(fusion->arena, Stage, node, .jam = 1, .workspace = -1,
+                       .pace = &fusion->regions->placements[node->id].pace);
+    init_buffer(fusion, &stage->output, stage, node->startup, period);
+    stage->output.usage->ranks = ARENA_ARRAY(fusion->arena, int32_t, period + 1);
+    g_hash_table_insert(fusion->stages, (gpointer)node, stage);
+    return &stage->output;
+}
+
+static Buffer *input_from(Fusion *fusion, const IrChannel *channel) {
+    Input *input = g_hash_table_lookup(fusion->inputs_by_channel, channel);
+    if (input)
+        return &input->buffer;
+    input = ARENA_COPY(fusion->arena, Input, .channel = channel);
+    init_buffer(fusion, &input->buffer, NULL,
+                mr_flow_consumed(&channel->flow, channel->consumer->startup),
+                own_repetitions(fusion, channel->consumer) * channel->flow.steady.pop);
+    g_ptr_array_add(fusion->inputs, input);
+    g_hash_table_insert(fusion->inputs_by_channel, (gpointer)channel, input);
+    return &input->buffer;
 }
 
 /* Where each branch's share starts in a cycle. A splitter's are also found by channel. */
@@ -80,7 +92,7 @@ Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position
             const IrSource *sources =
                 fusion->plan->options.optimisation > 0 ? node->filter->sources : NULL;
             if (!sources)
-                return (Origin){buffer_for(fusion, node, NULL), firing, .part = part};
+                return (Origin){output_of(fusion, node), firing, .part = part};
             if (sources[part].offset < 0)
                 return (Origin){.constant = sources[part].constant};
             part = sources[part].offset;
@@ -95,24 +107,30 @@ Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position
         channel = node->inputs->pdata[input];
         position = mr_flow_reads_at(&channel->flow, firing) + part;
     }
-    return (Origin){buffer_for(fusion, NULL, channel), .firing = position};
+    return (Origin){input_from(fusion, channel), .firing = position};
 }
 
 int64_t fusion_entry(const Buffer *buffer, int64_t firing) {
-    const int64_t periods = mr_divide_down(firing - buffer->start, buffer->period);
-    const int64_t place = firing - buffer->start - periods * buffer->period;
-    return periods * buffer->count + (buffer->node ? buffer->ranks[place] : place) - buffer->edge;
+    const Usage *usage = buffer->usage;
+    const int64_t periods = mr_divide_down(firing - usage->start, usage->period);
+    const int64_t place = firing - usage->start - periods * usage->period;
+    return periods * buffer->count + (buffer->stage ? usage->ranks[place] : place) - usage->edge;
 }
 
 int64_t fusion_firing(const Buffer *buffer, int64_t entry) {
-    const int64_t periods = mr_divide_down(entry + buffer->edge, buffer->count);
-    const int64_t rank = entry + buffer->edge - periods * buffer->count;
-    return buffer->start + periods * buffer->period + (buffer->node ? buffer->live[rank] : rank);
+    const Usage *usage = buffer->usage;
+    const int64_t periods = mr_divide_down(entry + usage->edge, buffer->count);
+    const int64_t rank = entry + usage->edge - periods * buffer->count;
+    return usage->start + periods * usage->period + (buffer->stage ? usage->live[rank] : rank);
+}
+
+int64_t fusion_window(const Stage *stage, int64_t entry) {
+    return mr_flow_reads_at(&mapper_channel(stage)->flow, fusion_firing(&stage->output, entry));
 }
 
 /* Until a stage is settled, its ranks only mark the live places. */
 static void demand(Fusion *fusion, const IrChannel *channel, int64_t from, int64_t to,
-                   const Buffer *stage, Reading *reading) {
+                   const Stage *stage, Reading *reading) {
     for (int64_t position = from; position < to; position++) {
         const Origin origin = fusion_resolve(fusion, channel, position);
         Buffer *buffer = origin.buffer;
@@ -123,62 +141,60 @@ static void demand(Fusion *fusion, const IrChannel *channel, int64_t from, int64
                                     GINT_TO_POINTER(++fusion->partition->constant_count));
             continue;
         }
-        const int64_t since_start = origin.firing - buffer->start;
-        if (buffer->node)
-            buffer->ranks[since_start -
-                          mr_divide_down(since_start, buffer->period) * buffer->period] = 1;
-        buffer->lowest = mr_min(buffer->lowest, origin.firing);
-        buffer->highest = mr_max(buffer->highest, origin.firing);
-        buffer->last_reader = MAX(buffer->last_reader, stage ? stage->node->id : INT32_MAX);
-        buffer->warm = MAX(buffer->warm, stage ? stage->warm : 0);
-        if (buffer->listed_by != reading)
+        Usage *usage = buffer->usage;
+        const int64_t offset = origin.firing - usage->start;
+        if (buffer->stage)
+            usage->ranks[offset - mr_divide_down(offset, usage->period) * usage->period] = 1;
+        usage->lowest = mr_min(usage->lowest, origin.firing);
+        usage->highest = mr_max(usage->highest, origin.firing);
+        usage->last_reader = MAX(usage->last_reader, stage ? stage->node->id : INT32_MAX);
+        buffer->warm = MAX(buffer->warm, stage ? stage->output.warm : 0);
+        if (usage->listed_by != reading)
             g_ptr_array_add(reading->buffers, buffer);
-        buffer->readers += buffer->listed_by != reading;
-        buffer->listed_by = reading;
+        usage->readers += usage->listed_by != reading;
+        usage->listed_by = reading;
     }
 }
 
-/* A clock counts every firing. */
-static void rank_live_firings(Fusion *fusion, Buffer *stage) {
-    const bool has_clock = fusion_has_clock(stage);
-    stage->live = ARENA_ARRAY(fusion->arena, int32_t, stage->period);
-    for (int32_t place = 0; place <= stage->period; place++) {
-        const bool is_live = stage->ranks[place] || (has_clock && place < stage->period);
-        stage->ranks[place] = stage->count;
+/* All the firings of a stage with a clock are live, since the clock counts each of them. */
+static void rank_live_firings(Fusion *fusion, Buffer *buffer) {
+    Usage *usage = buffer->usage;
+    const bool has_clock = fusion_has_clock(buffer->stage);
+    usage->live = ARENA_ARRAY(fusion->arena, int32_t, usage->period);
+    for (int32_t place = 0; place <= usage->period; place++) {
+        const bool is_live = usage->ranks[place] || (has_clock && place < usage->period);
+        usage->ranks[place] = buffer->count;
         if (is_live)
-            stage->live[stage->count++] = place;
+            usage->live[buffer->count++] = place;
     }
 }
 
 /* An iteration makes the newest entries that it reads, and finds the older ones kept. A stage that
  * can fault keeps to the schedule as written, so that it faults when the interpreter does. */
 static void settle(Fusion *fusion, Buffer *buffer) {
-    if (buffer->node)
+    if (buffer->stage)
         rank_live_firings(fusion, buffer);
     else
-        buffer->count = (int32_t)buffer->period;
-    const int64_t lowest = fusion_entry(buffer, buffer->lowest);
-    const int64_t newest_start = fusion_entry(buffer, buffer->highest) + 1 - buffer->count;
-    const bool may_fault = buffer->node && buffer->node->filter->may_fault;
-    buffer->edge = mr_max(newest_start, may_fault ? 0 : mr_min(lowest, 0));
-    buffer->kept = (int32_t)mr_max(0, buffer->edge - lowest);
-    buffer->reach = (int64_t)buffer->warm * buffer->count + buffer->kept;
+        buffer->count = (int32_t)buffer->usage->period;
+    const int64_t lowest = fusion_entry(buffer, buffer->usage->lowest);
+    const int64_t newest_start = fusion_entry(buffer, buffer->usage->highest) + 1 - buffer->count;
+    const bool may_fault = buffer->stage && buffer->stage->node->filter->may_fault;
+    buffer->usage->edge = mr_max(newest_start, may_fault ? 0 : mr_min(lowest, 0));
+    buffer->kept = (int32_t)mr_max(0, buffer->usage->edge - lowest);
+
     buffer->warm += (int32_t)mr_divide_up(buffer->kept, buffer->count);
     fusion->partition->warm = MAX(fusion->partition->warm, buffer->warm);
     fusion->partition->may_fault |= may_fault;
 }
 
-static void demand_windows(Fusion *fusion, Buffer *stage) {
+static void demand_windows(Fusion *fusion, Stage *stage) {
     stage->input.buffers = arena_list(fusion->arena);
-    if (stage->node->inputs->len == 0)
-        return;
-    const IrChannel *input = stage->node->inputs->pdata[0];
     int64_t done = INT64_MIN;
-    for (int32_t entry = 0; entry < stage->count; entry++) {
-        const int64_t start = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
-        demand(fusion, input, mr_max(start, done), start + input->flow.steady.peek, stage,
-               &stage->input);
-        done = start + input->flow.steady.peek;
+    for (int32_t entry = 0; entry < stage->output.count && stage->node->inputs->len; entry++) {
+        const int64_t start = fusion_window(stage, entry);
+        const int64_t end = start + mapper_channel(stage)->flow.steady.peek;
+        demand(fusion, mapper_channel(stage), mr_max(start, done), end, stage, &stage->input);
+        done = end;
     }
 }
 
@@ -202,7 +218,7 @@ static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outp
 }
 
 static gint compare_channels(gconstpointer first, gconstpointer second) {
-    return (*(Buffer *const *)first)->channel->id - (*(Buffer *const *)second)->channel->id;
+    return (*(Input *const *)first)->channel->id - (*(Input *const *)second)->channel->id;
 }
 
 void fusion_find_demand(Fusion *fusion) {
@@ -212,26 +228,28 @@ void fusion_find_demand(Fusion *fusion) {
         FOR_EACH (const IrChannel, output, node->outputs)
             add_output(fusion, output, outputs);
     for (guint i = partition->nodes->len; i-- > 0;) {
-        Buffer *stage = g_hash_table_lookup(fusion->buffers, partition->nodes->pdata[i]);
+        Stage *stage = g_hash_table_lookup(fusion->stages, partition->nodes->pdata[i]);
         if (!stage)
             continue;
-        settle(fusion, stage);
+        settle(fusion, &stage->output);
+        g_ptr_array_insert(partition->stages, 0, stage);
         demand_windows(fusion, stage);
         stage->first_valid =
-            fusion_entry(stage, fusion->regions->placements[stage->node->id].earliest) +
-            partition->lead * stage->count;
+            fusion_entry(&stage->output, fusion->regions->placements[stage->node->id].earliest) +
+            partition->lead * stage->output.count;
     }
-    FOR_EACH (const IrNode, node, partition->nodes)
-        if (g_hash_table_contains(fusion->buffers, node))
-            g_ptr_array_add(partition->stages, g_hash_table_lookup(fusion->buffers, node));
+
     g_ptr_array_sort(fusion->inputs, compare_channels);
-    FOR_EACH (Buffer, input, fusion->inputs) {
-        settle(fusion, input);
-        const MrPort port = {input->channel->id, false, input->count, fusion_firing(input, 0)};
+    FOR_EACH (Input, input, fusion->inputs) {
+        Buffer *buffer = &input->buffer;
+        const int64_t warm = buffer->warm;
+        settle(fusion, buffer);
+        input->reach = warm * buffer->count + buffer->kept;
+        const MrPort port = {input->channel->id, false, buffer->count, fusion_firing(buffer, 0)};
         g_ptr_array_add(partition->ports,
                         ARENA_COPY(fusion->arena, Port, port,
                                    .in_scratch = in_region(fusion, input->channel->producer),
-                                   .buffer = input));
+                                   .input = input));
     }
     g_ptr_array_extend(partition->ports, outputs, NULL, NULL);
     FOR_EACH (Port, port, partition->ports)

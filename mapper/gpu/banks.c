@@ -22,14 +22,14 @@ static int turns_for(const int64_t *slots, int count, int banks) {
 
 static double weight_of(const Job *job) {
     return job->units *
-           (job->section ? job->section->work : job->buffer->node->filter->work).accesses;
+           (job->section ? job->section->work : job->stage->node->filter->work).accesses;
 }
 
 /* The mean over the job's reads and writes. */
 static double turns_of(Arena *arena, const Partition *partition, const Job *job) {
     const Group *group = &partition->group;
-    const Buffer *stage = job->buffer;
-    const int32_t window = stage->node->filter->phases[MR_WORK].rates.peek;
+    const Stage *stage = job->stage;
+    const int32_t window = mapper_rates(stage).peek;
     int64_t reads[MOST_BANKS];
     int64_t writes[MOST_BANKS];
     const int count = (int)mr_min(group->banks, group_tasks(group, job));
@@ -44,14 +44,14 @@ static double turns_of(Arena *arena, const Partition *partition, const Job *job)
                                                                          place.strip, place.firing,
                                                                          ir_int(arena, touch.read))
                                                           ->value.i;
-        writes[task] = touch.write < 0
-                           ? 0
-                           : (int64_t)place.strip->value.i * stage->pitch +
-                                 (int64_t)place.firing->value.i * stage->stride + touch.write;
+        writes[task] = touch.write < 0 ? 0
+                                       : (int64_t)place.strip->value.i * stage->output.pitch +
+                                             (int64_t)place.firing->value.i * stage->output.stride +
+                                             touch.write;
     }
     return (double)(turns_for(reads, count, group->banks) * (int64_t)window +
-                    turns_for(writes, count, group->banks) * (int64_t)stage->width) /
-           (window + stage->width);
+                    turns_for(writes, count, group->banks) * (int64_t)stage->output.width) /
+           (window + stage->output.width);
 }
 
 static bool can_spread(const Group *group, const Job *job, int32_t spread) {

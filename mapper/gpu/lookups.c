@@ -43,8 +43,8 @@ static void pack_load(IrVisitor *visitor, const IrExpression *load) {
 
 static Lookups find_lookups(const Fusion *fusion, const Job *job) {
     const Group *group = &fusion->partition->group;
-    const Buffer *stage = job->buffer;
-    const IrBody body = stage->node->filter->code->bodies[MR_WORK];
+    const Stage *stage = job->stage;
+    const IrBody body = *mapper_body(stage);
     const IrBlock block = job->section     ? job->section->block
                           : stage->is_flat ? stage->traits->flat
                                            : body.block;
@@ -71,7 +71,8 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
                      arena_map(fusion->arena, NULL, NULL),
                      values};
     ir_visit_block(&packer.visitor, block);
-    const bool windows_differ = units_differ && fusion->partition->step * stage->count > stage->jam;
+    const bool windows_differ =
+        units_differ && fusion->partition->step * stage->output.count > stage->jam;
     pack_addressing(&packer, &stage->input.slots, windows_differ, trips_differ);
     pack_addressing(&packer, &stage->input.pitches, windows_differ, trips_differ);
     if (values->len == 0)

@@ -9,14 +9,14 @@ enum {
     WIDEST_IN_LINE = 8,     /* scalars a firing; more slots than that cost more than a barrier */
 };
 
-static bool reads_in_step(Fusion *fusion, const Buffer *stage) {
-    for (int32_t entry = 0; entry < stage->count && stage->node->inputs->len; entry++) {
-        const IrChannel *input = stage->node->inputs->pdata[0];
-        const int64_t start = mr_flow_reads_at(&input->flow, fusion_firing(stage, entry));
+static bool reads_in_step(Fusion *fusion, const Stage *stage) {
+    for (int32_t entry = 0; entry < stage->output.count && stage->node->inputs->len; entry++) {
+        const IrChannel *input = mapper_channel(stage);
+        const int64_t start = fusion_window(stage, entry);
         for (int64_t position = start; position < start + input->flow.steady.peek; position++) {
             const Origin origin = fusion_resolve(fusion, input, position);
-            if (origin.buffer && origin.buffer->node &&
-                (origin.buffer->count != stage->count ||
+            if (origin.buffer && origin.buffer->stage &&
+                (origin.buffer->count != stage->output.count ||
                  fusion_entry(origin.buffer, origin.firing) != entry))
                 return false;
         }
@@ -28,18 +28,18 @@ void group_survey(Fusion *fusion) {
     Partition *partition = fusion->partition;
     int64_t *peers = ARENA_ARRAY(fusion->arena, int64_t, partition->stages->len + 1);
     int64_t jobs = partition->ports->len;
-    FOR_EACH (Buffer, stage, partition->stages) {
+    FOR_EACH (Stage, stage, partition->stages) {
         stage->traits = mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
                                       &fusion->plan->options.knobs);
-        const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
-        stage->is_in_step = rates.peek == rates.pop && reads_in_step(fusion, stage);
+        const MrRates rates = mapper_rates(stage);
+        stage->output.usage->is_in_step = rates.peek == rates.pop && reads_in_step(fusion, stage);
         FOR_EACH (const Buffer, source, stage->input.buffers)
-            stage->depth = MAX(stage->depth, source->depth + 1);
-        peers[stage->depth] += stage->count;
+            stage->output.usage->depth = MAX(stage->output.usage->depth, source->usage->depth + 1);
+        peers[stage->output.usage->depth] += stage->output.count;
         jobs += 1 + (stage->traits->sections ? stage->traits->sections->list->len : 1);
     }
-    FOR_EACH (Buffer, stage, partition->stages)
-        stage->peers = peers[stage->depth];
+    FOR_EACH (Stage, stage, partition->stages)
+        stage->output.usage->peers = peers[stage->output.usage->depth];
     partition->group.jobs = ARENA_ARRAY(fusion->arena, Job, jobs);
 }
 
@@ -53,23 +53,23 @@ static Job *add_job(Group *group, Job job) {
 static int32_t ready_phase(const Reading *reading) {
     int32_t phase = 0;
     FOR_EACH (const Buffer, source, reading->buffers)
-        phase = MAX(phase, source->written_phase + 1);
+        phase = MAX(phase, source->usage->written_phase + 1);
     return phase;
 }
 
 static void note_read(const Reading *reading, int32_t phase) {
     FOR_EACH (Buffer, source, reading->buffers)
-        source->last_phase = MAX(source->last_phase, phase);
+        source->usage->last_phase = MAX(source->usage->last_phase, phase);
 }
 
-static bool can_jam(const Buffer *stage) {
+static bool can_jam(const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
     return !filter->may_fault && !filter->local_scalars && !stage->sections;
 }
 
 /* Overlapping windows share their loads. An odd number of firings keeps an odd stride odd. */
-static int32_t choose_jam(const Buffer *stage, int32_t firings) {
-    const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
+static int32_t choose_jam(const Stage *stage, int32_t firings) {
+    const MrRates rates = mapper_rates(stage);
     const int32_t most = stage->traits->jamming.factor;
     if (most == 1 || rates.peek <= rates.pop || !can_jam(stage))
         return 1;
@@ -83,22 +83,23 @@ static int32_t choose_jam(const Buffer *stage, int32_t firings) {
 
 /* The job whose work-items have made all that the stage still waits for, each its own part. Several
  * readers do better side by side, after a barrier. */
-static const Job *find_leader(const Group *group, const Buffer *stage, int32_t phase) {
+static const Job *find_leader(const Group *group, const Stage *stage, int32_t phase) {
     const Buffer *latest = NULL;
     FOR_EACH (const Buffer, source, stage->input.buffers) {
-        if (source->written_phase + 1 == phase && latest)
+        if (source->usage->written_phase + 1 == phase && latest)
             return NULL;
-        latest = source->written_phase + 1 == phase ? source : latest;
+        latest = source->usage->written_phase + 1 == phase ? source : latest;
     }
-    if (!latest || !latest->node || latest->readers > 1 || latest->sections || stage->sections ||
-        !stage->is_in_step || (latest->jam > 1 && !can_jam(stage)))
+    if (!latest || !latest->stage || latest->usage->readers > 1 || latest->stage->sections ||
+        stage->sections || !stage->output.usage->is_in_step ||
+        (latest->stage->jam > 1 && !can_jam(stage)))
         return NULL;
-    const Job *job = &group->jobs[latest->last_job];
-    return job->position + 1 < LONGEST_LINE && stage->width <= WIDEST_IN_LINE ? job : NULL;
+    const Job *job = &group->jobs[latest->usage->last_job];
+    return job->position + 1 < LONGEST_LINE && stage->output.width <= WIDEST_IN_LINE ? job : NULL;
 }
 
 /* An array stays private only where it can live in registers. */
-static void choose_code(const Fusion *fusion, Buffer *stage) {
+static void choose_code(const Fusion *fusion, Stage *stage) {
     const Traits *traits = stage->traits;
     const int64_t locals = stage->node->filter->local_scalars;
     const bool is_worth_it = locals || (fusion->plan->options.optimisation >= 2 &&
@@ -111,23 +112,25 @@ static void choose_code(const Fusion *fusion, Buffer *stage) {
     stage->workspace_pitch = workspace ? (int32_t)(workspace | 1) : 0;
 }
 
-static void schedule_stage(const Fusion *fusion, Buffer *stage) {
+static void schedule_stage(const Fusion *fusion, Stage *stage) {
     Partition *partition = fusion->partition;
     Group *group = &partition->group;
     const bool optimises = fusion->plan->options.optimisation >= 2;
-    const int32_t firings = partition->step * stage->count;
+    const int32_t firings = partition->step * stage->output.count;
     const int64_t steps = (int64_t)group->strips * partition->step;
-    const bool has_few_firings = steps * stage->peers < 2 * (int64_t)group->computers ||
-                                 2 * steps * stage->count < group->warp;
+    const bool has_few_firings =
+        steps * stage->output.usage->peers < 2 * (int64_t)group->computers ||
+        2 * steps * stage->output.count < group->warp;
     /* Only flat code can have its entries padded. */
-    const bool collides = !stage->traits->can_flatten && group_conflicts(group, stage->width) > 1;
+    const bool collides =
+        !stage->traits->can_flatten && group_conflicts(group, stage->output.width) > 1;
     stage->sections = optimises && (has_few_firings || collides) ? stage->traits->sections : NULL;
     int32_t phase = ready_phase(&stage->input);
     const Job *leader = find_leader(group, stage, phase);
-    stage->jam = leader ? leader->buffer->jam : optimises ? choose_jam(stage, firings) : 1;
+    stage->jam = leader ? leader->stage->jam : optimises ? choose_jam(stage, firings) : 1;
     choose_code(fusion, stage);
-    stage->first_phase = phase -= leader != NULL;
-    stage->last_job = group->job_count;
+    stage->output.usage->first_phase = phase -= leader != NULL;
+    stage->output.usage->last_job = group->job_count;
     if (stage->sections) {
         FOR_EACH (const IrSection, section, stage->sections->list)
             add_job(group, (Job){JOB_FIRE, stage, .phase = phase++, .section = section,
@@ -138,7 +141,7 @@ static void schedule_stage(const Fusion *fusion, Buffer *stage) {
         job->leader = leader ? leader->leader : job->leader;
         job->position = leader ? leader->position + 1 : 0;
     }
-    stage->written_phase = stage->last_phase = phase - 1;
+    stage->output.usage->written_phase = stage->output.usage->last_phase = phase - 1;
     note_read(&stage->input, phase - 1);
 }
 
@@ -146,7 +149,7 @@ static void schedule_stage(const Fusion *fusion, Buffer *stage) {
 static int32_t phases_to_spare(const Port *port) {
     int32_t phases = port->source.buffers->len ? INT32_MAX : 0;
     FOR_EACH (const Buffer, source, port->source.buffers)
-        phases = MIN(phases, source->node && !source->kept ? source->first_phase : 0);
+        phases = MIN(phases, source->stage && !source->kept ? source->usage->first_phase : 0);
     return phases;
 }
 
@@ -159,9 +162,9 @@ static void schedule_store(Group *group, const Port *port) {
 
 /* With movers, an input is loaded for the next tile as soon as this one has done with it. */
 static void schedule_load(Group *group, const Port *port, int32_t computing_phases) {
-    Buffer *input = (Buffer *)port->buffer;
-    const int32_t phase = group->movers ? input->last_phase + 1 : 0;
-    add_job(group, (Job){JOB_LOAD, input, port, phase,
+
+    const int32_t phase = group->movers ? port->input->buffer.usage->last_phase + 1 : 0;
+    add_job(group, (Job){JOB_LOAD, NULL, port, phase,
                          .slices = group->movers ? MAX(0, computing_phases - phase) : 0});
 }
 
@@ -190,20 +193,22 @@ bool group_schedule(Fusion *fusion) {
     Partition *partition = fusion->partition;
     Group *group = &partition->group;
     group->job_count = group->phases = 0;
-    FOR_EACH (Buffer, input, fusion->inputs)
-        input->first_phase = input->written_phase = input->last_phase = group->movers ? -1 : 0;
-    FOR_EACH (Buffer, stage, partition->stages)
+    FOR_EACH (const Input, input, fusion->inputs) {
+        Usage *usage = input->buffer.usage;
+        usage->first_phase = usage->written_phase = usage->last_phase = group->movers ? -1 : 0;
+    }
+    FOR_EACH (Stage, stage, partition->stages)
         schedule_stage(fusion, stage);
     const int32_t computing_phases = group->phases;
     FOR_EACH (const Port, port, partition->ports)
-        if (!port->buffer)
+        if (!port->input)
             schedule_store(group, port);
     FOR_EACH (const Port, port, partition->ports)
-        if (port->buffer)
+        if (port->input)
             schedule_load(group, port, computing_phases);
-    FOR_EACH (Buffer, stage, partition->stages)
-        if (stage->kept)
-            add_job(group, (Job){JOB_CARRY, stage, .phase = stage->last_phase + 1});
+    FOR_EACH (Stage, stage, partition->stages)
+        if (stage->output.kept)
+            add_job(group, (Job){JOB_CARRY, stage, .phase = stage->output.usage->last_phase + 1});
     assign_work_items(group);
     /* The sort is stable, so a job stays behind its leader. */
     g_qsort_with_data(group->jobs, group->job_count, sizeof(Job), compare_phases, NULL);

@@ -55,12 +55,12 @@ static void lay_out_threads(Fusion *fusion) {
     group->barriers = is_direct ? 0 : 3;
     group->flag = -1;
     group->job_count = 0;
-    FOR_EACH (Buffer, stage, partition->stages) {
+    FOR_EACH (Stage, stage, partition->stages) {
         stage->sections = NULL;
         stage->is_flat = true;
         stage->workspace_pitch = 0;
         group->jobs[group->job_count++] =
-            (Job){JOB_FIRE, stage, .units = partition->step * stage->count};
+            (Job){JOB_FIRE, stage, .units = partition->step * stage->output.count};
     }
 }
 
@@ -123,8 +123,8 @@ static bool consider(Search *search, Choice choice) {
 
 static bool fits_in_threads(const Partition *partition, int32_t step) {
     int64_t nodes = 0;
-    FOR_EACH (const Buffer, stage, partition->stages) {
-        nodes += stage->traits->flat_nodes * stage->count * step;
+    FOR_EACH (const Stage, stage, partition->stages) {
+        nodes += stage->traits->flat_nodes * stage->output.count * step;
         if (!stage->traits->can_flatten || (step > 1 && fusion_has_clock(stage)))
             return false;
     }
@@ -205,9 +205,9 @@ static bool gains_by_cutting(const Partition *partition) {
     if (group->busy_share >= least_busy_share || !g_str_equal(group->limit, "local memory"))
         return false;
     int64_t largest = 0;
-    FOR_EACH (const Buffer, stage, partition->stages) {
-        const MrRates rates = stage->node->filter->phases[MR_WORK].rates;
-        const int64_t firings = (int64_t)group->strips * partition->step * stage->count;
+    FOR_EACH (const Stage, stage, partition->stages) {
+        const MrRates rates = mapper_rates(stage);
+        const int64_t firings = (int64_t)group->strips * partition->step * stage->output.count;
         largest = mr_max(largest, firings * (rates.pop + rates.push + stage->workspace_pitch) +
                                       rates.peek - rates.pop);
     }

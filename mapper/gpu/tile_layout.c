@@ -11,14 +11,14 @@ typedef struct {
 /* Where a warp takes several firings of a strip, an odd stride keeps their entries in different
  * banks. The gaps cost nothing in flat code, and a table in any other. */
 static void choose_strides(const Partition *partition) {
-    FOR_EACH (Buffer, stage, partition->stages) {
-        const bool pads = stage->is_flat && stage->jam == 1 && !stage->kept &&
-                          partition->step * stage->count > 1 &&
-                          group_conflicts(&partition->group, stage->width) > 1;
-        stage->stride = stage->width + pads;
+    FOR_EACH (Stage, stage, partition->stages) {
+        const bool pads = stage->is_flat && stage->jam == 1 && !stage->output.kept &&
+                          partition->step * stage->output.count > 1 &&
+                          group_conflicts(&partition->group, stage->output.width) > 1;
+        stage->output.stride = stage->output.width + pads;
         if (stage->is_flat)
             continue;
-        const int32_t window = stage->node->filter->phases[MR_WORK].rates.peek;
+        const int32_t window = mapper_rates(stage).peek;
         FOR_EACH (Buffer, source, stage->input.buffers)
             source->stride = window > source->width ? source->width : source->stride;
     }
@@ -30,8 +30,8 @@ static void choose_pitches(const Fusion *fusion, const GPtrArray *buffers) {
     const Partition *partition = fusion->partition;
     FOR_EACH (Buffer, buffer, buffers)
         buffer->pitch = (int32_t)mapper_rate(partition, buffer) | (partition->group.strips > 1);
-    FOR_EACH (const Buffer, stage, partition->stages) {
-        if (stage->is_flat && stage->jam == partition->step * stage->count)
+    FOR_EACH (const Stage, stage, partition->stages) {
+        if (stage->is_flat && stage->jam == partition->step * stage->output.count)
             continue;
         FOR_EACH (Buffer, source, stage->input.buffers)
             source->pitch = source->kept ? (int32_t)mapper_rate(partition, source) : source->pitch;
@@ -67,12 +67,14 @@ static void place_lasting(Layout *layout, const GPtrArray *buffers) {
             FOR_EACH (Buffer, source, job->port->source.buffers)
                 g_hash_table_add(stored_late, source);
     FOR_EACH (Buffer, buffer, buffers) {
-        const bool lasts =
-            buffer->kept || buffer->first_phase < 0 || g_hash_table_contains(stored_late, buffer);
+        const bool lasts = buffer->kept || buffer->usage->first_phase < 0 ||
+                           g_hash_table_contains(stored_late, buffer);
         buffer->base = lasts ? (int32_t)layout->floor : -1;
-        buffer->workspace = -1;
+
         layout->floor += lasts ? size_of(layout->partition, buffer) : 0;
     }
+    FOR_EACH (Stage, stage, layout->partition->stages)
+        stage->workspace = -1;
     layout->slots = layout->floor;
 }
 
@@ -80,16 +82,18 @@ static void place_lasting(Layout *layout, const GPtrArray *buffers) {
 static void place_job(Layout *layout, const Job *job) {
     const Partition *partition = layout->partition;
     const Group *group = &partition->group;
-    Buffer *buffer = job->buffer;
+    Stage *stage = job->stage;
+    Buffer *buffer = stage ? &stage->output : &job->port->input->buffer;
     if (buffer->base < 0)
-        reserve(layout, &buffer->base, size_of(partition, buffer), job->phase, buffer->last_phase);
-    if (!buffer->workspace_pitch || buffer->workspace >= 0)
+        reserve(layout, &buffer->base, size_of(partition, buffer), job->phase,
+                buffer->usage->last_phase);
+    if (!stage || !stage->workspace_pitch || stage->workspace >= 0)
         return;
-    const int64_t copies = buffer->sections
+    const int64_t copies = stage->sections
                                ? (int64_t)group->strips * partition->step * buffer->count
                                : mr_min(group_tasks(group, job), group->computers);
-    reserve(layout, &buffer->workspace, copies * buffer->workspace_pitch, job->phase,
-            buffer->written_phase);
+    reserve(layout, &stage->workspace, copies * stage->workspace_pitch, job->phase,
+            buffer->usage->written_phase);
 }
 
 static bool overlap(const Partition *partition, const Buffer *a, const Buffer *b) {
@@ -110,8 +114,8 @@ static bool can_stay_open(const Fusion *fusion) {
         if (job->kind != JOB_STORE)
             return false;
         FOR_EACH (const Buffer, source, job->port->source.buffers)
-            FOR_EACH (const Buffer, input, fusion->inputs)
-                if (overlap(partition, source, input))
+            FOR_EACH (const Input, input, fusion->inputs)
+                if (overlap(partition, source, &input->buffer))
                     return false;
     }
     return true;
@@ -127,14 +131,14 @@ void group_lay_out(Fusion *fusion) {
     choose_strides(partition);
     choose_pitches(fusion, buffers);
     group->flag = -1;
-    FOR_EACH (const Buffer, stage, partition->stages)
+    FOR_EACH (const Stage, stage, partition->stages)
         if (stage->node->filter->may_fault && stage->traits->may_spin)
             group->flag = partition->constant_count;
     Layout layout = {
         partition, {low, high}, from_top, .floor = partition->constant_count + (group->flag >= 0)};
     place_lasting(&layout, buffers);
     EACH_JOB (job, group)
-        if (job->buffer)
+        if (job->kind != JOB_STORE)
             place_job(&layout, job);
     FOR_EACH (int32_t, start, from_top)
         *start = (int32_t)(layout.slots - *start);

@@ -61,6 +61,6 @@ TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
     }
     const int64_t trips = job->section ? job->section->trips : 1;
     return (TaskPlace){strip,
-                       ir_scale(arena, digit(arena, unit, units, trips, units), job->buffer->jam),
+                       ir_scale(arena, digit(arena, unit, units, trips, units), job->stage->jam),
                        digit(arena, unit, units, 1, trips)};
 }

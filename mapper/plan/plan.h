@@ -43,61 +43,65 @@ typedef struct {
     GPtrArray *buffers; /* Buffer: those that it reads from */
 } Reading;
 
-/* The slots that a stage or an input fills. They hold entries: the firings of a stage that are
- * live, or the scalars of an input. Entries are numbered from the first that iteration 0 makes. */
-typedef struct Buffer Buffer;
-struct Buffer {
-    const IrNode *node;       /* of a stage */
-    const IrChannel *channel; /* of an input */
-    int32_t width;            /* scalars in an entry */
-    int32_t count;            /* entries in an iteration */
-    int32_t kept;             /* entries of earlier steps that are still read */
-    int32_t warm;             /* iterations that a lane computes ahead of its segment */
-    int32_t base;             /* the first slot; the kept entries come first */
-    int32_t stride;           /* slots from one entry to the next */
-    int32_t pitch;            /* slots from one strip to the next */
-    int64_t reach;            /* entries that are read ahead of a lane's segment */
+typedef struct Stage Stage;
+typedef struct Usage Usage;
 
-    bool is_in_passes; /* it is filled in each pass of a step, */
-    bool is_reused;    /* and then over the last pass's entries */
+/* The slots that a stage or an input fills. They hold entries. An entry is what one live firing of
+ * a stage pushes, or one scalar of an input. Entry 0 is the first that iteration 0 makes. */
+typedef struct {
+    const Stage *stage; /* that fills it; NULL for an input */
+    int32_t width;      /* scalars in an entry */
+    int32_t count;      /* entries in an iteration */
+    int32_t kept;       /* entries of earlier steps that are still read */
+    int32_t warm;       /* iterations that are computed ahead of a segment, to fill windows */
+    int32_t base;       /* the first slot; the kept entries come first */
+    int32_t stride;     /* slots from one entry to the next */
+    int32_t pitch;      /* slots from one strip to the next */
+    bool is_in_passes;  /* a part of it is filled in each pass of a step */
+    bool is_reused;     /* each pass overwrites the entries of the one before */
+    Usage *usage;
+} Buffer;
 
-    /* Of a stage. */
+/* A channel that enters the partition. */
+typedef struct {
+    Buffer buffer;
+    const IrChannel *channel;
+    int64_t reach; /* scalars that are read ahead of a segment */
+} Input;
+
+/* A filter that computes. */
+struct Stage {
+    const IrNode *node;
     Reading input;
+    Buffer output;
     int32_t jam;         /* neighbouring firings that run as one */
-    int32_t workspace;   /* the slot of its local arrays, or -1 if they are private */
-    int64_t first_valid; /* entries before this, counted from the start of a launch, have no real
-                            input */
+    int32_t workspace;   /* the first slot of its local arrays, or -1 if they are private */
+    int64_t first_valid; /* the first entry with real input, counted from the launch's start */
 
-    /* Of a stage with a clock. */
+    /* If it has a clock, which tells its code the number of the firing. */
     const Pace *pace;
-    int64_t
-        first_firing; /* of a worker that starts with the launch, counted from the launch's first */
+    int64_t first_firing; /* of the launch's first segment, counted from the launch's start */
     int32_t clocks[IR_NUMBER + 1]; /* the partition's clock for each part */
-    bool has_one_tick;             /* in all the lanes */
+    bool has_one_tick;             /* all the lanes are at the same place in the counters' period */
 
-    /* Of a stage on a GPU. */
+    /* On a GPU. */
     const Traits *traits;
     const IrSections *sections; /* NULL unless work-items share each firing */
     bool is_flat;               /* it runs the flat code of its traits */
     int32_t workspace_pitch;    /* slots for each firing or work-item, or 0 */
-
-    /* The rest is the mapper's working. Firings, or an input's positions, repeat with the period.
-     */
-    int64_t start, period;
-    int32_t
-        *ranks; /* by place in the period: how many live firings precede it; one more at the end */
-    int32_t *live; /* the places that are live */
-    int64_t edge;  /* the number of entry 0, among the live firings counted from `start` */
-    int64_t lowest, highest; /* of the firings that iteration 0 reads */
-    int32_t last_reader;     /* as a node's id; beyond them all for an output */
-    const Reading *listed_by;
-    int32_t readers;
-    int64_t peers; /* firings in an iteration, of the stages at its depth */
-    int32_t depth;
-    bool is_in_step; /* each firing reads only the entry of the same number from other stages */
-    int32_t first_phase, written_phase, last_phase; /* in which a tile holds it */
-    int32_t last_job;
 };
+
+static inline MrRates mapper_rates(const Stage *stage) {
+    return stage->node->filter->phases[MR_WORK].rates;
+}
+
+static inline const IrBody *mapper_body(const Stage *stage) {
+    return &stage->node->filter->code->bodies[MR_WORK];
+}
+
+static inline const IrChannel *mapper_channel(const Stage *stage) {
+    return stage->node->inputs->pdata[0];
+}
 
 /* How a port's scalars get between the order of the stream and the lanes: one by one, by square
  * transposes, or by the few shuffles that suffice when a short step's lanes lie side by side. */
@@ -107,9 +111,9 @@ typedef struct {
     MrPort port;
     int32_t number; /* in its partition */
     Transfer transfer;
-    bool in_scratch;      /* it leads to or from another partition of the region */
-    const Buffer *buffer; /* of an input */
-    Reading source;       /* of an output, as one window */
+    bool in_scratch; /* it leads to or from another partition of the region */
+    Input *input;    /* NULL for an output */
+    Reading source;  /* of an output, as one window */
 } Port;
 
 /* Tables that neighbouring work-items index differently, end to end. Constant memory would serve
@@ -126,8 +130,8 @@ typedef enum { JOB_LOAD, JOB_FIRE, JOB_STORE, JOB_CARRY } JobKind;
  * jammed firings, or a trip of a shared loop. */
 typedef struct {
     JobKind kind;
-    Buffer *buffer; /* of all but a store */
-    const Port *port;
+    Stage *stage;     /* of a firing or a carry */
+    const Port *port; /* of a load or a store */
     int32_t phase;
     int32_t slices; /* phases over which the movers spread it; 0 if the whole group does it */
 
@@ -188,7 +192,7 @@ typedef struct {
     int32_t warm;   /* the most of any buffer */
     bool adjacent;  /* neighbouring lanes take neighbouring steps, not segments of their own */
     bool may_fault;
-    GPtrArray *stages;   /* Buffer, in order */
+    GPtrArray *stages;   /* Stage, in order */
     GPtrArray *ports;    /* Port: inputs, then outputs */
     GPtrArray *clocks;   /* MrClock */
     MrScalar *constants; /* what the first slots hold */
@@ -307,9 +311,10 @@ static inline int32_t mapper_scratch_length(const Plan *plan, const Partition *p
 static inline GPtrArray *mapper_buffers(const Partition *partition) {
     GPtrArray *buffers = g_ptr_array_new();
     FOR_EACH (const Port, port, partition->ports)
-        if (port->buffer)
-            g_ptr_array_add(buffers, (gpointer)port->buffer);
-    g_ptr_array_extend(buffers, partition->stages, NULL, NULL);
+        if (port->input)
+            g_ptr_array_add(buffers, &port->input->buffer);
+    FOR_EACH (Stage, stage, partition->stages)
+        g_ptr_array_add(buffers, &stage->output);
     return buffers;
 }
 

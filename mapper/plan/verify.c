@@ -43,18 +43,17 @@ static bool writes_inside(const Buffer *buffer, const Partition *partition) {
 }
 
 static const char *verify_layout(const Partition *partition) {
-    FOR_EACH (const Buffer, stage, partition->stages) {
-        const int32_t count = mapper_entries(partition, stage);
+    FOR_EACH (const Stage, stage, partition->stages) {
+        const int32_t count = mapper_entries(partition, &stage->output);
         if (count % stage->jam)
             return "a stage's firings do not divide into its jammed groups";
-        if (!writes_inside(stage, partition) ||
-            !reads_inside(&stage->input, count, stage->node->filter->phases[MR_WORK].rates.peek,
-                          partition))
+        if (!writes_inside(&stage->output, partition) ||
+            !reads_inside(&stage->input, count, mapper_rates(stage).peek, partition))
             return "a stage reaches outside its slots";
     }
     FOR_EACH (const Port, port, partition->ports)
-        if (port->buffer
-                ? !writes_inside(port->buffer, partition)
+        if (port->input
+                ? !writes_inside(&port->input->buffer, partition)
                 : !reads_inside(&port->source, 1, partition->step * port->port.rate, partition))
             return "a port reaches outside its slots";
     return NULL;

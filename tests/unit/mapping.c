@@ -50,7 +50,7 @@ START_TEST(routing_and_dropped_firings_cost_nothing) {
             "add int->int filter { work pop 4 push 1 { push(pop()); pop(); pop(); pop(); } }",
             2);
     ck_assert_int_eq(partition->stages->len, 1);
-    ck_assert_int_eq(((const Buffer *)partition->stages->pdata[0])->count, 1);
+    ck_assert_int_eq(((const Stage *)partition->stages->pdata[0])->output.count, 1);
     ck_assert(partition->adjacent);
 }
 END_TEST
@@ -65,8 +65,8 @@ START_TEST(a_window_is_kept_and_jammed) {
     g_autoptr(Arena) arena = arena_new();
     const Partition *partition = map(arena, FIR, _i);
     ck_assert(!partition->adjacent);
-    ck_assert_int_eq(((const Buffer *)partition->stages->pdata[0])->kept, 63);
-    ck_assert_int_eq(((const Buffer *)partition->stages->pdata[1])->jam, _i == 2 ? 8 : 1);
+    ck_assert_int_eq(((const Stage *)partition->stages->pdata[0])->output.kept, 63);
+    ck_assert_int_eq(((const Stage *)partition->stages->pdata[1])->jam, _i == 2 ? 8 : 1);
 }
 END_TEST
 

@@ -33,7 +33,7 @@ static const char *signature_of(Arena *arena, const Plan *plan) {
             partition->nodes->len, partition->lanes, partition->step, partition->passes,
             group->strips, group->computers, group->movers, partition->turn, partition->queue,
             plan->submissions[region].alternates, plan->pays[region]);
-        FOR_EACH (const Buffer, stage, partition->stages)
+        FOR_EACH (const Stage, stage, partition->stages)
             g_string_append_printf(signature, " %d", stage->jam);
     }
     return arena_copy(arena, signature->str, signature->len + 1);
