@@ -96,8 +96,7 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
     if (!mapper_is_fused(partition))
         partition->shape = SHAPE_HOST;
     partition->reason = fusion_explain(&fusion, cut);
-    partition->nanoseconds = has_groups ? mapper_scale(partition) * partition->group.nanoseconds
-                                        : cost_of_fused(mapper->plan, partition);
+    partition->nanoseconds = cost_of_partition(mapper->plan, partition);
     g_ptr_array_add(mapper->found, partition);
     return true;
 }
@@ -129,22 +128,19 @@ static void cut_at_filters(Mapper *mapper, const Region *region, IrNode **nodes,
 }
 
 static void add_partition(const Mapper *mapper, Partition *partition) {
+    if (!partition->ports)
+        partition->nanoseconds = cost_of_partition(mapper->plan, partition);
     partition->id = (int32_t)mapper->plan->partitions->len;
     g_ptr_array_add(mapper->plan->partitions, partition);
     FOR_EACH (const IrNode, node, partition->nodes)
         mapper->plan->partition_of[node->id] = partition;
-    mapper->plan->slots_in_scratch |=
-        !mapper_has_groups(partition) &&
-        (int64_t)partition->slots * partition->lanes * (int64_t)sizeof(MrScalar) >
-            FUSION_PRIVATE_BYTES;
 }
 
 static void map_sequential(const Mapper *mapper, const Region *region) {
     Partition *partition =
         new_partition(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
     partition->reason = region->reason;
-    FOR_EACH (const IrNode, node, region->nodes)
-        partition->nanoseconds += cost_of_node(mapper->plan, node);
+
     add_partition(mapper, partition);
 }
 
@@ -170,12 +166,9 @@ static void map_files(const Mapper *mapper, MrNodeKind kind) {
     partition->reason = (Reason){
         "files", kind == MR_READER ? "Files are read on the host, while earlier batches compute."
                                    : "Files are written on the host, while later batches compute."};
-    FOR_EACH (IrNode, node, mapper->graph->nodes) {
-        if (node->kind != kind)
-            continue;
-        g_ptr_array_add(partition->nodes, node);
-        partition->nanoseconds += cost_of_node(mapper->plan, node);
-    }
+    FOR_EACH (IrNode, node, mapper->graph->nodes)
+        if (node->kind == kind)
+            g_ptr_array_add(partition->nodes, node);
     if (partition->nodes->len)
         add_partition(mapper, partition);
 }
@@ -217,6 +210,7 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
     map_files(&mapper, MR_WRITER);
     FOR_EACH (const IrNode, node, graph->nodes)
         plan->partition_of[node_index] = plan->partition_of[node->id];
+    mapper_choose_code(plan);
     cost_forecast(arena, graph, regions, plan, host);
     return plan;
 }

@@ -2,8 +2,7 @@
 #ifndef CODEGEN_HOST_EMIT_H
 #define CODEGEN_HOST_EMIT_H
 
-#include "codegen/print/printer.h"
-#include "mapper/plan/plan.h"
+#include "codegen/kernels/kernels.h"
 
 typedef struct {
     const IrGraph *graph;
@@ -28,22 +27,7 @@ GPtrArray *codegen_emit_replacement(Arena *arena, const Build *build, GPtrArray 
 /* The text of natives.c, which defines `mr_natives`; NULL if no native function is called. */
 const char *codegen_natives_source(Arena *arena, const IrGraph *graph);
 
-typedef struct {
-    int32_t lanes;
-    bool contracts, slots_in_scratch, spills_tables;
-} Prelude;
-
-/* The types and helpers that OpenCL code starts with. */
-void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude);
-
 /* The rest is shared by the parts of the emitter. */
-
-/* Prints the stages and partitions of a plan, each partition as `partition_ID`. */
-void codegen_print_partitions(Printer *printer, const Plan *plan);
-
-/* A plan's whole OpenCL program. Tables that do not fit constant memory go in `tables`. */
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
-                                  GArray *tables);
 
 /* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody.
  */

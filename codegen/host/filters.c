@@ -11,24 +11,23 @@ static void print_fields(Printer *printer, const IrCode *code, IrBlock body, boo
     FOR_EACH (const IrVariable, field, code->fields) {
         if (!g_hash_table_contains(used, field))
             continue;
-        const char *type = printer_type_name(field->type, false);
+        const char *type = target_types[field->type].scalar;
         const char *name = printer_variable_name(printer, field);
         /* A copy of a scalar stays in a register, where a store through the state would not. */
         if (is_alone && !field->is_array)
-            printer_line(printer, "%s %s[1] = {firing->state[%d].%c};", type, name, field->slot,
-                         type[0]);
+            printer_line(printer, "%s %s[1] = {firing->state[%d]%s};", type, name, field->slot,
+                         target_types[field->type].member);
         else
-            printer_line(printer, "%s *%s = &firing->state[%d].%c;", type, name, field->slot,
-                         type[0]);
+            printer_line(printer, "%s *%s = &firing->state[%d]%s;", type, name, field->slot,
+                         target_types[field->type].member);
     }
 }
 
 static void save_fields(Printer *printer, const IrCode *code) {
     FOR_EACH (const IrVariable, field, code->fields)
         if (!field->is_array && g_hash_table_contains(printer->local_names, field))
-            printer_line(printer, "firing->state[%d].%c = %s[0];", field->slot,
-                         field->type == IR_FLOAT ? 'f' : 'i',
-                         printer_variable_name(printer, field));
+            printer_line(printer, "firing->state[%d]%s = %s[0];", field->slot,
+                         target_types[field->type].member, printer_variable_name(printer, field));
 }
 
 /* Code on arrays runs all the firings that it is asked for. */
@@ -62,7 +61,7 @@ static void print_phase(Printer *printer, const IrFilter *filter, int number) {
     printer->indent++;
     FOR_EACH (const IrVariable, table, code->parameters)
         printer_line(printer, "const %s *%s = firing->tables[%u];",
-                     printer_type_name(table->type, false), printer_variable_name(printer, table),
+                     target_types[table->type].scalar, printer_variable_name(printer, table),
                      table_index);
     print_fields(printer, code, body->block, is_alone);
     if (filter->is_streamed)

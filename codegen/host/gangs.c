@@ -45,15 +45,14 @@ static const IrVariable *declare_lanes(const GangBuilder *builder, IrBlock *bloc
     return array;
 }
 
-/* Calls a macro of gang.inc. */
-static void move(const GangBuilder *builder, IrBlock *block, const char *name,
+static void move(const GangBuilder *builder, IrBlock *block, IrIntrinsic intrinsic,
                  const IrVariable *array, const IrExpression *start) {
     Arena *arena = builder->rewriter.arena;
     const IrArgument arguments[] = {{array, ir_int(arena, 0)},
                                     {.value = ir_int(arena, array->length)},
                                     {.value = ir_read(arena, builder->vector)},
                                     {.value = start}};
-    ir_call(arena, block, ir_function(arena, name), arguments, G_N_ELEMENTS(arguments));
+    ir_intrinsic(arena, block, intrinsic, arguments, G_N_ELEMENTS(arguments));
 }
 
 static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
@@ -68,22 +67,22 @@ static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     IrBody body = {0};
     builder.state = declare_lanes(&builder, &body.block,
                                   ir_array(arena, "state", IR_WORD, IR_FIELD, code->state_length));
-    move(&builder, &body.block, "load_state", builder.state, ir_int(arena, 0));
+    move(&builder, &body.block, IR_GANG_LOAD_STATE, builder.state, ir_int(arena, 0));
     FOR_EACH (const IrVariable, table, code->parameters)
-        move(&builder, &body.block, "load_table", declare_lanes(&builder, &body.block, table),
+        move(&builder, &body.block, IR_GANG_LOAD_TABLE, declare_lanes(&builder, &body.block, table),
              ir_int(arena, table_index));
     const IrVariable *done = ir_counter(arena, "done");
     IrBlock firing = {0};
     body.input = declare_lanes(&builder, &firing, work.input);
     body.output = declare_lanes(&builder, &firing, work.output);
-    move(&builder, &firing, "load_input", body.input,
+    move(&builder, &firing, IR_GANG_LOAD_INPUT, body.input,
          ir_scale(arena, ir_read(arena, done), rates.pop));
     ir_rewrite_into(&builder.rewriter, codegen_unroll_small(arena, work.block), &firing);
-    move(&builder, &firing, "store_output", body.output,
+    move(&builder, &firing, IR_GANG_STORE_OUTPUT, body.output,
          ir_scale(arena, ir_read(arena, done), rates.push));
     ir_for(arena, &body.block, done, ir_int(arena, 0),
            ir_read(arena, codegen_variable(arena, "count", IR_INT, IR_LOCAL, false)), firing);
-    move(&builder, &body.block, "store_state", builder.state, ir_int(arena, 0));
+    move(&builder, &body.block, IR_GANG_STORE_STATE, builder.state, ir_int(arena, 0));
     return codegen_jam(arena, codegen_mask(arena, body, varying, NULL).block, builder.vector,
                        ir_int(arena, 0), vectors, arena_map(arena, NULL, NULL));
 }
@@ -104,12 +103,12 @@ const char *codegen_gang_name(Printer *printer, const IrNode *node) {
 
 void codegen_print_gangs(Printer *printer, const IrGraph *graph) {
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    printer->dialect = DIALECT_GANG;
+    printer->target = &target_gang;
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->gang || !g_hash_table_add(printed, (gpointer)key_of(node)))
             continue;
         if (g_hash_table_size(printed) == 1)
-            printer_line(printer, "#include \"codegen/target/gang.inc\"\n#define Slot GangSlot\n");
+            printer_line(printer, "#include \"%s\"\n#define Slot GangSlot\n", target_gang.prelude);
         printer_forget_locals(printer);
         printer_line(printer, "GANG void %s(MrFiring *restrict members) {",
                      codegen_gang_name(printer, node));

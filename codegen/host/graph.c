@@ -7,7 +7,7 @@ static void append_scalars(Printer *printer, const char *member, const MrScalar 
                            int64_t count) {
     if (count == 0)
         return;
-    g_string_append_printf(printer->text, ",\n     .%s = ", member);
+    PRINTF(printer, ",\n     .%s = ", member);
     printer_append_scalars(printer, values, count);
 }
 
@@ -29,16 +29,15 @@ static void append_rates(GString *text, MrRates rates) {
 
 static void append_rules(Printer *printer, const IrFilter *filter) {
     const MrRules *rules = ir_filter_rules(printer->arena, filter);
-    g_string_append(printer->text, ",\n     .rules = (const MrRules[]){");
+    printer_put(printer, ",\n     .rules = (const MrRules[]){");
     for (int phase = 0; phase < MR_FIRST_HANDLER; phase++) {
-        g_string_append(printer->text, phase ? ", {" : "{");
+        printer_put(printer, phase ? ", {" : "{");
         append_rates(printer->text, rules[phase].least);
         append_rates(printer->text, rules[phase].most);
-        g_string_append_printf(printer->text, "%s}",
-                               rules[phase].site ? printer_site(printer, rules[phase].site)
-                                                 : "NULL");
+        PRINTF(printer, "%s}",
+               rules[phase].site ? printer_site(printer, rules[phase].site) : "NULL");
     }
-    g_string_append(printer->text, "}");
+    printer_put(printer, "}");
 }
 
 static void append_filter(Printer *printer, const IrFilter *filter) {
@@ -65,12 +64,11 @@ static void append_filter(Printer *printer, const IrFilter *filter) {
 }
 
 static void append_gang(Printer *printer, const IrNode *node) {
-    g_string_append_printf(printer->text, ", .gang = {%s, {", codegen_gang_name(printer, node));
+    PRINTF(printer, ", .gang = {%s, {", codegen_gang_name(printer, node));
     for (guint i = 0; i < MR_GANG_SIZE; i++)
-        g_string_append_printf(
-            printer->text, "%d, ",
-            ((const IrNode *)node->gang->pdata[MIN(i, node->gang->len - 1)])->id);
-    g_string_append(printer->text, "}}");
+        PRINTF(printer, "%d, ",
+               ((const IrNode *)node->gang->pdata[MIN(i, node->gang->len - 1)])->id);
+    printer_put(printer, "}}");
 }
 
 static void append_handlers(GString *text, const MrNode *node) {

@@ -44,7 +44,7 @@ static void append_partition(GString *text, const Plan *plan, const Partition *p
                                mapper_setting_length(partition));
     g_string_append_printf(
         text, "          .arena_length = %d, .port_count = %u, .ports = (const MrPort[]){",
-        mapper_scratch_length(plan, partition), partition->ports->len);
+        mapper_scratch_length(partition), partition->ports->len);
     FOR_EACH (const Port, port, partition->ports)
         g_string_append_printf(text, "%s{%d, %s, %d, %" PRId64 "}", port_index ? ", " : "",
                                port->port.channel, port->port.is_output ? "true" : "false",

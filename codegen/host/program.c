@@ -50,14 +50,14 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     SourceFile *main_file = ARENA_COPY(arena, SourceFile, .name = "program.c");
     g_ptr_array_add(files, main_file);
 
-    Printer printer = printer_new(arena, DIALECT_FIRING);
+    Printer printer = printer_new(arena, &target_firing);
     g_autoptr(GString) code = printer.text;
     g_string_append(
         code,
         "/* Single filters: for sequential regions, start-up and the end of the input. */\n\n");
     codegen_print_filters(&printer, build->graph);
     codegen_print_gangs(&printer, build->graph);
-    printer.dialect = DIALECT_FUSED;
+    printer.target = &target_host;
     g_string_append(code, "/* The parallel regions, fused, for when they run on the host. */\n\n");
     codegen_print_partitions(&printer, build->plans->pdata[0]);
     codegen_print_graph(&printer, build->graph, &program);
@@ -103,7 +103,7 @@ GPtrArray *codegen_emit_replacement(Arena *arena, const Build *build, GPtrArray 
     GPtrArray *files = arena_list(arena);
     SourceFile *main_file = ARENA_COPY(arena, SourceFile, .name = "replacement.c");
     g_ptr_array_add(files, main_file);
-    Printer printer = printer_new(arena, DIALECT_FUSED);
+    Printer printer = printer_new(arena, &target_host);
     g_autoptr(GString) code = printer.text;
     Build replaced = *build;
     replaced.plans = plans;

@@ -1,60 +1,41 @@
-/* The entry points of partitions, and a plan's OpenCL program. */
-#include "codegen/host/emit.h"
+#include "codegen/kernels/kernels.h"
+
 #include "codegen/lower/kernel.h"
 #include "common/embedded.h"
 
 /* Local memory is an argument, since PoCL loses a local array that reaches a function not inlined.
  */
-static void print_slots(Printer *printer, const Plan *plan, const Partition *partition) {
-    if (mapper_scratch_length(plan, partition))
+static void print_entry(Printer *printer, const Partition *partition, const IrFunction *steps) {
+    const Target *target = printer->target;
+    const char *local = target->spaces[IR_WORK_GROUP];
+    if (target->attributes)
+        printer_line(printer, target->attributes, mapper_group_size(partition));
+    PRINTF(printer, target->head, partition->id);
+    if (mapper_local_bytes(partition))
+        PRINTF(printer, ", %sSlot *slots", local);
+    printer_line(printer, ") {");
+    printer->indent++;
+    printer_line(printer, "const int group = %s;", target->group_id);
+    if (mapper_scratch_length(partition))
         printer_line(printer, "GLOBAL Slot *slots = (GLOBAL Slot *)scratch + group * %d;",
                      partition->slots);
     else if (!mapper_has_groups(partition))
         printer_line(printer, "Slot slots[%d];", MAX(partition->slots, 1));
     else if (!mapper_local_bytes(partition))
-        printer_line(printer, "local Slot *slots = 0;");
-}
-
-static void print_entry(Printer *printer, const Plan *plan, const Partition *partition,
-                        const IrFunction *steps) {
-    const bool is_opencl = printer->dialect == DIALECT_OPENCL;
-    if (is_opencl) {
-        printer_line(printer,
-                     "kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(%d, 1, 1)))",
-                     mapper_group_size(partition));
-        printer_line(printer,
-                     "void partition_%d(global MrScalar *items, global MrScalar *scratch, int "
-                     "header, global const int *tables%s) {",
-                     partition->id, mapper_local_bytes(partition) ? ", local Slot *slots" : "");
-    } else {
-        printer_line(
-            printer,
-            "static void partition_%d(MrScalar *items, MrScalar *scratch, int32_t header) {",
-            partition->id);
-    }
-    printer->indent++;
-    printer_line(printer, "const int group = %s;", is_opencl ? "get_group_id(0)" : "0");
-    print_slots(printer, plan, partition);
-    printer_line(printer, "%s(%sitems, scratch, header, group, slots%s);",
+        printer_line(printer, "%sSlot *slots = 0;", local);
+    printer_line(printer, "%s(%sitems, scratch, header, group, slots%s%s);",
                  printer_file_name(printer, steps, steps->name),
-                 printer->passes_tables ? "tables, " : "",
-                 mapper_has_groups(partition) ? ", get_local_id(0)" : "");
+                 printer->passes_tables ? "tables, " : "", mapper_has_groups(partition) ? ", " : "",
+                 mapper_has_groups(partition) ? target->work_item_id : "");
     printer->indent--;
     printer_line(printer, "}\n");
 }
 
-static bool is_large(const Plan *plan) {
-    enum { MOST_SPELLED_OUT = 500 };
-    guint calls = 0;
-    FOR_EACH (const Partition, partition, plan->partitions)
-        calls += mapper_is_fused(partition) ? partition->stages->len + partition->ports->len : 0;
-    return calls > MOST_SPELLED_OUT;
-}
-
 void codegen_print_partitions(Printer *printer, const Plan *plan) {
     Arena *arena = printer->arena;
-    KernelBuilder builder = {arena, plan, arena_list(arena),
-                             arena_map(arena, g_str_hash, g_str_equal), is_large(plan)};
+    g_autoptr(GHashTable) by_key =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    KernelBuilder builder = {arena, arena_list(arena), by_key};
     const IrFunction **steps = ARENA_ARRAY(arena, const IrFunction *, plan->partitions->len);
     FOR_EACH (const Partition, partition, plan->partitions)
         steps[partition->id] =
@@ -65,7 +46,7 @@ void codegen_print_partitions(Printer *printer, const Plan *plan) {
         if (!steps[partition->id])
             continue;
         printer_function(printer, steps[partition->id]);
-        print_entry(printer, plan, partition, steps[partition->id]);
+        print_entry(printer, partition, steps[partition->id]);
     }
 }
 
@@ -99,7 +80,7 @@ void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
                            prelude.contracts ? "ON" : "OFF", lanes,
                            prelude.slots_in_scratch ? "global" : "private",
                            prelude.spills_tables ? "global" : "constant",
-                           mr_embedded_find("codegen/target/opencl.inc")->data);
+                           mr_embedded_find(target_opencl.prelude)->data);
     append_arithmetic(text, "", "int", "float", "");
     if (lanes > 1)
         append_arithmetic(text, "##_lanes", "Ints", "Floats", arena_format(arena, "%d", lanes));
@@ -111,13 +92,13 @@ void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
 
 const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
                                   GArray *tables) {
-    Printer printer = printer_new(arena, DIALECT_OPENCL);
-    printer.passes_tables = plan->model.kind == MR_DEVICE_GPU;
+    Printer printer = printer_new(arena, &target_opencl);
+    printer.passes_tables = plan->has_table_buffer;
     codegen_print_partitions(&printer, plan);
-    /* A compiler keeps some constants of its own there. */
-    if (printer_table_bytes(&printer) > plan->model.constant_memory_bytes * 3 / 4) {
+
+    if (printer_table_bytes(&printer) > plan->constant_bytes) {
         g_string_free(printer.text, TRUE);
-        printer = printer_new(arena, DIALECT_OPENCL);
+        printer = printer_new(arena, &target_opencl);
         printer.passes_tables = printer.spills_tables = true;
         codegen_print_partitions(&printer, plan);
     }

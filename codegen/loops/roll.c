@@ -107,9 +107,9 @@ static IrArgument roll_argument(Roller *roller, IrArgument argument) {
 
 static bool roll_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Roller *roller = (Roller *)rewriter;
-    g_string_append_printf(roller->form, "; %d %p %p", statement->kind,
+    g_string_append_printf(roller->form, "; %d %d %p %p", statement->kind, statement->number,
                            (const void *)statement->variable, (const void *)statement->function);
-    if (statement->kind != IR_CALL) {
+    if (statement->kind != IR_CALL && statement->kind != IR_INTRINSIC) {
         ir_copy_statement(rewriter, statement, output);
         g_string_append_c(roller->form, '}');
         return true;
@@ -117,7 +117,10 @@ static bool roll_statement(IrRewriter *rewriter, const IrStatement *statement, I
     IrArgument *arguments = ARENA_ARRAY(rewriter->arena, IrArgument, statement->argument_count);
     for (int i = 0; i < statement->argument_count; i++)
         arguments[i] = roll_argument(roller, statement->arguments[i]);
-    ir_call(rewriter->arena, output, statement->function, arguments, statement->argument_count);
+    ir_append(rewriter->arena, output,
+              (IrStatement){statement->kind, .function = statement->function,
+                            .arguments = arguments, .argument_count = statement->argument_count,
+                            .number = statement->number});
     return true;
 }
 

@@ -16,8 +16,8 @@ static const IrExpression *go_on(Arena *arena, const Stage *stage, IrClock part,
                      ir_int(arena, mapper_body(stage)->period));
 }
 
-bool codegen_clock_varies(const Partition *partition, const Stage *stage, IrClock part) {
-    return partition->lanes > 1 && !(part == IR_TICK && stage->has_one_tick);
+bool frame_clock_varies(const Frame *frame, const Stage *stage, IrClock part) {
+    return frame->partition->lanes > 1 && !(part == IR_TICK && stage->has_one_tick);
 }
 
 const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrClock part,
@@ -34,7 +34,7 @@ const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrC
                         ir_int(arena, pace->real_to + moved))
             : frame_header_word(frame,
                                 MR_HEADER_PORTS + partition->ports->len + stage->clocks[part]);
-    if (position->varying && !codegen_clock_varies(partition, stage, part))
+    if (position->varying && !frame_clock_varies(frame, stage, part))
         position = frame->first_lane;
     return go_on(arena, stage, part, start,
                  ir_scale(arena,

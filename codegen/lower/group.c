@@ -23,21 +23,17 @@ const IrExpression *frame_position(const Frame *frame, const IrExpression *step)
                     frame->partition->group.strips);
 }
 
-const char *frame_shared_name(const Frame *frame, const char *name) {
-    return arena_format(frame->arena, "%s_%s", name,
-                        frame->partition->group.in_scratch ? "global" : "local");
-}
-
 void frame_barrier(const Frame *frame, IrBlock *block) {
-    frame_call(frame, block, frame_shared_name(frame, "barrier"), NULL, 0);
+    ir_intrinsic(frame->arena, block,
+                 frame->partition->space == IR_GLOBAL ? IR_BARRIER_GLOBAL : IR_BARRIER_LOCAL, NULL,
+                 0);
 }
 
 void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
                    int32_t count) {
     Arena *arena = frame->arena;
     if (count)
-        FRAME_CALL(frame, block, frame_shared_name(frame, "copy"),
-                   {frame->shared, ir_int(arena, slot)},
+        FRAME_CALL(frame, block, IR_GROUP_COPY, {frame->shared, ir_int(arena, slot)},
                    {ir_table(arena, "values", IR_WORD, values, count), ir_int(arena, 0)},
                    frame_number(frame, count), frame_value(frame->work_item),
                    frame_number(frame, mapper_group_size(frame->partition)));
@@ -59,7 +55,7 @@ void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports) {
     FOR_EACH (const Stage, stage, frame->partition->stages)
         needs_it |= stage->node->filter->may_fault && stage->traits->may_spin;
     if (needs_it)
-        FRAME_CALL(frame, block, reports ? "report_fault" : "learn_fault",
+        FRAME_CALL(frame, block, reports ? IR_REPORT_FAULT : IR_LEARN_FAULT,
                    {frame->fault, ir_int(frame->arena, 0)},
                    {frame->items, frame_header_word(frame, MR_HEADER_FAULT)});
 }

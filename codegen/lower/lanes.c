@@ -22,7 +22,7 @@ static IrBlock *block_from(Kernel *kernel, int32_t warm) {
     if (first == -mapper_steps_for(kernel->partition, kernel->partition->warm))
         return kernel->body;
     if (!kernel->guard || kernel->guard != kernel->body->last || kernel->guarded_from != first ||
-        kernel->frame->builder->is_compact)
+        kernel->partition->is_compact)
         kernel->guard = ir_append(
             arena, kernel->body,
             (IrStatement){IR_IF, .value = ir_binary(arena, IR_GREATER_EQUAL, kernel->frame->step,
@@ -32,12 +32,12 @@ static IrBlock *block_from(Kernel *kernel, int32_t warm) {
 }
 
 static void move_items(Kernel *kernel, const Port *port) {
-    static const char *const transfers[] = {
-        [TRANSFER_ITEMS] = "items", [TRANSFER_ROWS] = "rows", [TRANSFER_PACKED] = "packed"};
+    static const IrIntrinsic movers[][2] = {[TRANSFER_ITEMS] = {IR_LOAD_ITEMS, IR_STORE_ITEMS},
+                                            [TRANSFER_ROWS] = {IR_LOAD_ROWS, IR_STORE_ROWS},
+                                            [TRANSFER_PACKED] = {IR_LOAD_PACKED, IR_STORE_PACKED}};
     Arena *arena = kernel->arena;
     const Frame *frame = kernel->frame;
-    const char *mover =
-        arena_format(arena, "%s_%s", port->input ? "load" : "store", transfers[port->transfer]);
+    const IrIntrinsic mover = movers[port->transfer][port->port.is_output];
     const int64_t count = (int64_t)kernel->partition->step * port->port.rate;
     IrArgument items = frame_items(frame, port, kernel->position);
     if (port->input && port->input->buffer.is_in_passes)

@@ -3,17 +3,13 @@
 #include "codegen/loops/loops.h"
 #include "ir/graph/verify.h"
 
-/* Declarations would stand in the way of rolling. */
-static const IrExpression *let_if_spelled_out(const Frame *frame, IrBlock *block, const char *name,
-                                              const IrExpression *value) {
-    return codegen_is_compact(frame->builder, frame->partition)
-               ? value
-               : codegen_let(frame->arena, block, name, value);
+const IrExpression *frame_let(const Frame *frame, IrBlock *block, const char *name,
+                              const IrExpression *value) {
+    return frame->partition->is_compact ? value : codegen_let(frame->arena, block, name, value);
 }
 
 IrBlock frame_roll(const Frame *frame, IrBlock block) {
-    return codegen_is_compact(frame->builder, frame->partition) ? codegen_roll(frame->arena, block)
-                                                                : block;
+    return frame->partition->is_compact ? codegen_roll(frame->arena, block) : block;
 }
 
 const IrExpression *frame_header_word(const Frame *frame, int64_t word) {
@@ -31,8 +27,8 @@ void frame_read_header(Frame *frame, IrBlock *block) {
     frame->starts = ARENA_ARRAY(frame->arena, const IrExpression *, ports->len);
     FOR_EACH (const Port, port, ports)
         frame->starts[port_index] =
-            let_if_spelled_out(frame, block, port->input ? "input" : "output",
-                               frame_header_word(frame, MR_HEADER_PORTS + port_index));
+            frame_let(frame, block, port->input ? "input" : "output",
+                      frame_header_word(frame, MR_HEADER_PORTS + port_index));
 }
 
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position) {
@@ -40,95 +36,6 @@ IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression 
     return (IrArgument){port->in_scratch ? frame->scratch : frame->items,
                         ir_offset(frame->arena, frame->starts[port->number],
                                   ir_scale(frame->arena, position, count))};
-}
-
-void frame_call(const Frame *frame, IrBlock *block, const char *name, const IrArgument *arguments,
-                int count) {
-    GHashTable *functions = frame->builder->by_form;
-    if (!g_hash_table_contains(functions, name))
-        g_hash_table_insert(functions, (gpointer)name, ir_function(frame->arena, name));
-    ir_call(frame->arena, block, g_hash_table_lookup(functions, name), arguments, count);
-}
-
-static void pass(GArray *arguments, IrArgument argument) {
-    g_array_append_val(arguments, argument);
-}
-
-/* The firings of this step, in each lane, that have real input. */
-static void pass_valid_range(const Frame *frame, const Stage *stage, const IrExpression *position,
-                             IrBlock *block, GArray *arguments) {
-    Arena *arena = frame->arena;
-    const int64_t count = (int64_t)frame->partition->step * stage->output.count;
-    const IrExpression *behind =
-        let_if_spelled_out(frame, block, "behind", ir_scale(arena, position, -count));
-    const IrExpression *in_launch = ir_offset(arena, behind, ir_int(arena, stage->first_valid));
-    const IrExpression *in_lane =
-        ir_offset(arena, ir_scale(arena, frame->step, -count * frame->partition->group.strips),
-                  ir_int(arena, -(int64_t)stage->output.warm * stage->output.count));
-    const Partition *partition = frame->partition;
-    const int64_t span = partition->region->span;
-    /* With blocks, the last iteration may go past the launch's end. */
-    const IrExpression *firings =
-        span == 1 ? ir_scale(arena, frame->iterations, stage->output.count)
-                  : ir_offset(arena,
-                              ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES),
-                                       stage->output.count * partition->scale / span),
-                              ir_int(arena, partition->lead * stage->output.count));
-    pass(arguments, (IrArgument){frame->fault, ir_int(arena, 0)});
-    pass(arguments, frame_value(ir_select(arena, ir_binary(arena, IR_GREATER, in_launch, in_lane),
-                                          in_launch, in_lane)));
-    pass(arguments, frame_value(ir_offset(arena, behind, firings)));
-}
-
-/* Ahead of a group's segment, a stage runs only in the strips that fill a window. */
-static void pass_tile_places(const Frame *frame, const Job *job, GArray *arguments) {
-    Arena *arena = frame->arena;
-    const Partition *partition = frame->partition;
-    pass(arguments,
-         frame_value(ir_offset(arena, frame->work_item, ir_int(arena, -job->first_work_item))));
-    if (partition->warm)
-        pass(arguments,
-             frame_value(ir_offset(
-                 arena, ir_scale(arena, frame->step, -partition->group.strips),
-                 ir_int(arena, -mr_divide_up(job->stage->output.warm, partition->step)))));
-}
-
-void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpression *position) {
-    Arena *arena = frame->arena;
-    const Partition *partition = frame->partition;
-    const Stage *stage = job->stage;
-    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
-    pass(arguments, frame_slot(frame, stage->input.slots.base));
-    IrArgument output = frame_slot(frame, mapper_slot(partition, &stage->output, 0));
-    if (stage->output.is_in_passes && !stage->output.is_reused)
-        output.value = ir_offset(
-            arena, output.value,
-            ir_scale(arena, frame->pass,
-                     (int64_t)mapper_entries(partition, &stage->output) * stage->output.stride));
-    pass(arguments, output);
-    if (stage->workspace >= 0)
-        pass(arguments, frame_slot(frame, stage->workspace));
-    if (mapper_setting_length(partition))
-        pass(arguments,
-             (IrArgument){frame->items,
-                          ir_offset(arena, frame->header,
-                                    ir_int(arena, MR_HEADER_PORTS + partition->ports->len))});
-    if (stage->node->filter->may_fault)
-        pass_valid_range(frame, stage, position, block, arguments);
-    for (int part = 0; part < IR_CLOCK_COUNT; part++)
-        if (mapper_body(stage)->clock[part])
-            pass(arguments, frame_value(frame_read_clock(frame, stage, part, position)));
-    FOR_EACH (const IrVariable, table, stage->node->filter->tables)
-        pass(arguments, (IrArgument){table, ir_int(arena, 0)});
-    const Lookups *lookups = &job->lookups;
-    if (lookups->block)
-        pass(arguments, (IrArgument){lookups->slot < 0 ? lookups->block : frame->shared,
-                                     ir_int(arena, MAX(lookups->slot, 0))});
-    if (partition->shape == SHAPE_TILE)
-        pass_tile_places(frame, job, arguments);
-    ir_call(arena, block, codegen_lower_stage(frame->builder, partition, job),
-            (const void *)arguments->data, (int)arguments->len)
-        ->text = stage->node->path;
 }
 
 static IrVariable *add_parameter(Arena *arena, IrFunction *function, const char *name,
@@ -151,8 +58,7 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
     frame.group = ir_read(arena, add_parameter(arena, function, "group", IR_LOCAL, IR_PRIVATE));
     IrVariable *slots = add_parameter(
         arena, function, partition->shape == SHAPE_THREAD ? "strips" : "slots", IR_REFERENCE,
-        partition->shape == SHAPE_THREAD ? IR_WORK_GROUP
-                                         : codegen_arena_space(builder->plan, partition));
+        partition->shape == SHAPE_THREAD ? IR_WORK_GROUP : partition->space);
     slots->varying = partition->lanes > 1;
     slots->is_shared = mapper_has_groups(partition);
     frame.slots = frame.shared = slots;

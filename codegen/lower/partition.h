@@ -37,18 +37,20 @@ const IrExpression *frame_header_word(const Frame *frame, int64_t word);
 void frame_read_header(Frame *frame, IrBlock *block);
 /* A port's items, from so many steps or strips into the launch. */
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position);
+/* As codegen_let, but not in compact code, where a declaration would prevent rolling. */
+const IrExpression *frame_let(const Frame *frame, IrBlock *block, const char *name,
+                              const IrExpression *value);
 IrBlock frame_roll(const Frame *frame, IrBlock block);
-/* Calls a function of the prelude. */
-void frame_call(const Frame *frame, IrBlock *block, const char *name, const IrArgument *arguments,
-                int count);
-#define FRAME_CALL(frame, block, name, ...)                                                        \
-    frame_call(frame, block, name, (const IrArgument[]){__VA_ARGS__},                              \
-               sizeof((const IrArgument[]){__VA_ARGS__}) / sizeof(IrArgument))
+/* Appends an intrinsic with those IrArguments. */
+#define FRAME_CALL(frame, block, intrinsic, ...)                                                   \
+    ir_intrinsic((frame)->arena, block, intrinsic, (const IrArgument[]){__VA_ARGS__},              \
+                 sizeof((const IrArgument[]){__VA_ARGS__}) / sizeof(IrArgument))
 /* `position` counts the steps or strips of the launch that come before the job's first firing. */
 void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpression *position);
 
 /* clock.c */
 
+bool frame_clock_varies(const Frame *frame, const Stage *stage, IrClock part);
 /* At the first firing of the step or strip at that position. */
 const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrClock part,
                                      const IrExpression *position);
@@ -59,8 +61,7 @@ const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrC
 const IrExpression *frame_start_group(Frame *frame, IrBlock *block);
 /* Strips of the launch before a step of this group. */
 const IrExpression *frame_position(const Frame *frame, const IrExpression *step);
-/* The name of the prelude's function for the group's memory. */
-const char *frame_shared_name(const Frame *frame, const char *name);
+
 void frame_barrier(const Frame *frame, IrBlock *block);
 /* The whole group copies values to its memory. */
 void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,

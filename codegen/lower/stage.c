@@ -5,12 +5,6 @@
 #include "ir/code/walk.h"
 #include "ir/graph/verify.h"
 
-enum {
-    WINDOW_UNROLLING = 8,
-    TILE_WINDOW_UNROLLING = 16,
-    LARGEST_INLINED = 600, /* nodes of a function that several stages call */
-};
-
 IrVariable *codegen_variable(Arena *arena, const char *name, IrType type, IrStorage storage,
                              bool varying) {
     IrVariable *variable = storage == IR_LOCAL
@@ -35,80 +29,23 @@ const IrExpression *codegen_has_faulted(Arena *arena, const IrVariable *fault) {
 }
 
 typedef struct {
-    const KernelBuilder *kernels;
+
     Arena *arena;
     const Partition *partition;
     const Stage *stage;
     IrFunction *function;
     Places places;
     IrVariable *firing;
-    const IrExpression *first, *last;          /* of the firings that have real input */
-    const IrExpression *clock[IR_CLOCK_COUNT]; /* at the step's first firing */
+
     const IrVariable *tick;
 } StageBuilder;
-
-static IrVariable *add_array(const StageBuilder *builder, const char *name, IrSpace space,
-                             bool read_only) {
-    IrVariable *parameter = codegen_variable(builder->arena, name, IR_WORD, IR_REFERENCE, false);
-    parameter->space = space;
-    parameter->read_only = read_only;
-    g_ptr_array_add(builder->function->parameters, parameter);
-    return parameter;
-}
-
-static const IrVariable *add_slots(const StageBuilder *builder, const char *name, IrSpace space,
-                                   bool read_only) {
-    IrVariable *parameter = add_array(builder, name, space, read_only);
-    parameter->varying = builder->partition->lanes > 1;
-    return parameter;
-}
-
-static const IrExpression *add_number(const StageBuilder *builder, const char *name) {
-    IrVariable *parameter =
-        codegen_variable(builder->arena, name, IR_INT, IR_LOCAL, builder->partition->lanes > 1);
-    g_ptr_array_add(builder->function->parameters, parameter);
-    return ir_read(builder->arena, parameter);
-}
-
-static void add_parameters(StageBuilder *builder) {
-    const IrFilter *filter = builder->stage->node->filter;
-    const IrSpace space = codegen_arena_space(builder->kernels->plan, builder->partition);
-    Places *places = &builder->places;
-    places->input = add_slots(builder, "in", space, true);
-    places->output = add_slots(builder, "out", space, false);
-    if (builder->stage->workspace >= 0)
-        places->workspace = add_slots(builder, "workspace", space, false);
-    if (filter->code->state_length)
-        places->settings = add_array(builder, "settings", IR_GLOBAL, true);
-    if (filter->may_fault) {
-        places->fault = add_slots(builder, "fault", IR_PRIVATE, false);
-        builder->first = add_number(builder, "first");
-        builder->last = add_number(builder, "last");
-    }
-    for (int part = 0; part < IR_CLOCK_COUNT; part++) {
-        const IrVariable *variable = filter->code->bodies[MR_WORK].clock[part];
-        if (!variable)
-            continue;
-        IrVariable *start = codegen_variable(
-            builder->arena, arena_format(builder->arena, "first_%s", variable->name), IR_INT,
-            IR_LOCAL, codegen_clock_varies(builder->partition, builder->stage, part));
-        g_ptr_array_add(builder->function->parameters, start);
-        builder->clock[part] = ir_read(builder->arena, start);
-    }
-    g_ptr_array_extend(builder->function->parameters, filter->code->parameters, NULL, NULL);
-    const Lookups *lookups = &places->job->lookups;
-    if (lookups->block)
-        places->lookups =
-            add_array(builder, "lookups", lookups->slot < 0 ? IR_GLOBAL : IR_WORK_GROUP, true);
-}
 
 static IrBody choose_body(const StageBuilder *builder) {
     const IrSection *section = builder->places.job->section;
     IrBody body = *mapper_body(builder->stage);
     if (section || builder->stage->is_flat) {
         body.block = section ? section->block : builder->stage->traits->flat;
-    } else if (builder->kernels->plan->options.optimisation >= 2 && !builder->places.workspace) {
-        /* Copies of a body would each need room in the workspace. */
+    } else if (builder->stage->unrolls_small_loops) {
         body.block = codegen_unroll_small(builder->arena, body.block);
         ir_verify_after("unroll", ir_verify_block(body.block, NULL));
     }
@@ -130,11 +67,11 @@ static IrBlock lower_firing(StageBuilder *builder) {
         active = codegen_variable(arena, "active", IR_BOOL, IR_LOCAL, has_lanes);
         ir_declare(arena, &block, active,
                    ir_binary(arena, IR_AND,
-                             ir_binary(arena, IR_GREATER_EQUAL, number, builder->first),
-                             ir_binary(arena, IR_LESS, number, builder->last)));
+                             ir_binary(arena, IR_GREATER_EQUAL, number, places->first),
+                             ir_binary(arena, IR_LESS, number, places->last)));
     }
     IrBody body =
-        codegen_start_clock(arena, builder->stage, choose_body(builder), builder->clock, number);
+        codegen_start_clock(arena, builder->stage, choose_body(builder), places->clock, number);
     builder->tick = body.clock[IR_TICK];
     body.block = codegen_remove_branches(arena, body);
     if (has_lanes) {
@@ -160,9 +97,9 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
         ir_substitute(arena, firing, builder->firing, first, output);
         return;
     }
-    const bool is_tile = builder->partition->shape == SHAPE_TILE;
+
     g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
-    if (is_tile) {
+    if (builder->partition->shape == SHAPE_TILE) {
         g_hash_table_add(dependent, builder->firing);
         g_hash_table_add(dependent, (gpointer)builder->places.input);
         g_hash_table_add(dependent, (gpointer)builder->places.output);
@@ -173,10 +110,8 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
     ir_spread_dependence(firing, dependent);
     IrBlock block =
         codegen_jam(arena, firing, builder->firing, first, builder->stage->jam, dependent);
-    const MrRates rates = mapper_rates(builder->stage);
-    if (rates.peek > rates.pop)
-        block =
-            codegen_unroll_partly(arena, block, is_tile ? TILE_WINDOW_UNROLLING : WINDOW_UNROLLING);
+    if (builder->stage->unrolling)
+        block = codegen_unroll_partly(arena, block, builder->stage->unrolling);
     ir_splice(output, block);
 }
 
@@ -223,7 +158,7 @@ static IrBlock lower_task(StageBuilder *builder, const IrExpression *task,
     append_unit(builder, lower_firing(builder), first, &unit);
     ir_if(arena, &block,
           builder->partition->warm
-              ? ir_binary(arena, IR_GREATER_EQUAL, strip, add_number(builder, "first_strip"))
+              ? ir_binary(arena, IR_GREATER_EQUAL, strip, builder->places.first_strip)
               : ir_bool(arena, true),
           unit, (IrBlock){0});
     return block;
@@ -235,7 +170,7 @@ static void lower_in_parallel(StageBuilder *builder) {
     const Group *group = &builder->partition->group;
     const int64_t tasks = (int64_t)group->strips * builder->places.job->units;
     const int64_t work_items = mr_min(tasks, group->computers);
-    const IrExpression *work_item = add_number(builder, "work_item");
+    const IrExpression *work_item = builder->places.work_item;
     IrBlock block = {0};
     if (tasks == work_items) {
         block = lower_task(builder, work_item, work_item);
@@ -258,75 +193,69 @@ static void lower_in_parallel(StageBuilder *builder) {
           block, (IrBlock){0});
 }
 
-static IrFunction *lower_function(const KernelBuilder *builder, const Partition *partition,
-                                  const Job *job) {
-    Arena *arena = builder->arena;
-    StageBuilder stage = {builder,
-                          arena,
-                          partition,
-                          job->stage,
-                          ir_function(arena, job->stage->node->name),
-                          {job, .workspace_start = ir_int(arena, 0)},
-                          .firing = codegen_variable(arena, "firing", IR_INT, IR_LOCAL, false)};
-    stage.places.firing = ir_read(arena, stage.firing);
-    add_parameters(&stage);
-    if (partition->shape == SHAPE_TILE)
-        lower_in_parallel(&stage);
-    else
-        lower_in_turn(&stage);
-    IrFunction *function = stage.function;
+static IrFunction *lower_function(Arena *arena, const Partition *partition, Places places) {
+    IrFunction *function = ir_function(arena, places.job->stage->node->name);
+    function->parameters = places.parameters;
+    function->inlining = partition->inlining;
+    IrVariable *firing = codegen_variable(arena, "firing", IR_INT, IR_LOCAL, false);
+    places.firing = ir_read(arena, firing);
+    places.workspace_start = ir_int(arena, 0);
+    StageBuilder builder = {arena,    partition, places.job->stage,
+                            function, places,    .firing = firing};
+    (partition->shape == SHAPE_TILE ? lower_in_parallel : lower_in_turn)(&builder);
     ir_verify_after("lower stage", ir_verify_block(function->body, function->parameters));
-    const bool is_called =
-        codegen_is_compact(builder, partition) ||
-        (partition->shape != SHAPE_THREAD &&
-         knobs_get(&builder->plan->options.knobs, KNOB_INLINE, -1) == KNOB_INLINE_NEVER);
-    function->inlining = is_called                        ? IR_INLINE_NEVER
-                         : partition->shape == SHAPE_TILE ? IR_INLINE_ON_GPU
-                                                          : IR_INLINE_ALWAYS;
     return function;
 }
 
-static void describe_addressing(GString *form, const Addressing *addressing) {
-    g_string_append_printf(form, " %d %d %p %p %p", addressing->row_stride,
-                           addressing->column_stride, (const void *)addressing->rows,
-                           (const void *)addressing->columns, (const void *)addressing->indirect);
+static void add_addressing(GByteArray *key, const Addressing *addressing) {
+    const intptr_t words[] = {addressing->row_stride, addressing->column_stride,
+                              (intptr_t)addressing->rows, (intptr_t)addressing->columns,
+                              (intptr_t)addressing->indirect};
+    g_byte_array_append(key, (const guint8 *)words, sizeof words);
 }
 
-/* All that the function depends on. */
-static char *form_of(const Partition *partition, const Job *job) {
+/* All that a stage's function depends on. Stages with equal keys share one function. */
+static GBytes *key_of(const Partition *partition, const Job *job) {
     const Stage *stage = job->stage;
-    const Group *group = &partition->group;
-    GString *form = g_string_new(NULL);
-    g_string_printf(form, "%p %d %d %d %d %d", (void *)stage->node->filter->code,
-                    stage->node->filter->may_fault, mapper_entries(partition, &stage->output),
-                    stage->jam, stage->workspace >= 0, partition->shape);
-    describe_addressing(form, &stage->input.slots);
-    g_string_append_printf(form, " %d %d", stage->has_one_tick, (int)stage->pace->block);
-    if (job->lookups.block)
-        g_string_append_printf(form, " lookups %d", job->lookups.slot < 0);
+    const struct {
+        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, block, lookups;
+    } any = {(intptr_t)stage->node->filter->code,
+             partition->shape,
+             stage->node->filter->may_fault,
+             mapper_entries(partition, &stage->output),
+             stage->jam,
+             stage->workspace >= 0,
+             stage->has_one_tick,
+             stage->pace->block,
+             job->lookups.block ? 1 + (job->lookups.slot < 0) : 0};
+    GByteArray *key = g_byte_array_append(g_byte_array_new(), (const guint8 *)&any, sizeof any);
+    add_addressing(key, &stage->input.slots);
     if (partition->shape == SHAPE_TILE) {
-        g_string_append_printf(form, " %p %d %d %d %d %d %d %d %d %d", (const void *)job->section,
-                               job->spread, stage->is_flat, stage->output.stride,
-                               stage->output.pitch, stage->input.pitches.base, group->strips,
-                               group->computers, group->in_scratch, partition->warm > 0);
-        describe_addressing(form, &stage->input.pitches);
+        const struct {
+            intptr_t section, spread, flat, stride, pitch, in_pitch, strips, computers, space, warm;
+        } tile = {(intptr_t)job->section,  job->spread,
+                  stage->is_flat,          stage->output.stride,
+                  stage->output.pitch,     stage->input.pitches.base,
+                  partition->group.strips, partition->group.computers,
+                  partition->space,        partition->warm > 0};
+        g_byte_array_append(key, (const guint8 *)&tile, sizeof tile);
+        add_addressing(key, &stage->input.pitches);
     }
-    return g_string_free(form, FALSE);
+    return g_byte_array_free_to_bytes(key);
 }
 
 const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *partition,
-                                      const Job *job) {
-    g_autofree char *form = form_of(partition, job);
-    IrFunction *function = g_hash_table_lookup(builder->by_form, form);
+                                      Places places) {
+    g_autoptr(GBytes) key = key_of(partition, places.job);
+    IrFunction *function = g_hash_table_lookup(builder->by_key, key);
     if (!function) {
-        function = lower_function(builder, partition, job);
-        g_hash_table_insert(builder->by_form, arena_format(builder->arena, "%s", form), function);
+        function = lower_function(builder->arena, partition, places);
+        g_hash_table_insert(builder->by_key, g_bytes_ref(key), function);
         g_ptr_array_add(builder->functions, function);
-    } else if (partition->shape != SHAPE_THREAD && function->inlining != IR_INLINE_NEVER &&
-               !builder->plan->options.knobs.is_set[KNOB_INLINE]) {
+    } else if (function->inlining != IR_INLINE_NEVER) {
         const IrSummary summary = ir_summarise(function->body);
-        const bool loops = summary.kinds & (1U << IR_FOR | 1U << IR_WHILE);
-        if (summary.nodes > LARGEST_INLINED || (loops && partition->shape != SHAPE_TILE))
+        if (summary.nodes > partition->most_copied_nodes ||
+            (!partition->copies_loops && summary.kinds & (1U << IR_FOR | 1U << IR_WHILE)))
             function->inlining = IR_INLINE_NEVER;
     }
     return function;

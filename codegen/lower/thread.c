@@ -24,10 +24,10 @@ static void stage_items(const Frame *frame, IrBlock *block, const Port *port) {
     const IrArgument scalars = frame_number(frame, rate * group->strips);
     const IrArgument strips = frame_number(frame, group->strips);
     if (port->input)
-        FRAME_CALL(frame, block, "load_local", slots, items, frame_number(frame, rate), pitch, zero,
-                   strips, zero, zero, scalars, frame_value(frame->work_item), strips);
+        FRAME_CALL(frame, block, IR_GROUP_LOAD, slots, items, frame_number(frame, rate), pitch,
+                   zero, strips, zero, zero, scalars, frame_value(frame->work_item), strips);
     else
-        FRAME_CALL(frame, block, "store_local", items, frame_number(frame, rate), slots,
+        FRAME_CALL(frame, block, IR_GROUP_STORE, items, frame_number(frame, rate), slots,
                    frame_number(frame, 1), zero, pitch, zero, zero, zero, scalars,
                    frame_value(frame->work_item), strips);
 }

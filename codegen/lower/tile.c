@@ -33,8 +33,7 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
         partition->warm ? ir_offset(arena, ir_scale(arena, step, -rate * partition->group.strips),
                                     ir_int(arena, -job->port->input->reach))
                         : ir_int(arena, 0);
-    FRAME_CALL(frame, block, frame_shared_name(frame, "load"),
-               frame_slot(frame, mapper_slot(partition, input, 0)),
+    FRAME_CALL(frame, block, IR_GROUP_LOAD, frame_slot(frame, mapper_slot(partition, input, 0)),
                frame_items(frame, job->port, frame_position(frame, step)),
                frame_number(frame, rate), frame_number(frame, input->pitch),
                frame_number(frame, mapper_head(partition, input)),
@@ -54,8 +53,7 @@ static void store(const Frame *frame, IrBlock *block, const Job *job, Share shar
                   const IrExpression *step) {
     const Reading *source = &job->port->source;
     FRAME_CALL(
-        frame, block, frame_shared_name(frame, "store"),
-        frame_items(frame, job->port, frame_position(frame, step)),
+        frame, block, IR_GROUP_STORE, frame_items(frame, job->port, frame_position(frame, step)),
         frame_number(frame, (int64_t)frame->partition->step * job->port->port.rate),
         frame_slot(frame, source->slots.base), frame_number(frame, source->slots.column_stride),
         map_of(frame->arena, &source->slots), frame_number(frame, source->pitches.base),
@@ -86,8 +84,7 @@ static void move(const Frame *frame, IrBlock *block, const Job *job, int32_t sli
 
 static void carry(const Frame *frame, IrBlock *block, const Stage *stage) {
     const Partition *partition = frame->partition;
-    FRAME_CALL(frame, block, frame_shared_name(frame, "carry"),
-               frame_slot(frame, stage->output.base),
+    FRAME_CALL(frame, block, IR_GROUP_CARRY, frame_slot(frame, stage->output.base),
                frame_number(frame, mapper_head(partition, &stage->output)),
                frame_number(frame, (int64_t)partition->group.strips * stage->output.pitch),
                frame_value(frame->work_item), frame_number(frame, mapper_group_size(partition)));
@@ -100,10 +97,10 @@ static void fire(const Frame *frame, IrBlock *block, const Job *job) {
     const bool shares_faults = flag >= 0 && stage->node->filter->may_fault;
     const IrArgument fault = {frame->fault, ir_int(frame->arena, 0)};
     if (shares_faults && stage->traits->may_spin)
-        FRAME_CALL(frame, block, "learn_fault", fault, frame_slot(frame, flag));
+        FRAME_CALL(frame, block, IR_LEARN_FAULT, fault, frame_slot(frame, flag));
     frame_fire(frame, block, job, frame_position(frame, frame->step));
     if (shares_faults)
-        FRAME_CALL(frame, block, "report_fault", fault, frame_slot(frame, flag));
+        FRAME_CALL(frame, block, IR_REPORT_FAULT, fault, frame_slot(frame, flag));
 }
 
 /* The work-item's number, in a form that seems to change with the step. A compiler would otherwise
@@ -151,8 +148,7 @@ static void prepare(const Frame *frame, IrBlock *block) {
     frame_copy_in(frame, &fills, 0, partition->constants, partition->constant_count);
     /* What is computed from slots that nothing has filled is never used, but must be defined. */
     if (partition->warm || partition->may_fault)
-        FRAME_CALL(frame, &fills, frame_shared_name(frame, "clear"),
-                   frame_slot(frame, partition->constant_count),
+        FRAME_CALL(frame, &fills, IR_GROUP_CLEAR, frame_slot(frame, partition->constant_count),
                    frame_number(frame, partition->slots - partition->constant_count),
                    frame_value(frame->work_item),
                    frame_number(frame, mapper_group_size(partition)));

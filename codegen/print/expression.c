@@ -10,73 +10,70 @@ typedef enum { LOOSE, SUM, PRODUCT, TIGHT } Binding;
 
 static void print(Printer *printer, const IrExpression *expression, bool lanes, Binding context);
 
-static void put(Printer *printer, const char *text) {
-    g_string_append(printer->text, text);
-}
-
-const char *printer_type_name(IrType type, bool lanes) {
-    static const char *const shared[] = {"bool", "int", "float", "MrScalar"};
-    return !lanes ? shared[type] : type == IR_FLOAT ? "Floats" : type == IR_WORD ? "Slot" : "Ints";
+/* With the fewest digits that give the same float back. */
+static void append_float(GString *text, float value) {
+    if (!isfinite(value)) {
+        g_string_append(text, isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY");
+        return;
+    }
+    char digits[32];
+    for (int precision = FLT_DIG; precision <= FLT_DECIMAL_DIG; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, (double)value);
+        if (strtof(digits, NULL) == value)
+            break;
+    }
+    g_string_append_printf(text, "%s%sf", digits, strpbrk(digits, ".e") ? "" : ".0");
 }
 
 void printer_append_scalar(GString *text, IrType type, MrScalar value) {
-    if (type == IR_BOOL) {
-        g_string_append(text, value.i ? "true" : "false");
-    } else if (type != IR_FLOAT) {
+    switch (type) {
+    case IR_BOOL: g_string_append(text, value.i ? "true" : "false"); break;
+    case IR_FLOAT: append_float(text, value.f); break;
+    case IR_INT:
+    case IR_WORD:
         g_string_append_printf(text, value.i == INT32_MIN ? "(%d - 1)" : "%d",
                                value.i + (value.i == INT32_MIN));
-    } else if (!isfinite(value.f)) {
-        g_string_append(text, isnan(value.f) ? "NAN" : value.f < 0 ? "-INFINITY" : "INFINITY");
-    } else {
-        /* The fewest digits that give the same float back. */
-        char digits[32];
-        for (int precision = FLT_DIG; precision <= FLT_DECIMAL_DIG; precision++) {
-            snprintf(digits, sizeof digits, "%.*g", precision, (double)value.f);
-            if (strtof(digits, NULL) == value.f)
-                break;
-        }
-        g_string_append_printf(text, "%s%sf", digits, strpbrk(digits, ".e") ? "" : ".0");
     }
 }
 
-static void print_call(Printer *printer, const char *name, const char *suffix,
-                       const IrExpression *expression) {
-    g_string_append_printf(printer->text, "%s%s(", name, suffix);
-    for (int i = 0; i < 2 && expression->operands[i]; i++) {
-        put(printer, i ? ", " : "");
+/* Ends with a closing parenthesis. */
+static void print_operands(Printer *printer, const char *opening, const IrExpression *expression) {
+    for (int i = 0; i < IR_MAX_OPERANDS && expression->operands[i]; i++) {
+        printer_put(printer, i ? ", " : opening);
         print(printer, expression->operands[i], expression->varying, LOOSE);
     }
-    put(printer, ")");
+    printer_put(printer, ")");
 }
 
 void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpression *offset) {
     if (variable->storage == IR_FIELD || !variable->is_array) {
-        put(printer, "&");
+        printer_put(printer, "&");
         printer_access(printer, variable, offset, variable->type);
         return;
     }
-    put(printer, printer_variable_name(printer, variable));
+    printer_put(printer, printer_variable_name(printer, variable));
     if (ir_is_int(offset, 0))
         return;
-    put(printer, " + ");
+    printer_put(printer, " + ");
     print(printer, offset, false, PRODUCT);
 }
 
 static void print_gather(Printer *printer, const IrVariable *array, const IrExpression *index,
                          IrType type) {
     const char *name = printer_variable_name(printer, array);
-    put(printer, type == IR_FLOAT ? "AS_FLOATS(" : "");
+    const char *cast = target_types[type].from_ints;
+    PRINTF(printer, *cast ? "%s(" : "%s", cast);
     if (array->space == IR_CONSTANT)
-        g_string_append_printf(printer->text, "gather_table(%s%s, %d, ",
-                               type == IR_FLOAT ? "(TABLE const int *)" : "", name, array->length);
+        PRINTF(printer, "gather_table(%s%s, %d, ", *cast ? "(TABLE const int *)" : "", name,
+               array->length);
     else
-        g_string_append_printf(printer->text, "gather_%s(%s, ",
-                               array->storage == IR_LOCAL ? "private"
-                               : array->varying           ? "slots"
-                                                          : "settings",
-                               name);
+        PRINTF(printer, "gather_%s(%s, ",
+               array->storage == IR_LOCAL ? "private"
+               : array->varying           ? "slots"
+                                          : "settings",
+               name);
     print(printer, index, true, LOOSE);
-    put(printer, type == IR_FLOAT ? "))" : ")");
+    printer_put(printer, *cast ? "))" : ")");
 }
 
 void printer_access(Printer *printer, const IrVariable *variable, const IrExpression *index,
@@ -85,35 +82,33 @@ void printer_access(Printer *printer, const IrVariable *variable, const IrExpres
         print_gather(printer, variable, index, type);
         return;
     }
-    put(printer, printer_variable_name(printer, variable));
+    printer_put(printer, printer_variable_name(printer, variable));
     /* A field is a pointer into the state. */
     if (index || variable->storage == IR_FIELD) {
-        put(printer, "[");
+        printer_put(printer, "[");
         print(printer, index ? index : ir_int(printer->arena, 0), false, LOOSE);
-        put(printer, "]");
+        printer_put(printer, "]");
     }
     if (variable->type == IR_WORD || (variable->is_array && variable->varying))
-        put(printer, type == IR_FLOAT ? ".f" : ".i");
+        printer_put(printer, target_types[type].member);
 }
 
 static void print_check(Printer *printer, const IrExpression *check) {
     const char *name = ir_operation_spelling(check->operation);
-    if (printer->dialect == DIALECT_FIRING) {
-        g_string_append_printf(printer->text, "mr_check_%s(firing, %s", name,
-                               printer_site(printer, check->site));
+    if (printer->target->has_firing) {
+        PRINTF(printer, "mr_check_%s(firing, %s", name, printer_site(printer, check->site));
     } else {
         const IrExpression *mask =
             check->operands[2] ? check->operands[2] : ir_bool(printer->arena, true);
-        g_string_append_printf(printer->text, "flag_%s%s(fault, ", name,
-                               check->varying ? "_lanes" : "");
+        PRINTF(printer, "flag_%s%s(fault, ", name, check->varying ? "_lanes" : "");
         print(printer, check->varying ? mask : ir_unary(printer->arena, IR_ANY, mask),
               check->varying, LOOSE);
     }
     for (int i = 0; i < 2 && check->operands[i]; i++) {
-        put(printer, ", ");
+        printer_put(printer, ", ");
         print(printer, check->operands[i], check->varying, LOOSE);
     }
-    put(printer, ")");
+    printer_put(printer, ")");
 }
 
 /* The shared function that gives an operation StreamIt's meaning, where C's operator would not. */
@@ -132,7 +127,7 @@ static const char *function_for(const IrExpression *expression) {
                                                               [IR_MAXIMUM] = "mr_maximum"};
     const IrOperation operation = expression->operation;
     const IrExpression *second = expression->operands[1];
-    if (expression->operands[0]->type == IR_FLOAT)
+    if (ir_is_floating(expression->operands[0]->type))
         return on_floats[operation];
     const bool plain_second = second && ir_is_literal(second) && second->value.i > 0 &&
                               (operation != IR_SHIFT_RIGHT || second->value.i < 32);
@@ -183,98 +178,96 @@ static void print_infix(Printer *printer, const IrExpression *expression) {
         expression->varying && (right->type == IR_BOOL || expression->operation == IR_SHIFT_RIGHT);
     const Binding binding = binding_of(expression);
     print(printer, expression->operands[0], spreads, binding == LOOSE ? SUM : binding);
-    g_string_append_printf(printer->text, " %s ", sign);
+    PRINTF(printer, " %s ", sign);
     print(printer, right, spreads && right->type == IR_BOOL, binding == LOOSE ? SUM : binding + 1);
 }
 
 static void print_prefix(Printer *printer, const IrExpression *expression) {
     const bool lanes = expression->varying;
     switch (expression->operation) {
-    case IR_TO_INT: put(printer, lanes ? "-" : "(int)"); break;
-    case IR_NOT: put(printer, lanes ? "~" : "!"); break;
-    default: put(printer, ir_operation_spelling(expression->operation));
+    case IR_TO_INT: printer_put(printer, lanes ? "-" : "(int)"); break;
+    case IR_NOT: printer_put(printer, lanes ? "~" : "!"); break;
+    default: printer_put(printer, ir_operation_spelling(expression->operation));
     }
     print(printer, expression->operands[0], false, TIGHT);
 }
 
-/* C has no choice between vectors, and no functions of them. Returns whether it was one of those.
- */
-static bool print_for_gang(Printer *printer, const IrExpression *expression) {
+/* The function that computes an expression, or NULL if it is not a call. */
+static const char *name_of_call(Printer *printer, const IrExpression *expression, bool lanes) {
     const IrOperation operation = expression->operation;
-    const char *type = printer_type_name(expression->type, true);
-    if (operation == IR_SELECT && expression->operands[0]->varying)
-        g_string_append_printf(printer->text, "PICK(%s", type);
-    else if (ir_operation_class(operation) == IR_CLASS_FUNCTION ||
-             (ir_operation_class(operation) != IR_CLASS_VALUE && function_for(expression)))
-        g_string_append_printf(printer->text, "EACH_%d(%s, %s%s", expression->operands[1] ? 2 : 1,
-                               type,
-                               function_for(expression) ? function_for(expression)
-                               : operation == IR_ABS    ? "fabs"
-                                                        : ir_operation_spelling(operation),
-                               function_for(expression) ? "" : "f");
-    else
-        return false;
-    for (int i = 0; i < IR_MAX_OPERANDS && expression->operands[i]; i++) {
-        put(printer, ", ");
-        print(printer, expression->operands[i], true, LOOSE);
-    }
-    put(printer, ")");
-    return true;
+    if (ir_operation_class(operation) == IR_CLASS_LANES)
+        return ir_operation_spelling(operation);
+    if (operation == IR_TO_FLOAT && lanes)
+        return "TO_FLOATS";
+    if (function_for(expression))
+        return arena_format(printer->arena, "%s%s", function_for(expression),
+                            lanes ? "_lanes" : "");
+    if (ir_operation_class(operation) != IR_CLASS_FUNCTION)
+        return NULL;
+    return arena_format(printer->arena, "%s%s",
+                        operation == IR_ABS ? "fabs" : ir_operation_spelling(operation),
+                        printer->target->maths_suffix);
 }
 
-static void print_bare(Printer *printer, const IrExpression *expression) {
-    const IrOperation operation = expression->operation;
-    const IrExpression *const *operands = expression->operands;
-    if (printer->dialect == DIALECT_GANG && expression->varying &&
-        print_for_gang(printer, expression))
-        return;
-    if (operation == IR_LITERAL) {
-        printer_append_scalar(printer->text, expression->type, expression->value);
-    } else if (operation == IR_LOAD) {
-        printer_access(printer, expression->variable, operands[0], expression->type);
-    } else if (operation == IR_PEEK) {
-        g_string_append_printf(printer->text, "mr_peek(firing, %s, ",
-                               printer_site(printer, expression->site));
-        print(printer, operands[0], false, LOOSE);
-        put(printer, expression->type == IR_FLOAT ? ").f" : ").i");
-    } else if (operation == IR_SELECT) {
-        print(printer, operands[0], false, SUM);
-        put(printer, " ? ");
-        print(printer, operands[1], expression->varying, SUM);
-        put(printer, " : ");
-        print(printer, operands[2], expression->varying, SUM);
-    } else if (ir_is_check(operation)) {
-        print_check(printer, expression);
-    } else if (ir_operation_class(operation) == IR_CLASS_LANES) {
-        print_call(printer, ir_operation_spelling(operation), "", expression);
-    } else if (operation == IR_TO_FLOAT && expression->varying) {
-        print_call(printer, "TO_FLOATS", "", expression);
-    } else if (function_for(expression)) {
-        print_call(printer, function_for(expression), expression->varying ? "_lanes" : "",
-                   expression);
-    } else if (ir_operation_class(operation) == IR_CLASS_FUNCTION) {
-        print_call(printer, operation == IR_ABS ? "fabs" : ir_operation_spelling(operation),
-                   printer->dialect == DIALECT_OPENCL ? "" : "f", expression);
-    } else if (operands[1]) {
+static void print_operation(Printer *printer, const IrExpression *expression) {
+    const char *name = name_of_call(printer, expression, expression->varying);
+    const char *each_lane = printer->target->each_lane[expression->operands[1] != NULL];
+    if (name && expression->varying && each_lane &&
+        (function_for(expression) ||
+         ir_operation_class(expression->operation) == IR_CLASS_FUNCTION)) {
+        PRINTF(printer, each_lane, target_types[expression->type].vector);
+        PRINTF(printer, ", %s", name_of_call(printer, expression, false));
+        print_operands(printer, ", ", expression);
+    } else if (name) {
+        printer_put(printer, name);
+        print_operands(printer, "(", expression);
+    } else if (expression->operands[1]) {
         print_infix(printer, expression);
     } else {
         print_prefix(printer, expression);
     }
 }
 
+static void print_bare(Printer *printer, const IrExpression *expression) {
+    const IrOperation operation = expression->operation;
+    const IrExpression *const *operands = expression->operands;
+
+    if (operation == IR_LITERAL) {
+        printer_append_scalar(printer->text, expression->type, expression->value);
+    } else if (operation == IR_LOAD) {
+        printer_access(printer, expression->variable, operands[0], expression->type);
+    } else if (operation == IR_PEEK) {
+        PRINTF(printer, "mr_peek(firing, %s, ", printer_site(printer, expression->site));
+        print(printer, operands[0], false, LOOSE);
+        PRINTF(printer, ")%s", target_types[expression->type].member);
+    } else if (operation == IR_SELECT && operands[0]->varying && printer->target->select) {
+        PRINTF(printer, printer->target->select, target_types[expression->type].vector);
+        print_operands(printer, ", ", expression);
+    } else if (operation == IR_SELECT) {
+        print(printer, operands[0], false, SUM);
+        printer_put(printer, " ? ");
+        print(printer, operands[1], expression->varying, SUM);
+        printer_put(printer, " : ");
+        print(printer, operands[2], expression->varying, SUM);
+    } else if (ir_is_check(operation)) {
+        print_check(printer, expression);
+    } else {
+        print_operation(printer, expression);
+    }
+}
+
 static void print(Printer *printer, const IrExpression *expression, bool lanes, Binding context) {
     if (lanes && !expression->varying) {
-        g_string_append_printf(
-            printer->text, printer->dialect == DIALECT_GANG ? "SPREAD(%s, %s" : "(%s)(%s",
-            printer_type_name(expression->type, true), expression->type == IR_BOOL ? "-(int)" : "");
+        PRINTF(printer, printer->target->splat, target_types[expression->type].vector);
+        printer_put(printer, expression->type == IR_BOOL ? "-(int)" : "");
         print(printer, expression, false, expression->type == IR_BOOL ? TIGHT : LOOSE);
-        put(printer, ")");
+        printer_put(printer, ")");
         return;
     }
     const bool wraps = binding_of(expression) < context;
-    put(printer, wraps ? "(" : "");
+    printer_put(printer, wraps ? "(" : "");
     print_bare(printer, expression);
-    put(printer, wraps ? ")" : "");
+    printer_put(printer, wraps ? ")" : "");
 }
 
 void printer_expression(Printer *printer, const IrExpression *expression, bool lanes) {

@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-Printer printer_new(Arena *arena, Dialect dialect) {
+Printer printer_new(Arena *arena, const Target *target) {
     return (Printer){arena,
                      g_string_new(NULL),
-                     dialect,
+                     target,
                      .tables = arena_list(arena),
                      .sites = arena_list(arena),
                      .data = arena_list(arena),

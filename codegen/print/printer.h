@@ -2,14 +2,7 @@
 #ifndef CODEGEN_PRINT_PRINTER_H
 #define CODEGEN_PRINT_PRINTER_H
 
-#include "ir/code/code.h"
-
-typedef enum {
-    DIALECT_FIRING, /* C for single filters, which print, keep state and report faults exactly */
-    DIALECT_FUSED,  /* C for partitions, which only flag a fault */
-    DIALECT_GANG,   /* C with the vectors of gang.inc */
-    DIALECT_OPENCL,
-} Dialect;
+#include "codegen/target/target.h"
 
 typedef struct {
     const char *name, *text;
@@ -20,7 +13,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     GString *text;
-    Dialect dialect;
+    const Target *target;
     bool passes_tables; /* every function is handed the buffer of global tables */
     bool spills_tables; /* the constant ones are in that buffer too */
     GPtrArray *tables;  /* IrVariable: those in use, each content once */
@@ -35,7 +28,14 @@ typedef struct {
 /* Tables are padded to this many scalars, so that a whole vector can be loaded from any of them. */
 enum { PRINTER_TABLE_PADDING = 16 };
 
-Printer printer_new(Arena *arena, Dialect dialect);
+static inline void printer_put(Printer *printer, const char *text) {
+    g_string_append(printer->text, text);
+}
+
+/* Appends as printf does. */
+#define PRINTF(printer, ...) g_string_append_printf((printer)->text, __VA_ARGS__)
+
+Printer printer_new(Arena *arena, const Target *target);
 
 /* names.c */
 
@@ -60,7 +60,6 @@ void printer_expression(Printer *printer, const IrExpression *expression, bool l
 void printer_access(Printer *printer, const IrVariable *variable, const IrExpression *index,
                     IrType type);
 void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpression *offset);
-const char *printer_type_name(IrType type, bool lanes);
 
 /* print_statement.c */
 

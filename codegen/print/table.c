@@ -40,10 +40,10 @@ static const char *name_data(Printer *printer, const MrScalar *values, int64_t c
 
 void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count) {
     if (count > LONGEST_LIST) {
-        g_string_append(printer->text, name_data(printer, values, count));
+        printer_put(printer, name_data(printer, values, count));
         return;
     }
-    g_string_append(printer->text, "(const MrScalar[])");
+    printer_put(printer, "(const MrScalar[])");
     append_values(printer->text, IR_WORD, values, count);
 }
 
@@ -66,24 +66,23 @@ int64_t printer_table_bytes(const Printer *printer) {
 void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
     FOR_EACH (const IrVariable, table, printer->tables) {
         const char *name = printer_table_name(printer, table);
-        const char *type = printer_type_name(table->type, false);
+        const char *type = target_types[table->type].scalar;
         if (printer->spills_tables || (printer->passes_tables && table->space == IR_GLOBAL)) {
             const guint start = buffer->len;
-            g_string_append_printf(text, "#define %s ((global const %s *)(tables + %u))\n", name,
+            g_string_append_printf(text, "#define %s ((GLOBAL const %s *)(tables + %u))\n", name,
                                    type, start);
             g_array_append_vals(buffer, table->values, table->length);
             g_array_set_size(buffer, start + (guint)padded_length(table));
             continue;
         }
         const int32_t length = ir_trimmed_length(table->values, table->length);
-        if (length > LONGEST_LIST && printer->dialect != DIALECT_OPENCL) {
+        if (length > LONGEST_LIST && printer->target->links_data) {
             g_string_append_printf(text, "#define %s ((const %s *)%s)\n", name, type,
                                    name_data(printer, table->values, table->length));
             continue;
         }
-        g_string_append_printf(text, "%s %s %s[%" PRId64 "] = ",
-                               printer->dialect == DIALECT_OPENCL ? "constant" : "static const",
-                               type, name, padded_length(table));
+        g_string_append_printf(text, "%s %s %s[%" PRId64 "] = ", printer->target->constant, type,
+                               name, padded_length(table));
         append_values(text, table->type, table->values, length);
         g_string_append(text, ";\n");
     }

@@ -21,6 +21,8 @@ static const IrIntrinsicInfo intrinsics[IR_INTRINSIC_COUNT] = {
                         {TARGET, INT, SOURCE, INT, MAP, INT, INT, MAP, INT, INT, INT, INT},
                         "store_global",
                         2},
+    [IR_LOAD_ITEMS] = {"load_items", .parameters = {TARGET, SOURCE, INT, INT}},
+    [IR_STORE_ITEMS] = {"store_items", .parameters = {TARGET, INT, INT, SOURCE, INT, MAP}},
     [IR_LOAD_PACKED] = {"load_packed", .parameters = {TARGET, SOURCE, INT, INT}},
     [IR_STORE_PACKED] = {"store_packed", .parameters = {TARGET, INT, INT, SOURCE, INT, MAP}},
     [IR_LOAD_ROWS] = {"load_rows", .parameters = {TARGET, SOURCE, INT, INT}},

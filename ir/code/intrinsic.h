@@ -21,6 +21,8 @@ typedef enum {
     IR_GROUP_LOAD,
     IR_GROUP_STORE,
     /* Transposes between items in order and SIMD lanes. */
+    IR_LOAD_ITEMS,
+    IR_STORE_ITEMS,
     IR_LOAD_PACKED,
     IR_STORE_PACKED,
     IR_LOAD_ROWS,

@@ -1,15 +1,19 @@
-/* The cost model: a plan's counts at a profile's prices. Times are nanoseconds. */
+/* The cost model: a plan's counts at the prices of mapper/profile/prices.h. Times are nanoseconds.
+ */
 #ifndef MAPPER_COST_COST_H
 #define MAPPER_COST_COST_H
 
 #include "mapper/plan/plan.h"
 
-/* cost.c: CPUs and the host. */
+/* The time of any partition for one iteration of the graph, on all the units of its device. The
+ * host's plan may take any profile. */
+double cost_of_partition(const Plan *plan, const Partition *partition);
+/* Fills in the predictions of a GPU's group, which the above then uses. */
+void cost_predict_group(const Plan *plan, Partition *partition);
 
 /* Of a stage, on one unit, for one of the partition's own iterations in every lane. */
 double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage);
-/* For an iteration of the graph, on all the units. The host's plan may take any profile. */
-double cost_of_fused(const Plan *plan, const Partition *partition);
+
 /* Of a node of a sequential region, or of a file, for an iteration of the graph. */
 double cost_of_node(const Plan *plan, const IrNode *node);
 /* Of the operations that take more than an instruction or two. */
@@ -34,7 +38,7 @@ typedef struct {
     double share;
 } HotFilter;
 
-/* blame.c: gives Blames, the heaviest first. */
+/* Gives HotFilters, the heaviest first. */
 GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *partition);
 
 #endif

@@ -1,12 +1,8 @@
+/* The time of code on a CPU or the host. */
 #include "mapper/cost/cost.h"
 #include "mapper/plan/cut.h"
 
 #include <string.h>
-
-enum {
-    WINDOW = 200,      /* instructions within which a processor overlaps successive firings */
-    GUESSED_WORK = 16, /* operations of a firing that could not be traced, beside its items */
-};
 
 /* How a filter runs. */
 typedef struct {
@@ -47,7 +43,9 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
         loads * figures[FIGURE_LOAD] + counts[IR_WORK_STORE] * figures[FIGURE_STORE] +
         setting.cached * fmax(0, figures[FIGURE_SECOND_CACHE] - figures[FIGURE_LOAD]);
     const double abreast =
-        setting.is_recurrent ? 1 : fmax(setting.jam, WINDOW / (1 + floats + integers + loads));
+        setting.is_recurrent
+            ? 1
+            : fmax(setting.jam, PRICE_REORDER_WINDOW / (1 + floats + integers + loads));
     const double waiting = filter->work.chain * figures[FIGURE_LATENCY] / abreast;
     return hypot(hypot(computing, accessing), waiting) + cost_of_functions(figures, &filter->work) +
            counts[IR_WORK_GATHER] * figures[FIGURE_GATHER];
@@ -103,9 +101,8 @@ static double cost_of_port(const Plan *plan, const Partition *partition, const P
     return port->port.rate * each * widths_of(plan, partition);
 }
 
-double cost_of_fused(const Plan *plan, const Partition *partition) {
-    if (!mapper_is_fused(partition))
-        return 0;
+static double cost_of_fused(const Plan *plan, const Partition *partition) {
+
     const double *figures =
         plan->model.kind == MR_DEVICE_HOST ? plan->profile->host : plan->profile->device;
     g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
@@ -126,7 +123,7 @@ static double cost_of_host_filter(const double *figures, const IrNode *node) {
     const MrRates rates = filter->phases[MR_WORK].rates;
     const double firing =
         filter->operations == 0 && counts[IR_WORK_PRINT_TEXT] == 0
-            ? (GUESSED_WORK + rates.pop + rates.push) * figures[FIGURE_MULTIPLY_ADD]
+            ? (PRICE_UNTRACED_FIRING + rates.pop + rates.push) * figures[FIGURE_MULTIPLY_ADD]
             : cost_of_firing(filter,
                              (Setting){figures, 1, .is_scalar = true,
                                        .is_recurrent = filter->state == IR_STATE_RECURRENCE});
@@ -152,4 +149,15 @@ double cost_of_node(const Plan *plan, const IrNode *node) {
     if (node->kind == MR_WRITER)
         return strcmp(node->file, "/dev/null") == 0 ? 0 : scalars * figures[FIGURE_WRITE];
     return scalars * figures[plan->model.kind == MR_DEVICE_GPU ? FIGURE_READ : FIGURE_MAP];
+}
+
+double cost_of_partition(const Plan *plan, const Partition *partition) {
+    if (mapper_has_groups(partition))
+        return mapper_scale(partition) * partition->group.nanoseconds;
+    if (partition->region && partition->region->parallel)
+        return mapper_is_fused(partition) ? cost_of_fused(plan, partition) : 0;
+    double nanoseconds = 0;
+    FOR_EACH (const IrNode, node, partition->nodes)
+        nanoseconds += cost_of_node(plan, node);
+    return nanoseconds;
 }

@@ -175,7 +175,7 @@ static bool pays(const Forecaster *forecaster, const Region *region, const Plan 
     priced.profile = profile;
     double on_host = 0;
     FOR_EACH (const Partition, partition, host->partitions)
-        on_host += is_in(partition, region) ? cost_of_fused(&priced, partition) : 0;
+        on_host += is_in(partition, region) ? cost_of_partition(&priced, partition) : 0;
     Tally tally = {0};
     tally_kernels(forecaster, &plan->submissions[region->id], &tally);
     /* The run time itself keeps ranges that are too short for a launch on the host. */

@@ -1,15 +1,13 @@
 /* The cost model for GPUs: how fast the groups on a compute unit get through their tiles. */
 #include "mapper/cost/cost.h"
-#include "mapper/gpu/group.h"
 
 #include <math.h>
 
 enum {
     BASE_REGISTERS = 32,
-    MOST_HELD = 160,       /* scalars of a window in registers */
-    LOADS_IN_FLIGHT = 8,   /* of one work-item */
-    TASK_INSTRUCTIONS = 8, /* to find a task's places */
-    MOVE_INSTRUCTIONS = 6,
+    MOST_HELD = 160,     /* scalars of a window in registers */
+    LOADS_IN_FLIGHT = 8, /* of one work-item */
+
 };
 
 static const double unfused_share = 0.6; /* of simple operations, once multiply-adds are fused */
@@ -82,7 +80,7 @@ static double conflicts_of(const Group *group, const Job *job) {
 static void add_firings(const double *figures, const Group *group, const Job *job, Load *load,
                         Phase *phase) {
     const Unit work = work_of_unit(figures, job);
-    const double instructions = work.instructions + work.accesses + TASK_INSTRUCTIONS;
+    const double instructions = work.instructions + work.accesses + PRICE_GPU_TASK;
     const int64_t tasks = group_tasks(group, job);
     const double warps = (double)mr_divide_up(tasks, group->warp);
     const double chain = (double)mr_divide_up(tasks, group->computers) * instructions;
@@ -105,11 +103,11 @@ static void add_move(const double *figures, const Partition *partition, const Jo
     const double work_items = job->slices ? group->movers : mapper_group_size(partition);
     const double warps = ceil((scalars + kept) / group->warp);
     load->scalars += job->port ? scalars : 0;
-    load->instructions += warps * MOVE_INSTRUCTIONS;
+    load->instructions += warps * PRICE_GPU_MOVE;
     load->accesses += warps * 2;
     const double rounds = ceil(scalars / MAX(job->slices, 1) / work_items);
     const double nanoseconds =
-        rounds * MOVE_INSTRUCTIONS * figures[FIGURE_LATENCY] +
+        rounds * PRICE_GPU_MOVE * figures[FIGURE_LATENCY] +
         (job->kind == JOB_LOAD ? ceil(rounds / LOADS_IN_FLIGHT) * figures[FIGURE_MEMORY_LATENCY]
                                : 0);
     for (int32_t slice = 0; slice < job->slices; slice++)
@@ -146,7 +144,7 @@ static Load load_of_threads(const double *figures, const Partition *partition) {
         scalars += (double)partition->step * port->port.rate;
         loaded += port->input ? (double)partition->step * port->port.rate : 0;
     }
-    double instructions = TASK_INSTRUCTIONS + scalars * (group->pitch ? MOVE_INSTRUCTIONS + 1 : 2);
+    double instructions = PRICE_GPU_TASK + scalars * (group->pitch ? PRICE_GPU_MOVE + 1 : 2);
     FOR_EACH (const Stage, stage, partition->stages)
         instructions += (double)partition->step * stage->output.count *
                         instructions_of(figures, &stage->node->filter->work);
@@ -188,7 +186,7 @@ static void find_residents(const MrDeviceModel *model, Partition *partition) {
     group->resident_limit = residents.limit;
 }
 
-void group_predict(const Plan *plan, Partition *partition) {
+void cost_predict_group(const Plan *plan, Partition *partition) {
     const MrDeviceModel *model = &plan->model;
     const double *figures = plan->profile->device;
     Group *group = &partition->group;

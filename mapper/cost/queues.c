@@ -56,7 +56,7 @@ static void list_kernels(Scheduler *scheduler, const GPtrArray *partitions) {
             else if (producer)
                 g_ptr_array_add(kernel->needs, producer);
         }
-        if (!mapper_scratch_length(scheduler->plan, partition))
+        if (!mapper_scratch_length(partition))
             continue;
         if (last_in_scratch)
             g_ptr_array_add(kernel->needs, last_in_scratch);

@@ -2,7 +2,7 @@
 #ifndef MAPPER_FUSION_FUSION_H
 #define MAPPER_FUSION_FUSION_H
 
-#include "mapper/plan/plan.h"
+#include "mapper/plan/index_formulas.h"
 
 typedef struct {
     Arena *arena;
@@ -70,9 +70,6 @@ int64_t fusion_budget(const MrDeviceModel *model);
 
 /* The steps over which what a worker does ahead of its segment is negligible in its region. */
 int32_t fusion_shortest_segment(const Partition *partition);
-
-/* The most private memory that a worker of a CPU is given. Thread stacks have 2 MB or more. */
-enum { FUSION_PRIVATE_BYTES = 1 << 20 };
 
 typedef struct {
     int64_t start, end;

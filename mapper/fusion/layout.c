@@ -5,7 +5,7 @@
 
 enum {
     LONGEST_STEP = 256,
-    TRANSPOSE_OPERATIONS = 6, /* a load, four shuffles and a store */
+
     /* Moving the kept entries may take one part in so many of a step's operations. A move costs
      * far more than an operation of a jammed loop, most of which share a load or fuse. */
     SHIFT_SHARE = 128,
@@ -27,7 +27,7 @@ static double operations_of(const Partition *partition) {
     FOR_EACH (const Stage, stage, partition->stages)
         operations += stage_operations(stage);
     FOR_EACH (const Port, port, partition->ports)
-        operations += port->port.rate * (partition->lanes > 1 ? (double)TRANSPOSE_OPERATIONS : 1);
+        operations += port->port.rate * (partition->lanes > 1 ? (double)PRICE_TRANSPOSE : 1);
     return operations;
 }
 
@@ -40,7 +40,7 @@ int32_t fusion_shortest_segment(const Partition *partition) {
     FOR_EACH (const Buffer, buffer, buffers)
         repeated += mapper_steps_for(partition, buffer->warm) *
                     (buffer->stage ? stage_operations(buffer->stage)
-                                   : (double)TRANSPOSE_OPERATIONS * buffer->count);
+                                   : (double)PRICE_TRANSPOSE * buffer->count);
     return 1 + (int32_t)(MR_WORK_PER_REPEATED * partition->share * repeated /
                          (1 + operations_of(partition)));
 }
@@ -134,7 +134,7 @@ static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const 
         if (!stage)
             continue;
         const int64_t locals = stage->node->filter->local_scalars;
-        const bool is_private = locals * slot_bytes <= FUSION_PRIVATE_BYTES / 16;
+        const bool is_private = locals * slot_bytes <= MAPPER_PRIVATE_BYTES / 16;
         stage->workspace =
             is_private ? -1 : (int32_t)fusion_reserve(extents, floor, locals, now, now);
         stage->jam = is_private && jamming ? jamming[buffer_index - fusion->inputs->len].factor : 1;

@@ -22,11 +22,6 @@ void group_survey(Fusion *fusion);
 bool group_schedule(Fusion *fusion);
 void group_lay_out(Fusion *fusion);
 
-/* occupancy.c */
-
-/* Fills in the group's predictions. */
-void group_predict(const Plan *plan, Partition *partition);
-
 /* banks.c */
 
 /* Gives each job the order of tasks with the fewest bank conflicts. */
@@ -35,14 +30,5 @@ void group_avoid_conflicts(Partition *partition);
 /* lookups.c */
 
 void group_place_lookups(Fusion *fusion);
-
-/* The turns that an access takes, at best, if neighbouring units are so many slots apart. */
-static inline int64_t group_conflicts(const Group *group, int64_t stride) {
-    return mr_max(1, mr_min(stride & -stride, group->banks) / group->strips);
-}
-
-static inline int64_t group_tasks(const Group *group, const Job *job) {
-    return (int64_t)group->strips * job->units;
-}
 
 #endif

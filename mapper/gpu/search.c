@@ -85,7 +85,7 @@ static const char *apply(Fusion *fusion, Choice choice) {
         return "local memory";
     if (choice.in_scratch && choice.strips > 1 && partition->slots > LARGEST_IN_SCRATCH)
         return "global scratch";
-    group_predict(fusion->plan, partition);
+    cost_predict_group(fusion->plan, partition);
     const bool spills =
         (choice.shape == SHAPE_THREAD &&
          group->registers + SPARE_REGISTERS > model->registers_per_work_item) ||
@@ -248,5 +248,5 @@ void group_finish(Fusion *fusion) {
     if (partition->shape == SHAPE_TILE)
         group_avoid_conflicts(partition);
     group_place_lookups(fusion);
-    group_predict(fusion->plan, partition);
+    cost_predict_group(fusion->plan, partition);
 }

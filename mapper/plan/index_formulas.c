@@ -1,5 +1,5 @@
 /* Which firing a work-item takes, and where that reads. Given literals, these fold to literals. */
-#include "mapper/plan/plan.h"
+#include "mapper/plan/index_formulas.h"
 
 static const IrExpression *by_stride_or_table(Arena *arena, const IrExpression *index,
                                               int32_t stride, const IrVariable *table) {

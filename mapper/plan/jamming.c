@@ -1,13 +1,14 @@
 /* A loop that accumulates waits on its own last result. Running several firings through it at once
  * fills that wait, and firings with overlapping windows then share their loads. */
 #include "mapper/plan/jamming.h"
+#include "mapper/profile/prices.h"
 
 #include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 
 enum {
-    ACCUMULATORS = 8, /* independent chains that keep two 4-cycle multiply-add units busy */
-    LONG_LOOP = 32,   /* trips beyond which a processor no longer overlaps whole loops by itself */
+
+    LONG_LOOP = 32, /* trips beyond which a processor no longer overlaps whole loops by itself */
     LARGEST_JAMMED = 1600, /* nodes */
     LARGEST_ARRAYS = 1024, /* slots */
 };
@@ -27,7 +28,7 @@ static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
     g_autoptr(GHashTable) carried = g_hash_table_new(NULL, NULL);
     IR_EACH (statement, loop->body) {
         const IrVariable *variable = statement->variable;
-        if (statement->kind == IR_ASSIGN && !variable->is_array && variable->type == IR_FLOAT &&
+        if (statement->kind == IR_ASSIGN && !variable->is_array && ir_is_floating(variable->type) &&
             g_hash_table_contains(survey->dependent, variable))
             g_hash_table_add(carried, (gpointer)variable);
     }
@@ -51,7 +52,7 @@ Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
     const int64_t nodes = ir_summarise(body.block).nodes;
     int32_t factor = 1;
     while (survey.accumulators &&
-           2 * factor * survey.accumulators <= knobs_get(knobs, KNOB_JAM, ACCUMULATORS) &&
+           2 * factor * survey.accumulators <= knobs_get(knobs, KNOB_JAM, PRICE_CHAINS) &&
            nodes * factor * 2 <= LARGEST_JAMMED &&
            filter->local_scalars * factor * 2 <= LARGEST_ARRAYS)
         factor *= 2;

@@ -21,6 +21,9 @@ typedef enum { MOVERS_AUTO, MOVERS_ALWAYS, MOVERS_NEVER } Movers;
 
 typedef enum { OBJECTIVE_TIME, OBJECTIVE_ENERGY } Objective;
 
+/* The most private memory that a CPU's work-item is given. Thread stacks have 2 MB or more. */
+enum { MAPPER_PRIVATE_BYTES = 1 << 20 };
+
 typedef struct {
     int optimisation;
     Movers movers;
@@ -74,7 +77,9 @@ struct Stage {
     const IrNode *node;
     Reading input;
     Buffer output;
-    int32_t jam;         /* neighbouring firings that run as one */
+    int32_t jam;       /* neighbouring firings that run as one */
+    int32_t unrolling; /* of the long loops of jammed firings; 0 for none */
+    bool unrolls_small_loops;
     int32_t workspace;   /* the first slot of its local arrays, or -1 if they are private */
     int64_t first_valid; /* the first entry with real input, counted from the launch's start */
 
@@ -175,6 +180,15 @@ typedef struct {
 #define EACH_JOB(job, group)                                                                       \
     for (Job *job = (group)->jobs; (job) < (group)->jobs + (group)->job_count; (job)++)
 
+/* The turns that an access takes, at best, if neighbouring units are so many slots apart. */
+static inline int64_t group_conflicts(const Group *group, int64_t stride) {
+    return mr_max(1, mr_min(stride & -stride, group->banks) / group->strips);
+}
+
+static inline int64_t group_tasks(const Group *group, const Job *job) {
+    return (int64_t)group->strips * job->units;
+}
+
 typedef struct {
     int32_t id;
     Shape shape;
@@ -200,6 +214,14 @@ typedef struct {
     int32_t slots;
     int64_t bytes; /* the working set of one worker */
     Group group;   /* of other shapes too, with one strip and one work-item */
+
+    /* How its code is built; see code_choices.c. */
+    IrSpace space;       /* of its slots */
+    bool is_compact;     /* repeated calls become loops, so that it builds quickly */
+    IrInlining inlining; /* of its stages' functions */
+    /* A function that several stages share is inlined only within these limits. */
+    int64_t most_copied_nodes;
+    bool copies_loops;
 
     /* Of a kernel. */
     int32_t turn, queue; /* among those of its region */
@@ -241,8 +263,10 @@ typedef struct {
     const Profile *profile;
     MrDeviceModel model; /* the profile's, as the knobs change it */
     MapperOptions options;
-    bool slots_in_scratch; /* of the lanes shape and the host */
-    GPtrArray *partitions; /* Partition, of every region and the files, in order of data flow */
+    bool slots_in_scratch;  /* of the lanes shape and the host */
+    bool has_table_buffer;  /* kernels read their lookups and maps from a buffer in global memory */
+    int64_t constant_bytes; /* if the constant tables take more, they go in such a buffer too */
+    GPtrArray *partitions;  /* Partition, of every region and the files, in order of data flow */
     const Partition **partition_of; /* by node */
     bool *pays;                     /* by region */
     Submission *submissions;        /* by region */
@@ -268,6 +292,9 @@ static inline double mapper_score(const Plan *plan) {
     return plan->options.objective == OBJECTIVE_ENERGY ? plan->forecast.joules
                                                        : plan->forecast.nanoseconds;
 }
+
+/* Decides how the code of all the partitions is built, once they are laid out. */
+void mapper_choose_code(Plan *plan);
 
 /* Returns what is wrong, or NULL. */
 const char *mapper_verify(const IrGraph *graph, const Plan *plan);
@@ -300,11 +327,9 @@ static inline int64_t mapper_local_bytes(const Partition *partition) {
     return partition->group.local_slots * (int64_t)sizeof(MrScalar);
 }
 
-/* The scalars of scratch that each worker takes. */
-static inline int32_t mapper_scratch_length(const Plan *plan, const Partition *partition) {
-    const bool in_scratch =
-        mapper_has_groups(partition) ? partition->group.in_scratch : plan->slots_in_scratch;
-    return in_scratch ? partition->slots * partition->lanes : 0;
+/* The scalars of scratch that each group takes for its slots. */
+static inline int32_t mapper_scratch_length(const Partition *partition) {
+    return partition->space == IR_GLOBAL ? partition->slots * partition->lanes : 0;
 }
 
 /* Inputs first, then stages, in a list that the caller frees. */
@@ -331,44 +356,5 @@ static inline int64_t mapper_warm_strips(const Partition *partition) {
 static inline double mapper_scale(const Partition *partition) {
     return (double)partition->scale / (double)partition->region->span;
 }
-
-/* The entries that a buffer gets at a time. */
-static inline int32_t mapper_entries(const Partition *partition, const Buffer *buffer) {
-    return partition->step * buffer->count / (buffer->is_in_passes ? partition->passes : 1);
-}
-
-/* The slots that the entries of one step, or strip, take. */
-static inline int64_t mapper_rate(const Partition *partition, const Buffer *buffer) {
-    return (int64_t)partition->step * buffer->count * buffer->stride;
-}
-
-/* The slots that a buffer's kept entries take. */
-static inline int64_t mapper_head(const Partition *partition, const Buffer *buffer) {
-    const int64_t scalars = (int64_t)buffer->kept * buffer->stride;
-    const int64_t rate = mapper_rate(partition, buffer);
-    return scalars + mr_divide_up(scalars, rate) * (buffer->pitch - rate);
-}
-
-/* The slot that is so far, but for the padding of strips, from the first that a step fills. */
-static inline int64_t mapper_slot(const Partition *partition, const Buffer *buffer,
-                                  int64_t scalar) {
-    const int64_t rate = mapper_rate(partition, buffer);
-    return buffer->base + mapper_head(partition, buffer) + scalar +
-           mr_divide_down(scalar, rate) * (buffer->pitch - rate);
-}
-
-/* places.c: formulas that kernels compute and the mapper evaluates. */
-
-/* From the reading's base slot. `strip` is NULL outside a tile. */
-const IrExpression *mapper_read_offset(Arena *arena, const Reading *reading,
-                                       const IrExpression *strip, const IrExpression *window,
-                                       const IrExpression *index);
-
-typedef struct {
-    const IrExpression *strip, *firing, *trip; /* the firing is the first of a jammed unit */
-} TaskPlace;
-
-TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
-                            const IrExpression *task);
 
 #endif

@@ -1,5 +1,5 @@
 /* Checks that a plan covers the graph, respects its order and stays inside its slots. */
-#include "mapper/plan/plan.h"
+#include "mapper/plan/index_formulas.h"
 
 static bool is_inside(int64_t first, int64_t end, const Partition *partition) {
     return first >= 0 && end <= partition->slots;

@@ -1,10 +1,10 @@
 /* The graph and its regions as the run time's tables. */
+#include "mapper/profile/prices.h"
 #include "mapper/regions/regions.h"
 
 #include <math.h>
 
-/* A launch is predicted to cost as much as so many operations on the host. */
-enum { OPERATIONS_OF_A_LAUNCH = 20000, LONGEST_SHORT_RANGE = 256 };
+enum { LONGEST_SHORT_RANGE = 256 };
 
 static MrNode describe_node(Arena *arena, const IrNode *node, const Region *region) {
     int32_t *ids = ARENA_ARRAY(arena, int32_t, node->inputs->len + node->outputs->len);
@@ -78,7 +78,7 @@ static MrRegion describe_region(const Regions *regions, const Region *region) {
     const IrNode *first = region->nodes->pdata[0];
     const int64_t slices =
         region->parallel && regions->placements[first->id].is_receiver ? first->repetitions : 1;
-    const double shortest = OPERATIONS_OF_A_LAUNCH / fmax(1, region->operations / (double)slices);
+    const double shortest = PRICE_LAUNCH / fmax(1, region->operations / (double)slices);
     return (MrRegion){region->parallel, region->first_iteration, slices,
                       (int64_t)ceil(fmin(LONGEST_SHORT_RANGE, shortest))};
 }

@@ -1,5 +1,6 @@
 /* Chooses which linear neighbours and branches become one filter, and which of those use an FFT.
  * Costs are in the time of a multiply-add, for one iteration of the graph. */
+#include "mapper/profile/prices.h"
 #include "mapper/rewrite/rewrite.h"
 
 #include <math.h>
@@ -8,9 +9,7 @@
 enum {
     LONGEST_RUN = 24,   /* neighbours that are tried as one */
     BUDGET = 400000000, /* weights multiplied */
-    PUSH_COST = 2,
-    /* A GPU shares an FFT's passes through local memory, but keeps a direct sum in registers. */
-    GPU_FFT_PENALTY = 8,
+
 };
 
 /* A rewrite changes the rounding, so it must gain more than the cost model's error. */
@@ -47,11 +46,11 @@ static Combination price(const Combiner *combiner, Combination whole) {
     whole.convolution = ir_plan_convolution(form);
     const double direct = form->rates.push <= IR_MOST_ROWS ? ir_linear_cost(form) : INFINITY;
     const double transformed =
-        whole.convolution.cost * least_gain * (combiner->is_for_gpu ? GPU_FFT_PENALTY : 1);
+        whole.convolution.cost * least_gain * (combiner->is_for_gpu ? PRICE_GPU_FFT : 1);
     if (direct <= transformed)
         whole.convolution = (IrConvolution){0};
     whole.cost =
-        (fmin(direct * least_gain, transformed) / form->rates.push + PUSH_COST * least_gain) *
+        (fmin(direct * least_gain, transformed) / form->rates.push + PRICE_PUSH * least_gain) *
         (double)whole.last->repetitions * flow_at(whole.last->outputs, 0)->steady.push;
     return whole;
 }
@@ -83,8 +82,9 @@ static Solution solve_filter(const Combiner *combiner, const IrNode *node) {
     form->reads_at += mr_flow_reads_at(flow_at(node->inputs, 0), node->startup);
     form->writes_at = mr_flow_writes_at(flow_at(node->outputs, 0), node->startup);
     const IrFilter *runs = filter->removal ? filter->removal->stateless : filter;
-    const double cost = (runs->work.arithmetic / 2 + PUSH_COST * runs->phases[MR_WORK].rates.push) /
-                        (filter->removal ? filter->removal->block : 1);
+    const double cost =
+        (runs->work.arithmetic / 2 + PRICE_PUSH * runs->phases[MR_WORK].rates.push) /
+        (filter->removal ? filter->removal->block : 1);
     solution.whole.form = form;
     solution.whole.cost = solution.whole.written_cost =
         runs->sources ? 0 : cost * (double)node->repetitions;

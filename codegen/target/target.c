@@ -1,0 +1,33 @@
+#include "codegen/target/target.h"
+
+const TypeSpelling target_types[] = {
+    [IR_BOOL] = {"bool", "Ints", ".i", "", ""},
+    [IR_INT] = {"int", "Ints", ".i", "", ""},
+    [IR_FLOAT] = {"float", "Floats", ".f", "AS_FLOATS", "AS_INTS"},
+    [IR_WORD] = {"MrScalar", "Slot", ".i", "", ""},
+};
+
+#define PLAIN_C .constant = "static const", .links_data = true, .maths_suffix = "f"
+
+const Target target_firing = {"codegen/target/host.inc", .has_firing = true, PLAIN_C};
+
+const Target target_host = {
+    "codegen/target/host.inc", PLAIN_C, .group_id = "0",
+    .head = "static void partition_%d(MrScalar *items, MrScalar *scratch, int32_t header"};
+
+const Target target_gang = {"codegen/target/gang.inc", PLAIN_C,
+                            .splat = "SPREAD(%s, ",    .zero = "(Ints){0}",
+                            .select = "PICK(%s",       .each_lane = {"EACH_1(%s", "EACH_2(%s"}};
+
+const Target target_opencl = {
+    "codegen/target/opencl.inc",
+    .spaces = {[IR_GLOBAL] = "global ", [IR_CONSTANT] = "TABLE ", [IR_WORK_GROUP] = "local "},
+    .constant = "constant",
+    .maths_suffix = "",
+    .splat = "(%s)(",
+    .zero = "0",
+    .attributes = "kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(%d, 1, 1)))",
+    .head = "void partition_%d(global MrScalar *items, global MrScalar *scratch, int header, "
+            "global const int *tables",
+    .group_id = "get_group_id(0)",
+    .work_item_id = "get_local_id(0)"};

@@ -1,0 +1,41 @@
+/* A target is a dialect of C that the printer can write. It is a record of spellings, and a
+ * prelude: the text (an .inc file here) that defines the types, macros and intrinsics which the
+ * code uses. A new target is one more record and one more prelude. */
+#ifndef CODEGEN_TARGET_TARGET_H
+#define CODEGEN_TARGET_TARGET_H
+
+#include "ir/code/code.h"
+
+/* Every prelude defines the names in this table, so all targets share it. */
+typedef struct {
+    const char *scalar, *vector;
+    const char *member;              /* of a Slot or an MrScalar */
+    const char *from_ints, *to_ints; /* reinterpret a vector's bits; empty if it is one of ints */
+} TypeSpelling;
+
+extern const TypeSpelling target_types[IR_WORD + 1];
+
+typedef struct {
+    const char *prelude;
+    bool has_firing; /* functions take an MrFiring, report faults exactly, and may allocate */
+    const char *spaces[IR_WORK_GROUP + 1]; /* what precedes a pointer into each; NULL for nothing */
+    const char *constant;                  /* what precedes the definition of a table */
+    bool links_data;                       /* long tables may come from files of their own */
+    const char *maths_suffix;              /* of the library's functions of floats */
+
+    /* Vectors. A format takes the vector's type, and is followed by operands and a parenthesis. */
+    const char *splat, *zero;
+    const char *select; /* NULL if ?: takes vectors */
+    const char
+        *each_lane[2]; /* applies a function of one or two scalars; NULL if it takes vectors */
+
+    /* A kernel. Its attributes take the size of a group, and its head the partition's id. */
+    const char *attributes, *head, *group_id, *work_item_id;
+} Target;
+
+extern const Target target_firing; /* C for single filters */
+extern const Target target_host;   /* C for partitions, with one lane */
+extern const Target target_gang;   /* C with GCC's vectors, for gangs */
+extern const Target target_opencl;
+
+#endif

@@ -1,0 +1,51 @@
+/* Decides where slots and tables live, and what is inlined, unrolled and rolled. Where a choice
+ * depends on the size of the final code, the plan holds a limit and codegen only measures. */
+#include "mapper/plan/plan.h"
+
+enum {
+    MOST_SPELLED_OUT = 500, /* calls in a plan, beyond which the time to build it comes first */
+    LARGEST_COPIED = 600,   /* nodes */
+    WINDOW_UNROLLING = 8,
+    TILE_WINDOW_UNROLLING = 16,
+};
+
+static void choose_for_partition(const Plan *plan, Partition *partition, bool is_large) {
+    const Knobs *knobs = &plan->options.knobs;
+    const bool is_tile = partition->shape == SHAPE_TILE;
+    /* A thread's slots become registers only if every call is inlined with constant arguments. */
+    const bool is_thread = partition->shape == SHAPE_THREAD;
+    const bool in_scratch =
+        mapper_has_groups(partition) ? partition->group.in_scratch : plan->slots_in_scratch;
+    partition->space = in_scratch ? IR_GLOBAL : is_tile ? IR_WORK_GROUP : IR_PRIVATE;
+    partition->is_compact = is_large && !is_thread;
+    const bool calls = is_large || knobs_get(knobs, KNOB_INLINE, -1) == KNOB_INLINE_NEVER;
+    partition->inlining = calls && !is_thread ? IR_INLINE_NEVER
+                          : is_tile           ? IR_INLINE_ON_GPU
+                                              : IR_INLINE_ALWAYS;
+    const bool copies_all = is_thread || knobs->is_set[KNOB_INLINE];
+    partition->most_copied_nodes = copies_all ? INT64_MAX : LARGEST_COPIED;
+    partition->copies_loops = copies_all || is_tile;
+    FOR_EACH (Stage, stage, partition->stages) {
+        /* Unrolling lets overlapping windows share their loads. */
+        if (stage->jam > 1 && mapper_rates(stage).peek > mapper_rates(stage).pop)
+            stage->unrolling = is_tile ? TILE_WINDOW_UNROLLING : WINDOW_UNROLLING;
+        /* Each copy of a loop's body would need room of its own in a workspace. */
+        stage->unrolls_small_loops = plan->options.optimisation >= 2 && stage->workspace < 0;
+    }
+}
+
+void mapper_choose_code(Plan *plan) {
+    guint calls = 0;
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        calls += mapper_is_fused(partition) ? partition->stages->len + partition->ports->len : 0;
+        plan->slots_in_scratch |=
+            !mapper_has_groups(partition) &&
+            (int64_t)partition->slots * partition->lanes * IR_SCALAR_BYTES > MAPPER_PRIVATE_BYTES;
+    }
+    FOR_EACH (Partition, partition, plan->partitions)
+        if (mapper_is_fused(partition))
+            choose_for_partition(plan, partition, calls > MOST_SPELLED_OUT);
+    plan->has_table_buffer = plan->model.kind == MR_DEVICE_GPU;
+    /* A device's compiler keeps some constants of its own beside the tables. */
+    plan->constant_bytes = plan->model.constant_memory_bytes / 4 * 3;
+}
