@@ -145,15 +145,7 @@ static const IrGraph *live_part(Arena *arena, Rewritten rewritten) {
 }
 
 static void print_kernels(Arena *arena, const Plan *plan) {
-    KernelBuilder builder = {.arena = arena,
-                             .plan = plan,
-                             .functions = arena_list(arena),
-                             .by_form = arena_map(arena, g_str_hash, g_str_equal)};
-    GPtrArray *kernels = arena_list(arena);
-    FOR_EACH (const Partition, partition, plan->partitions)
-        if (mapper_is_fused(partition))
-            g_ptr_array_add(kernels, (gpointer)codegen_lower_partition(&builder, partition));
-    ir_print_functions(stdout, kernels);
+    ir_print_functions(stdout, codegen_lower_plan(arena, plan, arena_list(arena)));
 }
 
 /* Reads, parses, lowers and elaborates. `sources` gets every file that is read. */

@@ -1,4 +1,4 @@
-/* The source files of an executable. */
+/* Writes the source files of an executable or a library. A build is all that they are made from. */
 #ifndef CODEGEN_HOST_EMIT_H
 #define CODEGEN_HOST_EMIT_H
 
@@ -27,23 +27,7 @@ GPtrArray *codegen_emit_replacement(Arena *arena, const Build *build, GPtrArray 
 /* The text of natives.c, which defines `mr_natives`; NULL if no native function is called. */
 const char *codegen_natives_source(Arena *arena, const IrGraph *graph);
 
-/* The rest is shared by the parts of the emitter. */
-
-/* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody.
- */
-void codegen_print_filters(Printer *printer, const IrGraph *graph);
-
-/* Likewise for gangs. */
-const char *codegen_gang_name(Printer *printer, const IrNode *node);
-void codegen_print_gangs(Printer *printer, const IrGraph *graph);
-
-/* Prints the array `plans`, and adds the files of their kernels. */
-void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files);
-
-/* Prints the arrays `nodes`, `channels`, `regions`, `routes`, `parts` and `strings`. */
-void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram *program);
-
-/* emit_header.c */
+/* The C header of a shared library. */
 const char *codegen_library_header(Arena *arena, const Build *build);
 
 #endif

@@ -1,6 +1,6 @@
 /* Host C for single filters. It runs the sequential regions, and the start and end of the others.
  */
-#include "codegen/host/emit.h"
+#include "codegen/host/parts.h"
 #include "ir/code/walk.h"
 
 static void print_fields(Printer *printer, const IrCode *code, IrBlock body, bool is_alone) {

@@ -1,5 +1,5 @@
 /* Host C that fires the members of a gang together, one in each lane. */
-#include "codegen/host/emit.h"
+#include "codegen/host/parts.h"
 #include "codegen/loops/loops.h"
 #include "codegen/lower/kernel.h"
 #include "ir/code/walk.h"

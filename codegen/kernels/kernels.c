@@ -32,21 +32,15 @@ static void print_entry(Printer *printer, const Partition *partition, const IrFu
 }
 
 void codegen_print_partitions(Printer *printer, const Plan *plan) {
-    Arena *arena = printer->arena;
-    g_autoptr(GHashTable) by_key =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    KernelBuilder builder = {arena, arena_list(arena), by_key};
-    const IrFunction **steps = ARENA_ARRAY(arena, const IrFunction *, plan->partitions->len);
-    FOR_EACH (const Partition, partition, plan->partitions)
-        steps[partition->id] =
-            mapper_is_fused(partition) ? codegen_lower_partition(&builder, partition) : NULL;
-    FOR_EACH (const IrFunction, function, builder.functions)
+    GPtrArray *stages = arena_list(printer->arena);
+    gpointer *steps = codegen_lower_plan(printer->arena, plan, stages)->pdata;
+    FOR_EACH (const IrFunction, function, stages)
         printer_function(printer, function);
     FOR_EACH (const Partition, partition, plan->partitions) {
-        if (!steps[partition->id])
+        if (!mapper_is_fused(partition))
             continue;
-        printer_function(printer, steps[partition->id]);
-        print_entry(printer, partition, steps[partition->id]);
+        printer_function(printer, *steps);
+        print_entry(printer, partition, *steps++);
     }
 }
 

@@ -12,8 +12,9 @@ typedef struct {
     GHashTable *by_key;   /* the GBytes of all that such a function depends on, to the function */
 } KernelBuilder;
 
-/* Its parameters are (items, scratch, header, group, slots) and, on a GPU, the work-item. */
-const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partition *partition);
+/* Gives an IrFunction for each fused partition. `stages` gets those that they call. The parameters
+ * are (items, scratch, header, group, slots) and, on a GPU, the work-item. */
+GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, GPtrArray *stages);
 
 /* Where a firing finds what it uses. Whatever the stage has no use for is NULL. */
 typedef struct {

@@ -47,7 +47,7 @@ static IrVariable *add_parameter(Arena *arena, IrFunction *function, const char 
     return parameter;
 }
 
-const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partition *partition) {
+static const IrFunction *lower_partition(KernelBuilder *builder, const Partition *partition) {
     Arena *arena = builder->arena;
     IrFunction *function = ir_function(arena, arena_format(arena, "steps_of_%d", partition->id));
     function->inlining = IR_INLINE_ALWAYS;
@@ -77,4 +77,15 @@ const IrFunction *codegen_lower_partition(KernelBuilder *builder, const Partitio
                                                                   : codegen_lower_lanes(&frame));
     ir_verify_after("lower partition", ir_verify_block(function->body, function->parameters));
     return function;
+}
+
+GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, GPtrArray *stages) {
+    g_autoptr(GHashTable) by_key =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    KernelBuilder builder = {arena, stages, by_key};
+    GPtrArray *kernels = arena_list(arena);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        if (mapper_is_fused(partition))
+            g_ptr_array_add(kernels, (gpointer)lower_partition(&builder, partition));
+    return kernels;
 }

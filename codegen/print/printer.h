@@ -73,8 +73,8 @@ void printer_function(Printer *printer, const IrFunction *function);
 /* Defines the tables in use, as arrays or as places in a buffer, whose contents are then appended.
  */
 void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
-/* An array of MrScalar, as an expression in the host's C. */
-void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count);
+/* An array of MrScalar, as an expression in the host's C; NULL if it is empty. */
+const char *printer_scalars(Printer *printer, const MrScalar *values, int64_t count);
 /* Comes last, and its text before that of the other two. */
 void printer_declare_data(const Printer *printer, GString *text);
 /* Of the constant tables in use. */

@@ -123,7 +123,7 @@ static void print_compound(Printer *printer, const IrStatement *statement) {
 static const char *context_of(const Printer *printer, bool declares) {
     if (printer->target->has_firing)
         return declares ? "MrFiring *firing, " : "firing, ";
-    return !printer->passes_tables ? "" : declares ? "GLOBAL const int *tables, " : "tables, ";
+    return !printer->passes_tables ? "" : declares ? printer->target->tables : "tables, ";
 }
 
 static void print_call(Printer *printer, const IrStatement *call) {

@@ -38,13 +38,12 @@ static const char *name_data(Printer *printer, const MrScalar *values, int64_t c
     return arena_format(printer->arena, "mr_data_%u", number);
 }
 
-void printer_append_scalars(Printer *printer, const MrScalar *values, int64_t count) {
-    if (count > LONGEST_LIST) {
-        printer_put(printer, name_data(printer, values, count));
-        return;
-    }
-    printer_put(printer, "(const MrScalar[])");
-    append_values(printer->text, IR_WORD, values, count);
+const char *printer_scalars(Printer *printer, const MrScalar *values, int64_t count) {
+    if (count == 0 || count > LONGEST_LIST)
+        return count ? name_data(printer, values, count) : NULL;
+    g_autoptr(GString) text = g_string_new("(const MrScalar[])");
+    append_values(text, IR_WORD, values, count);
+    return arena_format(printer->arena, "%s", text->str);
 }
 
 void printer_declare_data(const Printer *printer, GString *text) {
@@ -69,8 +68,8 @@ void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
         const char *type = target_types[table->type].scalar;
         if (printer->spills_tables || (printer->passes_tables && table->space == IR_GLOBAL)) {
             const guint start = buffer->len;
-            g_string_append_printf(text, "#define %s ((GLOBAL const %s *)(tables + %u))\n", name,
-                                   type, start);
+            g_string_append_printf(text, "#define %s ((%sconst %s *)(tables + %u))\n", name,
+                                   printer->target->spaces[IR_GLOBAL], type, start);
             g_array_append_vals(buffer, table->values, table->length);
             g_array_set_size(buffer, start + (guint)padded_length(table));
             continue;

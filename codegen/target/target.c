@@ -23,6 +23,7 @@ const Target target_opencl = {
     "codegen/target/opencl.inc",
     .spaces = {[IR_GLOBAL] = "global ", [IR_CONSTANT] = "TABLE ", [IR_WORK_GROUP] = "local "},
     .constant = "constant",
+    .tables = "global const int *tables, ",
     .maths_suffix = "",
     .splat = "(%s)(",
     .zero = "0",

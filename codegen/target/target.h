@@ -20,6 +20,7 @@ typedef struct {
     bool has_firing; /* functions take an MrFiring, report faults exactly, and may allocate */
     const char *spaces[IR_WORK_GROUP + 1]; /* what precedes a pointer into each; NULL for nothing */
     const char *constant;                  /* what precedes the definition of a table */
+    const char *tables;                    /* the parameter for tables in global memory */
     bool links_data;                       /* long tables may come from files of their own */
     const char *maths_suffix;              /* of the library's functions of floats */
 
