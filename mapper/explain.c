@@ -1,10 +1,6 @@
 /* Says why a partition has its shape and sizes. */
 #include "mapper/gpu/group.h"
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static const char *explain_stages(Arena *arena, const Partition *partition, const char *unit) {
     int filters = 0;
     int shared = 0;
@@ -17,8 +13,8 @@ static const char *explain_stages(Arena *arena, const Partition *partition, cons
     }
     return arena_format(
         arena, "%u of %d filter%s compute%s, %d iteration%s a %s%s%s%s", partition->stages->len,
-        filters, plural(filters), partition->stages->len == 1 ? "s" : "", partition->step,
-        plural(partition->step), unit,
+        filters, mapper_plural(filters), partition->stages->len == 1 ? "s" : "", partition->step,
+        mapper_plural(partition->step), unit,
         partition->passes > 1 ? arena_format(arena, ", begun in %d passes", partition->passes) : "",
         jam > 1 ? arena_format(arena, ", up to %d firings jammed", jam) : "",
         shared ? arena_format(arena, ", the loops of %d shared among work-items", shared) : "");
@@ -58,7 +54,8 @@ static const char *explain_groups(const Fusion *fusion, const char *cut) {
     const char *phases =
         partition->shape == SHAPE_TILE && !group->in_scratch
             ? arena_format(
-                  arena, ", %d barrier%s a tile and %s", group->barriers, plural(group->barriers),
+                  arena, ", %d barrier%s a tile and %s", group->barriers,
+                  mapper_plural(group->barriers),
                   group->conflicts < 1.05
                       ? "no bank conflicts predicted"
                       : arena_format(arena, "%.1f-way bank conflicts predicted", group->conflicts))
@@ -73,7 +70,7 @@ static const char *explain_groups(const Fusion *fusion, const char *cut) {
         group->strips, group->computers / group->strips, group->movers, group->limit,
         (double)mapper_local_bytes(partition) / 1024,
         (double)fusion->plan->model.local_memory_bytes / 1024, phases, group->residents,
-        plural(group->residents), group->resident_limit, group->registers);
+        mapper_plural(group->residents), group->resident_limit, group->registers);
 }
 
 Reason fusion_explain(const Fusion *fusion, const char *cut) {

@@ -183,13 +183,10 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
         ir_visit_block(&finder.visitor, body.block);
     }
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    GHashTableIter entries;
-    gpointer variable = NULL;
-    for (g_hash_table_iter_init(&entries, varying);
-         g_hash_table_iter_next(&entries, &variable, NULL);) {
+    IR_EACH_IN_SET (variable, varying) {
         IrVariable *vector = ir_variable_copy(arena, variable);
         vector->varying = true;
-        g_hash_table_insert(variables, variable, vector);
+        g_hash_table_insert(variables, (gpointer)variable, vector);
     }
     g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
     Masker masker = {{arena, mask_expression, mask_statement, .variables = variables},

@@ -58,18 +58,18 @@ static void pass_valid_range(Call *call, const Stage *stage, const IrExpression 
     const int64_t count = stage->output.count;
     const IrExpression *behind =
         frame_let(frame, block, "behind", ir_scale(arena, position, -count * partition->step));
-    const IrExpression *in_launch = ir_offset(arena, behind, ir_int(arena, stage->first_valid));
-    const IrExpression *in_lane = ir_offset(
+    const IrExpression *in_launch = codegen_plus(arena, behind, stage->first_valid);
+    const IrExpression *in_lane = codegen_plus(
         arena, ir_scale(arena, frame->step, -count * partition->step * partition->group.strips),
-        ir_int(arena, -count * stage->output.warm));
+        -count * stage->output.warm);
     const int64_t span = partition->region->span;
     /* With blocks, the last iteration may go past the launch's end. */
     const IrExpression *firings =
         span == 1 ? ir_scale(arena, frame->iterations, count)
-                  : ir_offset(arena,
-                              ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES),
-                                       count * partition->scale / span),
-                              ir_int(arena, partition->lead * count));
+                  : codegen_plus(arena,
+                                 ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES),
+                                          count * partition->scale / span),
+                                 partition->lead * count);
     const IrExpression *first =
         ir_select(arena, ir_binary(arena, IR_GREATER, in_launch, in_lane), in_launch, in_lane);
     call->places.fault =
@@ -103,9 +103,8 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
     if (stage->node->filter->code->state_length)
         call.places.settings = pass_array(
             &call, "settings", IR_GLOBAL, true,
-            (IrArgument){frame->items,
-                         ir_offset(arena, frame->header,
-                                   ir_int(arena, MR_HEADER_PORTS + partition->ports->len))});
+            (IrArgument){frame->items, codegen_plus(arena, frame->header,
+                                                    MR_HEADER_PORTS + partition->ports->len)});
     if (stage->node->filter->may_fault)
         pass_valid_range(&call, stage, position, block);
     for (int part = 0; part < IR_CLOCK_COUNT; part++)
@@ -118,13 +117,13 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
     if (partition->shape == SHAPE_TILE)
         call.places.work_item =
             pass_int(&call, "work_item", false,
-                     ir_offset(arena, frame->work_item, ir_int(arena, -job->first_work_item)));
+                     codegen_plus(arena, frame->work_item, -job->first_work_item));
     /* Ahead of a group's segment, a stage runs only in the strips that fill a window. */
     if (partition->shape == SHAPE_TILE && partition->warm)
         call.places.first_strip =
             pass_int(&call, "first_strip", false,
-                     ir_offset(arena, ir_scale(arena, frame->step, -partition->group.strips),
-                               ir_int(arena, -mr_divide_up(stage->output.warm, partition->step))));
+                     codegen_plus(arena, ir_scale(arena, frame->step, -partition->group.strips),
+                                  -mr_divide_up(stage->output.warm, partition->step)));
     const IrFunction *function = codegen_lower_stage(frame->builder, partition, call.places);
     ir_call(arena, block, function, (const void *)arguments->data, (int)arguments->len)->text =
         stage->node->path;

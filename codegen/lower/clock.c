@@ -29,16 +29,15 @@ const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrC
     const IrExpression *start =
         part == IR_REAL_FROM ? ir_int(arena, pace->real_from + moved)
         : part == IR_REAL_TO
-            ? ir_offset(arena,
-                        ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES), pace->popped),
-                        ir_int(arena, pace->real_to + moved))
+            ? codegen_plus(
+                  arena, ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES), pace->popped),
+                  pace->real_to + moved)
             : frame_header_word(frame,
                                 MR_HEADER_PORTS + partition->ports->len + stage->clocks[part]);
     if (position->varying && !frame_clock_varies(frame, stage, part))
         position = frame->first_lane;
     return go_on(arena, stage, part, start,
-                 ir_scale(arena,
-                          ir_offset(arena, position, ir_int(arena, mapper_warm_strips(partition))),
+                 ir_scale(arena, codegen_plus(arena, position, mapper_warm_strips(partition)),
                           (int64_t)partition->step * stage->output.count));
 }
 

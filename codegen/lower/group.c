@@ -6,9 +6,8 @@ const IrExpression *frame_start_group(Frame *frame, IrBlock *block) {
     Arena *arena = frame->arena;
     const int64_t tile = (int64_t)frame->partition->step * frame->partition->group.strips;
     frame_read_header(frame, block);
-    const IrExpression *tiles =
-        ir_binary(arena, IR_DIVIDE, ir_offset(arena, frame->iterations, ir_int(arena, tile - 1)),
-                  ir_int(arena, tile));
+    const IrExpression *tiles = ir_binary(
+        arena, IR_DIVIDE, codegen_plus(arena, frame->iterations, tile - 1), ir_int(arena, tile));
     const IrExpression *left = codegen_let(
         arena, block, "left",
         ir_binary(arena, IR_SUBTRACT, tiles, ir_product(arena, frame->group, frame->steps)));

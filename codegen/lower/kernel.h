@@ -37,6 +37,12 @@ IrBlock codegen_place(Arena *arena, IrBody body, const Places *places);
 IrBody codegen_start_clock(Arena *arena, const Stage *stage, IrBody body,
                            const IrExpression *const *starts, const IrExpression *firing);
 
+static inline const IrExpression *codegen_plus(Arena *arena, const IrExpression *index, int64_t n) {
+    return ir_offset(arena, index, ir_int(arena, n));
+}
+
+#define codegen_when(arena, block, test, body) ir_if(arena, block, test, body, (IrBlock){0})
+
 /* A variable of generated code, with a value for each lane if `varying`. It is a scalar if its
  * storage is IR_LOCAL, and otherwise an array. */
 IrVariable *codegen_variable(Arena *arena, const char *name, IrType type, IrStorage storage,

@@ -15,7 +15,7 @@ typedef struct {
     int64_t guarded_from;
 } Kernel;
 
-/* The block for what runs from so many iterations ahead of a lane's segment. */
+/* The block for code that starts to run `warm` iterations ahead of a lane's segment. */
 static IrBlock *block_from(Kernel *kernel, int32_t warm) {
     Arena *arena = kernel->arena;
     const int64_t first = -mapper_steps_for(kernel->partition, warm);
@@ -64,7 +64,7 @@ static void fill_slots(const Kernel *kernel, IrBlock *block, int64_t first, int6
     const IrVariable *slots = kernel->frame->slots;
     const IrExpression *slot = ir_read(arena, kernel->slot);
     const IrExpression *value =
-        distance ? ir_load(arena, IR_INT, slots, ir_offset(arena, slot, ir_int(arena, distance)))
+        distance ? ir_load(arena, IR_INT, slots, codegen_plus(arena, slot, distance))
                  : ir_int(arena, 0);
     IrBlock body = {0};
     ir_assign(arena, &body, slots, slot, table ? ir_load(arena, IR_INT, table, slot) : value);
@@ -175,9 +175,10 @@ IrBlock codegen_lower_lanes(Frame *frame) {
     IrBlock block = lower_steps(frame);
     IrBlock raise = {0};
     ir_assign(arena, &raise, frame->items, flag, ir_int(arena, 1));
-    ir_if(arena, &block, codegen_has_faulted(arena, frame->fault), raise, (IrBlock){0});
-    ir_if(arena, &output,
-          ir_binary(arena, IR_EQUAL, ir_load(arena, IR_INT, frame->items, flag), ir_int(arena, 0)),
-          block, (IrBlock){0});
+    codegen_when(arena, &block, codegen_has_faulted(arena, frame->fault), raise);
+    codegen_when(
+        arena, &output,
+        ir_binary(arena, IR_EQUAL, ir_load(arena, IR_INT, frame->items, flag), ir_int(arena, 0)),
+        block);
     return output;
 }

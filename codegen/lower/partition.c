@@ -14,7 +14,7 @@ IrBlock frame_roll(const Frame *frame, IrBlock block) {
 
 const IrExpression *frame_header_word(const Frame *frame, int64_t word) {
     return ir_load(frame->arena, IR_INT, frame->items,
-                   ir_offset(frame->arena, frame->header, ir_int(frame->arena, word)));
+                   codegen_plus(frame->arena, frame->header, word));
 }
 
 void frame_read_header(Frame *frame, IrBlock *block) {

@@ -1,4 +1,5 @@
-/* What the kernels of every shape have in common: their parameters, and how they call a stage. */
+/* A frame holds the variables of a partition's function while that is built. Kernels of every shape
+ * use it to read the launch's header, find their items and call their stages. */
 #ifndef CODEGEN_LOWER_PARTITION_H
 #define CODEGEN_LOWER_PARTITION_H
 
@@ -12,7 +13,7 @@ typedef struct {
     const IrVariable *shared; /* a group's memory */
     const IrExpression *header, *group, *work_item;
     const IrExpression **starts; /* by port: where the launch begins */
-    const IrExpression *steps;   /* of every worker but perhaps the last */
+    const IrExpression *steps;   /* of every group but perhaps the last */
     const IrExpression *iterations, *step;
     const IrExpression *pass;
     const IrExpression *first_lane; /* its position, in the lanes shape */
@@ -30,12 +31,12 @@ static inline IrArgument frame_slot(const Frame *frame, int64_t slot) {
     return (IrArgument){frame->slots, ir_int(frame->arena, slot)};
 }
 
-/* frame.c */
+/* partition.c and call.c */
 
 const IrExpression *frame_header_word(const Frame *frame, int64_t word);
 /* Sets `steps`, `iterations` and `starts`. */
 void frame_read_header(Frame *frame, IrBlock *block);
-/* A port's items, from so many steps or strips into the launch. */
+/* A port's items, starting `position` steps or strips into the launch. */
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position);
 /* As codegen_let, but not in compact code, where a declaration would prevent rolling. */
 const IrExpression *frame_let(const Frame *frame, IrBlock *block, const char *name,
@@ -57,9 +58,9 @@ const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrC
 
 /* group.c: what the thread and tile shapes share. */
 
-/* Gives the steps of this group. */
+/* Reads the header, and gives the number of tiles that this group runs. */
 const IrExpression *frame_start_group(Frame *frame, IrBlock *block);
-/* Strips of the launch before a step of this group. */
+/* How many strips of the launch come before a step of this group. */
 const IrExpression *frame_position(const Frame *frame, const IrExpression *step);
 
 void frame_barrier(const Frame *frame, IrBlock *block);

@@ -19,8 +19,8 @@ static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpr
     if (offset)
         return (IrArgument){places->workspace, ir_offset(arena, index, offset)};
     if (variable->storage == IR_FIELD)
-        return (IrArgument){places->settings, ir_offset(arena, index ? index : ir_int(arena, 0),
-                                                        ir_int(arena, variable->slot))};
+        return (IrArgument){places->settings,
+                            codegen_plus(arena, index ? index : ir_int(arena, 0), variable->slot)};
     if (variable == placer->body.input)
         return (IrArgument){places->input, mapper_read_offset(arena, &stage->input, places->strip,
                                                               places->firing, index)};
@@ -41,9 +41,9 @@ static const IrExpression *place_load(IrRewriter *rewriter, const IrExpression *
 
 static void reserve_workspace(Placer *placer, const IrVariable *array) {
     Arena *arena = placer->rewriter.arena;
-    g_hash_table_insert(placer->offsets, (gpointer)array,
-                        (gpointer)ir_offset(arena, placer->places->workspace_start,
-                                            ir_int(arena, placer->workspace_used)));
+    g_hash_table_insert(
+        placer->offsets, (gpointer)array,
+        (gpointer)codegen_plus(arena, placer->places->workspace_start, placer->workspace_used));
     placer->workspace_used += array->length;
 }
 
@@ -89,9 +89,9 @@ static const IrExpression *redirect_load(IrRewriter *rewriter, const IrExpressio
         GPOINTER_TO_INT(g_hash_table_lookup(places->job->lookups.offsets, load->variable));
     if (!place)
         return NULL;
-    return ir_load(arena, load->type, places->lookups,
-                   ir_offset(arena, ir_rewrite_expression(rewriter, load->operands[0]),
-                             ir_int(arena, place - 1)));
+    return ir_load(
+        arena, load->type, places->lookups,
+        codegen_plus(arena, ir_rewrite_expression(rewriter, load->operands[0]), place - 1));
 }
 
 IrBlock codegen_place(Arena *arena, IrBody body, const Places *places) {

@@ -83,9 +83,9 @@ static IrBlock lower_firing(StageBuilder *builder) {
             ir_collect_arrays(body.block, varying);
         body = codegen_mask(arena, body, varying, active);
     }
-    ir_if(arena, &block,
-          active ? ir_unary(arena, IR_ANY, ir_read(arena, active)) : ir_bool(arena, true),
-          codegen_place(arena, body, places), (IrBlock){0});
+    codegen_when(arena, &block,
+                 active ? ir_unary(arena, IR_ANY, ir_read(arena, active)) : ir_bool(arena, true),
+                 codegen_place(arena, body, places));
     return block;
 }
 
@@ -156,15 +156,15 @@ static IrBlock lower_task(StageBuilder *builder, const IrExpression *task,
     builder->places.workspace_start = ir_scale(arena, copy, builder->stage->workspace_pitch);
     IrBlock unit = {0};
     append_unit(builder, lower_firing(builder), first, &unit);
-    ir_if(arena, &block,
-          builder->partition->warm
-              ? ir_binary(arena, IR_GREATER_EQUAL, strip, builder->places.first_strip)
-              : ir_bool(arena, true),
-          unit, (IrBlock){0});
+    codegen_when(arena, &block,
+                 builder->partition->warm
+                     ? ir_binary(arena, IR_GREATER_EQUAL, strip, builder->places.first_strip)
+                     : ir_bool(arena, true),
+                 unit);
     return block;
 }
 
-/* Each of the job's work-items takes every so-manieth task. */
+/* With n work-items on the job, each takes every n-th task. */
 static void lower_in_parallel(StageBuilder *builder) {
     Arena *arena = builder->arena;
     const Group *group = &builder->partition->group;
@@ -180,17 +180,18 @@ static void lower_in_parallel(StageBuilder *builder) {
         const IrExpression *task = codegen_let(
             arena, &body, "task",
             ir_offset(arena, ir_scale(arena, ir_read(arena, round), work_items), work_item));
-        ir_if(arena, &body,
-              tasks % work_items ? ir_binary(arena, IR_LESS, task, ir_int(arena, tasks))
-                                 : ir_bool(arena, true),
-              lower_task(builder, task, work_item), (IrBlock){0});
+        codegen_when(arena, &body,
+                     tasks % work_items ? ir_binary(arena, IR_LESS, task, ir_int(arena, tasks))
+                                        : ir_bool(arena, true),
+                     lower_task(builder, task, work_item));
         ir_for(arena, &block, round, ir_int(arena, 0),
                ir_int(arena, mr_divide_up(tasks, work_items)), body);
     }
-    ir_if(arena, &builder->function->body,
-          ir_binary(arena, IR_AND, ir_binary(arena, IR_GREATER_EQUAL, work_item, ir_int(arena, 0)),
-                    ir_binary(arena, IR_LESS, work_item, ir_int(arena, work_items))),
-          block, (IrBlock){0});
+    codegen_when(arena, &builder->function->body,
+                 ir_binary(arena, IR_AND,
+                           ir_binary(arena, IR_GREATER_EQUAL, work_item, ir_int(arena, 0)),
+                           ir_binary(arena, IR_LESS, work_item, ir_int(arena, work_items))),
+                 block);
 }
 
 static IrFunction *lower_function(Arena *arena, const Partition *partition, Places places) {

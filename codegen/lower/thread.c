@@ -44,17 +44,17 @@ static void exchange_scalars(const Frame *frame, IrBlock *block, const Port *por
         ir_offset(arena, outside.value, ir_scale(arena, frame->work_item, MAX(group->pitch, 1)));
     for (int64_t i = 0; i < (int64_t)partition->step * port->port.rate; i++) {
         const IrExpression *place =
-            ir_offset(arena, outside.value, ir_int(arena, group->pitch ? i : i * group->strips));
+            codegen_plus(arena, outside.value, group->pitch ? i : i * group->strips);
         if (port->input) {
             ir_assign(arena, block, frame->slots,
                       ir_int(arena, mapper_slot(partition, &port->input->buffer, i)),
                       ir_load(arena, IR_INT, outside.variable, place));
             continue;
         }
-        const IrExpression *slot = ir_offset(
+        const IrExpression *slot = codegen_plus(
             arena,
             mapper_read_offset(arena, &port->source, NULL, ir_int(arena, 0), ir_int(arena, i)),
-            ir_int(arena, port->source.slots.base));
+            port->source.slots.base);
         ir_assign(arena, block, outside.variable, place,
                   ir_load(arena, IR_INT, frame->slots, slot));
     }

@@ -16,10 +16,8 @@ static Share share_of(const Frame *frame, const Job *job, int32_t slice) {
         return (Share){0, scalars, frame->work_item, mapper_group_size(frame->partition)};
     const int64_t length =
         mr_divide_up(scalars, (int64_t)job->slices * group->movers) * group->movers;
-    return (Share){
-        mr_min(scalars, slice * length), mr_min(scalars, (slice + 1) * length),
-        ir_offset(frame->arena, frame->work_item, ir_int(frame->arena, -group->computers)),
-        group->movers};
+    return (Share){mr_min(scalars, slice * length), mr_min(scalars, (slice + 1) * length),
+                   codegen_plus(frame->arena, frame->work_item, -group->computers), group->movers};
 }
 
 static void load(const Frame *frame, IrBlock *block, const Job *job, Share share,
@@ -30,9 +28,10 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
     const int64_t rate = mapper_rate(partition, input);
     /* Ahead of the segment, only what fills a window is read. */
     const IrExpression *first =
-        partition->warm ? ir_offset(arena, ir_scale(arena, step, -rate * partition->group.strips),
-                                    ir_int(arena, -job->port->input->reach))
-                        : ir_int(arena, 0);
+        partition->warm
+            ? codegen_plus(arena, ir_scale(arena, step, -rate * partition->group.strips),
+                           -job->port->input->reach)
+            : ir_int(arena, 0);
     FRAME_CALL(frame, block, IR_GROUP_LOAD, frame_slot(frame, mapper_slot(partition, input, 0)),
                frame_items(frame, job->port, frame_position(frame, step)),
                frame_number(frame, rate), frame_number(frame, input->pitch),
@@ -71,15 +70,15 @@ static void move(const Frame *frame, IrBlock *block, const Job *job, int32_t sli
         return;
     const bool loads = job->kind == JOB_LOAD;
     const int ahead = loads ? frame->partition->group.movers > 0 : -(job->slices > 0);
-    const IrExpression *step = ir_offset(arena, frame->step, ir_int(arena, ahead));
+    const IrExpression *step = codegen_plus(arena, frame->step, ahead);
     IrBlock call = {0};
     (loads ? load : store)(frame, &call, job, share, step);
     const bool is_sure = !ahead && (loads || !frame->partition->warm);
-    ir_if(arena, block,
-          is_sure ? ir_bool(arena, true)
-          : loads ? ir_binary(arena, IR_LESS, step, end)
-                  : ir_binary(arena, IR_GREATER_EQUAL, step, ir_int(arena, 0)),
-          call, (IrBlock){0});
+    codegen_when(arena, block,
+                 is_sure ? ir_bool(arena, true)
+                 : loads ? ir_binary(arena, IR_LESS, step, end)
+                         : ir_binary(arena, IR_GREATER_EQUAL, step, ir_int(arena, 0)),
+                 call);
 }
 
 static void carry(const Frame *frame, IrBlock *block, const Stage *stage) {
@@ -165,8 +164,9 @@ static void move_outside_loop(const Frame *frame, IrBlock *block, JobKind kind,
     EACH_JOB (job, &frame->partition->group)
         if (job->kind == kind && (kind == JOB_LOAD || job->slices))
             (kind == JOB_LOAD ? load : store)(frame, &calls, job, share_of(frame, job, -1), step);
-    ir_if(frame->arena, block, ir_binary(frame->arena, IR_GREATER, end, ir_int(frame->arena, 0)),
-          frame_roll(frame, calls), (IrBlock){0});
+    codegen_when(frame->arena, block,
+                 ir_binary(frame->arena, IR_GREATER, end, ir_int(frame->arena, 0)),
+                 frame_roll(frame, calls));
 }
 
 IrBlock codegen_lower_tile(Frame *frame) {
@@ -188,7 +188,7 @@ IrBlock codegen_lower_tile(Frame *frame) {
     in_step.work_item = disguise_work_item(frame, &body);
     ir_splice(&body, lower_step(&in_step, end));
     ir_for(arena, &block, step, first, end, body);
-    move_outside_loop(frame, &block, JOB_STORE, ir_offset(arena, end, ir_int(arena, -1)), end);
+    move_outside_loop(frame, &block, JOB_STORE, codegen_plus(arena, end, -1), end);
     frame_exchange_fault(frame, &block, true);
     return block;
 }

@@ -1,4 +1,5 @@
-/* Prints the IR as C or OpenCL C. */
+/* Prints the IR in the language of a target. A printer holds the text of one file, and the names,
+ * tables and sites (source locations of checks) that the text uses. */
 #ifndef CODEGEN_PRINT_PRINTER_H
 #define CODEGEN_PRINT_PRINTER_H
 
@@ -51,7 +52,7 @@ void printer_append_string(GString *text, const char *string, size_t length);
 void printer_append_text(GString *text, const char *string);
 void printer_append_comment(GString *text, const char *comment);
 
-/* print_expression.c */
+/* expression.c */
 
 void printer_append_scalar(GString *text, IrType type, MrScalar value);
 /* With `lanes`, a shared value is spread over the lanes. */
@@ -61,23 +62,23 @@ void printer_access(Printer *printer, const IrVariable *variable, const IrExpres
                     IrType type);
 void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpression *offset);
 
-/* print_statement.c */
+/* statement.c */
 
 void printer_line(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void printer_block(Printer *printer, IrBlock block);
 void printer_prototype(Printer *printer, const IrFunction *function);
 void printer_function(Printer *printer, const IrFunction *function);
 
-/* print_table.c */
+/* table.c */
 
 /* Defines the tables in use, as arrays or as places in a buffer, whose contents are then appended.
  */
 void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
 /* An array of MrScalar, as an expression in the host's C; NULL if it is empty. */
 const char *printer_scalars(Printer *printer, const MrScalar *values, int64_t count);
-/* Comes last, and its text before that of the other two. */
+/* Declares the files of long data. Call it after the two above, but put its text before theirs. */
 void printer_declare_data(const Printer *printer, GString *text);
-/* Of the constant tables in use. */
+/* The size of the constant tables in use. */
 int64_t printer_table_bytes(const Printer *printer);
 
 #endif

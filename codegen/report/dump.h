@@ -1,4 +1,4 @@
-/* --dump-graph and --predict */
+/* Prints the graph and its plans, for --dump-graph and --predict. */
 #ifndef CODEGEN_REPORT_DUMP_H
 #define CODEGEN_REPORT_DUMP_H
 

@@ -118,7 +118,7 @@ static void print_scaling(Arena *arena, const Plan *plan, Scaling scaling, Netwo
     const int64_t useful = scaling_useful_nodes(scaling);
     if (useful)
         fprintf(stream, "Scaling stops at %" PRId64 " node%s, because of %s.\n", useful,
-                useful == 1 ? "" : "s", scaling.limit);
+                mapper_plural(useful), scaling.limit);
 }
 
 static json_t *scaling_as_json(Scaling scaling, Network network, Items items) {

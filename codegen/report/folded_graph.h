@@ -1,4 +1,5 @@
-/* The graph as written, with repeated structure folded, for the dumps that people read. */
+/* An outline is the graph as written, with repeated structure folded, for the dumps that people
+ * read. A remark is a sentence in those dumps. */
 #ifndef CODEGEN_REPORT_FOLDED_GRAPH_H
 #define CODEGEN_REPORT_FOLDED_GRAPH_H
 

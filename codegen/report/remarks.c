@@ -3,10 +3,6 @@
 
 #include <inttypes.h>
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static const char *name_of(Arena *arena, const IrNode *node) {
     return arena_format(arena, "%s (line %d)", node->name, node->location.line);
 }
@@ -19,7 +15,7 @@ static const char *remark_on_route(Arena *arena, const IrGraph *graph, const Pla
                              ? arena_format(arena,
                                             "This limits batching: the receiver can run only %d "
                                             "firing%s of the sender ahead.",
-                                            ahead, plural(ahead))
+                                            ahead, mapper_plural(ahead))
                          : plan->partition_of[receiver->id]->region->parallel
                              ? "The receiver's launches end where a message arrives."
                              : "This does not limit batching.";
@@ -35,33 +31,33 @@ static const char *remark_on_loop(Arena *arena, const IrChannel *channel) {
     return arena_format(arena,
                         "The feedback loop joined at line %d has a delay of %d item%s. This limits "
                         "batching inside it to %" PRId64 " cycle%s of its joiner at a time.",
-                        channel->consumer->location.line, items, plural(items), cycles,
-                        plural(cycles));
+                        channel->consumer->location.line, items, mapper_plural(items), cycles,
+                        mapper_plural(cycles));
 }
 
-static void add_remark(GPtrArray *remarks, GHashTable *made, const char *remark) {
-    if (g_hash_table_add(made, (gpointer)remark))
+static void add_remark(GPtrArray *remarks, const char *remark) {
+    if (!g_ptr_array_find_with_equal_func(remarks, remark, g_str_equal, NULL))
         g_ptr_array_add(remarks, (gpointer)remark);
 }
 
 GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan) {
     GPtrArray *remarks = arena_list(arena);
-    GHashTable *made = arena_map(arena, g_str_hash, g_str_equal);
+
     FOR_EACH (const MrRoute, route, graph->routes)
-        add_remark(remarks, made, remark_on_route(arena, graph, plan, route));
+        add_remark(remarks, remark_on_route(arena, graph, plan, route));
     FOR_EACH (const IrNode, node, graph->nodes)
         if (ir_filter_is_dynamic(node->filter))
-            add_remark(remarks, made,
+            add_remark(remarks,
                        arena_format(arena,
                                     "%s has a dynamic rate, so it fires on the host, and each side "
                                     "of it is batched by itself.",
                                     name_of(arena, node)));
     FOR_EACH (const IrChannel, channel, graph->channels)
         if (channel->producer->id > channel->consumer->id)
-            add_remark(remarks, made, remark_on_loop(arena, channel));
+            add_remark(remarks, remark_on_loop(arena, channel));
     MrNode *nodes = NULL;
     if (mapper_describe(arena, graph, mapper_single_region(arena, graph), &nodes).in_lockstep)
-        add_remark(remarks, made,
+        add_remark(remarks,
                    "Prints and other effects must keep their order. This limits batching: the "
                    "filters that have them fire one iteration at a time.");
     return remarks;
@@ -83,7 +79,7 @@ static const char *remark_on_transformation(Arena *arena, const Transformation *
     case TRANSFORM_COMBINE:
         return arena_format(arena, "%s with %.0f multiply-adds for %d value%s.", linear,
                             ir_linear_cost(made->form), made->form->rates.push,
-                            plural(made->form->rates.push));
+                            mapper_plural(made->form->rates.push));
     case TRANSFORM_FFT:
         return arena_format(arena, "%s by FFTs of %d points.", linear, made->points);
     case TRANSFORM_REGISTERS:

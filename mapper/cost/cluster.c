@@ -35,10 +35,8 @@ static void count_files(const IrGraph *graph, Traffic *traffic) {
 }
 
 static void raise_limit(Scaling *scaling, double nanoseconds, const char *limit) {
-    if (nanoseconds <= scaling->fixed)
-        return;
-    scaling->fixed = nanoseconds;
-    scaling->limit = limit;
+    scaling->limit = nanoseconds > scaling->fixed ? limit : scaling->limit;
+    scaling->fixed = fmax(scaling->fixed, nanoseconds);
 }
 
 Scaling scaling_of(Arena *arena, const IrGraph *graph, const Plan *plan, Network network) {

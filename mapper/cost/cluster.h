@@ -24,7 +24,7 @@ typedef struct {
 Scaling scaling_of(Arena *arena, const IrGraph *graph, const Plan *plan, Network network);
 double scaling_nanoseconds(Scaling scaling, int64_t nodes);
 const char *scaling_bound(Scaling scaling, int64_t nodes);
-/* Beyond which more gain nothing; 0 if there is no such number. */
+/* The number of nodes beyond which more gain nothing, or 0 if there is none. */
 int64_t scaling_useful_nodes(Scaling scaling);
 
 #endif

@@ -11,15 +11,15 @@ double cost_of_partition(const Plan *plan, const Partition *partition);
 /* Fills in the predictions of a GPU's group, which the above then uses. */
 void cost_predict_group(const Plan *plan, Partition *partition);
 
-/* Of a stage, on one unit, for one of the partition's own iterations in every lane. */
+/* The time of a stage on one CPU core, for one of the partition's own iterations in every lane. */
 double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage);
 
-/* Of a node of a sequential region, or of a file, for an iteration of the graph. */
+/* The time of a sequential node or a file, for an iteration of the graph. */
 double cost_of_node(const Plan *plan, const IrNode *node);
-/* Of the operations that take more than an instruction or two. */
+/* The time of the operations that take more than an instruction or two. */
 double cost_of_functions(const double *figures, const IrWork *work);
 
-/* For a device that is at work for that time, with so much of its throughput in use. */
+/* The energy of a device that works for that time, using `activity` of its throughput. */
 static inline double cost_in_joules(const Profile *profile, double nanoseconds, double activity) {
     const double idle = profile->device[FIGURE_IDLE_WATTS];
     return 1e-9 * nanoseconds * (idle + activity * (profile->device[FIGURE_BUSY_WATTS] - idle));

@@ -27,7 +27,7 @@ static bool is_in(const Partition *partition, const Region *region) {
     return partition->region && partition->region->id == region->id;
 }
 
-/* The run time's rule, but for its rounding. */
+/* The iterations in a batch. This follows the run time's rule, without its rounding. */
 static int64_t expected_batch(const Forecaster *forecaster) {
     const Plan *plan = forecaster->plan;
     const Placement *placements = forecaster->regions->placements;
@@ -112,7 +112,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
     note_stage(tally, submission->nanoseconds + waiting, name_of(forecaster, heaviest));
 }
 
-/* Of what the host runs: a region, or else the files of one kind. */
+/* Adds what the host runs: a region, or else the files of one kind. */
 static void tally_host(const Forecaster *forecaster, const Region *region, MrNodeKind kind,
                        Tally *tally) {
     const Partition *heaviest = NULL;

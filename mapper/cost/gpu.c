@@ -54,7 +54,7 @@ static Unit work_of_unit(const double *figures, const Job *job) {
     return (Unit){instructions, work->accesses * windows};
 }
 
-/* From the strides alone, since addresses come later. */
+/* Estimates bank conflicts from the strides alone, since addresses are found later. */
 static double conflicts_of(const Group *group, const Job *job) {
     const Stage *stage = job->stage;
     if (job->section && job->section->counter) {

@@ -1,4 +1,5 @@
-/* What the steps of mapping one partition share. */
+/* Fusion maps the nodes of one partition onto slots. map.c calls the functions below in turn: it
+ * finds the live firings, lays the buffers out, and then finds the addresses and clocks. */
 #ifndef MAPPER_FUSION_FUSION_H
 #define MAPPER_FUSION_FUSION_H
 
@@ -49,7 +50,8 @@ typedef struct {
     MrScalar constant;
 } Origin;
 
-/* demand.c */
+/* live_firings.c */
+/* Follows a position back through whatever only moves data. */
 
 Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position);
 /* The entry of a live firing; for another, that of the next live one. */
@@ -68,7 +70,7 @@ bool fusion_lay_out(Fusion *fusion);
 void fusion_lay_out_registers(Fusion *fusion);
 int64_t fusion_budget(const MrDeviceModel *model);
 
-/* The steps over which what a worker does ahead of its segment is negligible in its region. */
+/* The steps of the shortest segment beside which the work ahead of it is negligible. */
 int32_t fusion_shortest_segment(const Partition *partition);
 
 typedef struct {
@@ -87,8 +89,8 @@ void fusion_block(Fusion *fusion);
 /* clocks.c */
 
 bool fusion_has_clock(const Stage *stage);
-/* Lets lanes share a stage's tick where its period is short. Gives the iterations by whose
- * multiples the lanes must then lie apart. */
+/* A tick is a firing's place in the period of its filter's counters. Lanes share a tick whose
+ * period is short, and must then lie a multiple of the returned iterations apart. */
 int64_t fusion_align_ticks(const Partition *partition);
 /* Comes after the layout. */
 void fusion_set_clocks(Fusion *fusion);
@@ -99,7 +101,7 @@ void fusion_address(Fusion *fusion);
 
 /* explain.c */
 
-/* `cut` is the end of the sentence. */
+/* `cut` is a clause on why the region was cut, or empty. */
 Reason fusion_explain(const Fusion *fusion, const char *cut);
 
 #endif

@@ -3,7 +3,7 @@
  * the orders in which it could, on the first read and write of the first warp. */
 #include "mapper/gpu/group.h"
 
-enum { MOST_BANKS = 32, WIDEST_SPREAD = 32 };
+enum { WIDEST_SPREAD = 32 };
 
 /* Work-items that read one slot share a turn. */
 static int turns_for(const int64_t *slots, int count, int banks) {

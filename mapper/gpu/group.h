@@ -1,11 +1,12 @@
-/* The steps of mapping a partition onto the work-groups of a GPU. */
+/* Maps a partition onto the work-groups of a GPU. W, S and F are defined with Group, in plan.h. */
 #ifndef MAPPER_GPU_GROUP_H
 #define MAPPER_GPU_GROUP_H
 
 #include "mapper/fusion/fusion.h"
 
-/* shapes.c */
+enum { MOST_BANKS = 32 }; /* of local memory */
 
+/* search.c */
 /* Chooses the shape, W, S and F, and lays the partition out. Returns false if it would be better
  * cut. */
 bool group_choose(Fusion *fusion);

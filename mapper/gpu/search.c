@@ -7,7 +7,7 @@
 
 enum {
     LARGEST_GROUP = 256, /* more is refused for many kernels, and gains little */
-    MOST_BANKS = 32,
+
     RESERVED_BYTES = 16,          /* of local memory, which drivers keep for themselves */
     SPARE_REGISTERS = 16,         /* against a low estimate */
     LARGEST_THREAD = 40000,       /* nodes */
@@ -139,7 +139,7 @@ static void search_threads(Search *search) {
             consider(search, (Choice){SHAPE_THREAD, step, size, size, .movers = 0});
 }
 
-/* So many eighths of the largest group, in whole warps. */
+/* The size that is `count` eighths of the largest group, in whole warps. */
 static int32_t eighths(const Search *search, int32_t count) {
     const int32_t warp = search->fusion->partition->group.warp;
     return (int32_t)mr_divide_up((int64_t)search->largest * count / 8, warp) * warp;

@@ -11,7 +11,7 @@ static const IrChannel *upstream_of_copies(const IrChannel *channel) {
     return channel;
 }
 
-/* By cut. */
+/* For each number of nodes before a cut, whether that cut helps. */
 static bool *find_helpful(Arena *arena, IrNode *const *nodes, guint count) {
     bool *helps = ARENA_ARRAY(arena, bool, count);
     int64_t whole = 0;

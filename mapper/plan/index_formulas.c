@@ -28,7 +28,7 @@ const IrExpression *mapper_read_offset(Arena *arena, const Reading *reading,
                      offset_of(arena, &reading->slots, window, index));
 }
 
-/* The digit of a number below `limit` that has this weight and base. */
+/* Gives number / weight % base, with no step that is idle for a number below `limit`. */
 static const IrExpression *digit(Arena *arena, const IrExpression *number, int64_t limit,
                                  int64_t weight, int64_t base) {
     if (base == 1 || weight >= limit)
@@ -50,6 +50,8 @@ TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
     const int64_t tasks = strips * units;
     const IrExpression *strip = digit(arena, task, tasks, job->spread ? 1 : units, strips);
     const IrExpression *unit = digit(arena, task, tasks, job->spread ? strips : 1, units);
+    /* With 8 banks, 4 strips and a spread of 3, each run of 4 tasks takes one unit in every strip,
+     * and the runs take units 0 3 1 4 2 5, then 6 9 7 10 8 11. */
     if (job->spread > 1) {
         const int64_t together = group->banks / strips;
         const int64_t block = together * job->spread;

@@ -1,4 +1,4 @@
-/* How many neighbouring firings of a filter are best run as one. */
+/* Jamming runs neighbouring firings of a filter through its loops at once. This says how many. */
 #ifndef MAPPER_PLAN_JAMMING_H
 #define MAPPER_PLAN_JAMMING_H
 

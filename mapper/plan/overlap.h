@@ -7,7 +7,7 @@
 
 #include "mapper/profile/prices.h"
 
-/* One launch of a kernel. */
+/* What one launch of a kernel takes of a device. */
 typedef struct {
     int64_t groups;
     int32_t group_size, registers; /* the latter for each work-item */

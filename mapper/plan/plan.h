@@ -1,12 +1,14 @@
-/* How one device model runs a graph: partitions, their layout, and the reason for each.
+/* A plan says how one device model runs a graph: its partitions, their layout, and why.
  *
- * A partition runs in steps of a few of its own iterations. Within a step everything is static: the
- * items live in the slots of one arena, each slot holding a scalar for every lane. Only filters
- * that compute become stages. Splitters, joiners and filters that only move data are resolved into
- * the addresses that stages read from, and firings whose output nothing reads are left out.
+ * A partition is the part of a region that one kernel runs. A launch divides the stream into
+ * segments, one for each SIMD lane or work-group, which runs its segment in steps of a few of the
+ * partition's own iterations. Within a step every address is static. Scalars live in slots, and a
+ * slot holds one for each lane. Only filters that compute become stages. Splitters, joiners and
+ * filters that only move data become the addresses that stages read from. A firing is live if
+ * something reads its output; the others are left out.
  *
- * In the tile shape a slot holds one scalar, and a work-group takes several steps side by side.
- * Each is a strip of the tile, and a buffer holds its strips end to end, after what it keeps. */
+ * On a GPU, a work-group runs several steps side by side. Each is a strip, and together they are a
+ * tile. A tile's work is a list of jobs, in phases that barriers separate. */
 #ifndef MAPPER_PLAN_PLAN_H
 #define MAPPER_PLAN_PLAN_H
 
@@ -131,8 +133,9 @@ typedef struct {
 
 typedef enum { JOB_LOAD, JOB_FIRE, JOB_STORE, JOB_CARRY } JobKind;
 
-/* Work that a group does in each step. A task is one unit in one strip; a unit is a firing, some
- * jammed firings, or a trip of a shared loop. */
+/* One piece of a tile's work. Work-items share it as tasks. A task is one unit in one strip, and a
+ * unit is a firing, some jammed firings, or one trip of a section's loop. A carry moves the kept
+ * entries to the head of their buffer. */
 typedef struct {
     JobKind kind;
     Stage *stage;     /* of a firing or a carry */
@@ -145,7 +148,7 @@ typedef struct {
     int32_t units;
     int32_t first_work_item;
     int32_t leader;   /* the job whose work-items go on to this one without a barrier, or itself */
-    int32_t position; /* in that line of jobs */
+    int32_t position; /* how many jobs after its leader it comes */
     /* Neighbouring work-items take neighbouring strips, and then units this far apart. With 0, they
      * take neighbouring units. */
     int32_t spread;
@@ -155,9 +158,9 @@ typedef struct {
 /* How a work-group runs a partition in the thread or tile shape. A barrier ends each phase, unless
  * it is the last and may overlap the next step. */
 typedef struct {
-    int32_t strips;    /* W */
-    int32_t computers; /* W times S */
-    int32_t movers;    /* F */
+    int32_t strips;    /* W: the strips in a tile */
+    int32_t computers; /* W times S: the work-items that compute */
+    int32_t movers;    /* F: further work-items, which only load and store */
     int32_t warp, banks;
     Job *jobs; /* in order of phase */
     int32_t job_count, phases;
@@ -180,7 +183,7 @@ typedef struct {
 #define EACH_JOB(job, group)                                                                       \
     for (Job *job = (group)->jobs; (job) < (group)->jobs + (group)->job_count; (job)++)
 
-/* The turns that an access takes, at best, if neighbouring units are so many slots apart. */
+/* The least bank conflicts of an access in which neighbouring units are `stride` slots apart. */
 static inline int64_t group_conflicts(const Group *group, int64_t stride) {
     return mr_max(1, mr_min(stride & -stride, group->banks) / group->strips);
 }
@@ -201,10 +204,10 @@ typedef struct {
     int64_t scale, lead; /* as in MrPartition */
     int32_t lanes, step, alignment;
     int32_t shortest_segment; /* as in MrPartition */
-    double share;
-    int32_t passes; /* that its first stages make in a step */
-    int32_t warm;   /* the most of any buffer */
-    bool adjacent;  /* neighbouring lanes take neighbouring steps, not segments of their own */
+    double share;             /* of its region's time */
+    int32_t passes;           /* parts of a step, which its first stages run one after another */
+    int32_t warm;             /* the largest of its buffers' */
+    bool adjacent; /* neighbouring lanes take neighbouring steps, not segments of their own */
     bool may_fault;
     GPtrArray *stages;   /* Stage, in order */
     GPtrArray *ports;    /* Port: inputs, then outputs */
@@ -212,7 +215,7 @@ typedef struct {
     MrScalar *constants; /* what the first slots hold */
     int32_t constant_count;
     int32_t slots;
-    int64_t bytes; /* the working set of one worker */
+    int64_t bytes; /* the working set of one group */
     Group group;   /* of other shapes too, with one strip and one work-item */
 
     /* How its code is built; see code_choices.c. */
@@ -284,7 +287,7 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
 /* The widest vector of the device that OpenCL has a type for; 1 unless it is a CPU. */
 int32_t mapper_lanes_of(const MrDeviceModel *model);
 
-/* Whether some kernel is as a knob that is set says. */
+/* Whether any kernel follows the knob, which is set. */
 bool mapper_follows(const Plan *plan, Knob knob);
 
 /* What the plan is meant to keep low. */
@@ -299,7 +302,7 @@ void mapper_choose_code(Plan *plan);
 /* Returns what is wrong, or NULL. */
 const char *mapper_verify(const IrGraph *graph, const Plan *plan);
 
-/* Whether the partition has anything to compute, as a kernel or as its twin on the host. */
+/* Whether the partition is in a parallel region and has anything to compute. */
 static inline bool mapper_is_fused(const Partition *partition) {
     return partition->ports && partition->ports->len > 0;
 }
@@ -313,6 +316,10 @@ static inline int32_t mapper_setting_length(const Partition *partition) {
 static inline const char *mapper_shape_name(Shape shape) {
     static const char *const names[] = {"host", "lanes", "thread", "tile"};
     return names[shape];
+}
+
+static inline const char *mapper_plural(int64_t count) {
+    return count == 1 ? "" : "s";
 }
 
 static inline bool mapper_has_groups(const Partition *partition) {
@@ -343,7 +350,7 @@ static inline GPtrArray *mapper_buffers(const Partition *partition) {
     return buffers;
 }
 
-/* The steps that a worker takes ahead of its segment, to cover so many iterations. */
+/* The steps that a lane or group runs ahead of its segment, to cover `warm` iterations. */
 static inline int32_t mapper_steps_for(const Partition *partition, int32_t warm) {
     return (int32_t)mr_divide_up(warm, (int64_t)partition->step * partition->group.strips);
 }
@@ -352,7 +359,7 @@ static inline int64_t mapper_warm_strips(const Partition *partition) {
     return (int64_t)mapper_steps_for(partition, partition->warm) * partition->group.strips;
 }
 
-/* Its own iterations in one of the graph as written. */
+/* The partition's own iterations in one iteration of the graph as written. */
 static inline double mapper_scale(const Partition *partition) {
     return (double)partition->scale / (double)partition->region->span;
 }

@@ -1,4 +1,5 @@
-/* What a filter's code lets a GPU do with it. */
+/* Traits say what a GPU may do with a filter's code. A section is a part of a firing: a loop whose
+ * trips work-items can share, or the code between such loops. */
 #ifndef MAPPER_PLAN_TRAITS_H
 #define MAPPER_PLAN_TRAITS_H
 

@@ -14,23 +14,21 @@ typedef struct {
 } Field;
 
 static GPtrArray *list_fields(Arena *arena, Profile *profile) {
-    MrDeviceModel *model = &profile->model;
-    const Field sizes[] = {
-        {"compute_units", &model->compute_units, .is_required = true},
-        {"local_memory_bytes", &model->local_memory_bytes, .is_required = true},
-        {"warp_width", &model->warp_width, .is_required = true},
-        {"max_work_group_size", &model->max_work_group_size, .is_required = true},
-        {"constant_memory_bytes", .whole = &model->constant_memory_bytes},
-        {"clock_mhz", .whole = &model->clock_mhz},
-        {"lanes_per_unit", .whole = &model->lanes_per_unit},
-        {"work_items_per_unit", .whole = &model->work_items_per_unit},
-        {"local_memory_bytes_per_unit", .whole = &model->local_memory_bytes_per_unit},
-        {"reserved_bytes_per_group", .whole = &model->reserved_bytes_per_group},
-        {"registers_per_unit", .whole = &model->registers_per_unit},
-        {"registers_per_work_item", .whole = &model->registers_per_work_item},
-        {"memory_gb_per_second", .whole = &model->memory_gb_per_second},
-        {"transfer_gb_per_second", .whole = &model->transfer_gb_per_second},
-    };
+#define SIZE(member, required) ((Field){#member, &profile->model.member, .is_required = (required)})
+    const Field sizes[] = {SIZE(compute_units, true),
+                           SIZE(local_memory_bytes, true),
+                           SIZE(warp_width, true),
+                           SIZE(max_work_group_size, true),
+                           SIZE(constant_memory_bytes, false),
+                           SIZE(clock_mhz, false),
+                           SIZE(lanes_per_unit, false),
+                           SIZE(work_items_per_unit, false),
+                           SIZE(local_memory_bytes_per_unit, false),
+                           SIZE(reserved_bytes_per_group, false),
+                           SIZE(registers_per_unit, false),
+                           SIZE(registers_per_work_item, false),
+                           SIZE(memory_gb_per_second, false),
+                           SIZE(transfer_gb_per_second, false)};
     GPtrArray *fields = arena_list(arena);
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
         g_ptr_array_add(fields, arena_copy(arena, &sizes[i], sizeof *sizes));

@@ -1,4 +1,4 @@
-/* Profiles as JSON. */
+/* Reads and writes profiles: the JSON files that give a device's size and its prices. */
 #ifndef MAPPER_PROFILE_PROFILE_H
 #define MAPPER_PROFILE_PROFILE_H
 

@@ -71,7 +71,8 @@ void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *region
     if (ir_graph_runs_on_demand(graph))
         return;
     g_autoptr(Arena) scratch = arena_new();
-    GHashTable *open = arena_map(scratch, g_str_hash, g_str_equal); /* by what members share */
+    g_autoptr(GHashTable) open =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     GHashTable *codes = arena_map(scratch, NULL, NULL);
     int32_t *depths = ARENA_ARRAY(scratch, int32_t, graph->nodes->len);
     FOR_EACH (IrNode, node, graph->nodes) {
@@ -79,12 +80,13 @@ void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *region
             depths[node->id] = MAX(depths[node->id], depths[input->producer->id] + 1);
         if (!is_candidate(node, regions))
             continue;
-        char *key = arena_format(scratch, "%p %d %d %" G_GINT64_FORMAT, (void *)node->filter->code,
-                                 regions->placements[node->id].region->id, depths[node->id],
-                                 node->repetitions);
+        const int64_t shared[] = {(intptr_t)node->filter->code,
+                                  regions->placements[node->id].region->id, depths[node->id],
+                                  node->repetitions};
+        g_autoptr(GBytes) key = g_bytes_new(shared, sizeof shared);
         GPtrArray *gang = g_hash_table_lookup(open, key);
         if (!gang || gang->len == MR_GANG_SIZE)
-            g_hash_table_insert(open, key, gang = arena_list(arena));
+            g_hash_table_insert(open, g_bytes_ref(key), gang = arena_list(arena));
         g_ptr_array_add(gang, node);
         if (gang->len == 1 ||
             (!g_hash_table_contains(codes, node->filter->code) &&

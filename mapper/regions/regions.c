@@ -4,8 +4,9 @@
 
 enum { MOST_PARALLEL_REGIONS = 32 }; /* each takes a thread, and so does the one after it */
 
-/* A parallel level is divided further by teams: nodes that no static rate ties together cannot
- * share a launch, and a receiver's launches end where its messages arrive. */
+/* Nodes of a parallel level share a region only if they have the same team. Nodes that no static
+ * rate ties together cannot share a launch, and a receiver's launches end where its messages
+ * arrive. */
 typedef struct {
     Arena *arena;
     const IrGraph *graph;

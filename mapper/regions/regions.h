@@ -1,4 +1,6 @@
-/* The division of a graph into sequential and parallel regions, which holds for every device. */
+/* Divides a graph into regions, which are the same for every device. A parallel region is a set of
+ * nodes that can start at any iteration, and so can run as kernels. A sequential one runs in order
+ * on the host. Data never leaves a region and comes back to it. */
 #ifndef MAPPER_REGIONS_REGIONS_H
 #define MAPPER_REGIONS_REGIONS_H
 
@@ -27,8 +29,8 @@ typedef struct {
     /* The real input of a launch, from the start of the first window; the end moves on with each
      * iteration. */
     int64_t real_from, real_to;
-    /* In firings as written: one of its own, the number of the first, and an iteration. */
-    int64_t block, number, firings;
+    int64_t block, firings; /* firings as written in one of its own, and in an iteration */
+    int64_t number;         /* of the firing as written at which it starts */
 } Pace;
 
 typedef struct {
@@ -52,20 +54,21 @@ const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph);
 /* One sequential region that holds everything, as the interpreter wants it. */
 const Regions *mapper_single_region(Arena *arena, const IrGraph *graph);
 
-/* sequential.c: gives each node that cannot be parallel its reason. Returns, by node, those that
+/* obstacles.c: gives each node that cannot be parallel its reason. Returns, by node, those that
  * must share one region to keep the order of their calls. */
 bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *placements);
 
-/* sequential.c: by node, whether its calls must keep their order among those of other filters. */
+/* obstacles.c: by node, whether its calls must keep their order among those of other filters. */
 bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);
 
-/* sequential.c: whether it is a filter or writer that pushes nothing. */
+/* obstacles.c: whether it is a filter or writer that pushes nothing. */
 bool mapper_is_sink(const IrNode *node);
 
 /* gangs.c: sets the nodes' gangs. Comes after code is shared. */
 void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *regions);
 
-/* describe.c: fills in the run time's tables, all but the filters' code and state and the plans. */
+/* runtime_tables.c: fills in the run time's tables, all but the filters' code and state and the
+ * plans. */
 MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *regions,
                           MrNode **nodes);
 

@@ -83,7 +83,8 @@ static int count_computing(const IrNode *const *nodes, int count) {
     return computing;
 }
 
-/* Gives how many nodes the longest chain from the first has. Moves alone need no trying. */
+/* Gives how many nodes the longest chain from the first has. Filters that only move data always
+ * fit. */
 static int grow(const Regions *regions, const IrNode **nodes, int64_t *budget) {
     int count = 1;
     while (count < LONGEST_CHAIN && (nodes[count] = next_in_chain(regions, nodes[count - 1])) &&

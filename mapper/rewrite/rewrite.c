@@ -92,7 +92,7 @@ static void take_over(const Rewriter *rewriter, int32_t first, IrNode *node,
     }
 }
 
-/* Of nodes as written. */
+/* The replacement names nodes of the graph as written. */
 static void replace(const Rewriter *rewriter, Replacement replacement) {
     const IrNode *first = replacement.first;
     const IrNode *last = replacement.last;
@@ -171,7 +171,7 @@ static void list_nodes(const Rewriter *rewriter, Region *region) {
     }
 }
 
-/* The last node of each takes over the first one's input. */
+/* The last node of each chain takes over the first one's input. */
 static void fuse_chains(const Rewriter *rewriter) {
     IrGraph *graph = rewriter->graph;
     const GPtrArray *chains = mapper_find_chains(rewriter->arena, graph, rewriter->regions);
