@@ -42,7 +42,8 @@ typedef struct {
 static double best_seconds(Bench *bench, const char *name, int64_t items) {
     const MrDriver *driver = bench->driver;
     MrDeviceError *error = &bench->error;
-    const MrArgument arguments[] = {{true, .buffer = bench->from}, {true, .buffer = bench->to}};
+    const MrArgument arguments[] = {{bench->from, .is_buffer = true},
+                                    {bench->to, .is_buffer = true}};
     const MrKernelLaunch launch = {name ? driver->create_kernel(bench->module, name, error) : NULL,
                                    items / bench->group_size,
                                    bench->group_size,

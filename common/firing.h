@@ -10,8 +10,8 @@
 #include <stdbool.h>
 #include <stdio_ext.h>
 
-/* A filter's functions are numbered so; its handlers follow in the order written. One whose state
- * was removed has none, but a function that sets its counters from a tick and a number. */
+/* The numbers of a filter's functions; its handlers follow in the order written. A filter whose
+ * state was removed has no handlers. In their place, MR_SEEK sets its counters for any firing. */
 enum { MR_PREWORK, MR_WORK, MR_FIRST_HANDLER, MR_SEEK = MR_FIRST_HANDLER };
 
 enum {

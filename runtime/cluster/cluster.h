@@ -35,8 +35,9 @@ void *mr_gather(const MrCluster *cluster, const void *items, int32_t count, size
 void mr_hold_messages(MrCluster *cluster);
 /* On any rank alone: shows those held so far. */
 void mr_show_messages(MrCluster *cluster);
-/* Ends the holding. Of the ranks that failed, the one with the lowest `order` has its messages
- * shown, and is returned. If none failed, all different messages are, and it gives -1. */
+/* Stops holding messages. Of the ranks that failed, it shows the messages of the one with the
+ * lowest `order`, and returns that rank. If none failed, it shows each distinct message and returns
+ * -1. */
 int mr_report_first_failure(MrCluster *cluster, bool ok, int64_t order);
 
 /* Marks as taken the GPUs that fall to other ranks on this node. */

@@ -34,7 +34,7 @@ static bool open_devices(MrCluster *cluster) {
 }
 
 static bool has_workers(const MrCluster *cluster) {
-    int count = mr_pool_count_active(&cluster->run->pool);
+    int count = mr_count_active(&cluster->run->pool.dispatcher);
     MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     return count > 0 || mr_error("each rank's device '%s' has fallen to another rank",
                                  cluster->run->options->device);

@@ -20,8 +20,7 @@ typedef struct {
     bool has_failed;
 } Request;
 
-/* The iterations that are sure to be whole. What the input leaves after them is the last range's.
- */
+/* The iterations that the inputs are sure to fill. The last range takes whatever follows them. */
 static int64_t count_certain(const MrRun *run) {
     int64_t certain = run->options->iterations;
     for (int32_t id = 0; id < run->program->node_count; id++) {
@@ -88,8 +87,9 @@ static bool run_range(MrRun *run, MrRange range) {
 /* Returns where the range that failed begins, or -1. */
 static int64_t run_own_ranges(MrCluster *cluster, int64_t *iterations) {
     MrRun *run = cluster->run;
-    Request request = {
-        .batch = mr_pool_count_active(&run->pool) ? mr_pool_first(&run->pool)->batch_sizes[0] : 0};
+    Request request = {.batch = mr_count_active(&run->pool.dispatcher)
+                                    ? mr_pool_first(&run->pool)->batch_sizes[0]
+                                    : 0};
     int64_t failed = -1;
     for (MrRange range; (range = ask_for_range(request)).begin >= 0;) {
         const double start = mr_seconds();
@@ -114,7 +114,7 @@ bool mr_run_ranges(MrCluster *cluster, int64_t *iterations) {
     const int64_t failed = run_own_ranges(cluster, iterations);
     if (cluster->rank == 0)
         pthread_join(coordinator, NULL);
-    /* There is no telling which ranges a file has lost. */
+    /* If a file failed to close, any of its ranges may be lost. */
     const bool stored = mr_close_shared_files(cluster);
     if (!stored)
         memset(run->fired, 0, sizeof *run->fired * count);

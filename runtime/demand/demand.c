@@ -17,12 +17,6 @@ static void open_text(MrPrinted *printed) {
     printed->stream = mr_open_printed(&printed->text, &printed->size);
 }
 
-static void close_text(const MrPrinted *printed) {
-    if (printed->stream)
-        fclose(printed->stream);
-    free(printed->text);
-}
-
 static void start(MrDemand *demand, MrRun *run) {
     const MrProgram *program = run->program;
     const int32_t nodes = program->node_count;
@@ -69,13 +63,13 @@ static void start(MrDemand *demand, MrRun *run) {
 static void finish(MrDemand *demand) {
     for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
          node++) {
-        close_text(&node->printed);
+        mr_printed_close(&node->printed);
         if (node->dynamic)
             mr_dynamic_destroy(node->dynamic);
     }
     for (int32_t id = 0; id < demand->program->channel_count; id++)
         free(demand->views[id].data);
-    close_text(&demand->text);
+    mr_printed_close(&demand->text);
     mr_router_destroy(demand->router);
     mr_batch_destroy(&demand->batch, demand->program);
     free(demand->limits);
@@ -88,13 +82,13 @@ static void finish(MrDemand *demand) {
 }
 
 static bool is_whole(MrDemand *demand, const MrPrinted *printed) {
-    if (fflush(printed->stream) == 0 && !ferror(printed->stream))
-        return true;
-    demand->is_lost = true;
-    return mr_error("out of memory for printed text");
+    const bool is_flushed = mr_printed_flush(printed);
+    demand->is_lost |= !is_flushed;
+    return is_flushed;
 }
 
-/* Within an iteration prints go by position, so only the first printer's can go before it ends. */
+/* An iteration's prints are ordered by their filters' positions in the graph, so until it ends,
+ * only those of the first filter that prints may be written. */
 static void collect_prints(MrDemand *demand, bool from_all) {
     for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
          node++) {
@@ -144,7 +138,8 @@ static bool is_in_kernel(const MrProgram *program, int32_t id) {
     return region >= 0 && program->regions[region].parallel;
 }
 
-/* Goes round the loops on the host first, so that the parallel regions get all there is at once. */
+/* Sequential nodes fire first, until none can, so that each launch gets as long a range as it can.
+ */
 static bool fire_ahead(MrDemand *demand) {
     const MrProgram *program = demand->program;
     const double started = mr_seconds();
@@ -181,7 +176,8 @@ static bool read_input(MrDemand *demand) {
     return false;
 }
 
-/* One at a time, and only with everything else at rest, so that no plan changes their order. */
+/* Nodes that never fire ahead go one at a time, and only when nothing else can fire, so that every
+ * plan gives their effects the same order. */
 static bool fire_exactly(MrDemand *demand) {
     for (int32_t id = 0; id < demand->program->node_count; id++)
         if (demand->nodes[id].is_exact && mr_step_node(demand, id))
@@ -274,7 +270,7 @@ static bool advance(MrDemand *demand) {
     return advanced;
 }
 
-/* A firing in a loop may wait for what it has pushed itself. */
+/* A firing in a feedback loop may be waiting for items that it has itself pushed. */
 static bool publish_unfinished(const MrDemand *demand) {
     for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
          node++)
@@ -285,7 +281,7 @@ static bool publish_unfinished(const MrDemand *demand) {
 
 typedef enum { GOES_ON, FINISHED, FAULTED, STALLED } Outcome;
 
-/* A device may have come up, lost or failed. */
+/* A device may have become ready, proved slower than the host, or failed. */
 static void choose_worker(MrDemand *demand) {
     MrWorker *worker = mr_trial_choose(&demand->trial, &demand->run->pool, demand->fired);
     if (worker == demand->batch.worker)

@@ -42,7 +42,7 @@ typedef struct {
 } MrDynamic;
 
 typedef struct {
-    int64_t must, may; /* firings */
+    int64_t must, may; /* firings that the sinks need, and that it may make ahead of them */
     int64_t goal;      /* under a dynamic push rate: the output to go on to, whatever `may` is */
     MrFault fault;     /* of the firing after the last */
     MrDynamic *dynamic;

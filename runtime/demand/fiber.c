@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 /* AddressSanitizer must be told which stack is in use. */
 #ifdef __SANITIZE_ADDRESS__

@@ -153,8 +153,9 @@ int64_t mr_router_next_arrival(MrRouter *router, int32_t receiver) {
     return next;
 }
 
-/* What follows the last firing comes before what precedes the next. Senders run ahead as they
- * please, so the order of sending is that of prints: by iteration, position and firing. */
+/* A message to an upstream receiver arrives after its last firing, and so before one that arrives
+ * ahead of its next. Senders may fire ahead, so other messages are ordered as prints are: by
+ * iteration, position in the graph and firing. */
 static bool comes_before(const MrRouter *router, const RouteQueue *a, const RouteQueue *b) {
     const MrNode *first = &router->program->nodes[a->route->sender];
     const MrNode *second = &router->program->nodes[b->route->sender];
@@ -210,7 +211,7 @@ void mr_router_note_reading(MrRouter *router, int32_t node, int64_t reach, int64
     router->rate_logs[node].consumed = consumed;
 }
 
-/* Likewise for pieces. */
+/* Drops the pieces that no message can ask for. */
 static void make_room_for_pieces(const MrRouter *router, int32_t node) {
     MrRateLog *rate_log = &router->rate_logs[node];
     int64_t oldest = rate_log->piece_count;

@@ -21,7 +21,8 @@ int64_t mr_router_next_arrival(MrRouter *router, int32_t receiver);
  * arrive only just before a firing. Returns NULL if there is none. */
 const MrMessage *mr_router_take(MrRouter *router, int32_t receiver, bool will_fire);
 
-/* Notes how far a dynamic filter has read, and then how far a piece or a whole firing came. */
+/* These keep a dynamic filter's rate log: how far it has read, and how far its output came with a
+ * piece (the part of a long firing that is handed on early) or with a whole firing. */
 void mr_router_note_reading(MrRouter *router, int32_t node, int64_t reach, int64_t consumed);
 void mr_router_note_piece(MrRouter *router, int32_t node, int64_t produced);
 void mr_router_note_firing(MrRouter *router, int32_t node, int64_t produced);

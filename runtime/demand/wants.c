@@ -86,7 +86,8 @@ static bool require_for(MrDemand *demand, int32_t id) {
     return raised;
 }
 
-/* A horizon stays until it is passed, so that a part runs whole batches. */
+/* A part's horizon is the iteration up to which it may fire ahead. It moves only once it has been
+ * passed, so that the part runs whole batches. */
 static void move_horizon(MrDemand *demand, int32_t id) {
     const MrNode *node = &demand->program->nodes[id];
     MrPartProgress *part = &demand->parts[node->part];

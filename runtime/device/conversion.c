@@ -35,7 +35,7 @@ void mr_launch_conversion(const MrDevice *device, MrCommand command, MrKernel *k
     const MrSampleRange range = mr_sample_range(conversion->coding);
     const int64_t count = conversion->scalars.end - conversion->scalars.begin;
     const float factor = conversion->is_result ? range.scale : 1 / range.scale;
-    const MrArgument arguments[ARGUMENTS] = {{true, .buffer = items},
+    const MrArgument arguments[ARGUMENTS] = {{items, .is_buffer = true},
                                              {.scalar.i = (int32_t)conversion->scalars.begin},
                                              {.scalar.i = (int32_t)count},
                                              {.scalar.i = (int32_t)conversion->samples},

@@ -125,10 +125,10 @@ static void enqueue_kernel(MrSubmission *submission, int32_t number, MrEvent *be
     const MrCommand command = {kernel_queue(submission, partition->queue), waits,
                                partition->wait_count + (before != NULL),
                                &submission->computed[number]};
-    const MrArgument arguments[] = {{true, .buffer = submission->items},
-                                    {true, .buffer = submitter->scratch[submission->side]},
+    const MrArgument arguments[] = {{submission->items, .is_buffer = true},
+                                    {submitter->scratch[submission->side], .is_buffer = true},
                                     {.scalar.i = submission->calls[number].header},
-                                    {true, .buffer = submission->device->tables}};
+                                    {submission->device->tables, .is_buffer = true}};
     const MrKernelLaunch launch = {submitter->kernels[number],
                                    submission->calls[number].groups,
                                    partition->group_size,

@@ -54,8 +54,8 @@ typedef struct {
 } MrCommand;
 
 typedef struct {
-    bool is_buffer;
     MrBuffer *buffer; /* may be NULL */
+    bool is_buffer;
     MrScalar scalar;
 } MrArgument;
 

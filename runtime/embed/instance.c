@@ -122,7 +122,7 @@ static bool run_program(MrInstance *instance) {
     return mr_run_destroy(&run, !ok) == 0;
 }
 
-/* Without memory, the thread exits in the middle. */
+/* If memory runs out, mr_give_up ends the thread, and the clean-up handler wakes the caller. */
 static void *take_turns(void *argument) {
     MrInstance *instance = argument;
     mr_divert_messages(instance->messages.stream, true);
@@ -290,9 +290,7 @@ void mr_instance_destroy(MrInstance *instance) {
     if (!instance)
         return;
     stop(instance);
-    if (instance->messages.stream)
-        fclose(instance->messages.stream);
-    free(instance->messages.text);
+    mr_printed_close(&instance->messages);
     free(instance->output);
     free(instance->device);
     free(instance);

@@ -73,7 +73,7 @@ static bool is_called(const MrFile *file, const char *name, size_t length) {
            (strlen(file->node->file) == length && strncmp(name, file->node->file, length) == 0);
 }
 
-/* The last of the options that applies to it. */
+/* The format of the last --input-format or --output-format that applies to the file. */
 static const MrFileFormat *format_asked_for(const MrFile *file) {
     const MrOptions *options = file->files->options;
     const MrFileFormat *format = NULL;
@@ -91,7 +91,8 @@ bool mr_file_choose_format(MrFile *file) {
     const MrFileFormat *format = format_asked_for(file);
     mr_recording_name(file);
     const char *dot = strrchr(file->path, '.');
-    /* Any raw samples may be called .raw, and the bits of any file may be a program's business. */
+    /* The extension .raw says nothing of the samples, and a program that reads bits takes any file
+     * as it is. */
     if (!format && dot && mr_find_format(dot + 1) != formats &&
         file->node->format != MR_FORMAT_BITS)
         format = mr_find_format(dot + 1);
@@ -169,7 +170,7 @@ bool mr_files_check_usage(MrFiles *files, bool trusts_terminal) {
         if (!file->path || file->is_output)
             continue;
         file->rate = options->input_rate ? options->input_rate : file->rate;
-        /* A program that looks ahead would mix them. */
+        /* A program that peeks would mix the channels. */
         if (file->sound && file->node->startup && !moves_whole_frames(file))
             mr_warning("%s has %d channels, which the program takes for one; a splitjoin can treat "
                        "each apart",

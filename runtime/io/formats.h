@@ -38,7 +38,6 @@ typedef struct {
 } MrFileFormat;
 
 const MrFileFormat *mr_find_format(const char *name);
-bool mr_check_format(const char *option, const char *text);
 /* From the options or its extension. */
 bool mr_file_choose_format(MrFile *file);
 bool mr_file_set_format(MrFile *file, const MrFileFormat *format);

@@ -7,6 +7,18 @@
 
 enum { ALIGNMENT = 32 }; /* scalars: what devices ask of a buffer */
 
+void mr_printed_close(const MrPrinted *printed) {
+    if (printed->stream)
+        fclose(printed->stream);
+    free(printed->text);
+    free(printed->ends);
+}
+
+bool mr_printed_flush(const MrPrinted *printed) {
+    return (fflush(printed->stream) == 0 && !ferror(printed->stream)) ||
+           mr_error("out of memory for printed text");
+}
+
 void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayout *layout,
                      int64_t longest) {
     *batch = (MrBatch){.from = MR_NEW(int64_t, program->node_count),
@@ -26,12 +38,8 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
 }
 
 void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
-    for (int32_t id = 0; id < program->node_count; id++) {
-        if (batch->printed[id].stream)
-            fclose(batch->printed[id].stream);
-        free(batch->printed[id].text);
-        free(batch->printed[id].ends);
-    }
+    for (int32_t id = 0; id < program->node_count; id++)
+        mr_printed_close(&batch->printed[id]);
     free(batch->from);
     free(batch->to);
     free(batch->views);

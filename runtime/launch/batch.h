@@ -37,6 +37,10 @@ typedef struct {
     int64_t *ends; /* of the text of start-up, and of each iteration */
 } MrPrinted;
 
+void mr_printed_close(const MrPrinted *printed);
+/* Brings its text and size up to date, or fails after a message. */
+bool mr_printed_flush(const MrPrinted *printed);
+
 /* What a worker's launches need of its batches. */
 typedef struct {
     MrDevice *device;      /* or NULL */

@@ -20,7 +20,7 @@ void mr_pack_launch(MrBatch *batch, const MrProgram *program, int32_t region, Mr
 
 /* Makes sure that a view holds these positions of an input as scalars. */
 void mr_unpack(const MrBatch *batch, int32_t channel, MrRange positions);
-/* For the host to compute a region after all: it gets its inputs, and writes its own outputs. */
+/* Undoes the packing of a region's channels, when the host must compute the region after all. */
 void mr_unpack_region(MrBatch *batch, const MrProgram *program, int32_t region);
 
 /* Writes these positions of a writer's channel, however the batch holds them. */

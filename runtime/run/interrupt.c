@@ -13,7 +13,7 @@ enum { GRACE_SECONDS = 3 };
 static MrFiles *_Atomic interruptible;
 static _Atomic double interrupted_at;
 
-static const double echo = 0.5; /* seconds, within which a parent may pass the same one on */
+static const double repeat_seconds = 0.5; /* within which a parent may forward the same signal */
 
 void mr_die_by(int number) {
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -28,7 +28,7 @@ static void interrupt(int number) {
         files->fatal_signal = number == SIGINT ? 0 : number;
         alarm(number == SIGINT ? 0 : GRACE_SECONDS);
         mr_files_stop(files);
-    } else if (files && mr_seconds() > interrupted_at + echo) {
+    } else if (files && mr_seconds() > interrupted_at + repeat_seconds) {
         mr_die_by(number);
     }
     errno = saved;

@@ -16,7 +16,7 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
          printed++) {
         if (!printed->stream)
             continue;
-        is_whole &= fflush(printed->stream) == 0 && !ferror(printed->stream);
+        is_whole = is_whole && mr_printed_flush(printed);
         printers[count++] = printed;
         size += printed->size;
     }
@@ -34,8 +34,7 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
             taken[i] += more;
         }
     }
-    const bool written = is_whole ? mr_file_write(run->files.prints, merged, length)
-                                  : mr_error("out of memory for printed text");
+    const bool written = is_whole && mr_file_write(run->files.prints, merged, length);
     free(taken);
     free(merged);
     free(printers);

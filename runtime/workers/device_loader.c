@@ -8,7 +8,7 @@
 
 enum { POLL_NANOSECONDS = 100000, MOST_POLLS = 200 };
 
-/* Of the thread's own time. It is enough to find that there is no driver, and to say so. */
+/* Seconds of the thread's processor time: enough to find that there is no driver, and to say so. */
 static const double first_look = 0.003;
 
 struct MrDeviceLoader {

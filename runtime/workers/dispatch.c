@@ -177,7 +177,7 @@ static MrCandidate *choose_among_several(MrDispatcher *dispatcher, double now, i
     return chosen;
 }
 
-static int count_active(const MrDispatcher *dispatcher) {
+int mr_count_active(const MrDispatcher *dispatcher) {
     int count = 0;
     FOR_EACH_CANDIDATE (dispatcher, worker)
         count += worker->is_active;
@@ -197,7 +197,7 @@ static MrCandidate *choose_alone(const MrDispatcher *dispatcher, double now, int
 }
 
 MrCandidate *mr_dispatch(MrDispatcher *dispatcher, double now, int64_t most, int64_t *iterations) {
-    MrCandidate *worker = count_active(dispatcher) > 1
+    MrCandidate *worker = mr_count_active(dispatcher) > 1
                               ? choose_among_several(dispatcher, now, most, iterations)
                               : choose_alone(dispatcher, now, iterations);
     if (!worker)
@@ -232,7 +232,7 @@ void mr_pace_note_batch(MrPace *pace, int64_t iterations) {
 void mr_dispatch_explain(const MrDispatcher *dispatcher, const MrCandidate *worker, char *text,
                          size_t size) {
     const MrCandidate *fastest = find_fastest(dispatcher);
-    if (!is_faster(worker, NULL) || count_active(dispatcher) < 2)
+    if (!is_faster(worker, NULL) || mr_count_active(dispatcher) < 2)
         return;
     if (worker == fastest)
         snprintf(text, size, "it was measured to be the fastest");

@@ -44,6 +44,8 @@ typedef struct {
     double retrial_at;    /* the earliest time for the next measurement of an idle worker */
 } MrDispatcher;
 
+int mr_count_active(const MrDispatcher *dispatcher);
+
 /* Chooses who gets up to `most` iterations, and adds the batch to its backlog. Returns NULL if it
  * is better to wait for a batch to end. At least one candidate must be active. */
 MrCandidate *mr_dispatch(MrDispatcher *dispatcher, double now, int64_t most, int64_t *iterations);

@@ -84,13 +84,6 @@ void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline) {
             worker->device->timeline = timeline;
 }
 
-int32_t mr_pool_count_active(const MrWorkerPool *pool) {
-    int32_t count = 0;
-    MR_EACH_WORKER (pool, worker)
-        count += worker->candidate.is_active;
-    return count;
-}
-
 MrWorker *mr_pool_first(MrWorkerPool *pool) {
     pthread_mutex_lock(&pool->lock);
     MrWorker *first = pool->host->next;
@@ -131,7 +124,7 @@ bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *err
         worker->has_failed = pool->has_failed = true;
         worker->candidate.is_active = !recovers;
     }
-    if (mr_pool_count_active(pool) == 0) {
+    if (mr_count_active(&pool->dispatcher) == 0) {
         mr_worker_explain(pool->host, "it took over when the devices failed");
         mr_pool_activate(pool, pool->host);
     }

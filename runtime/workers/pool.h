@@ -39,7 +39,6 @@ void mr_pool_destroy(MrWorkerPool *pool);
 void mr_pool_add(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline);
-int32_t mr_pool_count_active(const MrWorkerPool *pool);
 /* The first active worker off the host, or else the host. */
 MrWorker *mr_pool_first(MrWorkerPool *pool);
 /* Whether it pays to have several batches under way. */

@@ -85,7 +85,8 @@ static void announce(MrWorkerPool *pool, MrWorker *worker, const char *reason, b
 
 static void deactivate_host(MrWorkerPool *pool, const char *reason) {
     pthread_mutex_lock(&pool->lock);
-    if (!pool->is_closed && pool->host->candidate.is_active && mr_pool_count_active(pool) > 1) {
+    if (!pool->is_closed && pool->host->candidate.is_active &&
+        mr_count_active(&pool->dispatcher) > 1) {
         mr_worker_explain(pool->host, "%s", reason);
         pool->host->candidate.is_active = false;
     }
@@ -170,7 +171,7 @@ static bool open_named(Selection *selection, const MrDeviceInfo *devices, int co
                  mr_error("no plan runs on %s", info->model.name);
         }
     }
-    if (ok && !is_taken && mr_pool_count_active(pool) == 0)
+    if (ok && !is_taken && mr_count_active(&pool->dispatcher) == 0)
         announce(pool, pool->host, "no device is in use", true);
     free(names);
     free(is_named);

@@ -88,7 +88,7 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
              plan++) {
             if (fit_of(plan, info) != fit)
                 continue;
-            /* A better plan's verdict that the host is as fast stands. */
+            /* If the best plan leaves everything to the host, a worse one is not tried. */
             if (!mr_plan_has_work(plan, pay))
                 return false;
             worker->device = mr_device_open(info, plan, use);

@@ -1,4 +1,5 @@
-/* The steps of calibration. Each adds figures to the profile. */
+/* The steps of calibration. Each adds figures, which are the prices of the cost model, to a
+ * profile. */
 #ifndef TUNER_CALIBRATE_CALIBRATION_H
 #define TUNER_CALIBRATE_CALIBRATION_H
 
@@ -10,22 +11,20 @@
  * passing disturbance spoils none. */
 enum { CALIBRATION_ROUNDS = 9 };
 
-/* probes.c */
-
 typedef struct Probes Probes;
 
 Probes *probes_prepare(ProbeDevice *device);
 /* Sets the figures that kernels and the host's code can time. */
 void probes_run(Probes *probes, Profile *profile);
 
-/* system.c: sets the figures of files and threads. Returns false after a message. */
+/* Sets the figures of files and threads. Returns false after a message. */
 bool calibration_time_system(Profile *profile);
 
-/* concurrency.c: sets how many kernels run at once, and gives the model's estimates for some pairs
+/* Sets how many kernels run at once, and gives the model's estimates for some pairs
  * beside their measurements. */
 json_t *calibration_check_overlap(ProbeDevice *device, Profile *profile);
 
-/* power.c: returns whether a counter covers the device. */
+/* Returns whether a counter covers the device. */
 bool calibration_measure_power(ProbeDevice *device, Profile *profile);
 
 #endif

@@ -5,7 +5,7 @@
 
 static const double window_seconds = 2; /* many updates of the slowest counter */
 
-/* While a launch is repeated or, without one, at rest. */
+/* The power while a launch is repeated or, without one, at rest. */
 static double watts(ProbeDevice *device, MrMeter *meter, ProbeLaunch *launch) {
     if (launch)
         probe_set_duration(device, launch, window_seconds / 40);

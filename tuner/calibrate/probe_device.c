@@ -86,8 +86,8 @@ static MrKernel *create_kernel(ProbeDevice *device, const ProbeLaunch *launch) {
 
 static void enqueue(ProbeDevice *device, MrKernel *kernel, const ProbeLaunch *launch,
                     MrQueue *queue) {
-    const MrArgument arguments[] = {{true, .buffer = device->data},
-                                    {true, .buffer = device->results},
+    const MrArgument arguments[] = {{device->data, .is_buffer = true},
+                                    {device->results, .is_buffer = true},
                                     {.scalar.i = launch->trips},
                                     {.scalar.i = launch->length}};
     device->driver->launch((MrCommand){.queue = queue},
@@ -156,7 +156,7 @@ double probe_time_empty_launch(ProbeDevice *device, bool waits) {
     return seconds / LAUNCHES;
 }
 
-/* The slower of the two directions. */
+/* In the slower of the two directions. */
 double probe_transfer_gb_per_second(ProbeDevice *device) {
     const size_t size = sizeof(MrScalar) * RESULT_SCALARS;
     MrBatchMemory *memory = mr_batch_memory_create(device->opened, RESULT_SCALARS, false);
