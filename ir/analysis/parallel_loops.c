@@ -156,7 +156,7 @@ static void finish(const Cutter *cutter, IrSection *segment, GHashTable *live) {
     g_autoptr(IrRanges) trace = ir_find_ranges(
         cutter->arena, (IrBody){segment->block, cutter->body.input, .output = cutter->body.output},
         TRACE_BUDGET);
-    segment->work = ir_ranges_work(trace);
+    segment->work = trace->work;
     g_ptr_array_add(cutter->segments->list, arena_copy(cutter->arena, segment, sizeof *segment));
     *segment = (IrSection){.trips = 1};
 }

@@ -16,9 +16,12 @@ typedef struct {
     int32_t item;   /* the position in the input of which this is a copy, or -1 */
     bool initial;   /* of a cell: nothing may have been stored in it yet */
     bool varies;    /* it depends on stream data */
-    bool counted;   /* it follows from loop counters, and would be known were every trip traced */
+    bool counted;   /* it follows from loop counters, and would be known if every trip were run */
     uint16_t depth; /* float operations in the longest chain that leads to it */
 } Value;
+
+typedef IrRanges Analysis;
+#include "ir/interpret/walker.h"
 
 typedef struct {
     Value *cells; /* NULL if the variable is too long to track */
@@ -26,31 +29,8 @@ typedef struct {
     bool reads_initial;
 } Storage;
 
-typedef struct {
-    Value *cell;
-    Value value;
-} Change;
-
 /* What has been seen of a check or of integer arithmetic, on every visit together. */
 enum { SEEN = 1, UNSAFE = 2 };
-
-struct IrRanges {
-    Arena *arena, *scratch;
-    IrBody body;
-    GHashTable *storage; /* variable to Storage */
-    GHashTable *marks;   /* expression to its marks */
-    GArray *trail;       /* Change: the old values, while a branch on data is open */
-    int open_branches;
-    int64_t steps, budget;
-    IrWork work;
-    double weight;
-    bool ends;
-    const MrSite *overreach;
-    int32_t furthest;
-    const IrVariable
-        *staging; /* the local array whose elements have been pushed, each to its own index */
-    bool staging_refuted;
-};
 
 static Value unknown(IrType type) {
     return (Value){type == IR_BOOL ? (IrInterval){0, 1} : IR_ANY_INT, -1, .initial = false};
@@ -60,12 +40,16 @@ static Value known(MrScalar value) {
     return (Value){{value.i, value.i}, -1, .initial = false};
 }
 
-static bool is_known(Value value) {
-    return value.range.low == value.range.high;
+static IrInterval bounds(Value value) {
+    return value.range;
+}
+
+static Value constant(G_GNUC_UNUSED Walker *walker, const IrExpression *literal) {
+    return known(literal ? literal->value : (MrScalar){0});
 }
 
 static bool is_settled(Value value) {
-    return is_known(value) || value.counted;
+    return is_constant(value) || value.counted;
 }
 
 static MrScalar scalar_of(Value value) {
@@ -77,48 +61,47 @@ static Value join(Value a, Value b) {
                    a.initial || b.initial, a.varies || b.varies, .depth = MAX(a.depth, b.depth)};
 }
 
-static Storage *storage_of(IrRanges *trace, const IrVariable *variable) {
-    Storage *storage = g_hash_table_lookup(trace->storage, variable);
+static Value join_arms(G_GNUC_UNUSED Walker *walker, G_GNUC_UNUSED Value choice, Value a, Value b) {
+    return join(a, b);
+}
+
+static Storage *storage_of(IrRanges *ranges, const IrVariable *variable) {
+    Storage *storage = g_hash_table_lookup(ranges->storage, variable);
     if (storage)
         return storage;
-    storage = ARENA_NEW(trace->scratch, Storage);
+    storage = ARENA_NEW(ranges->scratch, Storage);
     if (variable->length >= 0 && variable->length <= LONGEST_TRACKED) {
         storage->length = variable->length;
-        storage->cells = ARENA_ARRAY(trace->scratch, Value, storage->length);
+        storage->cells = ARENA_ARRAY(ranges->scratch, Value, storage->length);
         for (int32_t i = 0; i < storage->length; i++)
             storage->cells[i] = (Value){unknown(variable->type).range, -1, .initial = true};
     }
-    g_hash_table_insert(trace->storage, (gpointer)variable, storage);
+    g_hash_table_insert(ranges->storage, (gpointer)variable, storage);
     return storage;
 }
 
-static void set_cell(IrRanges *trace, Value *cell, Value value) {
-    if (trace->open_branches)
-        g_array_append_vals(trace->trail, &(Change){cell, *cell}, 1);
-    *cell = value;
-}
-
-static void mark(IrRanges *trace, const IrExpression *expression, bool safe) {
-    const int before = GPOINTER_TO_INT(g_hash_table_lookup(trace->marks, expression));
+static void mark(IrRanges *ranges, const IrExpression *expression, bool safe) {
+    const int before = GPOINTER_TO_INT(g_hash_table_lookup(ranges->marks, expression));
     const int after = before | SEEN | (safe ? 0 : UNSAFE);
     if (after != before)
-        g_hash_table_insert(trace->marks, (gpointer)expression, GINT_TO_POINTER(after));
+        g_hash_table_insert(ranges->marks, (gpointer)expression, GINT_TO_POINTER(after));
 }
 
 static IrInterval clip(IrInterval index, int32_t length) {
     return (IrInterval){MAX(index.low, 0), MIN(index.high, length - 1)};
 }
 
-static Value load(IrRanges *trace, const IrVariable *variable, IrInterval index, IrType type) {
+static Value read_cells(Walker *walker, const IrVariable *variable, IrInterval index, IrType type) {
+    IrRanges *ranges = walker->analysis;
     Value value = unknown(type);
     value.varies = true;
-    if (variable == trace->body.input) {
+    if (variable == ranges->body.input) {
         value.item = index.low == index.high && ir_interval_within(index, 0, variable->length - 1)
                          ? (int32_t)index.low
                          : -1;
         return value;
     }
-    Storage *storage = variable->storage == IR_TABLE ? NULL : storage_of(trace, variable);
+    Storage *storage = variable->storage == IR_TABLE ? NULL : storage_of(ranges, variable);
     if (storage && !storage->cells) {
         storage->reads_initial = true;
         return value;
@@ -126,7 +109,7 @@ static Value load(IrRanges *trace, const IrVariable *variable, IrInterval index,
     index = clip(index, variable->length);
     if (!storage && index.high - index.low > LONGEST_TRACKED)
         return value;
-    for (int64_t i = index.low; i <= index.high; i++, trace->steps++) {
+    for (int64_t i = index.low; i <= index.high; i++, --*walker->budget) {
         const Value cell = storage ? storage->cells[i] : known(variable->values[i]);
         value = i == index.low ? cell : join(value, cell);
     }
@@ -136,320 +119,235 @@ static Value load(IrRanges *trace, const IrVariable *variable, IrInterval index,
     return value;
 }
 
-static Value check(IrRanges *trace, const IrExpression *expression, Value value, Value bound) {
+static Value load(Walker *walker, const IrExpression *expression, Value index) {
+    IrRanges *ranges = walker->analysis;
+    if (expression->variable->is_array)
+        ir_count_load(&ranges->work, expression->variable, !index.varies, ranges->weight);
+    Value loaded = read_cells(walker, expression->variable, index.range, expression->type);
+    loaded.varies |= index.varies;
+    loaded.counted |= index.counted && expression->variable->storage == IR_TABLE;
+    return loaded;
+}
+
+static Value check(IrRanges *ranges, const IrExpression *expression, Value value, Value bound) {
     const IrInterval range = value.range;
     if (expression->operation == IR_CHECK_DIVISOR) {
-        mark(trace, expression, range.low > 0 || range.high < 0);
+        mark(ranges, expression, range.low > 0 || range.high < 0);
         /* A kernel goes on with 1 for 0, and below with 0 for an index outside. */
         return range.low > 0 || range.high < 0 ? value : unknown(IR_INT);
     }
     if (expression->operation == IR_CHECK_EQUAL) {
-        mark(trace, expression, is_known(value) && is_known(bound) && range.low == bound.range.low);
+        mark(ranges, expression,
+             is_constant(value) && is_constant(bound) && range.low == bound.range.low);
         return value;
     }
     const bool safe = ir_interval_within(range, 0, bound.range.low - 1);
-    mark(trace, expression, safe);
+    mark(ranges, expression, safe);
     if (safe)
         return value;
-    if (expression->site->kind == MR_FAULT_PEEK && is_known(value) &&
-        range.low >= trace->furthest && range.low >= bound.range.low) {
-        trace->furthest = (int32_t)range.low;
-        trace->overreach = expression->site;
+    if (expression->site->kind == MR_FAULT_PEEK && is_constant(value) &&
+        range.low >= ranges->furthest && range.low >= bound.range.low) {
+        ranges->furthest = (int32_t)range.low;
+        ranges->overreach = expression->site;
     }
     return (Value){{0, MAX(0, MIN(range.high, bound.range.high - 1))}, -1, .initial = false};
 }
 
-static Value compute(IrRanges *trace, const IrExpression *expression, Value a, Value b) {
+static Value compute(IrRanges *ranges, const IrExpression *expression, Value a, Value b) {
     const IrOperation operation = expression->operation;
     const IrType type = expression->operands[0]->type;
     Value result = unknown(expression->type);
-    if (type != IR_FLOAT && expression->type != IR_FLOAT) {
+    if (ir_is_integral(type) && ir_is_integral(expression->type)) {
         const IrInterval range = ir_interval_apply(operation, a.range, b.range);
         if (ir_interval_within(range, INT32_MIN, INT32_MAX))
             result.range = range;
         if (operation == IR_NEGATE || ir_is_arithmetic(operation))
-            mark(trace, expression,
+            mark(ranges, expression,
                  ir_interval_within(ir_interval_join(range, ir_interval_join(a.range, b.range)),
                                     -EXACT_LIMIT, EXACT_LIMIT));
     }
     /* A device may round a float otherwise, so no proof rests on one that it computes. */
     const bool by_zero = (operation == IR_DIVIDE || operation == IR_REMAINDER) && b.range.low == 0;
-    if (!is_known(a) || !is_known(b) || by_zero ||
-        (expression->type == IR_FLOAT && operation != IR_TO_FLOAT && operation != IR_NEGATE))
+    if (!is_constant(a) || !is_constant(b) || by_zero ||
+        (ir_is_floating(expression->type) && operation != IR_TO_FLOAT && operation != IR_NEGATE))
         return result;
     return known(ir_operation_apply(operation, type, scalar_of(a), scalar_of(b)));
 }
 
-static Value operate(IrRanges *trace, const IrExpression *expression, Value first, Value second) {
-    Value result = ir_is_check(expression->operation) ? check(trace, expression, first, second)
-                                                      : compute(trace, expression, first, second);
-    if (is_known(first) && is_known(second))
+static Value operate(Walker *walker, const IrExpression *expression, Value first, Value second) {
+    IrRanges *ranges = walker->analysis;
+    if (expression->operation == IR_PEEK)
+        return unknown(expression->type);
+    Value result = ir_is_check(expression->operation) ? check(ranges, expression, first, second)
+                                                      : compute(ranges, expression, first, second);
+    if (is_constant(first) && is_constant(second))
         return result;
     /* A loop must not look dearer because the budget ran out before its last trip. */
-    result.counted = is_settled(first) && is_settled(second) && expression->type != IR_FLOAT;
+    result.counted = is_settled(first) && is_settled(second) && ir_is_integral(expression->type);
     if (result.counted)
         return result;
-    ir_count_operation(&trace->work, expression, trace->weight);
+    ir_count_operation(&ranges->work, expression, ranges->weight);
     result.varies = first.varies || second.varies;
-    result.depth = MIN(MAX(first.depth, second.depth) + (expression->type == IR_FLOAT), UINT16_MAX);
-    trace->work.chain = fmax(trace->work.chain, result.depth * trace->weight);
+    result.depth =
+        MIN(MAX(first.depth, second.depth) + ir_is_floating(expression->type), UINT16_MAX);
+    ranges->work.chain = fmax(ranges->work.chain, result.depth * ranges->weight);
     return result;
 }
 
-static Value evaluate(IrRanges *trace, const IrExpression *expression) {
-    if (!expression)
-        return known((MrScalar){0});
-    if (ir_is_literal(expression))
-        return known(expression->value);
-    const IrExpression *const *operands = expression->operands;
-    trace->steps++;
-    const Value first = evaluate(trace, operands[0]);
-    if (expression->operation == IR_LOAD) {
-        if (expression->variable->is_array)
-            ir_count_load(&trace->work, expression->variable, !first.varies, trace->weight);
-        Value loaded = load(trace, expression->variable, first.range, expression->type);
-        loaded.varies |= first.varies;
-        loaded.counted |= first.counted && expression->variable->storage == IR_TABLE;
-        return loaded;
-    }
-    if (expression->operation == IR_PEEK)
-        return unknown(expression->type);
-    if (expression->operation == IR_SELECT) {
-        if (is_known(first))
-            return evaluate(trace, operands[first.range.low ? 1 : 2]);
-        const Value yes = evaluate(trace, operands[1]);
-        Value chosen = join(yes, evaluate(trace, operands[2]));
-        chosen.varies |= first.varies;
-        trace->work.counts[IR_WORK_INTEGER] += trace->weight;
-        return chosen;
-    }
-    return operate(trace, expression, first, evaluate(trace, operands[1]));
+static Value choose(Walker *walker, G_GNUC_UNUSED const IrExpression *select, Value choice,
+                    Value yes, Value no) {
+    Value chosen = join(yes, no);
+    chosen.varies |= choice.varies;
+    walker->analysis->work.counts[IR_WORK_INTEGER] += walker->analysis->weight;
+    return chosen;
 }
 
-static void run(IrRanges *trace, IrBlock block);
-
-static void watch_staging(IrRanges *trace, const IrStatement *statement, Value index) {
-    if (statement->variable == trace->staging)
-        trace->staging_refuted = true;
-    if (statement->variable != trace->body.output)
+/* Looks for a local array whose elements are pushed, each to its own index, and not changed after.
+ */
+static void watch_staging(Walker *walker, const IrStatement *statement, Value index) {
+    IrRanges *ranges = walker->analysis;
+    if (statement->variable == ranges->staging)
+        ranges->staging_refuted = true;
+    if (statement->variable != ranges->body.output)
         return;
     const IrExpression *value = statement->value;
     const IrVariable *source = value->operation == IR_LOAD ? value->variable : NULL;
     const bool fits = source && source->is_array && source->storage == IR_LOCAL &&
-                      source->length == statement->variable->length && is_known(index);
-    if (fits && (!trace->staging || trace->staging == source)) {
-        const Value from = evaluate(trace, value->operands[0]);
-        trace->staging = source;
-        if (is_known(from) && from.range.low == index.range.low)
+                      source->length == statement->variable->length && is_constant(index);
+    if (fits && (!ranges->staging || ranges->staging == source)) {
+        const Value from = evaluate(walker, value->operands[0]);
+        ranges->staging = source;
+        if (is_constant(from) && from.range.low == index.range.low)
             return;
     }
-    trace->staging_refuted = true;
+    ranges->staging_refuted = true;
 }
 
-static void store(IrRanges *trace, const IrStatement *statement) {
-    const Value index = evaluate(trace, statement->index);
-    Value value = evaluate(trace, statement->value);
-    const Storage *storage = storage_of(trace, statement->variable);
+static void store(Walker *walker, const IrStatement *statement, Value index, Value value) {
+    IrRanges *ranges = walker->analysis;
+    const Storage *storage = storage_of(ranges, statement->variable);
     const bool clears = statement->kind == IR_DECLARE && statement->variable->is_array;
     value.initial = clears;
     if (statement->index && !clears)
-        ir_count_store(&trace->work, !index.varies, trace->weight);
-    watch_staging(trace, statement, index);
+        ir_count_store(&ranges->work, !index.varies, ranges->weight);
+    watch_staging(walker, statement, index);
     const IrInterval cells = clip(clears ? IR_ANY_INT : index.range, storage->length);
-    for (int64_t i = cells.low; i <= cells.high; i++, trace->steps++)
-        set_cell(trace, &storage->cells[i],
-                 clears || is_known(index) ? value : join(storage->cells[i], value));
+    for (int64_t i = cells.low; i <= cells.high; i++, --*walker->budget)
+        set_cell(walker, &storage->cells[i],
+                 clears || is_constant(index) ? value : join(storage->cells[i], value));
 }
 
-/* Runs a block and undoes it, adding the values that it left to a table by cell. */
-static void try_block(IrRanges *trace, IrBlock block, GHashTable *results) {
-    const guint start = trace->trail->len;
-    trace->open_branches++;
-    run(trace, block);
-    trace->open_branches--;
-    for (guint i = trace->trail->len; i-- > start; trace->steps++) {
-        const Change change = g_array_index(trace->trail, Change, i);
-        if (!g_hash_table_contains(results, change.cell))
-            g_hash_table_insert(results, change.cell, g_memdup2(change.cell, sizeof(Value)));
-        *change.cell = change.value;
-    }
-    g_array_set_size(trace->trail, start);
+static void set_counter(Walker *walker, const IrVariable *counter, int32_t value) {
+    set_cell(walker, storage_of(walker->analysis, counter)->cells, known((MrScalar){.i = value}));
+    walker->analysis->work.counts[IR_WORK_TRIP] += walker->analysis->weight;
 }
 
-static void run_either(IrRanges *trace, IrBlock first, IrBlock second) {
-    GHashTable *results[] = {g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                             g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    try_block(trace, first, results[0]);
-    try_block(trace, second, results[1]);
-    for (int side = 0; side < 2; side++) {
-        GHashTableIter entries;
-        gpointer cell = NULL;
-        gpointer value = NULL;
-        for (g_hash_table_iter_init(&entries, results[side]);
-             g_hash_table_iter_next(&entries, &cell, &value);) {
-            const Value *other = g_hash_table_lookup(results[1 - side], cell);
-            if (side == 0 || !other)
-                set_cell(trace, cell, join(*(Value *)value, other ? *other : *(Value *)cell));
-        }
-    }
-    g_hash_table_unref(results[0]);
-    g_hash_table_unref(results[1]);
-}
-
-static void forget_written(IrRanges *trace, const IrStatement *statement) {
+static void forget_written(Walker *walker, const IrStatement *statement) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     ir_collect_written(statement, written);
-    GHashTableIter entries;
-    gpointer variable = NULL;
-    for (g_hash_table_iter_init(&entries, written);
-         g_hash_table_iter_next(&entries, &variable, NULL);) {
-        const Storage *storage = storage_of(trace, variable);
-        for (int32_t i = 0; i < storage->length; i++, trace->steps++)
-            set_cell(trace, &storage->cells[i],
-                     (Value){unknown(((const IrVariable *)variable)->type).range, -1,
-                             storage->cells[i].initial, .varies = true});
+    IR_EACH_IN_SET (variable, written) {
+        const Storage *storage = storage_of(walker->analysis, variable);
+        for (int32_t i = 0; i < storage->length; i++, --*walker->budget)
+            set_cell(walker, &storage->cells[i],
+                     (Value){unknown(variable->type).range, -1, storage->cells[i].initial,
+                             .varies = true});
     }
+    walker->analysis->staging_refuted = true;
 }
 
-/* Covers all the remaining trips of a loop with one. */
-static void run_any_trip(IrRanges *trace, const IrStatement *loop, Value counter) {
-    const double weight = trace->weight;
-    trace->weight *= loop->kind == IR_FOR
-                         ? (double)MIN(counter.range.high - counter.range.low + 1, IR_LONGEST_ARRAY)
-                         : GUESSED_TRIPS;
-    trace->work.counts[IR_WORK_TRIP] += trace->weight;
-    trace->ends &= loop->kind == IR_FOR;
-    trace->staging_refuted = true;
-    forget_written(trace, loop);
+/* Covers so many trips of a loop with one. Only an IR_FOR has a counter. */
+static void run_any_trip(Walker *walker, const IrStatement *loop, int64_t trips, Value counter) {
+    IrRanges *ranges = walker->analysis;
+    const double weight = ranges->weight;
+    ranges->weight *= (double)MIN(trips, IR_LONGEST_ARRAY);
+    ranges->work.counts[IR_WORK_TRIP] += ranges->weight;
+    forget_written(walker, loop);
     if (loop->kind == IR_FOR)
-        set_cell(trace, storage_of(trace, loop->variable)->cells, counter);
+        set_cell(walker, storage_of(ranges, loop->variable)->cells, counter);
     else
-        evaluate(trace, loop->value);
-    run_either(trace, loop->body, (IrBlock){0});
-    trace->weight = weight;
+        evaluate(walker, loop->value);
+    g_hash_table_unref(run_either(walker, unknown(IR_BOOL), loop->body, (IrBlock){0}));
+    ranges->weight = weight;
 }
 
-static void run_for(IrRanges *trace, const IrStatement *loop) {
-    const Value from = evaluate(trace, loop->index);
-    const Value to = evaluate(trace, loop->value);
-    int64_t i = from.range.low;
-    for (; is_known(from) && i < to.range.low && trace->steps++ < trace->budget; i++) {
-        set_cell(trace, storage_of(trace, loop->variable)->cells,
-                 known((MrScalar){.i = (int32_t)i}));
-        trace->work.counts[IR_WORK_TRIP] += trace->weight;
-        run(trace, loop->body);
-    }
-    if (i < to.range.high)
-        run_any_trip(trace, loop, (Value){{i, to.range.high - 1}, -1, .counted = is_settled(from)});
+static void finish_for(Walker *walker, const IrStatement *loop, Value from, IrInterval counter) {
+    run_any_trip(walker, loop, counter.high - counter.low + 1,
+                 (Value){counter, -1, .counted = is_settled(from)});
 }
 
-static void run_while(IrRanges *trace, const IrStatement *loop) {
-    Value condition = evaluate(trace, loop->value);
-    for (; condition.range.low && trace->steps++ < trace->budget;
-         condition = evaluate(trace, loop->value))
-        run(trace, loop->body);
-    if (condition.range.high)
-        run_any_trip(trace, loop, unknown(IR_INT));
+static bool finish_while(Walker *walker, const IrStatement *loop, Value condition) {
+    walker->analysis->may_not_end = true;
+    run_any_trip(walker, loop, GUESSED_TRIPS, condition);
+    return false;
 }
 
-/* The run time may read all of a record, and change it. */
-static void hand_over(IrRanges *trace, const IrStatement *statement) {
+static void effect(Walker *walker, const IrStatement *statement) {
+    evaluate(walker, statement->value);
+    if (statement->kind == IR_PRINT)
+        ir_count_print(&walker->analysis->work, statement, walker->analysis->weight);
+    if (statement->argument_count == 0)
+        return;
+    /* The first argument is a record, all of which the run time may read and change. */
     for (int i = 1; i < statement->argument_count; i++)
-        evaluate(trace, statement->arguments[i].value);
-    load(trace, statement->arguments[0].variable, IR_ANY_INT, IR_INT);
-    forget_written(trace, statement);
-    trace->staging_refuted = true;
+        evaluate(walker, statement->arguments[i].value);
+    read_cells(walker, statement->arguments[0].variable, IR_ANY_INT, IR_INT);
+    forget_written(walker, statement);
 }
 
-static void run(IrRanges *trace, IrBlock block) {
-    IR_EACH (statement, block) {
-        switch (statement->kind) {
-        case IR_DECLARE:
-        case IR_ASSIGN: store(trace, statement); break;
-        case IR_FOR: run_for(trace, statement); break;
-        case IR_WHILE: run_while(trace, statement); break;
-        case IR_IF: {
-            const Value condition = evaluate(trace, statement->value);
-            if (is_known(condition))
-                run(trace, condition.range.low ? statement->body : statement->otherwise);
-            else
-                run_either(trace, statement->body, statement->otherwise);
-            break;
-        }
-        case IR_RANDOM:
-        case IR_NATIVE:
-        case IR_SEND: hand_over(trace, statement); break;
-        default:
-            evaluate(trace, statement->value);
-            if (statement->kind == IR_PRINT)
-                ir_count_print(&trace->work, statement, trace->weight);
-        }
-    }
-}
+static const Domain domain = {bounds,     constant,     load,        operate,
+                              choose,     store,        set_counter, join_arms,
+                              finish_for, finish_while, effect,      .undo_steps = 1};
 
 IrRanges *ir_find_ranges(Arena *arena, IrBody body, int64_t budget) {
     Arena *scratch = arena_new();
-    IrRanges *trace =
-        ARENA_COPY(scratch, IrRanges, arena, scratch, body, arena_map(scratch, NULL, NULL),
-                   arena_map(scratch, NULL, NULL), g_array_new(FALSE, FALSE, sizeof(Change)),
-                   .budget = budget, .weight = 1, .ends = true);
+    IrRanges *ranges =
+        ARENA_COPY(scratch, IrRanges, .arena = arena, scratch, body, arena_map(scratch, NULL, NULL),
+                   arena_map(scratch, NULL, NULL), .weight = 1);
     if (body.clock[IR_TICK])
-        storage_of(trace, body.clock[IR_TICK])->cells->range = (IrInterval){0, body.period - 1};
-    run(trace, body.block);
-    return trace;
+        storage_of(ranges, body.clock[IR_TICK])->cells->range = (IrInterval){0, body.period - 1};
+    int64_t left = budget;
+    run(&(Walker){ranges, .budget = &left}, body.block);
+    ranges->steps = budget - left;
+    return ranges;
 }
 
-void ir_ranges_free(IrRanges *trace) {
-    g_array_unref(trace->trail);
-    arena_free(trace->scratch);
+void ir_ranges_free(IrRanges *ranges) {
+    arena_free(ranges->scratch);
 }
 
-bool ir_ranges_reads_initial(const IrRanges *trace, const IrVariable *variable) {
-    const Storage *storage = g_hash_table_lookup(trace->storage, variable);
+bool ir_ranges_reads_initial(const IrRanges *ranges, const IrVariable *variable) {
+    const Storage *storage = g_hash_table_lookup(ranges->storage, variable);
     return storage && storage->reads_initial;
 }
 
-const MrSite *ir_ranges_overreach(const IrRanges *trace, int32_t *position) {
-    *position = trace->furthest;
-    return trace->overreach;
-}
-
-static const IrSource *find_sources(const IrRanges *trace) {
-    const Storage *output = g_hash_table_lookup(trace->storage, trace->body.output);
+static const IrSource *find_sources(const IrRanges *ranges) {
+    const Storage *output = g_hash_table_lookup(ranges->storage, ranges->body.output);
     if (!output || !output->cells)
         return NULL;
     for (int32_t i = 0; i < output->length; i++)
-        if (output->cells[i].item < 0 && !is_known(output->cells[i]))
+        if (output->cells[i].item < 0 && !is_constant(output->cells[i]))
             return NULL;
-    IrSource *sources = ARENA_ARRAY(trace->arena, IrSource, output->length);
+    IrSource *sources = ARENA_ARRAY(ranges->arena, IrSource, output->length);
     for (int32_t i = 0; i < output->length; i++)
         sources[i] = (IrSource){output->cells[i].item, scalar_of(output->cells[i])};
     return sources;
 }
 
-IrWork ir_ranges_work(const IrRanges *trace) {
-    return trace->work;
-}
-
-int64_t ir_ranges_steps(const IrRanges *trace) {
-    return trace->steps;
-}
-
-void ir_ranges_describe(const IrRanges *trace, IrBlock applied, IrFilter *filter) {
-    filter->work = trace->work;
+void ir_ranges_describe(const IrRanges *ranges, IrBlock applied, IrFilter *filter) {
+    filter->work = ranges->work;
     filter->operations = filter->work.arithmetic + filter->work.accesses;
-    filter->may_fault = ir_summarise(applied).checks || !trace->ends;
-    filter->sources = filter->may_fault ? NULL : find_sources(trace);
+    filter->may_fault = ir_summarise(applied).checks || ranges->may_not_end;
+    filter->sources = filter->may_fault ? NULL : find_sources(ranges);
 }
 
 typedef struct {
     IrRewriter rewriter;
-    const IrRanges *trace;
+    const IrRanges *ranges;
     const IrVariable *staging;
 } Applier;
 
 static const IrExpression *apply_marks(IrRewriter *rewriter, const IrExpression *expression) {
-    if (GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->trace->marks, expression)) !=
+    if (GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->ranges->marks, expression)) !=
         SEEN)
         return NULL;
     if (ir_is_check(expression->operation))
@@ -464,12 +362,12 @@ static const IrExpression *apply_marks(IrRewriter *rewriter, const IrExpression 
 static bool apply_to_arrays(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     const Applier *applier = (Applier *)rewriter;
     const IrVariable *variable = statement->variable;
-    if (applier->staging && variable == applier->trace->body.output) {
+    if (applier->staging && variable == applier->ranges->body.output) {
         ir_require(rewriter->arena, output, ir_rewrite_expression(rewriter, statement->index));
         return true;
     }
     if (statement->kind != IR_DECLARE || !variable->is_array ||
-        ir_ranges_reads_initial(applier->trace, variable))
+        ir_ranges_reads_initial(applier->ranges, variable))
         return false;
     if (variable != applier->staging)
         ir_append(rewriter->arena, output,
@@ -478,14 +376,14 @@ static bool apply_to_arrays(IrRewriter *rewriter, const IrStatement *statement, 
     return true;
 }
 
-IrBlock ir_ranges_apply(const IrRanges *trace) {
+IrBlock ir_ranges_apply(const IrRanges *ranges) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    const bool stages = trace->staging && !trace->staging_refuted &&
-                        !ir_ranges_reads_initial(trace, trace->staging);
-    Applier applier = {{trace->arena, apply_marks, apply_to_arrays, .variables = variables},
-                       trace,
-                       stages ? trace->staging : NULL};
+    const bool stages = ranges->staging && !ranges->staging_refuted &&
+                        !ir_ranges_reads_initial(ranges, ranges->staging);
+    Applier applier = {{ranges->arena, apply_marks, apply_to_arrays, .variables = variables},
+                       ranges,
+                       stages ? ranges->staging : NULL};
     if (stages)
-        g_hash_table_insert(variables, (gpointer)trace->staging, (gpointer)trace->body.output);
-    return ir_rewrite_block(&applier.rewriter, trace->body.block);
+        g_hash_table_insert(variables, (gpointer)ranges->staging, (gpointer)ranges->body.output);
+    return ir_rewrite_block(&applier.rewriter, ranges->body.block);
 }

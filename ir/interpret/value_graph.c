@@ -3,13 +3,15 @@
 #include <string.h>
 
 typedef struct {
-    IrValueGraph *flow;
+    IrValueGraph *graph;
     IrBody body;
     const IrValue *const *inputs;
     int32_t start;
     GHashTable *cells; /* variable to its values */
-    bool has_failed;
-} Firing;
+} Analysis;
+
+typedef const IrValue *Value; /* NULL in a cell that holds zero, as declared */
+#include "ir/interpret/walker.h"
 
 static guint hash_value(gconstpointer key) {
     const IrValue *value = key;
@@ -30,129 +32,97 @@ IrValueGraph ir_value_graph(Arena *arena, int64_t *budget) {
     return (IrValueGraph){arena, arena_map(arena, hash_value, same_value), budget};
 }
 
-static const IrValue *intern(const Firing *firing, IrValue value) {
-    IrValue *found = g_hash_table_lookup(firing->flow->values, &value);
+static Value intern(const Walker *walker, IrValue value) {
+    const IrValueGraph *graph = walker->analysis->graph;
+    IrValue *found = g_hash_table_lookup(graph->values, &value);
     if (!found) {
-        value.number = (int32_t)g_hash_table_size(firing->flow->values);
-        g_hash_table_add(firing->flow->values,
-                         found = arena_copy(firing->flow->arena, &value, sizeof value));
+        value.number = (int32_t)g_hash_table_size(graph->values);
+        g_hash_table_add(graph->values, found = arena_copy(graph->arena, &value, sizeof value));
     }
     return found;
 }
 
-static const IrValue *constant(const Firing *firing, IrType type, MrScalar value) {
-    return intern(firing, (IrValue){IR_LITERAL, type, .value = value});
+static Value known(const Walker *walker, IrType type, MrScalar value) {
+    return intern(walker, (IrValue){IR_LITERAL, type, .value = value});
 }
 
-static const IrValue *evaluate(Firing *firing, const IrExpression *expression);
-
-static int32_t known_value(Firing *firing, const IrExpression *expression) {
-    const IrValue *value = expression ? evaluate(firing, expression) : NULL;
-    firing->has_failed |= value && value->operation != IR_LITERAL;
-    return value && !firing->has_failed ? value->value.i : 0;
+static IrInterval bounds(Value value) {
+    const int32_t bits = value ? value->value.i : 0;
+    return !value || value->operation == IR_LITERAL ? (IrInterval){bits, bits} : IR_ANY_INT;
 }
 
-static int32_t index_into(Firing *firing, const IrVariable *variable, const IrExpression *index) {
-    const int32_t place = known_value(firing, index);
-    firing->has_failed |= place < 0 || place >= variable->length;
-    return place;
+static Value constant(Walker *walker, const IrExpression *literal) {
+    *walker->budget -= literal != NULL;
+    return literal ? known(walker, literal->type, literal->value) : NULL;
 }
 
-static const IrValue *load(Firing *firing, const IrExpression *expression) {
-    const IrVariable *variable = expression->variable;
-    const int32_t index = index_into(firing, variable, expression->operands[0]);
-    const IrValue *found = NULL;
-    if (firing->has_failed)
-        return constant(firing, expression->type, (MrScalar){0});
-    if (variable->storage == IR_TABLE)
-        return constant(firing, expression->type, variable->values[index]);
-    if (variable == firing->body.input)
-        found = firing->inputs[index] ? firing->inputs[index]
-                                      : intern(firing, (IrValue){IR_LOAD, expression->type,
-                                                                 .value.i = firing->start + index});
-    else
-        found = ((const IrValue **)g_hash_table_lookup(firing->cells, variable))[index];
-    firing->has_failed |= found && found->type != expression->type;
-    return found ? found : constant(firing, expression->type, (MrScalar){0});
+static bool is_inside(Walker *walker, const IrVariable *variable, Value index) {
+    walker->has_failed |= !ir_interval_within(bounds(index), 0, variable->length - 1);
+    return !walker->has_failed;
 }
 
-static const IrValue *evaluate(Firing *firing, const IrExpression *expression) {
-    firing->has_failed |= --*firing->flow->budget < 0;
-    if (ir_is_literal(expression))
-        return constant(firing, expression->type, expression->value);
-    if (expression->operation == IR_LOAD)
-        return load(firing, expression);
-    const IrValue *first = evaluate(firing, expression->operands[0]);
-    bool is_known = first->operation == IR_LITERAL;
-    if (expression->operation == IR_SELECT && is_known)
-        return evaluate(firing, expression->operands[first->value.i ? 1 : 2]);
-    IrValue value = {expression->operation, expression->type, .operands = {first}};
-    for (int i = 1; i < IR_MAX_OPERANDS && expression->operands[i]; i++) {
-        value.operands[i] = evaluate(firing, expression->operands[i]);
-        is_known &= value.operands[i]->operation == IR_LITERAL;
-    }
-    if (!is_known || firing->has_failed)
-        return intern(firing, value);
-    return constant(
-        firing, value.type,
-        ir_operation_apply(value.operation, first->type, first->value,
-                           value.operands[1] ? value.operands[1]->value : (MrScalar){0}));
-}
-
-static const IrValue **declare(Firing *firing, const IrVariable *variable) {
-    const IrValue **cells = g_hash_table_lookup(firing->cells, variable);
+static Value *cells_of(const Walker *walker, const IrVariable *variable) {
+    Value *cells = g_hash_table_lookup(walker->analysis->cells, variable);
     if (!cells)
         g_hash_table_insert(
-            firing->cells, (gpointer)variable,
-            cells = ARENA_ARRAY(firing->flow->arena, const IrValue *, variable->length));
-    *firing->flow->budget -= variable->length / 8;
-    return memset(cells, 0, sizeof *cells * variable->length);
+            walker->analysis->cells, (gpointer)variable,
+            cells = ARENA_ARRAY(walker->analysis->graph->arena, Value, variable->length));
+    return cells;
 }
 
-static void run(Firing *firing, IrBlock block);
+static Value load(Walker *walker, const IrExpression *expression, Value index) {
+    const Analysis *firing = walker->analysis;
+    const IrVariable *variable = expression->variable;
+    const IrType type = expression->type;
+    const int32_t at = (int32_t)bounds(index).low;
+    if (!is_inside(walker, variable, index))
+        return known(walker, type, (MrScalar){0});
+    if (variable->storage == IR_TABLE)
+        return known(walker, type, variable->values[at]);
+    const bool is_input = variable == firing->body.input;
+    const Value found = is_input ? firing->inputs[at] : cells_of(walker, variable)[at];
+    walker->has_failed |= found && found->type != type;
+    return found      ? found
+           : is_input ? intern(walker, (IrValue){IR_LOAD, type, .value.i = firing->start + at})
+                      : known(walker, type, (MrScalar){0});
+}
 
-static void run_statement(Firing *firing, const IrStatement *statement) {
+static Value operate(Walker *walker, const IrExpression *expression, Value a, Value b) {
+    const IrOperation operation = expression->operation;
+    if (!is_constant(a) || !is_constant(b) || walker->has_failed)
+        return intern(walker, (IrValue){operation, expression->type, .operands = {a, b}});
+    return known(walker, expression->type,
+                 ir_operation_apply(operation, a->type, a->value, b ? b->value : (MrScalar){0}));
+}
+
+static Value choose(Walker *walker, const IrExpression *select, Value choice, Value yes, Value no) {
+    return intern(walker, (IrValue){IR_SELECT, select->type, .operands = {choice, yes, no}});
+}
+
+static void store(Walker *walker, const IrStatement *statement, Value index, Value value) {
     const IrVariable *variable = statement->variable;
-    if (statement->kind == IR_DECLARE) {
-        const IrValue *value = variable->is_array ? NULL : evaluate(firing, statement->value);
-        const IrValue **cells = declare(firing, variable);
-        if (value)
-            *cells = value;
-    } else if (statement->kind == IR_ASSIGN) {
-        const int32_t index = index_into(firing, variable, statement->index);
-        const IrValue *value = evaluate(firing, statement->value);
-        if (!firing->has_failed)
-            ((const IrValue **)g_hash_table_lookup(firing->cells, variable))[index] = value;
-    } else if (statement->kind == IR_IF) {
-        run(firing, known_value(firing, statement->value) ? statement->body : statement->otherwise);
-    } else if (statement->kind == IR_WHILE) {
-        while (known_value(firing, statement->value))
-            run(firing, statement->body);
-    } else if (statement->kind == IR_FOR) {
-        const int32_t end = known_value(firing, statement->value);
-        for (int32_t i = known_value(firing, statement->index); i < end && !firing->has_failed;
-             i++) {
-            *declare(firing, variable) = constant(firing, IR_INT, (MrScalar){.i = i});
-            run(firing, statement->body);
-        }
-    } else {
-        firing->has_failed = true;
+    if (statement->kind == IR_DECLARE && variable->is_array) {
+        memset(cells_of(walker, variable), 0, sizeof(Value) * variable->length);
+        *walker->budget -= variable->length / 8;
+    } else if (is_inside(walker, variable, index)) {
+        cells_of(walker, variable)[bounds(index).low] = value;
     }
 }
 
-static void run(Firing *firing, IrBlock block) {
-    for (const IrStatement *statement = block.first; statement && !firing->has_failed;
-         statement = statement->next)
-        run_statement(firing, statement);
+static void set_counter(Walker *walker, const IrVariable *counter, int32_t value) {
+    *cells_of(walker, counter) = known(walker, IR_INT, (MrScalar){.i = value});
 }
 
-bool ir_value_graph_fire(IrValueGraph *flow, IrBody body, const IrValue *const *inputs,
+static const Domain domain = {
+    bounds, constant, load, operate, choose, store, .set_counter = set_counter};
+
+bool ir_value_graph_fire(IrValueGraph *graph, IrBody body, const IrValue *const *inputs,
                          int32_t start, const IrValue **outputs) {
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
-    Firing firing = {flow, body, inputs, start, .cells = cells};
     g_hash_table_insert(cells, (gpointer)body.output, outputs);
-    run(&firing, body.block);
+    Walker walker = {&(Analysis){graph, body, inputs, start, cells}, .budget = graph->budget};
+    run(&walker, body.block);
     for (int32_t i = 0; i < body.output->length; i++)
-        firing.has_failed |= !outputs[i];
-    return !firing.has_failed;
+        walker.has_failed |= !outputs[i];
+    return !walker.has_failed && *graph->budget >= 0;
 }

@@ -1,4 +1,5 @@
-/* Firings as a graph of single operations, in which equal ones are one. */
+/* Value numbering: the domain of the abstract interpreter that unrolls firings into a graph of
+ * single operations. Equal operations on equal operands are one node, an IrValue. */
 #ifndef IR_INTERPRET_VALUE_GRAPH_H
 #define IR_INTERPRET_VALUE_GRAPH_H
 
@@ -24,13 +25,13 @@ IrValueGraph ir_value_graph(Arena *arena, int64_t *budget);
 
 /* Fills `outputs`. A NULL among `inputs` is the input itself, of which this window starts at
  * `start`. Fails where control or an index depends on data. The body must be unable to fault. */
-bool ir_value_graph_fire(IrValueGraph *flow, IrBody body, const IrValue *const *inputs,
+bool ir_value_graph_fire(IrValueGraph *graph, IrBody body, const IrValue *const *inputs,
                          int32_t start, const IrValue **outputs);
 
 /* reroll.c: sorts the operations into groups that share no value, and groups of one form into a
  * loop. Fails if a group would not fit in registers, or the forms are too many. With no `arena`, it
  * only says whether it could. */
-bool ir_reroll(Arena *arena, const IrValueGraph *flow, const IrValue *const *outputs, MrRates rates,
-               IrBody *body);
+bool ir_reroll(Arena *arena, const IrValueGraph *graph, const IrValue *const *outputs,
+               MrRates rates, IrBody *body);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef IR_LINEAR_LINEAR_H
 #define IR_LINEAR_LINEAR_H
 
-#include "ir/interpret/symbolic.h"
+#include "ir/graph/graph.h"
 
 /* For every whole k, the scalar at writes_at + k * push + row is offsets[row], plus the sum over
  * the columns of the weight times the scalar at reads_at + k * pop + column. */
@@ -38,12 +38,6 @@ IrLinear *ir_add_linear(Arena *arena, const IrLinear *a, const IrLinear *b, int6
 
 /* Sets `linear` for each filter without state that is, with positions from its first firing's. */
 void ir_find_linear(Arena *arena, const IrGraph *graph);
-
-/* Runs one firing with sums recorded, and gives cells as rows over the window and then the state.
- * Gives NULL if one of the first `required` is not affine in the state. Sets `is_whole` to whether
- * all are linear in everything. */
-IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *cells, int32_t count,
-                       int32_t required, int64_t *budget, bool *is_whole);
 
 /* linear_code.c */
 

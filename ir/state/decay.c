@@ -1,6 +1,7 @@
 /* Where the next state is a matrix times this one, plus anything that does not depend on it, the
  * powers of that matrix say how soon an earlier state stops mattering. */
 #include "ir/linear/linear.h"
+#include "ir/linear/terms.h"
 #include "ir/state/state.h"
 
 #include <math.h>

@@ -96,8 +96,8 @@ static void count_local_array(IrVisitor *visitor, const IrStatement *statement) 
 
 static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhase *phase) {
     MrRates *rates = &phase->rates;
-    int32_t position = 0;
-    const MrSite *site = ir_ranges_overreach(trace, &position);
+    const int32_t position = trace->furthest;
+    const MrSite *site = trace->overreach;
     const IrNode *node = specialiser->node;
     if (!site || position >= IR_LONGEST_ARRAY || node->inputs->len == 0)
         return false;
@@ -111,7 +111,7 @@ static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhas
 
 static IrRanges *trace_body(Specialiser *specialiser, IrBody body) {
     IrRanges *trace = ir_find_ranges(specialiser->arena, body, specialiser->budget);
-    specialiser->spent += ir_ranges_steps(trace);
+    specialiser->spent += trace->steps;
     return trace;
 }
 

@@ -1,0 +1,14 @@
+/* The domain of linear terms, which refines symbolic execution. A term is an atom (a scalar of the
+ * window or of the state), the constant 1, or a weighted sum of two earlier terms. */
+#ifndef IR_LINEAR_TERMS_H
+#define IR_LINEAR_TERMS_H
+
+#include "ir/interpret/symbolic.h"
+
+/* Runs one firing, and gives what the cells then hold as rows of weights over the window and then
+ * the state. Gives NULL if one of the first `required` is not affine in the state. Sets `is_whole`
+ * to whether all are linear in everything; if not, only the required ones have rows. */
+IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *cells, int32_t count,
+                       int32_t required, int64_t *budget, bool *is_whole);
+
+#endif
