@@ -4,17 +4,25 @@
 
 #include <stdlib.h>
 
-static const char *verify_access(const IrVariable *variable, const IrExpression *index, IrType type,
-                                 GHashTable *scope) {
-    if (variable->storage == IR_LOCAL && !g_hash_table_contains(scope, variable))
-        return "a local is used outside its scope";
-    if (variable->is_array != (index != NULL))
-        return "an index does not match its variable";
-    if (index && index->type != IR_INT)
-        return "an index is not an int";
-    return variable->type == type || (variable->type == IR_WORD && type != IR_BOOL)
-               ? NULL
-               : "an access has the wrong type";
+typedef struct {
+    const char *problem; /* the first that was found */
+    GHashTable *scope;   /* the locals that may be used */
+} Verifier;
+
+static void expect(Verifier *verifier, bool holds, const char *problem) {
+    if (!holds && !verifier->problem)
+        verifier->problem = problem;
+}
+
+static void verify_access(Verifier *verifier, const IrVariable *variable, const IrExpression *index,
+                          IrType type) {
+    expect(verifier,
+           variable->storage != IR_LOCAL || g_hash_table_contains(verifier->scope, variable),
+           "a local is used outside its scope");
+    expect(verifier, variable->is_array == (index != NULL), "an index does not match its variable");
+    expect(verifier, !index || index->type == IR_INT, "an index is not an int");
+    expect(verifier, type == (variable->type == IR_WORD ? ir_types[type].stored : variable->type),
+           "an access has the wrong type");
 }
 
 static bool operands_agree(const IrExpression *expression) {
@@ -26,136 +34,147 @@ static bool operands_agree(const IrExpression *expression) {
     return (!operands[1] || operands[1]->type == type) && ir_operation_takes(operation, type);
 }
 
-static const char *verify_expression(const IrExpression *expression, GHashTable *scope) {
+static void verify_expression(Verifier *verifier, const IrExpression *expression) {
     if (!expression || ir_is_literal(expression))
-        return NULL;
-    for (int i = 0; i < IR_MAX_OPERANDS; i++) {
-        const char *problem = verify_expression(expression->operands[i], scope);
-        if (problem)
-            return problem;
-    }
+        return;
+    for (int i = 0; i < IR_MAX_OPERANDS; i++)
+        verify_expression(verifier, expression->operands[i]);
     if (expression->operation == IR_LOAD)
-        return verify_access(expression->variable, expression->operands[0], expression->type,
-                             scope);
-    return operands_agree(expression) ? NULL : "an operand has the wrong type";
+        verify_access(verifier, expression->variable, expression->operands[0], expression->type);
+    else
+        expect(verifier, operands_agree(expression), "an operand has the wrong type");
 }
 
-static const char *verify_statement(const IrStatement *statement, GHashTable *scope) {
+static void verify_statement(Verifier *verifier, const IrStatement *statement) {
+    const IrStatementKind kind = statement->kind;
     const IrVariable *variable = statement->variable;
     const IrExpression *value = statement->value;
+    const IrFunction *function = statement->function;
     const bool varies =
         (value && value->varying) || (statement->index && statement->index->varying);
-    switch (statement->kind) {
-    case IR_DECLARE:
-    case IR_ASSIGN:
-        if (varies && !variable->varying && variable->space != IR_GLOBAL)
-            return "a value of one lane is stored in a shared variable";
-        if (variable->storage == IR_TABLE || variable->read_only)
-            return "a constant is assigned";
-        return verify_access(variable, statement->index, value ? value->type : variable->type,
-                             scope);
-    case IR_IF:
-    case IR_WHILE:
-        return value->type != IR_BOOL ? "a condition is not a boolean"
-               : varies               ? "control flow differs between lanes"
-                                      : NULL;
-    case IR_FOR: return varies ? "control flow differs between lanes" : NULL;
-    case IR_RANDOM:
-    case IR_NATIVE:
-    case IR_SEND:
-    case IR_CALL:
-    case IR_INTRINSIC:
-        if (statement->kind == IR_INTRINSIC && !ir_intrinsic_accepts(statement))
-            return "an intrinsic has the wrong arguments";
-        for (int i = 0; i < statement->argument_count; i++) {
-            const IrArgument argument = statement->arguments[i];
-            const char *problem =
-                argument.variable
-                    ? verify_access(argument.variable, argument.value,
-                                    argument.variable->type == IR_WORD ? IR_INT
-                                                                       : argument.variable->type,
-                                    scope)
-                    : NULL;
-            problem = problem ? problem : verify_expression(argument.value, scope);
-            if (problem)
-                return problem;
-        }
-        return !statement->function || !statement->function->body.first ||
-                       statement->function->parameters->len == (guint)statement->argument_count
-                   ? NULL
-                   : "a call has the wrong number of arguments";
-    default: return NULL;
+    verify_expression(verifier, statement->index);
+    verify_expression(verifier, value);
+    for (int i = 0; i < statement->argument_count; i++) {
+        const IrArgument argument = statement->arguments[i];
+        if (argument.variable)
+            verify_access(verifier, argument.variable, argument.value, argument.variable->type);
+        verify_expression(verifier, argument.value);
     }
+    if (kind == IR_DECLARE || kind == IR_FOR)
+        expect(verifier, g_hash_table_add(verifier->scope, (gpointer)variable),
+               "a variable is declared twice");
+    if (kind == IR_DECLARE || kind == IR_ASSIGN) {
+        expect(verifier, !varies || variable->varying || variable->space == IR_GLOBAL,
+               "a value of one lane is stored in a shared variable");
+        expect(verifier, variable->storage != IR_TABLE && !variable->read_only,
+               "a constant is assigned");
+        verify_access(verifier, variable, statement->index, value ? value->type : variable->type);
+    }
+    if (kind == IR_IF || kind == IR_WHILE)
+        expect(verifier, value && value->type == IR_BOOL, "a condition is not a boolean");
+    if (kind == IR_IF || kind == IR_WHILE || kind == IR_FOR)
+        expect(verifier, !varies, "control flow differs between lanes");
+    if (kind == IR_INTRINSIC)
+        expect(verifier, ir_intrinsic_accepts(statement), "an intrinsic has the wrong arguments");
+    if (function && function->body.first)
+        expect(verifier, function->parameters->len == (guint)statement->argument_count,
+               "a call has the wrong number of arguments");
 }
 
-static const char *verify_nested(IrBlock block, GHashTable *scope) {
-    const char *problem = NULL;
-    for (const IrStatement *statement = block.first; statement && !problem;
-         statement = statement->next) {
-        problem = verify_expression(statement->index, scope);
-        problem = problem ? problem : verify_expression(statement->value, scope);
-        if ((statement->kind == IR_DECLARE || statement->kind == IR_FOR) &&
-            !g_hash_table_add(scope, (gpointer)statement->variable))
-            return "a variable is declared twice";
-        problem = problem ? problem : verify_statement(statement, scope);
-        problem = problem ? problem : verify_nested(statement->body, scope);
-        problem = problem ? problem : verify_nested(statement->otherwise, scope);
+static void verify_nested(Verifier *verifier, IrBlock block) {
+    IR_EACH (statement, block) {
+        verify_statement(verifier, statement);
+        verify_nested(verifier, statement->body);
+        verify_nested(verifier, statement->otherwise);
         if (statement->kind == IR_FOR)
-            g_hash_table_remove(scope, statement->variable);
+            g_hash_table_remove(verifier->scope, statement->variable);
     }
     IR_EACH (statement, block)
         if (statement->kind == IR_DECLARE)
-            g_hash_table_remove(scope, statement->variable);
-    return problem;
+            g_hash_table_remove(verifier->scope, statement->variable);
 }
 
 const char *ir_verify_block(IrBlock block, const GPtrArray *parameters) {
     g_autoptr(GHashTable) scope = g_hash_table_new(NULL, NULL);
     for (guint i = 0; parameters && i < parameters->len; i++)
         g_hash_table_add(scope, parameters->pdata[i]);
-    return verify_nested(block, scope);
+    Verifier verifier = {.scope = scope};
+    verify_nested(&verifier, block);
+    return verifier.problem;
 }
 
-static const char *verify_filter(const IrFilter *filter, GHashTable *verified) {
+/* `verified` has the blocks that an earlier instance shares. */
+static void verify_filter(Verifier *verifier, const IrFilter *filter, GHashTable *verified) {
     const IrCode *code = filter->code;
-    if (code && code->parameters->len != filter->tables->len)
-        return "an instance's tables do not match its code";
-    const char *problem = NULL;
-    for (int phase = 0; phase < filter->phase_count && !problem; phase++) {
+    for (int phase = 0; phase < filter->phase_count && !verifier->problem; phase++) {
         const IrFunction *function = filter->phases[phase].function;
         const IrBlock *block = !function ? NULL
                                : code    ? &code->bodies[phase].block
                                          : &function->body;
         if (block && g_hash_table_add(verified, (gpointer)block))
-            problem = ir_verify_block(*block, NULL);
+            verifier->problem = ir_verify_block(*block, NULL);
     }
-    for (guint i = 0; code && i < code->functions->len && !problem; i++) {
-        const IrFunction *function = code->functions->pdata[i];
-        problem = ir_verify_block(function->body, function->parameters);
-    }
-    return problem;
+    if (!code)
+        return;
+    FOR_EACH (const IrFunction, function, code->functions)
+        if (!verifier->problem)
+            verifier->problem = ir_verify_block(function->body, function->parameters);
+    expect(verifier, code->parameters->len == filter->tables->len,
+           "an instance's tables do not match its code");
+    const IrBody *work = &code->bodies[MR_WORK];
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    expect(verifier,
+           filter->is_streamed ||
+               (work->input->length == rates.peek && work->output->length == rates.push),
+           "a body's tapes do not match its rates");
+    if (filter->removal)
+        verify_filter(verifier, filter->removal->stateless, verified);
+}
+
+static bool is_replacement(const IrNode *node) {
+    return node->filter && !node->filter->handlers;
+}
+
+/* A filter that the compiler wrote may skip the end of what it pops. */
+static void verify_input(Verifier *verifier, const IrGraph *graph, const IrNode *node,
+                         const IrChannel *channel) {
+    const MrFlow *flow = &channel->flow;
+    const IrNode *producer = channel->producer;
+    expect(verifier,
+           channel->consumer == node && flow->consumer == node->id &&
+               ir_graph_node(graph, flow->producer) == producer && flow->producer == producer->id,
+           "a channel names the wrong nodes");
+    expect(verifier, flow->producer < flow->consumer || node->in_loop,
+           "a channel leads backwards outside a feedback loop");
+    expect(verifier, flow->steady.peek >= flow->steady.pop || is_replacement(node),
+           "a window is narrower than its pop rate");
+    expect(verifier,
+           (!node->filter || flow->steady.pop == node->filter->phases[MR_WORK].rates.pop) &&
+               (!producer->filter ||
+                flow->steady.push == producer->filter->phases[MR_WORK].rates.push),
+           "a channel's rates are not those of its filters");
 }
 
 const char *ir_verify_graph(const IrGraph *graph) {
-    FOR_EACH (const IrChannel, channel, graph->channels) {
-        const MrFlow *flow = &channel->flow;
-        if (flow->producer != channel->producer->id || flow->consumer != channel->consumer->id)
-            return "a channel names the wrong nodes";
-        if (flow->producer >= flow->consumer && !channel->consumer->in_loop)
-            return "a channel leads backwards outside a feedback loop";
-        if (flow->steady.peek < flow->steady.pop)
-            return "a window is narrower than its pop rate";
-        if (!mr_flow_is_dynamic(flow) && channel->producer->repetitions * flow->steady.push !=
-                                             channel->consumer->repetitions * flow->steady.pop)
-            return "the schedule does not balance";
-    }
     g_autoptr(GHashTable) verified = g_hash_table_new(NULL, NULL);
+    Verifier verifier = {0};
+    bool is_rewritten = false;
+    bool balances = true;
     FOR_EACH (const IrNode, node, graph->nodes) {
-        const char *problem = node->filter ? verify_filter(node->filter, verified) : NULL;
-        if (problem)
-            return problem;
+        if (node->id != (int32_t)node_index)
+            continue;
+        is_rewritten |= is_replacement(node);
+        if (node->filter)
+            verify_filter(&verifier, node->filter, verified);
+        FOR_EACH (const IrChannel, input, node->inputs) {
+            const MrRates rates = input->flow.steady;
+            verify_input(&verifier, graph, node, input);
+            balances &= mr_flow_is_dynamic(&input->flow) ||
+                        input->producer->repetitions * rates.push == node->repetitions * rates.pop;
+        }
     }
-    return NULL;
+    expect(&verifier, balances || is_rewritten, "the schedule does not balance");
+    return verifier.problem;
 }
 
 void ir_verify_after(const char *pass, const char *problem) {

@@ -1,4 +1,5 @@
-/* Checks of the IR's own rules, run between passes. Each returns what is wrong, or NULL. */
+/* The verifier: checks the IR's own rules between passes, so that a fault in the compiler is
+ * blamed on the pass that made it. Each check returns what is wrong, or NULL. */
 #ifndef IR_GRAPH_VERIFY_H
 #define IR_GRAPH_VERIFY_H
 
@@ -8,7 +9,9 @@
  * flow is the same in all lanes. `parameters` are the locals in scope at the start, or NULL. */
 const char *ir_verify_block(IrBlock block, const GPtrArray *parameters);
 
-/* Channels match their nodes, the schedule balances if there is one, and all code is sound. */
+/* Channels match their nodes and filters, every body passes the check above, and the schedule
+ * balances. It takes rewritten graphs too, where a node that replaces several stands at all their
+ * ids. Their regions have iterations of different lengths, so their balance is not checked. */
 const char *ir_verify_graph(const IrGraph *graph);
 
 /* Aborts, naming the pass, if there is a problem. */

@@ -1,4 +1,6 @@
 /* What specialisation proves of a filter, and what it must not claim. */
+#include "ir/graph/verify.h"
+#include "ir/linear/linear.h"
 #include "tests/unit/suites.h"
 
 static const IrFilter *analyse(Arena *arena, const char *work) {
@@ -62,10 +64,39 @@ START_TEST(instances_share_code) {
 }
 END_TEST
 
+START_TEST(the_verifier_checks_rewritten_graphs) {
+    g_autoptr(Arena) arena = arena_new();
+    const IrGraph *graph = test_graph(arena, "add Scale(2); add Scale(3);");
+    IrNode *node = ir_graph_node(graph, 2);
+    ck_assert_ptr_null(ir_verify_graph(graph));
+    node->repetitions++;
+    ck_assert_pstr_eq(ir_verify_graph(graph), "the schedule does not balance");
+
+    /* The second filter takes the place of both, as in the mapper. */
+    node->inputs = ir_graph_node(graph, 1)->inputs;
+    graph->nodes->pdata[1] = node;
+    node->filter = ir_linear_filter(arena, "both", ir_new_linear(arena, 2, 2, 2));
+    ck_assert_pstr_eq(ir_verify_graph(graph), "a channel names the wrong nodes");
+    IrChannel *input = node->inputs->pdata[0];
+    input->consumer = node;
+    input->flow.consumer = node->id;
+    ck_assert_pstr_eq(ir_verify_graph(graph), "a channel's rates are not those of its filters");
+    ir_graph_update_rates(node);
+    ck_assert_ptr_null(ir_verify_graph(graph));
+
+    IrBody *work = &node->filter->code->bodies[MR_WORK];
+    work->output = ir_array(arena, "out", IR_WORD, IR_REFERENCE, 1);
+    ck_assert_pstr_eq(ir_verify_graph(graph), "a body's tapes do not match its rates");
+    ir_assign(arena, &work->block, work->input, ir_int(arena, 0), ir_int(arena, 0));
+    ck_assert_pstr_eq(ir_verify_graph(graph), "a constant is assigned");
+}
+END_TEST
+
 TCase *analysis_tests(void) {
     TCase *tests = tcase_create("analysis");
     tcase_add_loop_test(tests, filters_are_classified, 0, G_N_ELEMENTS(cases));
     tcase_add_test(tests, a_permutation_is_traced);
     tcase_add_test(tests, instances_share_code);
+    tcase_add_test(tests, the_verifier_checks_rewritten_graphs);
     return tests;
 }
