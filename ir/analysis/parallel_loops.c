@@ -126,7 +126,7 @@ static void isolate(const Cutter *cutter, IrSection *segment, GHashTable *live) 
         const bool is_written = g_hash_table_contains(written, scalar);
         const bool is_read = g_hash_table_contains(exposed, scalar);
         const bool passes = is_written && live && g_hash_table_contains(live, scalar);
-        const IrType type = scalar->type == IR_FLOAT ? IR_FLOAT : IR_INT;
+        const IrType type = ir_types[scalar->type].stored;
         const IrVariable *cell = g_hash_table_lookup(cutter->cells, scalar);
         const IrExpression *value =
             cell && (is_read || passes) ? ir_load(arena, type, cell, zero) : ir_zero(arena, type);

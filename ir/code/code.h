@@ -164,7 +164,7 @@ static inline bool ir_is_literal(const IrExpression *expression) {
 }
 
 static inline bool ir_is_int(const IrExpression *expression, int32_t value) {
-    return ir_is_literal(expression) && expression->type != IR_FLOAT &&
+    return ir_is_literal(expression) && ir_is_integral(expression->type) &&
            expression->value.i == value;
 }
 

@@ -9,14 +9,13 @@ static void release_slot(gpointer slot) {
 }
 
 void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, bool is_limited) {
-    *evaluator =
-        (IrEvaluator){.arena = arena,
-                      .statics = statics,
-                      .steps_left = is_limited ? IR_MOST_STEPS : INT64_MAX,
-                      .scalars_left = is_limited ? ((int64_t)IR_MOST_ARRAY_MEGABYTES << 20) /
-                                                       (int64_t)sizeof(MrScalar)
-                                                 : INT64_MAX,
-                      .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+    *evaluator = (IrEvaluator){
+        .arena = arena,
+        .statics = statics,
+        .steps_left = is_limited ? IR_MOST_STEPS : INT64_MAX,
+        .scalars_left =
+            is_limited ? ((int64_t)IR_MOST_ARRAY_MEGABYTES << 20) / IR_SCALAR_BYTES : INT64_MAX,
+        .frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
 }
 
 void ir_evaluator_finish(IrEvaluator *evaluator) {
@@ -105,14 +104,16 @@ static void print(IrEvaluator *evaluator, const IrStatement *statement) {
     if (statement->number == IR_PRINT_STRING) {
         evaluator->steps_left -= (int64_t)strlen(evaluator->firing->services->strings[value.i]);
         mr_print_string(evaluator->firing, value.i);
-    } else if (statement->number == IR_PRINT_BYTE)
+    } else if (statement->number == IR_PRINT_BYTE) {
         mr_print_byte(evaluator->firing, value.i);
-    else if (statement->value->type == IR_FLOAT)
-        mr_print_float(evaluator->firing, value.f);
-    else if (statement->value->type == IR_BOOL)
-        mr_print_bool(evaluator->firing, value.i);
-    else
-        mr_print_int(evaluator->firing, value.i);
+    } else {
+        switch (statement->value->type) {
+        case IR_BOOL: mr_print_bool(evaluator->firing, value.i); break;
+        case IR_INT: mr_print_int(evaluator->firing, value.i); break;
+        case IR_FLOAT: mr_print_float(evaluator->firing, value.f); break;
+        case IR_WORD: g_assert_not_reached();
+        }
+    }
 }
 
 static void send(IrEvaluator *evaluator, const IrStatement *statement) {

@@ -137,8 +137,8 @@ static const IrExpression *fold_constants(Arena *arena, const IrExpression *patt
         return ir_operation_passes(IR_CHECK_BELOW, left->value.i, second.i) ? left
                                                                             : ir_int(arena, 0);
     const bool divides = pattern->operation == IR_DIVIDE || pattern->operation == IR_REMAINDER;
-    if (divides && left->type == IR_INT && second.i == 0)
-        return ir_int(arena, 0); /* never runs */
+    if (divides && ir_is_integral(left->type) && second.i == 0)
+        return ir_zero(arena, left->type); /* never runs */
     return ir_literal(arena, pattern->type,
                       ir_operation_apply(pattern->operation, left->type, left->value, second));
 }
@@ -158,7 +158,7 @@ static const IrExpression *fold(Arena *arena, const IrExpression *pattern) {
         return left->varying ? NULL : left;
     if (ir_is_literal(left) && (!right || ir_is_literal(right)))
         return fold_constants(arena, pattern);
-    if (left->type == IR_FLOAT)
+    if (!ir_is_integral(left->type))
         return NULL;
     if (!right)
         return operation == IR_NOT && left->operation == IR_NOT ? left->operands[0] : NULL;

@@ -2,7 +2,7 @@
  *
  * One table in operation.c has a row for each operation: how it is spelt, what it takes, and what
  * it costs. Passes ask the table, so the order of IrOperation means nothing. A new operation is a
- * new row and a case in ir_operation_apply. */
+ * new row and, unless it is a function, a case in ir_operation_apply. */
 #ifndef IR_CODE_OPERATION_H
 #define IR_CODE_OPERATION_H
 
@@ -96,6 +96,7 @@ typedef struct {
     int arity;      /* operands, not counting a check's mask or a load's index */
     unsigned types; /* bit (1 << type) for each type that its operands may have */
     IrCostClass cost;
+    float (*unary)(float), (*binary)(float, float); /* one of these computes a function */
 } IrOperationInfo;
 
 const IrOperationInfo *ir_operation_info(IrOperation operation);

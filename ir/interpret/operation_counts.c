@@ -8,13 +8,13 @@ enum {
 };
 
 static bool fuses(const IrExpression *sum) {
-    return sum->type == IR_FLOAT && (sum->operation == IR_ADD || sum->operation == IR_SUBTRACT) &&
+    return ir_is_floating(sum->type) && ir_operation_class(sum->operation) == IR_CLASS_SUM &&
            (sum->operands[0]->operation == IR_MULTIPLY ||
             sum->operands[1]->operation == IR_MULTIPLY);
 }
 
 static IrWorkKind kind_of(const IrExpression *expression) {
-    const bool on_floats = expression->operands[0]->type == IR_FLOAT;
+    const bool on_floats = ir_is_floating(expression->operands[0]->type);
     switch (ir_operation_info(expression->operation)->cost) {
     case IR_COST_DIVISION: return on_floats ? IR_WORK_DIVISION : IR_WORK_INTEGER_DIVISION;
     case IR_COST_SINE: return IR_WORK_SINE;
@@ -54,7 +54,7 @@ void ir_count_store(IrWork *work, bool has_known_index, double times) {
 void ir_count_print(IrWork *work, const IrStatement *print, double times) {
     const IrType type =
         print->value && print->number == IR_PRINT_VALUE ? print->value->type : IR_BOOL;
-    work->counts[type == IR_FLOAT ? IR_WORK_PRINT_FLOAT
-                 : type == IR_INT ? IR_WORK_PRINT_INT
-                                  : IR_WORK_PRINT_TEXT] += times;
+    work->counts[type == IR_BOOL        ? IR_WORK_PRINT_TEXT
+                 : ir_is_floating(type) ? IR_WORK_PRINT_FLOAT
+                                        : IR_WORK_PRINT_INT] += times;
 }

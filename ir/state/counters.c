@@ -170,7 +170,7 @@ static bool set_from_table(Arena *arena, const Orbit *orbit, const IrVariable *f
     for (int64_t i = 0; i < orbit->period; i++)
         memcpy(values + i * field->length, state_at(orbit, orbit->settle + i) + cell,
                sizeof *values * field->length);
-    const IrType type = field->type == IR_BOOL ? IR_INT : field->type;
+    const IrType type = ir_types[field->type].stored;
     const IrVariable *element = ir_counter(arena, "element");
     const IrExpression *index = field->is_array ? ir_read(arena, element) : NULL;
     const IrExpression *value = ir_load(

@@ -98,7 +98,7 @@ bool ir_find_decay(IrRemover *remover, const GPtrArray *fields, IrDecay *decay) 
     const MrRates rates = remover->rates;
     System system = {remover->arena, .rates = rates};
     FOR_EACH (const IrVariable, field, fields) {
-        if (field->type != IR_FLOAT || field->length > MOST_CELLS - system.count)
+        if (!ir_is_floating(field->type) || field->length > MOST_CELLS - system.count)
             return false;
         for (int32_t i = 0; i < field->length; i++)
             system.cells[system.count++] = field->slot + i;

@@ -171,7 +171,7 @@ static const IrExpression *fill_hole(Loop *loop, IrType type, bool is_place) {
                          ir_int(arena, first.i));
     if (is_even)
         return ir_literal(arena, type, first);
-    const IrExpression *entry = read_column(loop, type == IR_BOOL ? IR_INT : type, values);
+    const IrExpression *entry = read_column(loop, ir_types[type].stored, values);
     return type == IR_BOOL ? ir_binary(arena, IR_NOT_EQUAL, entry, ir_int(arena, 0)) : entry;
 }
 

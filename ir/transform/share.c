@@ -77,7 +77,7 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
         return;
     g_string_append_c(key, (char)('0' + 2 * expression->type + expression->exact));
     if (ir_is_literal(expression)) {
-        if (expression->type == IR_FLOAT || (expression->type == IR_INT && is_data))
+        if (ir_is_floating(expression->type) || (expression->type != IR_BOOL && is_data))
             g_ptr_array_add(outliner->holes, (gpointer)expression);
         else
             g_string_append_printf(key, "%d;", expression->value.i);
@@ -243,8 +243,8 @@ static void merge_group(Arena *arena, GHashTable *tables, const GPtrArray *group
             g_hash_table_insert(replacements, (gpointer)hole,
                                 ARENA_COPY(arena, IrArgument,
                                            .variable = parameter_for_table(&merger, hole_index)));
-    parameter_for_literals(&merger, first->holes->len, IR_INT);
-    parameter_for_literals(&merger, first->holes->len, IR_FLOAT);
+    for (IrType type = 0; type < G_N_ELEMENTS(ir_types); type++)
+        parameter_for_literals(&merger, first->holes->len, type);
     for (int phase = 0; phase < first->filter->phase_count; phase++)
         merger.code->bodies[phase].block =
             ir_rewrite_block(&merger.rewriter, merger.code->bodies[phase].block);

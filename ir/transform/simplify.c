@@ -15,7 +15,7 @@ typedef struct {
 static int invariant_size(const IrExpression *value) {
     if (value->checks || (value->operation == IR_LOAD && !value->variable->is_counter))
         return LARGEST_PROPAGATED + 1;
-    if (value->type == IR_FLOAT && !ir_is_literal(value))
+    if (ir_is_floating(value->type) && !ir_is_literal(value))
         return LARGEST_PROPAGATED + 1;
     int size = 1;
     for (int i = 0; i < IR_MAX_OPERANDS && size <= LARGEST_PROPAGATED; i++)

@@ -172,7 +172,7 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
             ir_declare(arena, &scratch, field,
                        field->is_array ? NULL : ir_zero(arena, field->type));
 
-        } else if (code->state_length > INT32_MAX / 4 - field->length) {
+        } else if (code->state_length > INT32_MAX / IR_SCALAR_BYTES - field->length) {
             diagnostics_error(specialiser->diagnostics, specialiser->node->location,
                               "the state of %s is above the limit of 2 GB",
                               specialiser->node->path);
