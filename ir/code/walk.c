@@ -29,22 +29,23 @@ typedef struct {
     GHashTable *set;
 } Collector;
 
+static void collect(IrVisitor *visitor, const IrVariable *variable) {
+    if (variable)
+        g_hash_table_add(((Collector *)visitor)->set, (gpointer)variable);
+}
+
 static void note_references(IrVisitor *visitor, const IrStatement *statement) {
     for (int i = 0; i < statement->argument_count; i++)
-        if (statement->arguments[i].variable)
-            g_hash_table_add(((Collector *)visitor)->set,
-                             (gpointer)statement->arguments[i].variable);
+        collect(visitor, statement->arguments[i].variable);
 }
 
 static void note_written(IrVisitor *visitor, const IrStatement *statement) {
-    if (statement->variable)
-        g_hash_table_add(((Collector *)visitor)->set, (gpointer)statement->variable);
+    collect(visitor, statement->variable);
     note_references(visitor, statement);
 }
 
 static void note_read(IrVisitor *visitor, const IrExpression *expression) {
-    if (expression->variable)
-        g_hash_table_add(((Collector *)visitor)->set, (gpointer)expression->variable);
+    collect(visitor, expression->variable);
 }
 
 void ir_collect_written(const IrStatement *statement, GHashTable *set) {
@@ -59,7 +60,7 @@ void ir_collect_read(IrBlock block, GHashTable *set) {
 
 static void note_array(IrVisitor *visitor, const IrStatement *statement) {
     if (statement->kind == IR_DECLARE && statement->variable->is_array)
-        g_hash_table_add(((Collector *)visitor)->set, (gpointer)statement->variable);
+        collect(visitor, statement->variable);
 }
 
 void ir_collect_arrays(IrBlock block, GHashTable *set) {
@@ -78,6 +79,8 @@ static void summarise_statement(IrVisitor *visitor, const IrStatement *statement
     GHashTable *reached = ((Summariser *)visitor)->reached;
     summary->kinds |= 1U << statement->kind;
     summary->nodes++;
+    if (statement->kind == IR_DECLARE && statement->variable->is_array)
+        summary->local_scalars += MAX(statement->variable->length, 0);
     if (reached && statement->function && g_hash_table_add(reached, (gpointer)statement->function))
         ir_visit_block(visitor, statement->function->body);
 }
@@ -174,6 +177,41 @@ IrBlock ir_rewrite_block(IrRewriter *rewriter, IrBlock block) {
     IrBlock output = {0};
     ir_rewrite_into(rewriter, block, &output);
     return output;
+}
+
+GHashTable *ir_save_values(const IrRewriter *rewriter, const IrStatement *statement) {
+    GHashTable *saved = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    ir_collect_written(statement, written);
+    IR_EACH_IN_SET (variable, written)
+        g_hash_table_insert(saved, (gpointer)variable,
+                            g_hash_table_lookup(rewriter->values, variable));
+    return saved;
+}
+
+void ir_restore_values(IrRewriter *rewriter, GHashTable *saved) {
+    IR_EACH_IN_SET (variable, saved)
+        g_hash_table_insert(rewriter->values, (gpointer)variable,
+                            g_hash_table_lookup(saved, variable));
+}
+
+void ir_forget_values(IrRewriter *rewriter, GHashTable *saved) {
+    IR_EACH_IN_SET (variable, saved)
+        g_hash_table_remove(rewriter->values, variable);
+}
+
+void ir_propagate_branch(IrRewriter *rewriter, const IrStatement *branch, IrBlock *output) {
+    const IrExpression *condition = ir_rewrite_expression(rewriter, branch->value);
+    if (ir_is_literal(condition)) {
+        ir_rewrite_into(rewriter, condition->value.i ? branch->body : branch->otherwise, output);
+        return;
+    }
+    g_autoptr(GHashTable) before = ir_save_values(rewriter, branch);
+    const IrBlock body = ir_rewrite_block(rewriter, branch->body);
+    ir_restore_values(rewriter, before);
+    const IrBlock otherwise = ir_rewrite_block(rewriter, branch->otherwise);
+    ir_forget_values(rewriter, before);
+    ir_if(rewriter->arena, output, condition, body, otherwise);
 }
 
 void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable,

@@ -41,8 +41,9 @@ static inline const IrVariable *ir_next_variable(GHashTableIter *entries) {
 }
 
 typedef struct {
-    unsigned kinds; /* bit (1 << kind) for each kind of statement present */
-    int64_t nodes;  /* statements and expressions */
+    unsigned kinds;        /* bit (1 << kind) for each kind of statement present */
+    int64_t nodes;         /* statements and expressions */
+    int64_t local_scalars; /* in the arrays of known length that it declares */
     bool checks, peeks;
 } IrSummary;
 
@@ -78,6 +79,14 @@ IrBlock ir_rewrite_block(IrRewriter *rewriter, IrBlock block);
 /* What happens to a node that its hook declines. */
 const IrExpression *ir_copy_expression(IrRewriter *rewriter, const IrExpression *expression);
 void ir_copy_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output);
+
+/* These serve passes that keep in `values` what each scalar is known to hold. The first maps the
+ * variables that a statement writes to their values or NULL, in a table for the caller to free. */
+GHashTable *ir_save_values(const IrRewriter *rewriter, const IrStatement *statement);
+void ir_restore_values(IrRewriter *rewriter, GHashTable *saved);
+void ir_forget_values(IrRewriter *rewriter, GHashTable *saved);
+/* Rewrites both arms of an IR_IF from the same values, and forgets what either of them writes. */
+void ir_propagate_branch(IrRewriter *rewriter, const IrStatement *branch, IrBlock *output);
 
 /* Appends a copy of the block, with new locals, in which a scalar has the given value. */
 void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable,

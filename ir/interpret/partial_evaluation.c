@@ -23,34 +23,6 @@ static bool touches(const IrStatement *loop, GHashTable *arrays) {
     return false;
 }
 
-static void forget(GHashTable *known, GHashTable *variables) {
-    IR_EACH_IN_SET (variable, variables)
-        g_hash_table_remove(known, variable);
-}
-
-static void unfold_branch(IrRewriter *rewriter, const IrStatement *branch, IrBlock *output) {
-    const IrExpression *condition = ir_rewrite_expression(rewriter, branch->value);
-    if (ir_is_literal(condition)) {
-        ir_rewrite_into(rewriter, condition->value.i ? branch->body : branch->otherwise, output);
-        return;
-    }
-    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) before = g_hash_table_new(NULL, NULL);
-    ir_collect_written(branch, written);
-    IR_EACH_IN_SET (variable, written)
-        if (g_hash_table_contains(rewriter->values, variable))
-            g_hash_table_insert(before, (gpointer)variable,
-                                g_hash_table_lookup(rewriter->values, variable));
-    const IrBlock body = ir_rewrite_block(rewriter, branch->body);
-    forget(rewriter->values, written);
-    IR_EACH_IN_SET (variable, before)
-        g_hash_table_insert(rewriter->values, (gpointer)variable,
-                            g_hash_table_lookup(before, variable));
-    const IrBlock otherwise = ir_rewrite_block(rewriter, branch->otherwise);
-    forget(rewriter->values, written);
-    ir_if(rewriter->arena, output, condition, body, otherwise);
-}
-
 /* Returns whether the loop has ended. */
 static bool unroll(Unfolder *unfolder, const IrStatement *loop, IrBlock *output) {
     IrRewriter *rewriter = &unfolder->rewriter;
@@ -74,11 +46,10 @@ static void unfold_loop(Unfolder *unfolder, const IrStatement *loop, IrBlock *ou
     IrRewriter *rewriter = &unfolder->rewriter;
     if (touches(loop, unfolder->unfolding->arrays) && unroll(unfolder, loop, output))
         return;
-    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    ir_collect_written(loop, written);
-    forget(rewriter->values, written);
+    g_autoptr(GHashTable) written = ir_save_values(rewriter, loop);
+    ir_forget_values(rewriter, written);
     ir_copy_statement(rewriter, loop, output);
-    forget(rewriter->values, written);
+    ir_forget_values(rewriter, written);
 }
 
 static bool unfold_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
@@ -87,7 +58,7 @@ static bool unfold_statement(IrRewriter *rewriter, const IrStatement *statement,
     if (unfolder->unfolding->budget-- <= 0)
         return true;
     if (statement->kind == IR_IF) {
-        unfold_branch(rewriter, statement, output);
+        ir_propagate_branch(rewriter, statement, output);
     } else if (statement->kind == IR_FOR || statement->kind == IR_WHILE) {
         unfold_loop(unfolder, statement, output);
     } else {

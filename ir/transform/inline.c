@@ -143,20 +143,17 @@ static bool inline_statement(IrRewriter *rewriter, const IrStatement *statement,
 }
 
 IrInlined ir_inline(Arena *arena, const IrFilter *filter, const IrSlot *statics) {
-    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) fields = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) references = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) recursive = g_hash_table_new(NULL, NULL);
-    Inliner inliner = {{arena, inline_expression, inline_statement, variables, .renames = true},
+    g_autoptr(Arena) scratch = arena_new();
+    Inliner inliner = {{arena, inline_expression, inline_statement, arena_map(scratch, NULL, NULL),
+                        .renames = true},
                        filter,
                        statics,
                        {ARENA_ARRAY(arena, IrBlock, filter->phase_count),
                         .functions = arena_list(arena), .fields = arena_list(arena)},
-                       fields,
-                       references,
-                       functions,
-                       recursive,
+                       .fields = arena_map(scratch, NULL, NULL),
+                       .references = arena_map(scratch, NULL, NULL),
+                       .functions = arena_map(scratch, NULL, NULL),
+                       .recursive = arena_map(scratch, NULL, NULL),
                        .depth = ir_int(arena, 0)};
     for (int phase = 0; phase < filter->phase_count; phase++)
         if (filter->phases[phase].function)

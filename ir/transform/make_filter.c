@@ -28,7 +28,7 @@ const IrExpression *ir_read_clock(Arena *arena, IrBody *body, IrClock part) {
 
 IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody body) {
     body.block = ir_simplify(arena, body.block, NULL);
-    ir_verify_after("derive", ir_verify_block(body.block, NULL));
+    ir_verify_after("make filter", ir_verify_block(body.block, NULL));
     g_autoptr(IrRanges) trace = ir_find_ranges(arena, body, TRACE_BUDGET);
     IrFilter *filter =
         ARENA_COPY(arena, IrFilter, ARENA_ARRAY(arena, IrPhase, MR_FIRST_HANDLER), MR_FIRST_HANDLER,
@@ -39,10 +39,7 @@ IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody b
     for (int i = 0; i < IR_CLOCK_COUNT; i++)
         if (filter->sources || !ir_reads(body.block, body.clock[i]))
             body.clock[i] = NULL;
-    g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
-    ir_collect_arrays(body.block, arrays);
-    IR_EACH_IN_SET (array, arrays)
-        filter->local_scalars += array->length;
+    filter->local_scalars = ir_summarise(body.block).local_scalars;
     filter->code =
         ARENA_COPY(arena, IrCode, name, ARENA_ARRAY(arena, IrBody, MR_FIRST_HANDLER),
                    arena_list(arena), arena_list(arena), arena_list(arena), .instances = 1);

@@ -32,44 +32,6 @@ static void learn(Simplifier *simplifier, const IrVariable *variable, const IrEx
         g_hash_table_remove(simplifier->rewriter.values, variable);
 }
 
-/* Maps each variable that the statement writes to what it is now known to be, or to NULL. */
-static GHashTable *snapshot(const Simplifier *simplifier, const IrStatement *statement) {
-    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    ir_collect_written(statement, written);
-    GHashTable *values = g_hash_table_new(NULL, NULL);
-    GHashTableIter entries;
-    gpointer variable = NULL;
-    for (g_hash_table_iter_init(&entries, written);
-         g_hash_table_iter_next(&entries, &variable, NULL);)
-        g_hash_table_insert(values, variable,
-                            g_hash_table_lookup(simplifier->rewriter.values, variable));
-    return values;
-}
-
-static void restore_entry(gpointer variable, gpointer value, gpointer values) {
-    g_hash_table_insert(values, variable, value);
-}
-
-static void forget_entry(gpointer variable, G_GNUC_UNUSED gpointer value, gpointer values) {
-    g_hash_table_remove(values, variable);
-}
-
-static void simplify_if(Simplifier *simplifier, const IrStatement *statement, IrBlock *output) {
-    IrRewriter *rewriter = &simplifier->rewriter;
-    const IrExpression *condition = ir_rewrite_expression(rewriter, statement->value);
-    if (ir_is_literal(condition)) {
-        ir_rewrite_into(rewriter, condition->value.i ? statement->body : statement->otherwise,
-                        output);
-        return;
-    }
-    g_autoptr(GHashTable) before = snapshot(simplifier, statement);
-    const IrBlock body = ir_rewrite_block(rewriter, statement->body);
-    g_hash_table_foreach(before, restore_entry, rewriter->values);
-    const IrBlock otherwise = ir_rewrite_block(rewriter, statement->otherwise);
-    g_hash_table_foreach(before, forget_entry, rewriter->values);
-    ir_if(rewriter->arena, output, condition, body, otherwise);
-}
-
 static bool is_read_of(const IrExpression *expression, const IrVariable *variable) {
     return expression->operation == IR_LOAD && expression->variable == variable;
 }
@@ -118,7 +80,7 @@ static bool simplify_counted(Simplifier *simplifier, const IrStatement *loop,
         return false;
 
     if (trips <= 1) {
-        g_hash_table_foreach(before, restore_entry, rewriter->values);
+        ir_restore_values(rewriter, before);
         if (trips == 1)
             ir_rewrite_into(rewriter, loop->body, output);
         return true;
@@ -131,7 +93,7 @@ static bool simplify_counted(Simplifier *simplifier, const IrStatement *loop,
         if (statement != last)
             rewriter->statement(rewriter, statement, &body);
     ir_for(arena, output, counter, ir_int(arena, 0), ir_int(arena, trips), body);
-    g_hash_table_foreach(before, forget_entry, rewriter->values);
+    ir_forget_values(rewriter, before);
     ir_assign(arena, output, variable, NULL, ir_int(arena, start->value.i + trips * step));
     learn(simplifier, variable, output->last->value);
     return true;
@@ -141,14 +103,14 @@ static void simplify_loop(Simplifier *simplifier, const IrStatement *loop, IrBlo
     IrRewriter *rewriter = &simplifier->rewriter;
     if (loop->kind == IR_WHILE && ir_is_int(ir_rewrite_expression(rewriter, loop->value), 0))
         return;
-    g_autoptr(GHashTable) before = snapshot(simplifier, loop);
-    g_hash_table_foreach(before, forget_entry, rewriter->values);
+    g_autoptr(GHashTable) before = ir_save_values(rewriter, loop);
+    ir_forget_values(rewriter, before);
     if (loop->kind == IR_WHILE &&
         simplify_counted(simplifier, loop, ir_rewrite_expression(rewriter, loop->value), before,
                          output))
         return;
     ir_copy_statement(rewriter, loop, output);
-    g_hash_table_foreach(before, forget_entry, rewriter->values);
+    ir_forget_values(rewriter, before);
 }
 
 static bool is_literal_store(const IrStatement *statement, const IrVariable *array) {
@@ -194,7 +156,7 @@ static bool simplify_statement(IrRewriter *rewriter, const IrStatement *statemen
                                IrBlock *output) {
     Simplifier *simplifier = (Simplifier *)rewriter;
     if (statement->kind == IR_IF) {
-        simplify_if(simplifier, statement, output);
+        ir_propagate_branch(rewriter, statement, output);
     } else if (statement->kind == IR_WHILE || statement->kind == IR_FOR) {
         simplify_loop(simplifier, statement, output);
     } else if (statement->kind == IR_DECLARE && statement->variable->is_array) {

@@ -89,11 +89,6 @@ static void inspect(IrVisitor *visitor, const IrStatement *statement) {
                            (statement->kind == IR_DECLARE && variable->length == IR_UNKNOWN_LENGTH);
 }
 
-static void count_local_array(IrVisitor *visitor, const IrStatement *statement) {
-    if (statement->kind == IR_DECLARE && statement->variable->is_array)
-        ((Specialiser *)visitor)->filter->local_scalars += MAX(statement->variable->length, 0);
-}
-
 static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhase *phase) {
     MrRates *rates = &phase->rates;
     const int32_t position = trace->furthest;
@@ -171,7 +166,6 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
             field->storage = IR_LOCAL;
             ir_declare(arena, &scratch, field,
                        field->is_array ? NULL : ir_zero(arena, field->type));
-
         } else if (code->state_length > INT32_MAX / IR_SCALAR_BYTES - field->length) {
             diagnostics_error(specialiser->diagnostics, specialiser->node->location,
                               "the state of %s is above the limit of 2 GB",
@@ -231,8 +225,7 @@ static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const I
     for (int phase = 0; phase < filter->phase_count; phase++)
         code->bodies[phase].block = ir_break_chains(arena, code->bodies[phase].block);
     ir_classify_fields(filter);
-    specialiser.visitor.statement = count_local_array;
-    ir_visit_block(&specialiser.visitor, code->bodies[MR_WORK].block);
+    filter->local_scalars = ir_summarise(code->bodies[MR_WORK].block).local_scalars;
     filter->needs_stack |= code->functions->len > 0;
     ir_graph_update_rates(node);
     return specialiser.spent;

@@ -3,6 +3,7 @@
 #include "ir/transform/tapes.h"
 
 #include "ir/code/walk.h"
+#include "ir/transform/make_filter.h"
 
 enum { INPUT, OUTPUT, TAPES };
 
@@ -129,13 +130,10 @@ static bool lower_statement(IrRewriter *rewriter, const IrStatement *statement, 
 
 IrBody ir_lower_tapes(Arena *arena, IrBlock block, MrRates rates, MrLocation location,
                       int64_t *pops) {
-    IrVariable *input = ir_array(arena, "in", IR_WORD, IR_REFERENCE, rates.peek);
-    input->read_only = true;
-    Tapes tapes = {
-        {arena, lower_peek, .statement = lower_statement},
-        {.input = input, .output = ir_array(arena, "out", IR_WORD, IR_REFERENCE, rates.push)},
-        rates,
-        .location = location};
+    Tapes tapes = {{arena, lower_peek, .statement = lower_statement},
+                   ir_new_body(arena, rates),
+                   rates,
+                   .location = location};
     for (int tape = 0; tape < TAPES; tape++) {
         tapes.positions[tape] = ir_int(arena, 0);
         tapes.cursors[tape] = ir_let(arena, &tapes.body.block, tape == INPUT ? "popped" : "pushed",
