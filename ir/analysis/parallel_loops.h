@@ -1,4 +1,4 @@
-/* Cuts one firing into segments that run one after another, so that several work-items can share
+/* Cuts one firing into sections that run one after another, so that several work-items can share
  * the outermost loops whose trips are proven independent. */
 #ifndef IR_ANALYSIS_PARALLEL_LOOPS_H
 #define IR_ANALYSIS_PARALLEL_LOOPS_H
@@ -11,8 +11,8 @@ typedef struct {
 } IrTouch;
 
 typedef struct {
-    IrBlock block;             /* one trip. It shares no scalar with another segment */
-    const IrVariable *counter; /* NULL unless the segment is a shared loop */
+    IrBlock block;             /* one trip. It shares no scalar with another section */
+    const IrVariable *counter; /* NULL unless the section is a shared loop */
     int32_t trips;
     const IrTouch *touches; /* by trip of a shared loop: its first accesses */
     IrWork work;            /* of one trip */
@@ -20,15 +20,15 @@ typedef struct {
 
 typedef struct {
     GPtrArray *list;   /* IrSection */
-    GPtrArray *arrays; /* IrVariable: what passes between the segments, which none declares */
+    GPtrArray *arrays; /* IrVariable: what passes between the sections, which none declares */
     int32_t scalars;   /* in those */
 } IrSections;
 
 /* Returns NULL unless most of the work can be shared. */
 const IrSections *ir_find_sections(Arena *arena, IrBody body);
 
-/* independence.c: if no trip of a segment touches an element that another writes, gives what each
+/* independence.c: if no trip of a section touches an element that another writes, gives what each
  * touches first; or else NULL. */
-const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSection *segment);
+const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSection *section);
 
 #endif

@@ -4,12 +4,12 @@
 
 typedef struct {
     IrRewriter rewriter;
-    IrPartialEvaluation *unfolding;
-} Unfolder;
+    IrPartialEvaluation *evaluation;
+} Evaluator;
 
 static const IrExpression *charge(IrRewriter *rewriter,
                                   G_GNUC_UNUSED const IrExpression *expression) {
-    ((Unfolder *)rewriter)->unfolding->budget--;
+    ((Evaluator *)rewriter)->evaluation->budget--;
     return NULL;
 }
 
@@ -24,9 +24,9 @@ static bool touches(const IrStatement *loop, GHashTable *arrays) {
 }
 
 /* Returns whether the loop has ended. */
-static bool unroll(Unfolder *unfolder, const IrStatement *loop, IrBlock *output) {
-    IrRewriter *rewriter = &unfolder->rewriter;
-    for (int64_t trip = 0; unfolder->unfolding->budget-- > 0; trip++) {
+static bool unroll(Evaluator *evaluator, const IrStatement *loop, IrBlock *output) {
+    IrRewriter *rewriter = &evaluator->rewriter;
+    for (int64_t trip = 0; evaluator->evaluation->budget-- > 0; trip++) {
         if (loop->kind == IR_FOR) {
             if (ir_trip_count(loop) < 0 || trip == ir_trip_count(loop))
                 return ir_trip_count(loop) >= 0;
@@ -42,9 +42,9 @@ static bool unroll(Unfolder *unfolder, const IrStatement *loop, IrBlock *output)
     return true;
 }
 
-static void unfold_loop(Unfolder *unfolder, const IrStatement *loop, IrBlock *output) {
-    IrRewriter *rewriter = &unfolder->rewriter;
-    if (touches(loop, unfolder->unfolding->arrays) && unroll(unfolder, loop, output))
+static void evaluate_loop(Evaluator *evaluator, const IrStatement *loop, IrBlock *output) {
+    IrRewriter *rewriter = &evaluator->rewriter;
+    if (touches(loop, evaluator->evaluation->arrays) && unroll(evaluator, loop, output))
         return;
     g_autoptr(GHashTable) written = ir_save_values(rewriter, loop);
     ir_forget_values(rewriter, written);
@@ -52,15 +52,16 @@ static void unfold_loop(Unfolder *unfolder, const IrStatement *loop, IrBlock *ou
     ir_forget_values(rewriter, written);
 }
 
-static bool unfold_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
-    Unfolder *unfolder = (Unfolder *)rewriter;
+static bool evaluate_statement(IrRewriter *rewriter, const IrStatement *statement,
+                               IrBlock *output) {
+    Evaluator *evaluator = (Evaluator *)rewriter;
     const IrVariable *variable = statement->variable;
-    if (unfolder->unfolding->budget-- <= 0)
+    if (evaluator->evaluation->budget-- <= 0)
         return true;
     if (statement->kind == IR_IF) {
         ir_propagate_branch(rewriter, statement, output);
     } else if (statement->kind == IR_FOR || statement->kind == IR_WHILE) {
-        unfold_loop(unfolder, statement, output);
+        evaluate_loop(evaluator, statement, output);
     } else {
         ir_copy_statement(rewriter, statement, output);
         if (!variable || variable->is_array || variable->storage != IR_LOCAL)
@@ -74,9 +75,9 @@ static bool unfold_statement(IrRewriter *rewriter, const IrStatement *statement,
     return true;
 }
 
-IrBlock ir_evaluate_partly(Arena *arena, IrBlock block, IrPartialEvaluation *unfolding) {
+IrBlock ir_evaluate_partly(Arena *arena, IrBlock block, IrPartialEvaluation *evaluation) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    Unfolder unfolder = {{arena, charge, unfold_statement, variables, unfolding->known, true},
-                         unfolding};
-    return ir_rewrite_block(&unfolder.rewriter, block);
+    Evaluator evaluator = {{arena, charge, evaluate_statement, variables, evaluation->known, true},
+                           evaluation};
+    return ir_rewrite_block(&evaluator.rewriter, block);
 }

@@ -11,6 +11,6 @@ typedef struct {
 } IrPartialEvaluation;
 
 /* What the block declares gets new variables. */
-IrBlock ir_evaluate_partly(Arena *arena, IrBlock block, IrPartialEvaluation *unfolding);
+IrBlock ir_evaluate_partly(Arena *arena, IrBlock block, IrPartialEvaluation *evaluation);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
     GArray *cells; /* int32_t: those that must repeat */
     int32_t length;
     int32_t settle, period;
-} Orbit;
+} Cycle;
 
 /* Whether every firing adds the same to the field, and how much. */
 static bool find_stride(IrBlock block, const IrVariable *field, uint32_t *stride) {
@@ -66,43 +66,43 @@ static void note_literal(IrVisitor *visitor, const IrExpression *expression) {
         limit->firings = mr_max(limit->firings, 2 * size + 2);
 }
 
-static const MrScalar *state_at(const Orbit *orbit, int64_t firing) {
-    return &g_array_index(orbit->states, MrScalar, firing * orbit->length);
+static const MrScalar *state_at(const Cycle *cycle, int64_t firing) {
+    return &g_array_index(cycle->states, MrScalar, firing * cycle->length);
 }
 
-static bool repeats(const Orbit *orbit, int32_t earlier, int32_t later) {
-    for (guint i = 0; i < orbit->cells->len; i++) {
-        const int32_t cell = g_array_index(orbit->cells, int32_t, i);
-        if (state_at(orbit, earlier)[cell].i != state_at(orbit, later)[cell].i)
+static bool repeats(const Cycle *cycle, int32_t earlier, int32_t later) {
+    for (guint i = 0; i < cycle->cells->len; i++) {
+        const int32_t cell = g_array_index(cycle->cells, int32_t, i);
+        if (state_at(cycle, earlier)[cell].i != state_at(cycle, later)[cell].i)
             return false;
     }
     return true;
 }
 
 /* Brent's search for a cycle. Most counters come back to where they start, which ends it sooner. */
-static bool follow(IrSymbolic *machine, const IrProgram *work, const GPtrArray *counters,
-                   Orbit *orbit) {
+static bool follow(IrSymbolic *symbolic, const IrProgram *work, const GPtrArray *counters,
+                   Cycle *cycle) {
     Limit limit = {{.expression = note_literal}, LONGEST_GUESS};
     ir_visit_block(&limit.visitor, work->body.block);
-    for (int32_t now = 0, mark = 0; !orbit->period; now++) {
-        if (now > limit.firings || (int64_t)now * orbit->length > MOST_RECORDED ||
-            (now && !ir_symbolic_fire(machine, work)))
+    for (int32_t now = 0, mark = 0; !cycle->period; now++) {
+        if (now > limit.firings || (int64_t)now * cycle->length > MOST_RECORDED ||
+            (now && !ir_symbolic_fire(symbolic, work)))
             return false;
         FOR_EACH (const IrVariable, field, counters)
             for (int32_t i = 0; i < field->length; i++)
-                g_array_append_val(orbit->states, machine->cells[field->slot + i].bits);
+                g_array_append_val(cycle->states, symbolic->cells[field->slot + i].bits);
         if (now)
-            orbit->period = repeats(orbit, 0, now)      ? now
-                            : repeats(orbit, mark, now) ? now - mark
+            cycle->period = repeats(cycle, 0, now)      ? now
+                            : repeats(cycle, mark, now) ? now - mark
                                                         : 0;
         mark = now >= 2 * mark ? now : mark;
     }
-    while (!repeats(orbit, orbit->settle, orbit->settle + orbit->period))
-        orbit->settle++;
+    while (!repeats(cycle, cycle->settle, cycle->settle + cycle->period))
+        cycle->settle++;
     return true;
 }
 
-static bool find_orbit(IrRemover *remover, const GPtrArray *counters, Orbit *orbit) {
+static bool find_cycle(IrRemover *remover, const GPtrArray *counters, Cycle *cycle) {
     const IrFilter *filter = remover->filter;
     g_autoptr(Arena) scratch = arena_new();
     GHashTable *wanted = arena_map(scratch, NULL, NULL);
@@ -110,9 +110,9 @@ static bool find_orbit(IrRemover *remover, const GPtrArray *counters, Orbit *orb
         const bool is_periodic = !grows_for_ever(remover, field, &(uint32_t){0});
         if (is_periodic)
             g_hash_table_add(wanted, field);
-        for (int32_t i = 0; i < field->length; i++, orbit->length++)
+        for (int32_t i = 0; i < field->length; i++, cycle->length++)
             if (is_periodic)
-                g_array_append_val(orbit->cells, orbit->length);
+                g_array_append_val(cycle->cells, cycle->length);
     }
     ir_slice(scratch, filter->code->bodies[MR_WORK].block, wanted, false);
     FOR_EACH (IrVariable, field, counters)
@@ -124,36 +124,36 @@ static bool find_orbit(IrRemover *remover, const GPtrArray *counters, Orbit *orb
         body.block = ir_slice(scratch, body.block, wanted, false);
         programs[phase] = ir_prepare(scratch, body, (MrRates){0}, filter->code->state_length);
     }
-    IrSymbolic machine = ir_symbolic(
+    IrSymbolic symbolic = ir_symbolic(
         scratch, filter->initial, filter->code->state_length,
         MAX(programs[MR_PREWORK].cell_count, programs[MR_WORK].cell_count), &remover->budget);
-    machine.trusts_floats = true;
-    if (filter->phases[MR_PREWORK].function && !ir_symbolic_fire(&machine, &programs[MR_PREWORK]))
+    symbolic.trusts_floats = true;
+    if (filter->phases[MR_PREWORK].function && !ir_symbolic_fire(&symbolic, &programs[MR_PREWORK]))
         return false;
-    return follow(&machine, &programs[MR_WORK], counters, orbit);
+    return follow(&symbolic, &programs[MR_WORK], counters, cycle);
 }
 
 /* Gives low + (start + stride * tick) % modulus, if that is what the cell holds. */
-static const IrExpression *fit_formula(Arena *arena, const Orbit *orbit, int32_t cell,
+static const IrExpression *fit_formula(Arena *arena, const Cycle *cycle, int32_t cell,
                                        const IrExpression *tick) {
-    const int64_t first = state_at(orbit, orbit->settle)[cell].i;
-    const int64_t stride = state_at(orbit, orbit->settle + 1)[cell].i - first;
+    const int64_t first = state_at(cycle, cycle->settle)[cell].i;
+    const int64_t stride = state_at(cycle, cycle->settle + 1)[cell].i - first;
     int64_t low = first;
     int64_t modulus = 0;
-    for (int32_t i = 0; i < orbit->period; i++) {
-        const int64_t value = state_at(orbit, orbit->settle + i)[cell].i;
+    for (int32_t i = 0; i < cycle->period; i++) {
+        const int64_t value = state_at(cycle, cycle->settle + i)[cell].i;
         low = mr_min(low, value);
         if (!modulus)
-            modulus = llabs(state_at(orbit, orbit->settle + i + 1)[cell].i - value - stride);
+            modulus = llabs(state_at(cycle, cycle->settle + i + 1)[cell].i - value - stride);
     }
     if (!modulus)
         return ir_int(arena, first);
     const int64_t step = (stride % modulus + modulus) % modulus;
-    const int64_t reach = first - low + step * (orbit->period - 1);
+    const int64_t reach = first - low + step * (cycle->period - 1);
     if (mr_max(mr_max(modulus, reach), llabs(low)) > LARGEST_EXACT)
         return NULL;
-    for (int32_t i = 0; i < orbit->period; i++)
-        if (state_at(orbit, orbit->settle + i)[cell].i != low + (first - low + step * i) % modulus)
+    for (int32_t i = 0; i < cycle->period; i++)
+        if (state_at(cycle, cycle->settle + i)[cell].i != low + (first - low + step * i) % modulus)
             return NULL;
     const IrExpression *sum =
         ir_offset(arena, ir_scale(arena, tick, step), ir_int(arena, first - low));
@@ -162,19 +162,19 @@ static const IrExpression *fit_formula(Arena *arena, const Orbit *orbit, int32_t
         ir_int(arena, low));
 }
 
-static bool set_from_table(Arena *arena, const Orbit *orbit, const IrVariable *field, int32_t cell,
+static bool set_from_table(Arena *arena, const Cycle *cycle, const IrVariable *field, int32_t cell,
                            const IrExpression *tick, IrBlock *output) {
-    if ((int64_t)orbit->period * field->length > mr_max(MOST_TABULATED, field->length))
+    if ((int64_t)cycle->period * field->length > mr_max(MOST_TABULATED, field->length))
         return false;
-    MrScalar *values = ARENA_ARRAY(arena, MrScalar, orbit->period * field->length);
-    for (int64_t i = 0; i < orbit->period; i++)
-        memcpy(values + i * field->length, state_at(orbit, orbit->settle + i) + cell,
+    MrScalar *values = ARENA_ARRAY(arena, MrScalar, cycle->period * field->length);
+    for (int64_t i = 0; i < cycle->period; i++)
+        memcpy(values + i * field->length, state_at(cycle, cycle->settle + i) + cell,
                sizeof *values * field->length);
     const IrType type = ir_types[field->type].stored;
     const IrVariable *element = ir_counter(arena, "element");
     const IrExpression *index = field->is_array ? ir_read(arena, element) : NULL;
     const IrExpression *value = ir_load(
-        arena, type, ir_table(arena, field->name, type, values, orbit->period * field->length),
+        arena, type, ir_table(arena, field->name, type, values, cycle->period * field->length),
         index ? ir_offset(arena, ir_scale(arena, tick, field->length), index) : tick);
     IrBlock body = {0};
     ir_assign(arena, index ? &body : output, field, index,
@@ -185,11 +185,11 @@ static bool set_from_table(Arena *arena, const Orbit *orbit, const IrVariable *f
 }
 
 /* Appends assignments that give each counter its value at the start of a firing. */
-static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Orbit *orbit,
+static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Cycle *cycle,
                          IrBlock *output) {
     Arena *arena = remover->arena;
     const IrExpression *tick =
-        orbit->period > 1 ? ir_read_clock(arena, &remover->body, IR_TICK) : ir_int(arena, 0);
+        cycle->period > 1 ? ir_read_clock(arena, &remover->body, IR_TICK) : ir_int(arena, 0);
     int32_t cell = 0;
     FOR_EACH (const IrVariable, field, counters) {
         uint32_t stride = 0;
@@ -199,12 +199,12 @@ static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Or
                               ir_binary(arena, IR_MULTIPLY,
                                         ir_read_clock(arena, &remover->body, IR_NUMBER),
                                         ir_int(arena, (int32_t)stride)),
-                              ir_int(arena, state_at(orbit, orbit->settle)[cell].i));
+                              ir_int(arena, state_at(cycle, cycle->settle)[cell].i));
         else if (field->type == IR_INT && !field->is_array)
-            value = fit_formula(arena, orbit, cell, tick);
+            value = fit_formula(arena, cycle, cell, tick);
         if (value)
             ir_assign(arena, output, field, NULL, value);
-        else if (!set_from_table(arena, orbit, field, cell, tick, output))
+        else if (!set_from_table(arena, cycle, field, cell, tick, output))
             return false;
         cell += field->length;
     }
@@ -232,13 +232,13 @@ bool ir_remove_counters(IrRemover *remover, IrBody *seek) {
             g_ptr_array_add(counters, field);
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(MrScalar));
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    Orbit orbit = {states, .cells = cells};
+    Cycle cycle = {states, .cells = cells};
     IrBlock setting = {0};
-    if (!find_orbit(remover, counters, &orbit) ||
-        !set_counters(remover, counters, &orbit, &setting))
+    if (!find_cycle(remover, counters, &cycle) ||
+        !set_counters(remover, counters, &cycle, &setting))
         return false;
-    remover->removal.settle = orbit.settle + (filter->phases[MR_PREWORK].function != NULL);
-    remover->removal.period = remover->body.period = orbit.period;
+    remover->removal.settle = cycle.settle + (filter->phases[MR_PREWORK].function != NULL);
+    remover->removal.period = remover->body.period = cycle.period;
     *seek = write_seek(remover, setting);
 
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);

@@ -1,5 +1,5 @@
-/* Two machines run the filter a period apart until their states agree, but for that shift. The
- * states then repeat for ever, so one more period shows all that each load can find. */
+/* Two symbolic executions run the filter a period apart until their states agree, but for that
+ * shift. The states then repeat for ever, so one more period shows all that each load can find. */
 #include "ir/analysis/slice.h"
 #include "ir/code/walk.h"
 #include "ir/interpret/symbolic.h"
@@ -18,31 +18,31 @@ typedef struct {
 static IrSymbolic start(const Run *run, Arena *scratch, int32_t cell_count) {
     IrRemover *remover = run->remover;
     const int32_t length = run->update.state_length;
-    IrSymbolic machine =
+    IrSymbolic symbolic =
         ir_symbolic(scratch, remover->filter->initial, length, cell_count, &remover->budget);
-    machine.holds_data = run->holds_data;
-    machine.period = remover->body.period;
+    symbolic.holds_data = run->holds_data;
+    symbolic.period = remover->body.period;
     for (int32_t cell = 0; cell < length; cell++) {
-        machine.cells[cell].kind = IR_HELD;
+        symbolic.cells[cell].kind = IR_HELD;
         if (run->holds_data[cell] && remover->removal.settle)
-            machine.cells[cell] = (IrSymbol){IR_DERIVED, .oldest = -1};
+            symbolic.cells[cell] = (IrSymbol){IR_DERIVED, .oldest = -1};
     }
-    return machine;
+    return symbolic;
 }
 
 /* A value that has lasted longer than it could by passing through every cell is taken to last for
  * ever. That is always safe, and makes the states repeat. */
-static bool advance(const Run *run, IrSymbolic *machine, const IrProgram *program) {
-    if (!ir_symbolic_fire(machine, program))
+static bool advance(const Run *run, IrSymbolic *symbolic, const IrProgram *program) {
+    if (!ir_symbolic_fire(symbolic, program))
         return false;
     IrRemoval *removal = &run->remover->removal;
-    for (IrSymbol *cell = machine->cells; cell < machine->cells + program->state_length; cell++) {
+    for (IrSymbol *cell = symbolic->cells; cell < symbolic->cells + program->state_length; cell++) {
         if (cell->oldest == IR_TIMELESS || cell->oldest == IR_FOREVER)
             continue;
-        if (machine->firing - cell->oldest > run->oldest_finite)
+        if (symbolic->firing - cell->oldest > run->oldest_finite)
             *cell = (IrSymbol){IR_DERIVED, .oldest = IR_FOREVER};
         else
-            removal->memory = MAX(removal->memory, machine->firing - cell->oldest);
+            removal->memory = MAX(removal->memory, symbolic->firing - cell->oldest);
     }
     run->remover->budget -= program->state_length / 4;
     return true;
@@ -61,7 +61,7 @@ static bool agree(const Run *run, const IrSymbolic *early, const IrSymbolic *lat
     return true;
 }
 
-/* Leaves the machine at the first firing from which the states repeat. */
+/* Leaves `early` at the first firing from which the states repeat. */
 static bool reach_steady_state(const Run *run, Arena *scratch, IrSymbolic *early) {
     IrSymbolic late = start(run, scratch, run->update.cell_count);
     for (int32_t i = 0; i < run->period; i++)
@@ -98,27 +98,27 @@ bool ir_remove_history(IrRemover *remover, GHashTable *recurrent) {
     g_autoptr(Arena) scratch = arena_new();
     const Run run = prepare_run(remover, scratch);
     const IrProgram whole = ir_prepare(arena, remover->body, remover->rates, code->state_length);
-    IrOrigins origins = {.machine = start(&run, scratch, whole.cell_count)};
-    IrSymbolic *machine = &origins.machine;
-    if (!reach_steady_state(&run, scratch, machine))
+    IrOrigins origins = {.symbolic = start(&run, scratch, whole.cell_count)};
+    IrSymbolic *symbolic = &origins.symbolic;
+    if (!reach_steady_state(&run, scratch, symbolic))
         return false;
-    remover->removal.steady = remover->removal.settle + machine->firing;
+    remover->removal.steady = remover->removal.settle + symbolic->firing;
 
     ir_watch_origins(&origins);
     for (int32_t i = 0; i < whole.body.period; i++) {
         FOR_EACH (IrVariable, field, code->fields)
             for (int32_t cell = 0; cell < field->length; cell++)
-                if (machine->cells[field->slot + cell].oldest == IR_FOREVER) {
+                if (symbolic->cells[field->slot + cell].oldest == IR_FOREVER) {
                     g_hash_table_add(recurrent, field);
                     break;
                 }
-        if (!advance(&run, machine, &whole))
+        if (!advance(&run, symbolic, &whole))
             return false;
     }
     remover->body = ir_peek_at_origins(arena, &origins, &whole, &remover->removal.behind);
     remover->rates.peek += remover->removal.behind;
     remover->holds_constants = origins.found_constants;
-    remover->loops_end = !machine->loops_on_data;
+    remover->loops_end = !symbolic->loops_on_data;
     g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
     g_hash_table_add(wanted, (gpointer)remover->body.output);
     remover->body.block = ir_slice(arena, remover->body.block, wanted, true);

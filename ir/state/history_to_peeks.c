@@ -35,7 +35,7 @@ static void free_row(gpointer row) {
 /* Most loads find the same places in every firing, which then take the room of one row. */
 static Row *current_row(IrOrigins *origins, Site *site) {
     Row **end = site->rows->len ? (Row **)site->rows->pdata + site->rows->len : NULL;
-    if (end && end[-1]->firing == origins->machine.firing)
+    if (end && end[-1]->firing == origins->symbolic.firing)
         return end[-1];
     if (site->rows->len > 1 && end[-1]->places->len == end[-2]->places->len &&
         memcmp(end[-1]->places->data, end[-2]->places->data,
@@ -44,23 +44,23 @@ static Row *current_row(IrOrigins *origins, Site *site) {
         free_row(end[-1]);
         end[-1]->places = g_array_ref(end[-2]->places);
     }
-    Row *row = ARENA_COPY(origins->machine.arena, Row, origins->machine.firing,
+    Row *row = ARENA_COPY(origins->symbolic.arena, Row, origins->symbolic.firing,
                           g_array_new(FALSE, FALSE, sizeof(int32_t)));
     g_ptr_array_add(site->rows, row);
     return row;
 }
 
-static void observe(IrSymbolic *machine, const IrExpression *load, int64_t visit, IrSymbol value) {
-    IrOrigins *origins = (IrOrigins *)machine;
+static void observe(IrSymbolic *symbolic, const IrExpression *load, int64_t visit, IrSymbol value) {
+    IrOrigins *origins = (IrOrigins *)symbolic;
     Site *site = g_hash_table_lookup(origins->sites, load);
     if (!site) {
-        site = ARENA_COPY(machine->arena, Site, .rows = arena_list(machine->arena));
+        site = ARENA_COPY(symbolic->arena, Site, .rows = arena_list(symbolic->arena));
         g_ptr_array_set_free_func(site->rows, free_row);
         g_hash_table_insert(origins->sites, (gpointer)load, site);
     }
     const bool is_item = value.kind == IR_ITEM;
     const int32_t place =
-        is_item ? value.bits.i - machine->firing * machine->program->rates.pop : CONSTANT;
+        is_item ? value.bits.i - symbolic->firing * symbolic->program->rates.pop : CONSTANT;
     origins->found_constants |= value.kind == IR_HELD;
     site->is_refuted |=
         value.kind == IR_DERIVED || visit < 0 || origins->recorded + visit > MOST_RECORDED ||
@@ -79,9 +79,9 @@ static void observe(IrSymbolic *machine, const IrExpression *load, int64_t visit
 }
 
 void ir_watch_origins(IrOrigins *origins) {
-    origins->sites = arena_map(origins->machine.arena, NULL, NULL);
-    origins->machine.unproven = arena_map(origins->machine.arena, NULL, NULL);
-    origins->machine.observe = observe;
+    origins->sites = arena_map(origins->symbolic.arena, NULL, NULL);
+    origins->symbolic.unproven = arena_map(origins->symbolic.arena, NULL, NULL);
+    origins->symbolic.observe = observe;
 }
 
 typedef struct {
@@ -235,7 +235,7 @@ static bool is_unproven(const Peeker *peeker, const IrExpression *expression) {
     for (int i = 0; expression && expression->checks && i < IR_MAX_OPERANDS; i++)
         if (is_unproven(peeker, expression->operands[i]))
             return true;
-    return g_hash_table_contains(peeker->origins->machine.unproven, expression);
+    return g_hash_table_contains(peeker->origins->symbolic.unproven, expression);
 }
 
 static const IrExpression *peek_expression(IrRewriter *rewriter, const IrExpression *expression) {

@@ -5,13 +5,13 @@
 #include "ir/interpret/symbolic.h"
 
 typedef struct {
-    IrSymbolic machine;
+    IrSymbolic symbolic;
     GHashTable *sites; /* load to what it has found */
     int64_t recorded;
     bool found_constants;
 } IrOrigins;
 
-/* The machine must then run one whole period of the program. */
+/* `symbolic` must then run one whole period of the program. */
 void ir_watch_origins(IrOrigins *origins);
 
 /* The program's body with every such load replaced, and without the checks that were proved. Its

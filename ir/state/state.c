@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-/* In expressions that the machine evaluates. Following a ring of n items takes about 20 n^2. */
+/* In expressions that symbolic execution evaluates. Following a ring of n items takes about 20 n^2.
+ */
 enum { FILTER_BUDGET = 500000000, GRAPH_BUDGET = 700000000, LEAST_BUDGET = 2000 };
 
 static const char *plural(int64_t count) {
@@ -33,7 +34,7 @@ static bool starts_from_zero(const IrRemover *remover) {
 /* Each of these returns the obstacle, or NULL. */
 
 static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields,
-                                     IrStateOptions liberties) {
+                                     IrStateOptions options) {
     IrRemoval *removal = &remover->removal;
     IrDecay decay = {0};
     if (!ir_find_decay(remover, fields, &decay))
@@ -43,7 +44,7 @@ static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields
     if (decay.cancels &&
         (remover->holds_constants || !starts_from_zero(remover) || rates.peek > rates.pop))
         return ", and may never forget how it started";
-    if (!liberties.reorders)
+    if (!options.reorders)
         return ", and --strict-float keeps its order";
     if (!ir_replay_in_blocks(remover, fields, decay.firings, decay.state))
         return ", and forgets too slowly to run in blocks";
@@ -61,7 +62,7 @@ static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields
     return NULL;
 }
 
-static const char *remove_data(IrRemover *remover, IrStateOptions liberties) {
+static const char *remove_data(IrRemover *remover, IrStateOptions options) {
     IrFilter *filter = remover->filter;
     IrRemoval *removal = &remover->removal;
     g_autoptr(GHashTable) recurrent = g_hash_table_new(NULL, NULL);
@@ -77,7 +78,7 @@ static const char *remove_data(IrRemover *remover, IrStateOptions liberties) {
     }
     if (lasting) {
         ir_blame_field(filter, lasting, IR_STATE_RECURRENCE);
-        return remove_recurrence(remover, fields, liberties);
+        return remove_recurrence(remover, fields, options);
     }
     filter->state = IR_STATE_HISTORY;
     if (fields->len == 0) {
@@ -108,7 +109,7 @@ static void add_seek(Arena *arena, IrFilter *filter, IrBody seek) {
     filter->phase_count = MR_SEEK + 1;
 }
 
-static const char *remove_state(IrRemover *remover, IrStateOptions liberties) {
+static const char *remove_state(IrRemover *remover, IrStateOptions options) {
     Arena *arena = remover->arena;
     IrFilter *filter = remover->filter;
     IrRemoval *removal = &remover->removal;
@@ -117,10 +118,10 @@ static const char *remove_state(IrRemover *remover, IrStateOptions liberties) {
         return ", and has counters that do not repeat soon enough";
     removal->steady = removal->settle;
     removal->remark = "computes its counters from the number of the firing";
-    const char *obstacle = holds_data(remover) ? remove_data(remover, liberties) : NULL;
+    const char *obstacle = holds_data(remover) ? remove_data(remover, options) : NULL;
     if (obstacle || filter->prints || !filter->phases[MR_WORK].rates.push)
         return obstacle;
-    if (!liberties.rewrites)
+    if (!options.rewrites)
         return ", which only -O2 removes";
     removal->stateless = ir_make_filter(arena, filter->code->name, remover->rates, remover->body);
     if (remover->loops_end)
@@ -144,7 +145,7 @@ static bool is_candidate(const IrNode *node) {
            !filter->calls_natives && !filter->sends->len;
 }
 
-void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions liberties) {
+void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions options) {
     int64_t candidates = 0;
     FOR_EACH (const IrNode, node, graph->nodes)
         candidates += is_candidate(node);
@@ -162,7 +163,7 @@ void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions libertie
                              filter->code->bodies[MR_WORK],
                              filter->phases[MR_WORK].rates,
                              .removal = {.block = 1}};
-        filter->obstacle = remove_state(&remover, liberties);
+        filter->obstacle = remove_state(&remover, options);
         filter->linear = filter->removal ? filter->linear : NULL;
         left -= budget - remover.budget;
         candidates--;

@@ -11,7 +11,7 @@ typedef struct {
 } IrStateOptions;
 
 /* Tells history from recurrences, and gives each filter that allows it a removal. */
-void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions liberties);
+void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions options);
 
 /* The rest is shared by its steps, each of which rewrites `body`. They return false, or NULL, where
  * they find no proof. */

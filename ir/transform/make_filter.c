@@ -6,7 +6,7 @@
 #include "ir/interpret/ranges.h"
 #include "ir/transform/simplify.h"
 
-enum { TRACE_BUDGET = 50000 };
+enum { RANGES_BUDGET = 50000 };
 
 IrBody ir_new_body(Arena *arena, MrRates rates) {
     IrVariable *input = ir_array(arena, "in", IR_WORD, IR_REFERENCE, rates.peek);
@@ -29,13 +29,13 @@ const IrExpression *ir_read_clock(Arena *arena, IrBody *body, IrClock part) {
 IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody body) {
     body.block = ir_simplify(arena, body.block, NULL);
     ir_verify_after("make filter", ir_verify_block(body.block, NULL));
-    g_autoptr(IrRanges) trace = ir_find_ranges(arena, body, TRACE_BUDGET);
+    g_autoptr(IrRanges) ranges = ir_find_ranges(arena, body, RANGES_BUDGET);
     IrFilter *filter =
         ARENA_COPY(arena, IrFilter, ARENA_ARRAY(arena, IrPhase, MR_FIRST_HANDLER), MR_FIRST_HANDLER,
                    .tables = arena_list(arena), .sends = arena_list(arena));
     filter->phases[MR_WORK] = (IrPhase){ir_function(arena, "work"), rates, rates};
-    body.block = ir_simplify(arena, ir_ranges_apply(trace), NULL);
-    ir_ranges_describe(trace, body.block, filter);
+    body.block = ir_simplify(arena, ir_ranges_apply(ranges), NULL);
+    ir_ranges_describe(ranges, body.block, filter);
     for (int i = 0; i < IR_CLOCK_COUNT; i++)
         if (filter->sources || !ir_reads(body.block, body.clock[i]))
             body.clock[i] = NULL;

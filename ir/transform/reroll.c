@@ -25,7 +25,7 @@ typedef struct {
     Arena *scratch;
     const IrValue *const *outputs;
     int32_t *
-        leaders; /* by value: towards the one that stands for its group; 0 if unseen, else plus 1 */
+        parents; /* by value: towards the one that stands for its group; 0 if unseen, else plus 1 */
     int32_t *orders; /* by value: its place in its group, plus 1 */
     GPtrArray *groups;
 } Sorter;
@@ -34,24 +34,24 @@ static bool is_constant(const IrValue *value) {
     return value->operation == IR_LITERAL;
 }
 
-static int32_t leader_of(const Sorter *sorter, int32_t number) {
-    while (sorter->leaders[number] != number + 1)
-        number = (sorter->leaders[number] = sorter->leaders[sorter->leaders[number] - 1]) - 1;
+static int32_t root_of(const Sorter *sorter, int32_t number) {
+    while (sorter->parents[number] != number + 1)
+        number = (sorter->parents[number] = sorter->parents[sorter->parents[number] - 1]) - 1;
     return number;
 }
 
 /* Returns false for a chain too long for any group. */
 static bool unite(const Sorter *sorter, const IrValue *value, int depth) {
-    if (sorter->leaders[value->number])
+    if (sorter->parents[value->number])
         return true;
-    sorter->leaders[value->number] = value->number + 1;
+    sorter->parents[value->number] = value->number + 1;
     for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++) {
         if (is_constant(value->operands[i]))
             continue;
         if (depth > MOST_OPERATIONS || !unite(sorter, value->operands[i], depth + 1))
             return false;
-        const int32_t leader = leader_of(sorter, value->number);
-        sorter->leaders[leader] = leader_of(sorter, value->operands[i]->number) + 1;
+        const int32_t root = root_of(sorter, value->number);
+        sorter->parents[root] = root_of(sorter, value->operands[i]->number) + 1;
     }
     return true;
 }
@@ -90,18 +90,18 @@ static bool find_groups(Sorter *sorter, int32_t count) {
     for (int32_t place = 0; place < count; place++)
         if (!is_constant(sorter->outputs[place]) && !unite(sorter, sorter->outputs[place], 0))
             return false;
-    GHashTable *by_leader = arena_map(sorter->scratch, NULL, NULL);
+    GHashTable *by_root = arena_map(sorter->scratch, NULL, NULL);
     for (int32_t place = 0; place < count; place++) {
         const IrValue *output = sorter->outputs[place];
-        gpointer leader =
-            GINT_TO_POINTER(is_constant(output) ? -1 - place : leader_of(sorter, output->number));
-        Group *group = g_hash_table_lookup(by_leader, leader);
+        gpointer root =
+            GINT_TO_POINTER(is_constant(output) ? -1 - place : root_of(sorter, output->number));
+        Group *group = g_hash_table_lookup(by_root, root);
         if (!group) {
             group =
                 ARENA_COPY(sorter->scratch, Group, arena_list(sorter->scratch),
                            g_array_new(FALSE, FALSE, sizeof(int32_t)),
                            g_array_new(FALSE, FALSE, sizeof(MrScalar)), .form = g_string_new(NULL));
-            g_hash_table_insert(by_leader, leader, group);
+            g_hash_table_insert(by_root, root, group);
             g_ptr_array_add(sorter->groups, group);
         }
         list_value(sorter, group, output);
@@ -214,11 +214,11 @@ static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *gro
                loop.body);
 }
 
-bool ir_reroll(Arena *arena, const IrValueGraph *flow, const IrValue *const *outputs, MrRates rates,
-               IrBody *body) {
+bool ir_reroll(Arena *arena, const IrValueGraph *graph, const IrValue *const *outputs,
+               MrRates rates, IrBody *body) {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
-    const guint count = g_hash_table_size(flow->values);
+    const guint count = g_hash_table_size(graph->values);
     Sorter sorter = {scratch, outputs, ARENA_ARRAY(scratch, int32_t, count),
                      ARENA_ARRAY(scratch, int32_t, count), groups};
     if (!find_groups(&sorter, rates.push))

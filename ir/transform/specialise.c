@@ -13,11 +13,11 @@
 #include <string.h>
 
 enum {
-    LONGEST_TRACE = 1000000,
-    SHORTEST_TRACE = 2000,
-    ALL_TRACES = 300000000, /* steps that the filters share, so that a huge graph takes no longer */
-    MOST_MEGABYTES = 2560,  /* of the compiler's memory */
-    MOST_DATA = 1 << 26,    /* values that an executable holds */
+    MOST_STEPS = 1000000, /* of one range analysis */
+    FEWEST_STEPS = 2000,
+    GRAPH_STEPS = 300000000, /* shared by the filters, so that a huge graph takes no longer */
+    MOST_MEGABYTES = 2560,   /* of the compiler's memory */
+    MOST_DATA = 1 << 26,     /* values that an executable holds */
 };
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     const IrNode *node;
     IrFilter *filter;
     const IrGraph *graph;
-    int64_t budget, spent; /* steps for each trace, and in all of them */
+    int64_t budget, spent; /* steps for each range analysis, and in all of them */
     IrInlined code;
     GHashTable *written;
     GHashTable *carried; /* the fields whose values pass from one firing to the next */
@@ -89,10 +89,10 @@ static void inspect(IrVisitor *visitor, const IrStatement *statement) {
                            (statement->kind == IR_DECLARE && variable->length == IR_UNKNOWN_LENGTH);
 }
 
-static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhase *phase) {
+static bool widen_window(Specialiser *specialiser, const IrRanges *ranges, IrPhase *phase) {
     MrRates *rates = &phase->rates;
-    const int32_t position = trace->furthest;
-    const MrSite *site = trace->overreach;
+    const int32_t position = ranges->furthest;
+    const MrSite *site = ranges->overreach;
     const IrNode *node = specialiser->node;
     if (!site || position >= IR_LONGEST_ARRAY || node->inputs->len == 0)
         return false;
@@ -104,13 +104,13 @@ static bool widen_window(Specialiser *specialiser, const IrRanges *trace, IrPhas
     return true;
 }
 
-static IrRanges *trace_body(Specialiser *specialiser, IrBody body) {
-    IrRanges *trace = ir_find_ranges(specialiser->arena, body, specialiser->budget);
-    specialiser->spent += trace->steps;
-    return trace;
+static IrRanges *find_ranges(Specialiser *specialiser, IrBody body) {
+    IrRanges *ranges = ir_find_ranges(specialiser->arena, body, specialiser->budget);
+    specialiser->spent += ranges->steps;
+    return ranges;
 }
 
-/* Gives the body on arrays, and its trace, once the window holds every peek at a known place. */
+/* Gives the body on arrays, and its ranges, once the window holds every peek at a known place. */
 static IrRanges *fit_window(Specialiser *specialiser, int number, IrBody *body) {
     IrPhase *phase = &specialiser->filter->phases[number];
     int64_t pops = 0;
@@ -118,39 +118,39 @@ static IrRanges *fit_window(Specialiser *specialiser, int number, IrBody *body) 
                            phase->function->location, &pops);
     if (ir_contains(body->block, IR_CALL))
         return NULL;
-    IrRanges *trace = trace_body(specialiser, *body);
-    if (widen_window(specialiser, trace, phase)) {
-        ir_ranges_free(trace);
+    IrRanges *ranges = find_ranges(specialiser, *body);
+    if (widen_window(specialiser, ranges, phase)) {
+        ir_ranges_free(ranges);
         return fit_window(specialiser, number, body);
     }
     if (pops >= 0 && pops < phase->rates.pop)
         diagnostics_warning(specialiser->diagnostics, phase->function->location,
                             "%s pops less than it declares; its tape advances by the declared rate",
                             specialiser->node->path);
-    return trace;
+    return ranges;
 }
 
 static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     Arena *arena = specialiser->arena;
     IrFilter *filter = specialiser->filter;
     IrBody body = {0};
-    g_autoptr(IrRanges) trace = filter->pops_vary ? NULL : fit_window(specialiser, phase, &body);
+    g_autoptr(IrRanges) ranges = filter->pops_vary ? NULL : fit_window(specialiser, phase, &body);
     if (filter->is_streamed) {
-        g_clear_pointer(&trace, ir_ranges_free);
+        g_clear_pointer(&ranges, ir_ranges_free);
         body = (IrBody){.block = specialiser->code.blocks[phase]};
-        trace = ir_contains(body.block, IR_CALL) ? NULL : trace_body(specialiser, body);
+        ranges = ir_contains(body.block, IR_CALL) ? NULL : find_ranges(specialiser, body);
     }
-    if (!trace) {
+    if (!ranges) {
         FOR_EACH (IrVariable, field, specialiser->code.fields)
             g_hash_table_add(specialiser->carried, field);
         return body;
     }
     FOR_EACH (IrVariable, field, specialiser->code.fields)
-        if (ir_ranges_reads_initial(trace, field))
+        if (ir_ranges_reads_initial(ranges, field))
             g_hash_table_add(specialiser->carried, field);
-    body.block = ir_simplify(arena, ir_ranges_apply(trace), NULL);
+    body.block = ir_simplify(arena, ir_ranges_apply(ranges), NULL);
     if (phase == MR_WORK)
-        ir_ranges_describe(trace, body.block, filter);
+        ir_ranges_describe(ranges, body.block, filter);
     return body;
 }
 
@@ -191,7 +191,7 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
             memcpy(initial + field->slot, field->values, sizeof *initial * field->length);
 }
 
-/* Returns the steps that its traces took. */
+/* Returns the steps that its range analyses took. */
 static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
                                  const IrNode *node, int64_t budget) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
@@ -254,7 +254,7 @@ static void count_data(DataCounter *counter, const IrFilter *filter) {
 }
 
 bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph) {
-    int64_t steps_left = ALL_TRACES;
+    int64_t steps_left = GRAPH_STEPS;
     DataCounter data = {
         {.expression = count_table}, arena_map(arena, NULL, NULL), .tables = ir_table_set(arena)};
     FOR_EACH (const IrNode, node, graph->nodes) {
@@ -263,7 +263,7 @@ bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph)
         diagnostics->instance = node->addition;
         const int64_t share = steps_left / (graph->nodes->len - node->id);
         steps_left -= specialise_filter(arena, diagnostics, graph, node,
-                                        CLAMP(share, SHORTEST_TRACE, LONGEST_TRACE));
+                                        CLAMP(share, FEWEST_STEPS, MOST_STEPS));
         if (node->filter->code)
             count_data(&data, node->filter);
         if (data.values > MOST_DATA)

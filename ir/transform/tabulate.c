@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena, *scratch;
-    IrPartialEvaluation unfolding; /* knows the scalars at the statement reached */
+    IrPartialEvaluation evaluation; /* knows the scalars at the statement reached */
 } Tabulator;
 
 static GPtrArray *find_candidates(const Tabulator *tabulator, IrBlock before,
@@ -32,7 +32,7 @@ static GPtrArray *find_candidates(const Tabulator *tabulator, IrBlock before,
     IR_EACH (statement, before) {
         const IrVariable *variable = statement->variable;
         if (statement->kind == IR_DECLARE && variable->type != IR_BOOL &&
-            g_hash_table_contains(tabulator->unfolding.known, variable) &&
+            g_hash_table_contains(tabulator->evaluation.known, variable) &&
             g_hash_table_contains(written, variable) && g_hash_table_contains(exposed, variable))
             g_ptr_array_add(columns, ARENA_COPY(tabulator->scratch, Column, variable,
                                                 ARENA_ARRAY(tabulator->scratch, MrScalar,
@@ -43,21 +43,21 @@ static GPtrArray *find_candidates(const Tabulator *tabulator, IrBlock before,
 
 /* Runs the loop, and drops the columns that data reaches. The last value is that on exit. */
 static void fill_columns(Tabulator *tabulator, const IrStatement *loop, GPtrArray *columns) {
-    IrPartialEvaluation *unfolding = &tabulator->unfolding;
+    IrPartialEvaluation *evaluation = &tabulator->evaluation;
     for (int64_t trip = 0; columns->len; trip++) {
         for (guint i = columns->len; i-- > 0;) {
             Column *column = columns->pdata[i];
-            const IrExpression *value = g_hash_table_lookup(unfolding->known, column->variable);
-            if (value && unfolding->budget >= 0)
+            const IrExpression *value = g_hash_table_lookup(evaluation->known, column->variable);
+            if (value && evaluation->budget >= 0)
                 column->values[trip] = value->value;
             else
                 g_ptr_array_remove_index(columns, i);
         }
         if (trip == ir_trip_count(loop))
             return;
-        g_hash_table_insert(unfolding->known, (gpointer)loop->variable,
+        g_hash_table_insert(evaluation->known, (gpointer)loop->variable,
                             (gpointer)ir_int(tabulator->scratch, trip));
-        ir_evaluate_partly(tabulator->scratch, loop->body, unfolding);
+        ir_evaluate_partly(tabulator->scratch, loop->body, evaluation);
     }
 }
 
@@ -124,11 +124,11 @@ static int64_t tabulate_block(Arena *arena, IrBlock *block, int64_t budget) {
             continue;
         }
         IrStatement *copy = ir_append(scratch, &output, *statement);
-        ir_evaluate_partly(scratch, (IrBlock){copy, copy}, &tabulator.unfolding);
+        ir_evaluate_partly(scratch, (IrBlock){copy, copy}, &tabulator.evaluation);
     }
     if (changed)
         *block = ir_simplify(arena, output, NULL);
-    return budget - tabulator.unfolding.budget;
+    return budget - tabulator.evaluation.budget;
 }
 
 void ir_tabulate(Arena *arena, const IrGraph *graph) {
