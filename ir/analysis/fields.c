@@ -23,7 +23,7 @@ typedef struct {
     const IrStatement *found;
 } Finder;
 
-/* Setting a field to a constant is seldom what carries it on. */
+/* Prefers a computed value, since storing a constant seldom is what makes a field state. */
 static void note_assignment(IrVisitor *visitor, const IrStatement *statement) {
     Finder *finder = (Finder *)visitor;
     if (statement->variable == finder->field && statement->line &&

@@ -1,5 +1,5 @@
-/* Follows each trip of a loop by itself, and notes which trip touches each element. */
-#include "ir/analysis/parallel_loops.h"
+#include "ir/analysis/independence.h"
+
 #include "ir/code/walk.h"
 #include "ir/interpret/partial_evaluation.h"
 
@@ -64,34 +64,34 @@ static void note_load(IrVisitor *visitor, const IrExpression *load) {
         note_access((Prover *)visitor, load->variable, load->operands[0], false);
 }
 
-const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSection *section) {
-    if (section->trips > BUDGET)
+const IrTouch *ir_prove_independence(Arena *arena, IrBody body, IrBlock block,
+                                     const IrVariable *counter, int32_t trips) {
+    if (trips > BUDGET)
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     Prover prover = {
         {note_store, note_load}, .body = body, .elements = arena_map(scratch, NULL, NULL)};
     GHashTable *written = arena_map(scratch, NULL, NULL);
-    IR_EACH (statement, section->block)
+    IR_EACH (statement, block)
         ir_collect_written(statement, written);
     IR_EACH_IN_SET (array, written)
         if (array->is_array)
             g_hash_table_insert(prover.elements, (gpointer)array,
                                 ARENA_ARRAY(scratch, Element, array->length));
 
-    IrTouch *touches = ARENA_ARRAY(scratch, IrTouch, section->trips);
+    IrTouch *touches = ARENA_ARRAY(scratch, IrTouch, trips);
     IrPartialEvaluation evaluation = {arena_map(scratch, NULL, NULL), prover.elements, BUDGET};
-    for (int32_t trip = 0; trip < section->trips; trip++) {
+    for (int32_t trip = 0; trip < trips; trip++) {
         g_autoptr(Arena) code = arena_new();
         g_hash_table_remove_all(evaluation.known);
-        g_hash_table_insert(evaluation.known, (gpointer)section->counter,
-                            (gpointer)ir_int(code, trip));
+        g_hash_table_insert(evaluation.known, (gpointer)counter, (gpointer)ir_int(code, trip));
         prover.sampler = (IrRewriter){code, .expression = take_zero};
         prover.trip = trip + 1;
         prover.touch = &touches[trip];
         *prover.touch = (IrTouch){-1, -1};
-        ir_visit_block(&prover.visitor, ir_evaluate_partly(code, section->block, &evaluation));
+        ir_visit_block(&prover.visitor, ir_evaluate_partly(code, block, &evaluation));
         if (prover.is_refuted || evaluation.budget < 0)
             return NULL;
     }
-    return arena_copy(arena, touches, sizeof *touches * section->trips);
+    return arena_copy(arena, touches, sizeof *touches * trips);
 }

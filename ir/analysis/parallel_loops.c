@@ -92,7 +92,8 @@ static bool can_share(const Splitter *splitter, IrSection *section, GHashTable *
     IR_EACH_IN_SET (variable, written)
         if (g_hash_table_contains(exposed, variable) || g_hash_table_contains(live_after, variable))
             return false;
-    section->touches = ir_prove_independence(splitter->arena, splitter->body, section);
+    section->touches = ir_prove_independence(splitter->arena, splitter->body, section->block,
+                                             section->counter, section->trips);
     return section->touches;
 }
 

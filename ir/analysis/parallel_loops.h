@@ -1,14 +1,11 @@
-/* Cuts one firing into sections that run one after another, so that several work-items can share
- * the outermost loops whose trips are proven independent. */
+/* Finds the parallel loops inside one firing, so that several work-items can share it.
+ *
+ * The firing is cut into sections, which run one after another. A section is either an outermost
+ * loop whose trips are proved independent, or the sequential code between two such loops. */
 #ifndef IR_ANALYSIS_PARALLEL_LOOPS_H
 #define IR_ANALYSIS_PARALLEL_LOOPS_H
 
-#include "ir/graph/graph.h"
-
-/* Indices into a firing's input and output, or -1. */
-typedef struct {
-    int32_t read, write;
-} IrTouch;
+#include "ir/analysis/independence.h"
 
 typedef struct {
     IrBlock block;             /* one trip. It shares no scalar with another section */
@@ -21,14 +18,10 @@ typedef struct {
 typedef struct {
     GPtrArray *list;   /* IrSection */
     GPtrArray *arrays; /* IrVariable: what passes between the sections, which none declares */
-    int32_t scalars;   /* in those */
+    int32_t scalars;   /* in those arrays */
 } IrSections;
 
 /* Returns NULL unless most of the work can be shared. */
 const IrSections *ir_find_sections(Arena *arena, IrBody body);
-
-/* independence.c: if no trip of a section touches an element that another writes, gives what each
- * touches first; or else NULL. */
-const IrTouch *ir_prove_independence(Arena *arena, IrBody body, const IrSection *section);
 
 #endif

@@ -1,4 +1,4 @@
-/* The part of a block that some of its variables depend on. */
+/* Program slicing: keeps only the statements of a block that the wanted variables depend on. */
 #ifndef IR_ANALYSIS_SLICE_H
 #define IR_ANALYSIS_SLICE_H
 

@@ -1,4 +1,8 @@
-/* The flat graph of filter instances, with the nesting that it was written in. */
+/* The stream graph, flattened, with the nesting that it was written in.
+ *
+ * A node is one instance of a filter, a splitter, a joiner or a file. A channel carries items from
+ * one node to another. A firing is one execution of a node, and its window is the input that it may
+ * peek at. An iteration of the steady state fires each node its number of repetitions. */
 #ifndef IR_GRAPH_GRAPH_H
 #define IR_GRAPH_GRAPH_H
 
@@ -6,7 +10,8 @@
 #include "ir/graph/item_type.h"
 #include "support/diagnostics.h"
 
-/* From best to worst. Constants, settings and scratch fields count as none. */
+/* The classes of ir/state/state.h, from best to worst. A field counts as none if it is constant, if
+ * only handlers write it, or if no firing reads what an earlier one left in it. */
 typedef enum { IR_STATE_NONE, IR_STATE_COUNTER, IR_STATE_HISTORY, IR_STATE_RECURRENCE } IrState;
 
 /* A prework, work or handler of one instance, as written. A handler peeks at its arguments. */
@@ -16,7 +21,7 @@ typedef struct {
     MrRates most;
 } IrPhase;
 
-/* What a body that stands for one with state may read of its place in the stream. */
+/* The clock: what a body that the compiler wrote may read of its position in the stream. */
 typedef enum {
     IR_TICK,      /* the number of the firing since its counters settled, modulo their period */
     IR_NUMBER,    /* that number, modulo 2^32 */
@@ -29,7 +34,7 @@ typedef enum {
 typedef struct {
     IrBlock block;
     const IrVariable *input, *output;
-    const IrVariable *clock[IR_CLOCK_COUNT]; /* NULL where it has no use for one */
+    const IrVariable *clock[IR_CLOCK_COUNT]; /* NULL for the parts that it does not read */
     int32_t period;                          /* of the tick */
 } IrBody;
 
@@ -89,7 +94,7 @@ typedef struct IrLinear IrLinear;
 /* How any range of a filter's firings can run without the state that came before. */
 typedef struct {
     IrFilter *stateless;
-    int32_t block;          /* firings in one of those of `stateless` */
+    int32_t block;          /* original firings in one firing of `stateless` */
     int32_t behind;         /* scalars by which its window starts earlier */
     int32_t memory;         /* firings after which the state at their start no longer matters */
     int32_t settle, period; /* of the counters: the firing from which they repeat, and how often */
@@ -119,7 +124,7 @@ struct IrFilter {
     bool may_fault;          /* can fault or loop for ever on data that no real firing sees */
     int64_t local_scalars;   /* in the local arrays of work */
     IrWork work;             /* in one firing */
-    double operations;       /* the sum of that */
+    double operations;       /* its arithmetic and accesses together */
     const IrSource *sources; /* one for each scalar pushed, if it only moves data */
 
     /* Set by state removal. */
@@ -150,8 +155,7 @@ struct IrNode {
     MrFormat format;
     const Addition *addition;
     bool in_loop, is_tap;
-    const GPtrArray
-        *gang; /* IrNode: the instances that it shares a vector with, itself among them */
+    const GPtrArray *gang; /* IrNode: itself and the instances that run in the lanes beside it */
     int64_t repetitions, startup;
     int32_t part; /* shared by the nodes whose firings static rates tie together */
 };
@@ -217,13 +221,13 @@ static inline bool ir_filter_is_dynamic(const IrFilter *filter) {
     return filter && (filter->pushes_vary || filter->pops_vary);
 }
 
-/* Of prework and work. */
+/* The rates that the run time checks, for prework and for work. */
 const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter);
 
 /* Whether dynamic rates or messages keep it from running by a fixed schedule. */
 bool ir_graph_runs_on_demand(const IrGraph *graph);
 
-/* By channel, as the run time has them. */
+/* The channels in the run time's form, by id. */
 MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph);
 
 /* Marks, by node, all that the marked nodes reach along channels that carry items, or against

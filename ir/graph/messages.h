@@ -1,4 +1,5 @@
-/* Who sends messages to whom, and along which channels their timing is counted. */
+/* Teleport messages. A route joins a sender to one receiver, and lists the channels between them,
+ * along which a message's time of arrival is counted. */
 #ifndef IR_GRAPH_MESSAGES_H
 #define IR_GRAPH_MESSAGES_H
 

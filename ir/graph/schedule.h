@@ -1,4 +1,5 @@
-/* How often each node fires in start-up, and whether the graph can go on from there. */
+/* The start-up schedule: how often each node fires before the steady state, so that every prework
+ * has run and every peek window is full. It also proves that the graph cannot deadlock. */
 #ifndef IR_GRAPH_SCHEDULE_H
 #define IR_GRAPH_SCHEDULE_H
 

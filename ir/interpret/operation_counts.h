@@ -4,7 +4,7 @@
 
 #include "ir/graph/graph.h"
 
-/* Each adds one that is done so many `times`. */
+/* Each adds an operation that a firing does so many `times`. */
 void ir_count_operation(IrWork *work, const IrExpression *expression, double times);
 void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, double times);
 void ir_count_store(IrWork *work, bool has_known_index, double times);

@@ -164,7 +164,7 @@ static void set_counter(Walker *walker, const IrVariable *counter, int32_t value
     walker->analysis->cells[counter->slot] = known((MrScalar){.i = value});
 }
 
-/* So is what a block declares. */
+/* What a block declares is dead at its end, and must not count as a change. */
 static void forget_locals(Walker *walker, IrBlock block) {
     IrSymbol *cells = walker->analysis->cells;
     IR_EACH (statement, block)

@@ -12,13 +12,13 @@ struct IrValue {
     IrType type;
     MrScalar value;
     const IrValue *operands[IR_MAX_OPERANDS];
-    int32_t number; /* operands have lower ones */
+    int32_t number; /* in order of creation, so higher than its operands' */
 };
 
 typedef struct {
     Arena *arena;
     GHashTable *values;
-    int64_t *budget; /* expressions */
+    int64_t *budget; /* in the walker's steps */
 } IrValueGraph;
 
 IrValueGraph ir_value_graph(Arena *arena, int64_t *budget);

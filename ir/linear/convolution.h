@@ -1,4 +1,4 @@
-/* A linear stream as overlap-save convolution, with its FFTs written as ordinary loops. */
+/* Writes a linear stream as overlap-save convolution, with its FFTs as ordinary loops. */
 #ifndef IR_LINEAR_CONVOLUTION_H
 #define IR_LINEAR_CONVOLUTION_H
 

@@ -15,17 +15,17 @@ typedef struct {
 
 /* The radix of the pass that splits transforms of so many points. The first is the largest. */
 int32_t ir_fourier_radix(int32_t points, int32_t span);
+/* Where the forward passes leave a frequency. */
 int32_t ir_fourier_place(int32_t points, int32_t frequency);
 
 /* A pass's twiddle factors; NULL for the last pass, which has none. */
 const IrVariable *ir_fourier_twiddles(Arena *arena, int32_t span, int32_t radix);
 
-/* Appends the butterfly that is so many into its transform, and replaces the values by its results.
- */
+/* Appends the butterfly of that number in its transform, and replaces the values by its results. */
 void ir_fourier_butterfly(Arena *arena, IrBlock *output, IrComplex *values, int32_t radix,
                           const IrVariable *twiddles, const IrExpression *number, bool is_inverse);
 
-/* In the compiler itself, in natural order, with positive exponents. */
+/* Computes a DFT at compile time, in natural order and with positive exponents. */
 void ir_fourier_transform(double complex *values, int32_t points);
 
 #endif

@@ -1,5 +1,6 @@
 /* Streams whose outputs are weighted sums of their inputs, after Lamb, Thies and Amarasinghe,
- * "Linear Analysis and Optimization of Stream Programs" (PLDI 2003). */
+ * "Linear Analysis and Optimization of Stream Programs" (PLDI 2003). Such a stream's form is a
+ * matrix, with a row for each scalar that a firing pushes and a column for each in its window. */
 #ifndef IR_LINEAR_LINEAR_H
 #define IR_LINEAR_LINEAR_H
 
@@ -14,7 +15,7 @@ struct IrLinear {
 };
 
 enum {
-    IR_MOST_ROWS = 64, /* in code; dense sums of more do not beat what was written */
+    IR_MOST_ROWS = 64, /* of a form run as sums; more would be slower than the user's code */
     IR_MOST_WEIGHTS = 1 << 19,
 };
 
@@ -22,26 +23,22 @@ static inline double *ir_linear_row(const IrLinear *form, int64_t row) {
     return form->weights + row * form->rates.peek;
 }
 
-/* linear.c. Where `budget` is spent, or a form would have too many weights, these give NULL. So
- * they do for a NULL operand. */
+/* These give NULL for a NULL operand, a spent budget or a result with too many weights. */
 
 IrLinear *ir_new_linear(Arena *arena, int64_t push, int64_t pop, int64_t peek);
 /* The same function, with so many firings as one and a window that starts `earlier`. */
 IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, int64_t earlier);
-/* The second reads what the first writes. */
+/* The form of a pipeline, in which the second reads what the first writes. */
 IrLinear *ir_compose_linear(Arena *arena, const IrLinear *first, const IrLinear *second,
                             int64_t *budget);
-/* Both read one channel, and write another from the same position. */
+/* The sum of two forms that read the same channel, and write from the same position. */
 IrLinear *ir_add_linear(Arena *arena, const IrLinear *a, const IrLinear *b, int64_t *budget);
 
-/* linear_filters.c */
-
-/* Sets `linear` for each filter without state that is, with positions from its first firing's. */
+/* extract.c: sets `linear` for each linear filter that has no state, or whose state is removed.
+ * Positions count from those of its first firing. */
 void ir_find_linear(Arena *arena, const IrGraph *graph);
 
-/* linear_code.c */
-
-/* Multiply-adds in one firing of the code below. */
+/* sums.c writes a form as code. This is how many multiply-adds a firing of that code takes. */
 double ir_linear_cost(const IrLinear *form);
 /* Appends the sums over a window that starts at `input[0]`, and gives them by row. */
 const IrExpression **ir_append_sums(Arena *arena, const IrLinear *form, const IrVariable *input,

@@ -2,7 +2,7 @@
 #include "ir/analysis/slice.h"
 #include "ir/code/walk.h"
 #include "ir/interpret/symbolic.h"
-#include "ir/state/state.h"
+#include "ir/state/steps.h"
 #include "ir/transform/make_filter.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * powers of that matrix say how soon an earlier state stops mattering. */
 #include "ir/linear/linear.h"
 #include "ir/linear/terms.h"
-#include "ir/state/state.h"
+#include "ir/state/steps.h"
 
 #include <math.h>
 #include <string.h>

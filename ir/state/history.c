@@ -4,7 +4,7 @@
 #include "ir/code/walk.h"
 #include "ir/interpret/symbolic.h"
 #include "ir/state/history_to_peeks.h"
-#include "ir/state/state.h"
+#include "ir/state/steps.h"
 #include "ir/transform/make_filter.h"
 
 typedef struct {

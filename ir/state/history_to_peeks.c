@@ -8,7 +8,8 @@
 
 enum { MOST_RECORDED = 1 << 20, FURTHEST = 1 << 20 };
 
-/* What a visit finds, if not an item at some place in or before the window. */
+/* A visit is one execution of a load in a firing. It finds an item at some place in or before the
+ * window, or else one of these. */
 enum { UNVISITED = INT32_MIN, CONSTANT };
 
 typedef struct {

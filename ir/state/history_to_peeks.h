@@ -1,4 +1,5 @@
-/* Watches which item each load of a field finds, and turns the load into a peek at that item. */
+/* Replaces history by peeks. The origin of a load of a field is the item of the input that it
+ * finds. Symbolic execution records the origins, and each load then becomes a peek at its own. */
 #ifndef IR_STATE_HISTORY_TO_PEEKS_H
 #define IR_STATE_HISTORY_TO_PEEKS_H
 
@@ -6,7 +7,7 @@
 
 typedef struct {
     IrSymbolic symbolic;
-    GHashTable *sites; /* load to what it has found */
+    GHashTable *sites; /* load to the origins that it has had */
     int64_t recorded;
     bool found_constants;
 } IrOrigins;

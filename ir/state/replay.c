@@ -1,7 +1,7 @@
 /* A filter that forgets can start anywhere: a block of its firings first runs the few before it. */
 #include "ir/analysis/slice.h"
 #include "ir/linear/linear.h"
-#include "ir/state/state.h"
+#include "ir/state/steps.h"
 #include "ir/transform/make_filter.h"
 
 enum {

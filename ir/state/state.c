@@ -4,6 +4,7 @@
 #include "ir/analysis/slice.h"
 #include "ir/code/walk.h"
 #include "ir/linear/linear.h"
+#include "ir/state/steps.h"
 #include "ir/transform/make_filter.h"
 
 #include <string.h>
@@ -31,7 +32,8 @@ static bool starts_from_zero(const IrRemover *remover) {
     return remover->removal.settle == 0;
 }
 
-/* Each of these returns the obstacle, or NULL. */
+/* The functions named remove_* return why the state must stay, as the end of a sentence, or NULL.
+ */
 
 static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields,
                                      IrStateOptions options) {

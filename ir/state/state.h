@@ -1,55 +1,19 @@
 /* State removal: proves that a filter's fields are functions of its firing number and its recent
- * input, and writes a filter that needs nothing else. */
+ * input, and writes a filter that needs nothing else, whose firings can therefore run in parallel.
+ *
+ * A counter is a field that no input reaches. History is a field that only the last few firings'
+ * input reaches. A recurrence depends on all earlier input, though that may decay. */
 #ifndef IR_STATE_STATE_H
 #define IR_STATE_STATE_H
 
 #include "ir/graph/graph.h"
 
 typedef struct {
-    bool rewrites; /* or only classifies */
-    bool reorders; /* float arithmetic */
+    bool rewrites; /* if not, the state is only classified */
+    bool reorders; /* float arithmetic may be reordered */
 } IrStateOptions;
 
 /* Tells history from recurrences, and gives each filter that allows it a removal. */
 void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions options);
-
-/* The rest is shared by its steps, each of which rewrites `body`. They return false, or NULL, where
- * they find no proof. */
-
-typedef struct {
-    Arena *arena;
-    IrFilter *filter;
-    GHashTable *dependent; /* the variables that depend on stream data */
-    int64_t budget;
-    IrBody body;
-    MrRates rates; /* of `body` */
-    IrRemoval removal;
-    bool holds_constants; /* a load of its history can find one */
-    bool loops_end;       /* whatever the data */
-} IrRemover;
-
-/* counters.c: makes the counters locals, set from the clock. Gives the handler that sets the fields
- * themselves from its two arguments, the tick and the number. */
-bool ir_remove_counters(IrRemover *remover, IrBody *seek);
-
-/* history.c: turns loads of fields that hold copies of recent items into peeks. Adds the fields
- * that never forget to `recurrent`. */
-bool ir_remove_history(IrRemover *remover, GHashTable *recurrent);
-
-/* Fields that follow a linear recurrence. */
-typedef struct {
-    int32_t firings;        /* after which their earlier values are lost in rounding */
-    const IrLinear *state;  /* their values, cell by cell, if the whole filter is linear */
-    const IrLinear *output; /* what it pushes, in that case */
-    bool cancels;           /* they forget only because the window takes back what it added */
-} IrDecay;
-
-/* decay.c */
-bool ir_find_decay(IrRemover *remover, const GPtrArray *fields, IrDecay *decay);
-
-/* replay.c: makes the fields locals. A block of firings finds their values by running so many
- * earlier ones, or else from the sums in `state`. Fails if the block would be too large. */
-bool ir_replay_in_blocks(IrRemover *remover, const GPtrArray *fields, int32_t firings,
-                         const IrLinear *state);
 
 #endif

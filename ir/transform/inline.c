@@ -7,11 +7,10 @@ typedef struct {
     const IrFilter *filter;
     const IrSlot *statics;
     IrInlined result;
-    GHashTable *fields; /* a field as written to this instance's */
-    GHashTable
-        *references; /* a parameter of an inlined helper to the IrArgument that it stands for */
-    GHashTable *functions; /* a recursive helper to its copy */
-    GHashTable *recursive; /* a helper to whether it is */
+    GHashTable *fields;     /* a field as written to this instance's */
+    GHashTable *references; /* an inlined helper's parameter to its IrArgument */
+    GHashTable *functions;  /* a recursive helper to its copy */
+    GHashTable *recursive;  /* a helper to whether it is recursive */
     const IrExpression *depth;
     int statements;
 } Inliner;
@@ -32,7 +31,7 @@ static const IrVariable *resolve(Inliner *inliner, const IrVariable *variable) {
     return field;
 }
 
-/* Where an access as written lands. */
+/* The variable and index that an access reaches, once references are replaced by their targets. */
 static IrArgument locate(Inliner *inliner, const IrVariable *variable, const IrExpression *index) {
     index = ir_rewrite_expression(&inliner->rewriter, index);
     const IrArgument *base = g_hash_table_lookup(inliner->references, variable);

@@ -24,9 +24,8 @@ typedef struct {
 typedef struct {
     Arena *scratch;
     const IrValue *const *outputs;
-    int32_t *
-        parents; /* by value: towards the one that stands for its group; 0 if unseen, else plus 1 */
-    int32_t *orders; /* by value: its place in its group, plus 1 */
+    int32_t *parents; /* union-find, by value: its parent plus 1, or 0 if unseen */
+    int32_t *orders;  /* by value: its place in its group, plus 1 */
     GPtrArray *groups;
 } Sorter;
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* An instance's code as a key that leaves out its constants, and those constants in order. */
+/* Instances are compared by a key that describes their code but leaves holes for its constants. */
 typedef struct {
     IrFilter *filter;
     GPtrArray *holes; /* IrExpression: literals, and loads from tables */
@@ -152,8 +152,7 @@ typedef struct {
     GHashTable *tables;
     const GPtrArray *group; /* Outline */
     IrCode *code;
-    GHashTable
-        *replacements; /* hole to the IrArgument that it reads from; a table's index is its own */
+    GHashTable *replacements; /* hole to the IrArgument that it reads; a table keeps its index */
 } Merger;
 
 static const IrExpression *hole_of(const Merger *merger, guint member, guint hole) {
@@ -264,8 +263,7 @@ static GPtrArray *list_filters(const IrGraph *const *graphs, int count) {
 }
 
 void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count) {
-    /* Code under another filter's name is harder to read, which only a large graph makes worth it.
-     */
+    /* Code under another filter's name is harder to read, so only a large graph shares it. */
     enum { MOST_NAMED = 500 };
     const bool by_name = graphs[0]->nodes->len <= MOST_NAMED;
     GHashTable *tables = ir_table_set(arena);

@@ -1,4 +1,5 @@
-/* Lets instances that differ only in their constants use one copy of their code. */
+/* Code sharing: lets instances of a filter that differ only in their constants use one copy of
+ * their code. A table is a constant array. */
 #ifndef IR_TRANSFORM_SHARE_H
 #define IR_TRANSFORM_SHARE_H
 

@@ -1,4 +1,4 @@
-/* Propagates constants, finds counted loops, and drops what nothing uses. */
+/* The simplifier: propagates constants, finds counted loops, and removes dead code. */
 #ifndef IR_TRANSFORM_SIMPLIFY_H
 #define IR_TRANSFORM_SIMPLIFY_H
 

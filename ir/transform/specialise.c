@@ -154,8 +154,7 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     return body;
 }
 
-/* Lays the carried fields out as the state, and makes locals of the other fields that are written.
- */
+/* Lays the carried fields out as the state, and makes locals of the other written fields. */
 static void place_fields(Specialiser *specialiser, IrCode *code) {
     Arena *arena = specialiser->arena;
     IrBlock scratch = {0};

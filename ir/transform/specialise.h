@@ -1,4 +1,5 @@
-/* Gives each filter instance its own optimised code, and classifies its state. */
+/* Specialisation: gives each instance of a filter its own code, with its parameters folded in, its
+ * helpers inlined and its tapes turned into arrays. It also classifies the instance's state. */
 #ifndef IR_TRANSFORM_SPECIALISE_H
 #define IR_TRANSFORM_SPECIALISE_H
 

@@ -80,8 +80,7 @@ static const IrExpression *value_in_trip(Arena *arena, const Column *column,
                    trip);
 }
 
-/* Each trip gets a variable of its own. The updates stay, with their checks, but nothing uses them.
- */
+/* Each trip gets a variable of its own. The updates stay for their checks, but are not used. */
 static void append_loop(Arena *arena, const IrStatement *loop, const GPtrArray *columns,
                         IrBlock *output) {
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);

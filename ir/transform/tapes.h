@@ -1,4 +1,4 @@
-/* Turns push, pop and peek into checked accesses to two arrays. */
+/* Turns push, pop and peek into checked accesses to two arrays, the tapes of one firing. */
 #ifndef IR_TRANSFORM_TAPES_H
 #define IR_TRANSFORM_TAPES_H
 
