@@ -131,49 +131,36 @@ static void verify_filter(Verifier *verifier, const IrFilter *filter, GHashTable
         verify_filter(verifier, filter->removal->stateless, verified);
 }
 
-static bool is_replacement(const IrNode *node) {
-    return node->filter && !node->filter->handlers;
-}
-
-/* A filter that the compiler wrote may skip the end of what it pops. */
-static void verify_input(Verifier *verifier, const IrGraph *graph, const IrNode *node,
-                         const IrChannel *channel) {
+static void verify_channel(Verifier *verifier, const IrChannel *channel) {
     const MrFlow *flow = &channel->flow;
-    const IrNode *producer = channel->producer;
-    expect(verifier,
-           channel->consumer == node && flow->consumer == node->id &&
-               ir_graph_node(graph, flow->producer) == producer && flow->producer == producer->id,
+    const MrRates rates = flow->steady;
+    const IrNode *from = channel->producer;
+    const IrNode *to = channel->consumer;
+    expect(verifier, flow->producer == from->id && flow->consumer == to->id,
            "a channel names the wrong nodes");
-    expect(verifier, flow->producer < flow->consumer || node->in_loop,
+    expect(verifier, from->id < to->id || to->in_loop,
            "a channel leads backwards outside a feedback loop");
-    expect(verifier, flow->steady.peek >= flow->steady.pop || is_replacement(node),
+    /* A filter that the compiler wrote may leave the end of what it pops out of its window. */
+    expect(verifier, rates.peek >= rates.pop || (to->filter && !to->filter->handlers),
            "a window is narrower than its pop rate");
     expect(verifier,
-           (!node->filter || flow->steady.pop == node->filter->phases[MR_WORK].rates.pop) &&
-               (!producer->filter ||
-                flow->steady.push == producer->filter->phases[MR_WORK].rates.push),
+           (!to->filter || rates.pop == to->filter->phases[MR_WORK].rates.pop) &&
+               (!from->filter || rates.push == from->filter->phases[MR_WORK].rates.push),
            "a channel's rates are not those of its filters");
+    expect(verifier,
+           mr_flow_is_dynamic(flow) ||
+               from->repetitions * rates.push == to->repetitions * rates.pop,
+           "the schedule does not balance");
 }
 
 const char *ir_verify_graph(const IrGraph *graph) {
     g_autoptr(GHashTable) verified = g_hash_table_new(NULL, NULL);
     Verifier verifier = {0};
-    bool is_rewritten = false;
-    bool balances = true;
-    FOR_EACH (const IrNode, node, graph->nodes) {
-        if (node->id != (int32_t)node_index)
-            continue;
-        is_rewritten |= is_replacement(node);
+    FOR_EACH (const IrChannel, channel, graph->channels)
+        verify_channel(&verifier, channel);
+    FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter)
             verify_filter(&verifier, node->filter, verified);
-        FOR_EACH (const IrChannel, input, node->inputs) {
-            const MrRates rates = input->flow.steady;
-            verify_input(&verifier, graph, node, input);
-            balances &= mr_flow_is_dynamic(&input->flow) ||
-                        input->producer->repetitions * rates.push == node->repetitions * rates.pop;
-        }
-    }
-    expect(&verifier, balances || is_rewritten, "the schedule does not balance");
     return verifier.problem;
 }
 

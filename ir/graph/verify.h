@@ -9,9 +9,9 @@
  * flow is the same in all lanes. `parameters` are the locals in scope at the start, or NULL. */
 const char *ir_verify_block(IrBlock block, const GPtrArray *parameters);
 
-/* Channels match their nodes and filters, every body passes the check above, and the schedule
- * balances. It takes rewritten graphs too, where a node that replaces several stands at all their
- * ids. Their regions have iterations of different lengths, so their balance is not checked. */
+/* Channels match their nodes and filters, the schedule balances, and every body passes the check
+ * above, those that the compiler wrote included. Of a rewritten graph, pass only the nodes and
+ * channels that remain, with repetitions that count the same iteration at both ends of each. */
 const char *ir_verify_graph(const IrGraph *graph);
 
 /* Aborts, naming the pass, if there is a problem. */

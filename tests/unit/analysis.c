@@ -64,24 +64,19 @@ START_TEST(instances_share_code) {
 }
 END_TEST
 
-START_TEST(the_verifier_checks_rewritten_graphs) {
+START_TEST(the_verifier_checks_replaced_filters) {
     g_autoptr(Arena) arena = arena_new();
     const IrGraph *graph = test_graph(arena, "add Scale(2); add Scale(3);");
     IrNode *node = ir_graph_node(graph, 2);
     ck_assert_ptr_null(ir_verify_graph(graph));
     node->repetitions++;
     ck_assert_pstr_eq(ir_verify_graph(graph), "the schedule does not balance");
+    node->repetitions--;
 
-    /* The second filter takes the place of both, as in the mapper. */
-    node->inputs = ir_graph_node(graph, 1)->inputs;
-    graph->nodes->pdata[1] = node;
-    node->filter = ir_linear_filter(arena, "both", ir_new_linear(arena, 2, 2, 2));
-    ck_assert_pstr_eq(ir_verify_graph(graph), "a channel names the wrong nodes");
-    IrChannel *input = node->inputs->pdata[0];
-    input->consumer = node;
-    input->flow.consumer = node->id;
+    node->filter = ir_linear_filter(arena, "written", ir_new_linear(arena, 2, 1, 1));
     ck_assert_pstr_eq(ir_verify_graph(graph), "a channel's rates are not those of its filters");
     ir_graph_update_rates(node);
+    ir_graph_node(graph, 3)->repetitions *= 2;
     ck_assert_ptr_null(ir_verify_graph(graph));
 
     IrBody *work = &node->filter->code->bodies[MR_WORK];
@@ -97,6 +92,6 @@ TCase *analysis_tests(void) {
     tcase_add_loop_test(tests, filters_are_classified, 0, G_N_ELEMENTS(cases));
     tcase_add_test(tests, a_permutation_is_traced);
     tcase_add_test(tests, instances_share_code);
-    tcase_add_test(tests, the_verifier_checks_rewritten_graphs);
+    tcase_add_test(tests, the_verifier_checks_replaced_filters);
     return tests;
 }
