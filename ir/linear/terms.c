@@ -70,7 +70,8 @@ static bool expand(const Recorder *recorder, IrSymbol value, IrLinear *form, int
         return true;
     }
     const int32_t last = term_of(value);
-    g_autofree double *weights = g_new0(double, MAX(last + 1, recorder->first_sum));
+    g_autoptr(Arena) scratch = arena_new();
+    double *weights = ARENA_ARRAY(scratch, double, MAX(last + 1, recorder->first_sum));
     bool is_opaque = last == OPAQUE;
     weights[last] = 1;
     for (int32_t term = last; term >= recorder->first_sum; term--) {
