@@ -60,6 +60,7 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
     partition->shape = mapper->plan->model.kind == MR_DEVICE_HOST ? SHAPE_HOST : SHAPE_LANES;
     partition->lanes = mapper_lanes_of(&mapper->plan->model);
     partition->stages = arena_list(arena);
+    partition->buffers = arena_list(arena);
     partition->ports = arena_list(arena);
     for (guint i = 0; i < count; i++)
         partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);

@@ -73,8 +73,7 @@ static void fill_slots(const Kernel *kernel, IrBlock *block, int64_t first, int6
 
 /* Zeroes the entries that the buffers keep or, with `shift`, moves the newest ones there. */
 static void fill_kept(const Kernel *kernel, IrBlock *block, bool shift) {
-    g_autoptr(GPtrArray) buffers = mapper_buffers(kernel->partition);
-    FOR_EACH (const Buffer, buffer, buffers)
+    FOR_EACH (const Buffer, buffer, kernel->partition->buffers)
         fill_slots(kernel, block, buffer->base, mapper_head(kernel->partition, buffer),
                    shift ? buffer->pitch : 0, NULL);
 }

@@ -168,7 +168,7 @@ static IrBlock lower_task(StageBuilder *builder, const IrExpression *task,
 static void lower_in_parallel(StageBuilder *builder) {
     Arena *arena = builder->arena;
     const Group *group = &builder->partition->group;
-    const int64_t tasks = (int64_t)group->strips * builder->places.job->units;
+    const int64_t tasks = group_tasks(group, builder->places.job);
     const int64_t work_items = mr_min(tasks, group->computers);
     const IrExpression *work_item = builder->places.work_item;
     IrBlock block = {0};

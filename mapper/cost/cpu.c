@@ -105,9 +105,8 @@ static double cost_of_fused(const Plan *plan, const Partition *partition) {
 
     const double *figures =
         plan->model.kind == MR_DEVICE_HOST ? plan->profile->host : plan->profile->device;
-    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
     double nanoseconds = 0;
-    FOR_EACH (const Buffer, buffer, buffers)
+    FOR_EACH (const Buffer, buffer, partition->buffers)
         nanoseconds += (buffer->stage ? cost_of_stage(plan, partition, buffer->stage) : 0) +
                        (double)buffer->kept * buffer->width / partition->step *
                            (figures[FIGURE_LOAD] + figures[FIGURE_STORE]);

@@ -35,9 +35,8 @@ int32_t fusion_shortest_segment(const Partition *partition) {
     /* A group also has its tables to copy. */
     if (mapper_has_groups(partition))
         return MR_WORK_PER_REPEATED * MAX(1, mapper_steps_for(partition, partition->warm));
-    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
     double repeated = 0;
-    FOR_EACH (const Buffer, buffer, buffers)
+    FOR_EACH (const Buffer, buffer, partition->buffers)
         repeated += mapper_steps_for(partition, buffer->warm) *
                     (buffer->stage ? stage_operations(buffer->stage)
                                    : (double)PRICE_TRANSPOSE * buffer->count);
@@ -53,8 +52,7 @@ static Transfer transfer_for(const Partition *partition, int64_t scalars) {
     return scalars >= partition->lanes ? TRANSFER_ROWS : TRANSFER_ITEMS;
 }
 
-static bool is_long_enough(const Partition *partition, const GPtrArray *buffers,
-                           const Jamming *jamming, int64_t step) {
+static bool is_long_enough(const Partition *partition, const Jamming *jamming, int64_t step) {
     const double operations = operations_of(partition);
     FOR_EACH (const Port, port, partition->ports)
         if (partition->lanes > 1 &&
@@ -67,7 +65,7 @@ static bool is_long_enough(const Partition *partition, const GPtrArray *buffers,
             return false;
     }
     double shifted = 0;
-    FOR_EACH (const Buffer, buffer, buffers)
+    FOR_EACH (const Buffer, buffer, partition->buffers)
         shifted += 2.0 * buffer->kept * buffer->width;
     return shifted * SHIFT_SHARE <= operations * (double)step;
 }
@@ -109,13 +107,12 @@ static bool lasts(const Buffer *buffer) {
 
 /* Buffers that last from step to step, or from pass to pass, have their slots to themselves. The
  * rest share by lifetime. */
-static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const Jamming *jamming,
-                          int32_t step) {
+static void place_buffers(const Fusion *fusion, const Jamming *jamming, int32_t step) {
     Partition *partition = fusion->partition;
     const int64_t slot_bytes = partition->lanes * (int64_t)sizeof(MrScalar);
     partition->step = step;
     int64_t floor = partition->constant_count;
-    FOR_EACH (Buffer, buffer, buffers) {
+    FOR_EACH (Buffer, buffer, partition->buffers) {
         buffer->base = (int32_t)floor;
         buffer->stride = buffer->width;
         buffer->pitch = (int32_t)slots_of(partition, buffer) - buffer->kept * buffer->width;
@@ -124,7 +121,7 @@ static void place_buffers(const Fusion *fusion, const GPtrArray *buffers, const 
     int64_t slots = floor;
     int64_t private_slots = 0;
     g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(Extent));
-    FOR_EACH (Buffer, buffer, buffers) {
+    FOR_EACH (Buffer, buffer, partition->buffers) {
         const int32_t now = buffer->stage ? buffer->stage->node->id : -1;
         if (!lasts(buffer))
             buffer->base = (int32_t)fusion_reserve(extents, floor, slots_of(partition, buffer), now,
@@ -158,7 +155,6 @@ static Transfer transfer_of(const Partition *partition, const Port *port) {
 
 bool fusion_lay_out(Fusion *fusion) {
     Partition *partition = fusion->partition;
-    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
     const int64_t period = fusion_align_ticks(partition);
     partition->adjacent = partition->warm == 0 && period == 1;
 
@@ -170,17 +166,16 @@ bool fusion_lay_out(Fusion *fusion) {
             jams ? mapper_jamming(stage->node->filter, knobs) : (Jamming){1, false};
 
     const int64_t budget = fusion_budget(&fusion->plan->model);
-    place_buffers(fusion, buffers, jamming, 1);
+    place_buffers(fusion, jamming, 1);
     if (jams && partition->bytes > budget / BLOCKED_SHARE)
         fusion_block(fusion);
-    place_buffers(fusion, buffers, jamming, 1);
-    while (
-        partition->passes == 1 && partition->step < knobs_get(knobs, KNOB_STEP, LONGEST_STEP) &&
-        partition->bytes <= budget &&
-        (knobs->is_set[KNOB_STEP] || !is_long_enough(partition, buffers, jamming, partition->step)))
-        place_buffers(fusion, buffers, jamming, partition->step * 2);
+    place_buffers(fusion, jamming, 1);
+    while (partition->passes == 1 && partition->step < knobs_get(knobs, KNOB_STEP, LONGEST_STEP) &&
+           partition->bytes <= budget &&
+           (knobs->is_set[KNOB_STEP] || !is_long_enough(partition, jamming, partition->step)))
+        place_buffers(fusion, jamming, partition->step * 2);
     if (partition->bytes > budget && partition->step > 1)
-        place_buffers(fusion, buffers, jamming, partition->step / 2);
+        place_buffers(fusion, jamming, partition->step / 2);
     partition->alignment = (int32_t)(period / ir_greatest_common_divisor(period, partition->step));
     FOR_EACH (Port, port, partition->ports)
         port->transfer = transfer_of(partition, port);
@@ -188,6 +183,5 @@ bool fusion_lay_out(Fusion *fusion) {
 }
 
 void fusion_lay_out_registers(Fusion *fusion) {
-    g_autoptr(GPtrArray) buffers = mapper_buffers(fusion->partition);
-    place_buffers(fusion, buffers, NULL, fusion->partition->step);
+    place_buffers(fusion, NULL, fusion->partition->step);
 }

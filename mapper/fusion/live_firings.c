@@ -244,6 +244,7 @@ void fusion_find_demand(Fusion *fusion) {
         Buffer *buffer = &input->buffer;
         const int64_t warm = buffer->warm;
         settle(fusion, buffer);
+        g_ptr_array_add(partition->buffers, buffer);
         input->reach = warm * buffer->count + buffer->kept;
         const MrPort port = {input->channel->id, false, buffer->count, fusion_firing(buffer, 0)};
         g_ptr_array_add(partition->ports,
@@ -251,6 +252,8 @@ void fusion_find_demand(Fusion *fusion) {
                                    .in_scratch = in_region(fusion, input->channel->producer),
                                    .input = input));
     }
+    FOR_EACH (Stage, stage, partition->stages)
+        g_ptr_array_add(partition->buffers, &stage->output);
     g_ptr_array_extend(partition->ports, outputs, NULL, NULL);
     FOR_EACH (Port, port, partition->ports)
         port->number = (int32_t)port_index;

@@ -26,9 +26,8 @@ static void choose_strides(const Partition *partition) {
 
 /* An odd pitch puts one scalar of neighbouring strips in different banks. But padding breaks the
  * stride of a window that crosses strips, which only unrolled code does not mind. */
-static void choose_pitches(const Fusion *fusion, const GPtrArray *buffers) {
-    const Partition *partition = fusion->partition;
-    FOR_EACH (Buffer, buffer, buffers)
+static void choose_pitches(const Partition *partition) {
+    FOR_EACH (Buffer, buffer, partition->buffers)
         buffer->pitch = (int32_t)mapper_rate(partition, buffer) | (partition->group.strips > 1);
     FOR_EACH (const Stage, stage, partition->stages) {
         if (stage->is_flat && stage->jam == partition->step * stage->output.count)
@@ -59,14 +58,14 @@ static void reserve(Layout *layout, int32_t *start, int64_t size, int32_t first,
 }
 
 /* What lives from one step into the next has its slots to itself. */
-static void place_lasting(Layout *layout, const GPtrArray *buffers) {
+static void place_lasting(Layout *layout) {
     const Group *group = &layout->partition->group;
     g_autoptr(GHashTable) stored_late = g_hash_table_new(NULL, NULL);
     EACH_JOB (job, group)
         if (job->kind == JOB_STORE && job->slices)
             FOR_EACH (Buffer, source, job->port->source.buffers)
                 g_hash_table_add(stored_late, source);
-    FOR_EACH (Buffer, buffer, buffers) {
+    FOR_EACH (Buffer, buffer, layout->partition->buffers) {
         const bool lasts = buffer->kept || buffer->usage->first_phase < 0 ||
                            g_hash_table_contains(stored_late, buffer);
         buffer->base = lasts ? (int32_t)layout->floor : -1;
@@ -124,19 +123,18 @@ static bool can_stay_open(const Fusion *fusion) {
 void group_lay_out(Fusion *fusion) {
     Partition *partition = fusion->partition;
     Group *group = &partition->group;
-    g_autoptr(GPtrArray) buffers = mapper_buffers(partition);
     g_autoptr(GArray) low = g_array_new(FALSE, FALSE, sizeof(Extent));
     g_autoptr(GArray) high = g_array_new(FALSE, FALSE, sizeof(Extent));
     g_autoptr(GPtrArray) from_top = g_ptr_array_new();
     choose_strides(partition);
-    choose_pitches(fusion, buffers);
+    choose_pitches(partition);
     group->flag = -1;
     FOR_EACH (const Stage, stage, partition->stages)
         if (stage->node->filter->may_fault && stage->traits->may_spin)
             group->flag = partition->constant_count;
     Layout layout = {
         partition, {low, high}, from_top, .floor = partition->constant_count + (group->flag >= 0)};
-    place_lasting(&layout, buffers);
+    place_lasting(&layout);
     EACH_JOB (job, group)
         if (job->kind != JOB_STORE)
             place_job(&layout, job);

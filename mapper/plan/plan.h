@@ -210,6 +210,7 @@ typedef struct {
     bool adjacent; /* neighbouring lanes take neighbouring steps, not segments of their own */
     bool may_fault;
     GPtrArray *stages;   /* Stage, in order */
+    GPtrArray *buffers;  /* Buffer: of the inputs, then of the stages */
     GPtrArray *ports;    /* Port: inputs, then outputs */
     GPtrArray *clocks;   /* MrClock */
     MrScalar *constants; /* what the first slots hold */
@@ -337,17 +338,6 @@ static inline int64_t mapper_local_bytes(const Partition *partition) {
 /* The scalars of scratch that each group takes for its slots. */
 static inline int32_t mapper_scratch_length(const Partition *partition) {
     return partition->space == IR_GLOBAL ? partition->slots * partition->lanes : 0;
-}
-
-/* Inputs first, then stages, in a list that the caller frees. */
-static inline GPtrArray *mapper_buffers(const Partition *partition) {
-    GPtrArray *buffers = g_ptr_array_new();
-    FOR_EACH (const Port, port, partition->ports)
-        if (port->input)
-            g_ptr_array_add(buffers, &port->input->buffer);
-    FOR_EACH (Stage, stage, partition->stages)
-        g_ptr_array_add(buffers, &stage->output);
-    return buffers;
 }
 
 /* The steps that a lane or group runs ahead of its segment, to cover `warm` iterations. */
