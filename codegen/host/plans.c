@@ -11,7 +11,7 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
     const bool is_host = plan->model.kind == MR_DEVICE_HOST;
     OPEN(printer, "\n      {", SET(name, name), COPY(partition, id), SET(region, region->id),
          COPY(partition, scale), COPY(region, span), COPY(partition, lead), COPY(partition, lanes),
-         SET(step, partition->step * partition->group.strips),
+         SET(step, (int64_t)partition->step * partition->group.strips),
          SET(warm_steps, mapper_steps_for(partition, partition->warm)),
          COPY(partition, shortest_segment), COPY(partition, share), COPY(partition, alignment),
          SET(group_size, mapper_group_size(partition)),
