@@ -49,10 +49,10 @@ enum { IR_MAX_INTRINSIC_PARAMETERS = 12 };
 typedef struct {
     const char *name; /* in the prelude */
     IrParameterKind parameters[IR_MAX_INTRINSIC_PARAMETERS + 1];
-    /* If the prelude has a second version for a group whose slots are in global memory: its name,
-     * and which parameter is the slots. */
-    const char *global_name;
+    /* If the prelude has a second version for a group whose slots are in global memory: which
+     * parameter is the slots, and its name. */
     int slots;
+    const char *global_name;
 } IrIntrinsicInfo;
 
 const IrIntrinsicInfo *ir_intrinsic_info(IrIntrinsic intrinsic);

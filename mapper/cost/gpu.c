@@ -99,7 +99,7 @@ static void add_move(const double *figures, const Partition *partition, const Jo
     const double scalars = job->port
                                ? (double)group->strips * partition->step * job->port->port.rate
                                : (double)job->stage->output.kept * job->stage->output.width;
-    const double kept = job->kind == JOB_LOAD ? (double)job->port->input->buffer.kept : 0;
+    const double kept = job->port && job->port->input ? (double)job->port->input->buffer.kept : 0;
     const double work_items = job->slices ? group->movers : mapper_group_size(partition);
     const double warps = ceil((scalars + kept) / group->warp);
     load->scalars += job->port ? scalars : 0;
