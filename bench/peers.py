@@ -12,6 +12,7 @@ import functools
 import itertools
 import math
 import os
+import random
 import re
 import sys
 import tempfile
@@ -37,12 +38,15 @@ class Job(NamedTuple):
     goal: float
     sample_bytes: int = 4
     ahead: int = 0  # outputs that GNU Radio makes from the zeros before the input
+    signal: str = "noise"  # what the input holds, as `Peers.fill` names it
 
 
 FILTERS = ["fir", "fft", "fft2", "fft4", "fft8"]
 JOBS = [
-    Job("radio", "Broadcast FM", ["xlating", "rotator", "rotator-fft"], 3, 8, 28),
+    Job("radio", "Broadcast FM", ["xlating", "rotator", "rotator-fft"], 3, 8, 28, "station"),
     Job("fir", "FIR, 128 taps", FILTERS, 3, ahead=127),
+    Job("fir", "The same, bursts", FILTERS, 2, ahead=127, signal="bursts"),
+    Job("fir", "The same, fading out", FILTERS, 1, ahead=127, signal="fades"),
     Job("ring", "The same, ring buffer", FILTERS, 3),
     Job("long_fir", "FIR, 4,096 taps", FILTERS[1:4], 1, ahead=4095),
     Job("spectrum", "Power spectrum", ["fft"], 2, 8),
@@ -54,6 +58,21 @@ def make_station() -> bytes:
     turns = (5 * i / 48 + 6 * math.sin(2 * math.pi * i / 2400) for i in range(48000))
     samples = [cmath.exp(2j * math.pi * turn) for turn in turns]
     return array("f", (part for each in samples for part in (each.real, each.imag))).tobytes()
+
+
+def make_bursts() -> bytes:
+    """Bursts of noise and silent gaps by turns, each of 1,000 to 9,000 samples."""
+    draw = random.Random(1)
+    gains = [turn % 2 for turn in range(80) for _ in range(draw.randrange(1000, 9000))]
+    return array("f", (gain and draw.uniform(-1, 1) for gain in gains)).tobytes()
+
+
+def make_fades() -> bytes:
+    """Noise that fades from full scale to 2^-150, so that a sixth of it is denormal."""
+    draw, length = random.Random(1), 400000
+    return array(
+        "f", (draw.uniform(-1, 1) * 2 ** (-150 * i / length) for i in range(length))
+    ).tobytes()
 
 
 class Peers(Harness):
@@ -89,11 +108,11 @@ class Peers(Harness):
         return float(self.run(*words, *files or ["in.bin"]).split()[-1])
 
     def fill(self, job: Job, megabytes: int) -> None:
-        if job.name != "radio":
+        if job.signal == "noise":
             self.make_input("float", megabytes)
             return
-        station = make_station()
-        (self.folder / "in.bin").write_bytes(station * (megabytes * MEGABYTE // len(station)))
+        part = {"station": make_station, "bursts": make_bursts, "fades": make_fades}[job.signal]()
+        (self.folder / "in.bin").write_bytes(part * (megabytes * MEGABYTE // len(part)))
         os.sync()
 
     def compare(self, job: Job, form: str) -> None:
@@ -162,7 +181,10 @@ def main() -> None:
     print(f"{'M samples/s':24}{'Millrace':>9}{'peer':>7}{'ratio':>8}{'goal':>7}{'before':>8}")
     with tempfile.TemporaryDirectory() as folder:
         peers = Peers(options, Path(folder))
-        races = {job.name: functools.partial(peers.against_gnu_radio, job) for job in JOBS}
+        races = {
+            f"{job.name} {job.signal}": functools.partial(peers.against_gnu_radio, job)
+            for job in JOBS
+        }
         if "STREAMIT_REPO" in os.environ:
             races["fft"] = functools.partial(peers.against_fftw)
         for name, run in races.items():

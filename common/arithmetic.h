@@ -44,6 +44,11 @@ MR_FUNCTION MR_INT MR_NAME(mr_to_int)(MR_FLOAT x) {
     return number >= 2147483648.0F ? (MR_INT)2147483647 : truncated;
 }
 
+/* a * b + c, rounded once. */
+MR_FUNCTION MR_FLOAT MR_NAME(mr_fma)(MR_FLOAT a, MR_FLOAT b, MR_FLOAT c) {
+    return MR_FMA(a, b, c);
+}
+
 /* floor(x + 0.5), without the rounding of that sum. */
 MR_FUNCTION MR_FLOAT MR_NAME(mr_round)(MR_FLOAT x) {
     const MR_FLOAT below = MR_FLOOR(x);

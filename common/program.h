@@ -190,11 +190,10 @@ typedef struct {
     const MrNode *nodes; /* in the order written */
     const MrChannel *channels;
     const MrRegion *regions;
-    const MrPlan *plans;  /* the host's comes first */
-    const char *preamble; /* what init functions printed */
-    int64_t iterations;   /* the default for -i */
-    bool strict_float;
-    bool flushes_denormals; /* on the host; kernels do unless floats are strict */
+    const MrPlan *plans;    /* the host's comes first */
+    const char *preamble;   /* what init functions printed */
+    int64_t iterations;     /* the default for -i */
+    bool flushes_denormals; /* counts values below 2^-126 as 0 */
     MrServices services;    /* as they are at the start */
 
     /* Dynamic rates and messages make a program run on demand, and then it has parts. */

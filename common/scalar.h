@@ -18,6 +18,7 @@ typedef union {
 #define MR_UNSIGNED(x) ((uint32_t)(x))
 #define MR_TRUNCATE(x) ((int32_t)(x))
 #define MR_FLOOR floorf
+#define MR_FMA fmaf
 #include "common/arithmetic.h"
 
 #endif

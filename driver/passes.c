@@ -173,14 +173,15 @@ static bool run_passes(Compilation *run, Build *build) {
     GPtrArray *sources = arena_list(arena);
     IrGraph *graph = run_front_end(arena, options, diagnostics, sources);
     /* The interpreter runs the code as written, but needs the windows that `specialise` widens. */
-    if (!graph || !after(run, "elaborate", graph) || !ir_specialise(arena, diagnostics, graph) ||
+    if (!graph || !after(run, "elaborate", graph) ||
+        !ir_specialise(arena, diagnostics, graph, !options->mapping.strict_float) ||
         !after(run, "specialise", graph) || !ir_find_routes(arena, diagnostics, graph) ||
         !after(run, "routes", graph) || !ir_balance(graph, diagnostics) ||
         !after(run, "balance", graph) || !ir_schedule(graph, diagnostics) ||
         !after(run, "schedule", graph))
         return false;
     *build =
-        (Build){graph, .plans = arena_list(arena), .strict_float = options->mapping.strict_float,
+        (Build){graph, .plans = arena_list(arena), .flushes_denormals = options->flushes_denormals,
                 .iterations = options->run.iterations,
                 .dependencies = list_dependencies(arena, sources, graph)};
     if (options->action == ACTION_INTERPRET || options->action == ACTION_CHECK)

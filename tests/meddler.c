@@ -79,10 +79,10 @@ static bool has_ended(MrEvent *event, bool blocks, MrDeviceError *error) {
     return inject_failure("has_ended", error) || is_over;
 }
 
-static MrModule *build(MrContext *context, const MrPlan *plan, bool strict_float,
+static MrModule *build(MrContext *context, const MrPlan *plan, bool flushes_denormals,
                        MrDeviceError *error) {
     sleep((unsigned)setting("MEDDLE_BUILD"));
-    return real->build(context, plan, strict_float, error);
+    return real->build(context, plan, flushes_denormals, error);
 }
 
 void millrace_wrap_device(MrDeviceInfo *info) {

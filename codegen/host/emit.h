@@ -8,7 +8,7 @@ typedef struct {
     const IrGraph *graph;
     const Regions *regions;
     GPtrArray *plans; /* Plan; the host's first */
-    bool strict_float;
+    bool flushes_denormals;
     int64_t iterations; /* the default for -i */
     bool for_mpi;
     const char *library_name; /* NULL for an executable */

@@ -88,7 +88,7 @@ static void print_kernels(Printer *printer, const Build *build, guint number, GS
     Arena *arena = printer->arena;
     const Plan *plan = build->plans->pdata[number];
     g_autoptr(GArray) tables = g_array_new(FALSE, TRUE, sizeof(MrScalar));
-    const char *source = codegen_opencl_source(arena, plan, build->strict_float, tables);
+    const char *source = codegen_opencl_source(arena, plan, tables);
     char *name = g_strcanon(arena_format(arena, "%u-%.60s", number, plan->model.name),
                             G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '-');
     g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, arena_format(arena, "plan%s.cl", name),

@@ -25,16 +25,13 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
     const MrDefaults *defaults = &build->defaults;
     const bool saves_energy =
         ((const Plan *)build->plans->pdata[0])->options.objective == OBJECTIVE_ENERGY;
-    /* Native functions are the user's own C, which may count on denormals. */
-    const bool flushes = !has_natives && !build->strict_float;
     OPEN(printer,
          "static const MrProgram program = {\n    .nodes = nodes, .channels = channels, "
          ".regions = regions, .plans = plans, .parts = parts, .routes = routes,",
          COPY(program, node_count), COPY(program, channel_count), COPY(program, region_count),
          SET(plan_count, build->plans->len), COPY(program, part_count), COPY(program, route_count),
          COPY(program, preamble), COPY(program, in_lockstep), COPY(build, iterations),
-         COPY(build, strict_float), SET(flushes_denormals, flushes),
-         SET(saves_energy, saves_energy),
+         COPY(build, flushes_denormals), SET(saves_energy, saves_energy),
          SET(defaults.input_format, defaults->input_format ? defaults->input_format : "raw"),
          SET(defaults.output_format, defaults->output_format ? defaults->output_format : "raw"),
          COPY(build, defaults.output_channels));

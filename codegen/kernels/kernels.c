@@ -69,10 +69,9 @@ static void append_group_prelude(GString *text, const Plan *plan, bool in_scratc
 void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
     const int32_t lanes = prelude.lanes;
     g_string_append_printf(text,
-                           "#pragma OPENCL FP_CONTRACT %s\n#define LANES %d\n#define SLOTS "
-                           "%s\n#define TABLE %s\n#define MR_FLOOR floor\n\n%s\n",
-                           prelude.contracts ? "ON" : "OFF", lanes,
-                           prelude.slots_in_scratch ? "global" : "private",
+                           "#define LANES %d\n#define SLOTS "
+                           "%s\n#define TABLE %s\n\n%s\n",
+                           lanes, prelude.slots_in_scratch ? "global" : "private",
                            prelude.spills_tables ? "global" : "constant",
                            mr_embedded_find(target_opencl.prelude)->data);
     append_arithmetic(text, "", "int", "float", "");
@@ -84,8 +83,7 @@ void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
                                mr_embedded_find("codegen/target/transpose.inc")->data);
 }
 
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
-                                  GArray *tables) {
+const char *codegen_opencl_source(Arena *arena, const Plan *plan, GArray *tables) {
     Printer printer = printer_new(arena, &target_opencl);
     printer.passes_tables = plan->has_table_buffer;
     codegen_print_partitions(&printer, plan);
@@ -102,9 +100,8 @@ const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_fl
 
     g_autoptr(GString) text = g_string_new("/* Kernels made by Millrace. The program's own code "
                                            "follows the line of equals signs. */\n\n");
-    codegen_append_prelude(
-        arena, text,
-        (Prelude){lanes, !strict_float, plan->slots_in_scratch, printer.spills_tables});
+    codegen_append_prelude(arena, text,
+                           (Prelude){lanes, plan->slots_in_scratch, printer.spills_tables});
     append_group_prelude(text, plan, false);
     append_group_prelude(text, plan, true);
     g_string_append_printf(

@@ -10,13 +10,12 @@ void codegen_print_partitions(Printer *printer, const Plan *plan);
 
 typedef struct {
     int32_t lanes;
-    bool contracts, slots_in_scratch, spills_tables;
+    bool slots_in_scratch, spills_tables;
 } Prelude;
 
 /* The types and helpers that OpenCL code starts with. */
 void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude);
 /* Tables that kernels read from global memory are appended to `tables`. */
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, bool strict_float,
-                                  GArray *tables);
+const char *codegen_opencl_source(Arena *arena, const Plan *plan, GArray *tables);
 
 #endif

@@ -146,6 +146,13 @@ static void mask_assignment(Masker *masker, const IrStatement *statement, IrBloc
 
 static bool mask_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Masker *masker = (Masker *)rewriter;
+    if (statement->kind == IR_IF && statement->value->operation == IR_SELDOM) {
+        const IrExpression *wanted = ir_rewrite_expression(rewriter, statement->value->operands[0]);
+        const IrBlock body = ir_rewrite_block(rewriter, statement->body);
+        ir_if(rewriter->arena, output, ir_unary(rewriter->arena, IR_ANY, wanted), body,
+              ir_rewrite_block(rewriter, statement->otherwise));
+        return true;
+    }
     const bool branches = (statement->kind == IR_IF || statement->kind == IR_WHILE) &&
                           ir_depends(statement->value, masker->dependent);
     if (statement->kind == IR_DECLARE)

@@ -145,7 +145,7 @@ static Binding binding_of(const IrExpression *expression) {
         return expression->value.i < 0 ? PRODUCT : TIGHT;
     if (operation == IR_SELECT)
         return LOOSE;
-    if (operation == IR_LOAD || function_for(expression))
+    if (operation == IR_LOAD || expression->fused || function_for(expression))
         return TIGHT;
     switch (ir_operation_class(operation)) {
     case IR_CLASS_VALUE:
@@ -180,6 +180,18 @@ static void print_infix(Printer *printer, const IrExpression *expression) {
     print(printer, expression->operands[0], spreads, binding == LOOSE ? SUM : binding);
     PRINTF(printer, " %s ", sign);
     print(printer, right, spreads && right->type == IR_BOOL, binding == LOOSE ? SUM : binding + 1);
+}
+
+/* A subtraction negates one operand, which is exact. */
+static void print_multiply_add(Printer *printer, const IrExpression *sum) {
+    const int side = sum->operands[1]->operation == IR_MULTIPLY;
+    const IrExpression *const *factors = sum->operands[side]->operands;
+    IrExpression call = {.varying = sum->varying,
+                         .operands = {factors[0], factors[1], sum->operands[!side]}};
+    if (sum->operation == IR_SUBTRACT)
+        call.operands[side ? 0 : 2] =
+            ir_unary(printer->arena, IR_NEGATE, call.operands[side ? 0 : 2]);
+    print_operands(printer, sum->varying ? "mr_fma_lanes(" : "mr_fma(", &call);
 }
 
 static void print_prefix(Printer *printer, const IrExpression *expression) {
@@ -251,6 +263,8 @@ static void print_bare(Printer *printer, const IrExpression *expression) {
         print(printer, operands[2], expression->varying, SUM);
     } else if (ir_is_check(operation)) {
         print_check(printer, expression);
+    } else if (expression->fused) {
+        print_multiply_add(printer, expression);
     } else {
         print_operation(printer, expression);
     }

@@ -1,5 +1,6 @@
 #include "codegen/report/dump.h"
 #include "ir/linear/linear.h"
+#include "ir/linear/sums.h"
 
 #include "codegen/report/folded_graph.h"
 

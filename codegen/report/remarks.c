@@ -1,5 +1,6 @@
 #include "codegen/report/folded_graph.h"
 #include "ir/linear/linear.h"
+#include "ir/linear/sums.h"
 
 #include <inttypes.h>
 

@@ -37,6 +37,12 @@ MR_FUNCTION Ints pick(Ints mask, Ints yes, Ints no) {
                function(x[0][3], x[1][3])};                                                        \
     })
 
+MR_FUNCTION Floats mr_fma_lanes(Floats a, Floats b, Floats c) {
+    for (int lane = 0; lane < MR_GANG_LANES; lane++)
+        c[lane] = fmaf(a[lane], b[lane], c[lane]);
+    return c;
+}
+
 MR_FUNCTION bool any_lane(Ints mask) {
     typedef uint64_t Halves __attribute__((vector_size(sizeof mask)));
     return ((Halves)mask)[0] | ((Halves)mask)[1];

@@ -1,5 +1,10 @@
 /* The types and vector spellings of a kernel with LANES lanes. */
 
+/* The compiler has chosen which multiply-adds are fused. */
+#pragma OPENCL FP_CONTRACT OFF
+#define MR_FMA fma
+#define MR_FLOOR floor
+
 #define GLOBAL global
 #define UNROLL _Pragma("unroll")
 /* Without this, LLVM splits 512-bit vectors in two even where the processor has them. */

@@ -127,6 +127,10 @@ MR_FUNCTION int flag_divisor(Slot *fault, bool active, int value) {
     return 1;
 }
 
+MR_FUNCTION bool seldom(bool condition) {
+    return condition;
+}
+
 MR_FUNCTION int confine(int index, int length) {
     return (unsigned)index < (unsigned)length ? index : 0;
 }

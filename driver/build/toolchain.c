@@ -110,10 +110,10 @@ static bool compile(Arena *arena, const Options *options, const IrGraph *graph, 
     if (!add_flags(
             words,
             arena_format(arena,
-                         "%s -std=gnu11 -O%c -fno-math-errno -ffp-contract=%s "
+                         "%s -std=gnu11 -O%c -fno-math-errno -ffp-contract=off "
                          "-fno-strict-aliasing -fno-delete-null-pointer-checks -I. -o built %s",
                          compiler && *compiler ? compiler : MILLRACE_CC, optimisation_level(graph),
-                         options->mapping.strict_float ? "off" : "fast", inputs)))
+                         inputs)))
         return false;
     FOR_EACH (const char, path, options->libraries)
         if (path[0] != '-' && access(path, R_OK) != 0)

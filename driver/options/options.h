@@ -38,6 +38,7 @@ typedef struct {
     const char *device; /* to calibrate or tune for; "auto" unless it is named */
     DumpFormat format;
     MapperOptions mapping;
+    bool flushes_denormals;
     bool has_knobs;         /* which then replace any stored tuning */
     int64_t tuning_seconds; /* 0 for no tuning */
     MrOptions run;          /* the program's options; its lists last only while they are parsed */

@@ -90,6 +90,8 @@ static const MrOption own_rows[] = {
      .help = "-O0: one kernel per filter; -O1: fusion; -O2: everything (default)"},
     {"--strict-float", NULL, mr_read_flag, AT(mapping.strict_float), COMPILING,
      .help = "no contraction or reordering of float arithmetic"},
+    {"--flush-denormals", NULL, mr_read_flag, AT(flushes_denormals), COMPILING,
+     .help = "count values below 2^-126 as 0, for processors that are slow with them"},
     {"--profile", "NAME|FILE", read_list, AT(profiles), MAPPING | CALIBRATE,
      .help = "map for this device; repeatable. Shipped: generic-cpu, generic-gpu, nvidia-h100, "
              "amd-mi210, intel-arc-a770, arm-mali-g610"},

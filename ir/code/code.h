@@ -49,6 +49,8 @@ struct IrExpression {
     IrType type;
     bool varying;
     bool exact;  /* integer arithmetic that is known not to wrap */
+    bool fused;  /* a float sum that is rounded once with its second operand, or else its first,
+                    which is a product */
     bool checks; /* it, or a part of it, can fault */
     MrScalar value;
     const IrVariable *variable;
@@ -148,6 +150,9 @@ const IrExpression *ir_load(Arena *arena, IrType type, const IrVariable *variabl
 const IrExpression *ir_unary(Arena *arena, IrOperation operation, const IrExpression *operand);
 const IrExpression *ir_binary(Arena *arena, IrOperation operation, const IrExpression *left,
                               const IrExpression *right);
+/* Adds or subtracts floats, as one multiply-add if either is a product. */
+const IrExpression *ir_fused(Arena *arena, IrOperation operation, const IrExpression *left,
+                             const IrExpression *right);
 const IrExpression *ir_select(Arena *arena, const IrExpression *condition, const IrExpression *yes,
                               const IrExpression *no);
 const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpression *value,

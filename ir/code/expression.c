@@ -156,6 +156,8 @@ static const IrExpression *fold(Arena *arena, const IrExpression *pattern) {
         return fold_select(arena, pattern);
     if (operation == IR_ANY)
         return left->varying ? NULL : left;
+    if (operation == IR_SELDOM)
+        return ir_is_literal(left) ? left : NULL;
     if (ir_is_literal(left) && (!right || ir_is_literal(right)))
         return fold_constants(arena, pattern);
     if (!ir_is_integral(left->type))
@@ -184,6 +186,8 @@ static const IrExpression *fold(Arena *arena, const IrExpression *pattern) {
 
 const IrExpression *ir_expression(Arena *arena, IrExpression pattern) {
     pattern.type = result_type(&pattern);
+    pattern.fused = pattern.fused && (pattern.operands[0]->operation == IR_MULTIPLY ||
+                                      pattern.operands[1]->operation == IR_MULTIPLY);
     pattern.varying = pattern.variable && pattern.variable->varying;
     pattern.checks = ir_is_check(pattern.operation) || pattern.operation == IR_PEEK;
     for (int i = 0; i < IR_MAX_OPERANDS; i++) {
@@ -220,6 +224,12 @@ const IrExpression *ir_unary(Arena *arena, IrOperation operation, const IrExpres
 const IrExpression *ir_binary(Arena *arena, IrOperation operation, const IrExpression *left,
                               const IrExpression *right) {
     return arithmetic(arena, operation, left, right, false);
+}
+
+const IrExpression *ir_fused(Arena *arena, IrOperation operation, const IrExpression *left,
+                             const IrExpression *right) {
+    return ir_expression(
+        arena, (IrExpression){.operation = operation, .operands = {left, right}, .fused = true});
 }
 
 const IrExpression *ir_offset(Arena *arena, const IrExpression *left, const IrExpression *right) {

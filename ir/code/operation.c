@@ -20,6 +20,7 @@ static const IrOperationInfo operations[IR_OPERATION_COUNT] = {
     [IR_CHECK_DIVISOR] = {"divisor", IR_CLASS_CHECK, 1, INTS, .cost = IR_COST_SIMPLE},
     [IR_CONFINE] = {"confine", IR_CLASS_LANES, 2, INTS, .cost = IR_COST_SIMPLE},
     [IR_ANY] = {"any_lane", IR_CLASS_LANES, 1, BOOLS, .cost = IR_COST_SIMPLE},
+    [IR_SELDOM] = {"seldom", IR_CLASS_LANES, 1, BOOLS, IR_COST_FREE},
     [IR_TO_INT] = {"(int)", IR_CLASS_CONVERSION, 1, BOOLS | FLOATS, .cost = IR_COST_SIMPLE},
     [IR_TO_FLOAT] = {"(float)", IR_CLASS_CONVERSION, 1, INTS, .cost = IR_COST_SIMPLE},
     [IR_NEGATE] = {"-", IR_CLASS_PREFIX, 1, NUMBERS, .cost = IR_COST_SIMPLE},

@@ -19,6 +19,10 @@ typedef enum {
     IR_CHECK_DIVISOR,
     IR_CONFINE, /* an index made safe: itself if below the second operand, otherwise 0 */
     IR_ANY,     /* whether any lane is true */
+    /* Only as the condition of an IR_IF. Its first arm is seldom taken, so it costs nothing in a
+     * prediction. That arm is right where the operand is false too, so all lanes take it together.
+     */
+    IR_SELDOM,
     IR_TO_INT,
     IR_TO_FLOAT,
     IR_NEGATE,

@@ -7,12 +7,6 @@ enum {
     LONGEST_SHUFFLED = 64,
 };
 
-static bool fuses(const IrExpression *sum) {
-    return ir_is_floating(sum->type) && ir_operation_class(sum->operation) == IR_CLASS_SUM &&
-           (sum->operands[0]->operation == IR_MULTIPLY ||
-            sum->operands[1]->operation == IR_MULTIPLY);
-}
-
 static IrWorkKind kind_of(const IrExpression *expression) {
     const bool on_floats = ir_is_floating(expression->operands[0]->type);
     switch (ir_operation_info(expression->operation)->cost) {
@@ -23,7 +17,7 @@ static IrWorkKind kind_of(const IrExpression *expression) {
     case IR_COST_FREE:
     case IR_COST_SIMPLE: break;
     }
-    return fuses(expression) ? IR_WORK_FUSED : on_floats ? IR_WORK_FLOAT : IR_WORK_INTEGER;
+    return expression->fused ? IR_WORK_FUSED : on_floats ? IR_WORK_FLOAT : IR_WORK_INTEGER;
 }
 
 void ir_count_operation(IrWork *work, const IrExpression *expression, double times) {

@@ -176,7 +176,7 @@ static Value compute(IrRanges *ranges, const IrExpression *expression, Value a, 
 
 static Value operate(Walker *walker, const IrExpression *expression, Value first, Value second) {
     IrRanges *ranges = walker->analysis;
-    if (expression->operation == IR_PEEK)
+    if (expression->operation == IR_PEEK || expression->operation == IR_SELDOM)
         return unknown(expression->type);
     Value result = ir_is_check(expression->operation) ? check(ranges, expression, first, second)
                                                       : compute(ranges, expression, first, second);
@@ -281,6 +281,16 @@ static bool finish_while(Walker *walker, const IrStatement *loop, Value conditio
     return false;
 }
 
+/* Running each arm perhaps, one after the other, covers running exactly one of them. */
+static void run_seldom(Walker *walker, const IrStatement *branch, Value condition) {
+    IrRanges *ranges = walker->analysis;
+    const double weight = ranges->weight;
+    ranges->weight = 0;
+    g_hash_table_unref(run_either(walker, condition, branch->body, (IrBlock){0}));
+    ranges->weight = weight;
+    g_hash_table_unref(run_either(walker, condition, (IrBlock){0}, branch->otherwise));
+}
+
 static void effect(Walker *walker, const IrStatement *statement) {
     evaluate(walker, statement->value);
     if (statement->kind == IR_PRINT)
@@ -294,9 +304,10 @@ static void effect(Walker *walker, const IrStatement *statement) {
     forget_written(walker, statement);
 }
 
-static const Domain domain = {bounds,     constant,     load,        operate,
-                              choose,     store,        set_counter, join_arms,
-                              finish_for, finish_while, effect,      .undo_steps = 1};
+static const Domain domain = {bounds,         constant,     load,        operate,
+                              choose,         store,        set_counter, join_arms,
+                              finish_for,     finish_while, effect,      .seldom = run_seldom,
+                              .undo_steps = 1};
 
 IrRanges *ir_find_ranges(Arena *arena, IrBody body, int64_t budget) {
     Arena *scratch = arena_new();

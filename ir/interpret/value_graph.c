@@ -25,7 +25,7 @@ static gboolean same_value(gconstpointer first, gconstpointer second) {
     const IrValue *a = first;
     const IrValue *b = second;
     return a->operation == b->operation && a->type == b->type && a->value.i == b->value.i &&
-           memcmp(a->operands, b->operands, sizeof a->operands) == 0;
+           a->fused == b->fused && memcmp(a->operands, b->operands, sizeof a->operands) == 0;
 }
 
 IrValueGraph ir_value_graph(Arena *arena, int64_t *budget) {
@@ -90,7 +90,8 @@ static Value load(Walker *walker, const IrExpression *expression, Value index) {
 static Value operate(Walker *walker, const IrExpression *expression, Value a, Value b) {
     const IrOperation operation = expression->operation;
     if (!is_constant(a) || !is_constant(b) || walker->has_failed)
-        return intern(walker, (IrValue){operation, expression->type, .operands = {a, b}});
+        return intern(walker, (IrValue){operation, expression->type, .operands = {a, b},
+                                        .fused = expression->fused});
     return known(walker, expression->type,
                  ir_operation_apply(operation, a->type, a->value, b ? b->value : (MrScalar){0}));
 }

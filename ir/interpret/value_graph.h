@@ -12,6 +12,7 @@ struct IrValue {
     IrType type;
     MrScalar value;
     const IrValue *operands[IR_MAX_OPERANDS];
+    bool fused;
     int32_t number; /* in order of creation, so higher than its operands' */
 };
 

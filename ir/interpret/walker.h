@@ -51,6 +51,8 @@ typedef struct {
     void (*effect)(Walker *walker, const IrStatement *statement);
     /* Called at the end of each block inside a branch on data. */
     void (*leave_block)(Walker *walker, IrBlock block);
+    /* Runs a branch that is seldom taken, which is otherwise run as any branch on data. */
+    void (*seldom)(Walker *walker, const IrStatement *branch, Value condition);
     int arm_steps, undo_steps; /* charged for each arm of such a branch, and each store in it */
 } Domain;
 
@@ -131,6 +133,8 @@ static void run_if(Walker *walker, const IrStatement *branch) {
     const Value condition = evaluate(walker, branch->value);
     if (is_constant(condition))
         run(walker, domain.bounds(condition).low ? branch->body : branch->otherwise);
+    else if (domain.seldom && branch->value->operation == IR_SELDOM)
+        domain.seldom(walker, branch, condition);
     else if (domain.join)
         g_hash_table_unref(run_either(walker, condition, branch->body, branch->otherwise));
     else

@@ -3,7 +3,10 @@
  * times the conjugate of their value at -f. That covers real and complex filters and any rates. */
 #include "ir/linear/convolution.h"
 
+#include "ir/linear/exactness.h"
 #include "ir/linear/fourier.h"
+#include "ir/linear/guard.h"
+#include "ir/linear/sums.h"
 #include "ir/transform/make_filter.h"
 
 #include <math.h>
@@ -12,6 +15,8 @@ enum {
     FEWEST_POINTS = 64,
     MOST_PLANE_PAIRS = 32,
     LARGEST_WORK = 1 << 17, /* scalars */
+    MOST_RETRIES = 8,
+    RETRY_MARGIN = 4,
 };
 
 typedef struct {
@@ -21,6 +26,8 @@ typedef struct {
     int32_t inputs, outputs; /* planes */
     IrBody body;
     const IrVariable *work;
+    IrBlock transform;
+    const IrGuard *retrying; /* NULL in the first transform */
 } Convolver;
 
 static int32_t pairing_of(const IrLinear *form) {
@@ -32,14 +39,28 @@ static double cost_of_level(int64_t scalars) {
     return scalars <= 512 ? 2.5 : scalars <= 4096 ? 3 : scalars <= 8192 ? 4 : 7;
 }
 
-IrConvolution ir_plan_convolution(const IrLinear *form) {
+/* The two rows of a plane get each other's rounding errors. */
+static bool has_even_planes(const IrLinear *form) {
+    for (int32_t row = 0; row < pairing_of(form) * form->rates.push; row += 2) {
+        const double real = ir_summarise_row(form, row % form->rates.push).magnitude;
+        const double imaginary = ir_summarise_row(form, (row + 1) % form->rates.push).magnitude;
+        if (fmax(real, imaginary) > 4 * fmin(real, imaginary))
+            return false;
+    }
+    return true;
+}
+
+IrConvolution ir_plan_convolution(const IrLinear *form, bool may_retry) {
     const int32_t pairing = pairing_of(form);
     const int64_t inputs = (int64_t)pairing * form->rates.pop / 2;
     const int64_t outputs = (int64_t)pairing * form->rates.push / 2;
     const int64_t taps =
         mr_divide_up((pairing - 1) * form->rates.pop + form->rates.peek, 2 * inputs);
     IrConvolution best = {.cost = INFINITY};
-    for (int32_t points = FEWEST_POINTS; inputs * outputs <= MOST_PLANE_PAIRS; points *= 2) {
+    if (inputs * outputs > MOST_PLANE_PAIRS || !has_even_planes(form))
+        return best;
+    const int32_t run_length = ir_guard_run_length(form, pairing * form->rates.pop);
+    for (int32_t points = FEWEST_POINTS; run_length; points *= 2) {
         const int64_t scalars = 2 * mr_max(inputs, outputs) * points;
         const int64_t part = points / IR_LARGEST_RADIX;
         const int64_t firings = mr_divide_down(points - taps + 1, part) * part;
@@ -50,8 +71,12 @@ IrConvolution ir_plan_convolution(const IrLinear *form) {
             8.0 * (double)(inputs * outputs);
         const double cost = each_point * points / (double)(firings * pairing);
         if (firings > 0 && cost < best.cost)
-            best = (IrConvolution){points, (int32_t)firings * pairing, cost};
+            best = (IrConvolution){points, (int32_t)firings * pairing,
+                                   (int32_t)MIN(run_length, part), .cost = cost};
     }
+    /* Together, the retries take well under the time of summing every output directly. */
+    if (may_retry)
+        best.retries = (int32_t)fmin(ir_linear_cost(form) / best.cost / RETRY_MARGIN, MOST_RETRIES);
     return best;
 }
 
@@ -77,83 +102,53 @@ static void store_pair(Arena *arena, IrBlock *block, const IrVariable *array,
     ir_assign(arena, block, array, at(arena, index, 1), value.imaginary);
 }
 
-/* `bounds` are those of the real input, less the place from which `offset` counts. */
-static const IrExpression *if_real(Arena *arena, IrBlock *block, const IrExpression *const *bounds,
-                                   int64_t offset, const IrExpression *item) {
-    const IrExpression *place = ir_int(arena, offset);
-    return let(arena, block, "item",
-               ir_select(arena,
-                         ir_binary(arena, IR_AND, ir_binary(arena, IR_LESS_EQUAL, bounds[0], place),
-                                   ir_binary(arena, IR_GREATER, bounds[1], place)),
-                         item, ir_float(arena, 0)));
-}
-
-/* A scalar that no output weighs may be an int, or far larger than the rest. Gives whether each
- * part of a plane is weighed. */
-static void find_weighed(const Convolver *convolver, IrBlock *block, const IrExpression *plane,
-                         const IrExpression **weighed) {
+/* Loads a butterfly's inputs, with 0 for those that may not enter the transform. `bounds` are those
+ * of the real input, counted from `start`, or NULL if all is real. */
+static void load_window(const Convolver *convolver, IrBlock *block, const IrExpression *start,
+                        const IrExpression *plane, const IrExpression *const *bounds,
+                        IrComplex *values) {
     Arena *arena = convolver->arena;
-    const IrLinear *form = convolver->form;
-    MrScalar *flags = ARENA_ARRAY(arena, MrScalar, form->rates.pop);
-    for (int64_t i = 0; i < (int64_t)form->rates.push * form->rates.peek; i++)
-        flags[i % form->rates.pop].i |= form->weights[i] != 0;
-    const IrVariable *table = ir_table(arena, "weighed", IR_INT, flags, form->rates.pop);
     for (int part = 0; part < 2; part++) {
-        bool is_always = true;
-        for (int32_t i = part; i < form->rates.pop; i += 2)
-            is_always &= flags[i].i;
-        weighed[part] = is_always
-                            ? ir_bool(arena, true)
-                            : let(arena, block, "is_weighed",
-                                  ir_binary(arena, IR_NOT_EQUAL,
-                                            ir_load(arena, IR_INT, table,
-                                                    at(arena, ir_scale(arena, plane, 2), part)),
-                                            ir_int(arena, 0)));
-    }
-}
-
-static void load_window(Convolver *convolver, IrBlock *block, const IrExpression *start,
-                        const IrExpression *plane, IrComplex *values) {
-    Arena *arena = convolver->arena;
-    const IrExpression *bounds[2];
-    for (int i = 0; i < 2; i++)
-        bounds[i] = let(arena, block, "bound",
-                        ir_binary(arena, IR_SUBTRACT,
-                                  ir_read_clock(arena, &convolver->body, IR_REAL_FROM + i), start));
-    const IrExpression *weighed[2];
-    find_weighed(convolver, block, plane, weighed);
-    const IrExpression *zero = ir_float(arena, 0);
-    for (int64_t leg = 0; leg < IR_LARGEST_RADIX; leg++) {
-        const int64_t offset =
-            leg * convolver->points / IR_LARGEST_RADIX * convolver->form->rates.pop;
-        const IrComplex item =
-            load_pair(arena, block, convolver->body.input, at(arena, start, offset));
-        values[leg].real =
-            if_real(arena, block, bounds, offset, ir_select(arena, weighed[0], item.real, zero));
-        values[leg].imaginary = if_real(arena, block, bounds, offset + 1,
-                                        ir_select(arena, weighed[1], item.imaginary, zero));
+        const IrExpression *is_weighed =
+            let(arena, block, "is_weighed",
+                ir_is_weighed(arena, convolver->form, at(arena, ir_scale(arena, plane, 2), part)));
+        for (int64_t leg = 0; leg < IR_LARGEST_RADIX; leg++) {
+            const IrExpression *offset = ir_int(
+                arena,
+                leg * convolver->points / IR_LARGEST_RADIX * convolver->form->rates.pop + part);
+            const IrExpression *index = ir_offset(arena, start, offset);
+            const IrExpression *enters = is_weighed;
+            if (convolver->retrying)
+                enters =
+                    ir_binary(arena, IR_AND, enters, ir_guard_admits(convolver->retrying, index));
+            for (int i = 0; bounds && i < 2; i++)
+                enters =
+                    ir_binary(arena, IR_AND, enters,
+                              ir_binary(arena, i ? IR_GREATER : IR_LESS_EQUAL, bounds[i], offset));
+            const IrExpression *item =
+                let(arena, block, "item", ir_load(arena, IR_FLOAT, convolver->body.input, index));
+            *(part ? &values[leg].imaginary : &values[leg].real) =
+                let(arena, block, "item", ir_select(arena, enters, item, ir_float(arena, 0)));
+        }
     }
 }
 
 /* Overlap-save: the last legs hold what has wrapped round, and are dropped. */
-static void store_output(const Convolver *convolver, IrBlock *block, const IrExpression *start,
+static void store_output(const Convolver *convolver, IrBlock *block, const IrExpression *number,
                          const IrExpression *plane, const IrComplex *values) {
     Arena *arena = convolver->arena;
-    const IrLinear *form = convolver->form;
-    MrScalar *offsets = ARENA_ARRAY(arena, MrScalar, form->rates.push);
-    for (int32_t row = 0; row < form->rates.push; row++)
-        offsets[row].f = (float)form->offsets[row];
-    const IrComplex offset =
-        load_pair(arena, block, ir_table(arena, "offsets", IR_FLOAT, offsets, form->rates.push),
-                  ir_scale(arena, plane, 2));
-    const int64_t part = convolver->points / IR_LARGEST_RADIX;
-    for (int64_t leg = 0; leg * part < convolver->firings; leg++) {
-        IrComplex value = values[leg];
-        if (ir_trimmed_length(offsets, form->rates.push))
-            value = (IrComplex){ir_binary(arena, IR_ADD, value.real, offset.real),
-                                ir_binary(arena, IR_ADD, value.imaginary, offset.imaginary)};
-        store_pair(arena, block, convolver->body.output,
-                   at(arena, start, leg * part * form->rates.push), value);
+    const IrVariable *output = convolver->body.output;
+    const int64_t frames = convolver->points / IR_LARGEST_RADIX;
+    for (int64_t i = 0; i / 2 * frames < convolver->firings; i++) {
+        const IrExpression *frame = at(arena, number, i / 2 * frames);
+        const IrExpression *row = at(arena, ir_scale(arena, plane, 2), i % 2);
+        const IrExpression *index =
+            ir_offset(arena, ir_scale(arena, frame, convolver->form->rates.push), row);
+        const IrExpression *value = i % 2 ? values[i / 2].imaginary : values[i / 2].real;
+        if (convolver->retrying)
+            value = ir_select(arena, ir_guard_accepts(convolver->retrying, block, frame, row),
+                              value, ir_load(arena, IR_FLOAT, output, index));
+        ir_assign(arena, block, output, index, value);
     }
 }
 
@@ -168,18 +163,17 @@ static const IrExpression *split_trip(Arena *arena, IrOperation operation, const
                : ir_binary(arena, IR_AND, trip, ir_int(arena, by - 1));
 }
 
-/* One loop over all the butterflies of all the planes, which a GPU can share among work-items. The
- * outermost pass works on the tapes. */
-static void append_pass(Convolver *convolver, int32_t span, bool is_inverse) {
+/* One butterfly of a pass. The outermost pass works on the tapes. */
+static IrBlock butterfly(const Convolver *convolver, int32_t span, bool is_inverse,
+                         const IrExpression *trip, const IrExpression *const *bounds) {
     Arena *arena = convolver->arena;
-    const int32_t planes = is_inverse ? convolver->outputs : convolver->inputs;
     const int32_t radix = ir_fourier_radix(convolver->points, span);
     const int64_t part = span / radix;
     const bool is_outermost = span == convolver->points;
-    const IrVariable *counter = ir_counter(arena, "butterfly");
-    const IrExpression *trip = ir_read(arena, counter);
     IrBlock body = {0};
-    const int32_t by = is_outermost ? planes : (int32_t)part;
+    const int32_t by = !is_outermost ? (int32_t)part
+                       : is_inverse  ? convolver->outputs
+                                     : convolver->inputs;
     const IrExpression *group =
         split_trip(arena, is_outermost ? IR_REMAINDER : IR_DIVIDE, trip, by);
     const IrExpression *number =
@@ -189,7 +183,7 @@ static void append_pass(Convolver *convolver, int32_t span, bool is_inverse) {
             ir_scale(arena, ir_offset(arena, ir_scale(arena, group, span), number), 2));
     IrComplex values[IR_LARGEST_RADIX];
     if (is_outermost && !is_inverse)
-        load_window(convolver, &body, ir_scale(arena, trip, 2), group, values);
+        load_window(convolver, &body, ir_scale(arena, trip, 2), group, bounds, values);
     else
         for (int32_t leg = 0; leg < radix; leg++)
             values[leg] =
@@ -197,13 +191,49 @@ static void append_pass(Convolver *convolver, int32_t span, bool is_inverse) {
     ir_fourier_butterfly(arena, &body, values, radix, ir_fourier_twiddles(arena, span, radix),
                          number, is_inverse);
     if (is_outermost && is_inverse)
-        store_output(convolver, &body, ir_scale(arena, trip, 2), group, values);
+        store_output(convolver, &body, number, group, values);
     else
         for (int32_t leg = 0; leg < radix; leg++)
             store_pair(arena, &body, convolver->work, at(arena, start, 2 * part * leg),
                        values[leg]);
-    ir_for(arena, &convolver->body.block, counter, ir_int(arena, 0),
-           ir_int(arena, (int64_t)planes * convolver->points / radix), body);
+    return body;
+}
+
+/* Only the blocks at the ends of a launch have input that is not real, so the others do not test
+ * each scalar. */
+static IrBlock first_butterfly(Convolver *convolver, const IrExpression *trip) {
+    Arena *arena = convolver->arena;
+    const IrExpression *ends[2];
+    const IrExpression *bounds[2];
+    IrBlock careful = {0};
+    for (int i = 0; i < 2; i++) {
+        ends[i] = ir_read_clock(arena, &convolver->body, IR_REAL_FROM + i);
+        bounds[i] = let(arena, &careful, "bound",
+                        ir_binary(arena, IR_SUBTRACT, ends[i], ir_scale(arena, trip, 2)));
+    }
+    ir_splice(&careful, butterfly(convolver, convolver->points, false, trip, bounds));
+    if (convolver->retrying)
+        return careful;
+    IrBlock block = {0};
+    const IrExpression *is_partial =
+        ir_binary(arena, IR_OR, ir_binary(arena, IR_GREATER, ends[0], ir_int(arena, 0)),
+                  ir_binary(arena, IR_LESS, ends[1], ir_int(arena, convolver->body.input->length)));
+    ir_if(arena, &block, ir_unary(arena, IR_SELDOM, is_partial), careful,
+          butterfly(convolver, convolver->points, false, trip, NULL));
+    return block;
+}
+
+/* One loop over all the butterflies of all the planes, which a GPU can share among work-items. */
+static void append_pass(Convolver *convolver, int32_t span, bool is_inverse) {
+    Arena *arena = convolver->arena;
+    const int64_t planes = is_inverse ? convolver->outputs : convolver->inputs;
+    const IrVariable *counter = ir_counter(arena, "butterfly");
+    const IrExpression *trip = ir_read(arena, counter);
+    ir_for(arena, &convolver->transform, counter, ir_int(arena, 0),
+           ir_int(arena, planes * convolver->points / ir_fourier_radix(convolver->points, span)),
+           span == convolver->points && !is_inverse
+               ? first_butterfly(convolver, trip)
+               : butterfly(convolver, span, is_inverse, trip, NULL));
 }
 
 /* The weights from one plane, or from its mirror, to another: by frequency, or NULL if all are 0.
@@ -261,8 +291,8 @@ static void add_product(Multiplier *multiplier, IrComplex *sum, const double com
             ir_binary(arena, IR_MULTIPLY, value.imaginary, part ? weight.real : weight.imaginary);
         *sums[part] = let(
             arena, &multiplier->body, "sum",
-            ir_binary(arena, part == is_mirrored ? IR_SUBTRACT : IR_ADD,
-                      *sums[part] ? ir_binary(arena, IR_ADD, *sums[part], first) : first, second));
+            ir_fused(arena, part == is_mirrored ? IR_SUBTRACT : IR_ADD,
+                     *sums[part] ? ir_fused(arena, IR_ADD, *sums[part], first) : first, second));
     }
 }
 
@@ -312,7 +342,7 @@ static void append_products(Convolver *convolver) {
     }
     for (int32_t plane = 0; plane < convolver->outputs; plane++)
         append_plane(&multiplier, plane, values, places);
-    ir_for(arena, &convolver->body.block, counter, ir_int(arena, 0), ir_int(arena, trips),
+    ir_for(arena, &convolver->transform, counter, ir_int(arena, 0), ir_int(arena, trips),
            multiplier.body);
 }
 
@@ -344,6 +374,17 @@ IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *
     convolver.work = ir_array(arena, "work", IR_FLOAT, IR_LOCAL,
                               2 * MAX(convolver.inputs, convolver.outputs) * plan.points);
     ir_declare(arena, &convolver.body.block, convolver.work, NULL);
+    IrGuard *guard = ir_guard_start(arena, convolver.form, plan.points, firings, plan.run_length,
+                                    &convolver.body);
     append_passes(&convolver, plan.points);
+    ir_splice(&convolver.body.block, convolver.transform);
+    ir_guard_find_limits(guard);
+    if (plan.retries) {
+        convolver.transform = (IrBlock){0};
+        convolver.retrying = guard;
+        append_passes(&convolver, plan.points);
+        ir_guard_retry(guard, convolver.transform, plan.retries);
+    }
+    ir_guard_finish(guard);
     return ir_make_filter(arena, name, rates, convolver.body);
 }

@@ -41,7 +41,7 @@ typedef struct {
 static const IrExpression *let(Writer writer, IrOperation operation, const IrExpression *a,
                                const IrExpression *b) {
     return ir_read(writer.arena, ir_let(writer.arena, writer.output, "v",
-                                        ir_binary(writer.arena, operation, a, b)));
+                                        ir_fused(writer.arena, operation, a, b)));
 }
 
 /* Sets a to a + w b, and b to a - w b, where w is so many eighths of a turn clockwise. */

@@ -1,41 +1,61 @@
 #include "ir/linear/linear.h"
 
 #include "ir/graph/balance.h"
+#include "ir/linear/exactness.h"
 
-#include <math.h>
 #include <string.h>
-
-/* The share of a row's weights that each of its ends may lose, well below a float's rounding. */
-static const double negligible_share = 0x1p-28;
 
 IrLinear *ir_new_linear(Arena *arena, int64_t push, int64_t pop, int64_t peek) {
     if (MAX(MAX(push, pop), peek) > IR_MOST_WEIGHTS || push * peek > IR_MOST_WEIGHTS)
         return NULL;
     return ARENA_COPY(arena, IrLinear, {(int32_t)push, (int32_t)pop, (int32_t)peek},
                       .weights = ARENA_ARRAY(arena, double, (push * peek)),
-                      .offsets = ARENA_ARRAY(arena, double, push));
+                      .rows = ARENA_ARRAY(arena, IrRow, push));
 }
 
-/* Adds a row of any of the form's firings, times a factor, to a row of another. */
+const IrExpression *ir_is_weighed(Arena *arena, const IrLinear *form, const IrExpression *column) {
+    const MrRates rates = form->rates;
+    MrScalar *flags = ARENA_ARRAY(arena, MrScalar, rates.pop);
+    for (int64_t i = 0; i < (int64_t)rates.push * rates.peek; i++)
+        flags[i % rates.peek % rates.pop].i |= form->weights[i] != 0;
+    bool is_always = true;
+    for (int32_t i = 0; i < rates.pop; i++)
+        is_always &= flags[i].i;
+    if (is_always)
+        return ir_bool(arena, true);
+    const IrVariable *table = ir_table(arena, "weighed", IR_INT, flags, rates.pop);
+    return ir_binary(arena, IR_NOT_EQUAL, ir_load(arena, IR_INT, table, column), ir_int(arena, 0));
+}
+
+/* The row that writes the scalar at that position. */
+static int64_t row_at(const IrLinear *form, int64_t position) {
+    const int64_t offset = position - form->writes_at;
+    return offset - mr_divide_down(offset, form->rates.push) * form->rates.push;
+}
+
+/* Adds the weights of a row of any of the form's firings, times a factor, to a row of another. */
 static void add_row(IrLinear *sum, int64_t row, const IrLinear *form, int64_t position,
                     double factor) {
     const int64_t firing = mr_divide_down(position - form->writes_at, form->rates.push);
-    const int64_t source = position - form->writes_at - firing * form->rates.push;
     double *target =
         ir_linear_row(sum, row) + form->reads_at + firing * form->rates.pop - sum->reads_at;
-    const double *weights = ir_linear_row(form, source);
+    const double *weights = ir_linear_row(form, row_at(form, position));
     for (int32_t column = 0; column < form->rates.peek; column++)
         target[column] += factor * weights[column];
-    sum->offsets[row] += factor * form->offsets[source];
 }
 
 static int64_t window_of(const IrLinear *form, int64_t firings) {
     return (firings - 1) * form->rates.pop + form->rates.peek;
 }
 
+/* Of the forms that are added up, only one has anything in each row. */
 static void add_rows(IrLinear *sum, const IrLinear *form) {
-    for (int32_t row = 0; row < sum->rates.push; row++)
+    for (int32_t row = 0; row < sum->rates.push; row++) {
         add_row(sum, row, form, sum->writes_at + row, 1);
+        const IrRow own = form->rows[row_at(form, sum->writes_at + row)];
+        if (own.is_fragile || ir_has_finish(own.finish))
+            sum->rows[row] = own;
+    }
 }
 
 IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, int64_t earlier) {
@@ -51,32 +71,17 @@ IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, 
     return wide;
 }
 
-/* Zeroes the weights at one end of a row while they add up to no more than `spare`, and gives the
- * column of the first that is left. */
-static int32_t trim_end(double *weights, int32_t count, int direction, double spare) {
-    int32_t column = direction > 0 ? 0 : count - 1;
-    for (; column >= 0 && column < count && (spare -= fabs(weights[column])) >= 0;
-         column += direction)
-        weights[column] = 0;
-    return column;
-}
-
-/* Narrows the window to the columns that matter. Fails for a weight that no float holds. */
+/* Narrows the window to the columns that have weights. */
 static IrLinear *trim(IrLinear *form) {
     const int32_t peek = form->rates.peek;
     int32_t first = peek - 1;
     int32_t last = 0;
     for (int32_t row = 0; row < form->rates.push; row++) {
-        double *weights = ir_linear_row(form, row);
-        double total = 0;
-        for (int32_t column = 0; column < peek; column++)
-            total += fabs(weights[column]);
-        if ((total && !isnormal((float)total)) || !isfinite((float)form->offsets[row]))
-            return NULL;
-        const int32_t ends[] = {trim_end(weights, peek, 1, total * negligible_share),
-                                trim_end(weights, peek, -1, total * negligible_share)};
-        first = MIN(first, ends[0]);
-        last = MAX(last, ends[1]);
+        const double *weights = ir_linear_row(form, row);
+        for (int32_t column = 0; column < first; column++)
+            first = weights[column] ? column : first;
+        for (int32_t column = peek - 1; column > last; column--)
+            last = weights[column] ? column : last;
     }
     form->rates.peek = MAX(last - first, 0) + 1;
     form->reads_at += first;
@@ -88,6 +93,35 @@ static IrLinear *trim(IrLinear *form) {
 
 static int64_t firings_to_match(int64_t rate, int64_t other) {
     return other / ir_greatest_common_divisor(rate, other);
+}
+
+/* `summaries` are those of the first form's rows. */
+static bool compose_row(IrLinear *both, int32_t row, const IrLinear *first,
+                        const IrRowSummary *summaries, const IrLinear *second, int64_t *budget) {
+    const int32_t own = row % second->rates.push;
+    const double *weights = ir_linear_row(second, own);
+    const int64_t start =
+        second->reads_at + (int64_t)(row / second->rates.push) * second->rates.pop;
+    const IrRow later = second->rows[own];
+    const IrRowSummary summary = ir_summarise_row(second, own);
+    const bool copies = ir_is_copy(later, summary);
+    IrFeeders feeders = {0};
+    *budget -= 8 * (int64_t)both->rates.peek + second->rates.peek;
+    for (int32_t column = 0; column < second->rates.peek && *budget >= 0; column++) {
+        if (!weights[column])
+            continue;
+        const int64_t source = row_at(first, start + column);
+        const double factor = copies ? 1 : ir_finish_factor(first->rows[source].finish);
+        add_row(both, row, first, start + column, weights[column] * factor);
+        ir_add_feeder(&feeders, first->rows[source], summaries[source]);
+        *budget -= first->rates.peek;
+    }
+    both->rows[row] = copies ? feeders.last
+                             : (IrRow){{.offset = later.finish.offset},
+                                       ir_composes_to_fragile(feeders, later, summary)};
+    if (later.finish.scale)
+        ir_scale_row(both, row, later.finish.scale, later.finish.divides);
+    return *budget >= 0 && (copies || !feeders.has_offset);
 }
 
 IrLinear *ir_compose_linear(Arena *arena, const IrLinear *first, const IrLinear *second,
@@ -106,20 +140,14 @@ IrLinear *ir_compose_linear(Arena *arena, const IrLinear *first, const IrLinear 
         return NULL;
     both->reads_at = first->reads_at + earliest * first->rates.pop;
     both->writes_at = second->writes_at;
-    for (int32_t row = 0; row < both->rates.push && *budget >= 0; row++) {
-        const double *weights = ir_linear_row(second, row % second->rates.push);
-        const int64_t start =
-            second->reads_at + (int64_t)(row / second->rates.push) * second->rates.pop;
-        both->offsets[row] = second->offsets[row % second->rates.push];
-        *budget -= 8 * (int64_t)both->rates.peek + second->rates.peek;
-        for (int32_t column = 0; column < second->rates.peek && *budget >= 0; column++) {
-            if (!weights[column])
-                continue;
-            add_row(both, row, first, start + column, weights[column]);
-            *budget -= first->rates.peek;
-        }
-    }
-    return *budget >= 0 ? trim(both) : NULL;
+    g_autofree IrRowSummary *summaries = g_new(IrRowSummary, first->rates.push);
+    for (int32_t row = 0; row < first->rates.push; row++)
+        summaries[row] = ir_summarise_row(first, row);
+    *budget -= (int64_t)first->rates.push * first->rates.peek;
+    for (int32_t row = 0; row < both->rates.push; row++)
+        if (!compose_row(both, row, first, summaries, second, budget))
+            return NULL;
+    return trim(both);
 }
 
 IrLinear *ir_add_linear(Arena *arena, const IrLinear *a, const IrLinear *b, int64_t *budget) {

@@ -6,12 +6,28 @@
 
 #include "ir/graph/graph.h"
 
-/* For every whole k, the scalar at writes_at + k * push + row is offsets[row], plus the sum over
- * the columns of the weight times the scalar at reads_at + k * pop + column. */
+/* What the source does to a sum last: it scales it, and then adds a constant. Folding these steps
+ * into the weights would round a result that is exact as written, such as a mean of whole numbers.
+ */
+typedef struct {
+    float scale, offset; /* each is 0 where there is none */
+    bool divides;        /* by the scale, instead of multiplying */
+} IrFinish;
+
+typedef struct {
+    IrFinish finish;
+    /* The source has an exact step that the weights would lose (see exactness.h), so the row may
+     * only replace it as part of a larger form that feeds it with rounded values. */
+    bool is_fragile;
+} IrRow;
+
+/* For every whole k, the scalar at writes_at + k * push + row is the row's finish of the sum, over
+ * the columns, of the weight times the scalar at reads_at + k * pop + column. */
 struct IrLinear {
     MrRates rates;
     int64_t reads_at, writes_at;
-    double *weights, *offsets;
+    double *weights;
+    IrRow *rows;
 };
 
 enum {
@@ -23,12 +39,21 @@ static inline double *ir_linear_row(const IrLinear *form, int64_t row) {
     return form->weights + row * form->rates.peek;
 }
 
+static inline bool ir_has_finish(IrFinish finish) {
+    return finish.scale || finish.offset;
+}
+
+/* Code that tells whether any row weighs this scalar of what a firing pops, in any firing's place.
+ * One that none weighs may be an int, or far larger than the rest. */
+const IrExpression *ir_is_weighed(Arena *arena, const IrLinear *form, const IrExpression *column);
+
 /* These give NULL for a NULL operand, a spent budget or a result with too many weights. */
 
 IrLinear *ir_new_linear(Arena *arena, int64_t push, int64_t pop, int64_t peek);
 /* The same function, with so many firings as one and a window that starts `earlier`. */
 IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, int64_t earlier);
-/* The form of a pipeline, in which the second reads what the first writes. */
+/* The form of a pipeline, in which the second reads what the first writes. It is also
+ * NULL where the second computes with a sum to which the first has added a constant. */
 IrLinear *ir_compose_linear(Arena *arena, const IrLinear *first, const IrLinear *second,
                             int64_t *budget);
 /* The sum of two forms that read the same channel, and write from the same position. */
@@ -37,12 +62,5 @@ IrLinear *ir_add_linear(Arena *arena, const IrLinear *a, const IrLinear *b, int6
 /* extract.c: sets `linear` for each linear filter that has no state, or whose state is removed.
  * Positions count from those of its first firing. */
 void ir_find_linear(Arena *arena, const IrGraph *graph);
-
-/* sums.c writes a form as code. This is how many multiply-adds a firing of that code takes. */
-double ir_linear_cost(const IrLinear *form);
-/* Appends the sums over a window that starts at `input[0]`, and gives them by row. */
-const IrExpression **ir_append_sums(Arena *arena, const IrLinear *form, const IrVariable *input,
-                                    IrBlock *output);
-IrFilter *ir_linear_filter(Arena *arena, const char *name, const IrLinear *form);
 
 #endif

@@ -1,112 +1,171 @@
-/* Weighted sums as code. Zeros cost nothing where they are few enough to leave out one by one, lie
- * at a row's ends, or recur at a stride, as those of an expander or of interleaved streams do. */
-#include "ir/graph/balance.h"
-#include "ir/linear/linear.h"
+/* No code multiplies by a weight of 0, since the scalar that it skips may be a NaN or an int. A
+ * row's other weights fall into series: columns at a constant stride, as those of a plain filter,
+ * an expander or interleaved streams are. Each long series is a loop. */
+#include "ir/linear/sums.h"
+
 #include "ir/transform/make_filter.h"
 
 #include <string.h>
 
 enum {
     MOST_SPELLED_OUT = 12, /* weights in a row */
-    MOST_IN_A_LOOP = 4,    /* rows */
+    MOST_SERIES = 8,       /* in a row, besides one for the weights that are left over */
+    STRIDES_TRIED = 4,
+    MOST_IN_A_LOOP = 8, /* rows */
 };
 
-/* The columns of a row that its loop covers. */
 typedef struct {
-    int32_t first, stride, count;
-    int32_t weights; /* that are not zero */
-} Extent;
+    int32_t row, count;
+    int32_t stride; /* 0 for the columns that are left over */
+    MrScalar *columns, *weights;
+} Series;
 
-static Extent extent_of(const IrLinear *form, int32_t row) {
-    Extent extent = {0};
-    int32_t last = 0;
-    for (int32_t column = 0; column < form->rates.peek; column++) {
-        if ((float)ir_linear_row(form, row)[column] == 0)
-            continue;
-        extent.first = extent.weights++ ? extent.first : column;
-        extent.stride = (int32_t)ir_greatest_common_divisor(extent.stride, column - extent.first);
-        last = column;
-    }
-    extent.count = extent.stride ? (last - extent.first) / extent.stride + 1 : extent.weights;
-    return extent;
-}
+typedef struct {
+    Arena *arena;
+    const IrLinear *form;
+    const IrVariable *input;
+    const IrExpression *start;
+    IrBlock *output;
+} Summer;
 
 double ir_linear_cost(const IrLinear *form) {
     double cost = 0;
-    for (int32_t row = 0; row < form->rates.push; row++) {
-        const Extent extent = extent_of(form, row);
-        cost += extent.weights <= MOST_SPELLED_OUT ? extent.weights : extent.count;
-    }
+    for (int64_t i = 0; i < (int64_t)form->rates.push * form->rates.peek; i++)
+        cost += form->weights[i] != 0;
     return cost;
 }
 
-static const IrExpression *spell_out(Arena *arena, const IrLinear *form, int32_t row,
-                                     const IrVariable *input) {
-    const IrExpression *sum =
-        form->offsets[row] ? ir_float(arena, (float)form->offsets[row]) : NULL;
-    for (int32_t column = 0; column < form->rates.peek; column++) {
-        const float weight = (float)ir_linear_row(form, row)[column];
-        if (weight == 0)
-            continue;
-        const IrExpression *term = ir_load(arena, IR_FLOAT, input, ir_int(arena, column));
-        if (weight != 1)
-            term = ir_binary(arena, IR_MULTIPLY, ir_float(arena, weight), term);
-        sum = sum ? ir_binary(arena, IR_ADD, sum, term) : term;
-    }
-    return sum ? sum : ir_float(arena, 0);
+static int32_t length_of_series(const double *weights, int32_t peek, int32_t first,
+                                int32_t stride) {
+    int32_t count = 0;
+    for (int32_t column = first; column < peek && weights[column]; column += stride)
+        count++;
+    return count;
 }
 
-/* Rows of one length share a loop, so that their sums do not wait for each other. */
-static void append_loop(Arena *arena, const IrLinear *form, int32_t first_row, int32_t rows,
-                        const IrVariable *input, const IrExpression **sums, IrBlock *output) {
-    const int32_t count = extent_of(form, first_row).count;
+/* Moves so many weights from a row into a series. */
+static Series take_series(Arena *arena, double *weights, int32_t first, Series series) {
+    series.columns = ARENA_ARRAY(arena, MrScalar, series.count);
+    series.weights = ARENA_ARRAY(arena, MrScalar, series.count);
+    for (int32_t i = 0, column = first; i < series.count; column += MAX(series.stride, 1)) {
+        if (!weights[column])
+            continue;
+        series.columns[i].i = column;
+        series.weights[i++].f = (float)weights[column];
+        weights[column] = 0;
+    }
+    return series;
+}
+
+static void split_into_series(const Summer *summer, int32_t row, GArray *list) {
+    const int32_t peek = summer->form->rates.peek;
+    g_autofree double *weights = g_memdup2(ir_linear_row(summer->form, row), sizeof(double) * peek);
+    int32_t left = 0;
+    for (int32_t column = 0; column < peek; column++)
+        left += weights[column] != 0;
+    const int32_t shortest = MAX(MOST_SPELLED_OUT + 1, left / MOST_SERIES);
+    for (int32_t first = 0; first < peek && left >= shortest; first++) {
+        Series best = {.row = row};
+        for (int32_t next = first + 1, tried = 0;
+             weights[first] && next < peek && tried < STRIDES_TRIED; next++) {
+            if (!weights[next])
+                continue;
+            tried++;
+            const int32_t count = length_of_series(weights, peek, first, next - first);
+            best = count > best.count ? (Series){row, count, .stride = next - first} : best;
+        }
+        if (best.count < shortest)
+            continue;
+        best = take_series(summer->arena, weights, first, best);
+        g_array_append_val(list, best);
+        left -= best.count;
+    }
+    const Series rest = take_series(summer->arena, weights, 0, (Series){row, .count = left});
+    g_array_append_val(list, rest);
+}
+
+static const IrExpression *load_item(const Summer *summer, const IrExpression *column) {
+    return ir_load(summer->arena, IR_FLOAT, summer->input,
+                   ir_offset(summer->arena, summer->start, column));
+}
+
+/* Adds a few products to a sum, which may be NULL. */
+static const IrExpression *spell_out(const Summer *summer, Series series, const IrExpression *sum) {
+    Arena *arena = summer->arena;
+    for (int32_t i = 0; i < series.count; i++) {
+        const IrExpression *term = load_item(summer, ir_int(arena, series.columns[i].i));
+        if (series.weights[i].f != 1)
+            term = ir_binary(arena, IR_MULTIPLY, ir_float(arena, series.weights[i].f), term);
+        sum = sum ? ir_fused(arena, IR_ADD, sum, term) : term;
+    }
+    return sum;
+}
+
+/* Series of one length share a loop, so that their sums do not wait for each other. Takes those
+ * from `series` on, and empties them. */
+static void append_loop(const Summer *summer, Series *series, const Series *end,
+                        const IrExpression **sums) {
+    Arena *arena = summer->arena;
+    const int32_t count = series->count;
     const IrVariable *counter = ir_counter(arena, "i");
     const IrExpression *trip = ir_read(arena, counter);
     IrBlock body = {0};
     const IrVariable *table = NULL;
-    for (int32_t row = first_row; row < first_row + rows; row++) {
-        const Extent extent = extent_of(form, row);
-        MrScalar *weights = ARENA_ARRAY(arena, MrScalar, count);
-        for (int32_t i = 0; i < count; i++)
-            weights[i].f = (float)ir_linear_row(form, row)[extent.first + i * extent.stride];
-        if (!table || memcmp(table->values, weights, sizeof *weights * count) != 0)
-            table = ir_table(arena, "weights", IR_FLOAT, weights, count);
-        const IrVariable *sum =
-            ir_let(arena, output, "sum", ir_float(arena, (float)form->offsets[row]));
-        const IrExpression *item = ir_load(
-            arena, IR_FLOAT, input,
-            ir_offset(arena, ir_scale(arena, trip, extent.stride), ir_int(arena, extent.first)));
-        sums[row] = ir_read(arena, sum);
-        ir_assign(
-            arena, &body, sum, NULL,
-            ir_binary(arena, IR_ADD, sums[row],
-                      ir_binary(arena, IR_MULTIPLY, ir_load(arena, IR_FLOAT, table, trip), item)));
+    for (int taken = 0; series < end && taken < MOST_IN_A_LOOP; series++) {
+        if (series->count != count)
+            continue;
+        if (!table || memcmp(table->values, series->weights, sizeof(MrScalar) * count) != 0)
+            table = ir_table(arena, "weights", IR_FLOAT, series->weights, count);
+        const IrExpression *column =
+            series->stride
+                ? ir_offset(arena, ir_scale(arena, trip, series->stride),
+                            ir_int(arena, series->columns->i))
+                : ir_load(arena, IR_INT, ir_table(arena, "columns", IR_INT, series->columns, count),
+                          trip);
+        const IrExpression **sum = &sums[series->row];
+        if (!*sum)
+            *sum = ir_read(arena, ir_let(arena, summer->output, "sum", ir_float(arena, 0)));
+        ir_assign(arena, &body, (*sum)->variable, NULL,
+                  ir_fused(arena, IR_ADD, *sum,
+                           ir_binary(arena, IR_MULTIPLY, ir_load(arena, IR_FLOAT, table, trip),
+                                     load_item(summer, column))));
+        series->count = 0;
+        taken++;
     }
-    ir_for(arena, output, counter, ir_int(arena, 0), ir_int(arena, count), body);
+    ir_for(arena, summer->output, counter, ir_int(arena, 0), ir_int(arena, count), body);
 }
 
 const IrExpression **ir_append_sums(Arena *arena, const IrLinear *form, const IrVariable *input,
-                                    IrBlock *output) {
+                                    const IrExpression *start, IrBlock *output) {
+    const Summer summer = {arena, form, input, start, output};
     const IrExpression **sums = ARENA_ARRAY(arena, const IrExpression *, form->rates.push);
-    for (int32_t row = 0, rows = 1; row < form->rates.push; row += rows, rows = 1) {
-        const Extent extent = extent_of(form, row);
-        if (extent.weights <= MOST_SPELLED_OUT) {
-            sums[row] = spell_out(arena, form, row, input);
-            continue;
-        }
-        while (rows < MOST_IN_A_LOOP && row + rows < form->rates.push &&
-               extent_of(form, row + rows).count == extent.count &&
-               extent_of(form, row + rows).weights > MOST_SPELLED_OUT)
-            rows++;
-        append_loop(arena, form, row, rows, input, sums, output);
-    }
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Series));
+    for (int32_t row = 0; row < form->rates.push; row++)
+        split_into_series(&summer, row, list);
+    Series *series = &g_array_index(list, Series, 0);
+    for (guint i = 0; i < list->len; i++)
+        if (series[i].count > MOST_SPELLED_OUT)
+            append_loop(&summer, &series[i], series + list->len, sums);
+    for (guint i = 0; i < list->len; i++)
+        sums[series[i].row] = spell_out(&summer, series[i], sums[series[i].row]);
+    for (int32_t row = 0; row < form->rates.push; row++)
+        sums[row] = sums[row] ? sums[row] : ir_float(arena, 0);
     return sums;
+}
+
+const IrExpression *ir_apply_finish(Arena *arena, IrFinish finish, const IrExpression *sum) {
+    if (finish.scale)
+        sum = ir_binary(arena, finish.divides ? IR_DIVIDE : IR_MULTIPLY, sum,
+                        ir_float(arena, finish.scale));
+    return finish.offset ? ir_binary(arena, IR_ADD, sum, ir_float(arena, finish.offset)) : sum;
 }
 
 IrFilter *ir_linear_filter(Arena *arena, const char *name, const IrLinear *form) {
     IrBody body = ir_new_body(arena, form->rates);
-    const IrExpression **sums = ir_append_sums(arena, form, body.input, &body.block);
+    const IrExpression **sums =
+        ir_append_sums(arena, form, body.input, ir_int(arena, 0), &body.block);
     for (int32_t row = 0; row < form->rates.push; row++)
-        ir_assign(arena, &body.block, body.output, ir_int(arena, row), sums[row]);
+        ir_assign(arena, &body.block, body.output, ir_int(arena, row),
+                  ir_apply_finish(arena, form->rows[row].finish, sums[row]));
     return ir_make_filter(arena, name, form->rates, body);
 }

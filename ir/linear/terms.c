@@ -1,13 +1,14 @@
 #include "ir/linear/terms.h"
 
 #include "ir/code/walk.h"
-#include "ir/linear/linear.h"
+#include "ir/linear/exactness.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Adding a constant this large and taking it away again is a way to round, and no identity. */
-static const double rounding_constant = 1 << 22;
+/* A row whose products cancel to less than this share is code about rounding, such as a split of a
+ * float into its halves. */
+static const double least_share_left = 1.0 / 16;
 
 /* Terms are numbered so: these three, the window's atoms, the state's atoms, and then the sums. */
 enum {
@@ -17,15 +18,27 @@ enum {
     FIRST_ATOM,
 };
 
+/* What the way in which a term is computed says about its rounding. */
+typedef struct {
+    double probe;     /* its value for arbitrary atoms, without its constant */
+    double magnitude; /* the total of its weights, if none of them cancelled */
+    int32_t balance;  /* of a plain term: the scalars added, less those subtracted */
+    bool is_plain;    /* it only adds and subtracts scalars of the window */
+    bool has_constant;
+    bool is_fragile; /* it computes with a difference: a plain term with a balance of 0 */
+} Rounding;
+
 typedef struct {
     int32_t terms[2];
     double weights[2];
+    IrFinish scaling; /* if it only multiplies or divides its first term */
+    Rounding rounding;
 } Sum;
 
 typedef struct {
     IrSymbolic symbolic;
     GArray *sums;
-    int32_t first_sum;
+    int32_t first_state, first_sum;
 } Recorder;
 
 /* The firing is number 0, so only the state is older. A constant is a multiple of ONE. */
@@ -35,55 +48,126 @@ static int32_t term_of(IrSymbol value) {
     return value.label ? value.label : value.oldest < 0 ? NONLINEAR : OPAQUE;
 }
 
-/* Gives the new term, or 0 if the sum is none. */
-static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol b,
-                      double b_weight) {
-    const Sum sum = {{term_of(a), term_of(b)},
-                     {a_weight * (a.kind == IR_KNOWN ? a.bits.f : 1),
-                      b_weight * (b.kind == IR_KNOWN ? b.bits.f : 1)}};
-    for (int i = 0; i < 2; i++)
-        if (sum.terms[i] == NONLINEAR || !isfinite(sum.weights[i]) ||
-            (sum.terms[i] == ONE && fabs(sum.weights[i]) >= rounding_constant))
+static const Sum *sum_of(const Recorder *recorder, int32_t term) {
+    return term < recorder->first_sum
+               ? NULL
+               : &g_array_index(recorder->sums, Sum, term - recorder->first_sum);
+}
+
+static Rounding rounding_of(const Recorder *recorder, int32_t term) {
+    if (sum_of(recorder, term))
+        return sum_of(recorder, term)->rounding;
+    if (term == ONE)
+        return (Rounding){.has_constant = true};
+    return (Rounding){2 + sin(term * (term + G_PI)), 1, 1,
+                      .is_plain = term >= FIRST_ATOM && term < recorder->first_state};
+}
+
+/* Gives the new term, or 0 if the sum is none. Code that takes away what it has added, be that a
+ * constant or a term, is there for its rounding errors, so it is not linear. */
+static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol b, double b_weight,
+                      IrFinish scaling) {
+    Sum sum = {{term_of(a), term_of(b)},
+               {a_weight * (a.kind == IR_KNOWN ? a.bits.f : 1),
+                b_weight * (b.kind == IR_KNOWN ? b.bits.f : 1)},
+               scaling,
+               {.is_plain = !scaling.scale}};
+    Rounding *whole = &sum.rounding;
+    double size = 0;
+    for (int i = 0; i < 2; i++) {
+        if (sum.terms[i] == NONLINEAR || !isfinite(sum.weights[i]))
             return 0;
+        if (!sum.weights[i])
+            continue;
+        const Rounding part = rounding_of(recorder, sum.terms[i]);
+        if (whole->has_constant && part.has_constant)
+            return 0;
+        size += fabs(sum.weights[i] * part.probe);
+        whole->probe += sum.weights[i] * part.probe;
+        whole->magnitude += fabs(sum.weights[i]) * part.magnitude;
+        whole->balance += sum.weights[i] > 0 ? part.balance : -part.balance;
+        whole->is_plain &= part.is_plain;
+        whole->has_constant |= part.has_constant;
+        whole->is_fragile |= part.is_fragile || (part.is_plain && part.magnitude && !part.balance);
+    }
+    whole->is_plain &= whole->magnitude < IR_MOST_WEIGHTS;
+    whole->balance *= whole->is_plain;
+    if (fabs(whole->probe) < size * 0x1p-40)
+        return 0;
     g_array_append_val(recorder->sums, sum);
     return recorder->first_sum + (int32_t)recorder->sums->len - 1;
 }
 
+static int32_t record_scaling(Recorder *recorder, IrSymbol value, float scale, bool divides) {
+    const double factor = divides ? 1.0 / scale : scale;
+    return record(recorder, value, factor, (IrSymbol){.kind = IR_KNOWN}, 0,
+                  (IrFinish){scale, .divides = divides});
+}
+
 static int32_t label(IrSymbolic *symbolic, IrOperation operation, IrSymbol a, IrSymbol b) {
     Recorder *recorder = (Recorder *)symbolic;
-    const IrSymbol zero = {.kind = IR_KNOWN};
     if (operation == IR_ADD || operation == IR_SUBTRACT)
-        return record(recorder, a, 1, b, operation == IR_ADD ? 1 : -1);
+        return record(recorder, a, 1, b, operation == IR_ADD ? 1 : -1, (IrFinish){0});
     if (operation == IR_NEGATE)
-        return record(recorder, a, -1, zero, 0);
+        return record_scaling(recorder, a, -1, false);
     if (operation == IR_MULTIPLY && a.kind == IR_KNOWN)
-        return record(recorder, b, a.bits.f, zero, 0);
+        return record_scaling(recorder, b, a.bits.f, false);
     if ((operation == IR_MULTIPLY || operation == IR_DIVIDE) && b.kind == IR_KNOWN)
-        return record(recorder, a, operation == IR_MULTIPLY ? b.bits.f : 1.0 / b.bits.f, zero, 0);
+        return record_scaling(recorder, a, b.bits.f, operation == IR_DIVIDE);
     return 0;
 }
 
-/* Expands a value's sums into a row of weights. Returns whether it is linear in the atoms. */
-static bool expand(const Recorder *recorder, IrSymbol value, IrLinear *form, int32_t row) {
-    if (value.kind == IR_KNOWN) {
-        form->offsets[row] = value.bits.f;
-        return true;
-    }
-    const int32_t last = term_of(value);
+/* Expands a term's sums into a row of weights. Returns whether it is linear in the atoms. */
+static bool expand(const Recorder *recorder, int32_t last, IrLinear *form, int32_t row) {
     g_autoptr(Arena) scratch = arena_new();
     double *weights = ARENA_ARRAY(scratch, double, MAX(last + 1, recorder->first_sum));
     bool is_opaque = last == OPAQUE;
     weights[last] = 1;
     for (int32_t term = last; term >= recorder->first_sum; term--) {
-        const Sum *sum = &g_array_index(recorder->sums, Sum, term - recorder->first_sum);
+        const Sum *sum = sum_of(recorder, term);
         for (int i = 0; i < 2 && weights[term]; i++) {
             weights[sum->terms[i]] += weights[term] * sum->weights[i];
             is_opaque |= sum->terms[i] == OPAQUE;
         }
     }
-    form->offsets[row] = weights[ONE];
     memcpy(ir_linear_row(form, row), weights + FIRST_ATOM, sizeof *weights * form->rates.peek);
-    return !is_opaque;
+    const Rounding rounding = rounding_of(recorder, last);
+    form->rows[row].is_fragile = rounding.is_fragile;
+    return !is_opaque && !rounding.has_constant &&
+           ir_summarise_row(form, row).magnitude >= rounding.magnitude * least_share_left;
+}
+
+/* The same, but the last few scalings stay apart from the sum, where that keeps it whole. */
+static bool expand_scaled(const Recorder *recorder, int32_t term, int most, IrLinear *form,
+                          int32_t row) {
+    const Sum *sum = sum_of(recorder, term);
+    if (!sum || !sum->scaling.scale || most == 0)
+        return expand(recorder, term, form, row);
+    const bool is_linear = expand_scaled(recorder, sum->terms[0], most - 1, form, row);
+    ir_scale_row(form, row, sum->scaling.scale, sum->scaling.divides);
+    return is_linear;
+}
+
+/* The same for a value that is pushed, which may end by adding a constant. */
+static bool expand_output(const Recorder *recorder, IrSymbol value, IrLinear *form, int32_t row) {
+    enum { MOST_SCALINGS = 8 };
+    IrFinish *finish = &form->rows[row].finish;
+    if (value.kind == IR_KNOWN) {
+        finish->offset = value.bits.f;
+        return true;
+    }
+    const Sum *sum = sum_of(recorder, term_of(value));
+    const int constant = !sum || sum->scaling.scale ? -1
+                         : sum->terms[0] == ONE     ? 0
+                         : sum->terms[1] == ONE     ? 1
+                                                    : -1;
+    if (constant < 0 || fabs(sum->weights[1 - constant]) != 1)
+        return expand_scaled(recorder, term_of(value), MOST_SCALINGS, form, row);
+    const bool is_linear =
+        expand_scaled(recorder, sum->terms[1 - constant], MOST_SCALINGS, form, row);
+    ir_scale_row(form, row, (float)sum->weights[1 - constant], false);
+    finish->offset = (float)sum->weights[constant];
+    return is_linear;
 }
 
 typedef struct {
@@ -105,15 +189,15 @@ static bool pushes_floats(IrBody body) {
 }
 
 IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *cells, int32_t count,
-                       int32_t required, int64_t *budget, bool *is_whole) {
-    *is_whole = pushes_floats(program->body);
-    if (!*is_whole && !required)
+                       int32_t required, int64_t *budget, bool *is_linear) {
+    *is_linear = pushes_floats(program->body);
+    if (!*is_linear && !required)
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(Sum));
     const int32_t first_state = FIRST_ATOM + program->rates.peek;
     Recorder recorder = {ir_symbolic(scratch, NULL, 0, program->cell_count, budget), sums,
-                         first_state + program->state_length};
+                         first_state, first_state + program->state_length};
     IrSymbolic *symbolic = &recorder.symbolic;
     symbolic->trusts_floats = true;
     symbolic->label = label;
@@ -125,13 +209,19 @@ IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *ce
         const int32_t term = term_of(symbolic->cells[cells[row]]);
         if (row < required && term == NONLINEAR)
             return NULL;
-        *is_whole &= term != NONLINEAR && term != OPAQUE;
+        *is_linear &= term != NONLINEAR && term != OPAQUE;
     }
-    count = *is_whole ? count : required;
+    count = *is_linear ? count : required;
     IrLinear *form =
         ir_new_linear(arena, count, program->rates.pop, recorder.first_sum - FIRST_ATOM);
-    for (int32_t row = 0; form && row < count; row++)
-        *is_whole &= expand(&recorder, symbolic->cells[cells[row]], form, row);
+    for (int32_t row = 0; form && row < count; row++) {
+        const IrSymbol value = symbolic->cells[cells[row]];
+        /* A constant of 0 is linear, and has no weights. */
+        if (row < required && (value.kind != IR_KNOWN || value.bits.f != 0))
+            *is_linear &= expand(&recorder, term_of(value), form, row);
+        else
+            *is_linear &= expand_output(&recorder, value, form, row);
+    }
     *budget -= (int64_t)count * sums->len / 8;
     return form;
 }

@@ -1,6 +1,6 @@
 /* Where the next state is a matrix times this one, plus anything that does not depend on it, the
  * powers of that matrix say how soon an earlier state stops mattering. */
-#include "ir/linear/linear.h"
+#include "ir/linear/exactness.h"
 #include "ir/linear/terms.h"
 #include "ir/state/steps.h"
 
@@ -60,6 +60,10 @@ static IrLinear *sum_up_state(const System *system, int32_t firings, double *lef
     const MrRates rates = system->rates;
     IrLinear *form = ir_new_linear(system->arena, system->count, rates.pop,
                                    (int64_t)firings * rates.pop + rates.peek);
+    /* Each cell may feed every other. */
+    for (int32_t i = 0; form && i < system->count * system->count; i++)
+        form->rows[i / system->count].is_fragile |=
+            system->rows->rows[i % system->count].is_fragile;
     for (int32_t phase = 0; form && phase < rates.pop; phase++) {
         double state[MOST_CELLS] = {0};
         double largest = 0;
@@ -82,13 +86,17 @@ static IrLinear *sum_up_output(const System *system, const IrLinear *state) {
     IrLinear *form = ir_new_linear(system->arena, rates.push, rates.pop, state->rates.peek);
     for (int32_t row = 0; form && row < rates.push; row++) {
         double *weights = ir_linear_row(form, row);
-        form->offsets[row] = system->rows->offsets[system->count + row];
         memcpy(weights + form->rates.peek - rates.peek,
                ir_linear_row(system->rows, system->count + row), sizeof *weights * rates.peek);
         for (int32_t cell = 0; cell < system->count; cell++)
             for (int32_t column = 0; column < form->rates.peek; column++)
                 weights[column] += weight_of_state(system, system->count + row, cell) *
                                    ir_linear_row(state, cell)[column];
+        const IrRow own = system->rows->rows[system->count + row];
+        form->rows[row] =
+            (IrRow){{.offset = own.finish.offset}, own.is_fragile || state->rows->is_fragile};
+        if (own.finish.scale)
+            ir_scale_row(form, row, own.finish.scale, own.finish.divides);
     }
     return form;
 }
@@ -108,20 +116,21 @@ bool ir_find_decay(IrRemover *remover, const GPtrArray *fields, IrDecay *decay) 
     const int32_t outputs = rates.push <= IR_MOST_ROWS ? rates.push : 0;
     for (int32_t i = 0; i < outputs; i++)
         system.cells[system.count + i] = program.body.output->slot + i;
-    bool is_whole = false;
+    bool is_linear = false;
     system.rows = ir_sum_cells(scratch, &program, system.cells, system.count + outputs,
-                               system.count, &remover->budget, &is_whole);
+                               system.count, &remover->budget, &is_linear);
     if (!system.rows)
         return false;
-    for (int32_t row = 0; row < system.count; row++)
-        is_whole &= system.rows->offsets[row] == 0;
     decay->firings = firings_to_fade(&system, &remover->budget);
     decay->cancels = !decay->firings;
-    if (!is_whole || !outputs || !rates.pop)
+    if (!is_linear || !outputs || !rates.pop)
         return !decay->cancels;
     double left = 0;
     decay->firings += decay->cancels;
     decay->state = sum_up_state(&system, decay->firings, &left);
     decay->output = decay->state ? sum_up_output(&system, decay->state) : NULL;
+    /* Without the sums, a block finds its state by running earlier firings as they are written. */
+    if (decay->state && !decay->cancels && !ir_can_replace_source(decay->state))
+        decay->state = NULL;
     return !decay->cancels || (decay->state && left == 0);
 }

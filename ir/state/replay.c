@@ -1,6 +1,6 @@
 /* A filter that forgets can start anywhere: a block of its firings first runs the few before it. */
 #include "ir/analysis/slice.h"
-#include "ir/linear/linear.h"
+#include "ir/linear/sums.h"
 #include "ir/state/steps.h"
 #include "ir/transform/make_filter.h"
 
@@ -93,7 +93,8 @@ bool ir_replay_in_blocks(IrRemover *remover, const GPtrArray *fields, int32_t fi
     Replayer replayer = {arena, remover, ir_new_body(arena, block_rates), locals, firings};
     replayer.body.period = remover->body.period;
     declare_state(&replayer, fields,
-                  state ? ir_append_sums(arena, state, replayer.body.input, &replayer.body.block)
+                  state ? ir_append_sums(arena, state, replayer.body.input, ir_int(arena, 0),
+                                         &replayer.body.block)
                         : NULL);
     if (!state) {
         g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);

@@ -70,7 +70,7 @@ static void list_value(const Sorter *sorter, Group *group, const IrValue *value)
         list_value(sorter, group, value->operands[i]);
     g_ptr_array_add(group->values, (gpointer)value);
     sorter->orders[value->number] = (int32_t)group->values->len;
-    g_string_append_printf(group->form, ";%d:%d:", value->operation, value->type);
+    g_string_append_printf(group->form, ";%d:%d:%d:", value->operation, value->type, value->fused);
     for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++)
         describe_operand(sorter, group, value->operands[i]);
     if (value->operation == IR_LOAD)
@@ -183,7 +183,7 @@ static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *gro
     const IrExpression **written =
         ARENA_ARRAY(sorter->scratch, const IrExpression *, group->values->len + 1);
     FOR_EACH (const IrValue, value, group->values) {
-        IrExpression pattern = {value->operation, .type = value->type};
+        IrExpression pattern = {value->operation, .type = value->type, .fused = value->fused};
         bool holds_product = false;
         for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++) {
             const IrValue *operand = value->operands[i];

@@ -75,7 +75,8 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
     g_string_append_c(key, expression ? (char)('A' + expression->operation) : '.');
     if (!expression)
         return;
-    g_string_append_c(key, (char)('0' + 2 * expression->type + expression->exact));
+    g_string_append_c(
+        key, (char)('0' + 2 * expression->type + (expression->exact || expression->fused)));
     if (ir_is_literal(expression)) {
         if (ir_is_floating(expression->type) || (expression->type != IR_BOOL && is_data))
             g_ptr_array_add(outliner->holes, (gpointer)expression);

@@ -5,6 +5,7 @@
 #include "ir/code/walk.h"
 #include "ir/graph/messages.h"
 #include "ir/interpret/ranges.h"
+#include "ir/transform/contract.h"
 #include "ir/transform/inline.h"
 #include "ir/transform/share.h"
 #include "ir/transform/simplify.h"
@@ -192,7 +193,7 @@ static void place_fields(Specialiser *specialiser, IrCode *code) {
 
 /* Returns the steps that its range analyses took. */
 static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
-                                 const IrNode *node, int64_t budget) {
+                                 const IrNode *node, int64_t budget, bool contracts) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) carried = g_hash_table_new(NULL, NULL);
     IrFilter *filter = node->filter;
@@ -207,6 +208,8 @@ static int64_t specialise_filter(Arena *arena, Diagnostics *diagnostics, const I
         return 0;
     }
     fold_constant_fields(&specialiser);
+    for (int phase = 0; contracts && phase < filter->phase_count; phase++)
+        specialiser.code.blocks[phase] = ir_contract(arena, specialiser.code.blocks[phase]);
     filter->sends = arena_list(arena);
     visit_all(&specialiser, inspect);
     filter->is_streamed = ir_filter_is_dynamic(filter);
@@ -252,7 +255,7 @@ static void count_data(DataCounter *counter, const IrFilter *filter) {
     counter->values += ir_trimmed_length(filter->initial, filter->code->state_length);
 }
 
-bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph) {
+bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph, bool contracts) {
     int64_t steps_left = GRAPH_STEPS;
     DataCounter data = {
         {.expression = count_table}, arena_map(arena, NULL, NULL), .tables = ir_table_set(arena)};
@@ -262,7 +265,7 @@ bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph)
         diagnostics->instance = node->addition;
         const int64_t share = steps_left / (graph->nodes->len - node->id);
         steps_left -= specialise_filter(arena, diagnostics, graph, node,
-                                        CLAMP(share, FEWEST_STEPS, MOST_STEPS));
+                                        CLAMP(share, FEWEST_STEPS, MOST_STEPS), contracts);
         if (node->filter->code)
             count_data(&data, node->filter);
         if (data.values > MOST_DATA)

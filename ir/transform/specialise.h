@@ -7,6 +7,6 @@
 #include "support/diagnostics.h"
 
 /* May widen peek windows, so it comes before scheduling. Returns false after errors. */
-bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph);
+bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph, bool contracts);
 
 #endif

@@ -3,6 +3,9 @@
 #include "mapper/profile/prices.h"
 #include "mapper/rewrite/rewrite.h"
 
+#include "ir/linear/exactness.h"
+#include "ir/linear/sums.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -41,9 +44,9 @@ static const MrFlow *flow_at(const GPtrArray *channels, guint index) {
 static Combination price(const Combiner *combiner, Combination whole) {
     const IrLinear *form = whole.form;
     whole.cost = INFINITY;
-    if (!form)
+    if (!form || !ir_can_replace_source(form))
         return whole;
-    whole.convolution = ir_plan_convolution(form);
+    whole.convolution = ir_plan_convolution(form, !combiner->is_for_gpu);
     const double direct = form->rates.push <= IR_MOST_ROWS ? ir_linear_cost(form) : INFINITY;
     const double transformed =
         whole.convolution.cost * least_gain * (combiner->is_for_gpu ? PRICE_GPU_FFT : 1);

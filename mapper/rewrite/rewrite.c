@@ -1,6 +1,7 @@
 #include "mapper/rewrite/rewrite.h"
 
 #include "ir/graph/balance.h"
+#include "ir/linear/sums.h"
 
 typedef struct {
     Arena *arena;

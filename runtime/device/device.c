@@ -29,7 +29,7 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, MrDeviceU
     const MrDriver *driver = info->driver;
     MrDeviceError error = {0};
     device->context = driver->open(info, &error);
-    device->module = driver->build(device->context, plan, use.strict_float, &error);
+    device->module = driver->build(device->context, plan, use.flushes_denormals, &error);
     if (device->copies && use.converts)
         device->conversions = driver->build(device->context, &mr_conversion_plan, false, &error);
     if (plan->table_length)

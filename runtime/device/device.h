@@ -20,7 +20,7 @@ typedef struct {
 } MrDevice;
 
 typedef struct {
-    bool strict_float, times_kernels;
+    bool flushes_denormals, times_kernels;
     bool converts; /* samples, if it takes copies */
 } MrDeviceUse;
 

@@ -84,7 +84,7 @@ struct MrDriver {
     int (*list)(MrDeviceInfo *devices, int most);
     MrContext *(*open)(const MrDeviceInfo *info, MrDeviceError *error);
     /* Makes a plan's kernels ready to run, from its source or from its partitions' functions. */
-    MrModule *(*build)(MrContext *context, const MrPlan *plan, bool strict_float,
+    MrModule *(*build)(MrContext *context, const MrPlan *plan, bool flushes_denormals,
                        MrDeviceError *error);
     MrKernel *(*create_kernel)(MrModule *module, const char *name, MrDeviceError *error);
     MrQueue *(*create_queue)(MrContext *context, bool is_timed, MrDeviceError *error);

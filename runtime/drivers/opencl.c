@@ -224,14 +224,14 @@ static void show_log(const MrContext *context, cl_program program) {
     free(log);
 }
 
-static MrModule *build(MrContext *context, const MrPlan *plan, bool strict_float,
+static MrModule *build(MrContext *context, const MrPlan *plan, bool flushes_denormals,
                        MrDeviceError *error) {
     if (mr_is_error(error))
         return NULL;
-    const char *options = !strict_float ? "-w -cl-std=CL1.2 -cl-denorms-are-zero"
-                          : context->info.rounds_division
-                              ? "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt"
-                              : "-w -cl-std=CL1.2";
+    char options[128];
+    snprintf(options, sizeof options, "-w -cl-std=CL1.2%s%s",
+             context->info.rounds_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+             flushes_denormals ? " -cl-denorms-are-zero" : "");
     const char *source = plan->source;
     const size_t size = strlen(context->info.identity) + strlen(options) + strlen(source) + 3;
     char *key = MR_NEW(char, size);

@@ -113,7 +113,7 @@ static bool consider(Selection *selection, const MrDeviceInfo *info, const char 
     if (skipped_for || !is_wanted)
         return true;
     selection->has_tried = true;
-    const MrDeviceUse use = {.strict_float = pool->program->strict_float,
+    const MrDeviceUse use = {.flushes_denormals = pool->program->flushes_denormals,
                              .times_kernels = options->wants_stats || options->trace_file,
                              .converts = mr_files_may_pack(pool->files)};
     const bool opened = mr_worker_open(worker, pool->program, info, mr_is_automatic(pool), use);

@@ -25,8 +25,9 @@ static bool compile(Arena *arena, Diagnostics *diagnostics, const Input *input) 
     if (!graph)
         return false;
     ir_verify_after("elaborate", ir_verify_graph(graph));
-    if (!ir_specialise(arena, diagnostics, graph) || !ir_find_routes(arena, diagnostics, graph) ||
-        !ir_balance(graph, diagnostics) || !ir_schedule(graph, diagnostics))
+    if (!ir_specialise(arena, diagnostics, graph, true) ||
+        !ir_find_routes(arena, diagnostics, graph) || !ir_balance(graph, diagnostics) ||
+        !ir_schedule(graph, diagnostics))
         return false;
     ir_verify_after("schedule", ir_verify_graph(graph));
     return true;

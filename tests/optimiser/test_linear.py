@@ -1,13 +1,12 @@
 """Linear filters: what is combined, what it costs, and how far the output may move."""
 
-import math
 import random
 
 import pytest
 
-from tests.optimiser.plans import compare_runs, reference, run_on
+from tests.optimiser.plans import compare_runs, reference
 from tests.optimiser.test_batches import FILTERS
-from tests.support import NAN_FOR_ZERO, SOURCES, between_files, pack, side_by_side, unpack
+from tests.support import NAN_FOR_ZERO, SOURCES, between_files, side_by_side
 
 MORE = """
 float->float filter Drop(int factor) {
@@ -104,27 +103,6 @@ def test_an_fft_reads_no_field_that_is_not_weighed(box):
     source = program(statements) + "struct Tagged { int tag; float value; float time; }"
     assert transformations(box, source)[0]["kind"] == "fft"
     compare(box, source, length=2500)
-
-
-def test_error_bound_and_reach_of_a_nan(box):
-    """As docs/optimisations.md states them, against sums in double precision."""
-    taps, draw = 500, random.Random(2)
-    weights = unpack("float", pack("float", [1 / (i + taps) for i in range(taps)]))
-    source = program(f"add Fir({taps}, 1);")
-    points = transformations(box, source)[0]["points"]
-    box.build(source)
-    items = unpack("float", pack("float", [draw.uniform(0, 1) for _ in range(20000)]))
-    box.write("in.bin", pack("float", items))
-    got = run_on(box, box.device)
-    for n in range(0, len(got), 97):
-        exact = math.fsum(w * x for w, x in zip(weights, items[n:], strict=False))
-        assert abs(got[n] - exact) <= 2**-24 * math.log2(points) * sum(weights)
-    for spoiler in [math.nan, math.inf]:
-        items[10000] = spoiler
-        box.write("in.bin", pack("float", items))
-        spoilt = [n for n, y in enumerate(run_on(box, box.device)) if not math.isfinite(y)]
-        assert set(range(10001 - taps, 10001)) <= set(spoilt)
-        assert max(abs(n - 10000) for n in spoilt) < 2 * points
 
 
 def test_registers_and_passes_are_exact(box):

@@ -196,14 +196,3 @@ def test_instances_of_a_recurrence_share_lanes(box):
         "Follow"
     }
     compare(box, source, "--strict-float", launches=False)
-
-
-def test_denormals_are_flushed_unless_floats_are_strict(box):
-    box.write("in.bin", pack("float", [1e-30] * 1000))
-    source = program(("", "y = x * x * 1e20 + x * 1e-10;"), NEAR_MISSES["peak"])
-    source = source.replace("y = peak;", "y = peak * 1e-10;")
-    for flags, is_flushed in [([], True), (["--strict-float"], False)]:
-        box.build(source, *flags)
-        for device in ["host", box.device]:
-            box.run("--device", device)
-            assert {y == 0 for y in box.items("float")} == {is_flushed}

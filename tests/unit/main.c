@@ -21,7 +21,7 @@ const IrGraph *test_graph(Arena *arena, const char *statements) {
     const Definitions *definitions = lower_program(arena, diagnostics, syntax);
     ck_assert_ptr_nonnull(definitions);
     IrGraph *graph = elaborate_program(arena, diagnostics, definitions, (GraphRequest){0});
-    ck_assert(graph && ir_specialise(arena, diagnostics, graph));
+    ck_assert(graph && ir_specialise(arena, diagnostics, graph, true));
     ck_assert(ir_balance(graph, diagnostics) && ir_schedule(graph, diagnostics));
     ir_share_code(arena, (const IrGraph *[]){graph}, 1);
     return graph;
