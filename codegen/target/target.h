@@ -1,12 +1,14 @@
 /* A target is a dialect of C that the printer can write. It is a record of spellings, and a
  * prelude: the text (an .inc file here) that defines the types, macros and intrinsics which the
- * code uses. A new target is one more record and one more prelude. */
+ * code uses. A new target needs a record and a prelude. For a device, it also needs a function like
+ * codegen_opencl_source, called from codegen/host/plans.c, and a place in MrPlan, which holds one
+ * source. runtime/device/conversion.c and the tuner's probes are written in OpenCL C too. */
 #ifndef CODEGEN_TARGET_TARGET_H
 #define CODEGEN_TARGET_TARGET_H
 
 #include "ir/code/code.h"
 
-/* Every prelude defines the names in this table, so all targets share it. */
+/* How an IrType is spelt. Every prelude defines these names. */
 typedef struct {
     const char *scalar, *vector;
     const char *member;              /* of a Slot or an MrScalar */

@@ -34,10 +34,6 @@ static const IrIntrinsicInfo intrinsics[IR_INTRINSIC_COUNT] = {
     [IR_GANG_STORE_STATE] = {"store_state", .parameters = {SOURCE, INT, INT, INT}},
 };
 
-const IrIntrinsicInfo *ir_intrinsic_info(IrIntrinsic intrinsic) {
-    return &intrinsics[intrinsic];
-}
-
 void ir_intrinsic(Arena *arena, IrBlock *block, IrIntrinsic intrinsic, const IrArgument *arguments,
                   int count) {
     IrStatement *statement = ir_call(arena, block, NULL, arguments, count);

@@ -55,8 +55,6 @@ typedef struct {
     const char *global_name;
 } IrIntrinsicInfo;
 
-const IrIntrinsicInfo *ir_intrinsic_info(IrIntrinsic intrinsic);
-
 /* Appends an IR_INTRINSIC statement, with a copy of the arguments. */
 void ir_intrinsic(Arena *arena, IrBlock *block, IrIntrinsic intrinsic, const IrArgument *arguments,
                   int count);

@@ -27,12 +27,12 @@ typedef struct {
     const MrDriver *driver;
     void *id; /* the driver's own */
     MrDeviceModel model;
-    char identity[1024]; /* the platform, device and driver, with their versions */
-    bool is_simulator;   /* Oclgrind, whose checks need copies, all made by one thread */
-    bool shares_memory;  /* it can compute in the host's memory */
-    bool rounds_division;
-    uint8_t serial[16]; /* tells a GPU from others of its name, if the driver has a way */
-    bool is_taken;      /* another rank of the MPI job uses it */
+    char identity[1024];  /* the platform, device and driver, with their versions */
+    bool is_simulator;    /* Oclgrind, whose checks need copies, all made by one thread */
+    bool shares_memory;   /* it can compute in the host's memory */
+    bool rounds_division; /* it can round divisions and square roots correctly */
+    uint8_t serial[16];   /* tells a GPU from others of its name, if the driver has a way */
+    bool is_taken;        /* another rank of the MPI job uses it */
 } MrDeviceInfo;
 
 /* The first failure in a series of operations, such as "OpenCL error -5"; empty if there is none.
@@ -74,7 +74,8 @@ typedef struct {
     bool to_host;
 } MrCopy;
 
-/* The first two start as a copy of the host's memory, if any is given. The third is that memory. */
+/* A writable or constant buffer starts as a copy of the host's memory, if any is given. A shared
+ * buffer is that memory. */
 typedef enum { MR_BUFFER_WRITABLE, MR_BUFFER_CONSTANT, MR_BUFFER_SHARED } MrBufferKind;
 
 typedef enum { MR_TIME_QUEUED, MR_TIME_STARTED, MR_TIME_ENDED } MrMoment;
@@ -105,7 +106,7 @@ struct MrDriver {
 
     /* Optional. Starts any commands that the queue has held back. */
     void (*flush)(MrQueue *queue, MrDeviceError *error);
-    /* Waits for all of them. */
+    /* Waits for every command in the queue. */
     void (*finish)(MrQueue *queue, MrDeviceError *error);
     /* Whether a command is over, after waiting for it if it `blocks`. One that failed is over. */
     bool (*has_ended)(MrEvent *event, bool blocks, MrDeviceError *error);
