@@ -140,7 +140,8 @@ IrLinear *ir_compose_linear(Arena *arena, const IrLinear *first, const IrLinear 
         return NULL;
     both->reads_at = first->reads_at + earliest * first->rates.pop;
     both->writes_at = second->writes_at;
-    g_autofree IrRowSummary *summaries = g_new(IrRowSummary, first->rates.push);
+    g_autoptr(Arena) scratch = arena_new();
+    IrRowSummary *summaries = ARENA_ARRAY(scratch, IrRowSummary, first->rates.push);
     for (int32_t row = 0; row < first->rates.push; row++)
         summaries[row] = ir_summarise_row(first, row);
     *budget -= (int64_t)first->rates.push * first->rates.peek;
