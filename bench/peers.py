@@ -25,7 +25,7 @@ from chart import Bar, draw_chart
 from harness import HERE, Harness, race
 from programs import ASPLOS, MEGABYTE, agree, fetch, read_items
 
-# A job's rates, and that of the earlier build if there is one.
+# A job's rates, and those of any earlier builds.
 Row = tuple[Bar, list[float]]
 
 BUFFERS = [0, 256 << 10, 1 << 20]
@@ -80,8 +80,7 @@ class Peers(Harness):
         super().__init__(options.millrace.resolve(), folder, options.rounds)
         self.python, self.megabytes = options.python, options.megabytes
         self.compilers = {"program": self.millrace}
-        if options.before:
-            self.compilers["before"] = options.before.resolve()
+        self.compilers |= {f"before{i}": path.resolve() for i, path in enumerate(options.before)}
         self.environment |= {"VOLK_CONFIGPATH": str(folder), "HOME": str(folder)}
 
     def build(self, source: str | Path) -> None:
@@ -89,7 +88,7 @@ class Peers(Harness):
             self.run(compiler, source, "-o", program)
 
     def race_peer(self, peer: Callable[[], float], all_cores: bool) -> list[float]:
-        """The best times of the peer, of Millrace and, if there is one, of the earlier build."""
+        """The best times of the peer, of Millrace and of any earlier builds."""
         ours = functools.partial(
             self.steady_seconds, "cpu", "--input", "in.bin", all_cores=all_cores
         )
@@ -170,7 +169,9 @@ class Peers(Harness):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--before", type=Path, help="an earlier compiler, to race as well")
+    parser.add_argument(
+        "--before", type=Path, nargs="+", default=[], help="earlier compilers to race too"
+    )
     parser.add_argument("--python", default="/usr/bin/python3", help="the one with GNU Radio")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     parser.add_argument("--megabytes", type=int, default=1024, help="of input")
@@ -191,9 +192,10 @@ def main() -> None:
             if re.search(options.only, name):
                 bar, before = run()
                 bars.append(bar)
+                earlier = "".join(f"{rate:8.0f}" for rate in before)
                 print(
                     f"{bar.title:24}{bar.ours:9.0f}{bar.theirs:7.0f}{bar.ours / bar.theirs:7.2f}x"
-                    f"{bar.goal:6g}x{f'{before[0]:.0f}' if before else '-':>8}  {bar.peer}",
+                    f"{bar.goal:6g}x{earlier or '-':>8}  {bar.peer}",
                     flush=True,
                 )
     if options.chart:
