@@ -21,7 +21,7 @@ typedef struct {
     MrScalar *scalars;
     int64_t start, end, capacity;
     int64_t zeros; /* of padding */
-    uint8_t partial[sizeof(MrScalar)];
+    uint8_t partial[MR_WIDEST_SAMPLE];
     int32_t partial_size; /* bytes of a sample */
 } MrBacklog;
 
@@ -36,6 +36,7 @@ struct MrFile {
 
     const MrFileFormat *format;
     MrCoding coding;
+    bool is_complex; /* its samples are, whatever the items */
     char *recording; /* for SigMF: the path of its data, and after that of its metadata */
     double rate;     /* frames a second; 0 if that is not known */
     int32_t channels;

@@ -55,14 +55,10 @@ bool mr_check_format(const char *option, const char *text) {
 
 bool mr_file_set_format(MrFile *file, const MrFileFormat *format) {
     const MrNode *node = file->node;
-    const bool is_own = node->format == MR_FORMAT_WORDS &&
-                        format->coding == (mr_holds_floats(file) ? MR_CODING_F32 : MR_CODING_S32);
     file->format = format;
-    file->coding = format == formats && node->format == MR_FORMAT_BITS ? MR_CODING_BITS
-                   : is_own || (format->coding == MR_CODING_S32 && !mr_holds_floats(file))
-                       ? MR_CODING_WORDS
-                       : format->coding;
-    file->channels = format->is_complex || node->item == MR_ITEM_COMPLEX ? 2 : 1;
+    mr_file_set_coding(
+        file, format == formats && node->format == MR_FORMAT_BITS ? MR_CODING_BITS : format->coding,
+        format->is_complex);
     return format == formats || node->item != MR_ITEM_OTHER ||
            mr_error("%s holds structs, so it cannot be %s; --%s-format raw takes their own form",
                     mr_file_name(file), format->name, file->is_output ? "output" : "input");
@@ -123,8 +119,8 @@ static bool find_rate(MrFile *output) {
     const MrFile *input = find_timed_input(output);
     if (input && (input->sound || input->recording))
         output->channels *= (int32_t)mr_max(
-            1, input->channels /
-                   (input->node->item == MR_ITEM_COMPLEX || input->format->is_complex ? 2 : 1));
+            1,
+            input->channels / (input->node->item == MR_ITEM_COMPLEX || input->is_complex ? 2 : 1));
     if (is_told && options->output_channels)
         output->channels = (int32_t)options->output_channels;
     else if (input && output->coding == MR_CODING_SOUND && moves_whole_frames(input) &&

@@ -1,36 +1,21 @@
-/* How files hold scalars. A coding is the form of one sample. */
+/* Files of samples that have a fixed size. */
 #ifndef RUNTIME_IO_SAMPLES_H
 #define RUNTIME_IO_SAMPLES_H
 
-#include "common/scalar.h"
+#include "runtime/io/coding.h"
 
 typedef struct MrFile MrFile;
 
-typedef enum {
-    MR_CODING_WORDS, /* as on the tape */
-    MR_CODING_BITS,
-    MR_CODING_F32,
-    MR_CODING_S32,
-    MR_CODING_S16,
-    MR_CODING_S8,
-    MR_CODING_U8,
-    MR_CODING_TEXT,
-    MR_CODING_SOUND,
-} MrCoding;
-
-/* The values of an integer sample. A float x is the sample x * scale + centre. */
-typedef struct {
-    double least, most;
-    float scale, centre;
-} MrSampleRange;
-
-MrSampleRange mr_sample_range(MrCoding coding);
-/* In bytes; 0 if it is not fixed. */
-int32_t mr_sample_size(MrCoding coding);
+/* Says what a file's samples are, for a format that learns it from a header. It sets the channels
+ * to 1, or to 2 if the samples or the items are complex. */
+void mr_file_set_coding(MrFile *file, MrCoding coding, bool is_complex);
+/* The file's coding, with MR_CODING_WORDS spelled out as the numbers that they are. */
+MrCoding mr_stored_coding(const MrFile *file);
 
 /* Waits for the file at most once, and leaves the samples as they are. */
 int64_t mr_read_samples(MrFile *file, void *samples, int64_t most);
-void mr_unpack_samples(const MrFile *file, const void *samples, int64_t count, MrScalar *scalars);
+/* The two halves of mr_sample_codec, for a codec that has a header before such samples. */
+int64_t mr_decode_samples(MrFile *file, MrScalar *scalars, int64_t room);
 bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count);
 
 #endif

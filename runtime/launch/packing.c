@@ -119,8 +119,9 @@ void mr_unpack(const MrBatch *batch, int32_t channel, MrRange positions) {
     const MrPacked *packed = &batch->packed[channel];
     const MrRange part = overlap_of(packed->positions, positions);
     if (part.begin < part.end && !packed->file->is_output)
-        mr_unpack_samples(packed->file, sample_at(batch, channel, part.begin),
-                          part.end - part.begin, mr_view_at(batch->views[channel], part.begin));
+        mr_decode(packed->file->coding, mr_holds_floats(packed->file),
+                  sample_at(batch, channel, part.begin), part.end - part.begin,
+                  mr_view_at(batch->views[channel], part.begin));
 }
 
 void mr_unpack_region(MrBatch *batch, const MrProgram *program, int32_t region) {
