@@ -183,6 +183,7 @@ typedef struct {
     const char *input_format, *output_format;
     double input_rate, output_rate;
     int64_t output_channels;
+    int32_t output_encoding; /* an MrEncoding */
 } MrDefaults;
 
 typedef struct {

@@ -101,7 +101,12 @@ static bool take_run_options(const CommandLine *line) {
     options->device = run->device;
     for (const char **input = run->inputs; *input; input++)
         g_ptr_array_add(options->inputs, (gpointer)*input);
-    *defaults = (MrDefaults){NULL, NULL, run->input_rate, run->output_rate, run->output_channels};
+    *defaults = (MrDefaults){NULL,
+                             NULL,
+                             run->input_rate,
+                             run->output_rate,
+                             run->output_channels,
+                             (int32_t)run->output_encoding};
     return take_format(line, run->input_formats, "--input-format for one file",
                        &defaults->input_format) &&
            take_format(line, run->output_formats, "--output-format for one file",

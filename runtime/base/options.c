@@ -112,6 +112,8 @@ static bool read_stats(UNUSED const MrOption *row, const char *text, void *place
     return options->wants_stats = true;
 }
 
+static const char *const encodings[] = {NULL, "u8", "s16", "s24", "s32", "f32", "f64"};
+
 #define AT(member) offsetof(MrOptions, member)
 
 const MrOption mr_run_options[] = {
@@ -125,7 +127,8 @@ const MrOption mr_run_options[] = {
     {"--output", "[OLD=]PATH", read_list, AT(outputs),
      .help = "write PATH instead; - is standard output"},
     {"--input-format", "F", read_format, AT(input_formats), MR_AS_DEFAULT,
-     .help = "f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, text, wav, flac or raw. Default: by "
+     .help = "f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, f64, cf64, text, wav, flac, mp3 or raw. "
+             "Default: by "
              "extension, else the items' own form"},
     {"--output-format", "F", read_format, AT(output_formats), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      .help = "the same, for an output"},
@@ -135,6 +138,9 @@ const MrOption mr_run_options[] = {
      .help = "for a sound file. Default: follows from the input's"},
     {"--output-channels", "N", mr_read_count, AT(output_channels), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      "for a sound file. Default: the input's", .least = 1, .most = 1024},
+    {"--output-encoding", "E", mr_read_choice, AT(output_encoding), MR_AS_DEFAULT | MR_FOR_OUTPUT,
+     "of a sound file: u8, s16, s24, s32, f32 or f64. Default: the input's, else s16",
+     .choices = encodings, .most = MR_ENCODING_F64},
     {"--pad", NULL, mr_read_flag, AT(pads), .excludes = "--repeat",
      .help = "feed zeros at the end, until every item is consumed"},
     {"--repeat", NULL, mr_read_flag, AT(repeats), .help = "rewind the inputs at their end"},

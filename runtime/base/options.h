@@ -15,6 +15,17 @@ typedef enum {
     MR_CHOICE_LIST
 } MrChoice;
 
+/* Of the samples in a sound output. */
+typedef enum {
+    MR_ENCODING_OF_INPUT,
+    MR_ENCODING_U8,
+    MR_ENCODING_S16,
+    MR_ENCODING_S24,
+    MR_ENCODING_S32,
+    MR_ENCODING_F32,
+    MR_ENCODING_F64
+} MrEncoding;
+
 typedef struct {
     int64_t iterations;
     int64_t batch; /* 0 lets the run time choose */
@@ -24,6 +35,7 @@ typedef struct {
     const char **input_formats, **output_formats, **calls;
     double input_rate, output_rate; /* 0 if they are not given */
     int64_t output_channels;
+    MrEncoding output_encoding;
     double latency; /* seconds */
     bool repeats, pads;
     const char *control_file;

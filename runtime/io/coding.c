@@ -27,7 +27,8 @@ int32_t mr_sample_size(MrCoding coding) {
 /* Unsigned bytes come from radios, whose zero lies between two values. Wider unsigned samples have
  * theirs where sox and SigMF put it. */
 MrSampleRange mr_sample_range(MrCoding coding) {
-    const int32_t size = mr_sample_size(coding);
+    const int32_t size =
+        coding == MR_CODING_MU_LAW || coding == MR_CODING_A_LAW ? 2 : mr_sample_size(coding);
     const double half = ldexp(1, 8 * size - 1);
     const double least = mr_number_kind(coding) == MR_NATURAL ? 0 : -half;
     const double most = floor(nextafter(least + 2 * half, 0));
@@ -65,6 +66,27 @@ static uint64_t to_half(double value) {
     return sign | (uint64_t)(((exponent + 14) << 10) + (int)rint(ldexp(size, 10 - exponent)));
 }
 
+/* A byte of G.711 is a sign, an exponent of three bits and a fraction of four, with some of its
+ * bits inverted. */
+enum { MU_LAW_BIAS = 0x84, MU_LAW_MASK = 0xff, A_LAW_MASK = 0xd5 };
+
+static int from_g711(bool is_mu_law, uint64_t bits) {
+    const int byte = (int)bits ^ (is_mu_law ? MU_LAW_MASK : A_LAW_MASK);
+    const int exponent = byte >> 4 & 7;
+    const int middle = 2 * (byte & 15) + 1;
+    const int size = is_mu_law  ? ((32 + middle) << (exponent + 2)) - MU_LAW_BIAS
+                     : exponent ? (32 + middle) << (exponent + 2)
+                                : middle << 3;
+    return byte >> 7 ? -size : size;
+}
+
+static uint64_t to_g711(bool is_mu_law, double value) {
+    const int size = (int)fmin(fabs(value) + (is_mu_law ? MU_LAW_BIAS : 0), INT16_MAX);
+    const int exponent = size < 256 ? 0 : ilogb(size) - 7;
+    const int fraction = size >> (exponent || is_mu_law ? exponent + 3 : 4) & 15;
+    return ((value < 0) << 7 | exponent << 4 | fraction) ^ (is_mu_law ? MU_LAW_MASK : A_LAW_MASK);
+}
+
 typedef union {
     uint64_t bits;
     float f32;
@@ -83,6 +105,8 @@ static inline double load(MrCoding coding, int size, const char *place) {
     switch (coding >> 8 & 0xff) {
     case MR_INTEGER: return (double)((int64_t)(sample.bits << spare) >> spare);
     case MR_NATURAL: return (double)sample.bits;
+    case MR_MU_LAW: return from_g711(true, sample.bits);
+    case MR_A_LAW: return from_g711(false, sample.bits);
     default: return size == 8 ? sample.f64 : size == 4 ? sample.f32 : from_half(sample.bits);
     }
 }
@@ -90,7 +114,9 @@ static inline double load(MrCoding coding, int size, const char *place) {
 static inline void store(MrCoding coding, int size, double value, char *place) {
     const int spare = 64 - 8 * size;
     Sample sample = {0};
-    if (mr_number_kind(coding) != MR_REAL)
+    if (coding == MR_CODING_MU_LAW || coding == MR_CODING_A_LAW)
+        sample.bits = to_g711(coding == MR_CODING_MU_LAW, value);
+    else if (mr_number_kind(coding) != MR_REAL)
         sample.bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
     else if (size == 8)
         sample.f64 = value;

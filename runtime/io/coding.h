@@ -11,8 +11,16 @@
 /* One of the names below, or what mr_make_coding gives. Equal codings compare equal. */
 typedef int32_t MrCoding;
 
-/* These are NumPy's letters, and SigMF's. */
-typedef enum { MR_NO_NUMBER, MR_INTEGER = 'i', MR_NATURAL = 'u', MR_REAL = 'f' } MrNumberKind;
+typedef enum {
+    MR_NO_NUMBER,
+    /* These are NumPy's letters, and SigMF's. */
+    MR_INTEGER = 'i',
+    MR_NATURAL = 'u',
+    MR_REAL = 'f',
+    /* Telephony's logarithmic bytes, of G.711, each of which stands for a 16-bit integer. */
+    MR_MU_LAW = 'm',
+    MR_A_LAW = 'a',
+} MrNumberKind;
 
 #define MR_CODING(kind, bytes) ((kind) << 8 | (bytes) << 4)
 
@@ -29,6 +37,8 @@ enum {
     MR_CODING_S32 = MR_CODING(MR_INTEGER, 4),
     MR_CODING_F32 = MR_CODING(MR_REAL, 4),
     MR_CODING_F64 = MR_CODING(MR_REAL, 8),
+    MR_CODING_MU_LAW = MR_CODING(MR_MU_LAW, 1),
+    MR_CODING_A_LAW = MR_CODING(MR_A_LAW, 1),
 
     /* Flags, for a coding of numbers. */
     MR_BIG_ENDIAN = 1 << 16,

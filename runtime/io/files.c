@@ -164,6 +164,7 @@ bool mr_files_close(MrFiles *files) {
         const MrScalar zeros[8] = {0};
         stored &= !file->bit_count || mr_file_write_scalars(file, zeros, 8 - file->bit_count);
         stored &= !file->format || !file->format->codec->close || file->format->codec->close(file);
+        mr_report_clipping(file);
         if (file->descriptor >= 0 && !is_standard(file) && close(file->descriptor) != 0 &&
             file->is_output)
             stored = mr_file_fail(file, "write");

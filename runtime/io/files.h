@@ -35,6 +35,7 @@ struct MrFile {
     struct stat status;
 
     const MrFileFormat *format;
+    bool is_format_named; /* by an option of the executable */
     MrCoding coding;
     bool is_complex; /* its samples are, whatever the items */
     char *recording; /* for SigMF: the path of its data, and after that of its metadata */
@@ -128,9 +129,9 @@ int64_t mr_count_padded(const MrFile *file, int64_t items);
 /* The items that were read but have not passed through it, given each node's firings. */
 int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired);
 
-/* Sound is written from 16-bit samples. */
 static inline MrCoding mr_sample_coding(const MrFile *file) {
-    return file->is_output && file->coding == MR_CODING_SOUND ? MR_CODING_S16 : file->coding;
+    return file->is_output && file->coding == MR_CODING_SOUND ? mr_sound_coding(file)
+                                                              : file->coding;
 }
 
 static inline bool mr_holds_floats(const MrFile *file) {

@@ -1,34 +1,47 @@
 
 #include "runtime/base/support.h"
-#include "runtime/io/files.h"
+#include "runtime/io/signatures.h"
 
 #include <sndfile.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
+/* The rows for real and complex samples, and for both in big-endian order too. */
+#define SAMPLES(name, coding, is_complex)                                                          \
+    { name, &mr_sample_codec, coding, is_complex, 0 }
+#define BYTES(name, coding) SAMPLES(name, coding, false), SAMPLES("c" name, coding, true)
+#define NUMBERS(name, coding) BYTES(name, coding), BYTES(name "be", (coding) | MR_BIG_ENDIAN)
+
 static const MrFileFormat formats[] = {
     {"raw", &mr_sample_codec, MR_CODING_WORDS, false, 0},
-    {"f32", &mr_sample_codec, MR_CODING_F32, false, 0},
-    {"s32", &mr_sample_codec, MR_CODING_S32, false, 0},
-    {"s16", &mr_sample_codec, MR_CODING_S16, false, 0},
-    {"s8", &mr_sample_codec, MR_CODING_S8, false, 0},
-    {"u8", &mr_sample_codec, MR_CODING_U8, false, 0},
-    {"cf32", &mr_sample_codec, MR_CODING_F32, true, 0},
-    {"cfile", &mr_sample_codec, MR_CODING_F32, true, 0},
-    {"cs32", &mr_sample_codec, MR_CODING_S32, true, 0},
-    {"cs16", &mr_sample_codec, MR_CODING_S16, true, 0},
-    {"cs8", &mr_sample_codec, MR_CODING_S8, true, 0},
-    {"cu8", &mr_sample_codec, MR_CODING_U8, true, 0},
+    NUMBERS("f32", MR_CODING_F32),
+    NUMBERS("f64", MR_CODING_F64),
+    NUMBERS("f16", MR_CODING(MR_REAL, 2)),
+    BYTES("s8", MR_CODING_S8),
+    NUMBERS("s16", MR_CODING_S16),
+    NUMBERS("s24", MR_CODING_S24),
+    NUMBERS("s32", MR_CODING_S32),
+    NUMBERS("s64", MR_CODING(MR_INTEGER, 8)),
+    BYTES("u8", MR_CODING_U8),
+    NUMBERS("u16", MR_CODING(MR_NATURAL, 2)),
+    NUMBERS("u24", MR_CODING(MR_NATURAL, 3)),
+    NUMBERS("u32", MR_CODING(MR_NATURAL, 4)),
+    NUMBERS("u64", MR_CODING(MR_NATURAL, 8)),
+    {"ulaw", &mr_sample_codec, MR_CODING_MU_LAW, false, 0},
+    {"alaw", &mr_sample_codec, MR_CODING_A_LAW, false, 0},
     {"text", &mr_text_codec, MR_CODING_TEXT, false, 0},
     {"txt", &mr_text_codec, MR_CODING_TEXT, false, 0},
     {"csv", &mr_text_codec, MR_CODING_TEXT, false, 0},
     {"tsv", &mr_text_codec, MR_CODING_TEXT, false, 0},
     {"wav", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_WAV},
     {"flac", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_FLAC},
-    {"ogg", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_OGG},
+    {"ogg", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_OGG | SF_FORMAT_VORBIS},
+    {"opus", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_OGG | SF_FORMAT_OPUS},
+    {"mp3", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III},
+    {"mp2", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_II},
+    {"sph", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_NIST},
     {"aiff", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_AIFF},
-    {"aif", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_AIFF},
     {"au", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_AU},
     {"caf", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_CAF},
     {"w64", &mr_sound_codec, MR_CODING_SOUND, false, SF_FORMAT_W64},
@@ -37,7 +50,24 @@ static const MrFileFormat formats[] = {
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
 
+/* Other tools' names. Universal Radio Hacker's complex16s counts the bits of I and Q together. */
+static const char *const aliases[][2] = {
+    {"cfile", "cf32"}, {"fc32", "cf32"},       {"complex", "cf32"}, {"complex64", "cf32"},
+    {"fc64", "cf64"},  {"complex128", "cf64"}, {"sc32", "cs32"},    {"ci32", "cs32"},
+    {"sc16", "cs16"},  {"c16", "cs16"},        {"ci16", "cs16"},    {"complex32s", "cs16"},
+    {"uc16", "cu16"},  {"complex32u", "cu16"}, {"sc8", "cs8"},      {"c8", "cs8"},
+    {"ci8", "cs8"},    {"complex16s", "cs8"},  {"uc8", "cu8"},      {"complex16u", "cu8"},
+    {"i8", "s8"},      {"i16", "s16"},         {"s16le", "s16"},    {"s24le", "s24"},
+    {"i32", "s32"},    {"s32le", "s32"},       {"f32le", "f32"},    {"f64le", "f64"},
+    {"ul", "ulaw"},    {"al", "alaw"},         {"wave", "wav"},     {"bwf", "wav"},
+    {"bw64", "rf64"},  {"aif", "aiff"},        {"aifc", "aiff"},    {"snd", "au"},
+    {"oga", "ogg"},    {"nist", "sph"},
+};
+
 const MrFileFormat *mr_find_format(const char *name) {
+    for (size_t i = 0; name && i < sizeof aliases / sizeof *aliases; i++)
+        if (strcasecmp(name, aliases[i][0]) == 0)
+            name = aliases[i][1];
     for (size_t i = 0; name && i < FORMAT_COUNT; i++)
         if (strcasecmp(name, formats[i].name) == 0)
             return &formats[i];
@@ -47,10 +77,13 @@ const MrFileFormat *mr_find_format(const char *name) {
 bool mr_check_format(const char *option, const char *text) {
     const char *sign = strrchr(text, '=');
     const char *name = sign ? sign + 1 : text;
-    char names[8 * FORMAT_COUNT] = "";
+    char names[16 * FORMAT_COUNT] = "";
     for (size_t i = 1; i < FORMAT_COUNT; i++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s, ", formats[i].name);
-    return mr_find_format(name) || mr_error("%s takes %sor raw, not '%s'", option, names, name);
+        if (formats[i].codec != &mr_sample_codec)
+            snprintf(names + strlen(names), sizeof names - strlen(names), "%s, ", formats[i].name);
+    return mr_find_format(name) || mr_error("%s takes samples such as f32, f64, s16, s24, u8, "
+                                            "cf32, cs16, cu8 and s16be, or %sor raw, not '%s'",
+                                            option, names, name);
 }
 
 bool mr_file_set_format(MrFile *file, const MrFileFormat *format) {
@@ -85,6 +118,7 @@ static const MrFileFormat *format_asked_for(const MrFile *file) {
 bool mr_file_choose_format(MrFile *file) {
     const MrDefaults *defaults = &file->files->program->defaults;
     const MrFileFormat *format = format_asked_for(file);
+    file->is_format_named = format != NULL;
     mr_recording_name(file);
     const char *dot = strrchr(file->path, '.');
     /* The extension .raw says nothing of the samples, and a program that reads bits takes any file
@@ -92,6 +126,9 @@ bool mr_file_choose_format(MrFile *file) {
     if (!format && dot && mr_find_format(dot + 1) != formats &&
         file->node->format != MR_FORMAT_BITS)
         format = mr_find_format(dot + 1);
+    if (!format && dot && file->node->format != MR_FORMAT_BITS &&
+        !mr_check_extension(file, dot + 1))
+        return false;
     if (!format && !file->node->is_tap && !file->recording)
         format = mr_find_format(file->is_output ? defaults->output_format : defaults->input_format);
     return mr_file_set_format(file, format ? format : formats);
@@ -180,6 +217,6 @@ bool mr_files_check_usage(MrFiles *files, bool trusts_terminal) {
             (!find_rate(file) || (trusts_terminal && !spares_terminal(file)) ||
              (file->coding == MR_CODING_SOUND && !mr_sound_rehearse(file))))
             return false;
-    return names_files(files, options->input_formats, false) &&
+    return mr_sound_check_options(files) && names_files(files, options->input_formats, false) &&
            names_files(files, options->output_formats, true);
 }

@@ -34,7 +34,7 @@ typedef struct {
     const MrCodec *codec;
     MrCoding coding;
     bool is_complex;
-    int container; /* of sound, as libsndfile numbers it */
+    int container; /* of sound, as libsndfile numbers it; with its encoding, if that is lossy */
 } MrFileFormat;
 
 const MrFileFormat *mr_find_format(const char *name);
@@ -48,9 +48,13 @@ bool mr_files_check_usage(MrFiles *files, bool trusts_terminal);
 /* Reads a whole word of text as a float, or as an int. It gives no message. */
 bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value);
 
-/* Tries an output's rate and channels, and writes nothing. */
+/* What a sound output is written from: the input's coding, unless an option chooses another. */
+MrCoding mr_sound_coding(const MrFile *file);
+/* Fails if --output-encoding applies to no output. */
+bool mr_sound_check_options(const MrFiles *files);
+/* Tries an output's coding, rate and channels, and writes nothing. */
 bool mr_sound_rehearse(const MrFile *file);
-bool mr_sound_write(MrFile *file, const int16_t *samples, int64_t count);
+bool mr_sound_write(MrFile *file, const void *samples, int64_t count);
 
 /* A SigMF recording is a file of samples, with a second file that describes it. */
 void mr_recording_name(MrFile *file);

@@ -1,6 +1,7 @@
 #include "runtime/base/support.h"
-#include "runtime/io/files.h"
+#include "runtime/io/signatures.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static MrCoding own_coding(const MrFile *file) {
@@ -17,13 +18,15 @@ MrCoding mr_stored_coding(const MrFile *file) {
     return file->coding == MR_CODING_WORDS ? own_coding(file) : file->coding;
 }
 
-static void warn_of_header(const MrFile *file, const char *start) {
-    const bool is_wave = memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WAVE", 4) == 0;
-    if ((is_wave || memcmp(start, "fLaC", 4) == 0 || memcmp(start, "OggS", 4) == 0) &&
-        file->coding != MR_CODING_BITS)
-        mr_warning("%s starts like a %s file, but is read as raw samples; --input-format wav reads "
-                   "any sound",
-                   mr_file_name(file), is_wave ? "WAV" : "sound");
+void mr_report_clipping(const MrFile *file) {
+    if (file->clipped)
+        mr_warning("%" PRId64 " sample%s of %s %s clipped; %s", file->clipped,
+                   file->clipped == 1 ? "" : "s", mr_file_name(file),
+                   file->clipped == 1 ? "was" : "were",
+                   !file->is_output ? "a program that takes floats would get them whole"
+                   : file->coding == MR_CODING_SOUND
+                       ? "lower the level, or write WAV with --output-encoding f32"
+                       : "lower the level, or give --output-format f32");
 }
 
 /* The bytes of a sample that is not yet whole are kept. */
@@ -37,8 +40,11 @@ int64_t mr_read_samples(MrFile *file, void *samples, int64_t most) {
     backlog->partial_size = (int32_t)(bytes % size);
     memcpy(backlog->partial, (char *)samples + bytes - backlog->partial_size,
            backlog->partial_size);
-    if (file->scalars == 0 && file->position == bytes && bytes >= 12)
-        warn_of_header(file, samples);
+    if (file->scalars == 0 && file->position == bytes &&
+        !mr_check_raw_start(file, samples, bytes)) {
+        mr_file_give_up(file);
+        return 0;
+    }
     return bytes / size;
 }
 
@@ -84,4 +90,4 @@ bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count) {
     return false;
 }
 
-const MrCodec mr_sample_codec = {mr_decode_samples, .encode = mr_encode_samples};
+const MrCodec mr_sample_codec = {mr_decode_samples, mr_encode_samples, .open = mr_check_raw_file};

@@ -11,6 +11,8 @@ typedef struct MrFile MrFile;
 void mr_file_set_coding(MrFile *file, MrCoding coding, bool is_complex);
 /* The file's coding, with MR_CODING_WORDS spelled out as the numbers that they are. */
 MrCoding mr_stored_coding(const MrFile *file);
+/* Warns if any of its samples were out of range. */
+void mr_report_clipping(const MrFile *file);
 
 /* Waits for the file at most once, and leaves the samples as they are. */
 int64_t mr_read_samples(MrFile *file, void *samples, int64_t most);

@@ -157,8 +157,6 @@ static void print_summary(const MrRun *run, Totals totals) {
             "%" PRId64 " iterations in batches of %" PRId64 ": %" PRId64 " items in, %" PRId64
             " out\n",
             totals.iterations, totals.batch, totals.items_in, totals.items_out);
-    if (totals.clipped)
-        fprintf(stderr, "%" PRId64 " samples were clipped\n", totals.clipped);
     if (totals.unconsumed)
         fprintf(stderr, "%" PRId64 " items of input were left unconsumed; --pad flushes them\n",
                 totals.unconsumed);
