@@ -27,7 +27,8 @@ PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.70], [], [missing="$missing libglib2.0-
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [missing="$missing libjansson-dev"])
 dnl These two are loaded at run time, so only their headers are used.
 PKG_CHECK_MODULES([OPENCL], [OpenCL], [], [missing="$missing ocl-icd-opencl-dev"])
-PKG_CHECK_MODULES([SNDFILE], [sndfile], [], [missing="$missing libsndfile1-dev"])
+PKG_CHECK_MODULES([SNDFILE], [sndfile libmpg123], [],
+    [missing="$missing libsndfile1-dev libmpg123-dev"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
 
 PKG_CHECK_MODULES([CHECK], [check], [has_check=yes], [has_check=no])

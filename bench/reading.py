@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Prints how fast a program reads 16-bit WAV and cu8 from a pipe, beside cat, and its peak memory.
 
-Speeds are bytes of input for each second of the reader's own CPU time, user and system, on one
-core. The goal is 1 GB/s or half of cat's speed, in memory that does not grow with the input. Needs
-a build in build/, and GNU time.
+Speeds are bytes of input for each second of the reader's own CPU time, user and system. The goal is
+1 GB/s or half of cat's speed, in memory that does not grow with the input.
+
+Needs a build in build/, and GNU time.
 """
 
 import argparse
@@ -30,7 +31,7 @@ class Reading(Harness):
         """Gives the command's CPU time, and leaves its peak memory in a file."""
         block = random.Random(1).randbytes(MEGABYTE)
         with subprocess.Popen(
-            [*self.one_core, "time", "-f", "%M", "-o", "peak", *words],
+            ["time", "-f", "%M", "-o", "peak", *words],
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.PIPE,
@@ -56,13 +57,13 @@ class Reading(Harness):
         (self.folder / "copy.str").write_text(source)
         self.run(self.millrace, "copy.str", "-o", "program")
         words = ["./program", "--device", device, "--input-format", name]
+        sides = [[*self.one_core, *words], words, [*self.one_core, "cat"]]
         seconds = race(
-            self.rounds,
-            [functools.partial(self.feed, side, header, megabytes) for side in [words, ["cat"]]],
+            self.rounds, [functools.partial(self.feed, side, header, megabytes) for side in sides]
         )
-        ours, cat = (megabytes * MEGABYTE / 1e9 / t for t in seconds)
-        verdict = "met" if ours >= min(1, cat / 2) else "missed"
-        print(f"{name} from a pipe: {ours:.2f} GB/s; cat: {cat:.2f} GB/s; goal {verdict}")
+        one, every, cat = (megabytes * MEGABYTE / 1e9 / t for t in seconds)
+        print(f"{name} from a pipe, GB/s (goal: {min(1, cat / 2):.2f})")
+        print(f"  one core: {one:.2f}; all cores: {every:.2f}; cat: {cat:.2f}")
         for size in [megabytes // 8, megabytes]:
             print(f"  peak memory for {size} MB: {self.peak_megabytes(words, header, size):.0f} MB")
 

@@ -8,6 +8,7 @@ _millrace() {
     --profile) choices='generic-cpu generic-gpu nvidia-h100 amd-mi210 intel-arc-a770 arm-mali-g610' ;;
     --device) choices='auto best all host cpu gpu' ;;
     --objective) choices='time energy' ;;
+    --output-encoding) choices='u8 s16 s24 s32 f32 f64' ;;
     --movers) choices='auto always never' ;;
     --input-format | --output-format) choices='f32 s32 s16 s8 u8 cf32 cs16 cs8 cu8 text wav flac raw' ;;
     esac

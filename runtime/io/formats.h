@@ -37,6 +37,9 @@ typedef struct {
     int container; /* of sound, as libsndfile numbers it; with its encoding, if that is lossy */
 } MrFileFormat;
 
+/* The numbers of libsndfile 1.1, which the headers of earlier versions lack. */
+enum { MR_SNDFILE_MPEG = 0x230000, MR_SNDFILE_LAYER_II = 0x81, MR_SNDFILE_LAYER_III = 0x82 };
+
 const MrFileFormat *mr_find_format(const char *name);
 /* From the options or its extension. */
 bool mr_file_choose_format(MrFile *file);

@@ -48,7 +48,7 @@ static const MrDecoder *choose_decoder(MrSound *sound) {
     }
     const bool starts_frame = start.size > 1 && start.bytes[0] == 0xff && start.bytes[1] >= 0xe0;
     const bool is_called_mpeg =
-        (sound->file->format->container & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG;
+        (sound->file->format->container & SF_FORMAT_TYPEMASK) == MR_SNDFILE_MPEG;
     return starts_frame || (!signature && (sound->offset || is_called_mpeg)) ? &mr_mpeg_decoder
                                                                              : &mr_sndfile_decoder;
 }

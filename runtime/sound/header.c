@@ -199,14 +199,17 @@ static bool read_chunk(MrWindow *window, const MrContainer *container, int64_t o
     return true;
 }
 
-/* Some writers leave out the padding after a chunk of odd size. */
+/* Some writers leave out the padding after a chunk of odd size. The rest of a name and the first
+ * byte of its size can then seem a name, so the usual names are looked for first. */
 static int64_t skip_padding(MrWindow *window, const MrContainer *container, int64_t body,
                             int64_t end) {
     const int64_t padded =
         body + mr_divide_up(end - body, container->alignment) * container->alignment;
     Chunk next;
-    return padded > end && !read_chunk(window, container, padded, &next) &&
-                   read_chunk(window, container, end, &next)
+    if (padded == end || !read_chunk(window, container, end, &next))
+        return padded;
+    return strstr("fmt /data/LIST/id3 /COMM/SSND", next.name) ||
+                   !read_chunk(window, container, padded, &next)
                ? end
                : padded;
 }
@@ -295,44 +298,37 @@ static bool is_padding(MrWindow *window, int64_t offset) {
     return false;
 }
 
-/* Samples can spell a name by chance, so a chunk's size must fit too. It does if the whole file's
- * size leaves room for it, or if the file ends with it, or if another chunk follows. */
-static bool is_credible(MrWindow *window, const MrSoundHeader *header, const Chunk *chunk) {
-    const int64_t end = chunk->body + chunk->size;
-    if (!header->is_open_ended && end <= header->end && header->end != UINT32_MAX + 8LL)
-        return true;
-    if (!mr_window_at(window, end - 1, 1))
-        return false;
-    const int64_t next = skip_padding(window, header->container, chunk->body, end);
-    Chunk other;
-    return is_padding(window, next) || is_tag(window, next) ||
-           read_chunk(window, header->container, next, &other);
-}
-
 static bool starts_file(MrWindow *window, const MrContainer *container, int64_t offset) {
     return mr_window_has_text(window, offset, container->magic) &&
            mr_window_has_text(window, offset + container->form_offset, container->form);
 }
 
+/* Samples can spell a name by chance, so chunks are believed only if the stated size of the whole
+ * file has room for the first, or if they lead to the file's end. */
 MrSequel mr_find_sequel(MrWindow *window, const MrSoundHeader *header, int64_t offset) {
     const MrContainer *container = header->container;
+    const int64_t stated_end =
+        header->is_open_ended || (header->may_wrap && header->end > UINT32_MAX) ? 0 : header->end;
     if (!mr_window_at(window, offset, 1) || is_tag(window, offset))
         return MR_NO_MORE_SOUND;
     int64_t next = skip_padding(window, container, header->start, offset);
+    bool is_stated = false;
     Chunk chunk;
-    int count = 0;
-    for (; count < MR_MOST_CHUNKS; count++) {
+    for (int count = 0; count < MR_MOST_CHUNKS; count++) {
         if (starts_file(window, container, next))
             return MR_ANOTHER_FILE;
-        if (!read_chunk(window, container, next, &chunk) || !is_credible(window, header, &chunk))
+        /* Silence at the start of a live stream is not waited for. */
+        if (is_tag(window, next) || ((count || !header->is_open_ended) && is_padding(window, next)))
+            return MR_NO_MORE_SOUND;
+        if (!read_chunk(window, container, next, &chunk))
+            break;
+        is_stated |= chunk.body + chunk.size <= stated_end;
+        if (!mr_window_at(window, chunk.body + chunk.size - 1, 1))
             break;
         next = skip_padding(window, container, chunk.body, chunk.body + chunk.size);
     }
-    /* The header may also count a few bytes that are short of a chunk. */
-    const bool is_short =
-        header->end > offset && header->end - offset < 8 && !mr_window_at(window, header->end, 1);
-    return count || (!header->is_open_ended &&
-                     (is_short || is_tag(window, next) || is_padding(window, next)))
-               ? MR_NO_MORE_SOUND
-               : MR_MORE_SAMPLES;
+    /* The stated size may also count a few bytes that are short of a chunk. */
+    is_stated |=
+        stated_end > offset && stated_end - offset < 8 && !mr_window_at(window, stated_end, 1);
+    return is_stated ? MR_NO_MORE_SOUND : MR_MORE_SAMPLES;
 }

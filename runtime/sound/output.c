@@ -156,6 +156,9 @@ bool mr_sound_close_output(MrSound *sound) {
 }
 
 bool mr_sound_rehearse(const MrFile *file) {
+    if (file->channels > MR_MOST_SOUND_CHANNELS)
+        return mr_error("%s would have %d channels, and the limit is %d; give --output-channels",
+                        mr_file_name(file), file->channels, MR_MOST_SOUND_CHANNELS);
     if (!check_encoding(file))
         return false;
     MrFile stand_in = *file;
@@ -163,8 +166,9 @@ bool mr_sound_rehearse(const MrFile *file) {
     stand_in.is_abandoned = true;
     stand_in.sound = &sound;
     /* Some encoders look at the rate only when they get their first frame. */
-    const MrScalar silence = {0};
-    const bool works = encoder_of(file)->open(&sound) && mr_sound_encode(&stand_in, &silence, 1);
+    const double frame[MR_MOST_SOUND_CHANNELS] = {0};
+    const bool works =
+        encoder_of(file)->open(&sound) && mr_sound_write(&stand_in, frame, file->channels);
     const bool is_closed = mr_sound_close_output(&sound);
     free(sound.state);
     return works && is_closed;

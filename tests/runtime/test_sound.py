@@ -2,14 +2,13 @@
 
 import gzip
 import math
-import os
 import struct
 import wave
 
 import numpy as np
 import pytest
 
-from tests.support import IS_THOROUGH, pack, unpack
+from tests.support import pack, unpack
 from tests.support.compare import assert_close, assert_same
 
 
@@ -211,7 +210,7 @@ def test_lengths_that_a_recorder_left(box):
         for done in both_ways(box, "a.wav", wav(RAMP.tobytes(), claimed)):
             assert unpack("int", done.stdout) == list(RAMP)
             assert ("past the length" in done.stderr) == (claimed == 4001)
-    spelling = b"LIST\x02\0\0\0" + RAMP.tobytes()
+    spelling = b"LIST\x02\0\0\0..more" + RAMP.tobytes()
     for done in both_ways(box, "a.wav", wav(spelling, 0)):
         assert len(done.stdout) == 2 * len(spelling)
 
@@ -225,6 +224,7 @@ def test_what_surrounds_the_samples_is_no_sound(box):
         (wav(samples) + bytes(468), list(RAMP)),
         (wav(b"\x80\x81\x7f", bits=8, after=b"\0" + LIST), [0, 1, -1]),
         (wav(b"\x80\x81\x7f", bits=8, after=LIST), [0, 1, -1]),
+        (wav(samples[:66], before=b"note\x01\0\0\0x"), list(RAMP[:33])),
         (wav(b"", after=LIST), []),
     ]:
         for done in both_ways(box, "a.wav", data):
@@ -243,25 +243,6 @@ def test_limits_of_a_header(box):
     data = wav(b"", before=b"JUNK\0\0\0\x10")
     done = run_with(box, through("int"), "--input-format", "wav", input=data, status=1)
     assert "more than 32 MB" in done.stderr
-
-
-@pytest.mark.skipif(not IS_THOROUGH, reason="it reads and writes 4 GB")
-def test_a_length_that_has_wrapped(box):
-    """The file is sparse, and its samples are wide so that they are few."""
-    size = 2**32 + 8000
-    box.write("a.wav", wav(b"", size, bits=64))
-    os.truncate(box.folder / "a.wav", 44 + size)
-    with open(box.folder / "a.wav", "ab") as file:
-        file.write(LIST)
-    box.build(through("float"))
-    done = box.run(
-        "--device", "host", "--input", "a.wav", "--output", "/dev/null", "--stats=stats.json"
-    )
-    assert (box.stats()["items_in"], done.stderr) == (size // 8, "")
-    box.run("--device", "host", "--input", "a.wav", "--output", "b.wav", "--output-encoding", "f64")
-    with open(box.folder / "b.wav", "rb") as file:
-        assert struct.unpack("<4s24xQ", file.read(36)) == (b"RF64", size)
-    os.remove(box.folder / "b.wav")
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ int main(void) {
     suite_add_tcase(suite, loop_tests());
     suite_add_tcase(suite, mapping_tests());
     suite_add_tcase(suite, overlap_tests());
+    suite_add_tcase(suite, sound_tests());
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);
     const int failed = srunner_ntests_failed(runner);

@@ -13,6 +13,7 @@ TCase *analysis_tests(void);
 TCase *loop_tests(void);
 TCase *mapping_tests(void);
 TCase *overlap_tests(void);
+TCase *sound_tests(void);
 
 /* The scheduled graph of a reader, the given statements and a writer, all of ints. */
 const IrGraph *test_graph(Arena *arena, const char *statements);
