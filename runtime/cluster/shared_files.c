@@ -2,6 +2,7 @@
  * killed then leaves nothing that looks complete. */
 #include "runtime/base/support.h"
 #include "runtime/cluster/ranges.h"
+#include "runtime/io/outputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,12 +70,13 @@ static bool set_aside(MrCluster *cluster, int32_t id, char path[PATH_MAX]) {
 }
 
 static void describe(MrCluster *cluster, int32_t id, Place *place) {
-    const MrFile *file = &cluster->run->files.list[id];
+    MrFile *file = &cluster->run->files.list[id];
     *place = (Place){.size = file->status.st_size,
                      .changed_at = file->status.st_mtime,
                      .is_discarded = is_discarded(file)};
     if (!realpath(file->path, place->path) ||
-        (file->is_output && !place->is_discarded && !set_aside(cluster, id, place->path)))
+        (file->is_output && !place->is_discarded &&
+         !(mr_output_commit(file) && set_aside(cluster, id, place->path))))
         place->path[0] = 0;
 }
 

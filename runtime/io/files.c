@@ -1,6 +1,7 @@
 #include "runtime/io/files.h"
 
 #include "runtime/base/support.h"
+#include "runtime/io/outputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,12 +10,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static bool is_standard(const MrFile *file) {
+bool mr_file_is_standard(const MrFile *file) {
     return strcmp(file->path, "-") == 0;
 }
 
 const char *mr_file_name(const MrFile *file) {
-    return !is_standard(file) ? file->path : file->is_output ? "standard output" : "standard input";
+    return !mr_file_is_standard(file) ? file->path
+           : file->is_output          ? "standard output"
+                                      : "standard input";
 }
 
 bool mr_file_fail(const MrFile *file, const char *action) {
@@ -49,12 +52,40 @@ static bool redirect(MrFiles *files, const MrProgram *program, MrNodeKind kind, 
     return true;
 }
 
+/* A duplicate splitter takes what its branches agree on, or a single item if any of them does. */
+static int32_t scalars_taken(const MrProgram *program, const MrFlow *flow, int32_t width) {
+    const MrNode *node = &program->nodes[flow->consumer];
+    if (node->kind != MR_DUPLICATE)
+        return flow->pops_vary ? 0 : flow->steady.pop;
+    int32_t agreed = -1;
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const MrFlow *branch = mr_output_of(program, node, port);
+        if (program->nodes[branch->consumer].is_tap)
+            continue;
+        const int32_t taken = scalars_taken(program, branch, width);
+        if (taken == width)
+            return width;
+        agreed = agreed < 0 || agreed == taken ? taken : 0;
+    }
+    return agreed < 0 ? width : agreed;
+}
+
+static int32_t scalars_given(const MrProgram *program, const MrFlow *flow) {
+    while (program->nodes[flow->producer].kind == MR_DUPLICATE)
+        flow = mr_input_of(program, &program->nodes[flow->producer], 0);
+    return flow->pushes_vary ? 0 : flow->steady.push;
+}
+
 static MrFile file_of(MrFiles *files, const MrNode *node) {
-    const bool is_output = node->kind == MR_WRITER;
-    return (MrFile){
-        node->file,   -1,
-        is_output,    .files = files,
-        .node = node, .width = node->file ? files->program->channels[node->channels[0]].width : 1};
+    MrFile file = {node->file,     -1,           node->kind == MR_WRITER,
+                   .files = files, .node = node, .width = 1};
+    if (!node->file)
+        return file;
+    const MrChannel *channel = &files->program->channels[node->channels[0]];
+    file.width = channel->width;
+    file.program_frame = file.is_output ? scalars_given(files->program, &channel->flow)
+                                        : scalars_taken(files->program, &channel->flow, file.width);
+    return file;
 }
 
 bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *options) {
@@ -84,7 +115,7 @@ bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *op
 }
 
 static bool open_file(MrFile *file) {
-    if (is_standard(file))
+    if (mr_file_is_standard(file))
         file->descriptor = file->is_output ? STDOUT_FILENO : STDIN_FILENO;
     else
         file->descriptor = open(file->path, (file->is_output ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
@@ -128,7 +159,7 @@ static bool open_headers(MrFiles *files, bool outputs) {
     for (MrFile *file = files->list; file < files->prints; file++) {
         if (!file->path || file->is_output != outputs)
             continue;
-        if (file->recording && !(outputs ? mr_recording_write(file) : mr_recording_read(file)))
+        if (file->recording && !outputs && !mr_recording_read(file))
             return false;
         if (file->format->codec->open && !file->format->codec->open(file))
             return false;
@@ -142,30 +173,35 @@ bool mr_files_open_inputs(MrFiles *files) {
 }
 
 bool mr_files_open_outputs(MrFiles *files) {
-    bool opened = open_all(files, true);
-    for (const MrFile *file = files->list; file < files->list + files->count; file++) {
-        if (!opened && file->was_created) {
-            /* The path may be a link, which was there before. */
-            char *created = realpath(file->path, NULL);
-            if (created)
-                unlink(created);
-            free(created);
-        }
-        if (opened && file->path && file->is_output && !is_standard(file) &&
-            S_ISREG(file->status.st_mode) && ftruncate(file->descriptor, 0) != 0)
-            opened = mr_file_fail(file, "write");
-    }
-    return opened && open_headers(files, true);
+    if (!open_all(files, true))
+        return false;
+    for (MrFile *file = files->list; file < files->list + files->count; file++)
+        if (file->path && file->is_output && !mr_output_start_draft(file))
+            return false;
+    return open_headers(files, true);
+}
+
+/* Whether an output is to stand although no items have committed it. No items are a result too, if
+ * the input has really ended. */
+static bool is_result(const MrFile *file) {
+    const MrFiles *files = file->files;
+    return (!file->node && file->position > 0) ||
+           (files->is_complete && !(files->is_stopping && file->is_draft));
 }
 
 bool mr_files_close(MrFiles *files) {
     bool stored = true;
     for (MrFile *file = files->list; file < files->list + files->count; file++) {
         const MrScalar zeros[8] = {0};
+        const bool is_open_output = file->is_output && file->descriptor >= 0;
+        if (is_open_output && is_result(file))
+            stored &= mr_output_commit(file);
         stored &= !file->bit_count || mr_file_write_scalars(file, zeros, 8 - file->bit_count);
         stored &= !file->format || !file->format->codec->close || file->format->codec->close(file);
         mr_report_clipping(file);
-        if (file->descriptor >= 0 && !is_standard(file) && close(file->descriptor) != 0 &&
+        if (is_open_output && !file->is_committed)
+            mr_output_discard(file);
+        if (file->descriptor >= 0 && !mr_file_is_standard(file) && close(file->descriptor) != 0 &&
             file->is_output)
             stored = mr_file_fail(file, "write");
         free(file->backlog.scalars);

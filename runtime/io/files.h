@@ -32,15 +32,18 @@ struct MrFile {
     MrFiles *files;
     const MrNode *node; /* or NULL */
     int32_t width;      /* scalars in an item */
+    /* Scalars that the first filter or splitter takes from an input at a time, or that the last
+     * filter or joiner gives to an output. It is 0 if there is no one such number. */
+    int32_t program_frame;
     struct stat status;
 
     const MrFileFormat *format;
     bool is_format_named; /* by an option of the executable */
     MrCoding coding;
     bool is_complex; /* its samples are, whatever the items */
-    char *recording; /* for SigMF: the path of its data, and after that of its metadata */
-    double rate;     /* frames a second; 0 if that is not known */
-    int32_t channels;
+    char *recording;  /* for SigMF: the path of its data, and after that of its metadata */
+    double rate;      /* frames a second; 0 if that is not known */
+    int32_t channels; /* scalars in one of the file's frames, so I and Q count as two */
     MrSound *sound;
     MrText *text;
     int64_t scalars; /* of an input, since its start; or that the host encoded for an output */
@@ -54,7 +57,9 @@ struct MrFile {
     int64_t padding;             /* items */
 
     /* Of an output. */
-    bool is_abandoned; /* by the reader of its pipe */
+    bool is_draft, is_committed; /* see outputs.h */
+    int old_descriptor;          /* of the real file, while there is a draft */
+    bool is_abandoned;           /* by the reader of its pipe */
     int64_t clipped;
     uint8_t byte;  /* of a file of bits: the one that is partly filled */
     int bit_count; /* in that byte */
@@ -73,6 +78,7 @@ struct MrFiles {
     MrFile *list; /* one for each node, then the three below */
     MrFile *prints, *stats, *trace;
     int alarm;                /* wakes a reader that waits; 0 until the inputs are open */
+    bool is_complete;         /* the run has ended well */
     _Atomic bool is_stopping; /* the inputs end here, and the run drains */
     _Atomic int fatal_signal; /* that ends the process after that, or 0 */
     _Atomic bool has_failed;  /* an input did so, after a message */
@@ -81,10 +87,12 @@ struct MrFiles {
 /* Applies --input, --output and their formats. Fails only for wrong usage. */
 bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *options);
 bool mr_files_open_inputs(MrFiles *files);
-/* Empties the outputs, or fails and leaves everything as it was. */
+/* Changes no existing file yet. */
 bool mr_files_open_outputs(MrFiles *files);
-/* Fails if some data turns out not to have been stored. */
+/* Fails if some data turns out not to have been stored. An output that got no items is left as it
+ * was before the run, unless the run `is_complete`. */
 bool mr_files_close(MrFiles *files);
+bool mr_file_is_standard(const MrFile *file);
 /* For messages. */
 const char *mr_file_name(const MrFile *file);
 /* Reports errno, and returns false. */

@@ -1,6 +1,6 @@
 /* Whole items from and to a file of any coding, and what happens at the end of an input. */
 #include "runtime/base/support.h"
-#include "runtime/io/files.h"
+#include "runtime/io/outputs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -142,7 +142,7 @@ int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t
     return mr_file_read_undecoded(file, items, least, most, NULL);
 }
 
-bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {
+static bool write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {
     if (file->coding == MR_CODING_WORDS)
         return mr_file_write(file, scalars, count * (int64_t)sizeof *scalars);
     for (int64_t done = 0; done < count; done += MR_CHUNK) {
@@ -154,8 +154,18 @@ bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count)
     return true;
 }
 
-bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count) {
+static bool write_samples(MrFile *file, const void *samples, int64_t count) {
     return file->coding == MR_CODING_SOUND
                ? mr_sound_write(file, samples, count)
                : mr_file_write(file, samples, count * mr_sample_size(file->coding));
+}
+
+/* An encoder may find only at its first items that it cannot write them, so they go to the draft.
+ */
+bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {
+    return !count || (write_scalars(file, scalars, count) && mr_output_commit(file));
+}
+
+bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count) {
+    return !count || (write_samples(file, samples, count) && mr_output_commit(file));
 }

@@ -3,6 +3,7 @@
 #include "runtime/base/support.h"
 #include "runtime/control/calls.h"
 #include "runtime/demand/demand.h"
+#include "runtime/io/outputs.h"
 #include "runtime/report/timing.h"
 #include "runtime/schedule/pipeline.h"
 #include "runtime/workers/select_devices.h"
@@ -27,7 +28,7 @@ void mr_run_create(MrRun *run, const MrProgram *program, const MrOptions *option
 
 bool mr_run_open_outputs(MrRun *run) {
     const char *preamble = run->program->preamble;
-    return mr_files_open_outputs(&run->files) &&
+    return mr_files_open_outputs(&run->files) && mr_output_commit(run->files.trace) &&
            mr_file_write(run->files.prints, preamble, (int64_t)strlen(preamble));
 }
 
@@ -56,6 +57,7 @@ void mr_run_end(MrRun *run) {
 }
 
 int mr_run_destroy(MrRun *run, int status) {
+    run->files.is_complete = status == EXIT_SUCCESS;
     if (!mr_timeline_close(run->timeline))
         status = MR_EXIT_FAULT;
     if (!mr_files_close(&run->files))
