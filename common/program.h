@@ -178,12 +178,24 @@ typedef struct {
     const MrScalar *tables;
 } MrPlan;
 
+/* What a program gets of an input with several channels, such as stereo sound. */
+typedef enum {
+    MR_CHANNELS_UNSET, /* the program's first filter or splitter decides */
+    MR_CHANNELS_EACH,
+    MR_CHANNELS_INTERLEAVED,
+    MR_CHANNELS_MIX
+} MrChannelMode;
+
 /* What the compiler was told of the executable's options; NULL or 0 where nothing. */
 typedef struct {
     const char *input_format, *output_format;
     double input_rate, output_rate;
     int64_t output_channels;
     int32_t output_encoding; /* an MrEncoding */
+    MrChannelMode channel_mode;
+    /* What -D bound parameters to, and the executable must insist on. */
+    bool is_rate_bound;
+    int64_t input_channels;
 } MrDefaults;
 
 typedef struct {
@@ -191,11 +203,12 @@ typedef struct {
     const MrNode *nodes; /* in the order written */
     const MrChannel *channels;
     const MrRegion *regions;
-    const MrPlan *plans;    /* the host's comes first */
-    const char *preamble;   /* what init functions printed */
-    int64_t iterations;     /* the default for -i */
-    bool flushes_denormals; /* counts values below 2^-126 as 0 */
-    MrServices services;    /* as they are at the start */
+    const MrPlan *plans;             /* the host's comes first */
+    const char *preamble;            /* what init functions printed */
+    int64_t iterations;              /* the default for -i */
+    bool flushes_denormals;          /* counts values below 2^-126 as 0 */
+    bool has_independent_iterations; /* what one gives depends on its own input alone */
+    MrServices services;             /* as they are at the start */
 
     /* Dynamic rates and messages make a program run on demand, and then it has parts. */
     int32_t part_count, route_count;

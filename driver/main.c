@@ -45,6 +45,8 @@ static int act(Arena *arena, const Options *options) {
         return MR_EXIT_FAULT;
     if (options->action == ACTION_DUMP_IR)
         return EXIT_SUCCESS;
+    if (!driver_check_defaults(options, build.graph))
+        return MR_EXIT_USAGE;
     if (options->action == ACTION_INTERPRET)
         return driver_interpret(arena, options, &build);
     if (options->action == ACTION_CHECK)

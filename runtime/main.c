@@ -1,6 +1,8 @@
 /* A run in one process. */
 #include "runtime/base/support.h"
 #include "runtime/control/calls.h"
+#include "runtime/io/layout.h"
+#include "runtime/multichannel/multichannel.h"
 #include "runtime/report/stats.h"
 #include "runtime/run/run.h"
 #include "runtime/workers/batch_size.h"
@@ -12,10 +14,13 @@ static int start_and_run(MrRun *run) {
     MrWorkerPool *pool = &run->pool;
     if (!mr_files_name(&run->files, run->program, run->options) || !mr_send_calls(run, false))
         return MR_EXIT_USAGE;
-    if (!mr_files_open_inputs(&run->files))
+    if (!mr_files_open_inputs(&run->files) || !mr_files_check_inputs(&run->files))
         return MR_EXIT_FAULT;
-    if (!mr_files_check_usage(&run->files, true))
+    if (!mr_files_lay_out(&run->files, true) || !mr_control_check(run))
         return MR_EXIT_USAGE;
+    if (run->files.run_count)
+        return mr_control_open(run) && mr_run_open_outputs(run) ? mr_run_channels(run)
+                                                                : MR_EXIT_FAULT;
     mr_map_inputs(&run->files);
     const bool loads_later = run->options->choice == MR_CHOICE_AUTO && mr_wants_devices(pool);
     if (loads_later) {

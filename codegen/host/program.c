@@ -34,7 +34,9 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
          COPY(build, flushes_denormals), SET(saves_energy, saves_energy),
          SET(defaults.input_format, defaults->input_format ? defaults->input_format : "raw"),
          SET(defaults.output_format, defaults->output_format ? defaults->output_format : "raw"),
-         COPY(build, defaults.output_channels), COPY(build, defaults.output_encoding));
+         COPY(build, defaults.output_channels), COPY(build, defaults.output_encoding),
+         COPY(build, defaults.channel_mode), COPY(build, defaults.is_rate_bound),
+         COPY(build, defaults.input_channels), COPY(program, has_independent_iterations));
     PRINTF(printer,
            "\n    .defaults.input_rate = %.17g, .defaults.output_rate = %.17g,\n"
            "    .services = {.random = %" PRIu64 "U, .strings = strings, .natives = %s}};\n\n",

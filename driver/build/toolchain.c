@@ -2,11 +2,11 @@
 
 #include "common/embedded.h"
 #include "config.h"
+#include "driver/build/temporary.h"
 #include "runtime/base/support.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <ftw.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,14 +36,9 @@ static bool write_support(const char *folder) {
     return true;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place) {
-    return remove(path);
-}
-
 void toolchain_discard(const char *built) {
     g_autofree char *folder = g_path_get_dirname(built);
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    temporary_folder_remove(folder);
 }
 
 static bool add_flags(GPtrArray *words, const char *flags) {
@@ -135,14 +130,10 @@ static bool compile(Arena *arena, const Options *options, const IrGraph *graph, 
 
 static const char *build(Arena *arena, const Options *options, const IrGraph *graph,
                          const GPtrArray *files, const char *inputs) {
-    g_autoptr(GError) failure = NULL;
-    g_autofree char *folder = g_dir_make_tmp("millrace-XXXXXX", &failure);
-    if (!folder) {
-        mr_error("%s", failure->message);
+    g_autofree char *folder = temporary_folder_make();
+    if (!folder)
         return NULL;
-    }
-    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
-    const char *built = arena_format(arena, "%s/built", absolute);
+    const char *built = arena_format(arena, "%s/built", folder);
     if (toolchain_write(folder, files) && write_support(folder) &&
         compile(arena, options, graph, folder, inputs))
         return built;

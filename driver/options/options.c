@@ -1,6 +1,7 @@
 #include "driver/options/options.h"
 
 #include "config.h"
+#include "driver/options/bindings.h"
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
 
@@ -12,7 +13,7 @@ static const char usage[] =
     "Compiles a StreamIt program to an executable that runs OpenCL kernels.\n"
     "\n"
     "  millrace radio.str --input-format cu8 -o radio && ./radio --help\n"
-    "  millrace lowpass.str -D cutoff=3000 --run -- --input in.wav --output out.wav\n"
+    "  millrace lowpass.str -D cutoff=3000 --run --input in.wav --output out.wav\n"
     "  millrace fir.str --dump-graph=svg > fir.svg\n";
 
 typedef struct {
@@ -56,13 +57,9 @@ static void add_file(Options *options, const char *path) {
     g_ptr_array_add(is_native ? options->libraries : options->sources, (gpointer)path);
 }
 
-static bool runs_program(Action action) {
-    return action == ACTION_RUN || action == ACTION_INTERPRET || action == ACTION_CHECK;
-}
-
 static bool refuse(const CommandLine *line, const char *option, bool is_programs) {
     const Options *options = line->options;
-    if (is_programs && options->sources->len && !runs_program(options->action) &&
+    if (is_programs && options->sources->len && !driver_runs_program(options) &&
         !options->is_shared)
         return mr_error("%s is an option of the executable; give it to that, or add --run", option);
     return mr_error("%s does not apply with %s", option, line->action ? line->action : "--shared");
@@ -73,9 +70,12 @@ static bool check_modes(const CommandLine *line) {
     const unsigned mode =
         (options->is_shared && !line->action ? MODE_LIBRARY : 1U << options->action) |
         (options->tuning_seconds ? MODE_TUNING : 0);
-    for (int i = 0; line->table[i].help; i++)
-        if (line->given[i] && !line->table[i].action && !(line->table[i].modes & mode))
-            return refuse(line, line->table[i].name, i >= line->first_shared);
+    for (int i = 0; line->table[i].help; i++) {
+        const MrOption *row = &line->table[i];
+        if (line->given[i] && !row->action && !(row->modes & mode) &&
+            !(g_str_has_prefix(row->name, "--input") && driver_has_bindings(options)))
+            return refuse(line, row->name, i >= line->first_shared);
+    }
     if (options->action == ACTION_CALIBRATE || options->action == ACTION_LIST_DEVICES)
         return options->sources->len + options->libraries->len == 0 ||
                refuse(line, "a source file", false);
@@ -88,7 +88,7 @@ static bool take_format(const CommandLine *line, const char **list, const char *
     for (; *list; list++) {
         if (!strchr(*list, '='))
             *format = *list;
-        else if (!runs_program(line->options->action))
+        else if (!driver_runs_program(line->options))
             return refuse(line, option, true);
     }
     return true;
@@ -106,30 +106,47 @@ static bool take_run_options(const CommandLine *line) {
                              run->input_rate,
                              run->output_rate,
                              run->output_channels,
-                             (int32_t)run->output_encoding};
-    return take_format(line, run->input_formats, "--input-format for one file",
+                             (int32_t)run->output_encoding,
+                             .channel_mode = run->channel_mode};
+    return mr_check_formats("--input-format", run->input_formats) &&
+           mr_check_formats("--output-format", run->output_formats) &&
+           take_format(line, run->input_formats, "--input-format for one file",
                        &defaults->input_format) &&
            take_format(line, run->output_formats, "--output-format for one file",
                        &defaults->output_format);
 }
 
-static bool names_data(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return strcmp(path, "-") == 0 || (dot && (mr_find_format(dot + 1) || strstr(dot, ".sigmf-")));
-}
-
-static void place_outputs(Options *options) {
+static bool place_outputs(Options *options) {
     FOR_EACH (const char, output, options->outputs) {
-        if (options->action == ACTION_INTERPRET)
+        if (driver_runs_program(options))
             g_ptr_array_add(options->run_arguments,
                             arena_format(options->arena, "--output=%s", output));
+        else if (options->output)
+            return mr_error("-o or --output is given twice, as %s and as %s", options->output,
+                            output);
         else
             options->output = output;
-        if (options->action == ACTION_RUN && names_data(output))
-            mr_warning("--output names the executable here; for the program's output, write "
-                       "--run -- --output %s",
-                       output);
     }
+    return true;
+}
+
+/* Each side of a check is told its own device. */
+static void withhold_device(Options *options) {
+    FOR_EACH (const char, word, options->run_arguments)
+        if (options->action == ACTION_CHECK && g_str_has_prefix(word, "--device=")) {
+            g_ptr_array_remove_index(options->run_arguments, word_index);
+            return;
+        }
+}
+
+static bool check_settings(const Options *options) {
+    FOR_EACH (const char, setting, options->settings) {
+        const int length = (int)strcspn(setting, "=");
+        for (guint i = 0; i < setting_index; i++)
+            if (strncmp(setting, options->settings->pdata[i], length + 1) == 0)
+                return mr_error("-D %.*s is given twice", length, setting);
+    }
+    return true;
 }
 
 /* The conflicts that depend on an option's value, which the rows cannot express. */
@@ -154,7 +171,6 @@ static bool check_values(const CommandLine *line, bool names_device) {
 static bool note_option(CommandLine *line, int index) {
     Options *options = line->options;
     const MrOption *row = &line->table[index];
-    line->given[index] = true;
     if (index >= line->first_shared)
         g_ptr_array_add(options->run_arguments,
                         arena_format(options->arena, "%s%s%s", row->name,
@@ -175,7 +191,7 @@ static int parse(CommandLine *line, int argc, char **argv) {
     for (int index = 0; index != MR_NO_MORE;) {
         if (optind < argc && is_strc_option(argv[optind]))
             return MR_EXIT_USAGE;
-        index = mr_next_option(line->table, options, argc, argv);
+        index = mr_next_option(line->table, options, line->given, argc, argv);
         const char *name = index >= 0 ? line->table[index].name : "";
         names_device |= g_str_equal(name, "--device");
         if (g_str_equal(name, "--version"))
@@ -190,17 +206,19 @@ static int parse(CommandLine *line, int argc, char **argv) {
         if (index == MR_WRONG_OPTION || (index >= 0 && !note_option(line, index)))
             return MR_EXIT_USAGE;
     }
+    withhold_device(options);
     /* What follows "--" is for the program if one runs, and otherwise names files. */
     for (char **rest = argv + optind; *rest; rest++) {
-        if (runs_program(options->action))
+        if (driver_runs_program(options))
             g_ptr_array_add(options->run_arguments, *rest);
         else
             add_file(options, *rest);
     }
-    place_outputs(options);
-    const bool ok = mr_check_conflicts(line->table, line->given) && check_modes(line) &&
-                    take_run_options(line) && check_values(line, names_device);
-    return ok ? -1 : MR_EXIT_USAGE;
+    if (!place_outputs(options) || !mr_check_conflicts(line->table, line->given) ||
+        !check_modes(line) || !take_run_options(line) || !check_values(line, names_device) ||
+        !check_settings(options))
+        return MR_EXIT_USAGE;
+    return driver_has_bindings(options) ? driver_bind_input(options) : -1;
 }
 
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) {
@@ -216,6 +234,26 @@ int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) 
     const int status = parse(&line, argc, argv);
     mr_options_free(&options->run);
     return status;
+}
+
+bool driver_check_defaults(const Options *options, const IrGraph *graph) {
+    const MrDefaults *given = &options->defaults;
+    bool has[MR_JOIN + 1] = {0};
+    FOR_EACH (const IrNode, node, graph->nodes)
+        has[node->kind] = true;
+    const char *for_input = given->input_format                          ? "--input-format"
+                            : given->input_rate && !given->is_rate_bound ? "--input-rate"
+                            : given->channel_mode                        ? "--channels"
+                                                                         : NULL;
+    const char *for_output = given->output_format     ? "--output-format"
+                             : given->output_rate     ? "--output-rate"
+                             : given->output_channels ? "--output-channels"
+                             : given->output_encoding ? "--output-encoding"
+                                                      : NULL;
+    if (for_input && !has[MR_READER])
+        return mr_error("%s does not apply: the program has no input", for_input);
+    return !for_output || has[MR_WRITER] ||
+           mr_error("%s does not apply: the program has no output", for_output);
 }
 
 char **driver_program_words(Arena *arena, const Options *options, const char *name) {

@@ -53,6 +53,14 @@ const MrOption *driver_option_table(Arena *arena, int *first_shared);
 /* Returns -1 if there is work to do, or else the status to exit with. */
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv);
 
+static inline bool driver_runs_program(const Options *options) {
+    return options->action == ACTION_RUN || options->action == ACTION_INTERPRET ||
+           options->action == ACTION_CHECK;
+}
+
+/* Once the graph is known: reports a default for an input or output that it does not have. */
+bool driver_check_defaults(const Options *options, const IrGraph *graph);
+
 /* The argv of the program that is run. */
 char **driver_program_words(Arena *arena, const Options *options, const char *name);
 

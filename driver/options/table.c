@@ -73,10 +73,10 @@ static const MrOption own_rows[] = {
     {"-o", "PROG", mr_read_text, AT(output), LINKING | CALIBRATE,
      .help = "the executable (default a.out)"},
     {"--output", "PATH", read_list, AT(outputs), LINKING | CALIBRATE | INTERPRET,
-     .help = "the same; but with --interpret, the program's output"},
+     .help = "the same; but with --run or --interpret, the program's output"},
     {"--top", "NAME", mr_read_text, AT(top), COMPILING, .help = "the top-level stream"},
     {"-D", "NAME=VALUE", read_pair, AT(settings), COMPILING,
-     .help = "a value for one of its parameters"},
+     .help = "a value for one of its parameters; @rate and @channels are those of --input"},
     {"-I", "DIR", read_list, AT(folders), COMPILING, .help = "look for imports there too"},
     {"--depfile", "FILE", mr_read_text, AT(dependency_file), LINKING,
      .help = "write a rule for make that names every file read"},
@@ -139,6 +139,9 @@ static const MrOption own_rows[] = {
 const MrOption *driver_option_table(Arena *arena, int *first_shared) {
     MrOption *table = ARENA_ARRAY(arena, MrOption, MR_MOST_OPTIONS + 1);
     MrOption *next = mempcpy(table, own_rows, sizeof own_rows);
+    for (MrOption *row = table; row < next; row++)
+        row->is_repeatable =
+            row->read == read_list || row->read == read_pair || row->read == read_linker_option;
     *first_shared = G_N_ELEMENTS(own_rows);
     for (const MrOption *row = mr_run_options; row->help; row++) {
         if (g_str_equal(row->name, "--output"))

@@ -73,6 +73,17 @@ static bool needs_lockstep(Arena *arena, const IrGraph *graph, const MrNode *nod
     return effects > 1;
 }
 
+static bool has_independent_iterations(const IrGraph *graph) {
+    bool is_independent = !ir_graph_runs_on_demand(graph);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        const IrFilter *filter = node->filter;
+        is_independent &= !node->startup && !node->in_loop &&
+                          (!filter || (filter->state == IR_STATE_NONE && !filter->prints &&
+                                       !filter->draws && !filter->calls_natives));
+    }
+    return is_independent;
+}
+
 /* A message may arrive before any firing of a receiver, so its launches may start at any. */
 static MrRegion describe_region(const Regions *regions, const Region *region) {
     const IrNode *first = region->nodes->pdata[0];
@@ -108,6 +119,7 @@ MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *reg
         .regions = list,
         .preamble = graph->preamble,
         .iterations = MR_UNLIMITED,
+        .has_independent_iterations = has_independent_iterations(graph),
         .services = {graph->random, .strings = (const char *const *)graph->strings->pdata}};
     if (!ir_graph_runs_on_demand(graph))
         return program;

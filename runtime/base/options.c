@@ -69,13 +69,6 @@ static bool read_list(UNUSED const MrOption *row, const char *text, void *place)
     return true;
 }
 
-/* io/formats.c has the table of formats, and defines this. */
-bool mr_check_format(const char *option, const char *text);
-
-static bool read_format(const MrOption *row, const char *text, void *place) {
-    return mr_check_format(row->name, text) && read_list(row, text, place);
-}
-
 static bool names_one(const char *text, size_t length) {
     const char *const names[] = {"host", "cpu", "gpu"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
@@ -126,14 +119,14 @@ const MrOption mr_run_options[] = {
      .help = "read PATH instead; - is standard input"},
     {"--output", "[OLD=]PATH", read_list, AT(outputs),
      .help = "write PATH instead; - is standard output"},
-    {"--input-format", "F", read_format, AT(input_formats), MR_AS_DEFAULT,
+    {"--input-format", "F", read_list, AT(input_formats), MR_AS_DEFAULT,
      .help = "f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, f64, cf64, text, wav, flac, mp3 or raw. "
              "Default: by "
              "extension, else the items' own form"},
-    {"--output-format", "F", read_format, AT(output_formats), MR_AS_DEFAULT | MR_FOR_OUTPUT,
+    {"--output-format", "F", read_list, AT(output_formats), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      .help = "the same, for an output"},
     {"--input-rate", "HZ", read_rate, AT(input_rate), MR_AS_DEFAULT,
-     .help = "of an input that does not say"},
+     .help = "of the input; one that states another is refused"},
     {"--output-rate", "HZ", read_rate, AT(output_rate), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      .help = "for a sound file. Default: follows from the input's"},
     {"--output-channels", "N", mr_read_count, AT(output_channels), MR_AS_DEFAULT | MR_FOR_OUTPUT,
@@ -141,6 +134,12 @@ const MrOption mr_run_options[] = {
     {"--output-encoding", "E", mr_read_choice, AT(output_encoding), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      "of a sound file: u8, s16, s24, s32, f32 or f64. Default: the input's, else s16",
      .choices = encodings, .most = MR_ENCODING_F64},
+    {"--channels", "HOW", mr_read_choice, AT(channel_mode), MR_AS_DEFAULT,
+     "for input with several: each (a run for each), interleaved or mix",
+     .choices = (const char *const[]){[MR_CHANNELS_EACH] = "each",
+                                      [MR_CHANNELS_INTERLEAVED] = "interleaved",
+                                      [MR_CHANNELS_MIX] = "mix"},
+     .most = MR_CHANNELS_MIX},
     {"--pad", NULL, mr_read_flag, AT(pads), .excludes = "--repeat",
      .help = "feed zeros at the end, until every item is consumed"},
     {"--repeat", NULL, mr_read_flag, AT(repeats), .help = "rewind the inputs at their end"},
@@ -158,7 +157,7 @@ const MrOption mr_run_options[] = {
     {0}};
 
 static bool is_list(const MrOption *row) {
-    return row->read == read_list || row->read == read_format;
+    return row->read == read_list;
 }
 
 MrOptions mr_default_options(int argc) {
@@ -188,7 +187,12 @@ static int find_row(const MrOption *table, const char *name) {
     return MR_WRONG_OPTION;
 }
 
-int mr_next_option(const MrOption *table, void *options, int argc, char **argv) {
+bool mr_is_given(const MrOptions *options, const char *name) {
+    const int index = find_row(mr_run_options, name);
+    return index >= 0 && options->given[index];
+}
+
+int mr_next_option(const MrOption *table, void *options, bool *given, int argc, char **argv) {
     enum { FIRST_LONG = 256 };
     struct option longs[2 * MR_MOST_OPTIONS + 1] = {0};
     char shorts[4 * MR_MOST_OPTIONS + 2] = "-";
@@ -210,6 +214,11 @@ int mr_next_option(const MrOption *table, void *options, int argc, char **argv) 
         return MR_WRONG_OPTION;
     }
     const MrOption *row = &table[index];
+    if (given[index] && !row->is_repeatable && !is_list(row)) {
+        mr_error("%s is given twice", row->name);
+        return MR_WRONG_OPTION;
+    }
+    given[index] = true;
     return !row->read || row->read(row, optarg, (char *)options + row->offset) ? index
                                                                                : MR_WRONG_OPTION;
 }
@@ -250,10 +259,10 @@ int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, cha
     options->input_rate = program->defaults.input_rate;
     options->output_rate = program->defaults.output_rate;
     options->output_channels = program->defaults.output_channels;
-    bool given[MR_MOST_OPTIONS] = {0};
+    options->channel_mode = program->defaults.channel_mode;
+    bool *given = options->given;
     int index = 0;
-    for (optind = 0; (index = mr_next_option(mr_run_options, options, argc, argv)) >= 0;) {
-        given[index] = true;
+    for (optind = 0; (index = mr_next_option(mr_run_options, options, given, argc, argv)) >= 0;) {
         if (index != find_row(mr_run_options, "--help"))
             continue;
         printf("Usage: %s [OPTION]...\nRuns a StreamIt program that Millrace compiled.\n\n",

@@ -26,6 +26,8 @@ typedef enum {
     MR_ENCODING_F64
 } MrEncoding;
 
+enum { MR_MOST_OPTIONS = 128 };
+
 typedef struct {
     int64_t iterations;
     int64_t batch; /* 0 lets the run time choose */
@@ -36,12 +38,14 @@ typedef struct {
     double input_rate, output_rate; /* 0 if they are not given */
     int64_t output_channels;
     MrEncoding output_encoding;
+    MrChannelMode channel_mode;
     double latency; /* seconds */
     bool repeats, pads;
     const char *control_file;
     bool wants_stats;
     const char *stats_file; /* NULL for a summary on standard error */
     const char *trace_file;
+    bool given[MR_MOST_OPTIONS]; /* by row: it was on the command line */
 } MrOptions;
 
 /* Returns -1 if the program should run, or else the status to exit with. */
@@ -49,6 +53,8 @@ int mr_options_parse(MrOptions *options, const MrProgram *program, int argc, cha
 /* Gives the values that hold when no option is given. No list will hold more than `argc` words. */
 MrOptions mr_default_options(int argc);
 void mr_options_free(MrOptions *options);
+/* Whether it was on the command line, rather than a default from the build. */
+bool mr_is_given(const MrOptions *options, const char *name);
 
 /* Reports a value of --device that names none. */
 bool mr_parse_device(const char *device, MrChoice *choice);
@@ -70,6 +76,7 @@ struct MrOption {
     const char *alias, *needs, *excludes; /* another name for it; the names of other options */
     int64_t least, most;                  /* for mr_read_count; a `most` of 0 sets no limit */
     const char *const *choices; /* for mr_read_choice, which stores an index up to `most` */
+    bool is_repeatable;         /* each use adds to a list */
     int action;                 /* the compiler's Action that it asks for, or 0 */
 };
 
@@ -80,12 +87,13 @@ enum { MR_AS_DEFAULT = 1, MR_FOR_TUNING = 2, MR_FOR_CALIBRATION = 4, MR_FOR_OUTP
 
 extern const MrOption mr_run_options[];
 
-enum { MR_MOST_OPTIONS = 128, MR_NO_MORE = -1, MR_OPERAND = -2, MR_WRONG_OPTION = -3 };
+enum { MR_NO_MORE = -1, MR_OPERAND = -2, MR_WRONG_OPTION = -3 };
 
-/* Reads the next word with getopt, and stores its value in `options`. Returns the index of its row,
- * or one of the values above; the last comes after a message. */
-int mr_next_option(const MrOption *table, void *options, int argc, char **argv);
-/* Checks `needs` and `excludes`. `given` has a flag for each row. */
+/* Reads the next word with getopt, stores its value in `options`, and sets its row's flag in
+ * `given`. Returns the index of that row, or one of the values above; the last comes after a
+ * message. */
+int mr_next_option(const MrOption *table, void *options, bool *given, int argc, char **argv);
+/* Checks `needs` and `excludes`. */
 bool mr_check_conflicts(const MrOption *table, const bool *given);
 void mr_print_options(const MrOption *table);
 

@@ -3,6 +3,7 @@
 #include "runtime/cluster/ranges.h"
 #include "runtime/cluster/remote.h"
 #include "runtime/control/calls.h"
+#include "runtime/io/layout.h"
 #include "runtime/report/stats.h"
 #include "runtime/workers/batch_size.h"
 #include "runtime/workers/select_devices.h"
@@ -40,6 +41,14 @@ static bool has_workers(const MrCluster *cluster) {
                                  cluster->run->options->device);
 }
 
+/* The runs of channels are forked processes, which a rank cannot safely have. */
+static bool lay_out_files(MrFiles *files) {
+    return mr_files_lay_out(files, false) &&
+           (!files->run_count ||
+            mr_error("under MPI, an input's channels cannot be run apart or mixed; split or mix "
+                     "them first, or give --channels interleaved"));
+}
+
 /* Gives -1 if the job can start, or else its status. */
 static int prepare(MrCluster *cluster) {
     MrRun *run = cluster->run;
@@ -50,9 +59,10 @@ static int prepare(MrCluster *cluster) {
                             (!run->options->control_file ||
                              mr_error("--control does not apply under MPI; --send does"))))
         return MR_EXIT_USAGE;
-    if (!agree(cluster, !is_first || mr_files_open_inputs(&run->files)))
+    if (!agree(cluster, !is_first || (mr_files_open_inputs(&run->files) &&
+                                      mr_files_check_inputs(&run->files))))
         return MR_EXIT_FAULT;
-    if (!agree(cluster, !is_first || mr_files_check_usage(&run->files, false)))
+    if (!agree(cluster, !is_first || lay_out_files(&run->files)))
         return MR_EXIT_USAGE;
     if (is_first)
         mr_map_inputs(&run->files);

@@ -1,4 +1,5 @@
-/* --control: calls from a named pipe, one to a line. */
+/* --control: calls from a named pipe. A call ends with its line, when its writer closes the pipe,
+ * or where another begins. */
 #include "runtime/base/support.h"
 #include "runtime/control/calls.h"
 
@@ -7,6 +8,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { LONGEST_LINE = 1 << 20 };
@@ -15,8 +17,10 @@ struct MrControl {
     const char *path;
     int descriptor;
     bool was_created, is_overlong;
-    size_t length;
-    char text[LONGEST_LINE];
+    size_t taken, length; /* of the text */
+    char text[LONGEST_LINE + 1];
+    char line[LONGEST_LINE + 1], call[LONGEST_LINE + 1];
+    const char *rest; /* of that line */
 };
 
 static bool is_an_input(const MrFiles *files, const struct stat *status) {
@@ -27,7 +31,7 @@ static bool is_an_input(const MrFiles *files, const struct stat *status) {
     return false;
 }
 
-bool mr_control_open(MrRun *run) {
+bool mr_control_check(const MrRun *run) {
     const char *path = run->options->control_file;
     if (!path)
         return true;
@@ -35,20 +39,35 @@ bool mr_control_open(MrRun *run) {
     for (int32_t id = 0; id < run->program->node_count; id++)
         handlers += run->program->nodes[id].handler_count;
     if (!handlers)
-        mr_warning("no filter has a handler for --control to call");
+        return mr_error("--control does not apply: no filter has a handler");
+    struct stat status;
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
+        return true;
+    if (S_ISREG(status.st_mode))
+        return mr_error("--control needs a named pipe, and %s is a regular file; remove it or "
+                        "give a new name, and the pipe is made",
+                        strcmp(path, "-") == 0 ? "standard input" : path);
+    return (!is_an_input(&run->files, &status) && !S_ISDIR(status.st_mode)) ||
+           mr_error("--control needs a pipe of its own, which %s is not", path);
+}
+
+bool mr_control_open(MrRun *run) {
+    const char *path = run->options->control_file;
+    if (!path)
+        return true;
     MrControl *control = run->control = MR_NEW(MrControl, 1);
     const bool is_standard = strcmp(path, "-") == 0;
     control->path = path;
+    control->rest = control->line;
     control->was_created = !is_standard && mkfifo(path, 0600) == 0;
-    struct stat status;
-    /* With a writer of its own, a pipe outlasts each of the others. */
-    const bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
     control->descriptor =
-        is_standard ? dup(STDIN_FILENO) : open(path, (is_pipe ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+        is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
     if (control->descriptor < 0 || fstat(control->descriptor, &status) != 0)
         return mr_error("cannot read calls from %s: %s", path, strerror(errno));
-    return (!is_an_input(&run->files, &status) && !S_ISDIR(status.st_mode)) ||
-           mr_error("--control needs a pipe of its own, which %s is not", path);
+    /* Each of two readers would miss the calls that the other got. */
+    return !S_ISFIFO(status.st_mode) || flock(control->descriptor, LOCK_EX | LOCK_NB) == 0 ||
+           errno != EWOULDBLOCK || mr_error("another run is reading calls from %s", path);
 }
 
 void mr_control_close(MrControl *control) {
@@ -61,33 +80,67 @@ void mr_control_close(MrControl *control) {
     free(control);
 }
 
-bool mr_control_has_calls(MrControl *control) {
-    if (!control || poll(&(struct pollfd){control->descriptor, .events = POLLIN}, 1, 0) <= 0)
+static bool has_line(const MrControl *control) {
+    return memchr(control->text + control->taken, '\n', control->length - control->taken);
+}
+
+/* Returns whether there may be more. */
+static bool read_more(MrControl *control) {
+    if (poll(&(struct pollfd){control->descriptor, .events = POLLIN}, 1, 0) <= 0)
         return false;
-    if (control->length == LONGEST_LINE) {
+    const ssize_t count =
+        read(control->descriptor, control->text + control->length, LONGEST_LINE - control->length);
+    if (count == 0 && (control->length || control->is_overlong))
+        control->text[control->length++] = '\n';
+    control->length += mr_max(count, 0);
+    return count > 0;
+}
+
+bool mr_control_has_calls(MrControl *control) {
+    if (!control)
+        return false;
+    control->length -= control->taken;
+    memmove(control->text, control->text + control->taken, control->length);
+    control->taken = 0;
+    if (control->length >= LONGEST_LINE && !has_line(control)) {
         if (!control->is_overlong)
             mr_error("a line from %s is too long to be a call", control->path);
         control->is_overlong = true;
         control->length = 0;
     }
-    const ssize_t count =
-        read(control->descriptor, control->text + control->length, LONGEST_LINE - control->length);
-    control->length += mr_max(count, 0);
-    return memchr(control->text, '\n', control->length);
+    while (control->length < LONGEST_LINE && read_more(control))
+        continue;
+    return has_line(control);
+}
+
+static void take_line(MrControl *control) {
+    const char *start = control->text + control->taken;
+    const size_t length =
+        (const char *)memchr(start, '\n', control->length - control->taken) - start;
+    control->taken += length + 1;
+    memcpy(control->line, start, length);
+    control->line[control->is_overlong ? 0 : length] = 0;
+    control->is_overlong = false;
+    control->line[strcspn(control->line, "#")] = 0;
+    control->rest = control->line + (strncmp(control->line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+}
+
+const char *mr_control_take(MrRun *run) {
+    MrControl *control = run->control;
+    while (!*(control->rest += strspn(control->rest, " \t\r"))) {
+        if (!has_line(control))
+            return NULL;
+        take_line(control);
+    }
+    const size_t length = mr_call_length(run->program, control->rest);
+    memcpy(control->call, control->rest, length);
+    control->call[length] = 0;
+    control->call[strcspn(control->call, "\r")] = 0;
+    control->rest += strlen(control->call);
+    return control->call;
 }
 
 void mr_control_deliver(MrRun *run) {
-    MrControl *control = run->control;
-    char *line = control->text;
-    for (char *end = NULL; (end = memchr(line, '\n', control->text + control->length - line));
-         line = end + 1) {
-        *end = 0;
-        line += strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        line[strcspn(line, "#\r")] = 0;
-        if (line[strspn(line, " \t")] && !control->is_overlong)
-            mr_call(run, line, true);
-        control->is_overlong = false;
-    }
-    control->length -= line - control->text;
-    memmove(control->text, line, control->length);
+    for (const char *call = NULL; (call = mr_control_take(run));)
+        mr_call(run, call, true);
 }

@@ -98,7 +98,7 @@ static bool deliver(MrRun *run, int32_t id, MrMessage message) {
     fclose(firing.printed);
     if (!ran)
         mr_fault_report(mr_messages(), firing.fault, node->path);
-    if (run->files.prints->descriptor >= 0)
+    if (run->files.prints->descriptor >= 0 || run->files.prints->transfer)
         ran &= mr_file_write(run->files.prints, printed.text, (int64_t)printed.size);
     free(printed.text);
     return ran;
@@ -138,6 +138,33 @@ bool mr_call(MrRun *run, const char *text, bool delivers) {
     free(call.words);
     free(call.copy);
     return ok;
+}
+
+/* Of the FILTER.HANDLER that the text starts with, or 0 if it names none. */
+static size_t target_length(const MrProgram *program, const char *text) {
+    char filter[1024];
+    size_t dot = 0;
+    while (dot + 1 < sizeof filter && !strchr(".=, \t", text[dot]))
+        dot++;
+    if (text[dot] != '.' || !dot || isdigit((unsigned char)*text))
+        return 0;
+    snprintf(filter, sizeof filter, "%.*s", (int)dot, text);
+    size_t longest = 0;
+    for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
+        for (int32_t i = 0; i < node->handler_count && mr_path_after(node->path, filter); i++) {
+            const size_t length = strlen(node->handlers[i].name);
+            if (length > longest && strncmp(text + dot + 1, node->handlers[i].name, length) == 0)
+                longest = length;
+        }
+    return longest ? dot + 1 + longest : 0;
+}
+
+size_t mr_call_length(const MrProgram *program, const char *text) {
+    const size_t first = target_length(program, text);
+    size_t length = first ? first : strcspn(text, "=");
+    while (text[length] && !target_length(program, text + length))
+        length++;
+    return length;
 }
 
 bool mr_send_calls(MrRun *run, bool delivers) {

@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 bool mr_file_is_standard(const MrFile *file) {
-    return strcmp(file->path, "-") == 0;
+    /* Opening /dev/stdout anew would empty a file that the shell appends to. */
+    return strcmp(file->path, "-") == 0 ||
+           (file->is_output && strcmp(file->path, "/dev/stdout") == 0);
 }
 
 const char *mr_file_name(const MrFile *file) {
@@ -22,6 +24,32 @@ const char *mr_file_name(const MrFile *file) {
 
 bool mr_file_fail(const MrFile *file, const char *action) {
     return mr_error("cannot %s %s: %s", action, mr_file_name(file), strerror(errno));
+}
+
+static bool rename_file(MrFile *file, const char *option, const char *path) {
+    const MrFiles *files = file->files;
+    /* Options cannot tell files of one name apart, so there may be one for each. */
+    int32_t namesakes = 0;
+    for (const MrFile *other = files->list; other < files->prints; other++)
+        namesakes += other->node->kind == file->node->kind &&
+                     strcmp(other->node->file, file->node->file) == 0;
+    if (file->path != file->node->file && namesakes == 1)
+        return mr_error("%s is given twice for one file, as %s and as %s", option, file->path,
+                        path);
+    file->path = path;
+    return true;
+}
+
+bool mr_check_formats(const char *option, const char *const *texts) {
+    for (const char *const *text = texts; text && *text; text++) {
+        const char *sign = strrchr(*text, '=');
+        if (!mr_check_format(option, *text))
+            return false;
+        for (const char *const *other = texts; other < text; other++)
+            if (sign ? strncmp(*text, *other, sign + 1 - *text) == 0 : !strchr(*other, '='))
+                return mr_error("%s is given twice, as %s and as %s", option, *other, *text);
+    }
+    return true;
 }
 
 static bool redirect(MrFiles *files, const MrProgram *program, MrNodeKind kind, const char *text) {
@@ -37,7 +65,8 @@ static bool redirect(MrFiles *files, const MrProgram *program, MrNodeKind kind, 
         only = program->nodes[id].is_tap ? only : id;
         if (strncmp(text, old, strlen(old)) != 0 || text[strlen(old)] != '=')
             continue;
-        files->list[id].path = text + strlen(old) + 1;
+        if (!rename_file(&files->list[id], option, text + strlen(old) + 1))
+            return false;
         matched = true;
     }
     if (matched)
@@ -48,8 +77,7 @@ static bool redirect(MrFiles *files, const MrProgram *program, MrNodeKind kind, 
     if (candidates > 1)
         return mr_error("the program has several such files; name one, as in %s '%s=PATH'", option,
                         program->nodes[only].file);
-    files->list[only].path = text;
-    return true;
+    return rename_file(&files->list[only], option, text);
 }
 
 /* A duplicate splitter takes what its branches agree on, or a single item if any of them does. */
@@ -102,6 +130,9 @@ bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *op
         if (program->nodes[id].prints)
             files->prints->path = "-";
     }
+    if (!mr_check_formats("--input-format", options->input_formats) ||
+        !mr_check_formats("--output-format", options->output_formats))
+        return false;
     for (const char **text = options->inputs; *text; text++)
         if (!redirect(files, program, MR_READER, *text))
             return false;
@@ -173,7 +204,7 @@ bool mr_files_open_inputs(MrFiles *files) {
 }
 
 bool mr_files_open_outputs(MrFiles *files) {
-    if (!open_all(files, true))
+    if (!open_all(files, true) || !mr_outputs_keep_text_apart(files))
         return false;
     for (MrFile *file = files->list; file < files->list + files->count; file++)
         if (file->path && file->is_output && !mr_output_start_draft(file))

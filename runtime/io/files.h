@@ -40,10 +40,11 @@ struct MrFile {
     const MrFileFormat *format;
     bool is_format_named; /* by an option of the executable */
     MrCoding coding;
-    bool is_complex; /* its samples are, whatever the items */
-    char *recording;  /* for SigMF: the path of its data, and after that of its metadata */
-    double rate;      /* frames a second; 0 if that is not known */
-    int32_t channels; /* scalars in one of the file's frames, so I and Q count as two */
+    bool is_complex;      /* its samples are, whatever the items */
+    char *recording;      /* for SigMF: the path of its data, and after that of its metadata */
+    double rate;          /* frames a second; 0 if that is not known */
+    int32_t channels;     /* scalars in one of the file's frames, so I and Q count as two */
+    int32_t run_channels; /* those of them that one run takes or gives; see layout.h */
     MrSound *sound;
     MrText *text;
     int64_t scalars; /* of an input, since its start; or that the host encoded for an output */
@@ -77,7 +78,9 @@ struct MrFiles {
     int32_t count;
     MrFile *list; /* one for each node, then the three below */
     MrFile *prints, *stats, *trace;
-    int alarm;                /* wakes a reader that waits; 0 until the inputs are open */
+    int alarm; /* wakes a reader that waits; 0 until the inputs are open */
+    int32_t
+        run_count; /* runs that have a process each; 0 if the program gets the files as they are */
     bool is_complete;         /* the run has ended well */
     _Atomic bool is_stopping; /* the inputs end here, and the run drains */
     _Atomic int fatal_signal; /* that ends the process after that, or 0 */
@@ -86,6 +89,8 @@ struct MrFiles {
 
 /* Applies --input, --output and their formats. Fails only for wrong usage. */
 bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *options);
+/* Checks the values of one of those formats' options. */
+bool mr_check_formats(const char *option, const char *const *texts);
 bool mr_files_open_inputs(MrFiles *files);
 /* Changes no existing file yet. */
 bool mr_files_open_outputs(MrFiles *files);
@@ -136,6 +141,8 @@ int64_t mr_file_map(MrFile *file, char *buffer, int64_t most);
 int64_t mr_count_padded(const MrFile *file, int64_t items);
 /* The items that were read but have not passed through it, given each node's firings. */
 int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired);
+/* After a run that ended with an input: warns if the rest of another was left out. */
+void mr_warn_of_unequal_inputs(MrFiles *files, const int64_t *fired);
 
 static inline MrCoding mr_sample_coding(const MrFile *file) {
     return file->is_output && file->coding == MR_CODING_SOUND ? mr_sound_coding(file)

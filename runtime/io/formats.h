@@ -41,6 +41,8 @@ typedef struct {
 enum { MR_SNDFILE_MPEG = 0x230000, MR_SNDFILE_LAYER_II = 0x81, MR_SNDFILE_LAYER_III = 0x82 };
 
 const MrFileFormat *mr_find_format(const char *name);
+/* Reports an unknown name in the value of that option. */
+bool mr_check_format(const char *option, const char *text);
 /* From the options or its extension. */
 bool mr_file_choose_format(MrFile *file);
 bool mr_file_set_format(MrFile *file, const MrFileFormat *format);

@@ -1,7 +1,11 @@
 #include "runtime/io/outputs.h"
 
+#include "runtime/base/support.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,6 +18,32 @@ bool mr_output_start_draft(MrFile *file) {
     file->old_descriptor = file->descriptor;
     file->descriptor = draft;
     file->is_draft = true;
+    return true;
+}
+
+/* A device such as /dev/null keeps nothing that text could spoil. */
+static bool is_on(const MrFile *file, const struct stat *stream) {
+    return file->path && file->is_output && !S_ISCHR(stream->st_mode) &&
+           file->status.st_dev == stream->st_dev && file->status.st_ino == stream->st_ino;
+}
+
+bool mr_outputs_keep_text_apart(MrFiles *files) {
+    struct stat stream;
+    bool is_binary = false;
+    if (fstat(STDOUT_FILENO, &stream) != 0)
+        return true;
+    for (const MrFile *file = files->list; file < files->prints; file++)
+        is_binary |= is_on(file, &stream) && file->coding != MR_CODING_TEXT;
+    if (!is_binary)
+        return true;
+    if (is_on(files->stats, &stream) || is_on(files->trace, &stream))
+        return mr_error("standard output carries binary samples, so %s needs a file",
+                        is_on(files->stats, &stream) ? "--stats" : "--trace");
+    const int samples = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (samples < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return mr_error("cannot send prints to standard error: %s", strerror(errno));
+    for (MrFile *file = files->list; file < files->prints; file++)
+        file->descriptor = file->descriptor == STDOUT_FILENO ? samples : file->descriptor;
     return true;
 }
 

@@ -10,8 +10,11 @@
 
 #include "runtime/io/files.h"
 
-/* These fail after a message. The first is for an output that has just been opened. */
+/* These fail after a message. The first two are for outputs that have just been opened. */
 bool mr_output_start_draft(MrFile *file);
+/* If standard output carries binary samples, moves them to another descriptor, and makes the usual
+ * one a copy of standard error. Prints then go there, as do those of native functions. */
+bool mr_outputs_keep_text_apart(MrFiles *files);
 /* Does nothing the second time. */
 bool mr_output_commit(MrFile *file);
 /* Puts back what was there before an output that was never committed. */

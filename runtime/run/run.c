@@ -4,6 +4,7 @@
 #include "runtime/control/calls.h"
 #include "runtime/demand/demand.h"
 #include "runtime/io/outputs.h"
+#include "runtime/report/stats.h"
 #include "runtime/report/timing.h"
 #include "runtime/schedule/pipeline.h"
 #include "runtime/workers/select_devices.h"
@@ -28,12 +29,14 @@ void mr_run_create(MrRun *run, const MrProgram *program, const MrOptions *option
 
 bool mr_run_open_outputs(MrRun *run) {
     const char *preamble = run->program->preamble;
-    return mr_files_open_outputs(&run->files) && mr_output_commit(run->files.trace) &&
-           mr_file_write(run->files.prints, preamble, (int64_t)strlen(preamble));
+    if (!mr_files_open_outputs(&run->files) || !mr_output_commit(run->files.trace))
+        return false;
+    mr_control_shorten_pipes(run);
+    return mr_file_write(run->files.prints, preamble, (int64_t)strlen(preamble));
 }
 
 void mr_run_begin(MrRun *run) {
-    if (run->files.trace->descriptor >= 0)
+    if (run->files.trace->descriptor >= 0 || (run->files.trace->path && run->files.trace->transfer))
         run->timeline = mr_timeline_open(run->files.trace, run->program->region_count);
     mr_pool_trace(&run->pool, run->timeline);
     if (run->options->wants_stats)
@@ -41,10 +44,23 @@ void mr_run_begin(MrRun *run) {
     run->startup_seconds = mr_seconds() - run->created_at;
 }
 
+/* A run on demand sizes its steps by the workers' batches. */
+static void shorten_batches(MrRun *run) {
+    MR_EACH_WORKER (&run->pool, worker)
+        for (int32_t part = 0; worker->batch_sizes && part < run->program->part_count; part++)
+            worker->batch_sizes[part] =
+                mr_min(worker->batch_sizes[part], mr_control_longest_batch(run, part));
+}
+
 bool mr_run_whole(MrRun *run) {
     run->is_under_way = true;
-    return run->program->part_count ? mr_run_on_demand(run)
-                                    : mr_run_pipeline(run, (MrRange){0, run->options->iterations});
+    shorten_batches(run);
+    const bool ok = run->program->part_count
+                        ? mr_run_on_demand(run)
+                        : mr_run_pipeline(run, (MrRange){0, run->options->iterations});
+    if (ok && !run->files.is_stopping && mr_count_iterations(run) < run->options->iterations)
+        mr_warn_of_unequal_inputs(&run->files, run->fired);
+    return ok;
 }
 
 void mr_run_end(MrRun *run) {

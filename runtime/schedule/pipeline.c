@@ -36,6 +36,7 @@ struct Pipeline {
     MrRun *run;
     MrBatchReader reader;
     MrHalo *halos;
+    int64_t longest_batch; /* if this is limited, only one is under way */
     RegionThread *region_threads;
     _Atomic bool is_stopped; /* the last batch has been written, and any others are dropped */
     bool ok;
@@ -43,7 +44,8 @@ struct Pipeline {
 
 static MrBatch *take_batch(Pipeline *pipeline) {
     MrBatchReader *reader = &pipeline->reader;
-    return mr_pool_take(&pipeline->run->pool, reader->iteration_limit - reader->next_iteration,
+    const int64_t left = reader->iteration_limit - reader->next_iteration;
+    return mr_pool_take(&pipeline->run->pool, mr_min(left, pipeline->longest_batch),
                         &reader->batch_size);
 }
 
@@ -233,10 +235,12 @@ static bool has_several_batches_left(Pipeline *pipeline) {
 bool mr_run_pipeline(MrRun *run, MrRange iterations) {
     Pipeline pipeline = {run,
                          {run->program, &run->files, .iteration_limit = iterations.end},
-                         .halos = mr_halos_create(run->program)};
+                         .halos = mr_halos_create(run->program),
+                         .longest_batch = mr_control_longest_batch(run, 0)};
     mr_reader_start(&pipeline.reader, iterations.begin);
     while (!pipeline.is_stopped)
-        (has_several_batches_left(&pipeline) && mr_pool_overlaps(&run->pool)
+        (pipeline.longest_batch == MR_UNLIMITED && has_several_batches_left(&pipeline) &&
+                 mr_pool_overlaps(&run->pool)
              ? run_threads
              : run_one_batch)(&pipeline);
     mr_halos_destroy(pipeline.halos, run->program);

@@ -79,8 +79,5 @@ def test_the_compiler_sets_defaults(box):
     assert box.run(input=b"\x80").stdout == b"0.00390625\n"
     box.run("--input-format", "s8", "--output", "out.s8", input=b"\x05")
     assert box.read("out.s8") == b"\x05"
-    words = ["--run", "--output", "fir.f32", "--", "--output", "out.txt"]
-    done = box.compile(*words, input=pack("float", [2]))
-    assert "--output names the executable" in done.stderr
-    assert box.read("fir.f32")[:4] == b"\x7fELF"
+    box.compile("--run", "--", "--output", "out.txt", input=pack("float", [2]))
     assert box.read("out.txt") == b"2\n"

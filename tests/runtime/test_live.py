@@ -10,7 +10,7 @@ import wave
 
 import pytest
 
-from tests.support import pack, unpack
+from tests.support import MILLRACE, pack, unpack
 from tests.support.compare import assert_same
 from tests.support.sandbox import polling, read_until
 
@@ -61,6 +61,44 @@ def test_retuning(box, extra):
     assert (box.launches() > 0) == (device == box.device)
     assert not (box.folder / "calls").exists()
     assert "takes 1 value" in box.run("--send", "Top.set", status=2).stderr
+
+
+def start_controlled(box, extra, *options):
+    box.write("program.str", SCALE.replace("EXTRA", extra))
+    words = ["program.str", "--interpret", "--control", "calls", *options]
+    return box.start(MILLRACE, *words, stdout=subprocess.PIPE)
+
+
+def test_no_call_is_lost_or_joined_to_the_next(box):
+    process = start_controlled(box, "")
+
+    def doubled_result():
+        process.send(pack("int", [1, 1]))
+        return unpack("int", read_until(process.stdout, 8))[1]
+
+    process.send(pack("int", [1]))
+    assert doubled_result() == 2
+    box.write("calls", "Scale.set=6")
+    assert doubled_result() == 2 * 2
+    for call in ["Scale.set=4", "Top.shift=true,0,10", "Top/Scale.set=3\rScale.set=2"]:
+        box.write("calls", call)
+    assert doubled_result() == 2 * (6 + 10)
+    assert "another run" in box.interpret("--control", "calls", status=1).stderr
+    assert process.finish() == ""
+    box.write("calls", "Scale.set=1\n")
+    assert "regular file" in box.interpret("--control", "calls", status=2).stderr
+    assert box.read("calls") == b"Scale.set=1\n"
+
+
+@pytest.mark.parametrize("extra", ["", DYNAMIC], ids=["static", "on_demand"])
+def test_little_is_computed_ahead_of_a_player(box, extra):
+    box.write("in.bin", pack("int", [1]) * 200000)
+    process = start_controlled(box, extra, "--input", "in.bin", "--input-rate", "48k")
+    assert set(unpack("int", read_until(process.stdout, 8000))) == {2}
+    box.write("calls", "Scale.set=6\n")
+    rest = unpack("int", process.communicate()[0])
+    page = os.sysconf("SC_PAGESIZE")
+    assert rest.index(4) <= page // 4 + 48000 * 0.02 and rest[-1] == 4
 
 
 def test_an_interrupt_drains_a_pipe_that_stays_open(box):
