@@ -130,6 +130,19 @@ static bool place_outputs(Options *options) {
     return true;
 }
 
+/* "--output take.wav" without --run is a slip that would replace a recording. */
+static bool spares_data(const Options *options) {
+    const char *dot = options->output ? strrchr(options->output, '.') : NULL;
+    struct stat status;
+    return !dot || options->action == ACTION_CALIBRATE ||
+           !(mr_find_format(dot + 1) || g_str_has_prefix(dot, ".sigmf")) ||
+           stat(options->output, &status) != 0 || !S_ISREG(status.st_mode) ||
+           status.st_mode & S_IXUSR ||
+           mr_error("the executable would replace the data in %s; for the program's output, write "
+                    "--run --output %s",
+                    options->output, options->output);
+}
+
 /* Each side of a check is told its own device. */
 static void withhold_device(Options *options) {
     FOR_EACH (const char, word, options->run_arguments)
@@ -216,7 +229,7 @@ static int parse(CommandLine *line, int argc, char **argv) {
     }
     if (!place_outputs(options) || !mr_check_conflicts(line->table, line->given) ||
         !check_modes(line) || !take_run_options(line) || !check_values(line, names_device) ||
-        !check_settings(options))
+        !check_settings(options) || !spares_data(options))
         return MR_EXIT_USAGE;
     return driver_has_bindings(options) ? driver_bind_input(options) : -1;
 }

@@ -122,7 +122,7 @@ def test_a_signal_leaves_a_valid_prefix(box, number, status):
     assert process.wait() == status
     with wave.open(str(path)) as sound:
         data = sound.readframes(sound.getnframes())
-    assert len(data) == path.stat().st_size - 44
+    assert len(data) == path.stat().st_size - path.read_bytes().index(b"data") - 8
     period = struct.pack("<1000h", *range(0, 32000, 32))
     assert_same(data, (period * (len(data) // 2000 + 1))[: len(data)])
 

@@ -34,6 +34,12 @@ def test_an_output_stays_until_there_is_another(box):
     assert box.read("old.bin") == b""
 
 
+def test_an_executable_replaces_no_recording(box):
+    box.write("take.wav", "precious")
+    assert "--run" in box.compile("--output", "take.wav", source=DIVIDE, status=2).stderr
+    assert box.read("take.wav") == b"precious"
+
+
 def test_an_output_is_written_in_place(box):
     box.write("program.str", DIVIDE)
     box.write("real.bin", "precious")

@@ -87,13 +87,14 @@ def test_bad_sound_names_the_cause(box):
 def test_sound_output_follows_the_input(box):
     sox(box, "-n", "-r", "8000", "-b", "16", "-c", "2", "in.wav", "synth", "1", "sine", "440")
     halve = through("float", "pop 4 push 2", "push(pop()); push(pop()); pop(); pop();")
-    run_with(box, halve, "--input", "in.wav", "--output", "out.wav")
+    stereo = ["--input", "in.wav", "--channels", "interleaved"]
+    run_with(box, halve, *stereo, "--output", "out.wav")
     with wave.open(str(box.folder / "out.wav")) as sound:
         assert sound.getparams()[:4] == (2, 2, 4000, 4000)
         frames = sound.readframes(4000)
     assert frames[4:8] == box.read("in.wav")[52:56]
     for kind in ["wav", "flac"]:
-        piped = run_with(box, halve, "--input", "in.wav", "--output-format", kind).stdout
+        piped = run_with(box, halve, *stereo, "--output-format", kind).stdout
         assert_same(sox(box, "-t", kind, "-", "-t", "s16", "-", input=piped), frames)
         words = ["--input-format", kind, "--output-format", "s16"]
         assert_same(run_with(box, through("int"), *words, input=piped).stdout, frames)
@@ -103,7 +104,7 @@ def test_sound_output_follows_the_input(box):
     mix = through("float", "pop 2 push 1", "push(pop() + pop());")
     done = run_with(box, mix, "--input", "in.wav", "--output", "out.wav")
     assert "--output-channels" in done.stderr
-    done = run_with(box, through("float", "pop 1 peek 2 push 1"), "--input", "in.wav")
+    done = run_with(box, through("float", "pop 1 peek 2 push 1"), *stereo)
     assert "takes for one" in done.stderr
     box.write("out.wav", "precious")
     assert "--output-rate" in run_with(box, halve, "--output", "out.wav", status=2).stderr
@@ -333,7 +334,8 @@ def test_output_encoding(box):
     assert floats(box, "--input", "a.wav") == [0.5, 3, -3]
     assert "gets 24 bits" in run_with(box, *words, "a.flac", "--input", "a.wav").stderr
     for name in ["a.flac", "a.ogg", "a.f32"]:
-        done = run_with(box, *words, name, "--output-encoding", "f32", status=2)
+        given = words if name != "a.f32" else [words[0], "--output"]
+        done = run_with(box, *given, name, "--output-encoding", "f32", status=2)
         assert "--output-encoding" in done.stderr
     box.build(through("int"), "--output-encoding", "f32", "--output-rate", "8000")
     box.run("--output", "a.wav", input=pack("int", [16384]))
