@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(OPENCL_CFLAGS) $(SNDFILE_CFLAGS) \
-	$(CHECK_CFLAGS)
+	$(ARCHIVE_CFLAGS) $(CHECK_CFLAGS)
 # The evaluator is the reference for float arithmetic, so it must not contract any.
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -ffp-contract=off -pthread
 

@@ -25,10 +25,12 @@ AS_IF([test -z "$HAS_PKG_CONFIG$PKG_CONFIG"], [AC_MSG_ERROR([missing package: pk
 PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.70], [], [missing="$missing libglib2.0-dev"])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [missing="$missing libjansson-dev"])
-dnl These two are loaded at run time, so only their headers are used.
+dnl These are loaded at run time, so only their headers are used.
 PKG_CHECK_MODULES([OPENCL], [OpenCL], [], [missing="$missing ocl-icd-opencl-dev"])
 PKG_CHECK_MODULES([SNDFILE], [sndfile libmpg123], [],
     [missing="$missing libsndfile1-dev libmpg123-dev"])
+PKG_CHECK_MODULES([ARCHIVE], [libarchive], [], [missing="$missing libarchive-dev"])
+AC_CHECK_HEADER([csv.h], [], [missing="$missing libcsv-dev"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
 
 PKG_CHECK_MODULES([CHECK], [check], [has_check=yes], [has_check=no])

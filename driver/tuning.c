@@ -114,7 +114,9 @@ static bool search(Arena *arena, const Tunable *tunable, const MrDeviceInfo *dev
                            key_of(arena, tunable, &subject),
                            link_candidate,
                            &linker,
-                           options->defaults.input_format};
+                           options->defaults.input_format,
+                           options->run.columns,
+                           options->run.decimal_mark};
     const bool is_tuned = tuner_tune(arena, &subject, &job);
     toolchain_discard(linker.object);
     return is_tuned;

@@ -7,6 +7,7 @@ _millrace() {
     case $before in
     --profile) choices='generic-cpu generic-gpu nvidia-h100 amd-mi210 intel-arc-a770 arm-mali-g610' ;;
     --device) choices='auto best all host cpu gpu' ;;
+    --decimal-mark) choices='point comma' ;;
     --objective) choices='time energy' ;;
     --output-encoding) choices='u8 s16 s24 s32 f32 f64' ;;
     --movers) choices='auto always never' ;;

@@ -1,72 +1,181 @@
 #include "frontend/graph/array_file.h"
 
+#include "common/formats/npy.h"
+#include "common/formats/table.h"
+
 #include <glib/gstdio.h>
-#include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum { LARGEST_FILE = 1 << 30 };
 
-static bool parse_value(const char *text, IrType type, MrScalar *value) {
-    char *end = NULL;
-    switch (type) {
-    case IR_FLOAT: value->f = strtof(text, &end); return *end == 0;
-    case IR_INT: break;
-    case IR_BOOL:
-    case IR_WORD: g_assert_not_reached();
-    }
-    /* Spreadsheets and NumPy write whole numbers as 3.0 or 3e+00. */
-    const double number = strtod(text, &end);
-    const bool is_whole =
-        *end == 0 && number >= INT32_MIN && number <= INT32_MAX && number == floor(number);
-    value->i = is_whole ? (int32_t)number : 0;
-    return is_whole;
+typedef struct {
+    Diagnostics *diagnostics;
+    MrLocation location;
+    const char *path;
+    bool wants_floats;
+    int64_t length;
+    const char *bytes;
+    size_t size;
+    GArray *values; /* of the file's `count`, enough for two columns of the array's length */
+    int64_t count;
+} Reading;
+
+const char *array_file_find(Arena *arena, MrLocation location, const char *name) {
+    if (g_path_is_absolute(name) || g_file_test(name, G_FILE_TEST_EXISTS))
+        return name;
+    g_autofree char *folder = g_path_get_dirname(location.file);
+    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    return g_file_test(beside, G_FILE_TEST_EXISTS) ? arena_format(arena, "%s", beside) : name;
 }
 
-/* Returns how many there are, or -1 after an error. */
-static int64_t parse_lines(Diagnostics *diagnostics, MrLocation location, const char *path,
-                           char *text, IrType type, MrScalar *values, int32_t length) {
-    int64_t count = 0;
-    for (int line = 1; *text; line++) {
-        char *end = text + strcspn(text, "\r\n");
-        char *next = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
-        *end = 0;
-        if (*g_strstrip(text) && count++ < length && !parse_value(text, type, &values[count - 1])) {
-            g_autofree char *shown = g_strescape(text, NULL);
-            diagnostics_error(diagnostics, location, "line %d of %s is not one %s: '%.40s'", line,
-                              path, ir_types[type].name, shown);
-            return -1;
-        }
-        text = next;
+static void keep_value(void *context, MrScalar value) {
+    Reading *reading = context;
+    if (reading->count++ < 2 * reading->length)
+        g_array_append_val(reading->values, value);
+}
+
+static bool parse_table(Reading *reading, MrDecimalMark mark, MrTable *table) {
+    reading->count = 0;
+    g_array_set_size(reading->values, 0);
+    *table = (MrTable){{reading->wants_floats, .mark = mark}, keep_value, .context = reading};
+    bool is_sound = mr_table_start(table);
+    for (size_t done = 0, count = 1; is_sound && count; done += count) {
+        count = MIN(reading->size - done, MR_MOST_FED);
+        is_sound = mr_table_feed(table, reading->bytes + done, count);
     }
-    return count;
+    mr_table_free(table);
+    return is_sound;
+}
+
+static double value_at(const Reading *reading, int64_t index) {
+    const MrScalar value = g_array_index(reading->values, MrScalar, index);
+    return reading->wants_floats ? (double)value.f : value.i;
+}
+
+/* Spreadsheets and pandas number the rows, from 0 or 1, in a column of their own. */
+static bool drop_row_numbers(Reading *reading) {
+    if (reading->count != 2 * reading->length)
+        return false;
+    for (int64_t i = 0; i < reading->length; i++)
+        if (value_at(reading, 2 * i) != (double)(i + (value_at(reading, 0) == 1)))
+            return false;
+    MrScalar *values = &g_array_index(reading->values, MrScalar, 0);
+    for (int64_t i = 0; i < reading->length; i++)
+        values[i] = values[2 * i + 1];
+    reading->count = reading->length;
+    return true;
+}
+
+/* A part of several columns is hardly what was meant. */
+static bool check_columns(Reading *reading, int64_t columns) {
+    return columns <= 1 || reading->count <= MAX(reading->length, columns) ||
+           (columns == 2 && drop_row_numbers(reading)) ||
+           diagnostics_error(reading->diagnostics, reading->location,
+                             "%s has %" PRId64 " numbers in %" PRId64 " columns, but the array "
+                             "takes %" PRId64 "; save only the column that it needs",
+                             reading->path, reading->count, columns, reading->length);
+}
+
+static bool read_text(Reading *reading) {
+    MrTable table;
+    bool is_sound = parse_table(reading, MR_MARK_UNKNOWN, &table);
+    /* The array's length tells whether the like of 1,5 is one number or two. */
+    const bool has_doubt = table.layout.has_doubtful_commas;
+    for (MrDecimalMark mark = MR_MARK_POINT; has_doubt && mark <= MR_MARK_COMMA; mark++) {
+        MrTable trial;
+        if (parse_table(reading, mark, &trial) && reading->count == reading->length)
+            return true;
+    }
+    if (has_doubt && is_sound)
+        is_sound = parse_table(reading, MR_MARK_UNKNOWN, &table);
+    if (!is_sound)
+        return diagnostics_error(
+            reading->diagnostics, reading->location, "line %" PRId64 " of %s: %s%s",
+            table.error.line, reading->path, table.error.text,
+            table.fault == MR_TABLE_DOUBTFUL_MARK ? "; save it with decimal points alone" : "");
+    if (table.warning.line)
+        diagnostics_warning(reading->diagnostics, reading->location, "line %" PRId64 " of %s: %s",
+                            table.warning.line, reading->path, table.warning.text);
+    return check_columns(reading, table.columns);
+}
+
+/* Integers keep their values, as they do in text. */
+static double number_at(const MrNpyHeader *header, const uint8_t *bytes) {
+    union {
+        uint64_t bits;
+        double f64;
+        float f32;
+    } number = {0};
+    for (int32_t i = 0; i < header->size; i++)
+        number.bits = number.bits << 8 | bytes[header->is_big_endian ? i : header->size - 1 - i];
+    const int unused = 64 - 8 * header->size;
+    if (header->kind == 'f')
+        return header->size == 8 ? number.f64 : number.f32;
+    return header->kind == 'i' ? (double)((int64_t)(number.bits << unused) >> unused)
+                               : (double)number.bits;
+}
+
+static const char *parse_array(Reading *reading, MrNpyHeader *header) {
+    const uint8_t *bytes = (const uint8_t *)reading->bytes;
+    size_t start = 0;
+    const char *problem = mr_npy_measure(bytes, &start);
+    if (problem || start > reading->size)
+        return problem ? problem : "is truncated";
+    if ((problem = mr_npy_parse(bytes, start, header)))
+        return problem;
+    if ((size_t)header->bytes != reading->size - start)
+        return "is truncated, or holds more than one array";
+    if (header->is_complex || (header->kind == 'f' && header->size == 2))
+        return "holds complex numbers or 16-bit floats; save it as float64";
+    for (int64_t i = 0; i < header->elements; i++) {
+        MrScalar value;
+        const uint8_t *element = bytes + start + mr_npy_position(header, i) * header->size;
+        if (!mr_scalar_from(number_at(header, element), reading->wants_floats, &value))
+            return "holds a number that is not a whole number of 32 bits";
+        keep_value(reading, value);
+    }
+    return NULL;
+}
+
+static bool read_array(Reading *reading) {
+    MrNpyHeader header;
+    const char *problem = parse_array(reading, &header);
+    if (problem)
+        return diagnostics_error(reading->diagnostics, reading->location, "%s %s", reading->path,
+                                 problem);
+    return check_columns(reading, header.axes > 1 ? header.shape[header.axes - 1] : 1);
 }
 
 int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,
                         IrType type, MrScalar *values, int32_t length) {
-    g_autofree char *text = NULL;
+    g_autofree char *bytes = NULL;
     g_autoptr(GError) failure = NULL;
-    gsize size = 0;
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(MrScalar));
+    Reading reading = {diagnostics, location, path, type == IR_FLOAT, length, .values = numbers};
     GStatBuf status;
     if (g_stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE)) {
         diagnostics_error(diagnostics, location, "%s is not a regular file of at most 1 GB", path);
-    } else if (!g_file_get_contents(path, &text, &size, &failure)) {
-        diagnostics_error(diagnostics, location, "%s", failure->message);
-    } else if (memchr(text, 0, size)) {
-        diagnostics_error(diagnostics, location, "%s is a UTF-16 or binary file; save it as UTF-8",
-                          path);
-    } else {
-        const int64_t count = parse_lines(diagnostics, location, path,
-                                          text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0),
-                                          type, values, length);
-        if (count > length)
-            diagnostics_warning(diagnostics, location,
-                                "%s has %d numbers, of which the first %d are used", path,
-                                (int)count, length);
-        if (count >= length)
-            return (int64_t)size;
-        if (count >= 0)
-            diagnostics_error(diagnostics, location, "%s has only %d of the %d numbers needed",
-                              path, (int)count, length);
+        return -1;
     }
-    return -1;
+    if (!g_file_get_contents(path, &bytes, &reading.size, &failure)) {
+        diagnostics_error(diagnostics, location, "%s", failure->message);
+        return -1;
+    }
+    reading.bytes = bytes;
+    const bool is_array = reading.size >= MR_NPY_PREFIX && g_str_has_prefix(bytes, MR_NPY_MAGIC);
+    if (!(is_array ? read_array(&reading) : read_text(&reading)))
+        return -1;
+    if (reading.count < length) {
+        diagnostics_error(diagnostics, location, "%s has only %d of the %d numbers needed", path,
+                          (int)reading.count, length);
+        return -1;
+    }
+    if (reading.count > length)
+        diagnostics_warning(diagnostics, location,
+                            "%s has %d numbers, of which the first %d are used", path,
+                            (int)reading.count, length);
+    if (length > 0)
+        memcpy(values, numbers->data, sizeof *values * length);
+    return (int64_t)reading.size;
 }

@@ -1,9 +1,13 @@
-/* Reads the text files of init_array_1D_int and init_array_1D_float, which have a number a line. */
+/* Reads the files of init_array_1D_int and init_array_1D_float: numbers as text, or a NumPy array.
+ */
 #ifndef FRONTEND_GRAPH_ARRAY_FILE_H
 #define FRONTEND_GRAPH_ARRAY_FILE_H
 
 #include "ir/code/code.h"
 #include "support/diagnostics.h"
+
+/* Gives the path of a file in the working folder, or else of one beside the call's source file. */
+const char *array_file_find(Arena *arena, MrLocation location, const char *name);
 
 /* Returns the size of the file, or -1 after an error, which is reported at the call's location. */
 int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,

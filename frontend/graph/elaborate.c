@@ -147,14 +147,14 @@ static const char *string_argument(Elaborator *elaborator, const IrStatement *st
 
 static void read_array(Elaborator *elaborator, const IrStatement *statement) {
     const IrArgument array = statement->arguments[0];
+    const char *path = array_file_find(elaborator->arena, statement->site->location,
+                                       string_argument(elaborator, statement, 2));
     const int64_t bytes =
-        array_file_read(elaborator->diagnostics, statement->site->location,
-                        string_argument(elaborator, statement, 2), array.variable->type,
-                        ir_evaluate_reference(&elaborator->evaluator, array),
+        array_file_read(elaborator->diagnostics, statement->site->location, path,
+                        array.variable->type, ir_evaluate_reference(&elaborator->evaluator, array),
                         elaborator_int(elaborator, statement, 1));
     if (bytes < 0)
         abandon(elaborator);
-    const char *path = string_argument(elaborator, statement, 2);
     if (!g_ptr_array_find_with_equal_func(elaborator->graph->data_files, path, g_str_equal, NULL))
         g_ptr_array_add(elaborator->graph->data_files, (gpointer)path);
     elaborator->evaluator.steps_left -= 4 * bytes + 100 * (int64_t)STEPS_OF_A_CONSTRUCT;

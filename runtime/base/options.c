@@ -1,5 +1,6 @@
 #include "runtime/base/options.h"
 
+#include "common/formats/number.h"
 #include "runtime/base/support.h"
 
 #include <errno.h>
@@ -109,6 +110,8 @@ static const char *const encodings[] = {NULL, "u8", "s16", "s24", "s32", "f32", 
 
 #define AT(member) offsetof(MrOptions, member)
 
+static const char *const marks[] = {[MR_MARK_POINT] = "point", [MR_MARK_COMMA] = "comma"};
+
 const MrOption mr_run_options[] = {
     {"-i", "N", mr_read_count, AT(iterations), MR_AS_DEFAULT,
      "stop after start-up and N steady-state iterations", .alias = "--iterations"},
@@ -140,6 +143,11 @@ const MrOption mr_run_options[] = {
                                       [MR_CHANNELS_INTERLEAVED] = "interleaved",
                                       [MR_CHANNELS_MIX] = "mix"},
      .most = MR_CHANNELS_MIX},
+    {"--columns", "LIST", mr_read_text, AT(columns), MR_FOR_TUNING,
+     .help = "read these columns of a table, by heading or by number from 1"},
+    {"--decimal-mark", "MARK", mr_read_choice, AT(decimal_mark), MR_FOR_TUNING,
+     .help = "point or comma, for a table that leaves it in doubt", .most = MR_MARK_COMMA,
+     .choices = marks},
     {"--pad", NULL, mr_read_flag, AT(pads), .excludes = "--repeat",
      .help = "feed zeros at the end, until every item is consumed"},
     {"--repeat", NULL, mr_read_flag, AT(repeats), .help = "rewind the inputs at their end"},

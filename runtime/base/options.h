@@ -39,7 +39,9 @@ typedef struct {
     int64_t output_channels;
     MrEncoding output_encoding;
     MrChannelMode channel_mode;
-    double latency; /* seconds */
+    const char *columns;
+    int decimal_mark; /* an MrDecimalMark */
+    double latency;   /* seconds */
     bool repeats, pads;
     const char *control_file;
     bool wants_stats;

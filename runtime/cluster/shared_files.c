@@ -44,9 +44,9 @@ static bool has_positions(const MrRun *run) {
     for (int32_t id = 0; id < run->program->node_count; id++) {
         const MrFile *file = &run->files.list[id];
         if (is_file(&run->program->nodes[id]) &&
-            (strcmp(file->path, "-") == 0 || file->coding != MR_CODING_WORDS || file->recording ||
-             run->options->repeats || run->options->pads ||
-             !(S_ISREG(file->status.st_mode) || is_discarded(file))))
+            (strcmp(file->path, "-") == 0 || file->coding != MR_CODING_WORDS ||
+             file->format->codec != &mr_sample_codec || run->options->repeats ||
+             run->options->pads || !(S_ISREG(file->status.st_mode) || is_discarded(file))))
             return false;
     }
     return true;

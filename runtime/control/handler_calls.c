@@ -1,5 +1,6 @@
 /* Calls of handlers from outside, written FILTER.HANDLER=ARGUMENTS. A name that stands for several
  * filters, or for a stream that holds them, reaches each one that has the handler. */
+#include "common/formats/number.h"
 #include "common/path.h"
 #include "runtime/base/support.h"
 #include "runtime/control/calls.h"

@@ -190,8 +190,6 @@ static bool open_headers(MrFiles *files, bool outputs) {
     for (MrFile *file = files->list; file < files->prints; file++) {
         if (!file->path || file->is_output != outputs)
             continue;
-        if (file->recording && !outputs && !mr_recording_read(file))
-            return false;
         if (file->format->codec->open && !file->format->codec->open(file))
             return false;
     }
@@ -236,9 +234,10 @@ bool mr_files_close(MrFiles *files) {
             file->is_output)
             stored = mr_file_fail(file, "write");
         free(file->backlog.scalars);
-        free(file->text);
-        free(file->recording);
     }
+    /* An output's metadata draws on that of an input. */
+    for (MrFile *file = files->list; file < files->prints; file++)
+        mr_recording_free(file->recording);
     if (files->alarm > 0)
         close(files->alarm);
     free(files->list);

@@ -10,6 +10,7 @@
 
 #include <sys/stat.h>
 
+typedef struct MrArray MrArray;
 typedef struct MrSound MrSound;
 typedef struct MrText MrText;
 
@@ -41,12 +42,14 @@ struct MrFile {
     bool is_format_named; /* by an option of the executable */
     MrCoding coding;
     bool is_complex;      /* its samples are, whatever the items */
-    char *recording;      /* for SigMF: the path of its data, and after that of its metadata */
     double rate;          /* frames a second; 0 if that is not known */
     int32_t channels;     /* scalars in one of the file's frames, so I and Q count as two */
     int32_t run_channels; /* those of them that one run takes or gives; see layout.h */
     MrSound *sound;
     MrText *text;
+    _Atomic int64_t text_row; /* scalars on a line; 0 until that is known */
+    MrArray *array;
+    MrRecording *recording;
     int64_t scalars; /* of an input, since its start; or that the host encoded for an output */
 
     /* Of an input. */

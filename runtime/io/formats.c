@@ -1,5 +1,6 @@
 
 #include "runtime/base/support.h"
+#include "runtime/io/layout.h"
 #include "runtime/io/signatures.h"
 
 #include <sndfile.h>
@@ -30,6 +31,8 @@ static const MrFileFormat formats[] = {
     NUMBERS("u64", MR_CODING(MR_NATURAL, 8)),
     {"ulaw", &mr_sample_codec, MR_CODING_MU_LAW, false, 0},
     {"alaw", &mr_sample_codec, MR_CODING_A_LAW, false, 0},
+    {"npy", &mr_numpy_codec, MR_CODING_WORDS, false, 0},
+    {"sigmf", &mr_sigmf_codec, MR_CODING_WORDS, false, 0},
     {"text", &mr_text_codec, MR_CODING_TEXT, false, 0},
     {"txt", &mr_text_codec, MR_CODING_TEXT, false, 0},
     {"csv", &mr_text_codec, MR_CODING_TEXT, false, 0},
@@ -119,7 +122,8 @@ bool mr_file_choose_format(MrFile *file) {
     const MrDefaults *defaults = &file->files->program->defaults;
     const MrFileFormat *format = format_asked_for(file);
     file->is_format_named = format != NULL;
-    mr_recording_name(file);
+    if (mr_names_recording(file->path))
+        return mr_recording_start(file, format);
     const char *dot = strrchr(file->path, '.');
     /* The extension .raw says nothing of the samples, and a program that reads bits takes any file
      * as it is. */
@@ -129,8 +133,10 @@ bool mr_file_choose_format(MrFile *file) {
     if (!format && dot && file->node->format != MR_FORMAT_BITS &&
         !mr_check_extension(file, dot + 1))
         return false;
-    if (!format && !file->node->is_tap && !file->recording)
+    if (!format && !file->node->is_tap)
         format = mr_find_format(file->is_output ? defaults->output_format : defaults->input_format);
+    if (format && format->codec == &mr_sigmf_codec)
+        return mr_recording_start(file, NULL);
     return mr_file_set_format(file, format ? format : formats);
 }
 
@@ -142,10 +148,12 @@ static bool moves_whole_frames(const MrFile *file) {
     return file->node->repetitions * file->width % file->channels == 0;
 }
 
-/* The first input that has a sample rate and is tied to the output by static rates, or NULL. */
+/* The first input that has a sample rate or several channels, and is tied to the output by static
+ * rates, or NULL. */
 static const MrFile *find_timed_input(const MrFile *output) {
     for (const MrFile *file = output->files->list; file < output->files->prints; file++)
-        if (!file->is_output && file->rate && file->node->part == output->node->part)
+        if (file->path && !file->is_output && (file->rate || mr_file_stated_channels(file) > 1) &&
+            file->node->part == output->node->part)
             return file;
     return NULL;
 }
@@ -154,7 +162,7 @@ static bool find_rate(MrFile *output) {
     const MrOptions *options = output->files->options;
     const bool is_told = !output->node->is_tap;
     const MrFile *input = find_timed_input(output);
-    if (input && (input->sound || input->recording))
+    if (input)
         output->channels *= (int32_t)mr_max(
             1,
             input->channels / (input->node->item == MR_ITEM_COMPLEX || input->is_complex ? 2 : 1));
@@ -165,7 +173,7 @@ static bool find_rate(MrFile *output) {
         mr_warning("%s gets %d channels, like the input; if the program mixes them, give "
                    "--output-channels",
                    mr_file_name(output), output->channels);
-    if (options->output_rate && (is_told || !input))
+    if (options->output_rate && (is_told || !input || !input->rate))
         output->rate = options->output_rate;
     else if (input)
         output->rate = input->rate * frames_in_iteration(output) / frames_in_iteration(input);
@@ -199,6 +207,8 @@ static bool names_files(const MrFiles *files, const char **texts, bool outputs) 
 
 bool mr_files_check_usage(MrFiles *files, bool trusts_terminal) {
     const MrOptions *options = files->options;
+    if (!mr_text_check_options(files))
+        return false;
     for (MrFile *file = files->list; file < files->prints; file++) {
         if (!file->path || file->is_output)
             continue;

@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 typedef struct MrFiles MrFiles;
+typedef struct MrRecording MrRecording;
 
 enum { MR_CHUNK = 1 << 14 }; /* scalars that are decoded or encoded at a time */
 
@@ -28,6 +29,7 @@ typedef struct {
 } MrCodec;
 
 extern const MrCodec mr_sample_codec, mr_text_codec, mr_sound_codec;
+extern const MrCodec mr_numpy_codec, mr_sigmf_codec;
 
 typedef struct {
     const char *name; /* also an extension */
@@ -50,9 +52,6 @@ bool mr_file_set_format(MrFile *file, const MrFileFormat *format);
  * Under mpirun, standard output always seems a terminal, which is then not to be trusted. */
 bool mr_files_check_usage(MrFiles *files, bool trusts_terminal);
 
-/* Reads a whole word of text as a float, or as an int. It gives no message. */
-bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value);
-
 /* What a sound output is written from: the input's coding, unless an option chooses another. */
 MrCoding mr_sound_coding(const MrFile *file);
 /* Fails if --output-encoding applies to no output. */
@@ -61,9 +60,17 @@ bool mr_sound_check_options(const MrFiles *files);
 bool mr_sound_rehearse(const MrFile *file);
 bool mr_sound_write(MrFile *file, const void *samples, int64_t count);
 
+/* Fails if --columns or --decimal-mark applies to no input. */
+bool mr_text_check_options(const MrFiles *files);
+/* The scalars in a row of an output that is a table or an array. */
+int64_t mr_choose_row(const MrFile *output);
+
 /* A SigMF recording is a file of samples, with a second file that describes it. */
-void mr_recording_name(MrFile *file);
-bool mr_recording_read(MrFile *file);
+bool mr_names_recording(const char *path);
+/* Sets the file's format. `given` is that of its samples, from an option, or NULL. */
+bool mr_recording_start(MrFile *file, const MrFileFormat *given);
+/* Writes the second file of an output. */
 bool mr_recording_write(const MrFile *file);
+void mr_recording_free(MrRecording *recording);
 
 #endif

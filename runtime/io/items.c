@@ -18,8 +18,6 @@ static void warn_of_rest(const MrFile *file, bool is_completed) {
 }
 
 static void rewind_input(MrFile *file) {
-    free(file->text);
-    file->text = NULL;
     file->scalars = file->backlog.partial_size = 0;
     file->is_exhausted = false;
     if (file->format->codec->rewind

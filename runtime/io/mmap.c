@@ -25,7 +25,7 @@ static void report_lost_page(int signal) {
 }
 
 static void start_mapping(MrFile *file) {
-    if (!S_ISREG(file->status.st_mode) || file->coding != MR_CODING_WORDS ||
+    if (!S_ISREG(file->status.st_mode) || file->coding != MR_CODING_WORDS || file->transfer ||
         file->files->options->repeats || file->status.st_size < SHORTEST_MAPPING)
         return;
     void *trial = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file->descriptor, 0);

@@ -1,106 +1,401 @@
-/* SigMF recordings: raw samples in NAME.sigmf-data, described by JSON in NAME.sigmf-meta. Jansson
- * is loaded only for a run that reads one. */
+/* SigMF recordings: a dataset in NAME.sigmf-data and its metadata in NAME.sigmf-meta, or both in
+ * the archive NAME.sigmf. sigmf_metadata.h defines the terms. */
+#include "common/formats/unicode.h"
 #include "runtime/base/support.h"
-#include "runtime/io/files.h"
+#include "runtime/io/archive.h"
+#include "runtime/io/sigmf_metadata.h"
+#include "runtime/io/spool.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <errno.h>
-#include <jansson.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
-#define CALL(name) ((__typeof__(&(name)))dlsym(library, #name))
+enum { MOST_MEMBERS = 10000 };
 
-static const char *const datatypes[][2] = {
-    {"rf32_le", "f32"},  {"ri32_le", "s32"},  {"ri16_le", "s16"},  {"ri8", "s8"},  {"ru8", "u8"},
-    {"cf32_le", "cf32"}, {"ci32_le", "cs32"}, {"ci16_le", "cs16"}, {"ci8", "cs8"}, {"cu8", "cu8"}};
-enum { DATATYPE_COUNT = sizeof datatypes / sizeof *datatypes };
+struct MrRecording {
+    bool is_archive;
+    bool has_given_format; /* which then takes the place of the datatype */
+    /* In an archive, these are the paths of members. */
+    char dataset[PATH_MAX], description[PATH_MAX];
+    struct stat description_status;
+    MrMetadata metadata;
+    MrArchive *archive;
+    int spool; /* or -1 */
 
-static const char *metadata_of(const MrFile *file) {
-    return file->recording + strlen(file->recording) + 1;
+    /* Of an input, in bytes of samples. */
+    int64_t size, done;
+    int64_t next_gap;
+};
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcasecmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-void mr_recording_name(MrFile *file) {
-    const char *dot = strrchr(file->path, '.');
-    if (!dot || (strcasecmp(dot, ".sigmf-data") != 0 && strcasecmp(dot, ".sigmf-meta") != 0))
-        return;
-    const int stem = (int)strlen(file->path) - 4;
-    const bool is_upper = isupper((unsigned char)file->path[stem + 1]);
-    const size_t size = 2 * (strlen(file->path) + 1);
-    file->recording = MR_NEW(char, size);
-    snprintf(file->recording, size, "%.*s%s%c%.*s%s", stem, file->path, is_upper ? "DATA" : "data",
-             0, stem, file->path, is_upper ? "META" : "meta");
-    file->path = file->recording;
+/* Changes NAME.sigmf-data to NAME.sigmf-meta or back, in the same letter case. */
+static void name_part(char path[PATH_MAX], const char *other, const char *part) {
+    snprintf(path, PATH_MAX, "%s", other);
+    char *end = path + strlen(path) - strlen(part);
+    for (; *part; part++, end++)
+        *end = (char)(isupper((unsigned char)*end) ? toupper(*part) : *part);
 }
 
-static bool apply(MrFile *file, void *library, const json_t *global) {
-    const char *datatype = CALL(json_string_value)(CALL(json_object_get)(global, "core:datatype"));
-    const double channels =
-        CALL(json_number_value)(CALL(json_object_get)(global, "core:num_channels"));
-    if (!datatype)
-        return mr_error("%s has no core:datatype under global", metadata_of(file));
-    file->rate = CALL(json_number_value)(CALL(json_object_get)(global, "core:sample_rate"));
-    for (int i = 0; i < DATATYPE_COUNT; i++) {
-        if (strcmp(datatype, datatypes[i][0]) != 0)
-            continue;
-        const MrFileFormat *format = mr_find_format(datatypes[i][1]);
-        if (!format->is_complex && file->node->item == MR_ITEM_COMPLEX)
-            return mr_error("%s holds real samples, but the program takes complex ones",
-                            file->path);
-        const bool is_set = mr_file_set_format(file, format);
-        file->channels *= (int32_t)fmin(fmax(1, channels), 1024);
-        return is_set;
-    }
-    return mr_error("%s has the datatype %s; Millrace reads little-endian f32, i32, i16, i8 and u8",
-                    metadata_of(file), datatype);
+static bool names_part(const char *path) {
+    return ends_with(path, ".sigmf-data") || ends_with(path, ".sigmf-meta");
 }
 
-bool mr_recording_read(MrFile *file) {
-    void *library = dlopen("libjansson.so.4", RTLD_NOW);
-    if (!library)
-        return mr_error("%s needs Jansson, from the package libjansson4: %s", file->path,
-                        dlerror());
-    FILE *stream = fopen(metadata_of(file), "re");
+bool mr_names_recording(const char *path) {
+    return names_part(path) || ends_with(path, ".sigmf") || ends_with(path, ".sigmf.gz") ||
+           ends_with(path, ".sigmf.xz") || ends_with(path, ".sigmf.zip");
+}
+
+bool mr_recording_start(MrFile *file, const MrFileFormat *given) {
+    const MrFileFormat *own = mr_find_format("sigmf");
+    if (given && given != own && given->codec != &mr_sample_codec)
+        return mr_error("the SigMF recording %s holds raw samples, so it cannot be %s", file->path,
+                        given->name);
+    if (file->node->item == MR_ITEM_OTHER || file->node->format == MR_FORMAT_BITS)
+        return mr_error("the SigMF recording %s holds numbers, not bits or structs", file->path);
+    if (!mr_file_set_format(file, given ? given : own))
+        return false;
+    MrRecording *recording = file->recording = MR_NEW(MrRecording, 1);
+    file->format = own;
+    recording->spool = -1;
+    recording->has_given_format = given && given != own;
+    recording->is_archive = !names_part(file->path);
+    if (recording->is_archive)
+        return true;
+    name_part(recording->dataset, file->path, "data");
+    name_part(recording->description, file->path, "meta");
+    file->path = file->is_output ? recording->dataset : recording->description;
+    return true;
+}
+
+/* Reads the archive's present member, or else the descriptor. */
+static int64_t read_part(const MrFile *file, void *buffer, int64_t bytes) {
+    if (file->recording->archive)
+        return mr_archive_read(file, file->recording->archive, buffer, bytes);
+    if (file->is_live)
+        mr_file_is_ready_by(file, HUGE_VAL);
+    int64_t count = 0;
+    do
+        count = file->files->is_stopping ? 0 : read(file->descriptor, buffer, bytes);
+    while (count < 0 && errno == EINTR);
+    return count >= 0 || mr_file_fail(file, "read") ? count : -1;
+}
+
+static bool read_metadata(MrFile *file) {
+    const char *name = mr_file_name(file);
+    MrTextDecoder decoder = {0};
+    char bytes[MR_MOST_FED];
+    char decoded[MR_MOST_DECODED];
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
     if (!stream)
-        return mr_error("cannot read %s: %s", metadata_of(file), strerror(errno));
-    /* Past any byte-order mark. */
-    const int first = fgetc(stream);
-    fseek(stream, first == 0xEF ? 3 : 0, SEEK_SET);
-    json_error_t problem;
-    json_t *document = CALL(json_loadf)(stream, 0, &problem);
-    fclose(stream);
-    if (!document)
-        return mr_error("%s, line %d: %s", metadata_of(file), problem.line, problem.text);
-    const bool applied = apply(file, library, CALL(json_object_get)(document, "global"));
-    CALL(json_delete)(document);
-    return applied;
+        return mr_file_fail(file, "read");
+    int64_t total = 0;
+    int64_t count = 1;
+    for (; count > 0 && total <= MR_LONGEST_METADATA; total += count)
+        if ((count = read_part(file, bytes, sizeof bytes)) >= 0)
+            fwrite(decoded, 1, mr_decode_text(&decoder, bytes, count, decoded), stream);
+    mr_text_decoder_free(&decoder);
+    const bool is_read = (fclose(stream) == 0 || mr_file_fail(file, "read")) && count >= 0 &&
+                         (!count || mr_error("the metadata of %s has more than %d MB", name,
+                                             MR_LONGEST_METADATA >> 20)) &&
+                         mr_metadata_parse(&file->recording->metadata, name, text);
+    free(text);
+    return is_read;
+}
+
+static const char *base_name(const char *path) {
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static void name_dataset(MrRecording *recording) {
+    const char *description = recording->description;
+    if (recording->metadata.dataset)
+        snprintf(recording->dataset, PATH_MAX, "%.*s%s",
+                 (int)(base_name(description) - description), description,
+                 recording->metadata.dataset);
+    else
+        name_part(recording->dataset, description, "data");
+}
+
+static bool reopen_archive(const MrFile *file) {
+    MrRecording *recording = file->recording;
+    mr_archive_free(recording->archive);
+    recording->archive =
+        mr_archive_open(file, recording->spool < 0 ? file->descriptor : recording->spool);
+    return recording->archive;
+}
+
+static bool find_metadata_member(MrFile *file) {
+    MrRecording *recording = file->recording;
+    const char *path = "";
+    for (int64_t count = 0, size = 0; path; count++) {
+        if (count > MOST_MEMBERS)
+            return mr_error("%s has more than %d members", mr_file_name(file), MOST_MEMBERS);
+        if (!mr_archive_next(file, recording->archive, &path, &size))
+            return false;
+        /* macOS adds a member of its own for each file. */
+        if (!path || !ends_with(path, ".sigmf-meta") || strncmp(base_name(path), "._", 2) == 0)
+            continue;
+        if (*recording->description)
+            return mr_error(
+                "%s holds several recordings, such as %s and %s; unpack it and name one",
+                mr_file_name(file), recording->description, path);
+        snprintf(recording->description, PATH_MAX, "%s", path);
+        if (!read_metadata(file))
+            return false;
+    }
+    return *recording->description ||
+           mr_error("%s holds no file that ends in .sigmf-meta", mr_file_name(file));
+}
+
+/* The dataset may come before the metadata, so the archive is read again. */
+static bool find_dataset_member(const MrFile *file, int64_t *size) {
+    const MrRecording *recording = file->recording;
+    if (!reopen_archive(file))
+        return false;
+    /* Some tools rename the dataset as they pack it, and leave core:dataset as it was. */
+    char usual[PATH_MAX];
+    name_part(usual, recording->description, "data");
+    for (const char *path = ""; path;) {
+        if (!mr_archive_next(file, recording->archive, &path, size))
+            return false;
+        if (path && (strcmp(path, recording->dataset) == 0 || strcmp(path, usual) == 0))
+            return true;
+    }
+    return mr_error("%s lacks its samples, %s", mr_file_name(file), recording->dataset);
+}
+
+static bool is_always_ready(const MrFile *file) {
+    return file->recording != NULL;
+}
+
+static bool open_archive(MrFile *file, int64_t *size) {
+    if (file->is_live) {
+        file->recording->spool = mr_spool_input(file);
+        file->is_ready = is_always_ready;
+    }
+    if ((file->is_live && file->recording->spool < 0) || !reopen_archive(file) ||
+        !find_metadata_member(file))
+        return false;
+    name_dataset(file->recording);
+    return find_dataset_member(file, size);
+}
+
+/* The file is open on the metadata, and becomes the dataset that this names. */
+static bool open_pair(MrFile *file, int64_t *size) {
+    MrRecording *recording = file->recording;
+    if (!read_metadata(file))
+        return false;
+    name_dataset(recording);
+    recording->description_status = file->status;
+    file->path = recording->dataset;
+    close(file->descriptor);
+    file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+    if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
+        return mr_file_fail(file, "read");
+    file->is_live = !S_ISREG(file->status.st_mode);
+    *size = file->is_live ? INT64_MAX : file->status.st_size;
+    return !file->is_live || !recording->metadata.trailing_bytes ||
+           mr_error("%s has core:trailing_bytes, so it must be a regular file", file->path);
+}
+
+static int64_t frame_size(const MrFile *file) {
+    const MrMetadata *metadata = &file->recording->metadata;
+    return (int64_t)mr_sample_size(file->coding) * metadata->channels << file->is_complex;
+}
+
+static bool skip_gap(const MrFile *file, int64_t bytes) {
+    char skipped[1 << 14];
+    for (int64_t count = 0; bytes > 0; bytes -= count)
+        if ((count = read_part(file, skipped, mr_min(bytes, sizeof skipped))) <= 0)
+            return count == 0;
+    return true;
+}
+
+/* Gives the samples alone. After a failure, they end. */
+static int64_t read_samples(const MrFile *file, void *buffer, int64_t bytes) {
+    MrRecording *recording = file->recording;
+    const MrMetadata *metadata = &recording->metadata;
+    int64_t end = recording->size;
+    bool is_sound = true;
+    for (; recording->next_gap < metadata->gap_count && is_sound; recording->next_gap++) {
+        const MrGap gap = metadata->gaps[recording->next_gap];
+        if (gap.frame * frame_size(file) > recording->done) {
+            end = gap.frame * frame_size(file);
+            break;
+        }
+        is_sound = skip_gap(file, gap.bytes);
+    }
+    bytes = mr_min(bytes, end - recording->done);
+    const int64_t count = !is_sound ? -1 : bytes ? read_part(file, buffer, bytes) : 0;
+    if (count < 0)
+        file->files->has_failed = true;
+    recording->done += mr_max(count, 0);
+    return mr_max(count, 0);
+}
+
+static bool open_input(MrFile *file) {
+    MrRecording *recording = file->recording;
+    const MrMetadata *metadata = &recording->metadata;
+    int64_t size = 0;
+    if (!(recording->is_archive ? open_archive(file, &size) : open_pair(file, &size)))
+        return false;
+    if (!recording->has_given_format && !metadata->is_complex &&
+        file->node->item == MR_ITEM_COMPLEX)
+        return mr_error("%s holds real samples, but the program takes complex ones",
+                        mr_file_name(file));
+    if (!recording->has_given_format)
+        mr_file_set_coding(file, metadata->coding, metadata->is_complex);
+    file->channels *= metadata->channels;
+    file->rate = metadata->rate;
+    size = mr_max(size, 0) - metadata->trailing_bytes;
+    for (int64_t i = 0; i < metadata->gap_count && size >= 0; i++)
+        size -= metadata->gaps[i].bytes;
+    const int64_t last = metadata->gap_count ? metadata->gaps[metadata->gap_count - 1].frame : 0;
+    if (size < 0 || size / frame_size(file) < last)
+        return mr_error("%s is truncated: its metadata describes more bytes", mr_file_name(file));
+    recording->size = size;
+    if (recording->is_archive || metadata->gap_count || metadata->trailing_bytes)
+        file->transfer = read_samples;
+    return true;
+}
+
+static bool rewind_recording(const MrFile *file) {
+    int64_t size = 0;
+    file->recording->done = file->recording->next_gap = 0;
+    if (file->recording->is_archive)
+        return find_dataset_member(file, &size);
+    return lseek(file->descriptor, 0, SEEK_SET) == 0 || mr_file_fail(file, "rewind");
+}
+
+static double frames_in_iteration(const MrFile *file) {
+    return (double)file->node->repetitions * file->width / file->run_channels;
+}
+
+/* The first input that is a recording, or rather one that static rates tie to the output. */
+static const MrFile *find_source(const MrFile *output) {
+    const MrFile *source = NULL;
+    for (const MrFile *file = output->files->prints; file-- > output->files->list;)
+        if (!file->is_output && file->recording &&
+            (!source || file->node->part == output->node->part))
+            source = file;
+    return source;
+}
+
+static char *describe(const MrFile *file, int64_t bytes) {
+    const MrFile *source = find_source(file);
+    const bool is_complex = file->is_complex || file->node->item == MR_ITEM_COMPLEX;
+    const MrMetadata metadata = {mr_stored_coding(file), is_complex,
+                                 (int32_t)mr_max(1, file->channels >> is_complex),
+                                 .rate = file->rate};
+    const bool is_tied = source && source->node->part == file->node->part;
+    return mr_metadata_format(&metadata, source ? &source->recording->metadata : NULL,
+                              is_tied ? frames_in_iteration(file) / frames_in_iteration(source) : 0,
+                              bytes / mr_sample_size(metadata.coding) /
+                                  (metadata.channels << is_complex));
 }
 
 bool mr_recording_write(const MrFile *file) {
-    const MrCoding coding = file->coding != MR_CODING_WORDS ? file->coding
-                            : mr_holds_floats(file)         ? MR_CODING_F32
-                                                            : MR_CODING_S32;
-    const bool is_complex = file->format->is_complex || file->node->item == MR_ITEM_COMPLEX;
-    const char *datatype = NULL;
-    for (int i = 0; i < DATATYPE_COUNT; i++) {
-        const MrFileFormat *format = mr_find_format(datatypes[i][1]);
-        datatype = format->coding == coding && format->is_complex == is_complex ? datatypes[i][0]
-                                                                                : datatype;
-    }
-    if (!datatype || file->node->item == MR_ITEM_OTHER)
-        return mr_error("a SigMF recording such as %s holds raw numbers only", file->path);
-    FILE *stream = fopen(metadata_of(file), "we");
-    if (stream) {
-        fprintf(stream, "{\n  \"global\": {\"core:version\": \"1.0.0\", \"core:datatype\": \"%s\"",
-                datatype);
-        fprintf(stream, ", \"core:num_channels\": %d",
-                (int)mr_max(1, file->channels >> is_complex));
-        if (file->rate)
-            fprintf(stream, ", \"core:sample_rate\": %.17g", file->rate);
-        fputs("},\n  \"captures\": [{\"core:sample_start\": 0}],\n  \"annotations\": []\n}\n",
-              stream);
-    }
-    return (stream && fclose(stream) == 0) ||
-           mr_error("cannot write %s: %s", metadata_of(file), strerror(errno));
+    const MrRecording *recording = file->recording;
+    if (recording->is_archive)
+        return true;
+    char *text = describe(file, file->position);
+    FILE *stream = fopen(recording->description, "we");
+    const bool is_written = stream && (fprintf(stream, "%s\n", text) < 0) + fclose(stream) == 0;
+    free(text);
+    return is_written || mr_error("cannot write %s: %s", recording->description, strerror(errno));
 }
+
+static int64_t write_to_spool(const MrFile *file, void *buffer, int64_t bytes) {
+    return write(file->recording->spool, buffer, bytes);
+}
+
+static bool check_description(const MrFile *file) {
+    const char *path = file->recording->description;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    for (const MrFile *input = file->files->list; input < file->files->prints; input++) {
+        const struct stat *other =
+            input->recording ? &input->recording->description_status : &input->status;
+        if (!input->is_output && other->st_dev == status.st_dev && other->st_ino == status.st_ino)
+            return mr_error("the output %s is also an input", path);
+    }
+    errno = EISDIR;
+    return (!S_ISDIR(status.st_mode) && access(path, W_OK) == 0) ||
+           mr_error("cannot write %s: %s", path, strerror(errno));
+}
+
+/* An archive states each member's size first, so the samples wait in a spool. */
+static bool open_output(MrFile *file) {
+    MrRecording *recording = file->recording;
+    if (!mr_metadata_can_load(mr_file_name(file)))
+        return false;
+    if (!recording->is_archive)
+        return check_description(file);
+    recording->spool = mr_spool_open(file);
+    file->transfer = write_to_spool;
+    return recording->spool >= 0 && mr_archive_can_load(file);
+}
+
+static bool write_member(MrFile *file, const void *buffer, int64_t bytes) {
+    return mr_archive_write(file, file->recording->archive, buffer, bytes);
+}
+
+static bool add_member(MrFile *file, const char *part, int64_t size) {
+    const char *name = base_name(file->path);
+    const char *extension = strcasestr(name, ".sigmf");
+    if (!extension || extension == name)
+        extension = strchr(name = "recording", 0);
+    const int length = (int)(extension - name);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/%.*s.sigmf-%s", length, name, length, name, part);
+    return mr_archive_add(file, file->recording->archive, path, size);
+}
+
+static bool write_archive(MrFile *file) {
+    MrRecording *recording = file->recording;
+    const int64_t size = file->position;
+    file->transfer = NULL;
+    recording->archive = mr_archive_create(file);
+    char *text = describe(file, size);
+    const int64_t length = (int64_t)strlen(text);
+    const bool is_written = recording->archive && add_member(file, "meta", length) &&
+                            write_member(file, text, length) && add_member(file, "data", size) &&
+                            mr_spool_drain(file, recording->spool, write_member) &&
+                            mr_archive_finish(file, recording->archive);
+    free(text);
+    return is_written;
+}
+
+static bool open_recording(MrFile *file) {
+    return file->is_output ? open_output(file) : open_input(file);
+}
+
+/* Only now is it known which of the source's annotations lie within the output. */
+static bool close_recording(MrFile *file) {
+    return !file->is_committed ||
+           (file->recording->is_archive ? write_archive(file) : mr_recording_write(file));
+}
+
+void mr_recording_free(MrRecording *recording) {
+    if (!recording)
+        return;
+    mr_archive_free(recording->archive);
+    mr_metadata_free(&recording->metadata);
+    if (recording->spool >= 0)
+        close(recording->spool);
+    free(recording);
+}
+
+const MrCodec mr_sigmf_codec = {mr_decode_samples, mr_encode_samples, open_recording,
+                                rewind_recording, close_recording};

@@ -1,151 +1,184 @@
-/* Numbers as text. They are read a byte at a time, since a pipe may pause anywhere. */
+/* Numbers as text. common/formats/table.h reads them. */
+#include "common/formats/table.h"
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+/* Of an input. */
 struct MrText {
-    char word[400]; /* %f of the largest double fits */
-    size_t length;
-    int64_t line;
-    int previous;
-    bool is_wide; /* UTF-16, whose ASCII has zero bytes between */
-    bool in_comment, in_quotes;
-    bool has_commas, has_semicolons; /* on this line */
-    bool is_in_empty_cell, has_empty_cell, has_warned;
+    MrTable table;
+    MrScalar *values; /* read, and not yet handed on */
+    int64_t start, end, capacity;
+    bool has_ended, has_warned;
 };
 
-bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value) {
-    char *end = NULL;
-    if (is_float) {
-        value->f = strtof(word, &end);
-        return end > word && !*end;
+static void keep_value(void *context, MrScalar value) {
+    MrText *text = context;
+    if (text->end == text->capacity) {
+        MrScalar *old = text->values;
+        text->capacity = 2 * text->capacity + MR_CHUNK;
+        text->values = MR_NEW(MrScalar, text->capacity);
+        if (old)
+            memcpy(text->values, old, sizeof *old * text->end);
+        free(old);
     }
-    /* Spreadsheets and NumPy write whole numbers as 3.0 or 3e+00. */
-    const double number = strtod(word, &end);
-    const bool is_whole = end > word && !*end && number >= INT32_MIN && number <= INT32_MAX &&
-                          number == floor(number);
-    value->i = is_whole ? (int32_t)number : 0;
-    return is_whole;
+    text->values[text->end++] = value;
 }
 
-static void refuse(MrFile *file, const char *problem, const char *word) {
-    mr_error("%s, line %" PRId64 ": %s%s%.40s%s", mr_file_name(file), file->text->line + 1, problem,
-             word ? " '" : "", word ? word : "", word ? "'" : "");
-    if (file->path == file->node->file && file->text->line == 0 && strcmp(file->path, "-") != 0)
-        mr_note("its extension makes it text; --input-format raw reads the items' own form");
-    mr_file_give_up(file);
+static bool is_called(const MrFile *file, const char *format) {
+    return strcmp(file->format->name, format) == 0;
 }
 
-/* Gives the scalars that it makes. */
-static int end_word(MrFile *file, MrScalar *scalar) {
+static bool report(const MrFile *file) {
+    const MrTable *table = &file->text->table;
+    mr_error("%s, line %" PRId64 ": %s", mr_file_name(file), table->error.line, table->error.text);
+    if (table->fault == MR_TABLE_DOUBTFUL_MARK)
+        mr_note("--decimal-mark point or --decimal-mark comma settles it");
+    else if (table->fault == MR_TABLE_NOT_TEXT ||
+             (file->path == file->node->file && !mr_file_is_standard(file) && !table->layout.rows))
+        mr_note("--input-format raw reads the items' own form");
+    return false;
+}
+
+static bool start_table(const MrFile *file) {
+    const MrOptions *options = file->files->options;
     MrText *text = file->text;
-    if (text->length == 0)
-        return 0;
-    text->word[text->length] = 0;
-    text->length = 0;
-    if (text->has_empty_cell && !text->has_warned)
-        mr_warning("%s, line %" PRId64 ": empty cells are skipped, so later values move up",
-                   mr_file_name(file), text->line + 1);
-    text->has_warned |= text->has_empty_cell;
-    if (mr_parse_scalar(text->word, mr_holds_floats(file), scalar))
-        return 1;
-    refuse(file,
-           strchr(text->word, ',') ? "numbers need a decimal point and no grouping, unlike"
-           : mr_holds_floats(file) ? "expected a number or a # comment, not"
-                                   : "expected a whole number of 32 bits or a # comment, not",
-           text->word);
-    return 0;
+    mr_table_free(&text->table);
+    text->table = (MrTable){{mr_holds_floats(file), file->program_frame, options->columns,
+                             (MrDecimalMark)options->decimal_mark, is_called(file, "tsv")},
+                            keep_value,
+                            .context = text};
+    text->start = text->end = 0;
+    text->has_ended = false;
+    return mr_table_start(&text->table) || report(file);
 }
 
-static bool is_in_mark(MrText *text, int byte) {
-    const bool is_first = text->line == 0 && text->length == 0 && text->previous == 0;
-    text->is_wide |= is_first && byte >= 0xFE;
-    return (text->is_wide && byte == 0) ||
-           (is_first && (byte >= 0xFE || byte == 0xEF || byte == 0xBB || byte == 0xBF));
+/* Whether an option or the build says what to do with several channels, which columns then are. */
+static bool has_channel_mode(const MrFile *file) {
+    return file->files->options->channel_mode || file->files->program->defaults.input_channels;
 }
 
-/* A spreadsheet's errors start like comments. */
-static int watch_comment(MrFile *file, int byte) {
-    static const char *const errors[] = {"N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?"};
+/* A column of times must not be taken for samples. */
+static bool check_columns(const MrFile *file) {
+    const MrTable *table = &file->text->table;
+    const bool is_named = table->is_grid || (table->layout.headings.line && table->layout.rows > 1);
+    if (!is_named || table->request.columns || table->columns <= 1 || has_channel_mode(file) ||
+        table->columns == file->program_frame || table->columns == file->width)
+        return true;
+    return mr_error("%s has %d columns%s%s; choose with --columns, by heading or number",
+                    mr_file_name(file), table->columns, *table->headings ? ": " : "",
+                    table->headings);
+}
+
+static bool read_more(MrFile *file) {
     MrText *text = file->text;
-    if (text->length + 1 == sizeof text->word)
-        return 0;
-    text->word[text->length++] = (char)byte;
-    text->word[text->length] = 0;
-    text->previous = byte;
-    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
-        if (strcmp(text->word, errors[i]) == 0)
-            refuse(file, "a cell holds the error", errors[i]);
-    return 0;
-}
-
-static int take_byte(MrFile *file, int byte, MrScalar *scalar) {
-    MrText *text = file->text;
-    if (is_in_mark(text, byte))
-        return 0;
-    const bool ends_line = byte == '\r' || byte == '\n';
-    const bool separates = !text->in_quotes &&
-                           ((byte == ',' && strcmp(file->format->name, "tsv") != 0) || byte == ';');
-    int made = 0;
-    if (text->in_comment && !ends_line)
-        return watch_comment(file, byte);
-    text->length = text->in_comment ? 0 : text->length;
-    if (separates && text->is_in_empty_cell)
-        text->has_empty_cell = true;
-    text->is_in_empty_cell = separates || (text->is_in_empty_cell && isblank(byte));
-    text->has_commas |= separates && byte == ',';
-    text->has_semicolons |= separates && byte == ';';
-    if (text->has_commas && text->has_semicolons)
-        refuse(file, "commas separate numbers, so save it with decimal points", NULL);
-    else if (separates || isspace(byte) || byte == '#' || byte == '"')
-        made = end_word(file, scalar);
-    else if (iscntrl(byte) || text->length + 1 == sizeof text->word)
-        refuse(file, "this is not text; --input-format raw reads the items' own form", NULL);
-    else
-        text->word[text->length++] = (char)byte;
-    text->in_quotes ^= byte == '"';
-    text->in_comment = byte == '#';
-    if (ends_line) {
-        text->line += byte == '\r' || text->previous != '\r';
-        text->in_quotes = text->has_commas = text->has_semicolons = text->has_empty_cell = false;
+    MrTable *table = &text->table;
+    const bool had_layout = table->has_layout;
+    char bytes[MR_MOST_FED];
+    const int64_t count = mr_file_read(file, bytes, sizeof bytes);
+    const bool is_cut_off = !count && (file->files->is_stopping || file->files->has_failed);
+    text->has_ended = count == 0;
+    file->is_exhausted = false;
+    bool is_sound = is_cut_off ? mr_table_pause(table) : mr_table_feed(table, bytes, count);
+    if (is_sound && !table->has_layout && file->is_live &&
+        !mr_file_is_ready_by(file, mr_seconds() + file->files->options->latency))
+        is_sound = mr_table_pause(table);
+    if (table->has_layout && !had_layout) {
+        file->text_row = table->columns;
+        if (!(table->layout.has_doubtful_commas && table->fault) && !check_columns(file)) {
+            text->end = 0;
+            return false;
+        }
     }
-    text->previous = byte;
-    return made;
+    if (table->warning.line && !text->has_warned)
+        mr_warning("%s, line %" PRId64 ": %s", mr_file_name(file), table->warning.line,
+                   table->warning.text);
+    text->has_warned |= table->warning.line != 0;
+    return is_sound || report(file);
+}
+
+static bool open_text(MrFile *file) {
+    if (file->is_output)
+        return true;
+    MrText *text = file->text = MR_NEW(MrText, 1);
+    if (!start_table(file))
+        return false;
+    const bool has_channels = has_channel_mode(file);
+    /* The run does not wait for a pipe's first row, unless it must know the channels. */
+    while (!text->table.has_layout && !text->has_ended &&
+           (!file->is_live || text->table.request.columns || has_channels))
+        if (!read_more(file))
+            return false;
+    if ((text->table.is_grid || has_channels) && text->table.columns % file->width == 0)
+        file->channels = text->table.columns;
+    return true;
 }
 
 static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
-    (void)room;
-    if (!file->text)
-        file->text = MR_NEW(MrText, 1);
-    uint8_t bytes[MR_CHUNK];
-    const int64_t length = mr_file_read(file, bytes, sizeof bytes);
-    int64_t count = 0;
-    for (int64_t i = 0; i < length && !file->is_exhausted; i++)
-        count += take_byte(file, bytes[i], scalars + count);
-    return length || file->files->is_stopping || file->text->in_comment ? count
-                                                                        : end_word(file, scalars);
+    MrText *text = file->text;
+    if (text->start == text->end && !text->has_ended) {
+        text->start = text->end = 0;
+        if (!read_more(file)) {
+            text->has_ended = true;
+            mr_file_give_up(file);
+        }
+    }
+    const int64_t count = mr_min(room, text->end - text->start);
+    if (count)
+        memcpy(scalars, text->values + text->start, sizeof *scalars * count);
+    text->start += count;
+    file->is_exhausted = text->has_ended && text->start == text->end;
+    return count;
 }
 
-/* An item to a line, in as many digits as give the same float back. */
+static bool rewind_text(const MrFile *file) {
+    return (lseek(file->descriptor, 0, SEEK_SET) == 0 || mr_file_fail(file, "rewind")) &&
+           start_table(file);
+}
+
+/* A frame to a line, in as many digits as give the same float back. */
 static bool encode(MrFile *file, const MrScalar *scalars, int64_t count) {
     enum { LONGEST = 17 };
+    if (!file->text_row)
+        file->text_row = mr_choose_row(file);
+    const int64_t row = file->text_row;
+    const int separator = is_called(file, "csv") ? ',' : is_called(file, "tsv") ? '\t' : ' ';
     char *text = MR_NEW(char, LONGEST *count + 1);
-    const char separator = strcmp(file->format->name, "csv") == 0 ? ',' : ' ';
     int64_t length = 0;
     for (int64_t i = 0; i < count; i++) {
         length += mr_holds_floats(file)
                       ? snprintf(text + length, LONGEST, "%.9g",
                                  isnan(scalars[i].f) ? (double)NAN : (double)scalars[i].f)
                       : snprintf(text + length, LONGEST, "%d", scalars[i].i);
-        text[length++] = (char)((file->scalars + i + 1) % file->width ? separator : '\n');
+        text[length++] = (char)((file->scalars + i + 1) % row ? separator : '\n');
     }
     const bool written = mr_file_write(file, text, length);
     free(text);
     return written;
 }
 
-const MrCodec mr_text_codec = {decode, .encode = encode};
+static bool close_text(MrFile *file) {
+    if (file->text) {
+        mr_table_free(&file->text->table);
+        free(file->text->values);
+        free(file->text);
+    }
+    const bool is_in_row = file->is_output && file->text_row && file->scalars % file->text_row;
+    return !is_in_row || mr_file_write(file, "\n", 1);
+}
+
+bool mr_text_check_options(const MrFiles *files) {
+    const MrOptions *options = files->options;
+    for (const MrFile *file = files->list; file < files->prints; file++)
+        if (file->text)
+            return true;
+    return (!options->columns && !options->decimal_mark) ||
+           mr_error("%s does not apply: no input is a table of text, such as csv",
+                    options->columns ? "--columns" : "--decimal-mark");
+}
+
+const MrCodec mr_text_codec = {decode, encode, open_text, rewind_text, close_text};

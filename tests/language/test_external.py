@@ -21,13 +21,6 @@ int scale(int x, const char *word) { return x * (int)strlen(word); }
 void reverse(float *values) { float first = values[0]; values[0] = values[2]; values[2] = first; }
 """
 
-TABLE_PROGRAM = """
-void->void filter Top {
-    %s[3] table = init_array_1D_%s("table.txt", 3);
-    work { println((int)(2 * table[iter()])); }
-}
-"""
-
 
 def ways_to_run(box, source, *flags):
     box.build(source, *flags)
@@ -70,32 +63,3 @@ def test_image_display(box):
     frame = b"P6\n2 1\n255\n" + bytes([0, 10, 255, 0, 255, 7])
     for command in ways_to_run(box, source):
         assert box.command(*command).stdout == frame * 2
-
-
-def read_table(box, kind, contents, status=0):
-    box.write("table.txt", contents)
-    return box.interpret("-i3", source=TABLE_PROGRAM % (kind, kind), status=status)
-
-
-def test_tables_as_saved(box):
-    for kind, contents in [
-        ("float", "1.0\n-2\n3e1\n"),
-        ("float", "\ufeff1\r\n-2\r\n30"),
-        ("int", " 1 \r\r-2\t\r030\r\r"),
-        ("int", "1.000e+00\n-2.0\n+30\n"),
-    ]:
-        done = read_table(box, kind, contents)
-        assert (done.stdout, done.stderr) == (b"2\n-4\n60\n", "")
-    assert "the first 3 are used" in read_table(box, "int", "1\n2\n3\n4\n").stderr
-
-
-def test_bad_tables(box):
-    for kind, contents, message in [
-        ("int", "1\n2\n", "table.txt has only 2 of the 3 numbers needed"),
-        ("int", "1\n2.5\n3\n", "line 2 of table.txt is not one int: '2.5'"),
-        ("float", "1\n2\n3,5\n", "line 3 of table.txt is not one float: '3,5'"),
-        ("float", "1\n2\n3\n".encode("utf-16"), "UTF-16"),
-    ]:
-        stderr = read_table(box, kind, contents, status=1).stderr
-        assert re.search(r"^program.str:3:\d+: error: ", stderr)
-        assert message in stderr

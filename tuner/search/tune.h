@@ -29,6 +29,8 @@ typedef struct {
     bool (*link)(void *context, const GPtrArray *files, const char *executable);
     void *context;
     const char *input_format; /* or NULL */
+    const char *columns;      /* likewise */
+    int decimal_mark;
 } TuningJob;
 
 /* Stores each new best tuning at once. Returns false after a message. The caller must have called

@@ -28,11 +28,12 @@ static bool decode_given(Workload *workload, MrFiles *files) {
     bool is_coded = false;
     for (int32_t id = 0; id < files->program->node_count; id++) {
         MrFile *file = &files->list[id];
-        if (!workload->given[id] || (file->coding <= MR_CODING_BITS && !file->recording))
+        if (!workload->given[id] ||
+            (file->coding <= MR_CODING_BITS && file->format->codec == &mr_sample_codec))
             file->path = NULL;
         is_coded |= file->path != NULL;
     }
-    if (is_coded && !mr_files_open_inputs(files))
+    if ((is_coded && !mr_files_open_inputs(files)) || !mr_text_check_options(files))
         return false;
     for (MrFile *file = files->list; file < files->prints; file++) {
         if (!file->path)
@@ -51,7 +52,9 @@ bool workload_take_inputs(Workload *workload, const Build *build, const GPtrArra
     MrProgram program = mapper_describe(arena, build->graph, build->regions, &nodes);
     program.defaults.input_format = workload->input_format;
     const MrOptions options = {.inputs = ARENA_ARRAY(arena, const char *, inputs->len + 1),
-                               .outputs = ARENA_NEW(arena, const char *)};
+                               .outputs = ARENA_NEW(arena, const char *),
+                               .columns = workload->columns,
+                               .decimal_mark = workload->decimal_mark};
     FOR_EACH (const char, input, inputs)
         options.inputs[input_index] = input;
     MrFiles files;

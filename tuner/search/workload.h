@@ -18,6 +18,8 @@ typedef struct {
     const char *folder;
     const char **given;       /* by node: the file that --input names, or NULL */
     const char *input_format; /* for those whose extension gives none; may be NULL */
+    const char *columns;      /* and the decimal mark, for tables */
+    int decimal_mark;
     Decoded *decoded;  /* by node: the start of such a file, unless it holds the items' own form */
     int32_t int_limit; /* seeded ints are below this */
     bool repeats;      /* a given file that is too short is repeated */
