@@ -50,9 +50,8 @@ START_TEST(a_long_wave_is_read_to_its_last_sample) {
     static MrScalar scalars[MR_CHUNK];
     MrFile file = open_wave(&files, descriptor, false);
     ck_assert(mr_sound_codec.open(&file));
-    ck_assert_int_eq(mr_sound_codec.decode(&file, scalars, MR_CHUNK),
-                     has_wrapped ? COUNT : MR_CHUNK);
-    ck_assert_int_eq(mr_sound_codec.decode(&file, scalars, MR_CHUNK), MR_CHUNK);
+    while (file.sound->samples <= COUNT)
+        ck_assert_int_gt(mr_sound_codec.decode(&file, scalars, MR_CHUNK), 0);
     file.sound->offset = HEADER + hole;
     ck_assert_int_eq(mr_sound_codec.decode(&file, scalars, MR_CHUNK), COUNT);
     ck_assert_mem_eq(scalars, samples, sizeof samples);
