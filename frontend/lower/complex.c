@@ -1,5 +1,15 @@
-/* Complex arithmetic, written out in floats. */
+/* Complex arithmetic, written out in floats.
+ *
+ * Magnitudes and quotients square their operands' parts, which would overflow or underflow for half
+ * of all floats. So a number that is huge or tiny is first scaled by a power of two, which rounds
+ * nothing. Selections choose the scale, because this code runs in SIMD lanes. */
 #include "frontend/lower/lower.h"
+
+#include <float.h>
+
+/* Exponents of two. Scaling leaves the sum of the parts' magnitudes between 2^-51 and 2^63, where
+ * products and quotients of two such numbers are normal floats. Both scales have exact roots. */
+enum { TINY_BELOW = -36, HUGE_ABOVE = 63, SCALE_OF_TINY = 98, SCALE_OF_HUGE = -66 };
 
 /* The parts of a complex number, as expressions that are cheap to repeat. */
 typedef struct {
@@ -43,6 +53,74 @@ static Operand each_part(Lowering *lowering, IrOperation operation, Parts a, Par
                            ir_binary(lowering->arena, operation, a.imaginary, b.imaginary));
 }
 
+typedef struct {
+    Parts parts; /* after scaling */
+    const IrExpression *is_tiny, *is_huge;
+} Scaled;
+
+static const IrExpression *power_of_two(Arena *arena, double exponent) {
+    return ir_float(arena, (float)exp2(exponent));
+}
+
+/* The factor that a number was scaled by, to a power. */
+static const IrExpression *scale_to(Arena *arena, Scaled z, double power) {
+    return ir_select(arena, z.is_tiny, power_of_two(arena, SCALE_OF_TINY * power),
+                     ir_select(arena, z.is_huge, power_of_two(arena, SCALE_OF_HUGE * power),
+                               ir_float(arena, 1)));
+}
+
+static Scaled scale(Lowering *lowering, Parts z) {
+    Arena *arena = lowering->arena;
+    const IrExpression *size =
+        scope_temporary(lowering, "size",
+                        ir_binary(arena, IR_ADD, ir_unary(arena, IR_ABS, z.real),
+                                  ir_unary(arena, IR_ABS, z.imaginary)));
+    Scaled scaled = {.is_tiny = ir_binary(arena, IR_LESS, size, power_of_two(arena, TINY_BELOW)),
+                     .is_huge =
+                         ir_binary(arena, IR_GREATER, size, power_of_two(arena, HUGE_ABOVE))};
+    const IrExpression *factor = scope_temporary(lowering, "scale", scale_to(arena, scaled, 1));
+    scaled.parts =
+        in_temporaries(lowering, times(arena, z.real, factor), times(arena, z.imaginary, factor));
+    return scaled;
+}
+
+static const IrExpression *is_infinite(Arena *arena, const IrExpression *part) {
+    return ir_binary(arena, IR_GREATER, ir_unary(arena, IR_ABS, part), ir_float(arena, FLT_MAX));
+}
+
+/* As in C, a number with an infinite part is infinite even if its other part is NaN. */
+static const IrExpression *has_infinite_part(Arena *arena, Parts z) {
+    return ir_binary(arena, IR_OR, is_infinite(arena, z.real), is_infinite(arena, z.imaginary));
+}
+
+/* A divisor of zero divides each part by zero, and an infinite one multiplies each by zero. */
+static Operand divide(Lowering *lowering, Parts a, Parts b) {
+    Arena *arena = lowering->arena;
+    const IrExpression *zero = ir_float(arena, 0);
+    const IrExpression *one = ir_float(arena, 1);
+    const Scaled dividend = scale(lowering, a);
+    const Scaled divisor = scale(lowering, b);
+    const IrExpression *vanishes =
+        scope_temporary(lowering, "vanishes", has_infinite_part(arena, b));
+    const IrExpression *square = scope_temporary(
+        lowering, "norm", ir_select(arena, vanishes, one, norm(arena, divisor.parts)));
+    const IrExpression *real =
+        ir_select(arena, ir_binary(arena, IR_EQUAL, square, zero), one, divisor.parts.real);
+    const Parts conjugate = in_temporaries(
+        lowering, ir_select(arena, vanishes, zero, real),
+        ir_select(arena, vanishes, zero, ir_unary(arena, IR_NEGATE, divisor.parts.imaginary)));
+    const Parts product = multiply(lowering, dividend.parts, conjugate);
+    /* The ratio of the scales may be beyond a float's range, so its root is applied twice. */
+    const IrExpression *root = scope_temporary(
+        lowering, "root",
+        times(arena, scale_to(arena, divisor, 0.5), scale_to(arena, dividend, -0.5)));
+    return each_part(
+        lowering, IR_MULTIPLY,
+        (Parts){times(arena, ir_binary(arena, IR_DIVIDE, product.real, square), root),
+                times(arena, ir_binary(arena, IR_DIVIDE, product.imaginary, square), root)},
+        (Parts){root, root});
+}
+
 Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
                            Operand left, Operand right) {
     Arena *arena = lowering->arena;
@@ -60,13 +138,7 @@ Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation 
         const Parts product = multiply(lowering, a, b);
         return operand_complex(lowering, product.real, product.imaginary);
     }
-    case IR_DIVIDE: {
-        const IrExpression *divisor = scope_temporary(lowering, "norm", norm(arena, b));
-        return each_part(
-            lowering, IR_DIVIDE,
-            multiply(lowering, a, (Parts){b.real, ir_unary(arena, IR_NEGATE, b.imaginary)}),
-            (Parts){divisor, divisor});
-    }
+    case IR_DIVIDE: return divide(lowering, a, b);
     case IR_EQUAL:
     case IR_NOT_EQUAL:
         return operand_scalar(lowering,
@@ -79,8 +151,18 @@ Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation 
     }
 }
 
-static const IrExpression *magnitude(Arena *arena, Parts z) {
-    return ir_unary(arena, IR_SQRT, norm(arena, z));
+static const IrExpression *unless_infinite(Arena *arena, Parts z, const IrExpression *value) {
+    return ir_select(arena, has_infinite_part(arena, z), ir_float(arena, INFINITY), value);
+}
+
+static const IrExpression *scaled_magnitude(Arena *arena, Parts z, Scaled scaled) {
+    return unless_infinite(arena, z, ir_unary(arena, IR_SQRT, norm(arena, scaled.parts)));
+}
+
+static const IrExpression *magnitude(Lowering *lowering, Parts z) {
+    Arena *arena = lowering->arena;
+    const Scaled scaled = scale(lowering, z);
+    return times(arena, scaled_magnitude(arena, z, scaled), scale_to(arena, scaled, -1));
 }
 
 static const IrExpression *angle(Arena *arena, Parts z) {
@@ -100,10 +182,25 @@ static Operand exponential(Lowering *lowering, Parts z) {
     return from_polar(lowering, ir_unary(lowering->arena, IR_EXP, z.real), z.imaginary);
 }
 
+/* A magnitude that is no normal float stays scaled, and the scale's logarithm is taken away. */
 static Parts logarithm(Lowering *lowering, Parts z) {
+    Arena *arena = lowering->arena;
+    const Scaled scaled = scale(lowering, z);
+    const IrExpression *radius =
+        scope_temporary(lowering, "radius", scaled_magnitude(arena, z, scaled));
+    const IrExpression *full =
+        scope_temporary(lowering, "magnitude", times(arena, radius, scale_to(arena, scaled, -1)));
+    const IrExpression *is_small = ir_binary(arena, IR_LESS, full, ir_float(arena, FLT_MIN));
+    const IrExpression *is_large = is_infinite(arena, full);
+    const IrExpression *argument =
+        ir_select(arena, ir_binary(arena, IR_OR, is_small, is_large), radius, full);
+    const IrExpression *excess =
+        ir_select(arena, is_small, ir_float(arena, (float)(SCALE_OF_TINY * G_LN2)),
+                  ir_select(arena, is_large, ir_float(arena, (float)(SCALE_OF_HUGE * G_LN2)),
+                            ir_float(arena, 0)));
     return in_temporaries(lowering,
-                          ir_unary(lowering->arena, IR_LOG, magnitude(lowering->arena, z)),
-                          angle(lowering->arena, z));
+                          ir_binary(arena, IR_SUBTRACT, ir_unary(arena, IR_LOG, argument), excess),
+                          angle(arena, z));
 }
 
 /* Computes the larger part first, so that the root of a real number is exactly real or imaginary.
@@ -111,15 +208,22 @@ static Parts logarithm(Lowering *lowering, Parts z) {
 static Operand square_root(Lowering *lowering, Parts z) {
     Arena *arena = lowering->arena;
     const IrExpression *zero = ir_float(arena, 0);
-    const IrExpression *sum =
-        ir_binary(arena, IR_ADD, magnitude(arena, z), ir_unary(arena, IR_ABS, z.real));
+    const Scaled scaled = scale(lowering, z);
+    const IrExpression *sum = unless_infinite(
+        arena, z,
+        ir_binary(arena, IR_ADD, ir_unary(arena, IR_SQRT, norm(arena, scaled.parts)),
+                  ir_unary(arena, IR_ABS, scaled.parts.real)));
     const IrExpression *larger = scope_temporary(
-        lowering, "larger", ir_unary(arena, IR_SQRT, times(arena, sum, ir_float(arena, 0.5F))));
-    const IrExpression *quotient = ir_binary(arena, IR_DIVIDE, ir_unary(arena, IR_ABS, z.imaginary),
-                                             ir_binary(arena, IR_ADD, larger, larger));
-    const IrExpression *smaller =
-        scope_temporary(lowering, "smaller",
-                        ir_select(arena, ir_binary(arena, IR_EQUAL, larger, zero), zero, quotient));
+        lowering, "larger",
+        times(arena, ir_unary(arena, IR_SQRT, times(arena, sum, ir_float(arena, 0.5F))),
+              scale_to(arena, scaled, -0.5)));
+    const IrExpression *across = ir_unary(arena, IR_ABS, z.imaginary);
+    const IrExpression *has_no_quotient = ir_binary(
+        arena, IR_OR, ir_binary(arena, IR_EQUAL, larger, zero), is_infinite(arena, z.imaginary));
+    const IrExpression *smaller = scope_temporary(
+        lowering, "smaller",
+        ir_select(arena, has_no_quotient, across,
+                  ir_binary(arena, IR_DIVIDE, across, ir_binary(arena, IR_ADD, larger, larger))));
     const IrExpression *is_left = ir_binary(arena, IR_LESS, z.real, zero);
     const IrExpression *height = ir_select(arena, is_left, larger, smaller);
     return operand_complex(lowering, ir_select(arena, is_left, smaller, larger),
@@ -133,7 +237,9 @@ static Operand power(Lowering *lowering, Parts base, Parts exponent) {
     const Parts result = parts_of(
         lowering, exponential(lowering, multiply(lowering, exponent, logarithm(lowering, base))));
     /* Zero has no logarithm. */
-    const IrExpression *is_zero = ir_binary(arena, IR_EQUAL, norm(arena, base), zero);
+    const IrExpression *is_zero =
+        ir_binary(arena, IR_AND, ir_binary(arena, IR_EQUAL, base.real, zero),
+                  ir_binary(arena, IR_EQUAL, base.imaginary, zero));
     return operand_complex(
         lowering,
         ir_select(arena, is_zero, ir_binary(arena, IR_POW, zero, exponent.real), result.real),
@@ -152,7 +258,7 @@ Operand complex_function(Lowering *lowering, MrLocation location, IrOperation op
     case IR_NEGATE:
         return operand_complex(lowering, ir_unary(arena, IR_NEGATE, z.real),
                                ir_unary(arena, IR_NEGATE, z.imaginary));
-    case IR_ABS: return operand_scalar(lowering, magnitude(arena, z));
+    case IR_ABS: return operand_scalar(lowering, magnitude(lowering, z));
     case IR_ATAN2: return operand_scalar(lowering, angle(arena, z));
     case IR_EXP: return exponential(lowering, z);
     case IR_LOG: {

@@ -137,6 +137,9 @@ def test_fourier(box):
 def test_demodulators(box):
     got = apply(box, "complex->float", "add FMDemodulator(48000, 6000);", tone(-1500, 20))
     near(got, [-0.25] * 19)
+    for level in [1e-30, 1e30]:
+        samples = [level * z for z in tone(-1500, 20)]
+        near(apply(box, "complex->float", "add FMDemodulator(48000, 6000);", samples), [-0.25] * 19)
     carried = [(1 + x / 2) * z for x, z in zip(cosine(6000, 3000), tone(700, 3000), strict=True)]
     got = apply(box, "complex->float", "add AMDemodulator(48000);", carried)
     near(got[2000:], [x / 2 for x in cosine(6000, 3000)[2000:]], 5e-3)
