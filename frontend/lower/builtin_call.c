@@ -1,5 +1,6 @@
 /* The functions that every program has. */
 #include "frontend/lower/lower.h"
+#include "frontend/lower/whole.h"
 
 #include <string.h>
 
@@ -28,7 +29,9 @@ static Operand call_mathematics(Lowering *lowering, const AstExpression *syntax,
     const IrExpression *first = operand_as(lowering, syntax->location, operands[0], TYPE_FLOAT);
     const IrExpression *second =
         count == 2 ? operand_as(lowering, syntax->location, operands[1], TYPE_FLOAT) : NULL;
-    return operand_scalar(lowering, ir_binary(lowering->arena, operation, first, second));
+    const Operand result =
+        operand_scalar(lowering, ir_binary(lowering->arena, operation, first, second));
+    return whole_record(lowering, result, operation, operands, (int)count);
 }
 
 static Operand call_arg(Lowering *lowering, const AstExpression *syntax) {

@@ -10,7 +10,8 @@ Operand *lower_list(Lowering *lowering, MrLocation location, const char *callee,
         if (type_is_scalar(operands[i].type) || type_is_handle(operands[i].type))
             operands[i] = (Operand){
                 operands[i].type,
-                .leaves = operand_scalar(lowering, operand_value(lowering, operands[i])).leaves};
+                .leaves = operand_scalar(lowering, operand_value(lowering, operands[i])).leaves,
+                .whole = operands[i].whole};
     }
     if (count == values->len)
         return operands;
@@ -22,10 +23,12 @@ Operand *lower_list(Lowering *lowering, MrLocation location, const char *callee,
 Operand *lower_arguments(Lowering *lowering, MrLocation location, const char *callee,
                          const GPtrArray *parameters, const GPtrArray *values) {
     Operand *operands = lower_list(lowering, location, callee, parameters->len, values);
-    for (guint i = 0; operands && i < values->len; i++)
+    for (guint i = 0; operands && i < values->len; i++) {
+        operands[i].whole = NULL; /* a parameter holds only the rounded float */
         operands[i] =
             operand_convert(lowering, ((const AstExpression *)values->pdata[i])->location,
                             operands[i], type_of_parameter(lowering, parameters->pdata[i]), false);
+    }
     return operands;
 }
 

@@ -1,5 +1,6 @@
 /* Expressions. Side effects become statements, in left-to-right order. */
 #include "frontend/lower/lower.h"
+#include "frontend/lower/whole.h"
 
 #include <string.h>
 
@@ -68,8 +69,9 @@ Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation op
     if (kind == TYPE_INT && (operation == IR_DIVIDE || operation == IR_REMAINDER))
         second = ir_check(arena, IR_CHECK_DIVISOR, second, NULL,
                           ir_site(arena, MR_FAULT_DIVISOR, location));
-    return operand_scalar(
+    const Operand result = operand_scalar(
         lowering, ir_binary(arena, operation, operand_as(lowering, location, left, kind), second));
+    return whole_record(lowering, result, operation, (Operand[]){left, right}, 2);
 }
 
 static Operand lower_unary(Lowering *lowering, const AstExpression *syntax) {
@@ -91,9 +93,19 @@ static Operand lower_unary(Lowering *lowering, const AstExpression *syntax) {
                              type_describe(lowering, operand.type));
     if (kind == TYPE_COMPLEX)
         return complex_function(lowering, syntax->location, IR_NEGATE, &operand);
-    return operand_scalar(
+    const Operand result = operand_scalar(
         lowering, ir_unary(arena, operation,
                            operand_as(lowering, syntax->location, operand, MAX(kind, TYPE_INT))));
+    return whole_record(lowering, result, operation, &operand, 1);
+}
+
+static Operand lower_cast(Lowering *lowering, const AstExpression *syntax) {
+    const TypeKind kind = syntax->literal_type;
+    Operand operand = lower_expression(lowering, syntax->left);
+    if (operand.whole && (kind == TYPE_INT || kind == TYPE_BIT))
+        return operand_scalar(lowering, whole_to_int(lowering, operand.whole));
+    operand.whole = NULL; /* a cast to float asks for the rounding */
+    return operand_convert(lowering, syntax->location, operand, lowering->primitives[kind], true);
 }
 
 typedef struct {
@@ -227,9 +239,7 @@ Operand lower_expression(Lowering *lowering, const AstExpression *syntax) {
     }
     case AST_LOGICAL:
     case AST_CONDITIONAL: return lower_choice(lowering, syntax);
-    case AST_CAST:
-        return operand_convert(lowering, syntax->location, lower_expression(lowering, syntax->left),
-                               lowering->primitives[syntax->literal_type], true);
+    case AST_CAST: return lower_cast(lowering, syntax);
     case AST_PREFIX:
     case AST_POSTFIX: return lower_step(lowering, syntax);
     case AST_POP:

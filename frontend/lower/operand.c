@@ -1,5 +1,6 @@
 /* Selecting from, converting and copying lowered values. */
 #include "frontend/lower/lower.h"
+#include "frontend/lower/whole.h"
 #include "ir/code/walk.h"
 
 Operand operand_of_kind(Lowering *lowering, TypeKind kind) {
@@ -118,6 +119,16 @@ static const IrExpression *snapshot(Lowering *lowering, const IrExpression *valu
     return scope_temporary(lowering, value->operation == IR_PEEK ? "item" : "value", value);
 }
 
+static const Whole *snapshot_whole(Lowering *lowering, const Whole *whole, const IrBlock *later) {
+    if (!whole)
+        return NULL;
+    Whole *copy = arena_copy(lowering->arena, whole, sizeof *whole);
+    copy->value = snapshot(lowering, whole->value, later);
+    copy->left = snapshot_whole(lowering, whole->left, later);
+    copy->right = snapshot_whole(lowering, whole->right, later);
+    return copy;
+}
+
 Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *later, bool stays) {
     const bool by_value =
         (type_is_number(operand.type) || type_is_handle(operand.type) || operand.type->is_vector) &&
@@ -132,6 +143,7 @@ Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *lat
             leaves[i].index = snapshot(lowering, leaves[i].index, later);
     }
     operand.leaves = leaves;
+    operand.whole = snapshot_whole(lowering, operand.whole, later);
     return operand;
 }
 

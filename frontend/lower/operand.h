@@ -19,11 +19,14 @@ typedef struct {
     IrPrinting printing;
 } Piece;
 
+typedef struct Whole Whole;
+
 typedef struct {
     const Type *type;
     const Leaf *leaves;
-    GPtrArray *pieces; /* Piece, of TYPE_TEXT */
-    const char *fixed; /* the name of the stream parameter that this is, or is part of */
+    GPtrArray *pieces;  /* Piece, of TYPE_TEXT */
+    const char *fixed;  /* the name of the stream parameter that this is, or is part of */
+    const Whole *whole; /* of a float that was computed from ints; see whole.h */
 } Operand;
 
 Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...)

@@ -85,15 +85,25 @@ void parse_import(Parser *parser, const char *word, AstImport import) {
 }
 
 AstExpression *parse_number(Parser *parser, MrLocation location, const char *text) {
+    enum { HEX_DIGITS = 8 };
     AstExpression literal = {.kind = AST_LITERAL, .literal_type = TYPE_INT};
+    const bool is_whole = text[strspn(text, "0123456789")] == 0;
     if (g_ascii_tolower(text[1]) == 'x') {
         for (const char *digit = text + 2; *digit; digit++)
             literal.value.i = mr_shift_left(literal.value.i, 4) | g_ascii_xdigit_value(*digit);
-    } else if (text[strspn(text, "0123456789")] == 0 && g_ascii_strtod(text, NULL) <= INT32_MAX) {
+        if (strlen(text + 2) - strspn(text + 2, "0") > HEX_DIGITS)
+            diagnostics_warning(parser->diagnostics, location,
+                                "an int has 32 bits, so this is 0x%08x", (unsigned)literal.value.i);
+    } else if (is_whole && g_ascii_strtod(text, NULL) <= INT32_MAX) {
         literal.value.i = (int32_t)g_ascii_strtod(text, NULL);
     } else {
         literal.literal_type = g_str_has_suffix(text, "i") ? TYPE_COMPLEX : TYPE_FLOAT;
         literal.value.f = strtof(text, NULL);
+        if (is_whole && literal.value.f != g_ascii_strtod(text, NULL))
+            diagnostics_warning(parser->diagnostics, location,
+                                "this is too large for an int, so it is the float %.0f; write an "
+                                "int in hexadecimal, or a float with a decimal point",
+                                literal.value.f);
     }
     return parse_expression(parser, location, literal);
 }
