@@ -16,7 +16,8 @@ enum { MR_PREWORK, MR_WORK, MR_FIRST_HANDLER, MR_SEEK = MR_FIRST_HANDLER };
 
 enum {
     MR_ANY_RATE = INT32_MAX, /* the bound that is written as a star */
-    MR_PIECE = 4096,         /* scalars that a firing moves between two pauses */
+    MR_TRIPS_PER_POLL = 1024,
+    MR_PIECE = 4096, /* scalars that a firing moves between two pauses */
 };
 
 #define MR_FIRST_RANDOM_STATE UINT64_C(1182736490827)
@@ -67,10 +68,12 @@ struct MrFiring {
     MrScalar *state;
     const void *const *tables; /* what sets this instance apart from others with its code */
     int32_t count;
-    int32_t completed; /* kept current by code that can fault or send */
+    int32_t completed; /* kept current by code that can fault, send or poll */
     int32_t node, phase;
     int64_t first; /* the number of the first of them */
     MrTapes tapes;
+    uint32_t trips; /* of while loops, and calls, in a program that runs on demand */
+    void (*poll)(MrFiring *firing); /* may suspend the firing, if it is not NULL */
     MrServices *services;
     FILE *printed;
     MrAllocation *allocations; /* the newest first */
@@ -84,6 +87,11 @@ static inline _Noreturn void mr_fault(MrFiring *firing, const MrSite *site, int3
                                       int32_t bound) {
     firing->fault = (MrFault){site, site->kind, value, bound};
     longjmp(firing->escape, 1);
+}
+
+static inline void mr_count_trip(MrFiring *firing) {
+    if (++firing->trips % MR_TRIPS_PER_POLL == 0 && firing->poll)
+        firing->poll(firing);
 }
 
 static inline int32_t mr_check_below(MrFiring *firing, const MrSite *site, int32_t value,

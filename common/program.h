@@ -68,6 +68,7 @@ typedef struct {
     /* Of a program that runs on demand. */
     int32_t part;
     bool is_dynamic;
+    bool is_unbounded; /* nothing proves that its firings end soon */
     bool is_sink;
 } MrNode;
 
@@ -210,7 +211,7 @@ typedef struct {
     bool has_independent_iterations; /* what one gives depends on its own input alone */
     MrServices services;             /* as they are at the start */
 
-    /* Dynamic rates and messages make a program run on demand, and then it has parts. */
+    /* Dynamic rates, messages and searches make a program run on demand, and then it has parts. */
     int32_t part_count, route_count;
     const MrPart *parts;
     const MrRoute *routes;

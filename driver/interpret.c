@@ -48,9 +48,10 @@ int driver_interpret(Arena *arena, const Options *options, const Build *build) {
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->filter)
             continue;
-        /* A dynamic filter waits in the middle of a firing, while others fire. */
+        /* These may stop in the middle of a firing, while others fire. */
+        const bool may_stop = nodes[node->id].is_dynamic || nodes[node->id].is_unbounded;
         attach(arena, &nodes[node->id], node->filter,
-               nodes[node->id].is_dynamic ? add_evaluator(arena, graph, evaluators) : shared);
+               may_stop ? add_evaluator(arena, graph, evaluators) : shared);
         plan.nanoseconds +=
             (double)node->repetitions * node->filter->operations * NANOSECONDS_PER_OPERATION;
     }

@@ -41,7 +41,8 @@ static void print_loop(Printer *printer, const IrBody *body, MrRates rates, bool
         "for (int done = 0, count = firing->count; done < count; done++, %s += %d, %s += %d) {",
         input, rates.pop, output, rates.push);
     printer->indent++;
-    if (!is_alone || ir_summarise(body->block).checks || ir_contains(body->block, IR_SEND))
+    if (!is_alone || ir_summarise(body->block).checks || ir_contains(body->block, IR_SEND) ||
+        (printer->counts_trips && ir_contains(body->block, IR_WHILE)))
         printer_line(printer, "firing->completed = done;");
     printer_block(printer, body->block);
     printer->indent--;
@@ -92,6 +93,7 @@ static void print_recursive_helpers(Printer *printer, const IrCode *code) {
 
 void codegen_print_filters(Printer *printer, const IrGraph *graph) {
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
+    printer->counts_trips = ir_graph_runs_on_demand(graph);
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->filter || !g_hash_table_add(printed, node->filter->code))
             continue;
@@ -100,4 +102,5 @@ void codegen_print_filters(Printer *printer, const IrGraph *graph) {
             if (node->filter->phases[phase].function)
                 print_phase(printer, node->filter, phase);
     }
+    printer->counts_trips = false;
 }

@@ -103,6 +103,8 @@ static void print_compound(Printer *printer, const IrStatement *statement) {
         PRINTF(printer, "%s; %s++)", is_simple ? "" : ")", counter);
     } else {
         printer_put(printer, statement->kind == IR_IF ? "if (" : "while (");
+        if (statement->kind == IR_WHILE && printer->counts_trips)
+            printer_put(printer, "mr_count_trip(firing), ");
         printer_expression(printer, statement->value, false);
         printer_put(printer, ")");
     }
@@ -128,6 +130,8 @@ static const char *context_of(const Printer *printer, bool declares) {
 
 static void print_call(Printer *printer, const IrStatement *call) {
     const IrFunction *function = call->function;
+    if (printer->counts_trips)
+        printer_line(printer, "mr_count_trip(firing);");
     start_line(printer, function ? printer_file_name(printer, function, function->name)
                                  : ir_intrinsic_name(call));
     PRINTF(printer, "(%s", function ? context_of(printer, false) : "");

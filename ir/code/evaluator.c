@@ -160,6 +160,7 @@ static void call(IrEvaluator *evaluator, const IrFunction *function, const IrArg
     evaluator->locals = frame;
     evaluator->depth++;
     take_step(evaluator, function);
+    mr_count_trip(evaluator->firing);
     run(evaluator, function->body, function);
     evaluator->depth--;
     evaluator->locals = caller;
@@ -169,6 +170,7 @@ static void run_loop(IrEvaluator *evaluator, const IrStatement *loop, const IrFu
     if (loop->kind == IR_WHILE) {
         while (ir_evaluate(evaluator, loop->value).i) {
             take_step(evaluator, function);
+            mr_count_trip(evaluator->firing);
             run(evaluator, loop->body, function);
         }
         return;

@@ -53,11 +53,29 @@ const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter) {
     return rules;
 }
 
+static bool fires_in_order(const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    return node->in_loop || (filter->state != IR_STATE_NONE && !filter->removal) ||
+           filter->prints || filter->draws || filter->calls_natives || filter->needs_stack;
+}
+
+/* A search has no input to bound its batches, and a filter whose next firing may take any time. A
+ * fixed schedule would hold its results back until it had a batch of them. */
+static bool is_search(const IrGraph *graph) {
+    bool searches = false;
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        if (node->kind == MR_READER)
+            return false;
+        searches |= node->filter && node->filter->is_unbounded && fires_in_order(node);
+    }
+    return searches;
+}
+
 bool ir_graph_runs_on_demand(const IrGraph *graph) {
     FOR_EACH (const IrNode, node, graph->nodes)
         if (ir_filter_is_dynamic(node->filter))
             return true;
-    return graph->routes->len > 0;
+    return graph->routes->len > 0 || is_search(graph);
 }
 
 MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph) {

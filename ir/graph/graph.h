@@ -118,10 +118,11 @@ struct IrFilter {
     const char *state_field; /* a field of that class, */
     int32_t state_line;      /* and where it is assigned */
     bool prints, draws, calls_natives;
-    GPtrArray *sends;        /* IrSend */
-    bool is_streamed;        /* its code pushes, pops and peeks, since the places are not known */
-    bool needs_stack;        /* calls a recursive helper, or sizes an array at run time */
-    bool may_fault;          /* can fault or loop for ever on data that no real firing sees */
+    GPtrArray *sends;  /* IrSend */
+    bool is_streamed;  /* its code pushes, pops and peeks, since the places are not known */
+    bool needs_stack;  /* calls a recursive helper, or sizes an array at run time */
+    bool is_unbounded; /* nothing proves that a firing ends soon: it loops on data, or recurses */
+    bool may_fault;    /* can fault or loop for ever on data that no real firing sees */
     int64_t local_scalars;   /* in the local arrays of work */
     IrWork work;             /* in one firing */
     double operations;       /* its arithmetic and accesses together */
@@ -213,6 +214,11 @@ static inline IrNode *ir_graph_node(const IrGraph *graph, int64_t id) {
     return graph->nodes->pdata[id];
 }
 
+/* Whether it is a splitter or a joiner. */
+static inline bool ir_node_is_junction(const IrNode *node) {
+    return node->kind == MR_DUPLICATE || node->kind == MR_SPLIT || node->kind == MR_JOIN;
+}
+
 static inline bool ir_node_has_prework(const IrNode *node) {
     return node->filter && node->filter->phases[MR_PREWORK].function;
 }
@@ -224,7 +230,8 @@ static inline bool ir_filter_is_dynamic(const IrFilter *filter) {
 /* The rates that the run time checks, for prework and for work. */
 const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter);
 
-/* Whether dynamic rates or messages keep it from running by a fixed schedule. */
+/* Whether dynamic rates, messages or a search keep it from running by a fixed schedule. The answer
+ * is final once state has been removed. */
 bool ir_graph_runs_on_demand(const IrGraph *graph);
 
 /* The channels in the run time's form, by id. */

@@ -13,6 +13,7 @@ typedef struct {
     int64_t steps;           /* how much of the budget the analysis took */
     const MrSite *overreach; /* the furthest peek at a constant position past the window, or NULL */
     int32_t furthest;        /* that position */
+    bool may_not_end;        /* it has a while loop that could not be followed */
 
     /* The rest is private to ranges.c. */
     Arena *arena, *scratch;
@@ -20,7 +21,6 @@ typedef struct {
     GHashTable *storage;       /* variable to its Storage */
     GHashTable *marks;         /* expression to its marks */
     double weight;             /* how many trips the current statement stands for */
-    bool may_not_end;          /* it has a while loop that could not be followed */
     const IrVariable *staging; /* a local array of which the output is a copy */
     bool staging_refuted;
 } IrRanges;

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/fields.h"
 #include "ir/analysis/nesting.h"
+#include "ir/analysis/termination.h"
 #include "ir/code/walk.h"
 #include "ir/graph/messages.h"
 #include "ir/interpret/ranges.h"
@@ -141,6 +142,9 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
         body = (IrBody){.block = specialiser->code.blocks[phase]};
         ranges = ir_contains(body.block, IR_CALL) ? NULL : find_ranges(specialiser, body);
     }
+    if (phase < MR_FIRST_HANDLER)
+        filter->is_unbounded |= !ranges || (ranges->may_not_end &&
+                                            !ir_loops_are_bounded(body, specialiser->code.fields));
     if (!ranges) {
         FOR_EACH (IrVariable, field, specialiser->code.fields)
             g_hash_table_add(specialiser->carried, field);

@@ -133,6 +133,9 @@ bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *plac
         placements[node->id].is_receiver = node->filter && node->filter->code->state_length > 0 &&
                                            !node->filter->removal &&
                                            !placements[node->id].obstacle.cause;
+        if (on_demand && node->filter && node->filter->is_unbounded)
+            add_reason(&placements[node->id], "unbounded",
+                       "has a loop that may not end, and a kernel could not be stopped in it");
         if (on_demand && node->filter && mapper_is_sink(node))
             add_reason(&placements[node->id], "sink", "is a sink, whose firings set the pace");
     }

@@ -35,6 +35,7 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
                     .handler_count = handler_count,
                     .handlers = handlers,
                     .is_dynamic = ir_filter_is_dynamic(node->filter),
+                    .is_unbounded = node->filter && node->filter->is_unbounded,
                     .is_sink = mapper_is_sink(node)};
 }
 

@@ -19,7 +19,7 @@ static bool agree(MrCluster *cluster, bool ok) {
 
 /* Why rank 0 must do it all, or NULL. */
 static const char *obstacle_in(const MrWorkerPool *pool) {
-    return pool->program->part_count ? "dynamic rates or messages"
+    return pool->program->part_count ? "dynamic rates, messages or a search"
            : pool->last_region < 0   ? "no parallel region"
                                      : NULL;
 }

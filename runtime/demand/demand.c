@@ -55,6 +55,8 @@ static void start(MrDemand *demand, MrRun *run) {
             open_text(&progress->printed);
         if (node->is_dynamic)
             progress->dynamic = mr_dynamic_create(demand, id);
+        else if (node->is_unbounded)
+            progress->unbounded = mr_unbounded_create(demand, id);
     }
     for (int32_t i = 0; i < program->route_count; i++)
         demand->nodes[program->routes[i].receiver].receives = true;
@@ -66,6 +68,8 @@ static void finish(MrDemand *demand) {
         mr_printed_close(&node->printed);
         if (node->dynamic)
             mr_dynamic_destroy(node->dynamic);
+        if (node->unbounded)
+            mr_unbounded_destroy(node->unbounded);
     }
     for (int32_t id = 0; id < demand->program->channel_count; id++)
         free(demand->views[id].data);
@@ -138,6 +142,14 @@ static bool is_in_kernel(const MrProgram *program, int32_t id) {
     return region >= 0 && program->regions[region].parallel;
 }
 
+static void note_host_time(MrDemand *demand, double started, bool has_fired) {
+    const double ended = mr_seconds();
+    demand->run->host_seconds += ended - started;
+    if (has_fired)
+        mr_timeline_add(demand->run->timeline, (MrSpan){MR_TRACK_HOST, -1, 0, "sequential filters",
+                                                        started, .end = ended});
+}
+
 /* Sequential nodes fire first, until none can, so that each launch gets as long a range as it can.
  */
 static bool fire_ahead(MrDemand *demand) {
@@ -153,36 +165,11 @@ static bool fire_ahead(MrDemand *demand) {
         if (again)
             write_outputs(demand, WORTH_WRITING);
     }
-    const double ended = mr_seconds();
-    demand->run->host_seconds += ended - started;
-    if (moved)
-        mr_timeline_add(demand->run->timeline, (MrSpan){MR_TRACK_HOST, -1, 0, "sequential filters",
-                                                        started, .end = ended});
+    note_host_time(demand, started, moved);
     for (int32_t region = 0; region < program->region_count; region++)
         if (program->regions[region].parallel)
             moved |= mr_step_region(demand, &demand->run->stages[region]);
     return moved;
-}
-
-/* A read may wait for long, so it comes when nothing else can go on, after the output so far. */
-static bool read_input(MrDemand *demand) {
-    for (int32_t id = 0; id < demand->program->node_count; id++) {
-        if (demand->program->nodes[id].kind != MR_READER ||
-            demand->nodes[id].must <= demand->fired[id])
-            continue;
-        write_outputs(demand, 1);
-        return mr_step_reader(demand, id);
-    }
-    return false;
-}
-
-/* Nodes that never fire ahead go one at a time, and only when nothing else can fire, so that every
- * plan gives their effects the same order. */
-static bool fire_exactly(MrDemand *demand) {
-    for (int32_t id = 0; id < demand->program->node_count; id++)
-        if (demand->nodes[id].is_exact && mr_step_node(demand, id))
-            return true;
-    return false;
 }
 
 /* The earliest fault in a firing that the run needs, or -1. */
@@ -198,6 +185,62 @@ static int32_t find_fault(const MrDemand *demand) {
             found = id;
     }
     return found;
+}
+
+/* Whether both are in one part, and the first has completed more of its iterations. */
+static bool is_ahead_of(const MrDemand *demand, int32_t id, int32_t other) {
+    const MrNode *nodes = demand->program->nodes;
+    return nodes[id].part == nodes[other].part &&
+           mr_iteration_of(&nodes[id], demand->fired[id]) >
+               mr_iteration_of(&nodes[other], demand->fired[other]);
+}
+
+/* Whether the run cannot do without a suspended node. A fault, or the end of a reader's input, may
+ * cut the run short of the iterations that are due. `reader` is about to wait for input, or is -1.
+ */
+static bool is_awaited(const MrDemand *demand, int32_t id, int32_t reader) {
+    if (reader >= 0 && mr_holds_back_calls(demand, id))
+        return true;
+    const int32_t faulty = find_fault(demand);
+    return demand->fired[id] < demand->nodes[id].must &&
+           (faulty < 0 || !is_ahead_of(demand, id, faulty)) &&
+           (reader < 0 || demand->is_fed[id] || is_ahead_of(demand, reader, id) ||
+            demand->program->nodes[id].part != demand->program->nodes[reader].part);
+}
+
+static bool resume_awaited(MrDemand *demand, int32_t reader) {
+    bool resumed = false;
+    for (int32_t id = 0; id < demand->program->node_count; id++) {
+        if (!demand->nodes[id].is_suspended || !is_awaited(demand, id, reader))
+            continue;
+        const double started = mr_seconds();
+        mr_resume_node(demand, id);
+        note_host_time(demand, started, true);
+        resumed = true;
+    }
+    return resumed;
+}
+
+/* A read may wait for long, so it comes when nothing else can go on, after the output so far. */
+static bool read_input(MrDemand *demand) {
+    for (int32_t id = 0; id < demand->program->node_count; id++) {
+        if (demand->program->nodes[id].kind != MR_READER ||
+            demand->nodes[id].must <= demand->fired[id])
+            continue;
+        write_outputs(demand, 1);
+        return (demand->run->files.list[id].is_live && resume_awaited(demand, id)) ||
+               mr_step_reader(demand, id);
+    }
+    return false;
+}
+
+/* Nodes that never fire ahead go one at a time, and only when nothing else can fire, so that every
+ * plan gives their effects the same order. */
+static bool fire_exactly(MrDemand *demand) {
+    for (int32_t id = 0; id < demand->program->node_count; id++)
+        if (demand->nodes[id].is_exact && mr_step_node(demand, id))
+            return true;
+    return false;
 }
 
 /* Returns whether any node is behind. */
@@ -290,12 +333,27 @@ static void choose_worker(MrDemand *demand) {
     mr_worker_create_batch(worker, demand->program, &demand->batch);
 }
 
+/* A run with no input to drain need not wait for a slow firing after Ctrl-C. */
+static bool is_interrupted(const MrDemand *demand) {
+    bool is_slow = false;
+    for (int32_t id = 0; demand->run->files.is_stopping && id < demand->program->node_count; id++) {
+        if (demand->is_fed[id])
+            return false;
+        is_slow |= demand->nodes[id].is_suspended && is_awaited(demand, id, -1);
+    }
+    return is_slow;
+}
+
 static Outcome take_turn(MrDemand *demand) {
     choose_worker(demand);
     mr_find_wants(demand);
     if (demand->overfull >= 0)
         return STALLED;
-    if (fire_ahead(demand) || read_input(demand) || fire_exactly(demand))
+    if (fire_ahead(demand) || read_input(demand))
+        return GOES_ON;
+    if (is_interrupted(demand))
+        return FINISHED;
+    if (resume_awaited(demand, -1) || fire_exactly(demand))
         return GOES_ON;
     if (find_fault(demand) >= 0)
         return FAULTED;
@@ -312,8 +370,8 @@ static bool run_turns(MrDemand *demand) {
         const double now = mr_seconds();
         const bool is_due = now - written_at > longest_silence;
         written_at = is_due ? now : written_at;
-        if (is_due && mr_control_has_calls(demand->run->control))
-            mr_control_deliver(demand->run);
+        if (is_due)
+            mr_take_calls(demand);
         write_outputs(demand, is_due ? 1 : WORTH_WRITING);
     }
     collect_prints(demand, true);

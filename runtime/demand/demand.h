@@ -1,9 +1,13 @@
-/* The scheduler for programs with dynamic rates or messages, which run on demand.
+/* The scheduler for programs with dynamic rates, messages or a search, which run on demand.
  *
  * A part is a set of nodes that static rates tie together, and it is counted if it holds a sink.
  * The counted parts must fire so many iterations, and that is traced back to what every other node
  * must fire. A node without effects, such as prints, may fire a batch ahead of that, which gives
- * the kernels their ranges. Channels hold the same items in whatever order the nodes fire. */
+ * the kernels their ranges. Channels hold the same items in whatever order the nodes fire.
+ *
+ * A filter is unbounded if nothing proves that its firings end soon. Such a filter, or one with a
+ * dynamic rate, is suspended when it has run for a time slice, even in the middle of a firing. It
+ * is resumed only if it must fire, so work ahead holds back neither the output nor the exit. */
 #ifndef RUNTIME_DEMAND_DEMAND_H
 #define RUNTIME_DEMAND_DEMAND_H
 
@@ -19,6 +23,7 @@ enum {
 };
 
 typedef struct MrDemand MrDemand;
+typedef struct MrUnbounded MrUnbounded;
 
 /* How full the memory behind a channel's view is. All but the capacity are positions. */
 typedef struct {
@@ -39,6 +44,7 @@ typedef struct {
     int64_t permitted;          /* firings that its input and its messages allow */
     int64_t idle;               /* firings in a row that moved nothing */
     bool is_firing;
+    bool is_slow; /* its firing has been suspended before */
 } MrDynamic;
 
 typedef struct {
@@ -46,8 +52,10 @@ typedef struct {
     int64_t goal;      /* under a dynamic push rate: the output to go on to, whatever `may` is */
     MrFault fault;     /* of the firing after the last */
     MrDynamic *dynamic;
+    MrUnbounded *unbounded; /* NULL if it is dynamic too */
     MrPrinted printed;
     bool is_exact; /* it never fires ahead */
+    bool is_suspended;
     bool receives;
 } MrProgress;
 
@@ -73,9 +81,10 @@ struct MrDemand {
     MrBatch batch; /* in which a parallel region runs, on one worker at a time */
     MrDeviceTrial trial;
     MrRange *spans;
-    MrPrinted text;   /* the prints that are in order and wait to be written */
-    int32_t overfull; /* a channel, or -1 */
-    bool is_lost;     /* a file or device failed, and it has been reported */
+    MrPrinted text;    /* the prints that are in order and wait to be written */
+    double slice_ends; /* for the filter that is running; 0 until it first polls */
+    int32_t overfull;  /* a channel, or -1 */
+    bool is_lost;      /* a file or device failed, and it has been reported */
 };
 
 /* Runs the whole program. The rest of this header is for the files of this folder. */
@@ -83,6 +92,12 @@ bool mr_run_on_demand(MrRun *run);
 
 static inline bool mr_has_ended(const MrDemand *demand, int32_t node) {
     return demand->fired[node] >= demand->limits[node];
+}
+
+/* Whether a call from outside could change its fields in the middle of a firing. */
+static inline bool mr_holds_back_calls(const MrDemand *demand, int32_t node) {
+    return demand->nodes[node].is_suspended && demand->nodes[node].unbounded &&
+           demand->program->nodes[node].handler_count > 0;
 }
 
 /* Finds each node's limit, and how far it must and may fire. */
@@ -94,6 +109,11 @@ int64_t mr_needed_on(const MrDemand *demand, int32_t channel, int64_t firings);
 bool mr_step_node(MrDemand *demand, int32_t id);
 bool mr_step_region(MrDemand *demand, MrStage *stage);
 bool mr_step_reader(MrDemand *demand, int32_t id);
+/* Gives a suspended node another time slice. */
+void mr_resume_node(MrDemand *demand, int32_t id);
+/* Makes the calls that have come from outside, unless they could meet a suspended firing. */
+void mr_take_calls(MrDemand *demand);
+MrFiring mr_new_firing(const MrDemand *demand, int32_t id);
 /* Makes room on a channel up to a position. Its view may move. */
 void mr_reserve(MrDemand *demand, int32_t channel, int64_t end);
 
@@ -103,6 +123,13 @@ void mr_dynamic_destroy(MrDynamic *dynamic);
 bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted);
 /* Hands on what its unfinished firing has pushed. Returns whether there was any. */
 bool mr_dynamic_publish(MrDynamic *dynamic);
+
+MrUnbounded *mr_unbounded_create(MrDemand *demand, int32_t id);
+void mr_unbounded_destroy(MrUnbounded *unbounded);
+/* These return the count of firings reached. The caller makes room for the output up to `to`. */
+int64_t mr_unbounded_fire(MrUnbounded *unbounded, int64_t to);
+int64_t mr_unbounded_resume(MrUnbounded *unbounded);
+bool mr_slice_has_expired(MrDemand *demand);
 
 /* Says which filter waits for what. */
 void mr_report_stall(const MrDemand *demand);

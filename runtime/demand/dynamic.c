@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+enum { FIRINGS_PER_POLL = 64 };
+
 static const MrFlow *flow_of(const MrDynamic *dynamic, int32_t channel) {
     return &dynamic->demand->program->channels[channel].flow;
 }
@@ -26,8 +28,13 @@ static bool has_input(const MrDynamic *dynamic) {
 }
 
 static bool input_has_ended(const MrDynamic *dynamic) {
-    return dynamic->input >= 0 &&
-           mr_has_ended(dynamic->demand, flow_of(dynamic, dynamic->input)->producer);
+    if (dynamic->input < 0)
+        return false;
+    const MrFlow *flow = flow_of(dynamic, dynamic->input);
+    const bool is_dry =
+        !flow->pushes_vary && flow->steady.push == 0 &&
+        dynamic->demand->buffers[dynamic->input].available == mr_flow_produced(flow, 1);
+    return is_dry || mr_has_ended(dynamic->demand, flow->producer);
 }
 
 /* Tells the channels where the tapes stand. */
@@ -66,8 +73,30 @@ bool mr_dynamic_publish(MrDynamic *dynamic) {
     return has_more;
 }
 
+static MrDynamic *owner_of(MrFiring *firing) {
+    return (MrDynamic *)((char *)firing - offsetof(MrDynamic, firing));
+}
+
+/* A firing that outlasts a whole time slice hands on what it has pushed. It may not do so where the
+ * arrival of a message could depend on the ends of its pieces. */
+static void poll_firing(MrFiring *firing) {
+    MrDynamic *dynamic = owner_of(firing);
+    MrDemand *demand = dynamic->demand;
+    if (!mr_slice_has_expired(demand))
+        return;
+    save_tapes(dynamic);
+    const bool times_messages = demand->program->route_count && dynamic->input >= 0 &&
+                                flow_of(dynamic, dynamic->input)->pops_vary;
+    if (dynamic->is_slow && !times_messages && dynamic->output >= 0 &&
+        flow_of(dynamic, dynamic->output)->pushes_vary)
+        mr_dynamic_publish(dynamic);
+    dynamic->is_slow = demand->nodes[firing->node].is_suspended = true;
+    mr_fiber_yield(dynamic->fiber);
+    load_tapes(dynamic);
+}
+
 static void pause_firing(MrFiring *firing) {
-    MrDynamic *dynamic = (MrDynamic *)((char *)firing - offsetof(MrDynamic, firing));
+    MrDynamic *dynamic = owner_of(firing);
     save_tapes(dynamic);
     if (has_input(dynamic)) {
         if (dynamic->output >= 0 && flow_of(dynamic, dynamic->output)->pushes_vary &&
@@ -117,6 +146,7 @@ static void fire(MrDynamic *dynamic) {
                   .pause = pause_firing};
     load_tapes(dynamic);
     dynamic->is_firing = true;
+    dynamic->is_slow = false;
     const bool has_finished = mr_run_phase(node, mr_phase_of(node, firing->first), firing);
     if (!has_finished && firing->fault.site) {
         demand->nodes[id].fault = firing->fault;
@@ -147,9 +177,14 @@ static bool can_start(const MrDynamic *dynamic) {
 
 static void run(void *argument) {
     MrDynamic *dynamic = argument;
+    MrDemand *demand = dynamic->demand;
+    const int32_t id = dynamic->firing.node;
     for (;;) {
-        while (can_start(dynamic))
+        while (!demand->nodes[id].is_suspended && can_start(dynamic)) {
             fire(dynamic);
+            demand->nodes[id].is_suspended = demand->fired[id] % FIRINGS_PER_POLL == 0 &&
+                                             can_start(dynamic) && mr_slice_has_expired(demand);
+        }
         mr_fiber_yield(dynamic->fiber);
     }
 }
@@ -160,6 +195,7 @@ bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted) {
     dynamic->permitted = permitted;
     if (dynamic->is_firing ? is_wanted(dynamic) && (has_input(dynamic) || input_has_ended(dynamic))
                            : can_start(dynamic)) {
+        demand->slice_ends = 0;
         mr_fiber_resume(dynamic->fiber);
         return true;
     }
@@ -180,13 +216,11 @@ MrDynamic *mr_dynamic_create(MrDemand *demand, int32_t id) {
     *dynamic = (MrDynamic){
         demand,
         mr_fiber_create(run, dynamic),
-        {.state = demand->run->stages[node->region].states[id],
-         .node = id,
-         .services = &demand->run->services,
-         .printed = demand->nodes[id].printed.stream},
+        mr_new_firing(demand, id),
         node->input_count ? node->channels[0] : -1,
         node->output_count ? node->channels[node->input_count] : -1,
         .produced = node->output_count ? mr_output_of(demand->program, node, 0)->enqueued : 0};
+    dynamic->firing.poll = poll_firing;
     await_next(dynamic);
     return dynamic;
 }

@@ -56,11 +56,11 @@ static int64_t firings_possible(const MrDemand *demand, int32_t id, const int64_
     return possible;
 }
 
-static void prepare_firing(const MrDemand *demand, int32_t id, MrFiring *firing) {
-    firing->state = demand->run->stages[demand->program->nodes[id].region].states[id];
-    firing->services = &demand->run->services;
-    firing->printed = demand->nodes[id].printed.stream;
-    firing->allocations = NULL;
+MrFiring mr_new_firing(const MrDemand *demand, int32_t id) {
+    return (MrFiring){.state = demand->run->stages[demand->program->nodes[id].region].states[id],
+                      .node = id,
+                      .services = &demand->run->services,
+                      .printed = demand->nodes[id].printed.stream};
 }
 
 /* Runs the handlers that are due, and lowers `to` to the firing that the next message precedes. */
@@ -75,8 +75,7 @@ static bool deliver(MrDemand *demand, int32_t id, int64_t *to) {
         return false;
     for (const MrMessage *message = NULL;
          (message = mr_router_take(demand->router, id, *to > fired));) {
-        MrFiring firing;
-        prepare_firing(demand, id, &firing);
+        MrFiring firing = mr_new_firing(demand, id);
         delivered = true;
         if (mr_run_handler(&demand->program->nodes[id], *message, &firing))
             continue;
@@ -116,9 +115,11 @@ static void record(MrDemand *demand, int32_t id, int64_t fired, int64_t restart)
 static void fire_on_host(MrDemand *demand, int32_t id, int64_t to) {
     const MrNode *node = &demand->program->nodes[id];
     int64_t reached = to;
-    if (node->kind != MR_WRITER) {
-        MrFiring firing;
-        prepare_firing(demand, id, &firing);
+    if (demand->nodes[id].unbounded) {
+        reserve_outputs(demand, node, to);
+        reached = mr_unbounded_fire(demand->nodes[id].unbounded, to);
+    } else if (node->kind != MR_WRITER) {
+        MrFiring firing = mr_new_firing(demand, id);
         reserve_outputs(demand, node, to);
         reached = mr_fire(demand->program, node, demand->views, demand->fired[id], to, &firing);
         if (reached < to)
@@ -143,8 +144,10 @@ static bool step_dynamic(MrDemand *demand, int32_t id) {
 
 bool mr_step_node(MrDemand *demand, int32_t id) {
     if (demand->nodes[id].dynamic)
-        return step_dynamic(demand, id);
+        return !demand->nodes[id].is_suspended && step_dynamic(demand, id);
     for (bool moved = false;; moved = true) {
+        if (demand->nodes[id].is_suspended)
+            return moved;
         int64_t to = demand->nodes[id].may;
         if (to > demand->fired[id])
             to = mr_min(to, firings_possible(demand, id, NULL));
@@ -153,6 +156,26 @@ bool mr_step_node(MrDemand *demand, int32_t id) {
             return moved;
         fire_on_host(demand, id, to);
     }
+}
+
+void mr_resume_node(MrDemand *demand, int32_t id) {
+    MrProgress *progress = &demand->nodes[id];
+    progress->is_suspended = false;
+    if (progress->dynamic) {
+        step_dynamic(demand, id);
+        return;
+    }
+    const int64_t reached = mr_unbounded_resume(progress->unbounded);
+    record(demand, id, reached, reached);
+}
+
+void mr_take_calls(MrDemand *demand) {
+    if (!mr_control_has_calls(demand->run->control))
+        return;
+    for (int32_t id = 0; id < demand->program->node_count; id++)
+        if (mr_holds_back_calls(demand, id))
+            return;
+    mr_control_deliver(demand->run);
 }
 
 bool mr_step_reader(MrDemand *demand, int32_t id) {
@@ -169,8 +192,7 @@ bool mr_step_reader(MrDemand *demand, int32_t id) {
         file, mr_view_at(demand->views[node->channels[0]], mr_flow_produced(flow, fired)), 1,
         to - fired);
     mr_note_reading(demand->run, start);
-    if (mr_control_has_calls(demand->run->control))
-        mr_control_deliver(demand->run);
+    mr_take_calls(demand);
     record(demand, id, fired + count, 0);
     if (file->has_ended)
         demand->limits[id] = demand->fired[id];

@@ -74,10 +74,11 @@ static bool require_for(MrDemand *demand, int32_t id) {
             continue;
         if (flow->pushes_vary)
             producer->goal = needed;
-        raised |= require(demand, flow->producer,
-                          flow->pushes_vary ? demand->fired[flow->producer] + 1
-                                            : mr_flow_firings_to_produce(flow, needed)) &&
-                  flow->producer > id;
+        const int64_t firings = flow->pushes_vary ? demand->fired[flow->producer] + 1
+                                                  : mr_flow_firings_to_produce(flow, needed);
+        /* No number of firings helps if the producer pushes nothing here. */
+        if (firings != MR_UNLIMITED)
+            raised |= require(demand, flow->producer, firings) && flow->producer > id;
     }
     int32_t sender = 0;
     if (progress->receives && progress->must > demand->fired[id] && !progress->fault.site &&
