@@ -225,10 +225,11 @@ static Fragment flatten_feedback_loop(Connector *connector, const Instance *inst
     return whole;
 }
 
-/* A side on which nothing flows may be declared as void, or with its type. */
+/* The outer side of a splitter or joiner that moves nothing there may be declared as void, or with
+ * a type. A leaf has only the sides that its own type gives it. */
 static void check_declared_type(Connector *connector, const Instance *instance, End *end,
                                 IrItemType declared, const char *side) {
-    const bool is_idle = end->node && !end->node->filter && end->rate == 0;
+    const bool is_idle = end->node && ir_node_is_junction(end->node) && end->rate == 0;
     const bool drops = declared.element.name && declared.width == 0 && end->node &&
                        end->node->kind == MR_DUPLICATE &&
                        instance->definition->kind == IR_FEEDBACK_LOOP && side[0] == 'o';

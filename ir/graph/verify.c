@@ -153,14 +153,80 @@ static void verify_channel(Verifier *verifier, const IrChannel *channel) {
            "the schedule does not balance");
 }
 
+static int64_t total_pushed(const IrNode *node) {
+    int64_t total = 0;
+    FOR_EACH (const IrChannel, output, node->outputs)
+        total += output->flow.steady.push;
+    return total;
+}
+
+static int64_t total_popped(const IrNode *node) {
+    int64_t total = 0;
+    FOR_EACH (const IrChannel, input, node->inputs)
+        total += input->flow.steady.pop;
+    return total;
+}
+
+/* A channel that moves nothing at this node may have any type. */
+static bool has_one_type(const IrNode *node) {
+    FOR_EACH (const IrChannel, input, node->inputs)
+        FOR_EACH (const IrChannel, output, node->outputs)
+            if (input->flow.steady.pop && output->flow.steady.push &&
+                !ir_item_types_match(input->item, output->item))
+                return false;
+    return true;
+}
+
+static bool has_its_tapes(const IrNode *node) {
+    for (int phase = 0; phase < MR_FIRST_HANDLER; phase++) {
+        const MrRates most = node->filter->phases[phase].most;
+        if (node->filter->phases[phase].function &&
+            ((most.peek && !node->inputs->len) || (most.push && !node->outputs->len)))
+            return false;
+    }
+    return true;
+}
+
+static bool has_its_channels(const IrNode *node) {
+    const guint inputs = node->inputs->len;
+    const guint outputs = node->outputs->len;
+    const int64_t popped = total_popped(node);
+    const int64_t pushed = total_pushed(node);
+    switch (node->kind) {
+    case MR_FILTER: return inputs <= 1 && outputs <= 1 && node->filter && has_its_tapes(node);
+    case MR_READER:
+        return inputs == 0 && outputs == 1 &&
+               pushed == ((const IrChannel *)node->outputs->pdata[0])->item.width;
+    case MR_WRITER:
+        return inputs == 1 && outputs == 0 &&
+               popped == ((const IrChannel *)node->inputs->pdata[0])->item.width;
+    case MR_DUPLICATE: return inputs <= 1 && pushed == popped * outputs;
+    case MR_SPLIT: return inputs <= 1 && pushed == popped;
+    case MR_JOIN: return outputs <= 1 && pushed == popped;
+    }
+    return false;
+}
+
+static void verify_node(Verifier *verifier, const IrNode *node) {
+    FOR_EACH (const IrChannel, input, node->inputs)
+        expect(verifier, input->flow.consumer == node->id, "a node has another's input");
+    FOR_EACH (const IrChannel, output, node->outputs)
+        expect(verifier, output->flow.producer == node->id, "a node has another's output");
+    expect(verifier, has_its_channels(node), "a node's channels do not fit its kind and rates");
+    expect(verifier, !ir_node_is_junction(node) || has_one_type(node),
+           "a splitter or joiner changes the type of its items");
+}
+
 const char *ir_verify_graph(const IrGraph *graph) {
     g_autoptr(GHashTable) verified = g_hash_table_new(NULL, NULL);
     Verifier verifier = {0};
     FOR_EACH (const IrChannel, channel, graph->channels)
         verify_channel(&verifier, channel);
-    FOR_EACH (const IrNode, node, graph->nodes)
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        verify_node(&verifier, node);
         if (node->filter)
             verify_filter(&verifier, node->filter, verified);
+    }
     return verifier.problem;
 }
 

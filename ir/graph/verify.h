@@ -9,7 +9,8 @@
  * flow is the same in all lanes. `parameters` are the locals in scope at the start, or NULL. */
 const char *ir_verify_block(IrBlock block, const GPtrArray *parameters);
 
-/* Channels match their nodes and filters, the schedule balances, and every body passes the check
+/* Each node has just the channels that its kind and rates need, each channel matches the nodes at
+ * its ends, the schedule balances, and every body passes the check
  * above, those that the compiler wrote included. Of a rewritten graph, pass only the nodes and
  * channels that remain, with repetitions that count the same iteration at both ends of each. */
 const char *ir_verify_graph(const IrGraph *graph);
