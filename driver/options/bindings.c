@@ -28,10 +28,12 @@ bool driver_has_bindings(const Options *options) {
 
 /* The graph does not exist yet, so the input is opened for one that only copies floats. `name` is
  * what that graph calls it. */
-static int read_header(const MrOptions *run, const char *name, Header *header) {
-    const MrNode nodes[] = {{MR_READER, .output_count = 1, .channels = (int32_t[]){0}, .file = name,
-                             .item = MR_ITEM_FLOAT},
-                            {MR_FILTER, .input_count = 1, .channels = (int32_t[]){0}}};
+static int read_header(Arena *arena, const MrOptions *run, const char *name, Header *header) {
+    const int32_t tape = 0;
+    MrNode *nodes = ARENA_ARRAY(arena, MrNode, 2);
+    nodes[0] = (MrNode){MR_READER, .output_count = 1, .channels = &tape, .file = name,
+                        .item = MR_ITEM_FLOAT};
+    nodes[1] = (MrNode){MR_FILTER, .input_count = 1, .channels = &tape};
     const MrChannel channel = {.flow = {0, 1, .steady = {1, 1, 1}}, .width = 1};
     const MrProgram program = {2, 1, .nodes = nodes, .channels = &channel, .preamble = ""};
     MrOptions options = *run;
@@ -67,8 +69,8 @@ static int find_header(const Options *options, const MrOptions *run, Header *hea
     if (exists ? S_ISREG(status.st_mode) && (run->inputs[0] || driver_runs_program(options))
                : !is_standard)
         return read_header(
-            run, sign ? arena_format(options->arena, "%.*s", (int)(sign - input), input) : "-",
-            header);
+            options->arena, run,
+            sign ? arena_format(options->arena, "%.*s", (int)(sign - input), input) : "-", header);
     if (run->input_rate && !binds(options, "@channels"))
         return -1;
     mr_error("-D takes @rate and @channels from the header of --input FILE, which cannot be a "
