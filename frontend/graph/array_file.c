@@ -77,6 +77,14 @@ static bool check_columns(Reading *reading, int64_t columns) {
                              reading->path, reading->count, columns, reading->length);
 }
 
+/* GNU Radio's filter designer saves settings, and then a row that is labelled as the taps. The
+ * lines before it become blank, so that messages count them. */
+static void blank_settings(char *text) {
+    const char *label = g_str_has_prefix(text, "restype,") ? strstr(text, "\ntaps,") : NULL;
+    for (; label && text < label + strlen("\ntaps,"); text++)
+        *text = *text == '\n' ? '\n' : ' ';
+}
+
 static bool read_text(Reading *reading) {
     MrTable table;
     bool is_sound = parse_table(reading, MR_MARK_UNKNOWN, &table);
@@ -162,6 +170,7 @@ int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const cha
         diagnostics_error(diagnostics, location, "%s", failure->message);
         return -1;
     }
+    blank_settings(bytes);
     reading.bytes = bytes;
     const bool is_array = reading.size >= MR_NPY_PREFIX && g_str_has_prefix(bytes, MR_NPY_MAGIC);
     if (!(is_array ? read_array(&reading) : read_text(&reading)))
