@@ -71,7 +71,14 @@ static const char *name_of(MrDecimalMark mark) {
 /* The like of 1,234 is read by the mark of the file's other numbers, or else by custom. */
 static bool settle_doubt(MrTable *table, MrSpelling *spelling, const char *text, int length) {
     Progress *progress = table->progress;
-    if (!progress->mark && (spelling->mark == MR_MARK_POINT || table->layout.delimiter == ';'))
+    const char delimiter = table->layout.delimiter;
+    /* Where spreadsheets put these between cells, they often put points between thousands. */
+    if (!progress->mark && spelling->mark == MR_MARK_POINT && strchr(";\t", delimiter)) {
+        table->warning.line = progress->place.line;
+        snprintf(table->warning.text, sizeof table->warning.text,
+                 "the point in '%.*s' is taken for a decimal mark, not for grouping", length, text);
+    }
+    if (!progress->mark && (spelling->mark == MR_MARK_POINT || delimiter == ';'))
         progress->mark = spelling->mark;
     const bool is_grouping =
         spelling->mark != progress->mark && (table->request.mark || table->layout.has_grouping);

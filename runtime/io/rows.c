@@ -33,5 +33,6 @@ int64_t mr_choose_row(const MrFile *output) {
         if (row && row % output->width == 0)
             return row;
     }
-    return output->channels;
+    /* An item that is an array fills a row. */
+    return mr_max(output->channels, output->width);
 }

@@ -147,7 +147,9 @@ def test_channels_are_kept_apart(box):
     description = metadata(num_channels=2, annotations=[core(sample_start=2)])
     record(box, description, SHORTS + bytes(8) + SHORTS + bytes(8))
     for options, channels in [["each", 2], ["mix", 1]]:
-        read(box, "in.sigmf-meta", "--output", "out.sigmf-meta", "--channels", options, source=HALVE)
+        read(
+            box, "in.sigmf-meta", "--output", "out.sigmf-meta", "--channels", options, source=HALVE
+        )
         wanted = SAMPLES.reshape(2 // channels, -1).mean(0)
         assert box.read("out.sigmf-data") == 2 * wanted.tobytes()
         written = box.read_json("out.sigmf-meta")

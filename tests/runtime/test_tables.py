@@ -131,6 +131,7 @@ def test_doubtful_commas(box):
         assert values(box, text, "--decimal-mark", "point") == point
         assert values(box, text, "--decimal-mark", "comma") == comma
     assert values(box, '"1,250"\n"1,000.5"\n') == [1250, 1000.5]
+    assert "line 1: the point in '1.250'" in read(box, "0;1.250\n1;3\n").stderr
     assert values(box, "1,5\n-0,25\n") == [1.5, -0.25]
     assert values(box, "1,5\n2,25\n", source=PAIRS) == [1, 5, 2, 25]
     assert unpack("int", read(box, "1,5\n2,25\n", source=through("int")).stdout) == [1, 5, 2, 25]
@@ -153,6 +154,8 @@ def test_rows_stay_rows(box):
     ]:
         read(box, text, *options, "--output", "out.csv", source=sums)
         assert box.read("out.csv") == b"3,30\n5,50\n"
+    arrays = "float->float[2] filter A { work pop 1 push 1 { float[2] a = {pop(), 0}; push(a); } }"
+    assert read(box, "1\n2\n", "--output-format", "text", source=arrays).stdout == b"1 0\n2 0\n"
     items = pack("float", [0.1, -1e-20, math.inf, 3])
     box.interpret("--output", "out.csv", source=through("complex"), input=items)
     assert box.read("out.csv") == b"0.100000001,-9.99999968e-21\ninf,3\n"
