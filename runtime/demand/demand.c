@@ -368,7 +368,7 @@ static bool run_turns(MrDemand *demand) {
     for (double written_at = mr_seconds(); outcome == GOES_ON && !demand->is_lost;) {
         outcome = take_turn(demand);
         const double now = mr_seconds();
-        const bool is_due = now - written_at > longest_silence;
+        const bool is_due = demand->run->control || now - written_at > longest_silence;
         written_at = is_due ? now : written_at;
         if (is_due)
             mr_take_calls(demand);
