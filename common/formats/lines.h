@@ -1,6 +1,6 @@
-/* Turns the bytes of a text file into lines, and a line into cells. libcsv splits
- * the cells, and is loaded only when text is read. A line ends at a line break outside
- * quotes. Its content is what remains without its comment, and without the brackets of an array. */
+/* Turns the bytes of a text file into lines, and a line into cells. libcsv splits the cells, and is
+ * loaded only when text is read. A line ends at a line break outside quotes. Its content is what
+ * remains without its comment, and without the brackets of an array. */
 #ifndef COMMON_FORMATS_LINES_H
 #define COMMON_FORMATS_LINES_H
 

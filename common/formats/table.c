@@ -216,11 +216,13 @@ static bool take_list_row(MrTable *table, const MrLine *line, MrCells cells, cha
 }
 
 /* Each line of a list may have a delimiter of its own. */
-static char delimiter_of(const MrTable *table, const char *content) {
+static char delimiter_of(const MrTable *table, const MrLine *line) {
+    const char *content = line->content;
     const MrTableLayout *layout = &table->layout;
     if (table->is_grid)
         return (char)(layout->delimiter == ' ' && layout->extent == 1 ? ';' : layout->delimiter);
-    if (mr_has_delimiter(content, ';'))
+    /* The delimiter at which a partial line was cut is not in it. */
+    if (mr_has_delimiter(content, ';') || (line->is_partial && layout->delimiter == ';'))
         return ';';
     if (layout->tabs_separate && strchr(content, '\t'))
         return '\t';
@@ -234,7 +236,7 @@ static char delimiter_of(const MrTable *table, const char *content) {
 static bool take_line(MrTable *table, const MrLine *line) {
     if (!table->progress->continues && mr_is_blank_row(line->content))
         return true;
-    const char delimiter = delimiter_of(table, line->content);
+    const char delimiter = delimiter_of(table, line);
     const MrCells cells = mr_lines_split(table->progress->lines, line->content, delimiter);
     if (cells.has_overflowed)
         return fail(table, MR_TABLE_BAD_CELL, "a row may have at most %d cells", MR_MOST_CELLS);

@@ -1,5 +1,5 @@
-/* NumPy's .npy files: a header, then samples. The first axis is time, and the others are channels.
- */
+/* NumPy's .npy files: a header, then samples. The first axis is time, and the others are
+ * channels. */
 #include "common/formats/npy.h"
 #include "runtime/base/support.h"
 #include "runtime/io/spool.h"

@@ -185,6 +185,7 @@ def test_a_pipe_flows(box):
     for options, exchanges in [
         ([], [(b"1 ", b"1\n"), (b"2 3", b"2\n"), (b"4\n", b"34\n")]),
         ([], [(b"1.5,2,", b"1.5\n2\n"), (b"3\r", b"3\n")]),
+        ([], [(b"1;2\n", b"1\n2\n"), (b"3,5;", b"3.5\n"), (b"4\n", b"4\n")]),
         (["--columns", "v"], [(b"Test\nt;v\n0;1,5\n", b"1.5\n"), (b"1;2\n", b"2\n")]),
     ]:
         formats = ["--input-format", "text", "--output-format", "text"]
