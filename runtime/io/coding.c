@@ -95,7 +95,7 @@ typedef union {
 
 /* The callers of these two give a constant size, so that the copy is one instruction. */
 static inline double load(MrCoding coding, int size, const char *place) {
-    const int spare = 64 - 8 * size;
+    const int spare = (64 - 8 * size) % 64;
     Sample sample = {0};
     memcpy(&sample, place, size);
     if (coding & MR_BIG_ENDIAN)
@@ -112,7 +112,7 @@ static inline double load(MrCoding coding, int size, const char *place) {
 }
 
 static inline void store(MrCoding coding, int size, double value, char *place) {
-    const int spare = 64 - 8 * size;
+    const int spare = (64 - 8 * size) % 64;
     Sample sample = {0};
     if (coding == MR_CODING_MU_LAW || coding == MR_CODING_A_LAW)
         sample.bits = to_g711(coding == MR_CODING_MU_LAW, value);
