@@ -1,6 +1,7 @@
 /* What specialisation proves of a filter, and what it must not claim. */
 #include "ir/graph/verify.h"
 #include "ir/linear/linear.h"
+#include "ir/linear/sums.h"
 #include "tests/unit/suites.h"
 
 static const IrFilter *analyse(Arena *arena, const char *work) {
