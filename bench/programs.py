@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 REVISION = "e4a4b452e4bfc19d312dbcbaa72f8fd85d9d4142"
 MEGABYTE = 1 << 20
+REACH = 8192  # outputs
 
 
 class Program(NamedTuple):
@@ -86,11 +87,17 @@ def read_printed(text: str) -> Sequence[float]:
 
 
 def agree(kind: str, ours: Sequence[float], theirs: Sequence[float]) -> bool:
-    """Floats may differ by a share of the largest, and ints rounded from floats by one."""
+    """Whether two sides do the same job. A peer's FFT spreads its rounding over a block, so a float
+    may differ by a share of the largest in that reach, and an int rounded from floats by one.
+    `millrace --check` is the stricter test of our own side."""
     if len(ours) != len(theirs) or not theirs:
         return False
-    margin = 1e-4 * max(map(abs, theirs)) if kind == "float" else kind == "rounded"
-    return all(
-        abs(a - b) <= (1e-4 * max(1, abs(b)) if kind == "text" else margin)
-        for a, b in zip(ours, theirs, strict=True)
-    )
+    for start in range(0, len(theirs), REACH):
+        nearby = theirs[max(start - REACH, 0) : start + 2 * REACH]
+        margin = 1e-4 * max(map(abs, nearby)) if kind == "float" else kind == "rounded"
+        pairs = zip(ours[start : start + REACH], theirs[start : start + REACH], strict=True)
+        if not all(
+            abs(a - b) <= (1e-4 * max(1, abs(b)) if kind == "text" else margin) for a, b in pairs
+        ):
+            return False
+    return True

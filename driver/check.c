@@ -1,31 +1,29 @@
-/* Each side runs in a child process, and writes into a temporary folder. A tap keeps its filter
- * from being combined with the next, so the plan as it is goes first, and taps only find the place.
- */
+/* Each run is a child process, and writes into a temporary folder. A tap keeps its filter from
+ * being combined with the next, so the plan as it is goes first, and taps only find the place. */
 #include "driver/check.h"
 
 #include "driver/build/toolchain.h"
+#include "driver/interpret.h"
+#include "driver/passes.h"
 #include "runtime/base/support.h"
 #include "runtime/device/devices.h"
-#include "tuner/search/workload.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_TAPS = 400 }; /* in one run; each is an open file */
 
 typedef struct {
-    Workload workload;
+    Outputs outputs;
     const Options *options;
     Actor *act;
     const char *input; /* what stands for standard input */
 } Check;
 
-static const char *const sides[] = {"plan", "interpreter"};
+static const char plan_label[] = "plan";
 
 static bool reads_standard_input(const Options *options, const IrGraph *graph) {
     bool reads = false;
@@ -54,88 +52,123 @@ static const char *choose_device(const Options *options) {
     return mr_find_device("gpu", devices, count) ? "gpu" : count ? "0" : "host";
 }
 
-static const char *path_in(const Check *check, const char *side, const char *name) {
-    return arena_format(check->workload.arena, "%s/%s-%s", check->workload.folder, side, name);
-}
-
-static _Noreturn void run_side(const Check *check, int side, const GPtrArray *tapped) {
-    const Workload *workload = &check->workload;
-    Arena *arena = workload->arena;
+/* Returns the exit status, or -1. */
+static int run_plan(const Check *check) {
+    const pid_t child = outputs_fork(&check->outputs, plan_label, check->input);
+    if (child != 0)
+        return outputs_wait(child);
+    Arena *arena = check->outputs.arena;
     Options options = *check->options;
-    options.action = side ? ACTION_INTERPRET : ACTION_RUN;
-    FOR_EACH (const IrNode, node, tapped)
-        g_ptr_array_add(options.taps,
-                        arena_format(arena, "%s=%s", node->path,
-                                     workload_output(workload, sides[side], node->id)));
-    FOR_EACH (const IrNode, node, workload->graph->nodes)
-        if (node->kind == MR_WRITER)
-            g_ptr_array_add(options.run_arguments,
-                            workload_output_option(workload, sides[side], node));
+    options.action = ACTION_RUN;
+    outputs_add_options(&check->outputs, plan_label, options.run_arguments);
     g_ptr_array_add(options.run_arguments,
-                    arena_format(arena, "--device=%s", side ? "host" : choose_device(&options)));
-    const bool is_set = freopen(check->input, "rb", stdin) &&
-                        freopen(workload_output(workload, sides[side], -1), "wb", stdout) &&
-                        freopen(path_in(check, sides[side], "messages"), "wb", stderr);
-    setvbuf(stderr, NULL, _IONBF, 0);
-    _exit(is_set ? check->act(arena, &options) : MR_EXIT_FAULT);
+                    arena_format(arena, "--device=%s", choose_device(&options)));
+    _exit(check->act(arena, &options));
 }
 
-static void run_sides(const Check *check, const GPtrArray *tapped, int statuses[2]) {
-    for (int side = 0; side < 2; side++) {
-        const pid_t child = fork();
-        if (child == 0)
-            run_side(check, side, tapped);
-        int status = 0;
-        const bool has_exited = child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status);
-        statuses[side] = has_exited ? WEXITSTATUS(status) : -1;
-    }
+/* Gives NULL after a message. */
+static Reference *run_interpreter(const Check *check, const Build *build) {
+    Arena *arena = check->outputs.arena;
+    Interpreter *interpreter = ARENA_NEW(arena, Interpreter);
+    if (!driver_load_interpreter(arena, check->options, build, interpreter))
+        return NULL;
+    Reference *reference = ARENA_COPY(arena, Reference, check->outputs, interpreter,
+                                      check->options->run_arguments, .input = check->input);
+    reference_start(reference);
+    return reference;
 }
 
-static void show_messages(const Check *check, int side) {
-    g_autofree char *text = NULL;
-    if (g_file_get_contents(path_in(check, sides[side], "messages"), &text, NULL, NULL))
-        fputs(text, stderr);
+static const IrNode *find_writer(const IrGraph *graph, const char *file) {
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->kind == MR_WRITER && g_str_equal(node->file, file))
+            return node;
+    return NULL;
 }
 
-static bool report_first_filter(const Check *check) {
-    const IrGraph *graph = check->workload.graph;
-    for (guint next = 0; next < graph->nodes->len;) {
-        g_autoptr(GPtrArray) tapped = g_ptr_array_new();
-        for (; next < graph->nodes->len && tapped->len < MOST_TAPS; next++)
-            if (ir_graph_node(graph, next)->filter && ir_graph_node(graph, next)->outputs->len)
-                g_ptr_array_add(tapped, ir_graph_node(graph, next));
-        int statuses[2];
-        run_sides(check, tapped, statuses);
-        FOR_EACH (const IrNode, node, tapped) {
-            const char *difference = workload_compare_items(
-                &check->workload, node->outputs->pdata[0], node->id, sides[0], sides[1]);
-            if (!difference)
-                continue;
-            mr_location_report(stderr, node->location, "note",
-                               arena_format(check->workload.arena,
-                                            "the first filter that differs is %s, in %s",
-                                            node->path, difference));
-            return true;
-        }
+/* The source's warnings have been shown once already. */
+static bool compile_quietly(Arena *arena, const Options *options, Build *build) {
+    FILE *nowhere = fopen("/dev/null", "we");
+    mr_divert_messages(nowhere, false);
+    const bool is_compiled = driver_run_passes(arena, options, build);
+    mr_divert_messages(NULL, false);
+    if (nowhere)
+        fclose(nowhere);
+    return is_compiled;
+}
+
+static const char *tap_file(const Outputs *outputs, const IrNode *node) {
+    return outputs_path(outputs, "tap", node->id);
+}
+
+static bool report_first_tapped(const Check *untapped, const GPtrArray *filters) {
+    g_autoptr(Arena) arena = arena_new();
+    Options options = *untapped->options;
+    options.taps = arena_list(arena);
+    FOR_EACH (const IrNode, node, filters)
+        g_ptr_array_add(options.taps, arena_format(arena, "%s=%s", node->path,
+                                                   tap_file(&untapped->outputs, node)));
+    Build build;
+    if (!compile_quietly(arena, &options, &build))
+        return false;
+    const Check check = {
+        {arena, build.graph, untapped->outputs.folder}, &options, untapped->act, untapped->input};
+    run_plan(&check);
+    Reference *reference = run_interpreter(&check, &build);
+    FOR_EACH (const IrNode, node, filters) {
+        const IrNode *tap = find_writer(build.graph, tap_file(&check.outputs, node));
+        const char *place =
+            reference && tap
+                ? reference_compare_file(reference, tap->id,
+                                         outputs_path(&check.outputs, plan_label, tap->id))
+                : NULL;
+        if (!place)
+            continue;
+        mr_location_report(
+            stderr, node->location, "note",
+            arena_format(arena, "the first filter that differs is %s, in %s", node->path, place));
+        return true;
     }
     return false;
 }
 
-static int compare(const Check *check) {
-    int statuses[2];
-    run_sides(check, arena_list(check->workload.arena), statuses);
-    const char *difference = workload_compare(&check->workload, sides[0], sides[1]);
-    if (statuses[0] || statuses[1])
-        show_messages(check, statuses[0] ? 0 : 1);
-    if (statuses[0] != statuses[1]) {
-        mr_error("the %s failed, and the %s did not fail in that way", sides[!statuses[0]],
-                 sides[statuses[0] != 0]);
+static bool report_first_filter(const Check *check) {
+    const IrGraph *graph = check->outputs.graph;
+    for (guint next = 0; next < graph->nodes->len;) {
+        g_autoptr(GPtrArray) filters = g_ptr_array_new();
+        for (; next < graph->nodes->len && filters->len < MOST_TAPS; next++)
+            if (ir_graph_node(graph, next)->filter && ir_graph_node(graph, next)->outputs->len)
+                g_ptr_array_add(filters, ir_graph_node(graph, next));
+        if (report_first_tapped(check, filters))
+            return true;
+    }
+    return false;
+}
+
+/* Shows how much an agreement is worth. */
+static void report_tally(Tally tally) {
+    if (tally.rounded)
+        printf("Of %" PRId64 " values, %" PRId64 " are rounded otherwise, and %" PRId64
+               " (%.2g%%) are too uncertain to check.\n",
+               tally.values, tally.rounded, tally.uncertain,
+               100 * (double)tally.uncertain / (double)tally.values);
+}
+
+static int compare_plan(const Check *check, Reference *reference) {
+    const int status = run_plan(check);
+    if (status || reference->status)
+        outputs_show_messages(&check->outputs, status ? plan_label : reference_label);
+    if (status != reference->status) {
+        mr_error("the %s failed, and the %s did not fail in that way",
+                 status ? plan_label : reference_label, status ? reference_label : plan_label);
         return MR_EXIT_FAULT;
     }
-    if (!difference && !statuses[0])
+    const char *difference = reference_compare_run(reference, plan_label);
+    if (!difference && !status) {
         puts("The plan and the interpreter agree.");
+        report_tally(reference->tally);
+    }
     if (!difference)
-        return statuses[0] < 0 ? MR_EXIT_FAULT : statuses[0];
+        return status < 0 ? MR_EXIT_FAULT : status;
     mr_error("the plan and the interpreter disagree: %s", difference);
     if (!report_first_filter(check))
         mr_note(
@@ -144,7 +177,57 @@ static int compare(const Check *check) {
     return MR_EXIT_FAULT;
 }
 
-int driver_check(Arena *arena, const Options *options, const IrGraph *graph, Actor *act) {
+/* Finds the output that an argument of --compare stands for, and moves `path` past its name.
+ * Without a name it is the only writer's or, if there is none, what is printed. */
+static bool find_output(const IrGraph *graph, const char **path, int32_t *id) {
+    int writers = 0;
+    *id = OUTPUT_PRINTED;
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        if (node->kind != MR_WRITER)
+            continue;
+        *id = node->id;
+        writers++;
+        if (g_str_has_prefix(*path, node->file) && (*path)[strlen(node->file)] == '=') {
+            *path += strlen(node->file) + 1;
+            return true;
+        }
+    }
+    return writers <= 1 ||
+           mr_error("the program has several writers, so --compare takes OLD=PATH, where OLD is "
+                    "the file of one of them");
+}
+
+static int compare_files(const Check *check, Reference *reference) {
+    if (reference->status) {
+        outputs_show_messages(&check->outputs, reference_label);
+        return MR_EXIT_FAULT;
+    }
+    bool agree = true;
+    FOR_EACH (const char, path, check->options->compared) {
+        int32_t id = 0;
+        if (!find_output(check->outputs.graph, &path, &id))
+            return MR_EXIT_USAGE;
+        if (access(path, R_OK) != 0)
+            return !mr_error("cannot read %s: %s", path, strerror(errno));
+        const char *place = reference_compare_file(reference, id, path);
+        if (place)
+            agree = mr_error("%s of %s differs from the interpreter's", place, path);
+    }
+    if (agree)
+        puts("The files and the interpreter agree.");
+    report_tally(reference->tally);
+    return agree ? EXIT_SUCCESS : MR_EXIT_FAULT;
+}
+
+static int compare(const Check *check, const Build *build) {
+    Reference *reference = run_interpreter(check, build);
+    if (!reference)
+        return MR_EXIT_FAULT;
+    return (check->options->compared->len ? compare_files : compare_plan)(check, reference);
+}
+
+int driver_check(Arena *arena, const Options *options, const Build *build, Actor *act) {
+    const IrGraph *graph = build->graph;
     bool has_end = options->run.iterations != MR_UNLIMITED;
     FOR_EACH (const IrNode, node, graph->nodes)
         has_end |= node->kind == MR_READER;
@@ -166,11 +249,12 @@ int driver_check(Arena *arena, const Options *options, const IrGraph *graph, Act
     g_autofree char *folder = g_dir_make_tmp("millrace-XXXXXX", &failure);
     if (!folder)
         return !mr_error("%s", failure->message);
-    Check check = {{.arena = arena, .graph = graph, .folder = folder}, options, act, "/dev/null"};
-    const char *kept = path_in(&check, "standard", "input");
+    Check check = {{arena, graph, folder}, options, act, "/dev/null"};
+    const char *kept = arena_format(arena, "%s/standard-input", folder);
     if (reads_standard_input(options, graph))
         check.input = kept;
-    const int status = check.input != kept || keep_input(kept) ? compare(&check) : MR_EXIT_FAULT;
+    const int status =
+        check.input != kept || keep_input(kept) ? compare(&check, build) : MR_EXIT_FAULT;
     toolchain_discard(kept);
     return status;
 }

@@ -1,12 +1,14 @@
-/* --check: runs the compiled program and the interpreter on the same input, and compares them. */
+/* --check: runs the compiled program and the interpreter on the same input, and compares them.
+ * With --compare, files that the program wrote earlier stand for the first of those runs. */
 #ifndef DRIVER_CHECK_H
 #define DRIVER_CHECK_H
 
+#include "codegen/host/emit.h"
 #include "driver/options/options.h"
 
 /* Does what the options say, and gives the exit status. */
 typedef int Actor(Arena *arena, const Options *options);
 
-int driver_check(Arena *arena, const Options *options, const IrGraph *graph, Actor *act);
+int driver_check(Arena *arena, const Options *options, const Build *build, Actor *act);
 
 #endif

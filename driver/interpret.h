@@ -4,6 +4,12 @@
 
 #include "codegen/host/emit.h"
 #include "driver/options/options.h"
+#include "tuner/compare/reference.h"
+
+/* Makes the interpreter ready to run. It gets a perturber if the build has regions. Returns false
+ * after a message. */
+bool driver_load_interpreter(Arena *arena, const Options *options, const Build *build,
+                             Interpreter *interpreter);
 
 /* Returns the exit status of the run. */
 int driver_interpret(Arena *arena, const Options *options, const Build *build);

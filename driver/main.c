@@ -50,7 +50,7 @@ static int act(Arena *arena, const Options *options) {
     if (options->action == ACTION_INTERPRET)
         return driver_interpret(arena, options, &build);
     if (options->action == ACTION_CHECK)
-        return driver_check(arena, options, build.graph, act);
+        return driver_check(arena, options, &build, act);
     if (builds)
         return driver_build(arena, options, &build);
     if (options->action == ACTION_PREDICT) {

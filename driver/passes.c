@@ -184,7 +184,7 @@ static bool run_passes(Compilation *run, Build *build) {
         (Build){graph, .plans = arena_list(arena), .flushes_denormals = options->flushes_denormals,
                 .iterations = options->run.iterations,
                 .dependencies = list_dependencies(arena, sources, graph)};
-    if (options->action == ACTION_INTERPRET || options->action == ACTION_CHECK)
+    if (options->action == ACTION_INTERPRET)
         return true;
 
     const bool optimises = options->mapping.optimisation >= 2;
@@ -202,6 +202,8 @@ static bool run_passes(Compilation *run, Build *build) {
     build->regions = mapper_find_regions(arena, graph);
     if (!after(run, "regions", graph))
         return false;
+    if (options->action == ACTION_CHECK)
+        return true;
     const Rewritten for_cpu = mapper_rewrite(arena, graph, build->regions, false, optimises);
     if (!after(run, "rewrite-cpu", live_part(arena, for_cpu)))
         return false;

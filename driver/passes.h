@@ -9,8 +9,8 @@
 /* Reports a name that is not a pass's, with the names that are. NULL is accepted. */
 bool driver_check_pass(const char *name);
 
-/* Goes as far as the action needs: the interpreter gets no regions or plans. Returns false after
- * errors. */
+/* Goes as far as the action needs: the interpreter gets no regions, and --check no plans. Returns
+ * false after errors. */
 bool driver_run_passes(Arena *arena, const Options *options, Build *build);
 
 #endif

@@ -1,6 +1,7 @@
 #include "driver/tuning.h"
 
 #include "driver/build/toolchain.h"
+#include "driver/interpret.h"
 #include "runtime/base/support.h"
 #include "tuner/base/child.h"
 
@@ -99,6 +100,9 @@ static bool link_candidate(void *context, const GPtrArray *files, const char *ex
 static bool search(Arena *arena, const Tunable *tunable, const MrDeviceInfo *device) {
     const Options *options = tunable->options;
     const Subject subject = subject_on(tunable, device);
+    Interpreter interpreter;
+    if (!driver_load_interpreter(arena, options, subject.build, &interpreter))
+        return false;
     Build host_only = *subject.build;
     host_only.plans = arena_list(arena);
     g_ptr_array_add(host_only.plans, subject.build->plans->pdata[0]);
@@ -116,7 +120,8 @@ static bool search(Arena *arena, const Tunable *tunable, const MrDeviceInfo *dev
                            &linker,
                            options->defaults.input_format,
                            options->run.columns,
-                           options->run.decimal_mark};
+                           options->run.decimal_mark,
+                           &interpreter};
     const bool is_tuned = tuner_tune(arena, &subject, &job);
     toolchain_discard(linker.object);
     return is_tuned;

@@ -239,7 +239,8 @@ int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) 
                          .network.link_gbits = 10};
     GPtrArray **lists[] = {&options->sources, &options->profiles,      &options->libraries,
                            &options->inputs,  &options->outputs,       &options->settings,
-                           &options->taps,    &options->run_arguments, &options->folders};
+                           &options->taps,    &options->run_arguments, &options->folders,
+                           &options->compared};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = arena_list(arena);
     CommandLine line = {.options = options};

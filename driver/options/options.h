@@ -33,6 +33,7 @@ typedef struct {
     GPtrArray *libraries;                 /* C files, libraries, and -l and -L options */
     GPtrArray *run_arguments;             /* for the program, where the compiler runs it */
     GPtrArray *inputs, *outputs;          /* of --input and --output */
+    GPtrArray *compared;                  /* of --compare */
     GPtrArray *settings, *taps, *folders; /* of -D, --tap and -I */
     const char *output, *top, *emit, *dependency_file, *dumped_pass;
     const char *device; /* to calibrate or tune for; "auto" unless it is named */

@@ -122,6 +122,8 @@ static const MrOption own_rows[] = {
     {"--interpret", .action = ACTION_INTERPRET, .alias = "--library",
      .help = "run on the reference interpreter"},
     {"--check", .action = ACTION_CHECK, .help = "run both, and name the first filter that differs"},
+    {"--compare", "[OLD=]PATH", read_list, AT(compared), CHECK,
+     "but judge PATH, the raw output of an earlier run; repeatable", .needs = "--check"},
     {"--tap", "FILTER=PATH", read_pair, AT(taps), COMPILING & ~(CHECK | MODE_LIBRARY),
      .help = "also write that filter's output to PATH"},
     {"--dump-graph", "[=FORMAT]", mr_read_choice, AT(format), .action = ACTION_DUMP,

@@ -49,6 +49,17 @@ static inline MrScalar operand_of(IrEvaluator *evaluator, const IrExpression *ex
     return ir_evaluate(evaluator, expression);
 }
 
+static inline MrScalar apply(const IrEvaluator *evaluator, const IrExpression *expression,
+                             MrScalar first, MrScalar second) {
+    const IrType type = expression->operands[0]->type;
+    MrScalar result = ir_operation_apply(expression->operation, type, first, second);
+    IrRounding *rounding = evaluator->rounding;
+    if (rounding && rounding->operation && type == IR_FLOAT && expression->type == IR_FLOAT)
+        result.f = rounding->operation(rounding, expression, (const float[]){first.f, second.f},
+                                       result.f, evaluator->loops > 0);
+    return result;
+}
+
 MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
     if (!operands[0])
@@ -63,7 +74,7 @@ MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
     }
     const MrScalar second = operands[1] ? operand_of(evaluator, operands[1]) : first;
     if (!ir_is_check(expression->operation))
-        return ir_operation_apply(expression->operation, operands[0]->type, first, second);
+        return apply(evaluator, expression, first, second);
     if (!ir_operation_passes(expression->operation, first.i, second.i))
         mr_fault(evaluator->firing, expression->site, first.i, second.i);
     return first;
@@ -188,6 +199,10 @@ static void assign(IrEvaluator *evaluator, const IrStatement *statement) {
     MrScalar *target =
         ir_evaluate_reference(evaluator, (IrArgument){statement->variable, statement->index});
     *target = operand_of(evaluator, statement->value);
+    IrRounding *rounding = evaluator->rounding;
+    if (rounding && rounding->field && statement->variable->storage == IR_FIELD &&
+        statement->value->type == IR_FLOAT)
+        target->f = rounding->field(rounding, target->f);
 }
 
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function) {
@@ -209,7 +224,11 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
                 function);
             break;
         case IR_WHILE:
-        case IR_FOR: run_loop(evaluator, statement, function); break;
+        case IR_FOR:
+            evaluator->loops++;
+            run_loop(evaluator, statement, function);
+            evaluator->loops--;
+            break;
         case IR_CALL: call(evaluator, statement->function, statement->arguments); break;
         case IR_PUSH:
             mr_prepare_push(firing);

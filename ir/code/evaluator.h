@@ -15,6 +15,16 @@ typedef struct {
     MrScalar *owned;
 } IrSlot;
 
+/* Lets a caller change float results. Either function may be NULL. */
+typedef struct IrRounding IrRounding;
+struct IrRounding {
+    /* Gets the two operands of an operator or a function, or its one operand twice. */
+    float (*operation)(IrRounding *rounding, const IrExpression *expression, const float *operands,
+                       float result, bool is_in_loop);
+    /* Gets each value that is assigned to a field. */
+    float (*field)(IrRounding *rounding, float value);
+};
+
 typedef struct IrEvaluator IrEvaluator;
 struct IrEvaluator {
     Arena *arena;
@@ -24,8 +34,9 @@ struct IrEvaluator {
     int64_t scalars_left; /* for arrays */
     /* Called for IR_BUILD statements and, if it is set, for native functions. */
     void (*build)(IrEvaluator *evaluator, const IrStatement *statement);
-    int depth;
-    GPtrArray *frames; /* a GArray of IrSlot for each depth */
+    IrRounding *rounding; /* or NULL */
+    int depth, loops;     /* calls and loops under way */
+    GPtrArray *frames;    /* a GArray of IrSlot for each depth */
 };
 
 /* A fuzzer would spend all its time in endless loops and huge arrays. */

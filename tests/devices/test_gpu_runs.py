@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support import COPY, SOURCES, fed_sample, pack, sample, shipped
-from tests.support.compare import assert_close, assert_same
+from tests.support.compare import assert_agrees, assert_same
 
 CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
 
@@ -59,13 +59,8 @@ def simulate(box, *words, status=0):
 def test_sample(box, name):
     count = {"fm": "2", "fir": "3", "hopper": "3"}.get(name, "40")
     box.build(sample(name), "--profile", "generic-gpu")
-    wanted = box.run("-i", count, "--device", "host").stdout.decode()
-    got = simulate(box, *CHECKS, "./program", "-i", count)
-    words = [
-        [float(w) if re.fullmatch(r"\d+\.\d+", w) else w for w in text.split()]
-        for text in [got, wanted]
-    ]
-    assert_close(*words, tolerance=1e-5)
+    box.write("printed", simulate(box, *CHECKS, "./program", "-i", count))
+    assert_agrees(box, ["printed"], "-i", count)
 
 
 @pytest.mark.unsanitized

@@ -55,7 +55,7 @@ def test_sample_sort(box):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_sample(box, name):
     for numbers in run_sample(box, name):
-        assert_close(numbers, SAMPLES[name], margin=1e-4)
+        assert_close(numbers, SAMPLES[name], 0, 1e-4)
 
 
 def test_run(box):

@@ -1,6 +1,4 @@
-"""import, -D, --tap and --check."""
-
-import re
+"""import, -D and --tap."""
 
 from tests.support import pack, unpack
 from tests.support.compare import assert_close
@@ -10,15 +8,6 @@ int->int pipeline Top { add Add(1); add pipeline { add Add(10); add Twice(); } }
 int->int filter Add(int n) { work pop 1 push 1 { push(pop() + n); } }
 int->float filter Half { work pop 1 push 1 { push(pop() / 2.0); } }
 int->int pipeline Twice { add Half(); add float->int filter { work pop 1 push 1 { push((int)(4 * pop())); } } }
-"""
-
-# Kernels take a denormal for 0, and the interpreter does not.
-DIFFERS = """
-float->float pipeline Top { add Same(); add Fragile(); add Same(); }
-float->float filter Same { work pop 1 push 1 { push(abs(pop())); } }
-float->float filter Fragile {
-    work pop 1 push 1 { float x = pop(); push(x * 1e-30 * (x * 1e-10) > 0 ? 1 : 0); }
-}
 """
 
 
@@ -86,12 +75,3 @@ def test_taps(box):
         assert b"FileWriter" in box.compile(f"--dump-graph={form}", *taps).stdout
     assert "there are 2" in run_top(box, TAPPED, "--tap", "Add=x", status=1).stderr
     assert "no such" in run_top(box, TAPPED, "--tap", "Ad=x", status=1).stderr
-
-
-def test_check(box):
-    values = pack("float", [0, 1e9, 1, 1e9])
-    done = box.compile("--check", source=DIFFERS, input=values, status=1)
-    assert "item 2 (0 for 1) of the output differs" in done.stderr
-    assert re.search(r"program.str:4:\d+: note: .* is Top/Fragile\[1\], in item 2", done.stderr)
-    box.write("in.txt", "0 1e9 1")
-    assert b"agree" in box.compile("--check", "--strict-float", "--input", "in.txt").stdout

@@ -58,7 +58,7 @@ def check_run(box, directives, *command):
     done = box.command(*command, *limit, "--stats=stats.json", status=status)
     assert_messages(done.stderr, "error", directives["fault"])
     wanted = printed_values(" ".join(directives["prints"]))
-    assert_close(printed_values(done.stdout.decode()), wanted)
+    assert_close(printed_values(done.stdout.decode()), wanted, margin=1.5e-6)  # the last digit
     for name, (kind, values) in files.items():
         assert_close(box.items(kind, name), values)
 

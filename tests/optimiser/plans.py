@@ -3,24 +3,27 @@
 import math
 
 from tests.support import pack
-from tests.support.compare import assert_close
+from tests.support.compare import assert_agrees, assert_close
 
 
-def reference(box, draw, length):
-    """The interpreter's output for a new random input."""
+def compare_runs(box, draw, length, runs, flags):
+    """Runs what `flags` built on a new random input, once for each device and batch in `runs`.
+    Gives the statistics of each."""
     box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(length)]))
-    box.interpret("--output", "wanted.bin")
-    wanted = box.items("float", "wanted.bin")
-    assert all(map(math.isfinite, wanted))
-    return wanted
+    names, statistics = [f"out-{number}" for number in range(len(runs))], []
+    for name, (device, batch) in zip(names, runs, strict=True):
+        words = ["--device", device, *["--batch", batch] * bool(batch), "--output", name]
+        box.run("--stats=stats.json", *words)
+        statistics.append(box.stats())
+        assert all(map(math.isfinite, box.items("float", name)))
+    if "--strict-float" in flags:
+        box.interpret("--output", "wanted.bin")
+        for name in names:
+            assert_close(box.items("float", name), box.items("float", "wanted.bin"), 0)
+    else:
+        assert_agrees(box, names)
+    return statistics
 
 
-def run_on(box, device, batch=None):
-    (box.folder / "out.bin").unlink(missing_ok=True)
-    box.run("--stats=stats.json", "--device", device, *["--batch", batch] * bool(batch))
-    return box.items("float")
-
-
-def compare_runs(box, wanted, batch, tolerance):
-    for device, size in [("host", None), (box.device, batch), (box.device, None)]:
-        assert_close(run_on(box, device, size), wanted, tolerance)
+def usual_runs(box, batch):
+    return [("host", None), (box.device, batch), (box.device, None)]

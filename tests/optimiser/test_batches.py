@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.optimiser.plans import reference, run_on
+from tests.optimiser.plans import compare_runs
 from tests.support import between_files, pack, side_by_side
 from tests.support.compare import assert_close
 
@@ -75,16 +75,15 @@ def test_graph(box, name, build):
     graph, flags = GRAPHS[name], BUILDS[build]
     box.write("cramped.json", CRAMPED)
     box.build(between_files(graph, "float") + FILTERS, *flags)
-    draw, tolerance = random.Random(1), 0 if "--strict-float" in flags else 2e-6
+    draw = random.Random(1)
     runs = [("host", None), ("host", 2), *((box.device, batch) for batch in [None, 1, 7])]
     for length in [0, 1, 2, 36, 37, 38, 101, 4099]:
-        wanted = reference(box, draw, length)
-        for device, batch in runs:
-            assert_close(run_on(box, device, batch), wanted, tolerance)
-            assert box.stats()["items_in"] == length
+        statistics = compare_runs(box, draw, length, runs, flags)
+        for (device, _), stats in zip(runs, statistics, strict=True):
+            assert stats["items_in"] == length
             # A recurrence runs as a kernel only with its memory and a block behind it.
             if device == box.device and length > (200 if "Leak" in graph and not flags else 100):
-                assert box.launches() > 0
+                assert any(kernel["launches"] for kernel in stats["kernels"])
 
 
 def test_fir_output_length(box):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.optimiser.plans import compare_runs, reference
+from tests.optimiser.plans import compare_runs, usual_runs
 from tests.optimiser.test_batches import FILTERS
 from tests.support import NAN_FOR_ZERO, SOURCES, between_files, side_by_side
 
@@ -53,9 +53,9 @@ def transformations(box, source, *flags, profile="generic-cpu"):
     return box.graph(source, "--profile", profile, *flags)["transformations"]
 
 
-def compare(box, source, *flags, length=5000, tolerance=4e-6):
+def compare(box, source, *flags, length=5000):
     box.build(source, *flags)
-    compare_runs(box, reference(box, random.Random(1), length), 301, tolerance)
+    compare_runs(box, random.Random(1), length, usual_runs(box, 301), flags)
     assert box.launches() > 0
 
 
@@ -110,4 +110,4 @@ def test_registers_and_passes_are_exact(box):
     graph = box.graph(source, "--profile", "generic-cpu", "--strict-float")
     assert [made["kind"] for made in graph["transformations"]].count("registers") == 3
     assert graph["partitions"][1]["passes"] == 16
-    compare(box, source, "--strict-float", length=3 * 8192 + 2, tolerance=0)
+    compare(box, source, "--strict-float", length=3 * 8192 + 2)

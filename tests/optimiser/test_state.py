@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.optimiser.plans import compare_runs, reference
+from tests.optimiser.plans import compare_runs, usual_runs
 from tests.support import NAN_FOR_ZERO, between_files, pack, side_by_side
 
 RING = "float[5] ring = {1, 2, 3, 4, 5}; int at = 2;"
@@ -106,11 +106,11 @@ def shapes(graph):
     return {graph["partitions"][node["partition"]]["shape"] for node in filters_of(graph)}
 
 
-def compare(box, source, *flags, tolerance=0, launches=True):
+def compare(box, source, *flags, launches=True):
     draw = random.Random(1)
     box.build(source, *flags)
     for length in [3, 2500]:
-        compare_runs(box, reference(box, draw, length), 37, tolerance)
+        compare_runs(box, draw, length, usual_runs(box, 37), flags)
     assert (box.launches() > 0) == launches
 
 
@@ -151,14 +151,14 @@ def test_fading_recurrences_run_in_blocks(box):
     source = program(*FADING.values(), before=NAN_FOR_ZERO)
     assert shapes(box.graph(source, "--profile", "generic-cpu")) == {"lanes"}
     for profile in ["generic-cpu", "generic-gpu"]:
-        compare(box, source, "--profile", profile, tolerance=2e-6)
+        compare(box, source, "--profile", profile)
 
 
 def test_a_sum_that_looks_ahead_keeps_its_first_items(box):
     source = program(("float sum;", "sum += peek(3) - x; y = sum;"))
     source = source.replace("work pop 1", "work peek 5 pop 1")
     assert "never forget how it started" in box.graph(source)["partitions"][1]["reason"]
-    compare(box, source, tolerance=2e-6, launches=False)
+    compare(box, source, launches=False)
 
 
 def test_strict_floats_keep_a_recurrence_in_order(box):

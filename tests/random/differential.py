@@ -9,16 +9,15 @@ import random
 from dataclasses import dataclass
 
 from tests.random.generator import Program, generate
+from tests.random.signals import hostile_signal
 from tests.support import MILLRACE, OCLGRIND, SOURCES, mpirun, pack, shipped, unpack
-from tests.support.compare import assert_close, assert_same
+from tests.support.compare import assert_agrees, assert_same
 
 SHIPPED = sorted(path.stem for path in SOURCES.glob("profiles/*.json"))
 EDGE_INTEGERS = [0, 1, -1, 2**31 - 1, -(2**31), 32, 255]
 EDGE_FLOATS = [0.0, -0.0, 0.5, -0.5, 1.5, 2.5, 3e9, -3e9, 1e-40, math.inf, -math.inf, math.nan]
 # With this many iterations, a kernel must have had work beyond start-up.
 ENOUGH_ITERATIONS = 8
-# Where arithmetic may be reordered, as a share of the largest output or of 1.
-TOLERANCE = 2e-5
 
 
 @dataclass
@@ -37,8 +36,8 @@ def observe(box, command: list[str], program: Program) -> Outcome:
     if "--output-format" in command:
         items = list(data)
     else:
-        items = unpack("int" if program.is_exact else "float", data)
-        if program.is_exact and program.output_type == "float":
+        items = unpack("int", data)
+        if program.output_type == "float":
             # IEEE leaves the sign and the payload of a NaN open.
             items = [0x7FC00000 if item & 0x7FFFFFFF > 0x7F800000 else item for item in items]
     return Outcome(done.returncode, done.stdout, first_message(done.stderr), items)
@@ -50,12 +49,7 @@ def first_message(errors: str) -> str:
     return next((line for line in lines if ": warning: " not in line), "")
 
 
-def check_outcome(expected: Outcome, actual: Outcome, is_exact: bool) -> None:
-    if not is_exact:
-        assert all(map(math.isfinite, expected.items))
-        assert actual.status == expected.status, actual.message
-        assert_close(actual.items, expected.items, TOLERANCE)
-        return
+def check_outcome(expected: Outcome, actual: Outcome) -> None:
     # A plan may pass over a fault if that gives nothing more, as when the input ends just after it.
     if (expected.status, actual.status, actual.message) != (1, 0, ""):
         assert (actual.status, actual.message) == (expected.status, expected.message)
@@ -64,9 +58,11 @@ def check_outcome(expected: Outcome, actual: Outcome, is_exact: bool) -> None:
 
 
 def make_input(chooser: random.Random, program: Program, length: int) -> bytes:
+    if not program.is_exact:
+        return pack("float", hostile_signal(chooser, length))
     scalar = program.input_type
     edges = EDGE_INTEGERS if scalar == "int" else EDGE_FLOATS
-    share_of_edges = chooser.choice([0.0, 0.002, 0.05]) * program.is_exact
+    share_of_edges = chooser.choice([0.0, 0.002, 0.05])
 
     def item():
         if chooser.random() < share_of_edges:
@@ -177,7 +173,11 @@ def check_seed(box, seed: int, profile="", write=generate, oclgrind=False, ranks
             actual = observe(box, [*mpirun(ranks), *command] if ranks else command, program)
             if oclgrind and has_groups:
                 assert box.read("findings.log").decode() == ""
-            check_outcome(expected, actual, program.is_exact)
+            if program.is_exact:
+                check_outcome(expected, actual)
+            else:
+                assert actual.status == 0, actual.message
+                assert_agrees(box, ["output.bin"], *common)
             # On demand, the count of iterations says nothing of the parts before the sink's.
             if device != "host" and actual.status == 0 and not (program.on_demand or ranks):
                 check_launches(box, plan)

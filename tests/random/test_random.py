@@ -3,6 +3,7 @@
 import pytest
 
 from tests.random.differential import check_seed
+from tests.random.hostile import check_seeds
 from tests.random.linear import generate_linear
 from tests.support import GPU_PROFILES, IS_THOROUGH
 
@@ -12,6 +13,7 @@ SEEDS = {
     "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES)),
     "test_oclgrind": [307, 308, 314, 315] if IS_THOROUGH else [314, 315],
     "test_ranks": [1],
+    "test_hostile": range(3 if IS_THOROUGH else 1),
 }
 
 
@@ -29,6 +31,14 @@ def test_exact(box, pytestconfig, seed):
 
 def test_linear(box, pytestconfig, seed):
     check_seed(box, seed, pytestconfig.option.plan_for, generate_linear)
+
+
+def test_hostile(box, seed):
+    """Here a seed stands for the programs of one build."""
+    failures, tally = check_seeds(box, range(10 * seed, 10 * seed + 10))
+    assert failures == {}
+    assert tally["rounded"] > 0
+    assert tally["uncertain"] < tally["values"] / 10
 
 
 def test_shipped_gpus(box, seed):

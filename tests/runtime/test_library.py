@@ -6,8 +6,8 @@ import textwrap
 
 import pytest
 
-from tests.support import SOURCES, pack, unpack
-from tests.support.compare import assert_close
+from tests.support import SOURCES, pack
+from tests.support.compare import assert_agrees
 
 STATIC = """
 import dsp;
@@ -20,8 +20,7 @@ DYNAMIC = "add float->float filter { work pop 2 push * { push(pop()); pop(); } }
 def test_chunks_from_two_threads(box, extra):
     draw = random.Random(1)
     box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(60001)]))
-    box.build(STATIC.replace("EXTRA", extra))
-    wanted = unpack("float", box.run("--input", "in.bin").stdout)
+    box.write("program.str", STATIC.replace("EXTRA", extra))
     box.compile("--shared", "-o", "libunit.so")
     client = [SOURCES / "tests" / "library_client.c", "-I", SOURCES, "-D_GNU_SOURCE"]
     box.command("cc", *client, "-fsanitize=address", "-pthread", "-o", "client")
@@ -29,8 +28,7 @@ def test_chunks_from_two_threads(box, extra):
     checks = {"ASAN_OPTIONS": "use_sigaltstack=0", "LSAN_OPTIONS": leaks}
     done = box.command("./client", "in.bin", "first", "second", env=checks)
     assert (done.stdout, done.stderr) == (b"", "")
-    for name in ["first", "second"]:
-        assert_close(box.items("float", name), wanted, 1e-5)
+    assert_agrees(box, ["first", "second"], "--input", "in.bin")
 
 
 # Python cannot load a library that has a sanitizer.

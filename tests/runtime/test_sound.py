@@ -62,9 +62,9 @@ def test_sound_from_files_and_pipes(box):
         name = f"in.{kind.upper()}"
         sox(box, *made, name, *tone)
         wanted = unpack("float", sox(box, "-t", kind, name, "-t", "f32", "-"))
-        assert_close(floats(box, "--input", name), wanted, 2e-7)
+        assert_close(floats(box, "--input", name), wanted, 0, 2e-7)
         for data in [box.read(name), sox(box, *made, "-", *tone)]:
-            assert_close(floats(box, "--input-format", kind, input=data), wanted, 2e-7)
+            assert_close(floats(box, "--input-format", kind, input=data), wanted, 0, 2e-7)
 
 
 def test_bad_sound_names_the_cause(box):
@@ -256,7 +256,7 @@ def test_truncation_is_an_error(box, kind):
     wanted = unpack("float", sox(box, f"in.{kind}", "-t", "f32", "-"))
     whole = box.read(f"in.{kind}")
     for done in both_ways(box, f"a.{kind}", whole, "float"):
-        assert_close(unpack("float", done.stdout), wanted, 1e-4)
+        assert_close(unpack("float", done.stdout), wanted, 0, 1e-4)
     for done in both_ways(box, f"a.{kind}", whole[: len(whole) * 3 // 4], "float", status=1):
         assert "truncated" in done.stderr
 
@@ -315,10 +315,11 @@ def test_depth_and_encoding_are_kept(box, encoding):
     for kind in ["float"] if "float" in encoding else ["float", "int"]:
         for name in ["out.wav", "out.rf64", "out.au"]:
             run_with(box, through(kind), "--input", "in.wav", "--output", name)
-            assert_close(floats(box, "--input", name), wanted, 2e-7)
+            assert_close(floats(box, "--input", name), wanted, 0, 2e-7)
             assert_close(
                 unpack("float", sox(box, *["-t", "wav"] * ("rf" in name), name, "-t", "f32", "-")),
                 wanted,
+                0,
                 2e-7,
             )
         assert described(box, "out.wav") == described(box, "in.wav")

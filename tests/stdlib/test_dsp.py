@@ -47,7 +47,7 @@ def real(box, stream, samples):
 
 
 def near(got, wanted, margin=1e-5):
-    assert_close(got, wanted, margin=margin)
+    assert_close(got, wanted, 0, margin)
 
 
 def test_windows(box):

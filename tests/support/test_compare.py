@@ -16,12 +16,12 @@ def test_nan_and_infinities_match_only_themselves(how):
                 assert_close([0.5, got], [0.5, wanted], **how)
 
 
-def test_only_finite_floats_widen_the_margin():
-    assert_close([1000.0, 0.001], [1000.0, 0.0])
+def test_a_large_value_widens_only_its_own_bound():
+    assert_close([1000.001, 0.0], [1000.0, 0.0])
     assert_close([1.001, 1j], [1, 1.001j], margin=0.002)
-    for first in [inf, nan, 1000]:
+    for first in [inf, nan, 1000.0]:
         with pytest.raises(AssertionError, match="item 1"):
-            assert_close([first, 0.001], [first, 0.0])
+            assert_close([first, 1e-30], [first, 0.0])
 
 
 @pytest.mark.parametrize("compare", [assert_close, assert_same])

@@ -8,8 +8,9 @@ enum {
     ROUNDS = 8,
     MOST_SLOWER_ROUNDS = 1,
     MOST_INPUT_SCALARS = 64 << 20,
-    MOST_CHECKED_SCALARS = 32 << 20,
+    MOST_CHECKED_SCALARS = 8 << 20,
     CHECKED_BATCHES = 9, /* of the default's: more than two of any candidate's */
+    SHORT_BATCHES = 3,
     FIRST_SCALARS = 1 << 16,
     FIRST_INT_LIMIT = 256,
     TIME_LIMIT_FACTOR = 5, /* times what the default took, before a candidate counts as hanging */
@@ -18,6 +19,7 @@ enum {
 
 static const double least_gain = 1.03;
 static const double early_stop_gain = 0.85;
+static const double interpreted_share = 0.005; /* of the search's time, for one run */
 static const double timed_seconds = 0.15;
 static const double metered_seconds = 1; /* many updates of a counter */
 
@@ -42,9 +44,9 @@ static bool build(Testbed *testbed, Candidate *candidate) {
 
 static Trial run(const Testbed *testbed, const Candidate *candidate, int64_t iterations,
                  const char *label, double seconds) {
-    Trial trial =
-        workload_run(&testbed->workload, (RunRequest){candidate->executable, testbed->job->device,
-                                                      iterations, label, seconds});
+    Trial trial = workload_run(&testbed->workload,
+                               (RunRequest){candidate->executable, testbed->job->device, iterations,
+                                            label ? testbed->checked_batch : 0, label, seconds});
     if (trial.child.end == CHILD_SUCCEEDED && candidate->needs_device && !trial.used_device)
         trial.child = (ChildResult){CHILD_FAILED, "its kernels do not build or fit"};
     return trial;
@@ -98,25 +100,32 @@ static bool find_workload(Testbed *testbed, const Candidate *baseline, Trial *tr
     return mr_error("the program cannot be tuned, because %s", trial->child.problem);
 }
 
-static bool keep_references(Testbed *testbed, const Candidate *baseline) {
+/* The interpreter is far slower than a plan, and may run many times. Where it has no time for
+ * several of the default's batches, candidates are checked on shorter ones. */
+static bool run_interpreter(Testbed *testbed, const Candidate *baseline) {
     const Workload *workload = &testbed->workload;
-    testbed->checked_iterations =
-        mr_max(1, mr_min(mr_min(workload->iterations, CHECKED_BATCHES * baseline->batch),
-                         MOST_CHECKED_SCALARS / mr_max(1, workload_scalars(workload, MR_WRITER))));
-    Trial trial =
-        workload_run(workload, (RunRequest){baseline->executable, "host",
-                                            testbed->checked_iterations, "host", LONGEST_DEFAULT});
-    if (trial.child.end == CHILD_SUCCEEDED)
-        trial = run(testbed, baseline, testbed->checked_iterations, "default", LONGEST_DEFAULT);
-    if (trial.child.end != CHILD_SUCCEEDED)
-        return trial.child.end != CHILD_INTERRUPTED &&
-               mr_error("the program cannot be tuned, because %s", trial.child.problem);
-    const char *difference = workload_compare(workload, "default", "host");
-    if (difference)
-        mr_warning("the default plan and the host disagree: %s. The program may magnify rounding; "
-                   "a candidate must match one of the two",
-                   difference);
-    return true;
+    const Interpreter *interpreter = testbed->job->interpreter;
+    int64_t first = 0;
+    FOR_EACH (const Region, region, testbed->subject->build->regions->list)
+        first = mr_max(first, region->first_iteration);
+    const double affordable = interpreted_share * testbed->job->seconds * 1e9 /
+                              fmax(interpreter->program.plans->nanoseconds, 1);
+    const int64_t wanted = mr_min(workload->iterations, CHECKED_BATCHES * baseline->batch);
+    const int64_t most =
+        mr_min((int64_t)affordable,
+               MOST_CHECKED_SCALARS / mr_max(1, workload_scalars(workload, MR_WRITER)));
+    testbed->checked_iterations = mr_min(wanted, first + mr_max(most, SHORT_BATCHES));
+    if (testbed->checked_iterations < mr_min(wanted, SHORT_BATCHES * baseline->batch))
+        testbed->checked_batch = mr_divide_up(testbed->checked_iterations, SHORT_BATCHES);
+    Reference *reference = &testbed->reference;
+    *reference = (Reference){workload_outputs(workload), interpreter,
+                             workload_arguments(workload, testbed->checked_iterations), "/dev/null",
+                             .runs_in_folder = true};
+    reference_start(reference);
+    if (reference->status == 0 || child_is_interrupted())
+        return !child_is_interrupted();
+    outputs_show_messages(&reference->outputs, reference_label);
+    return mr_error("the program cannot be tuned, because it fails in the interpreter");
 }
 
 bool testbed_open(Testbed *testbed, Candidate *baseline) {
@@ -134,7 +143,7 @@ bool testbed_open(Testbed *testbed, Candidate *baseline) {
                                    "their busy times and the device's power (%s), since no counter "
                                    "measured it for half a second",
                                    mapper_power_source_name(testbed->subject->own->power)));
-    return keep_references(testbed, baseline);
+    return run_interpreter(testbed, baseline);
 }
 
 static double time_limit(const Testbed *testbed, double usual) {
@@ -148,10 +157,8 @@ const char *testbed_prepare(Testbed *testbed, Candidate *candidate) {
                             time_limit(testbed, testbed->build_seconds));
     if (trial.child.end != CHILD_SUCCEEDED)
         return trial.child.problem;
-    const char *difference = workload_compare(&testbed->workload, "candidate", "default");
-    return difference && workload_compare(&testbed->workload, "candidate", "host")
-               ? arena_format(testbed->arena, "its output is wrong: %s", difference)
-               : NULL;
+    const char *difference = reference_compare_run(&testbed->reference, "candidate");
+    return difference ? arena_format(testbed->arena, "its output is wrong: %s", difference) : NULL;
 }
 
 static double cost_of(const Testbed *testbed, Trial trial) {

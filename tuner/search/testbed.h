@@ -12,15 +12,16 @@ typedef struct {
     const Subject *subject;
     const TuningJob *job;
     Workload workload;
-    int64_t checked_iterations;
+    Reference reference;
+    int64_t checked_iterations, checked_batch; /* of the runs that it judges */
     double deadline;
     double build_seconds, run_seconds; /* of the baseline */
     bool measures_joules;
     int executables;
 } Testbed;
 
-/* Builds the baseline, sizes the workload by its speed, and keeps the outputs that candidates must
- * give. Returns false after a message or an interruption. */
+/* Builds the baseline, sizes the workload by its speed, and runs the interpreter, whose outputs
+ * candidates must give. Returns false after a message or an interruption. */
 bool testbed_open(Testbed *testbed, Candidate *baseline);
 
 /* Builds a candidate, which also warms it up, and checks its output. Returns why it is dropped, or

@@ -6,6 +6,7 @@
 #include "codegen/host/emit.h"
 #include "mapper/rewrite/rewrite.h"
 #include "tuner/base/store.h"
+#include "tuner/compare/reference.h"
 
 /* A program on one device: all that it takes to turn a Tuning into a plan. */
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     const char *input_format; /* or NULL */
     const char *columns;      /* likewise */
     int decimal_mark;
+    const Interpreter *interpreter;
 } TuningJob;
 
 /* Stores each new best tuning at once. Returns false after a message. The caller must have called

@@ -144,42 +144,34 @@ bool workload_resize(Workload *workload, int64_t iterations) {
     return true;
 }
 
-const char *workload_output(const Workload *workload, const char *label, int32_t id) {
-    return label ? arena_format(workload->arena, "%s/%s-output-%d", workload->folder, label, id + 1)
-                 : "/dev/null";
+Outputs workload_outputs(const Workload *workload) {
+    return (Outputs){workload->arena, workload->graph, workload->folder};
 }
 
-/* Options cannot tell such writers apart. Only a device like /dev/null can be shared. */
-static bool shares_file(const IrGraph *graph, const IrNode *writer) {
-    FOR_EACH (const IrNode, node, graph->nodes)
-        if (node != writer && node->kind == MR_WRITER && strcmp(node->file, writer->file) == 0)
-            return true;
-    return false;
-}
-
-char *workload_output_option(const Workload *workload, const char *label, const IrNode *writer) {
-    return arena_format(
-        workload->arena, "--output=%s=%s", writer->file,
-        workload_output(workload, shares_file(workload->graph, writer) ? NULL : label, writer->id));
+GPtrArray *workload_arguments(const Workload *workload, int64_t iterations) {
+    Arena *arena = workload->arena;
+    GPtrArray *words = arena_list(arena);
+    g_ptr_array_add(words, arena_format(arena, "--iterations=%" PRId64, iterations));
+    FOR_EACH (const IrNode, node, workload->graph->nodes)
+        if (node->kind == MR_READER)
+            g_ptr_array_add(words, arena_format(arena, "--input=%s=%s", node->file,
+                                                input_path(workload, node->id)));
+    return words;
 }
 
 static char **list_words(const Workload *workload, RunRequest request) {
     Arena *arena = workload->arena;
-    GPtrArray *words = arena_list(arena);
-    g_ptr_array_add(words, (gpointer)request.executable);
+    GPtrArray *words = workload_arguments(workload, request.iterations);
+    g_ptr_array_insert(words, 0, (gpointer)request.executable);
     /* Under auto, the start of the run would be the host's. */
     g_ptr_array_add(words,
                     arena_format(arena, "--device=%s",
                                  g_str_equal(request.device, "auto") ? "best" : request.device));
-    g_ptr_array_add(words, arena_format(arena, "--iterations=%" PRId64, request.iterations));
     g_ptr_array_add(words, "--stats=stats.json");
-    FOR_EACH (const IrNode, node, workload->graph->nodes) {
-        if (node->kind == MR_READER)
-            g_ptr_array_add(words, arena_format(arena, "--input=%s=%s", node->file,
-                                                input_path(workload, node->id)));
-        if (node->kind == MR_WRITER)
-            g_ptr_array_add(words, workload_output_option(workload, request.label, node));
-    }
+    if (request.batch)
+        g_ptr_array_add(words, arena_format(arena, "--batch=%" PRId64, request.batch));
+    const Outputs outputs = workload_outputs(workload);
+    outputs_add_options(&outputs, request.label, words);
     g_ptr_array_add(words, NULL);
     return (char **)words->pdata;
 }
@@ -193,9 +185,10 @@ Trial workload_run(const Workload *workload, RunRequest request) {
     Arena *arena = workload->arena;
     const char *path = arena_format(arena, "%s/stats.json", workload->folder);
     unlink(path);
-    Trial trial = {.child =
-                       child_run(arena, workload->folder, list_words(workload, request),
-                                 workload_output(workload, request.label, -1), request.seconds)};
+    const Outputs outputs = workload_outputs(workload);
+    Trial trial = {.child = child_run(arena, workload->folder, list_words(workload, request),
+                                      outputs_path(&outputs, request.label, OUTPUT_PRINTED),
+                                      request.seconds)};
     if (trial.child.end != CHILD_SUCCEEDED)
         return trial;
     json_t *stats = json_load_file(path, 0, NULL);

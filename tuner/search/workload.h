@@ -1,11 +1,12 @@
 /* A workload is what every candidate is run on: input files in the tuner's folder, and a number of
  * iterations. A reader without --input gets seeded random data. A trial is one run, and a label
- * names the outputs that it leaves, so that two trials can be compared. */
+ * names the outputs that it leaves, so that they can be checked. */
 #ifndef TUNER_SEARCH_WORKLOAD_H
 #define TUNER_SEARCH_WORKLOAD_H
 
 #include "codegen/host/emit.h"
 #include "tuner/base/child.h"
+#include "tuner/compare/outputs.h"
 
 typedef struct {
     const MrScalar *scalars;
@@ -46,22 +47,15 @@ typedef struct {
 typedef struct {
     const char *executable, *device;
     int64_t iterations;
+    int64_t batch;     /* 0 for the plan's own */
     const char *label; /* under which the output is kept; NULL to discard it */
     double seconds;    /* that it may take */
 } RunRequest;
 
 Trial workload_run(const Workload *workload, RunRequest request);
 
-/* Of a writer or, with -1, of what was printed. */
-const char *workload_output(const Workload *workload, const char *label, int32_t id);
-
-/* outputs.c: says where two kept outputs differ by more than rounding, or gives NULL. */
-const char *workload_compare(const Workload *workload, const char *label, const char *reference);
-
-/* Where one output of two runs first differs, or NULL. `channel` is NULL for what was printed. */
-const char *workload_compare_items(const Workload *workload, const IrChannel *channel, int32_t id,
-                                   const char *label, const char *reference);
-/* The option that sends a writer's items to its place in the folder. */
-char *workload_output_option(const Workload *workload, const char *label, const IrNode *writer);
+Outputs workload_outputs(const Workload *workload);
+/* The options that give the program this input, and end it after so many iterations. */
+GPtrArray *workload_arguments(const Workload *workload, int64_t iterations);
 
 #endif

@@ -1,0 +1,374 @@
+#include "tuner/compare/perturber.h"
+
+#include "ir/linear/exactness.h"
+#include "mapper/rewrite/rewrite.h"
+
+#include <float.h>
+#include <string.h>
+
+/* The noise, in roundings of the size that it follows. That of a weighted sum also grows with the
+ * root of the number of its terms. */
+enum { SUM_NOISE = 16, STATE_NOISE = 4, CONTRACTION_NOISE = 3, FUNCTION_NOISE = 16 };
+
+enum { PRODUCTS = 16 }; /* that a loop may hold in temporaries before it adds them */
+enum { EARLY_PAIRS = 4 };
+
+static const double rounding = 0x1p-24;
+/* Whole sums must be exact up to this size. */
+static const double largest_whole = 0x1p20;
+
+/* A scalar that a linear filter reads. The error of a combination follows the size of its own
+ * input, which may be far above that of the values inside it. So a filter tells the next one in its
+ * combination the scale of each rounded output. In an FFT that is the sum of the weights'
+ * magnitudes times the largest input, and otherwise the sum of the products' magnitudes. The scale
+ * of any other scalar is 0. */
+typedef struct {
+    float value;
+    double scale;
+} Input;
+
+/* What is kept for one node. */
+typedef struct {
+    IrRounding rounding; /* comes first, so that the evaluator's calls find the rest */
+    const Perturber *perturber;
+    const IrNode *node;
+    int64_t firings;
+    uint64_t draws; /* starts afresh in each firing, so that the two of a pair stay in step */
+    float products[PRODUCTS]; /* the firing's latest that were rounded */
+    int64_t product_count;
+
+    bool is_combined, feeds_combination, is_transformed;
+    GArray *inputs; /* Input, from the position `first_input` on */
+    int64_t first_input, inputs_seen;
+
+    /* Of a recurrence. Its memory is the number of firings in which an earlier state fades. */
+    int32_t memory;
+    double largest_states[2]; /* in this stretch of so many firings, and in the one before */
+    bool has_fraction, has_overflowed;
+} Noise;
+
+struct Perturber {
+    const IrGraph *graph;
+    Noise *nodes;
+    bool *is_reached; /* by node: it has added noise, or follows one that has */
+    bool contracts;
+    double least; /* the error of a result that underflows */
+    int pair;
+    double sign; /* 0 for no noise */
+};
+
+static void mark_combinations(Perturber *perturber, const GPtrArray *combinations) {
+    FOR_EACH (const Combination, combination, combinations) {
+        for (int32_t id = combination->first->id; id <= combination->last->id; id++) {
+            perturber->nodes[id].is_combined = true;
+            perturber->nodes[id].is_transformed |= combination->convolution.points > 0;
+            perturber->nodes[id].feeds_combination |= id < combination->last->id;
+        }
+    }
+}
+
+/* From 0 to 1, by SplitMix64. */
+static double scramble(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+    return (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
+}
+
+static double draw(Noise *noise) {
+    return scramble(noise->draws += UINT64_C(0x9E3779B97F4A7C15));
+}
+
+/* Between a half and 1, with either sign. */
+static double random_share(Noise *noise) {
+    const double share = draw(noise);
+    return noise->perturber->sign * (share < 0.5 ? share - 1 : share);
+}
+
+static double next_share(Noise *noise) {
+    return noise->perturber->pair ? random_share(noise) : noise->perturber->sign;
+}
+
+/* Ratios and logarithms are at their worst at 0, which chance would never hit. So some pairs stop
+ * there instead of crossing it, and some go there whenever it is in reach. */
+static float move(const Noise *noise, double value, double distance) {
+    const Perturber *perturber = noise->perturber;
+    if (!perturber->is_reached[noise->node->id]) {
+        perturber->is_reached[noise->node->id] = true;
+        ir_graph_spread(perturber->graph, perturber->is_reached, false, true, NULL);
+    }
+    const double moved = value + distance;
+    const bool is_zero = perturber->pair % 4 == 0   ? moved * value < 0
+                         : perturber->pair % 4 == 2 ? fabs(value) <= fabs(distance)
+                                                    : false;
+    return is_zero ? 0 : (float)moved;
+}
+
+/* Stands for a value of which nothing is known. */
+static float anything(Noise *noise) {
+    const double share = next_share(noise);
+    return (float)(noise->perturber->pair ? share * exp2(60 * draw(noise) - 30) : share * INFINITY);
+}
+
+static bool is_whole(double value) {
+    return value == rint(value);
+}
+
+static bool is_rounded_product(const Noise *noise, float value) {
+    for (int64_t i = noise->product_count; i-- > MAX(noise->product_count - PRODUCTS, 0);)
+        if (noise->products[i % PRODUCTS] == value)
+            return true;
+    return false;
+}
+
+/* An operation in a loop, where a product may be added to a variable without being rounded. */
+static float round_in_loop(Noise *noise, const IrExpression *expression, const float *operands,
+                           float result) {
+    if (expression->operation == IR_MULTIPLY && (double)operands[0] * operands[1] != result)
+        noise->products[noise->product_count++ % PRODUCTS] = result;
+    if (ir_operation_class(expression->operation) != IR_CLASS_SUM)
+        return result;
+    const double share = random_share(noise);
+    for (int side = 0; side < 2; side++) {
+        const float product = operands[!side];
+        if (expression->operands[side]->operation != IR_LOAD || !is_rounded_product(noise, product))
+            continue;
+        const double size = fabs((double)product) + fabsf(result);
+        return isinf(product)
+                   ? anything(noise)
+                   : move(noise, result,
+                          share * (CONTRACTION_NOISE * rounding * size + noise->perturber->least));
+    }
+    return result;
+}
+
+static bool is_rounded(IrOperation operation, const float *operands, double result) {
+    return operation == IR_MULTIPLY ? (double)operands[0] * operands[1] != result
+           : operation == IR_DIVIDE ? result * operands[1] != operands[0]
+                                    : operation == IR_SQRT && result * result != operands[0];
+}
+
+/* Operands that have moved round otherwise, and may do so in a way that is too rare for the
+ * variants to meet. So the later ones shift such results by one float. Equal results stay equal. */
+static float round_again(const Noise *noise, float result) {
+    const Perturber *perturber = noise->perturber;
+    const uint64_t key = (uint64_t)perturber->pair << 32 | (uint32_t)(MrScalar){.f = result}.i;
+    const double direction = perturber->sign * (scramble(key) < 0.5 ? -1 : 1);
+    return isnormal(result) ? nextafterf(result, (float)direction * INFINITY) : result;
+}
+
+static float round_operation(IrRounding *hooks, const IrExpression *expression,
+                             const float *operands, float result, bool is_in_loop) {
+    Noise *noise = (Noise *)hooks;
+    const Perturber *perturber = noise->perturber;
+    const IrCostClass cost = ir_operation_info(expression->operation)->cost;
+    if (cost != IR_COST_SINE && cost != IR_COST_ARCTANGENT && cost != IR_COST_EXPONENTIAL) {
+        if (perturber->pair >= EARLY_PAIRS && perturber->is_reached[noise->node->id] &&
+            is_rounded(expression->operation, operands, result))
+            result = round_again(noise, result);
+        return is_in_loop && perturber->contracts
+                   ? round_in_loop(noise, expression, operands, result)
+                   : result;
+    }
+    const double share = next_share(noise);
+    /* Programs count on such cases as cos(0) and pow(2, 5). */
+    if (!isfinite(result) ||
+        (is_whole(operands[0]) && is_whole(operands[1]) && is_whole(result) &&
+         fabsf(result) <= largest_whole && (operands[0] == 0 || cost == IR_COST_EXPONENTIAL)))
+        return result;
+    return move(noise, result,
+                share * FUNCTION_NOISE * rounding * fmaxf(fabsf(result), result ? FLT_MIN : 0));
+}
+
+/* A block starts from a state that has its own rounding, and lacks what has faded. It forgets an
+ * infinity or a NaN, which as written lasts for ever. */
+static float round_state(IrRounding *hooks, float value) {
+    Noise *noise = (Noise *)hooks;
+    noise->has_overflowed |= !isfinite(value);
+    if (noise->has_overflowed)
+        return anything(noise);
+    noise->has_fraction |= !is_whole(value) || fabsf(value) > largest_whole;
+    double *largest = noise->largest_states;
+    largest[0] = fmax(largest[0], fabsf(value));
+    const double size =
+        STATE_NOISE * rounding * fmax(largest[0], largest[1]) + noise->perturber->least;
+    const double share = next_share(noise);
+    return noise->has_fraction ? move(noise, value, share * size) : value;
+}
+
+static const MrFlow *flow_at(const GPtrArray *channels, guint index) {
+    return &((const IrChannel *)channels->pdata[index])->flow;
+}
+
+static Input *input_at(Noise *noise, int64_t position) {
+    const int64_t index = position - noise->first_input;
+    if (index >= noise->inputs->len)
+        g_array_set_size(noise->inputs, index + 1);
+    return &g_array_index(noise->inputs, Input, index);
+}
+
+/* Takes the scale of a scalar through splitters and joiners to the filters that read it. */
+static void pass_scale(const Perturber *perturber, const IrChannel *channel, int64_t position,
+                       double scale) {
+    const IrNode *node = channel->consumer;
+    Noise *noise = &perturber->nodes[node->id];
+    if (!perturber->nodes[channel->producer->id].feeds_combination || !noise->is_combined)
+        return;
+    if (node->filter) {
+        if (position >= noise->first_input)
+            input_at(noise, position)->scale = scale;
+        return;
+    }
+    const int64_t firing = position / channel->flow.steady.pop;
+    int64_t offset = position % channel->flow.steady.pop;
+    for (guint port = 0; node->inputs->pdata[port] != channel; port++)
+        offset += flow_at(node->inputs, port)->steady.pop;
+    FOR_EACH (const IrChannel, output, node->outputs) {
+        if (offset >= 0 && offset < output->flow.steady.push)
+            pass_scale(perturber, output, mr_flow_produced(&output->flow, firing) + offset, scale);
+        offset -= node->kind == MR_SPLIT ? output->flow.steady.push : 0;
+    }
+}
+
+/* One output of a linear filter, summed in double precision. */
+typedef struct {
+    double sum, weights, largest_input;
+    double products; /* the sum of their magnitudes */
+    int32_t terms;
+    bool is_rounded; /* a weight is not whole, or an input comes from a rounded sum */
+    bool has_fraction, has_nan;
+} Row;
+
+static Row sum_row(Noise *noise, const IrLinear *form, int32_t number, int64_t start) {
+    Row row = {0};
+    const double *weights = ir_linear_row(form, number);
+    const int64_t skipped = mr_max(0, -start);
+    const Input *inputs = input_at(noise, start + skipped);
+    for (int64_t column = skipped; column < form->rates.peek; column++) {
+        if (weights[column] == 0)
+            continue;
+        const Input input = inputs[column - skipped];
+        const double size = input.scale ? input.scale : fabsf(input.value);
+        row.sum += weights[column] * input.value;
+        row.weights += fabs(weights[column]);
+        row.largest_input = size > row.largest_input ? size : row.largest_input;
+        row.products += fabs(weights[column]) * size;
+        row.terms++;
+        row.is_rounded = row.is_rounded || input.scale || !is_whole(weights[column]);
+        row.has_fraction = row.has_fraction || !is_whole(input.value);
+        row.has_nan |= isnan(input.value);
+    }
+    return row;
+}
+
+/* A copy, a constant added, the sum or difference of two values, or a small whole sum. */
+static bool must_be_exact(Row row) {
+    if (row.is_rounded)
+        return false;
+    if (row.terms <= 2 && row.weights == row.terms)
+        return row.sum == (float)row.sum;
+    return !row.has_fraction && row.weights * row.largest_input <= largest_whole;
+}
+
+/* Adds noise to one output, and gives its scale. */
+static double round_output(Noise *noise, const IrLinear *form, int32_t number, int64_t start,
+                           float *value) {
+    const Row row = sum_row(noise, form, number, start);
+    const double share = next_share(noise);
+    const double factor = ir_finish_factor(form->rows[number].finish);
+    const double offset = form->rows[number].finish.offset;
+    const double exact = row.sum * factor + offset;
+    const double reach = noise->is_transformed ? row.weights * row.largest_input : row.products;
+    const double scale = reach * fabs(factor) + fabs(offset);
+    if (row.has_nan || (*value == (float)exact && (must_be_exact(row) || row.largest_input == 0)))
+        return 0;
+    if (fmax(scale, reach) > FLT_MAX) {
+        *value = anything(noise);
+        return scale;
+    }
+    /* As written, a weight of 0 lets a NaN in. A plan need not. */
+    if (!isfinite(*value) && share > 0)
+        *value = (float)exact;
+    /* The sum as written has an error too. The form is only trusted to tell it within the most that
+     * any order of summation gives. */
+    const double own_error = fmin(fabs(*value - exact), row.terms * rounding * scale);
+    const double least = row.largest_input ? row.terms * noise->perturber->least : 0;
+    const double error = (SUM_NOISE + sqrt(row.terms)) * rounding * scale + own_error + least;
+    *value = move(noise, *value, share * error);
+    return scale;
+}
+
+static void round_outputs(Noise *noise, const MrFiring *firing) {
+    const IrLinear *form = noise->node->filter->linear;
+    const IrChannel *output = noise->node->outputs->pdata[0];
+    const MrFlow *flow = flow_at(noise->node->inputs, 0);
+    const int64_t head = mr_flow_consumed(flow, noise->firings);
+    const MrScalar *window = firing->tapes.head - firing->tapes.popped;
+    for (; noise->inputs_seen < mr_flow_needed(flow, noise->firings + 1); noise->inputs_seen++)
+        input_at(noise, noise->inputs_seen)->value = window[noise->inputs_seen - head].f;
+    if (firing->phase != MR_WORK || firing->tapes.pushed != form->rates.push)
+        return;
+    const int64_t start = head + form->reads_at;
+    const int64_t stale = start - noise->first_input;
+    if (stale > noise->inputs->len / 2) {
+        g_array_remove_range(noise->inputs, 0, stale);
+        noise->first_input = start;
+    }
+    input_at(noise, mr_max(0, start + form->rates.peek));
+    MrScalar *values = firing->tapes.tail - form->rates.push;
+    for (int32_t row = 0; row < form->rates.push; row++)
+        pass_scale(noise->perturber, output, mr_flow_produced(&output->flow, noise->firings) + row,
+                   round_output(noise, form, row, start, &values[row].f));
+}
+
+Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regions, bool contracts,
+                         bool flushes_denormals) {
+    Perturber *perturber =
+        ARENA_COPY(arena, Perturber, graph, ARENA_ARRAY(arena, Noise, graph->nodes->len),
+                   ARENA_ARRAY(arena, bool, graph->nodes->len), .contracts = contracts,
+                   .least = flushes_denormals ? 2 * FLT_MIN : FLT_TRUE_MIN);
+    /* A program carries plans for both kinds of device. */
+    mark_combinations(perturber, mapper_combine(arena, graph, regions, false));
+    mark_combinations(perturber, mapper_combine(arena, graph, regions, true));
+    GPtrArray *arrays = arena_list(arena);
+    g_ptr_array_set_free_func(arrays, (GDestroyNotify)g_array_unref);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        Noise *noise = &perturber->nodes[node->id];
+        const IrFilter *filter = node->filter;
+        noise->perturber = perturber;
+        noise->node = node;
+        noise->rounding.operation = noise->is_combined ? NULL : round_operation;
+        if (filter && noise->is_combined)
+            g_ptr_array_add(arrays, noise->inputs = g_array_new(FALSE, TRUE, sizeof(Input)));
+        if (filter && filter->removal && filter->state == IR_STATE_RECURRENCE) {
+            noise->rounding.field = round_state;
+            noise->memory = MAX(filter->removal->memory, 1);
+        }
+    }
+    return perturber;
+}
+
+void perturber_choose(Perturber *perturber, int variant) {
+    perturber->pair = (variant - 1) / 2;
+    perturber->sign = !variant ? 0 : variant % 2 ? 1 : -1;
+}
+
+void perturber_fire(Perturber *perturber, IrEvaluator *evaluator, const IrFunction *function) {
+    if (!perturber->sign) {
+        ir_evaluate_function(evaluator, function);
+        return;
+    }
+    const MrFiring *firing = evaluator->firing;
+    Noise *noise = &perturber->nodes[firing->node];
+    noise->draws =
+        (uint64_t)noise->firings ^ (uint64_t)firing->node << 36 ^ (uint64_t)perturber->pair << 58;
+    noise->product_count = 0;
+    if (noise->memory && noise->firings % noise->memory == 0) {
+        noise->largest_states[1] = noise->largest_states[0];
+        noise->largest_states[0] = 0;
+    }
+    evaluator->rounding = &noise->rounding;
+    ir_evaluate_function(evaluator, function);
+    if (noise->is_combined)
+        round_outputs(noise, firing);
+    noise->firings++;
+}
