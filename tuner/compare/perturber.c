@@ -19,12 +19,13 @@ static const double largest_whole = 0x1p20;
 
 /* A scalar that a linear filter reads. The error of a combination follows the size of its own
  * input, which may be far above that of the values inside it. So a filter tells the next one in its
- * combination the scale of each rounded output. In an FFT that is the sum of the weights'
+ * combination the scale of each sum. In an FFT that is the sum of the weights'
  * magnitudes times the largest input, and otherwise the sum of the products' magnitudes. The scale
  * of any other scalar is 0. */
 typedef struct {
     float value;
     double scale;
+    bool is_rounded;
 } Input;
 
 /* What is kept for one node. */
@@ -106,7 +107,8 @@ static float move(const Noise *noise, double value, double distance) {
 /* Stands for a value of which nothing is known. */
 static float anything(Noise *noise) {
     const double share = next_share(noise);
-    return (float)(noise->perturber->pair ? share * exp2(60 * draw(noise) - 30) : share * INFINITY);
+    return (float)(noise->perturber->pair ? share * exp2(200 * draw(noise) - 100)
+                                          : share * INFINITY);
 }
 
 static bool is_whole(double value) {
@@ -208,14 +210,14 @@ static Input *input_at(Noise *noise, int64_t position) {
 
 /* Takes the scale of a scalar through splitters and joiners to the filters that read it. */
 static void pass_scale(const Perturber *perturber, const IrChannel *channel, int64_t position,
-                       double scale) {
+                       Input input) {
     const IrNode *node = channel->consumer;
     Noise *noise = &perturber->nodes[node->id];
     if (!perturber->nodes[channel->producer->id].feeds_combination || !noise->is_combined)
         return;
     if (node->filter) {
         if (position >= noise->first_input)
-            input_at(noise, position)->scale = scale;
+            *input_at(noise, position) = input;
         return;
     }
     const int64_t firing = position / channel->flow.steady.pop;
@@ -224,7 +226,7 @@ static void pass_scale(const Perturber *perturber, const IrChannel *channel, int
         offset += flow_at(node->inputs, port)->steady.pop;
     FOR_EACH (const IrChannel, output, node->outputs) {
         if (offset >= 0 && offset < output->flow.steady.push)
-            pass_scale(perturber, output, mr_flow_produced(&output->flow, firing) + offset, scale);
+            pass_scale(perturber, output, mr_flow_produced(&output->flow, firing) + offset, input);
         offset -= node->kind == MR_SPLIT ? output->flow.steady.push : 0;
     }
 }
@@ -235,7 +237,7 @@ typedef struct {
     double products; /* the sum of their magnitudes */
     int32_t terms;
     bool is_rounded; /* a weight is not whole, or an input comes from a rounded sum */
-    bool has_fraction, has_nan;
+    bool has_fraction, has_nan, has_scale;
 } Row;
 
 static Row sum_row(Noise *noise, const IrLinear *form, int32_t number, int64_t start) {
@@ -253,8 +255,9 @@ static Row sum_row(Noise *noise, const IrLinear *form, int32_t number, int64_t s
         row.largest_input = size > row.largest_input ? size : row.largest_input;
         row.products += fabs(weights[column]) * size;
         row.terms++;
-        row.is_rounded = row.is_rounded || input.scale || !is_whole(weights[column]);
+        row.is_rounded = row.is_rounded || input.is_rounded || !is_whole(weights[column]);
         row.has_fraction = row.has_fraction || !is_whole(input.value);
+        row.has_scale |= input.scale != 0;
         row.has_nan |= isnan(input.value);
     }
     return row;
@@ -269,9 +272,9 @@ static bool must_be_exact(Row row) {
     return !row.has_fraction && row.weights * row.largest_input <= largest_whole;
 }
 
-/* Adds noise to one output, and gives its scale. */
-static double round_output(Noise *noise, const IrLinear *form, int32_t number, int64_t start,
-                           float *value) {
+/* Adds noise to one output, and gives it as the next filter sees it. */
+static Input round_output(Noise *noise, const IrLinear *form, int32_t number, int64_t start,
+                          float *value) {
     const Row row = sum_row(noise, form, number, start);
     const double share = next_share(noise);
     const double factor = ir_finish_factor(form->rows[number].finish);
@@ -279,11 +282,15 @@ static double round_output(Noise *noise, const IrLinear *form, int32_t number, i
     const double exact = row.sum * factor + offset;
     const double reach = noise->is_transformed ? row.weights * row.largest_input : row.products;
     const double scale = reach * fabs(factor) + fabs(offset);
-    if (row.has_nan || (*value == (float)exact && (must_be_exact(row) || row.largest_input == 0)))
-        return 0;
-    if (fmax(scale, reach) > FLT_MAX) {
+    if (*value == (float)exact && (must_be_exact(row) || row.largest_input == 0))
+        return (Input){*value, .scale = row.terms > 2 || row.has_scale ? scale : 0};
+    if (row.has_nan && !noise->feeds_combination)
+        return (Input){.value = *value};
+    /* The weight of a NaN may cancel later in the combination, and the order decides an overflow.
+     */
+    if (row.has_nan || fmax(scale, reach) > FLT_MAX) {
         *value = anything(noise);
-        return scale;
+        return (Input){*value, INFINITY, true};
     }
     /* As written, a weight of 0 lets a NaN in. A plan need not. */
     if (!isfinite(*value) && share > 0)
@@ -294,7 +301,7 @@ static double round_output(Noise *noise, const IrLinear *form, int32_t number, i
     const double least = row.largest_input ? row.terms * noise->perturber->least : 0;
     const double error = (SUM_NOISE + sqrt(row.terms)) * rounding * scale + own_error + least;
     *value = move(noise, *value, share * error);
-    return scale;
+    return (Input){*value, scale, true};
 }
 
 static void round_outputs(Noise *noise, const MrFiring *firing) {
@@ -359,8 +366,9 @@ void perturber_fire(Perturber *perturber, IrEvaluator *evaluator, const IrFuncti
     }
     const MrFiring *firing = evaluator->firing;
     Noise *noise = &perturber->nodes[firing->node];
-    noise->draws =
-        (uint64_t)noise->firings ^ (uint64_t)firing->node << 36 ^ (uint64_t)perturber->pair << 58;
+    /* A steady input has the same errors in every firing, so some pairs do too. */
+    const uint64_t number = perturber->pair % 4 == 3 ? 0 : (uint64_t)noise->firings;
+    noise->draws = number ^ (uint64_t)firing->node << 36 ^ (uint64_t)perturber->pair << 58;
     noise->product_count = 0;
     if (noise->memory && noise->firings % noise->memory == 0) {
         noise->largest_states[1] = noise->largest_states[0];

@@ -124,10 +124,17 @@ static void run_pair(Reference *reference) {
     }
 }
 
+/* A value that has no certain digit may be a ratio whose divisor can be 0. */
+static bool is_within(const Bounds *bounds, const GArray *got, guint index) {
+    const double spread = bounds->spreads[index];
+    return distance_at(bounds, got, index) <= SPREADS_IN_A_BOUND * spread ||
+           (!isfinite(g_array_index(got, double, index)) &&
+            spread > fabs(g_array_index(bounds->values, double, index)));
+}
+
 /* Gives the first index from `start` on that is out of bounds, or the shorter length. */
 static guint skip_agreeing(const Bounds *bounds, const GArray *got, guint start) {
-    while (start < MIN(got->len, bounds->values->len) &&
-           distance_at(bounds, got, start) <= SPREADS_IN_A_BOUND * bounds->spreads[start])
+    while (start < MIN(got->len, bounds->values->len) && is_within(bounds, got, start))
         start++;
     return start;
 }
