@@ -117,7 +117,8 @@ def choose_knobs(chooser: random.Random) -> list[str]:
         "batch": [3, 100],
     }
     names = chooser.sample(sorted(knobs), chooser.choice([0, 0, 2, 5]))
-    return [f"--knobs={name}={chooser.choice(knobs[name])}" for name in names]
+    settings = ",".join(f"{name}={chooser.choice(knobs[name])}" for name in names)
+    return [f"--knobs={settings}"] if names else []
 
 
 def check_launches(box, plan: dict) -> None:
