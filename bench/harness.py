@@ -72,6 +72,6 @@ class Harness:
         ]
         self.run(*([] if all_cores else self.one_core), *words)
         stats = json.loads((self.folder / "stats.json").read_text())
-        if device != "host" and not any(kernel["launches"] for kernel in stats["kernels"]):
+        if not any(kernel["launches"] for kernel in stats["kernels"]):
             sys.exit("no kernel ran")
         return float(stats["steady_seconds"])

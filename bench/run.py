@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Prints Millrace's speed, start-up time and memory, each beside its baseline or bound.
+"""Prints the host's speed, start-up time and memory, each beside its baseline or bound.
 
-Needs a build in build/ and VOLK. MIT's programs are included if STREAMIT_REPO names a git clone of
+Needs a build in build/, PoCL, VOLK and GNU time. MIT's programs are included if STREAMIT_REPO names a git clone of
 https://github.com/bthies/streamit.
 """
 
@@ -11,16 +11,15 @@ import json
 import os
 import re
 import statistics
-import subprocess
-import sys
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from harness import HERE, Harness, race
-from programs import ASPLOS, MEGABYTE, Program, fetch
+from programs import ASPLOS, MEGABYTE, Program, fetch, list_programs
 
-BASELINES = {"written": ["-O1"], "strict": ["--strict-float"], "rewritten": []}
+WITHOUT_OPENCL = ["env", "OCL_ICD_VENDORS=/nonexistent"]
 COMPUTE_BOUND = {"channelvocoder": 96, "filterbank": 32, "fm": 256, "serpent_full": 1024}  # MB
 
 
@@ -31,7 +30,7 @@ class Bench(Harness):
             "cc", "-O3", "-march=native", HERE / "volk_fir.c", "-o", "volk_fir", "-lvolk", "-lm"
         )
         self.make_input("float", 1)
-        self.run("./program", "--device", "cpu", "--output", "ours.bin")
+        self.run("./program", "--output", "ours.bin")
         self.run("./volk_fir", "in.bin", "theirs.bin")
         self.check_outputs("float")
 
@@ -58,8 +57,8 @@ class Bench(Harness):
         )
         megabytes = 128
         self.make_input("float", megabytes)
-        sides: list[Callable[[], float]] = [lambda: volk(best), lambda: self.steady_seconds("cpu")]
-        sides.append(lambda: self.steady_seconds("cpu", all_cores=True))
+        sides: list[Callable[[], float]] = [lambda: volk(best), lambda: self.steady_seconds("host")]
+        sides.append(lambda: self.steady_seconds("host", all_cores=True))
         theirs, ours, together = (megabytes * MEGABYTE / 4e6 / t for t in race(self.rounds, sides))
         print("128-tap FIR, M items/s")
         print(f"  VOLK ({best}), one core: {theirs:.0f}")
@@ -68,11 +67,8 @@ class Bench(Harness):
 
     def peak_megabytes(self, *options: str) -> float:
         words = ["./program", "--output", "/dev/null", *options]
-        process = subprocess.Popen(words, cwd=self.folder, env=self.environment)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            sys.exit(f"{words} failed")
-        return usage.ru_maxrss / 1024
+        self.run("time", "--format=%M", "--output=peak", *words)
+        return int((self.folder / "peak").read_text()) / 1024
 
     def memory(self) -> None:
         peaks = []
@@ -83,63 +79,70 @@ class Bench(Harness):
             f"  peak memory: {peaks[0]:.0f} MB on 100 MB of input, {peaks[1]:.0f} MB on 1 GB (bound: 512)\n"
         )
 
-    def build_baselines(self) -> None:
-        """-O1 keeps every filter as written, and --strict-float its arithmetic."""
-        native = "CC=sh -c 'exec cc \"$@\" -O3 -march=native' sh"
-        for name, flags in BASELINES.items():
-            words = [str(self.millrace), "program.str", "--profile", "generic-cpu", *flags, "-o"]
-            self.run(*words, name)
-            self.run("env", native, *words, f"{name}-native")
+    def radio(self) -> None:
+        """The README's, on ten seconds of a signal."""
+        readme = (HERE.parent / "README.md").read_text()
+        (self.folder / "radio.str").write_text(readme.split("```streamit\n")[1].split("```")[0])
+        formats = ["--input-format", "cu8", "--output-format", "wav", "--output-rate", "48000"]
+        self.run(self.millrace, "radio.str", *formats, "-o", "program")
+        self.make_input("float", 48)
+        first = ["./program", "--input", "in.bin", "--output", "/dev/null", "-i", "1"]
+        start = statistics.median(self.wall_seconds(*first) for _ in range(21))
+        peak = self.peak_megabytes("--input", "in.bin")
+        print(f"The README's radio starts in {start * 1e3:.1f} ms (bound: 20)", end="")
+        print(f" and takes {peak:.0f} MB (bound: 30)\n")
 
-    def time_hosts(self, source: list[str]) -> tuple[float, ...]:
-        """Kernels, the hosts at -O2 as written and at best, and the best at -O3."""
-        names = [*BASELINES, *(f"{name}-native" for name in BASELINES)]
-        sides = [
-            functools.partial(self.steady_seconds, "host", *source, program=name) for name in names
-        ]
-        *hosts, kernels = race(self.rounds, [*sides, lambda: self.steady_seconds("cpu", *source)])
-        return kernels, hosts[0], min(hosts[: len(BASELINES)]), min(hosts[len(BASELINES) :])
+    def first_outputs(self, source: list[str]) -> tuple[float, float]:
+        """The seconds of --run with an empty cache, and then with nothing changed."""
+        shutil.rmtree(self.folder / "cache", ignore_errors=True)
+        words = [*WITHOUT_OPENCL, str(self.millrace), "program.str", "--run", "--", *source]
+        cold = self.wall_seconds(*words)
+        return cold, statistics.median(self.wall_seconds(*words) for _ in range(3))
 
-    def asplos(self, program: Program) -> list[float]:
-        (self.folder / "program.str").write_text(fetch(program))
-        self.environment["XDG_CACHE_HOME"] = str(self.folder / f"cache-{program.name}")
-        source = ["--input", "in.bin"] if program.input else ["-i", "200000"]
-        self.make_input(program.input, 1)
-        first = ["./program", *source, "-i", "1", "--device", "cpu", "--output", "ours.bin"]
-        cold = self.wall_seconds(self.millrace, "program.str", "-o", "program") + self.wall_seconds(
-            *first
-        )
-        warm = sorted(self.wall_seconds(*first) for _ in range(5))[2]
-        self.build_baselines()
+    def speeds(self, program: Program, source: list[str]) -> tuple[float, float, float]:
+        """The host's M items/s on one core, and its gains over PoCL on one core and on all."""
+        self.run(self.millrace, "program.str", "-o", "program")
+        brief = source if program.input else ["-i", "1000"]
+        self.run("./program", *brief, "--device", "host", "--output", "ours.bin")
+        self.run("./program", *brief, "--device", "cpu", "--output", "theirs.bin")
         # The vocoder magnifies rounding, so its outputs agree only under --strict-float.
         if program.output:
-            self.run("./program", *source, "--device", "cpu", "--output", "ours.bin")
-            self.run("./written", *source, "--device", "host", "--output", "theirs.bin")
             self.check_outputs(program.output)
-
-        self.make_input(program.input, program.megabytes)
-        peak = self.peak_megabytes(*source)
-        kernels, *hosts = self.time_hosts(source)
+        self.make_input(program.input, program.megabytes or 256 * bool(program.input))
+        sides = [
+            functools.partial(self.steady_seconds, device, *source, all_cores=all_cores)
+            for all_cores in [False, True]
+            for device in ["host", "cpu"]
+        ]
+        host, pocl, all_host, all_pocl = race(self.rounds, [*sides])
         stats = json.loads((self.folder / "stats.json").read_text())
-        rate = (stats["items_in"] or stats["items_out"]) / 1e6 / kernels
-        ratios = [host / kernels for host in hosts]
-        print(
-            f"{program.name:16}{rate:9.1f}{''.join(f'{ratio:8.1f}x' for ratio in ratios)}"
-            f"{cold:8.1f}{warm:8.2f}{peak:9.0f}",
-            flush=True,
-        )
-        return ratios
+        items = stats["items_in"] or stats["items_out"]
+        return items / 1e6 / host, pocl / host, all_pocl / all_host
 
-    def all_asplos(self, only: str) -> None:
-        print("ASPLOS 2006       kernels  written     best   native  cold s  warm s  peak MB")
-        rows = [self.asplos(program) for program in ASPLOS if re.search(only, program.name)]
-        means = [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
+    def programs(self, only: str) -> None:
+        print("                   cold s  again s  M items/s  one core  all cores")
+        gains = []
+        for program, text in list_programs(HERE.parent):
+            if not re.search(only, program.name):
+                continue
+            (self.folder / "program.str").write_text(text)
+            self.make_input(program.input, 1)
+            source = ["--input", "in.bin"] if program.input else ["-i", "200000"]
+            output = [] if program.output == "text" else ["--output", "/dev/null"]
+            cold, again = self.first_outputs([*source, *output, "-i", "1"])
+            line = f"{program.name:17}{cold:8.2f}{again:9.3f}"
+            if program.output != "text":
+                rate, alone, together = self.speeds(program, source)
+                gains.append((alone, together))
+                line += f"{rate:11.1f}{alone:9.2f}x{together:10.2f}x"
+            print(line, flush=True)
+        for name, summary in [("geometric mean", statistics.geometric_mean), ("least", min)]:
+            print(f"{name:44}", *(f"{summary(c):9.2f}x" for c in zip(*gains, strict=True)), sep="")
         print(
-            f"{'geometric mean':25}{''.join(f'{mean:8.1f}x' for mean in means)}\n"
-            "Kernels are in M items/s on one core. The ratios are to --device host: to the filters\n"
-            "as written (goal: 8x), to the best of three builds, and to the best of those three at\n"
-            "-O3 -march=native (goal: none below 1x). Cold is compiling plus the first output with\n"
-            "an empty kernel cache (bound: 10 s); warm is the median start after that (0.2 s).\n"
+            "Cold is --run to the first output, with no OpenCL and an empty cache (bounds: 3 s for\n"
+            "a sample, 8 s for others); again is the same command once more (0.2 s). The rate is\n"
+            "the host's on one core. The ratios are of its speed to that of PoCL's built kernels\n"
+            "(goals: a mean of 1x, and none below 0.8x).\n"
         )
 
     def cores(self) -> None:
@@ -152,7 +155,7 @@ class Bench(Harness):
             (self.folder / "program.str").write_text(fetch(program))
             self.run(self.millrace, "program.str", "--strict-float", "-o", "program")
             self.make_input(program.input, COMPUTE_BOUND[program.name])
-            run = functools.partial(self.steady_seconds, "cpu", "--input", "in.bin")
+            run = functools.partial(self.steady_seconds, "host", "--input", "in.bin")
             alone, together = race(self.rounds, [run, functools.partial(run, all_cores=True)])
             print(f"  {program.name:16}{alone / together:5.2f}x", flush=True)
 
@@ -160,7 +163,7 @@ class Bench(Harness):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each side; the best counts")
     parser.add_argument(
         "--only", default="", help="a pattern for the names to run, such as fir|fft"
     )
@@ -171,12 +174,11 @@ def main() -> None:
         if re.search(options.only, "fir"):
             bench.fir()
             bench.memory()
-        if "STREAMIT_REPO" in os.environ:
-            bench.all_asplos(options.only)
-            if re.search(options.only, "cores"):
-                bench.cores()
-        else:
-            print("Set STREAMIT_REPO to a clone of bthies/streamit to run MIT's programs too.")
+        if re.search(options.only, "radio"):
+            bench.radio()
+        bench.programs(options.only)
+        if "STREAMIT_REPO" in os.environ and re.search(options.only, "cores"):
+            bench.cores()
 
 
 if __name__ == "__main__":

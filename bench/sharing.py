@@ -137,69 +137,19 @@ class Bench(Harness):
         times = sorted(self.wall_seconds("./program", "-i", "3") for _ in range(101))
         print(f"hello: median {times[50] * 1e3:.1f} ms, longest {times[-1] * 1e3:.1f} ms")
 
-    def lengthen(self, program: Program, seconds: float) -> list[str]:
-        """The options of a run of so long on the faster of the host and the CPU."""
-        options = [] if program.output == "text" else ["--output", "/dev/null"]
-        if program.input:
-            # So many seconds of a real input would not fit in memory.
-            options += ["--input", "/dev/zero"]
-        count = 16
-        while True:
-            taken = min(
-                self.stats("./program", *options, "-i", str(count), "--device", device)[
-                    "steady_seconds"
-                ]
-                for device in ["cpu", "host"]
-            )
-            if taken > 0.1:
-                power = 0.5 if program.name == "vocoder" else 1  # its loop grows with the run
-                return [*options, "-i", str(int(count * (seconds / taken) ** power))]
-            count *= 4
-
-    def auto(self, program: Program, source: str, seconds: float) -> None:
-        self.build(source)
-        brief = self.lengthen(program, 0.1)
-        briefly = {
-            name: self.stats("./program", *brief, "--device", name)["steady_seconds"]
-            for name in ["cpu", "host"]
-        }
-        names = [name for name in briefly if briefly[name] < 3 * min(briefly.values())]
-        options = self.lengthen(program, seconds)
-        times = [
-            [self.stats("./program", *options, "--device", name) for name in [*names, "auto"]]
-            for _ in range(self.rounds)
-        ]
-        rows = [[s["startup_seconds"] + s["steady_seconds"] for s in row] for row in times]
-        best = min(range(len(names)), key=lambda i: statistics.median(row[i] for row in rows))
-        fixed, whole = names[best], [(row[best], row[-1]) for row in rows]
-        ratios = sorted(ours / theirs for theirs, ours in whole)
-        print(
-            f"{program.name:16}{fixed:6}{whole[-1][0]:6.1f} s  auto {statistics.median(ratios):.2f}x"
-            f" ({ratios[0]:.2f} to {ratios[-1]:.2f}), host {times[-1][-1]['devices'][0]['share']:.0%}",
-            flush=True,
-        )
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "tasks", nargs="+", choices=["devices", "ranks", "kill", "long", "hello", "auto"]
+        "tasks", nargs="+", choices=["devices", "ranks", "kill", "long", "hello"]
     )
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
     parser.add_argument("--rounds", type=int, default=5, help="of each side; the median counts")
-    parser.add_argument("--seconds", type=float, default=3, help="of each run under auto")
-    parser.add_argument("--only", default="", help="a pattern for the names to run under auto")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
         for task in options.tasks:
-            if task != "auto":
-                getattr(bench, task)()
-                continue
-            for program, source in list_programs(HERE.parent):
-                is_wanted = program.source or program.output == "text"
-                if is_wanted and re.search(options.only, program.name):
-                    bench.auto(program, source, options.seconds)
+            getattr(bench, task)()
 
 
 if __name__ == "__main__":

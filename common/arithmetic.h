@@ -1,7 +1,8 @@
 /* StreamIt's arithmetic where it differs from C's, for the evaluator, host code and kernels.
  *
  * The text is both C and OpenCL C, and holds for vectors too. It has no include guard: its includer
- * defines the MR_ macros, once for scalars and once more for lanes. */
+ * defines the MR_ macros, once for scalars and once more for lanes. MR_SELECT is the ?: that C
+ * lacks for vectors. */
 
 MR_FUNCTION MR_INT MR_NAME(mr_add)(MR_INT a, MR_INT b) {
     return MR_SIGNED(MR_UNSIGNED(a) + MR_UNSIGNED(b));
@@ -19,13 +20,14 @@ MR_FUNCTION MR_INT MR_NAME(mr_negate)(MR_INT a) {
     return MR_SIGNED(0U - MR_UNSIGNED(a));
 }
 
-/* The divisor is never zero. A vector ?: computes both arms, so -1 must not reach the division. */
+/* The divisor is never zero. A vector selection computes both arms, so -1 must not reach the
+ * division. */
 MR_FUNCTION MR_INT MR_NAME(mr_divide)(MR_INT a, MR_INT b) {
-    return b == -1 ? MR_NAME(mr_negate)(a) : a / (b == -1 ? -b : b);
+    return MR_SELECT(MR_INT, b == -1, MR_NAME(mr_negate)(a), a / MR_SELECT(MR_INT, b == -1, 1, b));
 }
 
 MR_FUNCTION MR_INT MR_NAME(mr_remainder)(MR_INT a, MR_INT b) {
-    return a % (b == -1 ? -b : b);
+    return a % MR_SELECT(MR_INT, b == -1, 1, b);
 }
 
 MR_FUNCTION MR_INT MR_NAME(mr_shift_left)(MR_INT a, MR_INT b) {
@@ -38,10 +40,11 @@ MR_FUNCTION MR_INT MR_NAME(mr_shift_right)(MR_INT a, MR_INT b) {
 
 /* Saturates, and gives 0 for NaN. */
 MR_FUNCTION MR_INT MR_NAME(mr_to_int)(MR_FLOAT x) {
-    const MR_FLOAT number =
-        x >= -2147483648.0F ? x : (x < 0.0F ? (MR_FLOAT)-2147483648.0F : (MR_FLOAT)0.0F);
-    const MR_INT truncated = MR_TRUNCATE(number >= 2147483648.0F ? (MR_FLOAT)0.0F : number);
-    return number >= 2147483648.0F ? (MR_INT)2147483647 : truncated;
+    const MR_FLOAT number = MR_SELECT(MR_FLOAT, x >= -2147483648.0F, x,
+                                      MR_SELECT(MR_FLOAT, x < 0.0F, -2147483648.0F, 0.0F));
+    const MR_INT truncated =
+        MR_TRUNCATE(MR_SELECT(MR_FLOAT, number >= 2147483648.0F, 0.0F, number));
+    return MR_SELECT(MR_INT, number >= 2147483648.0F, 2147483647, truncated);
 }
 
 /* a * b + c, rounded once. */
@@ -52,16 +55,16 @@ MR_FUNCTION MR_FLOAT MR_NAME(mr_fma)(MR_FLOAT a, MR_FLOAT b, MR_FLOAT c) {
 /* floor(x + 0.5), without the rounding of that sum. */
 MR_FUNCTION MR_FLOAT MR_NAME(mr_round)(MR_FLOAT x) {
     const MR_FLOAT below = MR_FLOOR(x);
-    return x - below >= 0.5F ? below + 1.0F : below + 0.0F;
+    return MR_SELECT(MR_FLOAT, x - below >= 0.5F, below + 1.0F, below + 0.0F);
 }
 
 /* A NaN on either side gives NaN. */
 MR_FUNCTION MR_FLOAT MR_NAME(mr_minimum)(MR_FLOAT a, MR_FLOAT b) {
-    return a < b ? a : (a >= b ? b : a + b);
+    return MR_SELECT(MR_FLOAT, a < b, a, MR_SELECT(MR_FLOAT, a >= b, b, a + b));
 }
 
 MR_FUNCTION MR_FLOAT MR_NAME(mr_maximum)(MR_FLOAT a, MR_FLOAT b) {
-    return a > b ? a : (a <= b ? b : a + b);
+    return MR_SELECT(MR_FLOAT, a > b, a, MR_SELECT(MR_FLOAT, a <= b, b, a + b));
 }
 
 #undef MR_NAME

@@ -32,7 +32,7 @@ static inline void mr_complete_model(MrDeviceModel *model) {
         int64_t assumed;
     } figures[] = {
         {&model->constant_memory_bytes, 64 << 10},
-        {&model->clock_mhz, model->kind == MR_DEVICE_CPU ? 3000 : 1000},
+        {&model->clock_mhz, model->kind == MR_DEVICE_GPU ? 1000 : 3000},
         {&model->lanes_per_unit, mr_max(64, model->warp_width)},
         {&model->work_items_per_unit, mr_max(1024, model->max_work_group_size)},
         {&model->local_memory_bytes_per_unit, mr_max(64 << 10, model->local_memory_bytes)},
@@ -60,11 +60,12 @@ typedef struct {
 } MrIterationLoad;
 
 /* The iterations in a batch. It should stay in cache, yet be long enough to pay for its launches.
- * On a GPU it should fill the device, yet end long before a watchdog would take it for a hang. */
+ * On a GPU it should fill the device, yet end long before a watchdog would take it for a hang.
+ * There are no `units` if no kernel runs. */
 static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIterationLoad load) {
-    const int64_t room = kind == MR_DEVICE_GPU   ? mr_gpu_batch_scalars(units)
-                         : kind == MR_DEVICE_CPU ? mr_max(3, mr_min(units, 8)) << 18
-                                                 : 1 << 16;
+    const int64_t room = kind == MR_DEVICE_GPU ? mr_gpu_batch_scalars(units)
+                         : units               ? mr_max(3, mr_min(units, 8)) << 18
+                                               : 1 << 16;
     const int64_t prompt = (int64_t)(MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, load.nanoseconds));
     /* Mapped input passes through the cache once, and need not stay there. */
     const int64_t cached = room / (load.scalars - load.mapped * 3 / 4);

@@ -111,7 +111,7 @@ enum { MR_WORK_PER_REPEATED = 16 };
 
 /* Ports that leave the region point into items; those between its partitions, into scratch, which
  * starts with the work-groups' own memory unless that is private. */
-typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header);
+typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header, int32_t group);
 
 enum { MR_MOST_QUEUES = 4 }; /* for the kernels of one launch */
 
@@ -141,7 +141,7 @@ typedef struct {
     int32_t wait_count;
     const int32_t *waits; /* kernels in other queues, counted from the first of the region */
     bool alternates;      /* successive launches of the region have queues of their own */
-    MrHostKernel *host;
+    MrHostKernel *host;   /* runs one work-group */
 } MrPartition;
 
 static inline int32_t mr_header_length(const MrPartition *partition) {
@@ -162,11 +162,12 @@ typedef struct {
 typedef struct {
     const char *profile;
     MrDeviceKind kind;
-    int32_t warp_width;
+    int32_t warp_width; /* of the host: the processor that its kernels and gangs are built for */
     int32_t group_size, local_bytes; /* the most that a kernel needs */
     int32_t partition_count;
     const MrPartition *partitions; /* in the order of submission */
     const bool *pays;              /* by region: whether the device is predicted to beat the host */
+    bool is_placed;                /* a knob or a tuning has settled that, for runs of any length */
     double nanoseconds;            /* predicted for one iteration */
     double cost;                   /* that time, or its energy if that is the objective */
     double joules, added_joules;   /* for an iteration: in all, and above the idle machine's */

@@ -11,6 +11,7 @@ typedef union {
 } MrScalar;
 
 #define MR_FUNCTION static inline
+#define MR_SELECT(Type, condition, yes, no) ((condition) ? (Type)(yes) : (Type)(no))
 #define MR_NAME(name) name
 #define MR_INT int32_t
 #define MR_FLOAT float

@@ -43,13 +43,13 @@ static bool keep_input(const char *path) {
            mr_error("cannot keep the input in %s: %s", path, strerror(errno));
 }
 
-/* Under auto, a short run would check only the host. */
+/* Under auto, a short run would never check a GPU. */
 static const char *choose_device(const Options *options) {
-    if (!g_str_equal(options->device, "auto"))
+    if (options->run.choice != MR_CHOICE_AUTO)
         return options->device;
     g_autofree MrDeviceInfo *devices = NULL;
     const int count = mr_list_devices(&devices);
-    return mr_find_device("gpu", devices, count) ? "gpu" : count ? "0" : "host";
+    return mr_find_device("gpu", devices, count) ? "gpu" : "host";
 }
 
 /* Returns the exit status, or -1. */

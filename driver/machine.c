@@ -45,6 +45,33 @@ static void add_profile(Arena *arena, GPtrArray *profiles, const Profile *profil
     g_ptr_array_add(profiles, arena_copy(arena, profile, sizeof *profile));
 }
 
+/* A calibrated CPU device has the host's own cores, and so its prices. */
+static void describe_host(Machine *machine, const GPtrArray *named) {
+    const Profile *calibrated = NULL;
+    for (int i = machine->count; i-- > 0;)
+        if (machine->profiles[i].model.kind == MR_DEVICE_CPU && machine->profiles[i].is_calibrated)
+            calibrated = &machine->profiles[i];
+    machine->host = mr_host_device();
+    Profile host = mapper_host_profile(&machine->host.model, calibrated);
+    machine->host_profile = machine->own_host_profile =
+        arena_copy(machine->arena, &host, sizeof host);
+    FOR_EACH (const Profile, profile, named) {
+        if (profile->model.kind != MR_DEVICE_CPU)
+            continue;
+        host = mapper_host_profile(&profile->model, profile);
+        machine->host_profile = arena_copy(machine->arena, &host, sizeof host);
+        return;
+    }
+}
+
+/* Whether a report should start with the host, since that is what a run would use. */
+static bool reports_on_host(const Machine *machine, const Options *options) {
+    return options->action == ACTION_PREDICT
+               ? machine->count == 0
+               : (options->action == ACTION_DUMP || options->action == ACTION_DUMP_IR) &&
+                     !mr_find_device("gpu", machine->devices, machine->count);
+}
+
 GPtrArray *machine_choose_profiles(Machine *machine, const Options *options, bool wants_devices) {
     static const char *const generic[] = {"generic-cpu", "generic-gpu"};
     Arena *arena = machine->arena;
@@ -62,5 +89,8 @@ GPtrArray *machine_choose_profiles(Machine *machine, const Options *options, boo
             return NULL;
         add_profile(arena, profiles, &profile, options->action == ACTION_PREDICT);
     }
+    describe_host(machine, named->len ? profiles : named);
+    if (named->len == 0 && reports_on_host(machine, options))
+        g_ptr_array_insert(profiles, 0, (gpointer)machine->host_profile);
     return profiles;
 }

@@ -12,6 +12,8 @@ typedef struct {
     int count;
     const MrDeviceInfo *devices;
     Profile *profiles; /* of each; calibrated where it has been */
+    MrDeviceInfo host;
+    const Profile *own_host_profile, *host_profile; /* the latter may follow --profile */
 } Machine;
 
 void machine_list(Machine *machine);
@@ -20,7 +22,8 @@ void machine_list(Machine *machine);
 const MrDeviceInfo *machine_find(Machine *machine, const char *wanted);
 
 /* Profiles: those that are named or else, with `wants_devices`, this machine's, and then a generic
- * CPU and GPU. Gives NULL after a message. */
+ * CPU and GPU. The host takes after the first CPU that is named, if there is one. Gives NULL after
+ * a message. */
 GPtrArray *machine_choose_profiles(Machine *machine, const Options *options, bool wants_devices);
 
 #endif

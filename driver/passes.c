@@ -1,6 +1,8 @@
 #include "driver/passes.h"
 
 #include "codegen/lower/kernel.h"
+#include "driver/build/link.h"
+#include "driver/request.h"
 #include "driver/tuning.h"
 #include "frontend/lower/definition.h"
 #include "frontend/syntax/import.h"
@@ -64,15 +66,12 @@ static void add_plan(Arena *arena, const Subject *subject, const Profile *profil
     const Build *build = subject->build;
     const Rewritten *rewritten =
         profile->model.kind == MR_DEVICE_GPU ? &subject->for_gpu : &subject->for_cpu;
-    MapperOptions options = subject->mapping;
-    if (profile->model.kind == MR_DEVICE_HOST)
-        options.knobs = (Knobs){.values[KNOB_BATCH] = options.knobs.values[KNOB_BATCH],
-                                .is_set[KNOB_BATCH] = options.knobs.is_set[KNOB_BATCH]};
+    const MapperOptions options = subject->mapping;
     const Plan *plan = mapper_plan(arena, rewritten->graph, rewritten->regions, profile, options,
                                    build->plans->len ? build->plans->pdata[0] : NULL);
     ir_verify_after("map", mapper_verify(build->graph, plan));
     g_ptr_array_add(build->plans, (gpointer)plan);
-    if (options.objective == OBJECTIVE_ENERGY && profile->model.kind != MR_DEVICE_HOST)
+    if (options.objective == OBJECTIVE_ENERGY && !plan->is_host)
         mr_note("the power figures of %s are %s%s", profile->model.name,
                 profile->power == POWER_FROM_DATA_SHEET ? "from a " : "",
                 mapper_power_source_name(profile->power));
@@ -98,12 +97,15 @@ static bool map(Arena *arena, Tunable *tunable) {
     const GPtrArray *profiles = machine_choose_profiles(tunable->machine, options, wants_devices);
     if (!profiles)
         return false;
-    const Profile host = mapper_host_profile(profiles->pdata[0]);
-    add_plan(arena, &tunable->subject, &host);
+    GPtrArray *plans = tunable->subject.build->plans;
+    add_plan(arena, &tunable->subject, tunable->machine->host_profile);
     for (guint i = 0; i < (dumps ? 1 : profiles->len); i++)
-        add_plan(arena, &tunable->subject, profiles->pdata[i]);
+        if (profiles->pdata[i] == tunable->machine->host_profile)
+            g_ptr_array_add(plans, plans->pdata[0]);
+        else
+            add_plan(arena, &tunable->subject, profiles->pdata[i]);
     tunable->profiles = profiles;
-    warn_of_idle_knobs(options, tunable->subject.build->plans);
+    warn_of_idle_knobs(options, plans);
     if (options->tuning_seconds && !driver_tune(arena, tunable))
         return false;
     driver_apply_tunings(arena, tunable);
@@ -186,6 +188,10 @@ static bool run_passes(Compilation *run, Build *build) {
                 .dependencies = list_dependencies(arena, sources, graph)};
     if (options->action == ACTION_INTERPRET)
         return true;
+    Machine machine = {.arena = arena};
+    build->request_key = driver_request_key(options, &machine, sources, graph->data_files);
+    if (!driver_run_cached(arena, options, build->request_key))
+        return false;
 
     const bool optimises = options->mapping.optimisation >= 2;
     ir_remove_state(arena, graph, (IrStateOptions){optimises, !options->mapping.strict_float});
@@ -219,7 +225,6 @@ static bool run_passes(Compilation *run, Build *build) {
         mapper_find_gangs(arena, graph, build->regions);
     if (!after(run, "gangs", graph))
         return false;
-    Machine machine = {.arena = arena};
     g_autoptr(GChecksum) text = g_checksum_new(G_CHECKSUM_SHA256);
     add_request(text, sources, options);
     const Subject subject = {build, for_cpu, for_gpu, .mapping = options->mapping};

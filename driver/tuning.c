@@ -1,5 +1,6 @@
 #include "driver/tuning.h"
 
+#include "driver/build/temporary.h"
 #include "driver/build/toolchain.h"
 #include "driver/interpret.h"
 #include "runtime/base/support.h"
@@ -52,6 +53,11 @@ static int fit_of(const Profile *profile, const MrDeviceInfo *device) {
 static Subject subject_on(const Tunable *tunable, const MrDeviceInfo *device) {
     Subject subject = tunable->subject;
     subject.device = device;
+    if (device->model.kind == MR_DEVICE_HOST) {
+        subject.own = tunable->machine->own_host_profile;
+        subject.given = tunable->machine->host_profile;
+        return subject;
+    }
     subject.own = &tunable->machine->profiles[device - tunable->machine->devices];
     subject.given = tunable->options->profiles->len ? tunable->profiles->pdata[0] : subject.own;
     FOR_EACH (const Profile, profile, tunable->profiles)
@@ -61,13 +67,20 @@ static Subject subject_on(const Tunable *tunable, const MrDeviceInfo *device) {
     return subject;
 }
 
-/* Under auto, this is the device that a run would choose. */
+/* Under auto, this is the best GPU, or the host if there is none. */
 static const MrDeviceInfo *choose_device(const Tunable *tunable) {
     Machine *machine = tunable->machine;
-    const bool is_auto = strcmp(tunable->options->device, "auto") == 0;
-    const MrDeviceInfo *best = machine_find(machine, is_auto ? "0" : tunable->options->device);
+    const char *wanted = tunable->options->device;
+    if (g_str_equal(wanted, "host"))
+        return &machine->host;
+    if (tunable->options->run.choice != MR_CHOICE_AUTO)
+        return machine_find(machine, wanted);
+    machine_list(machine);
+    const MrDeviceInfo *best = &machine->host;
     double least = INFINITY;
-    for (int i = 0; is_auto && machine->count > 1 && i < machine->count; i++) {
+    for (int i = 0; i < machine->count; i++) {
+        if (machine->devices[i].model.kind != MR_DEVICE_GPU)
+            continue;
         g_autoptr(Arena) scratch = arena_new();
         const Subject subject = subject_on(tunable, &machine->devices[i]);
         const double score =
@@ -78,17 +91,11 @@ static const MrDeviceInfo *choose_device(const Tunable *tunable) {
     return best;
 }
 
-typedef struct {
-    const Tunable *tunable;
-    const char *object; /* the host's code, which all candidates share */
-} Linker;
-
-static bool link_candidate(void *context, const GPtrArray *files, const char *executable) {
-    const Linker *linker = context;
+/* The cache of objects spares each candidate the files that it shares with the others. */
+static bool build_candidate(const void *options, const Build *build, const char *executable) {
     g_autoptr(Arena) scratch = arena_new();
     const char *built =
-        toolchain_relink(scratch, linker->tunable->options, linker->tunable->subject.build->graph,
-                         linker->object, files);
+        toolchain_build_program(scratch, options, build->graph, codegen_emit(scratch, build));
     if (!built)
         return false;
     const bool is_moved = rename(built, executable) == 0 ||
@@ -98,32 +105,29 @@ static bool link_candidate(void *context, const GPtrArray *files, const char *ex
 }
 
 static bool search(Arena *arena, const Tunable *tunable, const MrDeviceInfo *device) {
-    const Options *options = tunable->options;
+    Options options = *tunable->options;
+    options.is_shared = options.for_mpi = false;
     const Subject subject = subject_on(tunable, device);
     Interpreter interpreter;
-    if (!driver_load_interpreter(arena, options, subject.build, &interpreter))
+    if (!driver_load_interpreter(arena, &options, subject.build, &interpreter))
         return false;
-    Build host_only = *subject.build;
-    host_only.plans = arena_list(arena);
-    g_ptr_array_add(host_only.plans, subject.build->plans->pdata[0]);
-    Linker linker = {tunable, toolchain_build_object(arena, options, host_only.graph,
-                                                     codegen_emit(arena, &host_only))};
-    if (!linker.object)
+    g_autofree char *folder = temporary_folder_make();
+    if (!folder)
         return false;
-    g_autofree char *folder = g_path_get_dirname(linker.object);
-    const TuningJob job = {(double)options->tuning_seconds,
-                           options->device,
-                           options->inputs,
+    const char *named = options.run.choice == MR_CHOICE_AUTO ? "auto" : options.device;
+    const TuningJob job = {(double)options.tuning_seconds,
+                           device->model.kind == MR_DEVICE_HOST ? "host" : named,
+                           options.inputs,
                            folder,
                            key_of(arena, tunable, &subject),
-                           link_candidate,
-                           &linker,
-                           options->defaults.input_format,
-                           options->run.columns,
-                           options->run.decimal_mark,
+                           build_candidate,
+                           &options,
+                           options.defaults.input_format,
+                           options.run.columns,
+                           options.run.decimal_mark,
                            &interpreter};
     const bool is_tuned = tuner_tune(arena, &subject, &job);
-    toolchain_discard(linker.object);
+    temporary_folder_remove(folder);
     return is_tuned;
 }
 
@@ -152,6 +156,13 @@ bool driver_tune(Arena *arena, const Tunable *tunable) {
 
 static void add_tuned_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {
     GPtrArray *plans = subject->build->plans;
+    if (subject->device->model.kind == MR_DEVICE_HOST) {
+        gpointer tuned = tuner_plan(arena, subject, tuning);
+        FOR_EACH (const Plan, plan, plans)
+            if (plan->is_host)
+                plans->pdata[plan_index] = tuned;
+        return;
+    }
     guint place = 1;
     while (place < plans->len &&
            strcmp(((const Plan *)plans->pdata[place])->model.name, subject->given->model.name) != 0)
@@ -169,8 +180,8 @@ void driver_apply_tunings(Arena *arena, const Tunable *tunable) {
     Machine *machine = tunable->machine;
     machine_list(machine);
     GHashTable *seen = arena_map(arena, g_str_hash, g_str_equal);
-    for (const MrDeviceInfo *device = machine->devices; device < machine->devices + machine->count;
-         device++) {
+    for (int i = -1; i < machine->count; i++) {
+        const MrDeviceInfo *device = i < 0 ? &machine->host : &machine->devices[i];
         const Subject subject = subject_on(tunable, device);
         const TuningKey key = key_of(arena, tunable, &subject);
         Tuning tuning;

@@ -20,7 +20,8 @@ typedef struct {
 /* Returns false after a message. */
 bool driver_tune(Arena *arena, const Tunable *tunable);
 
-/* Adds a plan for each present device with a stored tuning, ahead of the one that it improves. */
+/* Adds a plan for each present device with a stored tuning, ahead of the one that it improves. The
+ * host's plan is replaced. */
 void driver_apply_tunings(Arena *arena, const Tunable *tunable);
 
 #endif

@@ -1,4 +1,5 @@
 /* Cuts each parallel region into partitions that fit the device. */
+#include "common/processor.h"
 #include "ir/graph/balance.h"
 #include "ir/transform/share.h"
 #include "mapper/cost/cost.h"
@@ -29,6 +30,12 @@ int32_t mapper_lanes_of(const MrDeviceModel *model) {
     return lanes;
 }
 
+/* Narrow vectors still want the fused multiply-add that came with those of 8 floats. */
+int32_t mapper_processor_width(const Plan *plan) {
+    const int32_t lanes = mapper_lanes_of(&plan->profile->model);
+    return lanes >= 8 ? lanes : MIN(8, mr_processor_width());
+}
+
 static Partition *new_partition(const Mapper *mapper, const Region *region, IrNode **nodes,
                                 guint count) {
     Partition *partition =
@@ -57,7 +64,7 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
                        const char *cut) {
     Arena *arena = mapper->arena;
     Partition *partition = new_partition(mapper, region, nodes, count);
-    partition->shape = mapper->plan->model.kind == MR_DEVICE_HOST ? SHAPE_HOST : SHAPE_LANES;
+    partition->shape = SHAPE_LANES;
     partition->lanes = mapper_lanes_of(&mapper->plan->model);
     partition->stages = arena_list(arena);
     partition->buffers = arena_list(arena);
@@ -187,12 +194,13 @@ static MrDeviceModel apply_knobs(MrDeviceModel model, const Knobs *knobs) {
 
 Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
                   const Profile *profile, MapperOptions options, const Plan *host) {
-    Plan *plan = ARENA_COPY(
-        arena, Plan, arena_copy(arena, profile, sizeof *profile),
-        apply_knobs(profile->model, &options.knobs), options, .partitions = arena_list(arena),
-        .partition_of = ARENA_ARRAY(arena, const Partition *, graph->nodes->len),
-        .pays = ARENA_ARRAY(arena, bool, regions->list->len),
-        .transformations = regions->transformations);
+    Plan *plan =
+        ARENA_COPY(arena, Plan, arena_copy(arena, profile, sizeof *profile),
+                   apply_knobs(profile->model, &options.knobs), options, !host,
+                   .partitions = arena_list(arena),
+                   .partition_of = ARENA_ARRAY(arena, const Partition *, graph->nodes->len),
+                   .pays = ARENA_ARRAY(arena, bool, regions->list->len),
+                   .transformations = regions->transformations);
     Mapper mapper = {arena,
                      graph,
                      regions,

@@ -22,13 +22,8 @@ static int start_and_run(MrRun *run) {
         return mr_control_open(run) && mr_run_open_outputs(run) ? mr_run_channels(run)
                                                                 : MR_EXIT_FAULT;
     mr_map_inputs(&run->files);
-    const bool loads_later = run->options->choice == MR_CHOICE_AUTO && mr_wants_devices(pool);
-    if (loads_later) {
-        mr_worker_explain(pool->host, "it starts at once, while the devices come up");
-        mr_pool_activate(pool, pool->host);
-    } else if (!mr_open_devices(pool, NULL)) {
+    if (!mr_open_devices(pool, NULL))
         return MR_EXIT_FAULT;
-    }
     if (!mr_check_batch(pool))
         return MR_EXIT_USAGE;
     if (!mr_control_open(run) || !mr_run_open_outputs(run) || !mr_send_calls(run, true))
@@ -36,8 +31,6 @@ static int start_and_run(MrRun *run) {
     mr_catch_interrupts(&run->files);
     mr_run_begin(run);
     mr_start_progress(run);
-    if (loads_later)
-        mr_loader_start(pool);
     bool ok = mr_run_whole(run);
     mr_catch_interrupts(NULL);
     mr_run_end(run);

@@ -4,7 +4,6 @@
  *   MEDDLE_WITH   the start of the names of the devices to wrap; all by default
  *   MEDDLE_FAIL   launch, flush, download or has_ended, which fails after MEDDLE_AFTER launches
  *   MEDDLE_SLOW   a factor on the time of a device that computes in the thread that submits
- *   MEDDLE_BUILD  seconds that a build takes longer
  *   MEDDLE_GPU    if set, they claim to be GPUs with memory of their own
  *   MEDDLE_LOG    a file that gets a line for each transfer: "up" or "down", and its bytes
  */
@@ -12,7 +11,6 @@
 
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 static const MrDriver *real;
 static MrDriver wrapper;
@@ -79,12 +77,6 @@ static bool has_ended(MrEvent *event, bool blocks, MrDeviceError *error) {
     return inject_failure("has_ended", error) || is_over;
 }
 
-static MrModule *build(MrContext *context, const MrPlan *plan, bool flushes_denormals,
-                       MrDeviceError *error) {
-    sleep((unsigned)setting("MEDDLE_BUILD"));
-    return real->build(context, plan, flushes_denormals, error);
-}
-
 void millrace_wrap_device(MrDeviceInfo *info) {
     const char *start = getenv("MEDDLE_WITH");
     if (start && strncmp(info->model.name, start, strlen(start)) != 0)
@@ -95,7 +87,6 @@ void millrace_wrap_device(MrDeviceInfo *info) {
     wrapper.flush = flush;
     wrapper.copy = copy;
     wrapper.has_ended = has_ended;
-    wrapper.build = build;
     info->driver = &wrapper;
     if (!getenv("MEDDLE_GPU"))
         return;

@@ -13,16 +13,13 @@ typedef struct {
     bool for_mpi;
     const char *library_name; /* NULL for an executable */
     MrDefaults defaults;
+    const char *request_key; /* under which the executable is cached for --run, or NULL */
     GPtrArray *dependencies; /* strings: the files that it is made from */
 } Build;
 
-/* Gives SourceFiles. The first is the C file to compile; the rest, but for natives.c, are included
- * by it or, for the .cl files, repeated in it. */
+/* Gives SourceFiles. Each .c file is compiled apart. The rest are included by one of those or, for
+ * the .cl files, repeated in it. */
 GPtrArray *codegen_emit(Arena *arena, const Build *build);
-
-/* Likewise, for plans that take the place of a compiled program's own, the host's apart. It is
- * linked with --wrap=mr_main. */
-GPtrArray *codegen_emit_replacement(Arena *arena, const Build *build, GPtrArray *plans);
 
 /* The text of natives.c, which defines `mr_natives`; NULL if no native function is called. */
 const char *codegen_natives_source(Arena *arena, const IrGraph *graph);

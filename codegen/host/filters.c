@@ -49,13 +49,30 @@ static void print_loop(Printer *printer, const IrBody *body, MrRates rates, bool
     printer_line(printer, "}");
 }
 
-static void print_phase(Printer *printer, const IrFilter *filter, int number) {
+typedef struct {
+    IrVisitor visitor;
+    bool is_found;
+} FusedFinder;
+
+static void find_fused(IrVisitor *visitor, const IrExpression *expression) {
+    ((FusedFinder *)visitor)->is_found |= expression->fused;
+}
+
+/* What precedes a function. One that is seldom run is not worth compiling twice. */
+static const char *attributes_of(IrBlock body, bool is_busy) {
+    FusedFinder finder = {{.expression = find_fused}, false};
+    ir_visit_block(&finder.visitor, body);
+    return is_busy && finder.is_found ? "FUSING " : "";
+}
+
+static void print_phase(Printer *printer, const IrFilter *filter, int number, bool is_busy) {
     const IrCode *code = filter->code;
     const IrPhase *phase = &filter->phases[number];
     const IrBody *body = &code->bodies[number];
     const bool is_alone = code->functions->len == 0;
     printer_forget_locals(printer);
-    printer_line(printer, "static void %s(MrFiring *firing) {",
+    printer_line(printer, "%sstatic void %s(MrFiring *firing) {",
+                 attributes_of(body->block, is_busy),
                  printer_file_name(
                      printer, body,
                      arena_format(printer->arena, "%s_%s", code->name, phase->function->name)));
@@ -77,10 +94,12 @@ static void print_phase(Printer *printer, const IrFilter *filter, int number) {
 
 static void print_recursive_helpers(Printer *printer, const IrCode *code) {
     FOR_EACH (const IrFunction, function, code->functions) {
+        printer_put(printer, attributes_of(function->body, true));
         printer_prototype(printer, function);
         printer_line(printer, ";");
     }
     FOR_EACH (const IrFunction, function, code->functions) {
+        printer_put(printer, attributes_of(function->body, true));
         printer_prototype(printer, function);
         printer_line(printer, " {");
         printer->indent++;
@@ -91,16 +110,24 @@ static void print_recursive_helpers(Printer *printer, const IrCode *code) {
     }
 }
 
-void codegen_print_filters(Printer *printer, const IrGraph *graph) {
+void codegen_print_filters(Printer *printer, const Build *build) {
+    const IrGraph *graph = build->graph;
+    const bool is_on_demand = ir_graph_runs_on_demand(graph);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    printer->counts_trips = ir_graph_runs_on_demand(graph);
+    printer->counts_trips = is_on_demand;
+    g_autoptr(GHashTable) busy = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->filter &&
+            (is_on_demand || !build->regions->placements[node->id].region->parallel))
+            g_hash_table_add(busy, node->filter->code);
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->filter || !g_hash_table_add(printed, node->filter->code))
             continue;
         print_recursive_helpers(printer, node->filter->code);
         for (int phase = 0; phase < node->filter->phase_count; phase++)
             if (node->filter->phases[phase].function)
-                print_phase(printer, node->filter, phase);
+                print_phase(printer, node->filter, phase,
+                            g_hash_table_contains(busy, node->filter->code));
     }
     printer->counts_trips = false;
 }

@@ -96,28 +96,24 @@ static const void *key_of(const IrNode *node) {
     return (const char *)node->filter->code + vectors_of(node);
 }
 
-const char *codegen_gang_name(Printer *printer, const IrNode *node) {
-    return printer_file_name(printer, key_of(node),
-                             arena_format(printer->arena, "%s_gang", node->filter->code->name));
+const char *codegen_gang_name(Printer *program, const IrNode *node) {
+    return printer_file_name(program, key_of(node),
+                             arena_format(program->arena, "mr_gang_%s", node->filter->code->name));
 }
 
-void codegen_print_gangs(Printer *printer, const IrGraph *graph) {
+void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph) {
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    printer->target = &target_gang;
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->gang || !g_hash_table_add(printed, (gpointer)key_of(node)))
             continue;
-        if (g_hash_table_size(printed) == 1)
-            printer_line(printer, "#include \"%s\"\n#define Slot GangSlot\n", target_gang.prelude);
+        const char *name = codegen_gang_name(program, node);
+        printer_line(program, "MrFire %s;\n", name);
         printer_forget_locals(printer);
-        printer_line(printer, "GANG void %s(MrFiring *restrict members) {",
-                     codegen_gang_name(printer, node));
+        printer_line(printer, "void %s(MrFiring *restrict members) {", name);
         printer->indent++;
         printer_line(printer, "const int count = members->count;");
         printer_block(printer, lower_gang(printer->arena, node->filter, vectors_of(node)));
         printer->indent--;
         printer_line(printer, "}\n");
     }
-    if (g_hash_table_size(printed))
-        printer_line(printer, "#undef Slot\n");
 }

@@ -1,4 +1,4 @@
-/* The parts of the host program, which program.c prints in this order. */
+/* The parts of the host program, which program.c puts into files. */
 #ifndef CODEGEN_HOST_PARTS_H
 #define CODEGEN_HOST_PARTS_H
 
@@ -6,13 +6,14 @@
 
 /* Prints the functions that fire single filters. Each is named by printer_file_name of its IrBody.
  */
-void codegen_print_filters(Printer *printer, const IrGraph *graph);
+void codegen_print_filters(Printer *printer, const Build *build);
 
-/* Likewise for gangs. */
-const char *codegen_gang_name(Printer *printer, const IrNode *node);
-void codegen_print_gangs(Printer *printer, const IrGraph *graph);
+/* Likewise for gangs, which have a file of their own. The program's file declares and names them.
+ */
+const char *codegen_gang_name(Printer *program, const IrNode *node);
+void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph);
 
-/* Prints the array `plans`, and adds the files of their kernels. */
+/* Prints the array `mr_plans`, and adds the files of their kernels. */
 void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files);
 
 /* Prints the arrays `nodes`, `channels`, `regions`, `routes`, `parts` and `strings`. */

@@ -8,7 +8,7 @@
 static void print_partition(Printer *printer, const Plan *plan, const Partition *partition) {
     const char *name = arena_format(printer->arena, "partition_%d", partition->id);
     const Region *region = partition->region;
-    const bool is_host = plan->model.kind == MR_DEVICE_HOST;
+    const bool is_host = plan->is_host;
     OPEN(printer, "\n      {", SET(name, name), COPY(partition, id), SET(region, region->id),
          COPY(partition, scale), COPY(region, span), COPY(partition, lead), COPY(partition, lanes),
          SET(step, (int64_t)partition->step * partition->group.strips),
@@ -19,8 +19,9 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
          SET(arena_length, mapper_scratch_length(partition)),
          SET(setting_length, mapper_setting_length(partition)),
          SET(port_count, partition->ports->len), SET(clock_count, partition->clocks->len),
-         COPY(partition, queue), SET(wait_count, is_host ? 0 : partition->waits->len),
-         COPY(&plan->submissions[region->id], alternates), CODE(host, is_host ? name : NULL));
+         COPY(partition, queue), SET(wait_count, partition->waits->len),
+         COPY(&plan->submissions[region->id], alternates),
+         CODE(host, is_host ? arena_format(printer->arena, "mr_%s", name) : NULL));
     printer_put(printer, "\n        .ports = (const MrPort[]){");
     FOR_EACH (const Port, port, partition->ports)
         RECORD(printer, "{", COPY(&port->port, channel), COPY(&port->port, is_output),
@@ -29,7 +30,7 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
     FOR_EACH (const MrClock, clock, partition->clocks)
         RECORD(printer, "{", COPY(clock, origin), COPY(clock, rate), COPY(clock, period));
     printer_put(printer, "}, .waits = (const int32_t[]){");
-    for (guint i = 0; !is_host && i < partition->waits->len; i++)
+    for (guint i = 0; i < partition->waits->len; i++)
         PRINTF(printer, "%d, ", ((const Partition *)partition->waits->pdata[i])->turn);
     printer_put(printer, "}},");
 }
@@ -37,9 +38,6 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
 /* In the order of submission. Returns how many there are. */
 static guint print_partitions(Printer *printer, const Build *build, const Plan *plan) {
     g_autoptr(GPtrArray) kernels = g_ptr_array_new();
-    FOR_EACH (Partition, partition, plan->partitions)
-        if (plan->model.kind == MR_DEVICE_HOST && mapper_is_fused(partition))
-            g_ptr_array_add(kernels, partition);
     for (guint region = 0; region < build->regions->list->len; region++)
         if (plan->submissions[region].order)
             g_ptr_array_extend(kernels, plan->submissions[region].order, NULL, NULL);
@@ -107,11 +105,17 @@ static void print_kernels(Printer *printer, const Build *build, guint number, GS
 void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files) {
     static const char *const kinds[] = {"MR_DEVICE_HOST", "MR_DEVICE_CPU", "MR_DEVICE_GPU"};
     g_autoptr(GString) header = g_string_new("/* The text of the .cl files. */\n");
-    printer_put(printer, "static const MrPlan plans[] = {\n");
+    FOR_EACH (const Partition, partition, ((const Plan *)build->plans->pdata[0])->partitions)
+        if (mapper_is_fused(partition))
+            PRINTF(printer, "MrHostKernel mr_partition_%d;\n", partition->id);
+    printer_put(printer, "\nconst MrPlan mr_plans[] = {\n");
     FOR_EACH (const Plan, plan, build->plans) {
         const Forecast *forecast = &plan->forecast;
-        OPEN(printer, "    {", SET(profile, plan->model.name), CODE(kind, kinds[plan->model.kind]),
-             COPY(&plan->model, warp_width), SET(nanoseconds, forecast->unwritten_nanoseconds),
+        OPEN(printer, "    {", SET(profile, plan->model.name),
+             CODE(kind, kinds[plan->is_host ? MR_DEVICE_HOST : plan->model.kind]),
+             SET(warp_width, plan->is_host ? mapper_processor_width(plan) : plan->model.warp_width),
+             SET(is_placed, plan->tuned_for || plan->options.knobs.is_set[KNOB_PLACE]),
+             SET(nanoseconds, forecast->unwritten_nanoseconds),
              SET(cost, plan->measured_score ? plan->measured_score : mapper_score(plan)),
              SET(batch, knobs_get(&plan->options.knobs, KNOB_BATCH, 0)), COPY(forecast, joules),
              SET(added_joules, forecast->joules - forecast->idle_joules), COPY(plan, tuned_for));
@@ -120,7 +124,7 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
             printer_put(printer, plan->pays[i] ? "true, " : "false, ");
         printer_put(printer, "},");
         print_hot_filters(printer, build, plan);
-        if (print_partitions(printer, build, plan) && plan->model.kind != MR_DEVICE_HOST)
+        if (print_partitions(printer, build, plan) && !plan->is_host)
             print_kernels(printer, build, plan_index, header, files);
         printer_put(printer, "},\n");
     }

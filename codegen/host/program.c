@@ -27,7 +27,7 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
         ((const Plan *)build->plans->pdata[0])->options.objective == OBJECTIVE_ENERGY;
     OPEN(printer,
          "static const MrProgram program = {\n    .nodes = nodes, .channels = channels, "
-         ".regions = regions, .plans = plans, .parts = parts, .routes = routes,",
+         ".regions = regions, .plans = mr_plans, .parts = parts, .routes = routes,",
          COPY(program, node_count), COPY(program, channel_count), COPY(program, region_count),
          SET(plan_count, build->plans->len), COPY(program, part_count), COPY(program, route_count),
          COPY(program, preamble), COPY(program, in_lockstep), COPY(build, iterations),
@@ -44,43 +44,67 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
            has_natives ? "mr_natives" : "NULL");
 }
 
-/* Makes the first of the files from the printer's text, after the data that it refers to. */
-static GPtrArray *finish(Printer *printer, const char *name, GPtrArray *files) {
+static Printer start_file(Arena *arena, const Target *target, const char *unit) {
+    Printer printer = printer_new(arena, target);
+    printer.unit = unit;
+    return printer;
+}
+
+/* Makes a file of the printer's text, after the data that it refers to, unless there is no text. */
+static void finish_file(Printer *printer, const char *opening, GPtrArray *files) {
     g_autoptr(GString) code = printer->text;
     g_autoptr(GString) head = printer->text = g_string_new(NULL);
     g_autoptr(GString) tables = g_string_new(NULL);
-    PRINTF(printer,
-           "/* The host program, made by Millrace. */\n#include \"%s\"\n"
-           "#include \"kernel_text.h\"\n\n",
-           printer->target->prelude);
+    if (code->len == 0)
+        return;
+    PRINTF(printer, "%s#include \"%s\"\n\n", opening, printer->target->prelude);
     if (printer->sites->len)
         print_sites(printer);
     printer_define_tables(printer, tables, NULL);
     printer_declare_data(printer, head);
+    g_ptr_array_add(files, ARENA_COPY(printer->arena, SourceFile,
+                                      arena_format(printer->arena, "%s.c", printer->unit),
+                                      .text = arena_format(printer->arena, "%s%s%s", head->str,
+                                                           tables->str, code->str)));
     g_ptr_array_extend(files, printer->data, NULL, NULL);
-    g_ptr_array_insert(files, 0,
-                       ARENA_COPY(printer->arena, SourceFile, name,
-                                  .text = arena_format(printer->arena, "%s%s%s", head->str,
-                                                       tables->str, code->str)));
-    return files;
+}
+
+static void finish_vectors(Printer *printer, const Build *build, int32_t lanes, GPtrArray *files) {
+    printer_put(printer, printer->text->len ? "END_OF_VECTORS\n" : "");
+    finish_file(printer,
+                arena_format(printer->arena,
+                             "/* The host's %s, made by Millrace. */\n#define LANES %d\n"
+                             "#define PROCESSOR_WIDTH %d\n",
+                             printer->unit, lanes, mapper_processor_width(build->plans->pdata[0])),
+                files);
+}
+
+static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
+    const Plan *host = build->plans->pdata[0];
+    Printer kernels = start_file(arena, &target_host, "kernels");
+    codegen_print_partitions(&kernels, host);
+    finish_vectors(&kernels, build, mapper_lanes_of(&host->model), files);
+    Printer plans = start_file(arena, &target_host, "plans");
+    printer_put(&plans, "#include \"kernel_text.h\"\n\nSTART_OF_TABLES\n\n");
+    codegen_print_plans(&plans, build, files);
+    finish_file(&plans, "/* The plans, made by Millrace. */\n", files);
 }
 
 GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     MrNode *nodes = NULL;
     const MrProgram program = mapper_describe(arena, build->graph, build->regions, &nodes);
     GPtrArray *files = arena_list(arena);
-    Printer printer = printer_new(arena, &target_firing);
+    emit_plans(arena, build, files);
+    Printer printer = start_file(arena, &target_firing, "program");
     printer_put(
         &printer,
-        "/* Single filters: for sequential regions, start-up and the end of the input. */\n\n");
-    codegen_print_filters(&printer, build->graph);
-    codegen_print_gangs(&printer, build->graph);
-    printer.target = &target_host;
-    printer_put(&printer, "/* The parallel regions, fused, for when they run on the host. */\n\n");
-    codegen_print_partitions(&printer, build->plans->pdata[0]);
-    printer_put(&printer, "START_OF_TABLES\n\n");
+        "/* Single filters: for sequential regions, and whatever the kernels leave. */\n\n");
+    codegen_print_filters(&printer, build);
+    Printer gangs = start_file(arena, &target_host, "gangs");
+    codegen_print_gangs(&gangs, &printer, build->graph);
+    finish_vectors(&gangs, build, MR_GANG_LANES, files);
+    printer_put(&printer, "START_OF_TABLES\n\nextern const MrPlan mr_plans[];\n\n");
     codegen_print_graph(&printer, build->graph, &program);
-    codegen_print_plans(&printer, build, files);
     const char *natives = codegen_natives_source(arena, build->graph);
     if (natives)
         g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", .text = natives));
@@ -92,16 +116,6 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
         PRINTF(&printer,
                "int main(int argc, char **argv) {\n    return %s(&program, argc, argv);\n}\n",
                build->for_mpi ? "mr_cluster_main" : "mr_main");
-    return finish(&printer, "program.c", files);
-}
-
-GPtrArray *codegen_emit_replacement(Arena *arena, const Build *build, GPtrArray *plans) {
-    GPtrArray *files = arena_list(arena);
-    Printer printer = printer_new(arena, &target_host);
-    Build replaced = *build;
-    replaced.plans = plans;
-    printer_put(&printer, "START_OF_TABLES\n\n");
-    codegen_print_plans(&printer, &replaced, files);
-    printer_put(&printer, "#include \"codegen/target/replacement.inc\"\n");
-    return finish(&printer, "replacement.c", files);
+    finish_file(&printer, "/* The host program, made by Millrace. */\n", files);
+    return files;
 }

@@ -1,5 +1,5 @@
 /* Lowers a plan's partitions to functions in the IR: one for each partition, which loops over its
- * steps, and one for each distinct stage. The host's plan is the lanes shape with one lane. */
+ * steps, and one for each distinct stage. */
 #ifndef CODEGEN_LOWER_KERNEL_H
 #define CODEGEN_LOWER_KERNEL_H
 

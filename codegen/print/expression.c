@@ -216,21 +216,14 @@ static const char *name_of_call(Printer *printer, const IrExpression *expression
                             lanes ? "_lanes" : "");
     if (ir_operation_class(operation) != IR_CLASS_FUNCTION)
         return NULL;
-    return arena_format(printer->arena, "%s%s",
-                        operation == IR_ABS ? "fabs" : ir_operation_spelling(operation),
-                        printer->target->maths_suffix);
+    return arena_format(
+        printer->arena, "%s%s", operation == IR_ABS ? "fabs" : ir_operation_spelling(operation),
+        lanes ? printer->target->vector_maths_suffix : printer->target->maths_suffix);
 }
 
 static void print_operation(Printer *printer, const IrExpression *expression) {
     const char *name = name_of_call(printer, expression, expression->varying);
-    const char *each_lane = printer->target->each_lane[expression->operands[1] != NULL];
-    if (name && expression->varying && each_lane &&
-        (function_for(expression) ||
-         ir_operation_class(expression->operation) == IR_CLASS_FUNCTION)) {
-        PRINTF(printer, each_lane, target_types[expression->type].vector);
-        PRINTF(printer, ", %s", name_of_call(printer, expression, false));
-        print_operands(printer, ", ", expression);
-    } else if (name) {
+    if (name) {
         printer_put(printer, name);
         print_operands(printer, "(", expression);
     } else if (expression->operands[1]) {

@@ -33,7 +33,8 @@ static const char *name_data(Printer *printer, const MrScalar *values, int64_t c
             return arena_format(printer->arena, "mr_data_%u", file_index);
     const guint number = printer->data->len;
     g_ptr_array_add(printer->data, ARENA_COPY(printer->arena, SourceFile,
-                                              arena_format(printer->arena, "data_%u.bin", number),
+                                              arena_format(printer->arena, "%s_data_%u.bin",
+                                                           printer->unit, number),
                                               arena_copy(printer->arena, values, size), size));
     return arena_format(printer->arena, "mr_data_%u", number);
 }

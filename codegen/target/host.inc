@@ -1,4 +1,7 @@
-/* The start of every host program: the run time's tables, and the prelude with one lane. */
+/* The start of every file of host code: the run time's tables, and the prelude. A file of kernels
+ * or gangs first defines LANES and PROCESSOR_WIDTH, and ends with END_OF_VECTORS. The run time
+ * calls it only if mr_processor_runs that width. Any other file is plain code, for every processor.
+ */
 #include "common/program.h"
 
 /* Code from the user's program may be idle or odd, and is still valid. The tables that follow it
@@ -11,6 +14,7 @@
 #pragma GCC diagnostic ignored "-Wunused-function"
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Wparentheses"
+#pragma GCC diagnostic ignored "-Wpsabi"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wrestrict" /* a source is passed an input that it never reads */
 #endif
@@ -18,7 +22,41 @@
     _Pragma("GCC diagnostic pop") _Pragma("GCC diagnostic error \"-Wint-conversion\"")             \
         _Pragma("GCC diagnostic error \"-Wincompatible-pointer-types\"")
 
+#ifndef LANES
 #define LANES 1
+#define PROCESSOR_WIDTH 4
+#endif
+
+#define PRAGMA(words) _Pragma(#words)
+#ifdef __clang__
+#define INSTRUCTIONS(list)                                                                         \
+    PRAGMA(clang attribute push(__attribute__((target(list))), apply_to = function))
+#else
+#define INSTRUCTIONS(list) PRAGMA(GCC target(list))
+#endif
+
+#if defined(__x86_64__) && PROCESSOR_WIDTH == 16
+INSTRUCTIONS("avx2,fma,avx512f,avx512dq,avx512vl,avx512bw")
+#elif defined(__x86_64__) && PROCESSOR_WIDTH == 8
+INSTRUCTIONS("avx2,fma")
+#endif
+
+#if defined(__x86_64__) && PROCESSOR_WIDTH >= 8 && defined(__clang__)
+#define END_OF_VECTORS _Pragma("clang attribute pop")
+#else
+#define END_OF_VECTORS
+#endif
+
+/* Plain code fuses a multiply-add by a call. A function that is marked so has a second version with
+ * the instruction, and the loader picks one. ThreadSanitizer is not ready by then. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
+#define FUSING __attribute__((target_clones("fma", "default")))
+#else
+#define FUSING
+#endif
+
+#define JOIN_EXPANDED(a, b) a##b
+#define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define GLOBAL
 #define SLOTS
 #define TABLE
@@ -32,8 +70,14 @@
     __asm__(".pushsection .rodata\n.balign 64\n" #name ": .incbin \"" file "\"\n.popsection");     \
     extern const MrScalar name[] __attribute__((visibility("hidden")))
 
-typedef MrScalar Slot;
-
 extern MrNative *const mr_natives[];
 
+#if LANES == 1
+typedef MrScalar Slot;
 #include "codegen/target/prelude.inc"
+#else
+#include "codegen/target/vectors.inc"
+
+#include "codegen/target/prelude.inc"
+#include "codegen/target/transpose.inc"
+#endif

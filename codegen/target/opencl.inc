@@ -28,6 +28,7 @@
 #else
 #define JOB MR_FUNCTION
 #endif
+#define MR_SELECT(Type, condition, yes, no) ((condition) ? (Type)(yes) : (Type)(no))
 #define JOIN_EXPANDED(a, b) a##b
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 
@@ -55,13 +56,8 @@ typedef union {
 #define TO_FLOATS JOIN(convert_float, LANES)
 #define MR_UNSIGNED_LANES JOIN(as_uint, LANES)
 
-#define EACH_OF_2(F) F(0), F(1)
-#define EACH_OF_4(F) EACH_OF_2(F), F(2), F(3)
-#define EACH_OF_8(F) EACH_OF_4(F), F(4), F(5), F(6), F(7)
-#define EACH_OF_16(F) EACH_OF_8(F), F(8), F(9), F(a), F(b), F(c), F(d), F(e), F(f)
-#define EACH_LANE JOIN(EACH_OF_, LANES)
-#define NUMBER_OF(lane) 0x##lane
-#define LANE_NUMBERS ((Ints)(EACH_LANE(NUMBER_OF)))
+#define INTS (Ints)
+#define LANE(vector, lane) (vector).s##lane
 
 /* PoCL's own functions for these work in halves, and then spill them. INDEX gives each lane's place
  * in the two vectors end to end. */
@@ -74,6 +70,7 @@ typedef Ints __attribute__((aligned(4))) UnalignedInts;
 #define LOAD(space, pointer) JOIN(vload, LANES)(0, pointer)
 #define STORE(value, pointer) JOIN(vstore, LANES)(value, 0, pointer)
 #define SHUFFLE(a, b, INDEX) shuffle2(a, b, (JOIN(uint, LANES))(EACH_LANE(INDEX)))
+#define PERMUTE(table, index) shuffle(table, MR_UNSIGNED_LANES(index))
 #endif
 
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
@@ -86,5 +83,9 @@ typedef Ints __attribute__((aligned(4))) UnalignedInts;
 #define ANY_SET_4(mask) ANY_SET_2((mask).lo | (mask).hi)
 #define ANY_SET_8(mask) ANY_SET_4((mask).lo | (mask).hi)
 #define ANY_SET_16(mask) ANY_SET_8((mask).lo | (mask).hi)
-#define ANY_SET JOIN(ANY_SET_, LANES)
+
+/* The test of a whole mask by halves, which compiles to fewer instructions than any(). */
+MR_FUNCTION bool any_lane(Ints mask) {
+    return JOIN(ANY_SET_, LANES)(mask) != 0;
+}
 #endif

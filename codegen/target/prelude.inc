@@ -1,7 +1,7 @@
 /* What fused code calls to move items in and out of its slots and to check values.
  *
- * The text is both C, where there is one lane, and OpenCL C. Its includer defines LANES, the type
- * Slot, and the address spaces GLOBAL, SLOTS and TABLE. */
+ * The text is both C and OpenCL C. Its includer defines LANES, the type Slot, the spellings of
+ * vectors, and the address spaces GLOBAL, SLOTS and TABLE. */
 
 /* The slot of an output's scalar: from a table or, without one, by a stride. */
 #define SLOT_OF(i) (map ? map[i] : (i)*stride)
@@ -22,39 +22,47 @@ MR_FUNCTION void store_items(GLOBAL MrScalar *restrict items, int lane_stride, i
 
 #else
 
+#define EACH_OF_2(F) F(0), F(1)
+#define EACH_OF_4(F) EACH_OF_2(F), F(2), F(3)
+#define EACH_OF_8(F) EACH_OF_4(F), F(4), F(5), F(6), F(7)
+#define EACH_OF_16(F) EACH_OF_8(F), F(8), F(9), F(a), F(b), F(c), F(d), F(e), F(f)
+#define EACH_LANE JOIN(EACH_OF_, LANES)
+#define NUMBER_OF(lane) 0x##lane
+#define LANE_NUMBERS (INTS(EACH_LANE(NUMBER_OF)))
+
 /* Counts that transpose.inc does not take go one by one. */
 SHARED void load_items(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
                        int lane_stride, int count) {
 #define ITEM(lane) items[0x##lane * lane_stride + i].i
     for (int i = 0; i < count; i++)
-        slots[i].i = (Ints)(EACH_LANE(ITEM));
+        slots[i].i = INTS(EACH_LANE(ITEM));
 #undef ITEM
 }
 
 SHARED void store_items(GLOBAL MrScalar *restrict items, int lane_stride, int count,
                         SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
-#define ITEM(lane) (items[0x##lane * lane_stride + i].i = slots[SLOT_OF(i)].i.s##lane)
+#define ITEM(lane) (items[0x##lane * lane_stride + i].i = LANE(slots[SLOT_OF(i)].i, lane))
     for (int i = 0; i < count; i++)
         EACH_LANE(ITEM);
 #undef ITEM
 }
 
 /* Accesses with an index for each lane. */
-#define TABLE_ENTRY(lane) table[index.s##lane]
-#define LANE_OF_SLOT(lane) slots[index.s##lane].lanes[0x##lane]
-#define SET_LANE_OF_SLOT(lane) (LANE_OF_SLOT(lane) = value.s##lane)
+#define TABLE_ENTRY(lane) table[LANE(index, lane)]
+#define LANE_OF_SLOT(lane) slots[LANE(index, lane)].lanes[0x##lane]
+#define SET_LANE_OF_SLOT(lane) (LANE_OF_SLOT(lane) = LANE(value, lane))
 
 MR_FUNCTION Ints gather_private(const Slot *slots, Ints index) {
-    return (Ints)(EACH_LANE(LANE_OF_SLOT));
+    return INTS(EACH_LANE(LANE_OF_SLOT));
 }
 
 MR_FUNCTION Ints gather_slots(SLOTS const Slot *slots, Ints index) {
-    return (Ints)(EACH_LANE(LANE_OF_SLOT));
+    return INTS(EACH_LANE(LANE_OF_SLOT));
 }
 
 MR_FUNCTION Ints gather_settings(GLOBAL const MrScalar *settings, Ints index) {
     GLOBAL const int *table = &settings->i;
-    return (Ints)(EACH_LANE(TABLE_ENTRY));
+    return INTS(EACH_LANE(TABLE_ENTRY));
 }
 
 MR_FUNCTION void scatter_private(Slot *slots, Ints index, Ints value) {
@@ -66,26 +74,21 @@ MR_FUNCTION void scatter_slots(SLOTS Slot *slots, Ints index, Ints value) {
 }
 
 MR_FUNCTION Ints permute(Ints table, Ints index) {
-#ifdef __clang__
-    return (Ints)(EACH_LANE(TABLE_ENTRY)); /* one instruction, where shuffle() is a loop */
+#ifdef PERMUTE
+    return PERMUTE(table, index);
 #else
-    return shuffle(table, MR_UNSIGNED_LANES(index));
+    return INTS(EACH_LANE(TABLE_ENTRY)); /* Clang makes one instruction of this */
 #endif
 }
 
 /* A short table is looked up in registers. Tables are padded to whole vectors for this. */
 MR_FUNCTION Ints gather_table(TABLE const int *table, int length, Ints index) {
     if (length > 4 * LANES)
-        return (Ints)(EACH_LANE(TABLE_ENTRY));
+        return INTS(EACH_LANE(TABLE_ENTRY));
     Ints found = permute(LOAD(TABLE, table), index & (LANES - 1));
-    UNROLL for (int first = LANES; first < length; first += LANES) found =
-        index >= first ? permute(LOAD(TABLE, table + first), index & (LANES - 1)) : found;
+    UNROLL for (int first = LANES; first < length; first += LANES) found = MR_SELECT(
+        Ints, index >= first, permute(LOAD(TABLE, table + first), index & (LANES - 1)), found);
     return found;
-}
-
-/* The test of a whole mask by halves, which compiles to fewer instructions than any(). */
-MR_FUNCTION bool any_lane(Ints mask) {
-    return ANY_SET(mask) != 0;
 }
 
 MR_FUNCTION Ints flag_below_lanes(Slot *fault, Ints active, Ints value, Ints bound) {
@@ -101,7 +104,7 @@ MR_FUNCTION Ints flag_equal_lanes(Slot *fault, Ints active, Ints value, Ints bou
 
 MR_FUNCTION Ints flag_divisor_lanes(Slot *fault, Ints active, Ints value) {
     fault->i |= (value == 0) & active;
-    return value == 0 ? (Ints)1 : value;
+    return MR_SELECT(Ints, value == 0, 1, value);
 }
 
 #endif

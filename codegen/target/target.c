@@ -12,12 +12,15 @@ const TypeSpelling target_types[] = {
 const Target target_firing = {"codegen/target/host.inc", .has_firing = true, PLAIN_C};
 
 const Target target_host = {
-    "codegen/target/host.inc", PLAIN_C, .group_id = "0",
-    .head = "static void partition_%d(MrScalar *items, MrScalar *scratch, int32_t header"};
-
-const Target target_gang = {"codegen/target/gang.inc", PLAIN_C,
-                            .splat = "SPREAD(%s, ",    .zero = "(Ints){0}",
-                            .select = "PICK(%s",       .each_lane = {"EACH_1(%s", "EACH_2(%s"}};
+    "codegen/target/host.inc",
+    PLAIN_C,
+    .vector_maths_suffix = "_lanes",
+    .splat = "SPREAD(%s, ",
+    .zero = "(Ints){0}",
+    .select = "MR_SELECT(%s",
+    .head =
+        "void mr_partition_%d(MrScalar *items, MrScalar *scratch, int32_t header, int32_t number",
+    .group_id = "number"};
 
 const Target target_opencl = {
     "codegen/target/opencl.inc",
@@ -25,6 +28,7 @@ const Target target_opencl = {
     .constant = "constant",
     .tables = "global const int *tables, ",
     .maths_suffix = "",
+    .vector_maths_suffix = "",
     .splat = "(%s)(",
     .zero = "0",
     .attributes = "kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(%d, 1, 1)))",

@@ -29,16 +29,14 @@ typedef struct {
     /* Vectors. A format takes the vector's type, and is followed by operands and a parenthesis. */
     const char *splat, *zero;
     const char *select; /* NULL if ?: takes vectors */
-    const char
-        *each_lane[2]; /* applies a function of one or two scalars; NULL if it takes vectors */
+    const char *vector_maths_suffix;
 
     /* A kernel. Its attributes take the size of a group, and its head the partition's id. */
     const char *attributes, *head, *group_id, *work_item_id;
 } Target;
 
 extern const Target target_firing; /* C for single filters */
-extern const Target target_host;   /* C for partitions, with one lane */
-extern const Target target_gang;   /* C with GCC's vectors, for gangs */
+extern const Target target_host;   /* C with GCC's vectors, for partitions and gangs */
 extern const Target target_opencl;
 
 #endif

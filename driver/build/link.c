@@ -1,6 +1,8 @@
 #include "driver/build/link.h"
 
+#include "driver/build/commands.h"
 #include "driver/build/products.h"
+#include "driver/build/temporary.h"
 #include "driver/build/toolchain.h"
 #include "runtime/base/support.h"
 
@@ -62,6 +64,18 @@ static void exec_program(Arena *arena, int program, const Options *options) {
     mr_error("cannot run the program: %s", strerror(errno));
 }
 
+bool driver_run_cached(Arena *arena, const Options *options, const char *request_key) {
+    g_autofree char *folder = request_key ? temporary_folder_make() : NULL;
+    if (!folder)
+        return !request_key;
+    const char *path = arena_format(arena, "%s/built", folder);
+    const int program = commands_restore(request_key, path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    temporary_folder_remove(folder);
+    if (program >= 0)
+        exec_program(arena, program, options);
+    return program < 0;
+}
+
 bool driver_check_output(Arena *arena, const Options *options) {
     const char *output = driver_output_of(arena, options);
     return is_not_an_input(options->sources, output) && driver_is_fit_output(output) &&
@@ -85,6 +99,8 @@ int driver_build(Arena *arena, const Options *options, Build *build) {
     const char *built = toolchain_build_program(arena, options, build->graph, files);
     const bool is_built = built && driver_write_products(arena, options, build) &&
                           (!output || install(built, output));
+    if (is_built)
+        commands_store(build->request_key, built);
     const int program =
         is_built && options->action == ACTION_RUN ? open(built, O_RDONLY | O_CLOEXEC) : -1;
     if (built)

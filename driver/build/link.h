@@ -12,6 +12,10 @@ bool driver_is_fit_output(const char *output);
 /* A regular file is replaced in one step. Anything else, such as /dev/null, is written in place. */
 bool driver_write_output(const char *output, const char *contents, size_t size, int mode);
 
+/* Returns only if the cache has no executable under the key, which may be NULL, or else with false
+ * after a message. */
+bool driver_run_cached(Arena *arena, const Options *options, const char *request_key);
+
 /* Builds and, under --run, runs. Returns the exit status. A failure leaves the output as it was. */
 int driver_build(Arena *arena, const Options *options, Build *build);
 

@@ -2,6 +2,7 @@
 
 #include "common/embedded.h"
 #include "config.h"
+#include "driver/build/commands.h"
 #include "driver/build/temporary.h"
 #include "runtime/base/support.h"
 
@@ -41,31 +42,35 @@ void toolchain_discard(const char *built) {
     temporary_folder_remove(folder);
 }
 
-static bool add_flags(GPtrArray *words, const char *flags) {
+static bool add_flags(Arena *arena, GPtrArray *words, const char *flags) {
     g_auto(GStrv) parsed = NULL;
     g_autoptr(GError) failure = NULL;
     if (!g_shell_parse_argv(flags, NULL, &parsed, &failure))
         return mr_error("%s", failure->message);
     for (char **word = parsed; *word; word++)
-        g_ptr_array_add(words, g_strdup(*word));
+        g_ptr_array_add(words, arena_format(arena, "%s", *word));
     return true;
 }
 
 /* Each path is a word of its own, and absolute, since the compiler runs in another folder. */
-static void add_libraries(GPtrArray *words, const Options *options) {
-    FOR_EACH (const char, library, options->libraries) {
+static bool add_libraries(Arena *arena, GPtrArray *words, const Options *options) {
+    FOR_EACH (char, library, options->libraries) {
         const bool is_folder = g_str_has_prefix(library, "-L");
+        if (library[0] != '-' && access(library, R_OK) != 0)
+            return mr_error("cannot read %s: %s", library, strerror(errno));
         if (g_str_has_prefix(library, "-l")) {
-            g_ptr_array_add(words, g_strdup(library));
+            g_ptr_array_add(words, library);
             continue;
         }
         g_autofree char *path = g_canonicalize_filename(library + (is_folder ? 2 : 0), NULL);
-        g_ptr_array_add(words, g_strconcat(is_folder ? "-L" : "", path, NULL));
+        g_ptr_array_add(words, arena_format(arena, "%s%s", is_folder ? "-L" : "", path));
         if (!is_folder && !strstr(path, ".so"))
             continue;
-        add_flags(words, "-Xlinker -rpath -Xlinker");
-        g_ptr_array_add(words, is_folder ? g_strdup(path) : g_path_get_dirname(path));
+        g_autofree char *parent = g_path_get_dirname(path);
+        add_flags(arena, words, "-Xlinker -rpath -Xlinker");
+        g_ptr_array_add(words, arena_format(arena, "%s", is_folder ? path : parent));
     }
+    return true;
 }
 
 /* Says in StreamIt's terms what the linker missed. Anything else is about the user's own C. */
@@ -94,92 +99,122 @@ static char optimisation_level(const IrGraph *graph) {
     return g_hash_table_size(bodies) > MOST_FULLY_OPTIMISED ? 'g' : '2';
 }
 
-/* The flags come from configure, and $CC replaces its compiler.
- *
- * GCC 12 may base a loop's addresses on null, then take that for undefined and drop the whole
- * function's stores. -fno-delete-null-pointer-checks prevents it. */
-static bool compile(Arena *arena, const Options *options, const IrGraph *graph, const char *folder,
-                    const char *inputs) {
-    const char *compiler = g_getenv("CC");
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    if (!add_flags(
-            words,
-            arena_format(arena,
-                         "%s -std=gnu11 -O%c -fno-math-errno -ffp-contract=off "
-                         "-fno-strict-aliasing -fno-delete-null-pointer-checks -I. -o built %s",
-                         compiler && *compiler ? compiler : MILLRACE_CC, optimisation_level(graph),
-                         inputs)))
-        return false;
-    FOR_EACH (const char, path, options->libraries)
-        if (path[0] != '-' && access(path, R_OK) != 0)
-            return mr_error("cannot read %s: %s", path, strerror(errno));
-    if (!g_str_has_prefix(inputs, "-c ")) {
-        add_libraries(words, options);
-        add_flags(words, MILLRACE_LINK_FLAGS);
-    }
-    g_ptr_array_add(words, NULL);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
-    g_autofree char *messages = NULL;
-    g_autoptr(GError) failure = NULL;
-    int status = 0;
-    if (!g_spawn_sync(folder, (char **)words->pdata, environment, G_SPAWN_SEARCH_PATH, NULL, NULL,
-                      NULL, &messages, &status, &failure))
-        return mr_error("%s", failure->message);
-    return g_spawn_check_wait_status(status, NULL) || explain_failure(arena, graph, messages);
+/* $CC replaces the compiler that configure found, with its flags. */
+static const char *compiler(void) {
+    const char *named = g_getenv("CC");
+    return named && *named ? named : MILLRACE_CC;
 }
 
-static const char *build(Arena *arena, const Options *options, const IrGraph *graph,
-                         const GPtrArray *files, const char *inputs) {
+const char *toolchain_digest(Arena *arena) {
+    g_auto(GStrv) words = NULL;
+    const bool is_parsed = g_shell_parse_argv(compiler(), NULL, &words, NULL);
+    return commands_digest_programs(arena, is_parsed ? words[0] : compiler());
+}
+
+/* One call of the toolchain, which makes the file "built". */
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    const IrGraph *graph;
+    const GPtrArray *files;
+    const char *flags, *archives; /* for every command; for the link */
+    const char *folder;
+    const char *digest; /* of the toolchain */
+} Making;
+
+/* GCC 12 may base a loop's addresses on null, then take that for undefined and drop the whole
+ * function's stores. -fno-delete-null-pointer-checks prevents it. */
+static Command *new_command(const Making *making, const char *output, const char *inputs) {
+    Arena *arena = making->arena;
+    Command *command = ARENA_COPY(arena, Command, making->folder,
+                                  arena_format(arena, "%s/%s", making->folder, output),
+                                  .words = arena_list(arena));
+    return add_flags(arena, command->words,
+                     arena_format(arena,
+                                  "%s -std=gnu11 -O%c -fno-math-errno -ffp-contract=off "
+                                  "-fno-strict-aliasing -fno-delete-null-pointer-checks -pipe -I. "
+                                  "%s -o %s %s",
+                                  compiler(), optimisation_level(making->graph), making->flags,
+                                  output, inputs))
+               ? command
+               : NULL;
+}
+
+/* A file depends on those of the others that it names. */
+static void set_key(const Making *making, Command *command, const SourceFile *source) {
+    GPtrArray *inputs = arena_list(making->arena);
+    FOR_EACH (SourceFile, file, making->files)
+        if (!source || file == source ||
+            strstr(source->text, arena_format(making->arena, "\"%s\"", file->name)))
+            g_ptr_array_add(inputs, file);
+    command->key = commands_key(making->arena, making->digest, command->words, inputs);
+}
+
+static bool run_all(const Making *making, const GPtrArray *commands) {
+    const Command *failed = commands_run(making->arena, commands);
+    return !failed || explain_failure(making->arena, making->graph, failed->messages);
+}
+
+/* The user's own files and libraries may change unseen, so a link with any is never cached. */
+static bool make(Making *making) {
+    Arena *arena = making->arena;
+    Command *link = new_command(making, "built", "");
+    if (!link)
+        return false;
+    making->digest = toolchain_digest(arena);
+    GPtrArray *compilations = arena_list(arena);
+    FOR_EACH (const SourceFile, file, making->files) {
+        if (!g_str_has_suffix(file->name, ".c"))
+            continue;
+        char *object = arena_format(arena, "%s.o", file->name);
+        Command *command = new_command(making, object, arena_format(arena, "-c %s", file->name));
+        set_key(making, command, file);
+        g_ptr_array_add(compilations, command);
+        g_ptr_array_add(link->words, object);
+    }
+    if (!add_flags(arena, link->words, making->archives) ||
+        !add_libraries(arena, link->words, making->options) ||
+        !add_flags(arena, link->words, MILLRACE_LINK_FLAGS))
+        return false;
+    if (making->options->libraries->len == 0)
+        set_key(making, link, NULL);
+    if (commands_restore(link->key, link->output))
+        return true;
+    GPtrArray *linking = arena_list(arena);
+    g_ptr_array_add(linking, link);
+    return toolchain_write(making->folder, making->files) && write_support(making->folder) &&
+           run_all(making, compilations) && run_all(making, linking);
+}
+
+static const char *build(Making making) {
     g_autofree char *folder = temporary_folder_make();
-    if (!folder)
+    making.folder = folder;
+    if (!making.folder)
         return NULL;
-    const char *built = arena_format(arena, "%s/built", folder);
-    if (toolchain_write(folder, files) && write_support(folder) &&
-        compile(arena, options, graph, folder, inputs))
+    const char *built = arena_format(making.arena, "%s/built", making.folder);
+    if (make(&making))
         return built;
     toolchain_discard(built);
     return NULL;
 }
 
 /* Only the header's functions are exported, so that several libraries can share a process. */
-static const char shared_flags[] =
-    "-shared -fPIC -fvisibility=hidden -Wl,--no-undefined,--exclude-libs,ALL";
-
 const char *toolchain_build_program(Arena *arena, const Options *options, const IrGraph *graph,
                                     const GPtrArray *files) {
-    return build(arena, options, graph, files,
-                 arena_format(arena, "%s program.c %s %s libmillrace.a %s",
-                              options->is_shared ? shared_flags : "",
-                              codegen_natives_source(arena, graph) ? "natives.c" : "",
-                              options->for_mpi ? "libmillrace-mpi.a" : "",
-                              options->for_mpi ? MILLRACE_MPI_FLAGS : ""));
-}
-
-const char *toolchain_build_object(Arena *arena, const Options *options, const IrGraph *graph,
-                                   const GPtrArray *files) {
-    return build(arena, options, graph, files, "-c program.c");
-}
-
-const char *toolchain_relink(Arena *arena, const Options *options, const IrGraph *graph,
-                             const char *object, const GPtrArray *files) {
-    g_autofree char *quoted = g_shell_quote(object);
-    const char *natives = codegen_natives_source(arena, graph);
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
-    g_ptr_array_extend(all, (GPtrArray *)files, NULL, NULL);
-    if (natives)
-        g_ptr_array_add(all, ARENA_COPY(arena, SourceFile, "natives.c", .text = natives));
-    return build(arena, options, graph, all,
-                 arena_format(arena, "-Wl,--wrap=mr_main replacement.c %s %s libmillrace.a",
-                              natives ? "natives.c" : "", quoted));
+    return build((Making){
+        arena, options, graph, files, options->is_shared ? "-fPIC -fvisibility=hidden" : "",
+        .archives = options->for_mpi ? "libmillrace-mpi.a libmillrace.a " MILLRACE_MPI_FLAGS
+                    : options->is_shared
+                        ? "-shared -Wl,--no-undefined,--exclude-libs,ALL libmillrace.a"
+                        : "libmillrace.a"});
 }
 
 void *toolchain_load(Arena *arena, const Options *options, const IrGraph *graph,
                      SourceFile source) {
     GPtrArray *files = arena_list(arena);
     g_ptr_array_add(files, &source);
-    const char *built =
-        build(arena, options, graph, files,
-              arena_format(arena, "-shared -fPIC -Wl,--no-undefined,-Bsymbolic %s", source.name));
+    const char *built = build((Making){arena, options, graph, files, "-fPIC",
+                                       .archives = "-shared -Wl,--no-undefined,-Bsymbolic"});
     if (!built)
         return NULL;
     void *library = dlopen(built, RTLD_NOW);

@@ -11,11 +11,8 @@ bool toolchain_write(const char *folder, const GPtrArray *files);
 /* Returns the path of the executable, or NULL after a message. */
 const char *toolchain_build_program(Arena *arena, const Options *options, const IrGraph *graph,
                                     const GPtrArray *files);
-/* Likewise: the program without its run time, and then that object with other plans. */
-const char *toolchain_build_object(Arena *arena, const Options *options, const IrGraph *graph,
-                                   const GPtrArray *files);
-const char *toolchain_relink(Arena *arena, const Options *options, const IrGraph *graph,
-                             const char *object, const GPtrArray *files);
+/* Of all that a build depends on, besides its flags and files. */
+const char *toolchain_digest(Arena *arena);
 /* Removes what was built, with its folder. */
 void toolchain_discard(const char *built);
 

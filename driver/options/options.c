@@ -175,10 +175,10 @@ static bool check_values(const CommandLine *line, bool names_device) {
         return mr_error("--depfile with --run needs -o");
     if (!options->tuning_seconds && options->action != ACTION_CALIBRATE)
         return true;
-    if (is_host)
+    if (is_host && options->action == ACTION_CALIBRATE)
         return mr_error("%s needs an OpenCL device, not the host", measuring);
     return options->run.choice == MR_CHOICE_AUTO || options->run.choice == MR_CHOICE_ONE ||
-           mr_error("%s takes one device at a time: auto, cpu, gpu or a number", measuring);
+           mr_error("%s takes one device at a time: auto, host, cpu, gpu or a number", measuring);
 }
 
 static bool note_option(CommandLine *line, int index) {
@@ -235,7 +235,7 @@ static int parse(CommandLine *line, int argc, char **argv) {
 }
 
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv) {
-    *options = (Options){arena, .mapping.optimisation = 2, .run = mr_default_options(argc),
+    *options = (Options){arena, argv, .mapping.optimisation = 2, .run = mr_default_options(argc),
                          .network.link_gbits = 10};
     GPtrArray **lists[] = {&options->sources, &options->profiles,      &options->libraries,
                            &options->inputs,  &options->outputs,       &options->settings,

@@ -28,6 +28,7 @@ enum { MODE_LIBRARY = 1 << ACTION_COUNT, MODE_TUNING = MODE_LIBRARY << 1 };
 /* Every list holds strings. */
 typedef struct {
     Arena *arena;
+    char *const *words; /* the whole command line */
     Action action;
     GPtrArray *sources, *profiles;
     GPtrArray *libraries;                 /* C files, libraries, and -l and -L options */

@@ -5,8 +5,7 @@
 
 #include "mapper/plan/plan.h"
 
-/* The time of any partition for one iteration of the graph, on all the units of its device. The
- * host's plan may take any profile. */
+/* The time of any partition for one iteration of the graph, on all the units of its device. */
 double cost_of_partition(const Plan *plan, const Partition *partition);
 /* Fills in the predictions of a GPU's group, which the above then uses. */
 void cost_predict_group(const Plan *plan, Partition *partition);

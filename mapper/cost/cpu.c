@@ -78,10 +78,6 @@ static double widths_of(const Plan *plan, const Partition *partition) {
 
 double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
-    if (plan->model.kind == MR_DEVICE_HOST)
-        return stage->output.count *
-               cost_of_firing(filter, (Setting){plan->profile->host, 1, .is_scalar = true,
-                                                .lookups = lookups_of(stage)});
     return stage->output.count * fmax(1, widths_of(plan, partition)) *
            cost_of_firing(filter,
                           (Setting){plan->profile->device, stage->jam, !plan->options.strict_float,
@@ -91,8 +87,6 @@ double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *
 
 static double cost_of_port(const Plan *plan, const Partition *partition, const Port *port) {
     const double *figures = plan->profile->device;
-    if (plan->model.kind == MR_DEVICE_HOST)
-        return port->port.rate * plan->profile->host[FIGURE_STREAM];
     const double each =
         port->transfer == TRANSFER_ROWS
             ? figures[port->port.is_output ? FIGURE_TRANSPOSE_OUT : FIGURE_TRANSPOSE_IN]
@@ -102,9 +96,7 @@ static double cost_of_port(const Plan *plan, const Partition *partition, const P
 }
 
 static double cost_of_fused(const Plan *plan, const Partition *partition) {
-
-    const double *figures =
-        plan->model.kind == MR_DEVICE_HOST ? plan->profile->host : plan->profile->device;
+    const double *figures = plan->profile->device;
     double nanoseconds = 0;
     FOR_EACH (const Buffer, buffer, partition->buffers)
         nanoseconds += (buffer->stage ? cost_of_stage(plan, partition, buffer->stage) : 0) +

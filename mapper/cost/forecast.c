@@ -167,15 +167,12 @@ static Tally tally_run(const Forecaster *forecaster, bool writes) {
     return tally;
 }
 
-/* Whether the device beats the host. A GPU uploads, computes and downloads at the same time. */
+/* Whether the device beats the host. A GPU uploads, computes and downloads at the same time. A CPU
+ * has only the host's own cores and vectors, so it never does. */
 static bool pays(const Forecaster *forecaster, const Region *region, const Plan *host) {
     const Plan *plan = forecaster->plan;
     const Profile *profile = plan->profile;
-    Plan priced = *host;
-    priced.profile = profile;
-    double on_host = 0;
-    FOR_EACH (const Partition, partition, host->partitions)
-        on_host += is_in(partition, region) ? cost_of_partition(&priced, partition) : 0;
+    const double on_host = host->submissions[region->id].nanoseconds;
     Tally tally = {0};
     tally_kernels(forecaster, &plan->submissions[region->id], &tally);
     /* The run time itself keeps ranges that are too short for a launch on the host. */
@@ -184,9 +181,10 @@ static bool pays(const Forecaster *forecaster, const Region *region, const Plan 
     const bool gains = plan->options.objective == OBJECTIVE_ENERGY && on_device > 0
                            ? cost_in_joules(profile, on_device, tally.active / on_device) <
                                  cost_in_joules(profile, on_host, 0) +
-                                     1e-9 * on_host * profile->host[FIGURE_CORE_WATTS]
+                                     1e-9 * on_host * (double)host->model.compute_units *
+                                         profile->host[FIGURE_CORE_WATTS]
                            : on_device < on_host;
-    return knobs_get(&plan->options.knobs, KNOB_PLACE, gains);
+    return knobs_get(&plan->options.knobs, KNOB_PLACE, gains && plan->model.kind == MR_DEVICE_GPU);
 }
 
 static void submit_region(const Forecaster *forecaster, const Region *region, const Plan *host) {
@@ -203,7 +201,7 @@ static void submit_region(const Forecaster *forecaster, const Region *region, co
                           ? "which is predicted to take no more energy"
                           : "which is predicted to be as fast";
     FOR_EACH (Partition, partition, kernels)
-        if (!plan->pays[region->id])
+        if (!plan->pays[region->id] && plan->model.kind == MR_DEVICE_GPU)
             partition->reason.text =
                 arena_format(forecaster->arena, "%s Under --device auto it stays on the host, %s.",
                              partition->reason.text, why);
@@ -217,7 +215,7 @@ void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, P
     plan->submissions = ARENA_ARRAY(arena, Submission, regions->list->len);
     plan->pairings = arena_list(arena);
     FOR_EACH (const Region, region, regions->list)
-        if (region->parallel && plan->model.kind != MR_DEVICE_HOST)
+        if (region->parallel)
             submit_region(&forecaster, region, host);
     const Tally tally = tally_run(&forecaster, true);
     forecast->nanoseconds = fmax(tally.slowest, 1e-6);

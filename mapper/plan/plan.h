@@ -267,7 +267,8 @@ typedef struct {
     const Profile *profile;
     MrDeviceModel model; /* the profile's, as the knobs change it */
     MapperOptions options;
-    bool slots_in_scratch;  /* of the lanes shape and the host */
+    bool is_host;           /* its kernels are C; in all else it is a CPU's plan */
+    bool slots_in_scratch;  /* of the lanes shape */
     bool has_table_buffer;  /* kernels read their lookups and maps from a buffer in global memory */
     int64_t constant_bytes; /* if the constant tables take more, they go in such a buffer too */
     GPtrArray *partitions;  /* Partition, of every region and the files, in order of data flow */
@@ -287,6 +288,9 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
 
 /* The widest vector of the device that OpenCL has a type for; 1 unless it is a CPU. */
 int32_t mapper_lanes_of(const MrDeviceModel *model);
+
+/* The processor that the host's plan is built for, as common/processor.h counts them. */
+int32_t mapper_processor_width(const Plan *plan);
 
 /* Whether any kernel follows the knob, which is set. */
 bool mapper_follows(const Plan *plan, Knob knob);

@@ -183,14 +183,16 @@ Profile mapper_profile_of(const MrDeviceModel *model) {
     return profile;
 }
 
-Profile mapper_host_profile(const Profile *profile) {
-    Profile host = *profile;
-    host.model = (MrDeviceModel){"host",
-                                 MR_DEVICE_HOST,
-                                 .compute_units = 1,
-                                 .local_memory_bytes = 512 << 10,
-                                 .warp_width = 1,
-                                 .max_work_group_size = 1,
-                                 .constant_memory_bytes = INT64_MAX};
+Profile mapper_host_profile(const MrDeviceModel *model, const Profile *prices) {
+    Profile host = {.model = *model};
+    host.model.kind = MR_DEVICE_CPU;
+    g_strlcpy(host.model.name, "host", sizeof host.model.name);
+    if (prices) {
+        memcpy(host.device, prices->device, sizeof host.device);
+        memcpy(host.host, prices->host, sizeof host.host);
+        host.power = prices->power;
+        host.is_calibrated = prices->is_calibrated;
+    }
+    mapper_assume_figures(&host);
     return host;
 }

@@ -23,7 +23,7 @@ json_t *mapper_describe_profile(Arena *arena, const Profile *profile);
 /* With assumed figures. */
 Profile mapper_profile_of(const MrDeviceModel *model);
 
-/* One core of the profile's host, running plain C. */
-Profile mapper_host_profile(const Profile *profile);
+/* To the mapper, the host is a CPU. It takes the prices of another CPU, unless that is NULL. */
+Profile mapper_host_profile(const MrDeviceModel *model, const Profile *prices);
 
 #endif

@@ -79,11 +79,9 @@ static bool names_one(const char *text, size_t length) {
 }
 
 bool mr_parse_device(const char *device, MrChoice *choice) {
-    const char *const words[] = {
-        [MR_CHOICE_AUTO] = "auto", [MR_CHOICE_BEST] = "best", [MR_CHOICE_ALL] = "all"};
-    for (*choice = MR_CHOICE_AUTO; *choice <= MR_CHOICE_ALL; ++*choice)
-        if (strcmp(device, words[*choice]) == 0)
-            return true;
+    *choice = strcmp(device, "all") == 0 ? MR_CHOICE_ALL : MR_CHOICE_AUTO;
+    if (*choice == MR_CHOICE_ALL || strcmp(device, "auto") == 0 || strcmp(device, "best") == 0)
+        return true;
     *choice = strchr(device, ',') ? MR_CHOICE_LIST : MR_CHOICE_ONE;
     for (const char *rest = device; names_one(rest, strcspn(rest, ",")); rest++) {
         rest += strcspn(rest, ",");

@@ -7,13 +7,7 @@
 
 #include "common/program.h"
 
-typedef enum {
-    MR_CHOICE_AUTO,
-    MR_CHOICE_BEST,
-    MR_CHOICE_ALL,
-    MR_CHOICE_ONE,
-    MR_CHOICE_LIST
-} MrChoice;
+typedef enum { MR_CHOICE_AUTO, MR_CHOICE_ALL, MR_CHOICE_ONE, MR_CHOICE_LIST } MrChoice;
 
 /* Of the samples in a sound output. */
 typedef enum {

@@ -13,6 +13,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define MR_UNUSED __attribute__((unused))
+
 enum { MR_EXIT_FAULT = 1, MR_EXIT_USAGE = 2 };
 
 /* Where messages go: standard error, unless this thread or its parent has diverted them. */

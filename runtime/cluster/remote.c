@@ -76,7 +76,7 @@ static RemoteWorker *gather_workers(const MrCluster *cluster, int32_t *total) {
     int32_t count = 0;
     int32_t place = 0;
     MR_EACH_WORKER (pool, worker) {
-        if (cluster->rank != 0 && (worker->candidate.is_active || worker != pool->host)) {
+        if (cluster->rank != 0 && (mr_can_serve(worker) || worker != pool->host)) {
             remotes[count] = (RemoteWorker){worker->share, worker->candidate, place};
             remotes[count++].share.rank = cluster->rank;
         }
@@ -96,7 +96,7 @@ static void add_remote_worker(MrWorkerPool *pool, const RemoteWorker *remote) {
     worker->remote = (MrRemote){address, send_launch, receive_launch};
     worker->batch_sizes = MR_NEW(int64_t, 1);
     worker->batch_sizes[0] = remote->candidate.usual;
-    mr_worker_add_launchers(worker, pool->program, pool->program->plans, false);
+    mr_worker_add_launchers(worker, pool->program, pool->program->plans, NULL);
     worker->candidate = remote->candidate;
     mr_pool_activate(pool, worker);
 }

@@ -33,4 +33,9 @@ void mr_serve(MrRun *run);
 void mr_move_channels(const MrProgram *program, const MrBatch *batch,
                       const MrLaunchRequest *request, int peer, bool outputs, bool sends);
 
+/* Only kernels can serve a launch, and a host whose processor is too old has none. */
+static inline bool mr_can_serve(const MrWorker *worker) {
+    return worker->candidate.is_active && worker->device;
+}
+
 #endif

@@ -8,7 +8,7 @@ typedef struct {
     MrRun *run;
     MrWorker *worker;
     int32_t place;
-    pthread_mutex_t starting, waiting, *on_host;
+    pthread_mutex_t starting, waiting;
     pthread_t threads[MR_SERVER_THREADS];
 } Server;
 
@@ -31,11 +31,10 @@ void mr_move_channels(const MrProgram *program, const MrBatch *batch,
 }
 
 static void compute(Server *server, MrBatch *batch, int32_t region) {
-    MrLauncher *launcher = mr_launcher_of(&server->run->pool, server->worker, region);
-    pthread_mutex_t *starting = launcher->submitter ? &server->starting : server->on_host;
-    pthread_mutex_lock(starting);
+    MrLauncher *launcher = &server->worker->launchers[region];
+    pthread_mutex_lock(&server->starting);
     mr_launch_start(launcher, batch, mr_settings_of(&server->run->stages[region]));
-    pthread_mutex_unlock(starting);
+    pthread_mutex_unlock(&server->starting);
     pthread_mutex_lock(&server->waiting);
     mr_launch_wait(batch);
     pthread_mutex_unlock(&server->waiting);
@@ -67,22 +66,16 @@ static void *serve_launches(void *argument) {
 }
 
 void mr_serve(MrRun *run) {
-    pthread_mutex_t on_host = PTHREAD_MUTEX_INITIALIZER;
     Server servers[MR_MOST_DEVICES + 1];
     int32_t count = 0;
     MR_EACH_WORKER (&run->pool, worker) {
         Server *server = &servers[count];
-        *server = (Server){run,
-                           worker,
-                           count++,
-                           PTHREAD_MUTEX_INITIALIZER,
-                           PTHREAD_MUTEX_INITIALIZER,
-                           .on_host = &on_host};
-        for (int thread = 0; worker->candidate.is_active && thread < MR_SERVER_THREADS; thread++)
+        *server = (Server){run, worker, count++, PTHREAD_MUTEX_INITIALIZER,
+                           .waiting = PTHREAD_MUTEX_INITIALIZER};
+        for (int thread = 0; mr_can_serve(worker) && thread < MR_SERVER_THREADS; thread++)
             server->threads[thread] = mr_start_thread(serve_launches, server);
     }
     for (const Server *server = servers; server < servers + count; server++)
-        for (int thread = 0; server->worker->candidate.is_active && thread < MR_SERVER_THREADS;
-             thread++)
+        for (int thread = 0; mr_can_serve(server->worker) && thread < MR_SERVER_THREADS; thread++)
             pthread_join(server->threads[thread], NULL);
 }

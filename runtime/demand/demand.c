@@ -324,9 +324,9 @@ static bool publish_unfinished(const MrDemand *demand) {
 
 typedef enum { GOES_ON, FINISHED, FAULTED, STALLED } Outcome;
 
-/* A device may have become ready, proved slower than the host, or failed. */
+/* The device may have failed. */
 static void choose_worker(MrDemand *demand) {
-    MrWorker *worker = mr_trial_choose(&demand->trial, &demand->run->pool, demand->fired);
+    MrWorker *worker = mr_pool_first(&demand->run->pool);
     if (worker == demand->batch.worker)
         return;
     mr_batch_destroy(&demand->batch, demand->program);

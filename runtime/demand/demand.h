@@ -15,7 +15,6 @@
 #include "runtime/demand/fiber.h"
 #include "runtime/demand/messages.h"
 #include "runtime/report/timing.h"
-#include "runtime/workers/device_trial.h"
 
 enum {
     MR_FULLEST_CHANNEL = 1 << 27, /* scalars, beyond what its ends need for one batch */
@@ -79,7 +78,6 @@ struct MrDemand {
     MrChannelBuffer *buffers;
     MrRouter *router;
     MrBatch batch; /* in which a parallel region runs, on one worker at a time */
-    MrDeviceTrial trial;
     MrRange *spans;
     MrPrinted text;    /* the prints that are in order and wait to be written */
     double slice_ends; /* for the filter that is running; 0 until it first polls */

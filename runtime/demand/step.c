@@ -272,6 +272,7 @@ static bool plan_region(MrDemand *demand, const MrStage *stage) {
 }
 
 static void run_region(MrDemand *demand, MrStage *stage) {
+    enum { HOST_LAUNCHES_PER_LAUNCH = 16 };
     const MrProgram *program = demand->program;
     MrBatch *batch = &demand->batch;
     for (int32_t id = 0; id < program->node_count; id++) {
@@ -282,15 +283,15 @@ static void run_region(MrDemand *demand, MrStage *stage) {
     batch->fault = (MrFault){0};
     fill_batch(demand, stage);
     MrWorkerPool *pool = &demand->run->pool;
-    const bool may_choose = mr_is_offloaded(batch->worker, stage->region) && mr_is_automatic(pool);
-    mr_choose_slices(stage, batch,
-                     may_choose ? program->regions[stage->region].shortest_launch : 1);
+    /* A launch on the host costs a small part of one on a device. */
+    const int64_t shortest =
+        mr_divide_up(program->regions[stage->region].shortest_launch,
+                     mr_is_offloaded(batch->worker, stage->region) ? 1 : HOST_LAUNCHES_PER_LAUNCH);
+    mr_choose_slices(stage, batch, mr_is_automatic(pool) ? shortest : 1);
     mr_start_parallel(stage, batch, pool);
     mr_wait_parallel(stage, batch, pool);
     const double start = mr_seconds();
-    mr_launch_on_host(stage, batch, pool);
-    if (!batch->is_lost)
-        mr_finish_parallel(stage, batch);
+    mr_finish_parallel(stage, batch, pool);
     mr_note_region(demand->run, stage, batch, start);
     demand->is_lost |= batch->is_lost;
     if (!batch->is_lost)

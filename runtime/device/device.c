@@ -23,9 +23,13 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, MrDeviceU
     MrDevice *device = MR_NEW(MrDevice, 1);
     /* On a CPU, a GPU's plan gets a GPU's copies, so that all of it can be tried without one. */
     const bool is_for_gpu = plan->kind == MR_DEVICE_GPU;
-    *device = (MrDevice){*info, info->driver, plan, .times_kernels = use.times_kernels,
-                         .copies = !info->shares_memory ||
-                                   (is_for_gpu && info->model.kind == MR_DEVICE_CPU)};
+    *device = (MrDevice){
+        *info,
+        info->driver,
+        plan,
+        .times_kernels = use.times_kernels,
+        .track = -1,
+        .copies = !info->shares_memory || (is_for_gpu && info->model.kind == MR_DEVICE_CPU)};
     const MrDriver *driver = info->driver;
     MrDeviceError error = {0};
     device->context = driver->open(info, &error);

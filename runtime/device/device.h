@@ -16,7 +16,7 @@ typedef struct {
     bool times_kernels;
     bool copies; /* batches are copied to memory of its own, and back */
     MrTimeline *timeline;
-    int32_t track; /* its number among the run's devices */
+    int32_t track; /* its number among the run's devices, or -1 until it is in use */
 } MrDevice;
 
 typedef struct {

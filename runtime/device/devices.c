@@ -1,9 +1,11 @@
 #include "runtime/device/devices.h"
 
 #include "runtime/base/support.h"
+#include "runtime/drivers/host.h"
 #include "runtime/drivers/opencl.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,6 +33,21 @@ int mr_list_devices(MrDeviceInfo **devices) {
     return count;
 }
 
+MrDeviceInfo mr_host_device(void) {
+    MrDeviceInfo host;
+    mr_host_driver.list(&host, 1);
+    return host;
+}
+
+/* The kernel's drivers for GPUs that compute each make one of these files. */
+bool mr_may_have_gpu(void) {
+    glob_t found;
+    const bool has_files = glob("/dev/{dri/renderD*,nvidiactl,nvgpu,kfd,dxg,mali*,kgsl*,galcore}",
+                                GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return has_files || dlsym(RTLD_DEFAULT, "millrace_wrap_device");
+}
+
 const MrDeviceInfo *mr_find_device(const char *wanted, const MrDeviceInfo *devices, int count) {
     if (wanted[0] >= '0' && wanted[0] <= '9')
         return strtoull(wanted, NULL, 10) < (unsigned)count ? &devices[strtoull(wanted, NULL, 10)]
@@ -43,9 +60,13 @@ const MrDeviceInfo *mr_find_device(const char *wanted, const MrDeviceInfo *devic
     return found;
 }
 
-int64_t mr_usable_units(const MrDeviceModel *model) {
+int64_t mr_batch_units(const MrDeviceModel *model) {
     return model->kind == MR_DEVICE_CPU ? mr_min(model->compute_units, mr_usable_cores())
                                         : model->compute_units;
+}
+
+int64_t mr_usable_units(const MrDeviceModel *model) {
+    return model->kind == MR_DEVICE_HOST ? mr_host_threads() : mr_batch_units(model);
 }
 
 void mr_mention_hidden_gpu(const MrDeviceInfo *devices, int count) {

@@ -13,11 +13,20 @@ void mr_prepare_drivers(void);
  * how many there are. */
 int mr_list_devices(MrDeviceInfo **devices);
 
+/* The host is not among them. */
+MrDeviceInfo mr_host_device(void);
+
+/* A test that loads no driver. */
+bool mr_may_have_gpu(void);
+
 /* Finds one by its number or its kind, preferring one that is not taken. NULL if there is none. */
 const MrDeviceInfo *mr_find_device(const char *wanted, const MrDeviceInfo *devices, int count);
 
 /* The compute units that this process can keep busy. */
 int64_t mr_usable_units(const MrDeviceModel *model);
+
+/* Those that batches are sized for. The host's do not depend on its threads. */
+int64_t mr_batch_units(const MrDeviceModel *model);
 
 /* Warns if no GPU is listed although its driver is there, as in many containers. */
 void mr_mention_hidden_gpu(const MrDeviceInfo *devices, int count);

@@ -205,7 +205,7 @@ MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch) {
  * command may be left to write into the batch. */
 static void await(MrSubmission *submission) {
     const MrDevice *device = submission->device;
-    const bool blocks = !device->copies && device->info.model.kind == MR_DEVICE_CPU;
+    const bool blocks = !device->copies && device->info.model.kind != MR_DEVICE_GPU;
     MrEvent *last = last_of(submission->steps[DOWNLOAD]);
     for (int64_t slept = 0; !device->driver->has_ended(last, blocks, &submission->error);)
         mr_back_off(&slept);
@@ -316,7 +316,7 @@ MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions
                                     (i < MR_MOST_QUEUES || partitions->alternates))
             submitter->queues[i] =
                 driver->create_queue(device->context, device->times_kernels, &error);
-    error = mr_is_error(&error) ? error : warm_up(submitter);
+    error = mr_is_error(&error) || !device->plan->source ? error : warm_up(submitter);
     if (!mr_is_error(&error))
         return submitter;
     mr_warning("the plan for %s does not launch on %s (%s)", device->plan->profile,

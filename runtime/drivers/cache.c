@@ -1,9 +1,12 @@
-/* An entry is its checksum, its whole key and its data. Drivers trust a binary blindly, so nothing
- * else may reach them. */
+/* An entry is its checksum, its whole key and its data. Drivers and processors trust a binary
+ * blindly, so nothing else may reach them. An entry is renamed into place, and its time of
+ * modification is that of its last use. */
 #include "runtime/drivers/cache.h"
 
 #include "runtime/base/support.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,6 +14,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MOST_BYTES = 256 << 20, MOST_ENTRIES = 2000, HASH_DIGITS = 16 };
 
 /* FNV-1a */
 static uint64_t hash(const void *data, size_t size) {
@@ -20,17 +25,17 @@ static uint64_t hash(const void *data, size_t size) {
     return value;
 }
 
-static bool path_for(const char *key, char path[PATH_MAX]) {
+static bool path_for(const char *kind, const char *key, char path[PATH_MAX]) {
     const char *cache = getenv("XDG_CACHE_HOME");
     const bool has_cache = cache && cache[0] == '/';
     const char *root = has_cache ? cache : getenv("HOME");
-    return root && snprintf(path, PATH_MAX, "%s%s/millrace/%016" PRIx64 ".kernels", root,
-                            has_cache ? "" : "/.cache", hash(key, strlen(key))) < PATH_MAX;
+    return root && snprintf(path, PATH_MAX, "%s%s/millrace/%016" PRIx64 ".%s", root,
+                            has_cache ? "" : "/.cache", hash(key, strlen(key)), kind) < PATH_MAX;
 }
 
-unsigned char *mr_cache_load(const char *key, size_t *size) {
+unsigned char *mr_cache_load(const char *kind, const char *key, size_t *size) {
     char path[PATH_MAX];
-    FILE *file = path_for(key, path) ? fopen(path, "rbe") : NULL;
+    FILE *file = path_for(kind, key, path) ? fopen(path, "rbe") : NULL;
     if (!file)
         return NULL;
     struct stat status;
@@ -44,6 +49,7 @@ unsigned char *mr_cache_load(const char *key, size_t *size) {
     const bool is_whole = length && fread(&checksum, sizeof checksum, 1, file) == 1 &&
                           fread(entry, length, 1, file) == 1 && memcmp(entry, key, key_size) == 0 &&
                           hash(entry + key_size, length - key_size) == checksum;
+    futimens(fileno(file), NULL);
     fclose(file);
     if (!is_whole) {
         free(entry);
@@ -53,10 +59,55 @@ unsigned char *mr_cache_load(const char *key, size_t *size) {
     return memmove(entry, entry + key_size, *size);
 }
 
-void mr_cache_store(const char *key, const unsigned char *data, size_t size) {
+typedef struct {
+    char name[48];
+    int64_t bytes;
+    double used_at;
+} Entry;
+
+static int compare_newness(const void *first, const void *second) {
+    const double a = ((const Entry *)first)->used_at;
+    const double b = ((const Entry *)second)->used_at;
+    return (a < b) - (a > b);
+}
+
+/* What a killed process left half written counts as an entry, and so is removed in its turn. */
+static bool describe_entry(DIR *folder, const char *name, Entry *entry) {
+    struct stat status;
+    if (strspn(name, "0123456789abcdef") != HASH_DIGITS || name[HASH_DIGITS] != '.' ||
+        strlen(name) >= sizeof entry->name || fstatat(dirfd(folder), name, &status, 0) != 0)
+        return false;
+    *entry = (Entry){.bytes = status.st_size,
+                     (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec};
+    memcpy(entry->name, name, strlen(name));
+    return true;
+}
+
+/* Keeps the entries that were used last, up to the limits. */
+static void trim(const char *path) {
+    enum { MOST_SEEN = 2 * MOST_ENTRIES };
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    Entry *entries = MR_NEW(Entry, MOST_SEEN);
+    int count = 0;
+    for (const struct dirent *found = NULL; count < MOST_SEEN && (found = readdir(folder));)
+        count += describe_entry(folder, found->d_name, &entries[count]);
+    qsort(entries, count, sizeof *entries, compare_newness);
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++) {
+        bytes += entries[i].bytes;
+        if (i >= MOST_ENTRIES || bytes > MOST_BYTES)
+            unlinkat(dirfd(folder), entries[i].name, 0);
+    }
+    free(entries);
+    closedir(folder);
+}
+
+void mr_cache_store(const char *kind, const char *key, const unsigned char *data, size_t size) {
     char path[PATH_MAX];
     char temporary[PATH_MAX + 8];
-    if (!path_for(key, path))
+    if (size > MOST_BYTES / 4 || !path_for(kind, key, path))
         return;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
@@ -64,7 +115,7 @@ void mr_cache_store(const char *key, const unsigned char *data, size_t size) {
         *slash = '/';
     }
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-    const int descriptor = mkstemp(temporary);
+    const int descriptor = mkostemp(temporary, O_CLOEXEC);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
     if (!file)
         return;
@@ -74,4 +125,6 @@ void mr_cache_store(const char *key, const unsigned char *data, size_t size) {
                          fwrite(data, size, 1, file) == 1;
     if (fclose(file) != 0 || !written || rename(temporary, path) != 0)
         unlink(temporary);
+    *strrchr(path, '/') = 0;
+    trim(path);
 }

@@ -1,12 +1,13 @@
-/* Built kernels, kept in $XDG_CACHE_HOME/millrace. A cache that cannot be used is passed over. */
+/* Built kernels, objects and executables, kept in $XDG_CACHE_HOME/millrace. Those that have gone
+ * unused longest make room for new ones. A cache that cannot be used is passed over. */
 #ifndef RUNTIME_DRIVERS_CACHE_H
 #define RUNTIME_DRIVERS_CACHE_H
 
 #include <stddef.h>
 
 /* Returns what was stored under the key, for the caller to free; NULL if it is missing or damaged.
- */
-unsigned char *mr_cache_load(const char *key, size_t *size);
-void mr_cache_store(const char *key, const unsigned char *data, size_t size);
+ * The kind is the extension of its file. */
+unsigned char *mr_cache_load(const char *kind, const char *key, size_t *size);
+void mr_cache_store(const char *kind, const char *key, const unsigned char *data, size_t size);
 
 #endif

@@ -1,5 +1,6 @@
 /* The device interface. A driver is a table of operations through which the run time uses one
- * family of devices, such as those of OpenCL. Nothing outside a driver's own file knows its types.
+ * family of devices, such as those of OpenCL, or the host's own threads. Nothing outside a driver's
+ * own file knows its types.
  *
  * To add a family, fill in an MrDriver in a new file of this folder, load its library there with
  * dlopen, and add the table to `drivers` in runtime/device/devices.c.
@@ -97,7 +98,8 @@ struct MrDriver {
     /* Commands that are still to run keep what they use. */
     void (*release)(MrHandleKind kind, void *handle);
 
-    /* Commands. A marker does nothing but wait. */
+    /* Commands. A marker does nothing but wait. A driver whose devices all share memory needs no
+     * `copy`. */
     void (*launch)(MrCommand command, MrKernelLaunch launch, MrDeviceError *error);
     void (*copy)(MrCommand command, MrCopy copy, MrDeviceError *error);
     void (*mark)(MrCommand command, MrDeviceError *error);

@@ -191,7 +191,7 @@ static MrContext *open_device(const MrDeviceInfo *info, MrDeviceError *error) {
 
 static cl_program load_cached(const MrContext *context, const char *key, const char *options) {
     size_t size = 0;
-    unsigned char *binary = mr_cache_load(key, &size);
+    unsigned char *binary = mr_cache_load("kernels", key, &size);
     if (!binary)
         return NULL;
     cl_program program = cl.CreateProgramWithBinary(context->context, 1, &context->id, &size,
@@ -211,7 +211,7 @@ static void store_cached(cl_program program, const char *key) {
         return;
     unsigned char *binary = MR_NEW(unsigned char, size);
     if (cl.GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
-        mr_cache_store(key, binary, size);
+        mr_cache_store("kernels", key, binary, size);
     free(binary);
 }
 

@@ -110,7 +110,6 @@ static bool run_program(MrInstance *instance) {
     MrOptions options = {MR_UNLIMITED,    .device = instance->device, .inputs = none,
                          .outputs = none, .input_formats = raw,       .output_formats = raw};
     bool ok = mr_parse_device(options.device, &options.choice);
-    options.choice = options.choice == MR_CHOICE_AUTO ? MR_CHOICE_BEST : options.choice;
     MrRun run;
     mr_run_create(instance->run = &run, instance->program, &options);
     run.pool.is_single_threaded = true;

@@ -15,8 +15,11 @@ bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t 
                         const MrPlan *plan, MrDevice *device) {
     const int64_t units = device ? mr_usable_units(&device->info.model) : 1;
     *launcher = (MrLauncher){
-        program, .target = {units, program->regions[region].slices, plan->kind == MR_DEVICE_GPU},
-        .header_length = FAULT_FLAG + 1, .calls = MR_NEW(MrKernelCall, plan->partition_count),
+        program,
+        device,
+        .target = {units, program->regions[region].slices, plan->kind == MR_DEVICE_GPU},
+        .header_length = FAULT_FLAG + 1,
+        .calls = MR_NEW(MrKernelCall, plan->partition_count),
         .extents = MR_NEW(MrRange, program->channel_count)};
     for (const MrPartition *partition = plan->partitions;
          partition < plan->partitions + plan->partition_count; partition++) {
@@ -37,14 +40,14 @@ void mr_launcher_destroy(MrLauncher *launcher) {
         mr_submitter_destroy(launcher->submitter);
     free(launcher->calls);
     free(launcher->extents);
-    free(launcher->scratch);
 }
 
 int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised) {
+    MrLaunchTarget target = launcher->target;
+    target.units = mr_batch_units(&launcher->device->info.model);
     int64_t least = 1;
     for (int32_t i = 0; i < launcher->count; i++)
-        least =
-            mr_max(least, mr_least_batch(&launcher->partitions[i], launcher->target, amortised));
+        least = mr_max(least, mr_least_batch(&launcher->partitions[i], target, amortised));
     return least;
 }
 
@@ -158,8 +161,7 @@ static void add_transfer(MrTransfer *transfers, int32_t *count, MrTransfer added
     transfers[(*count)++] = added;
 }
 
-static void start_on_device(MrLauncher *launcher, MrBatch *batch, MrRange slices,
-                            int64_t scratch_length) {
+static void submit(MrLauncher *launcher, MrBatch *batch, MrRange slices, int64_t scratch_length) {
     MrTransfer *transfers = MR_NEW(MrTransfer, 4 * (int64_t)launcher->header_length);
     MrLaunch launch = {batch->memory,
                        batch->length,
@@ -188,16 +190,6 @@ static void start_on_device(MrLauncher *launcher, MrBatch *batch, MrRange slices
     free(transfers);
 }
 
-static void run_on_host(MrLauncher *launcher, MrBatch *batch, int64_t scratch_length) {
-    if (scratch_length > launcher->scratch_capacity) {
-        free(launcher->scratch);
-        launcher->scratch = MR_NEW(MrScalar, scratch_length);
-        launcher->scratch_capacity = scratch_length;
-    }
-    for (int32_t i = 0; i < launcher->count; i++)
-        launcher->partitions[i].host(batch->items, launcher->scratch, launcher->calls[i].header);
-}
-
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings) {
     const MrRange slices = batch->slices;
     const int64_t scratch_length = lay_out_scratch(launcher, slices);
@@ -205,14 +197,11 @@ void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *setti
     memcpy(batch->items + launcher->calls->header + MR_HEADER_PORTS +
                launcher->partitions->port_count,
            settings, sizeof *settings * launcher->partitions->setting_length);
-    if (launcher->submitter)
-        start_on_device(launcher, batch, slices, scratch_length);
-    else
-        run_on_host(launcher, batch, scratch_length);
+    submit(launcher, batch, slices, scratch_length);
 }
 
 void mr_launch_wait(MrBatch *batch) {
-    batch->error = batch->submission ? mr_submission_wait(batch->submission) : (MrDeviceError){0};
+    batch->error = mr_submission_wait(batch->submission);
     batch->submission = NULL;
     batch->has_faulted = batch->items[FAULT_FLAG].i != 0;
 }

@@ -1,4 +1,4 @@
-/* A launcher runs one parallel region's partitions over a batch, on a device or on the host. It
+/* A launcher runs one parallel region's partitions over a batch, on a device. It
  * writes their arguments into the batch, and lays out the scratch: the memory that holds the
  * channels between partitions. */
 #ifndef RUNTIME_LAUNCH_LAUNCHER_H
@@ -9,19 +9,18 @@
 
 typedef struct {
     const MrProgram *program;
+    MrDevice *device;
     const MrPartition *partitions;
     int32_t count;
-    MrSubmitter *submitter; /* NULL on the host */
+    MrSubmitter *submitter; /* NULL if there is no device, or no partition */
     MrLaunchTarget target;
     int32_t header_length; /* at the start of a batch: a fault flag, then its partitions' headers */
     MrKernelCall *calls;
-    MrRange *extents; /* by channel: the positions that a launch touches in the scratch */
-    MrScalar *scratch;
-    int64_t scratch_capacity;
+    MrRange *extents;         /* by channel: the positions that a launch touches in the scratch */
     int64_t launches, slices; /* so far */
 } MrLauncher;
 
-/* `device` is NULL for the host. */
+/* Without a device, it only counts launches that are made elsewhere. */
 bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t region,
                         const MrPlan *plan, MrDevice *device);
 void mr_launcher_destroy(MrLauncher *launcher);
@@ -33,10 +32,10 @@ int64_t mr_launcher_scratch_rate(const MrLauncher *launcher);
 /* Raises each channel's margin to what a launch of up to so many iterations may touch. */
 void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, int64_t *margins);
 
-/* Computes the batch's slices on the host, or starts them on the device. It may write over the
+/* Starts the batch's slices. It may write over the
  * history of its outputs. A filter with settings has a region to itself. */
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings);
-/* Waits for any device, and sets the batch's `error` and `has_faulted`. */
+/* Waits for them, and sets the batch's `error` and `has_faulted`. */
 void mr_launch_wait(MrBatch *batch);
 
 static inline void mr_launcher_count(MrLauncher *launcher, const MrBatch *batch) {

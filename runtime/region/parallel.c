@@ -1,5 +1,6 @@
-/* A parallel region. Whole slices run fused. Start-up, the end of the input and the replay of a
- * fault run filter by filter, and like the fused code they need nothing but the region's inputs. */
+/* A parallel region. Whole slices run fused. Start-up, the end of the input, the replay of a
+ * fault and whatever no kernel could compute run filter by filter. Like the fused code, they need
+ * nothing but the region's inputs. */
 #include "runtime/base/support.h"
 #include "runtime/launch/packing.h"
 #include "runtime/region/firing.h"
@@ -117,44 +118,20 @@ void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
 }
 
 void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
-    if (!mr_is_offloaded(batch->worker, stage->region))
+    if (!mr_has_kernels(batch->worker, stage->region))
         return;
     mr_pool_begin(pool, batch);
     mr_worker_start(batch->worker, batch, stage->region, mr_settings_of(stage));
 }
 
 void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
-    if (!mr_is_offloaded(batch->worker, stage->region))
+    if (!mr_has_kernels(batch->worker, stage->region))
         return;
     mr_worker_wait(batch->worker, batch, stage->region);
     mr_pool_end(pool, batch, stage->region);
 }
 
-static void compute(const MrStage *stage, MrBatch *batch, const MrWorkerPool *pool) {
-    MrLauncher *launcher = &pool->host->launchers[stage->region];
-    if (batch->slices.end <= batch->slices.begin || launcher->count == 0)
-        return;
-    mr_unpack_region(batch, stage->program, stage->region);
-    mr_launch_start(launcher, batch, mr_settings_of(stage));
-    mr_launch_wait(batch);
-    mr_launcher_count(launcher, batch);
-}
-
-void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
-    if (!mr_is_offloaded(batch->worker, stage->region)) {
-        mr_pool_begin(pool, batch);
-        compute(stage, batch, pool);
-        mr_pool_end(pool, batch, stage->region);
-    } else if (batch->is_computed || batch->slices.end <= batch->slices.begin) {
-        return;
-    } else if (mr_pool_fail(pool, batch->worker, &batch->error)) {
-        compute(stage, batch, pool);
-    } else {
-        batch->is_lost = batch->is_last = true;
-    }
-}
-
-void mr_finish_parallel(MrStage *stage, MrBatch *batch) {
+static void fire_the_rest(MrStage *stage, MrBatch *batch) {
     const MrRange slices = batch->slices;
     if (slices.end <= slices.begin) {
         run_singly(stage, batch, -1, -1);
@@ -166,4 +143,23 @@ void mr_finish_parallel(MrStage *stage, MrBatch *batch) {
     if (!batch->fault.site ||
         batch->faulty_iteration * stage->program->regions[stage->region].slices >= slices.begin)
         run_singly(stage, batch, batch->has_faulted ? slices.begin : slices.end, -1);
+}
+
+void mr_finish_parallel(MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
+    const bool has_kernels = mr_has_kernels(batch->worker, stage->region);
+    const bool is_undone = batch->worker->launchers[stage->region].count && !batch->is_computed &&
+                           batch->slices.begin < batch->slices.end;
+    if (is_undone && has_kernels && !mr_pool_fail(pool, batch->worker, &batch->error)) {
+        batch->is_lost = batch->is_last = true;
+        return;
+    }
+    if (is_undone) {
+        mr_unpack_region(batch, stage->program, stage->region);
+        batch->slices.end = batch->slices.begin;
+    }
+    if (!has_kernels)
+        mr_pool_begin(pool, batch);
+    fire_the_rest(stage, batch);
+    if (!has_kernels)
+        mr_pool_end(pool, batch, stage->region);
 }

@@ -24,17 +24,15 @@ void mr_stage_destroy(MrStage *stage);
 
 void mr_run_sequential(MrStage *stage, MrBatch *batch);
 
-/* The steps of a parallel region, in order. Only the last two need the batches to come in order. */
+/* The steps of a parallel region, in order. Only the last needs the batches to come in order. */
 
 /* Chooses none if there are fewer than `shortest`. */
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest);
-/* These do nothing unless the batch's worker offloads the region. */
+/* These do nothing unless the batch's worker has kernels for the region. */
 void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
-/* Computes the slices, unless that worker has. Its failure may lose the batch. */
-void mr_launch_on_host(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
-/* Fires what the slices leave over. */
-void mr_finish_parallel(MrStage *stage, MrBatch *batch);
+/* Fires what the kernels have left. The worker's failure may lose the batch instead. */
+void mr_finish_parallel(MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 
 static inline const MrScalar *mr_settings_of(const MrStage *stage) {
     return stage->states[stage->nodes[0]];

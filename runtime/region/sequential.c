@@ -1,4 +1,5 @@
 /* A sequential region: each node in turn fires as often as it can, and feedback loops go round. */
+#include "common/processor.h"
 #include "runtime/region/firing.h"
 #include "runtime/region/region.h"
 
@@ -114,7 +115,7 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch) {
         memset(batch->printed[id].ends, 0, sizeof(int64_t) * (batch->last - batch->first + 1));
     }
     /* Waiting for a gang would change the order of calls. */
-    if (has_gangs && !takes_turns)
+    if (has_gangs && !takes_turns && mr_processor_runs(program->plans->warp_width))
         run_until(stage, batch, fired, batch->last, true);
     for (int64_t iterations = takes_turns ? batch->first : batch->last; iterations <= batch->last;
          iterations++)

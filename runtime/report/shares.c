@@ -15,13 +15,13 @@ int64_t mr_count_iterations(const MrRun *run) {
     return iterations;
 }
 
-/* In iterations. A worker that never joined may still be opening. */
+/* In iterations. A region that a device leaves to the host counts for the host. */
 static double launched_by(const MrRun *run, const MrWorker *worker, int32_t region) {
-    const bool has_joined = worker->layout.margins || worker == run->pool.host;
-    return has_joined && worker->launchers[region].slices
-               ? (double)worker->launchers[region].slices /
-                     (double)run->program->regions[region].slices
-               : 0;
+    int64_t slices = 0;
+    MR_EACH_WORKER (&run->pool, owner)
+        if (owner->launchers && worker == (mr_is_offloaded(owner, region) ? owner : run->pool.host))
+            slices += owner->launchers[region].slices;
+    return slices ? (double)slices / (double)run->program->regions[region].slices : 0;
 }
 
 static double work_of(const MrRun *run, const MrWorker *worker) {
@@ -49,7 +49,7 @@ void mr_list_shares(MrRun *run, int64_t iterations) {
         *share = worker->share;
         share++->work = work_of(run, worker);
     }
-    host->seconds = run->host_seconds;
+    host->seconds = run->host_seconds + (run->pool.host->device ? host->seconds : 0);
     for (int32_t region = 0; region < run->program->region_count; region++) {
         int64_t left = iterations;
         share = host + 1;

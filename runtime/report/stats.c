@@ -38,15 +38,16 @@ static void print_kernels(const MrRun *run, FILE *stream, bool as_json) {
         for (int32_t region = 0; worker->layout.margins && region < run->program->region_count;
              region++) {
             const MrLauncher *launcher = &worker->launchers[region];
+            const bool is_offloaded = mr_is_offloaded(worker, region);
             for (int32_t i = 0; launcher->submitter && i < launcher->count; i++) {
                 fputs(as_json && printed++ ? "," : "", stream);
                 if (as_json)
-                    print_kernel(launcher, i, device, stream);
+                    print_kernel(launcher, i, is_offloaded ? device : 0, stream);
                 else
                     fprintf(stream, "kernel %s: %" PRId64 " launches, %.3f s%s%s\n",
                             launcher->partitions[i].name, launcher->launches,
                             launcher->calls[i].seconds, run->pool.track_count > 1 ? ", on " : "",
-                            run->pool.track_count > 1 ? worker->share.name : "");
+                            run->pool.track_count > 1 ? launcher->device->info.model.name : "");
             }
         }
     }

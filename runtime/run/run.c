@@ -7,7 +7,6 @@
 #include "runtime/report/stats.h"
 #include "runtime/report/timing.h"
 #include "runtime/schedule/pipeline.h"
-#include "runtime/workers/select_devices.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -68,7 +67,6 @@ void mr_run_end(MrRun *run) {
     run->steady_seconds = mr_seconds() - run->created_at - run->startup_seconds;
     if (run->meter)
         run->joules = mr_meter_stop(run->meter);
-    run->abandons_loader = !mr_loader_stop(&run->pool);
     mr_pool_explain(&run->pool);
 }
 
@@ -81,8 +79,6 @@ int mr_run_destroy(MrRun *run, int status) {
     mr_control_close(run->control);
     if (run->files.fatal_signal)
         mr_die_by(run->files.fatal_signal);
-    if (run->abandons_loader)
-        _exit(status);
     mr_meter_destroy(run->meter);
     mr_pool_destroy(&run->pool);
     for (int32_t region = 0; region < run->program->region_count; region++)

@@ -69,12 +69,13 @@ static void run_region(Pipeline *pipeline, int32_t region, MrBatch *batch) {
     MrStage *stage = &run->stages[region];
     const bool is_parallel = run->program->regions[region].parallel;
     const double start = mr_seconds();
-    if (is_parallel && !batch->is_lost)
-        mr_launch_on_host(stage, batch, &run->pool);
     if (batch->is_lost)
         return;
     mr_halos_carry(pipeline->halos, run->program, batch, region, true);
-    (is_parallel ? mr_finish_parallel : mr_run_sequential)(stage, batch);
+    if (is_parallel)
+        mr_finish_parallel(stage, batch, &run->pool);
+    else
+        mr_run_sequential(stage, batch);
     mr_note_region(run, stage, batch, start);
     if (!batch->is_last)
         mr_halos_carry(pipeline->halos, run->program, batch, region, false);
@@ -133,11 +134,11 @@ static void *await_launches(void *argument) {
     return NULL;
 }
 
-/* Starts them, for a worker's first batch. Gives NULL if the batch stays on the host. */
+/* Starts them, for a worker's first batch. Gives NULL if the region has no kernels. */
 static LaunchThreads *launch_threads_for(RegionThread *thread, const MrBatch *batch) {
     MrRun *run = thread->pipeline->run;
     if (thread->region == run->program->region_count ||
-        !mr_is_offloaded(batch->worker, thread->region))
+        !mr_has_kernels(batch->worker, thread->region))
         return NULL;
     for (LaunchThreads *threads = thread->launch_threads; threads; threads = threads->next)
         if (threads->worker == batch->worker)

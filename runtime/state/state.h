@@ -25,7 +25,7 @@ typedef struct {
     MrShare *shares; /* the host's first */
     int32_t share_count;
     int32_t rank_count; /* 0 without MPI */
-    bool abandons_loader, is_under_way;
+    bool is_under_way;
     MrControl *control;
     double progress_due; /* by mr_seconds; 0 for never */
     bool shows_progress;

@@ -36,7 +36,7 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
         const MrNode *consumer = &program->nodes[flow->consumer];
         const int64_t traffic = producer->repetitions * flow->steady.push;
         Load *load = &loads[producer->part];
-        add_traffic(load, traffic, !mr_is_fused_away(program, flow));
+        add_traffic(load, traffic, !worker->device || !mr_is_fused_away(program, flow));
         load->mapped +=
             worker->layout.page && pool->files->list[flow->producer].is_mappable ? traffic : 0;
         if (mr_flow_is_dynamic(flow))
@@ -50,8 +50,8 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
     for (int32_t region = 0; region < program->region_count; region++) {
-        const MrLauncher *launcher = mr_launcher_of(pool, worker, region);
-        if (launcher->count == 0)
+        const MrLauncher *launcher = &worker->launchers[region];
+        if (!launcher->submitter)
             continue;
         Load *load = &loads[part_of(program, region)];
         load->scalars += mr_launcher_scratch_rate(launcher);
@@ -67,7 +67,8 @@ static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Loa
     const MrPlan *plan = worker->plan;
     if (pool->options->batch || plan->batch)
         return mr_min(pool->options->batch ? pool->options->batch : plan->batch, largest);
-    const int64_t units = worker->device ? mr_usable_units(&worker->device->info.model) : 0;
+    const int64_t units =
+        worker->device && plan->partition_count ? mr_batch_units(&worker->device->info.model) : 0;
     const MrIterationLoad each = {scalars, load.mapped, plan->nanoseconds, load.filling,
                                   load.amortising};
     return mr_min(mr_batch_size(plan->kind, units, each), largest);
@@ -107,18 +108,16 @@ void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker) {
     worker->candidate.usual = worker->batch_sizes[0];
     worker->layout.margins = MR_NEW(int64_t, program->channel_count);
     for (int32_t region = 0; region < program->region_count; region++) {
-        /* The host takes over the batches of a worker that fails. */
-        const MrLauncher *launchers[] = {mr_launcher_of(pool, worker, region),
-                                         &pool->host->launchers[region]};
-        for (int i = 0; i < 2 && launchers[i]->count; i++) {
-            mr_launcher_widen_margins(launchers[i],
-                                      program->part_count
-                                          ? worker->batch_sizes[part_of(program, region)]
-                                          : worker->candidate.longest,
-                                      worker->layout.margins);
-            worker->layout.header_length =
-                (int32_t)mr_max(worker->layout.header_length, launchers[i]->header_length);
-        }
+        const MrLauncher *launcher = &worker->launchers[region];
+        if (!launcher->submitter)
+            continue;
+        mr_launcher_widen_margins(launcher,
+                                  program->part_count
+                                      ? worker->batch_sizes[part_of(program, region)]
+                                      : worker->candidate.longest,
+                                  worker->layout.margins);
+        worker->layout.header_length =
+            (int32_t)mr_max(worker->layout.header_length, launcher->header_length);
     }
 }
 

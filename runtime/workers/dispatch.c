@@ -5,19 +5,17 @@ enum {
     BATCHES_WITH_COPIES = 5, /* reading, uploading, computing, downloading and writing hold one */
     FIRST_SHARE = 16,        /* a GPU's first batches are one part in so many of the longest */
     LONGEST_STRETCH = 3, /* of a batch, beyond the common duration, if shorter ones do not pay */
-    EARLY_SHARE = 50,    /* the host's are one part in so many of the run so far */
     RETRIALS = 2,
     FIRST_REST = 20, /* batches after which one that gets nothing is measured again; it doubles */
     HOPELESS = 20,   /* times slower than the fastest, whose batches then take no notice of it */
 };
 
-static const double memory = 0.8;    /* the weight that earlier batches keep */
-static const double saturated = 0.7; /* the share of time that a worker is busy */
+static const double memory = 0.8; /* the weight that earlier batches keep */
 
 /* Seconds. */
 static const double longest_batch = MR_LONGEST_BATCH_NANOSECONDS * 1e-9;
-static const double long_trial = 0.2; /* in which a cold start counts for little */
-static const double first_batch = 0.002;
+static const double long_trial = 0.2;  /* in which a cold start counts for little */
+static const double risky_batch = 0.5; /* a GPU's watchdog allows only a few times this */
 static const double shortest_rest = 0.05;
 static const double shortest_remote_batch =
     0.004; /* on another rank, for the exchange to be negligible */
@@ -34,28 +32,22 @@ static double pace_of(const MrCandidate *worker) {
     return fmax(1e-15, worker->pace.seconds / worker->pace.iterations);
 }
 
-/* A device that joins must wait for the host's batches, so those are short at first. */
-static int64_t early_size(const MrDispatcher *dispatcher, const MrCandidate *host, double now) {
-    const double seconds = fmax(first_batch, (now - dispatcher->loading_since) / EARLY_SHARE);
-    const double pace = is_measured(host) ? pace_of(host) : 1e-9 * fmax(1e-3, host->predicted);
-    return (int64_t)fmin((double)host->usual, ceil(seconds / pace));
-}
-
-/* A GPU's batches start short, and grow as far as its pace allows: a watchdog would take a long
- * launch for a hang. One that leaves units idle would be no shorter. */
-static int64_t own_size(const MrDispatcher *dispatcher, const MrCandidate *worker, double now) {
+/* A GPU's batches are short until its pace must have been measured, since a watchdog would take a
+ * long launch for a hang. After that the pace counts only if it is far slower than predicted, so
+ * that runs are cut alike each time. A batch that leaves units idle would be no shorter. */
+static int64_t own_size(const MrDispatcher *dispatcher, const MrCandidate *worker) {
     const double usual = (double)worker->usual;
-    if (!dispatcher->has_fixed_batch && worker->is_host && dispatcher->loading_since)
-        return early_size(dispatcher, worker, now);
     if (dispatcher->has_fixed_batch || !worker->has_watchdog)
         return worker->usual;
-    const double affordable =
-        is_measured(worker) ? longest_batch / pace_of(worker) : usual / FIRST_SHARE;
+    const double affordable = worker->batches_given < MR_MOST_BATCHES ? usual / FIRST_SHARE
+                              : usual * pace_of(worker) > risky_batch
+                                  ? longest_batch / pace_of(worker)
+                                  : usual;
     return (int64_t)fmin(usual, fmax(affordable, (double)worker->filling));
 }
 
-static double batch_seconds(const MrDispatcher *dispatcher, const MrCandidate *worker, double now) {
-    return (double)own_size(dispatcher, worker, now) * pace_of(worker);
+static double batch_seconds(const MrDispatcher *dispatcher, const MrCandidate *worker) {
+    return (double)own_size(dispatcher, worker) * pace_of(worker);
 }
 
 /* The seconds of the shortest batch that pays for its launches. */
@@ -85,28 +77,11 @@ static MrCandidate *find_fastest(const MrDispatcher *dispatcher) {
     return fastest;
 }
 
-static bool lacks_cores(const MrDispatcher *dispatcher, const MrCandidate *worker) {
-    int64_t taken = 0;
-    FOR_EACH_CANDIDATE (dispatcher, other)
-        taken += is_faster(other, worker) ? other->cores : 0;
-    return worker->cores && taken && taken + worker->cores > dispatcher->cores;
-}
-
-/* Under auto, a second worker gains nothing if it takes a faster one's cores, or if the fastest
- * waits for the host anyway. */
-static bool helps(const MrDispatcher *dispatcher, const MrCandidate *worker,
-                  const MrCandidate *fastest) {
-    return worker == fastest || !dispatcher->is_auto ||
-           (!lacks_cores(dispatcher, worker) &&
-            fastest->pace.seconds > saturated * fastest->pace.elapsed);
-}
-
-static double choose_duration(const MrDispatcher *dispatcher, const MrCandidate *fastest,
-                              double now) {
-    double duration = batch_seconds(dispatcher, fastest, now);
+static double choose_duration(const MrDispatcher *dispatcher, const MrCandidate *fastest) {
+    double duration = batch_seconds(dispatcher, fastest);
     FOR_EACH_CANDIDATE (dispatcher, worker)
         if (is_faster(worker, NULL) && pace_of(worker) < HOPELESS * pace_of(fastest) &&
-            (worker == fastest ? worker->is_remote : helps(dispatcher, worker, fastest)))
+            (worker != fastest || worker->is_remote))
             duration = fmax(duration, fmin(least_seconds(worker), longest_batch));
     return fmin(duration, (double)fastest->longest * pace_of(fastest));
 }
@@ -119,8 +94,7 @@ static void arrange_retrial(MrDispatcher *dispatcher, double now) {
         if (now < dispatcher->retrial_at || !is_faster(worker, NULL) || worker->batches_out ||
             pace->trials)
             continue;
-        const double rest =
-            fmax(shortest_rest, FIRST_REST * batch_seconds(dispatcher, worker, now));
+        const double rest = fmax(shortest_rest, FIRST_REST * batch_seconds(dispatcher, worker));
         if (now - pace->finished_at <
             ldexp(rest, pace->retrials) * pace_of(worker) / pace_of(fastest))
             continue;
@@ -141,30 +115,26 @@ static bool has_room(const MrCandidate *worker, bool has_partner) {
 static MrCandidate *choose_among_several(MrDispatcher *dispatcher, double now, int64_t most,
                                          int64_t *size) {
     arrange_retrial(dispatcher, now);
-    bool wants_cores = false;
     FOR_EACH_CANDIDATE (dispatcher, worker) {
         if (!worker->is_active || !worker->pace.trials)
             continue;
-        *size = own_size(dispatcher, worker, now);
+        *size = own_size(dispatcher, worker);
         if (!worker->batches_out)
             return worker;
-        wants_cores |= worker->cores == dispatcher->cores && !worker->pace.retrials;
     }
-    /* Under auto, a device's first trials decide whether it takes the host's cores. */
     const MrCandidate *fastest = find_fastest(dispatcher);
-    if (!fastest || (wants_cores && dispatcher->is_auto))
+    if (!fastest)
         return NULL;
-    const double duration = choose_duration(dispatcher, fastest, now);
+    const double duration = choose_duration(dispatcher, fastest);
     int partners = 0;
     FOR_EACH_CANDIDATE (dispatcher, worker)
-        partners += is_faster(worker, NULL) && helps(dispatcher, worker, fastest);
+        partners += is_faster(worker, NULL);
     MrCandidate *chosen = NULL;
     double earliest =
         (double)(fastest->pace.backlog + mr_min(most, size_for(dispatcher, fastest, duration))) *
         pace_of(fastest);
     FOR_EACH_CANDIDATE (dispatcher, worker) {
-        if (!is_faster(worker, NULL) || !has_room(worker, partners > 1) ||
-            !helps(dispatcher, worker, fastest))
+        if (!is_faster(worker, NULL) || !has_room(worker, partners > 1))
             continue;
         const int64_t length = mr_min(most, size_for(dispatcher, worker, duration));
         const double end = (double)(worker->pace.backlog + length) * pace_of(worker);
@@ -184,13 +154,13 @@ int mr_count_active(const MrDispatcher *dispatcher) {
     return count;
 }
 
-static MrCandidate *choose_alone(const MrDispatcher *dispatcher, double now, int64_t *size) {
+static MrCandidate *choose_alone(const MrDispatcher *dispatcher, int64_t *size) {
     FOR_EACH_CANDIDATE (dispatcher, worker) {
         if (!worker->is_active || !has_room(worker, false))
             continue;
         *size = worker->is_remote && is_measured(worker)
-                    ? size_for(dispatcher, worker, choose_duration(dispatcher, worker, now))
-                    : own_size(dispatcher, worker, now);
+                    ? size_for(dispatcher, worker, choose_duration(dispatcher, worker))
+                    : own_size(dispatcher, worker);
         return worker;
     }
     return NULL;
@@ -199,12 +169,13 @@ static MrCandidate *choose_alone(const MrDispatcher *dispatcher, double now, int
 MrCandidate *mr_dispatch(MrDispatcher *dispatcher, double now, int64_t most, int64_t *iterations) {
     MrCandidate *worker = mr_count_active(dispatcher) > 1
                               ? choose_among_several(dispatcher, now, most, iterations)
-                              : choose_alone(dispatcher, now, iterations);
+                              : choose_alone(dispatcher, iterations);
     if (!worker)
         return NULL;
     *iterations = mr_min(*iterations, most);
     worker->pace.backlog += *iterations;
     worker->batches_out++;
+    worker->batches_given++;
     return worker;
 }
 
@@ -222,8 +193,6 @@ void mr_pace_note_batch(MrPace *pace, int64_t iterations) {
     const double kept = pace->trials ? 0 : memory;
     pace->seconds = kept * pace->seconds + pace->pending;
     pace->iterations = kept * pace->iterations + (double)mr_max(1, iterations);
-    pace->elapsed =
-        pace->trials ? pace->pending : kept * pace->elapsed + pace->changed_at - pace->finished_at;
     pace->trials = pace->trials && pace->pending < long_trial ? pace->trials - 1 : 0;
     pace->pending = 0;
     pace->finished_at = pace->changed_at;
@@ -237,10 +206,6 @@ void mr_dispatch_explain(const MrDispatcher *dispatcher, const MrCandidate *work
     if (worker == fastest)
         snprintf(text, size, "it was measured to be the fastest");
     else
-        snprintf(text, size, "it was measured at %.0f%% of the fastest one's speed%s",
-                 100 * pace_of(fastest) / pace_of(worker),
-                 helps(dispatcher, worker, fastest) ? ""
-                 : lacks_cores(dispatcher, worker)
-                     ? ", and would take a faster one's cores"
-                     : ", and that one keeps up with the rest of the run");
+        snprintf(text, size, "it was measured at %.0f%% of the fastest one's speed",
+                 100 * pace_of(fastest) / pace_of(worker));
 }

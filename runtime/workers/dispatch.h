@@ -14,7 +14,6 @@ enum { MR_MOST_BATCHES = 6 }; /* that one worker has under way */
 /* A worker's measured speed. Recent batches count most. */
 typedef struct {
     double seconds, iterations; /* while it was busy */
-    double elapsed;             /* over the same batches, busy or not */
     double pending;             /* busy seconds since the last batch */
     double changed_at, finished_at;
     int32_t launches; /* under way */
@@ -28,20 +27,17 @@ typedef struct {
     int64_t longest;    /* iterations that a batch may have, to keep step with other workers */
     int64_t filling;    /* iterations that leave no compute unit idle */
     int64_t amortising; /* iterations over which its launches pay */
-    int64_t cores;      /* of this process, that it keeps busy */
-    double predicted;   /* nanoseconds for an iteration */
-    bool is_host, is_remote, copies, has_watchdog;
+    bool is_remote, copies, has_watchdog;
     bool is_active; /* it takes batches */
     int32_t batches_out;
+    int64_t batches_given;
     MrPace pace;
 } MrCandidate;
 
 typedef struct {
-    MrCandidate **candidates;      /* ends with NULL */
-    bool has_fixed_batch, is_auto; /* by --batch and --device */
-    int cores;
-    double loading_since; /* when devices began to load in the background, or 0 */
-    double retrial_at;    /* the earliest time for the next measurement of an idle worker */
+    MrCandidate **candidates; /* ends with NULL */
+    bool has_fixed_batch;     /* by --batch */
+    double retrial_at;        /* the earliest time for the next measurement of an idle worker */
 } MrDispatcher;
 
 int mr_count_active(const MrDispatcher *dispatcher);

@@ -1,5 +1,6 @@
 #include "runtime/workers/pool.h"
 
+#include "common/processor.h"
 #include "runtime/base/support.h"
 #include "runtime/workers/batch_size.h"
 
@@ -10,28 +11,30 @@ enum { FIRST_TRIALS = 3 };
 
 void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOptions *options,
                     const MrFiles *files) {
-    *pool =
-        (MrWorkerPool){program,
-                       options,
-                       files,
-                       .last_region = -1,
-                       .dispatcher = {NULL, options->batch != 0, options->choice == MR_CHOICE_AUTO,
-                                      .cores = mr_usable_cores()},
-                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER};
+    *pool = (MrWorkerPool){program,
+                           options,
+                           files,
+                           .last_region = -1,
+                           .dispatcher = {.has_fixed_batch = options->batch != 0},
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .changed = PTHREAD_COND_INITIALIZER};
     for (int32_t region = 0; region < program->region_count; region++)
         pool->last_region = program->regions[region].parallel ? region : pool->last_region;
     mr_pool_add(pool, mr_worker_create("host", MR_DEVICE_HOST));
-    mr_worker_add_launchers(pool->host, program, program->plans, false);
+    const MrDeviceInfo host = mr_host_device();
+    if (mr_processor_runs(program->plans->warp_width))
+        pool->host->device = mr_device_open(&host, program->plans, mr_device_use(pool));
+    mr_worker_add_launchers(pool->host, program, program->plans, NULL);
     mr_worker_explain(pool->host, "it reads, writes and runs the sequential filters");
 }
 
+/* The others may have launchers on the host's device. */
 void mr_pool_destroy(MrWorkerPool *pool) {
-    while (pool->host) {
-        MrWorker *next = pool->host->next;
-        mr_worker_destroy(pool->host, pool->program);
-        pool->host = next;
+    for (MrWorker *worker = pool->host->next, *next = NULL; worker; worker = next) {
+        next = worker->next;
+        mr_worker_destroy(worker, pool->program);
     }
+    mr_worker_destroy(pool->host, pool->program);
     free(pool->dispatcher.candidates);
 }
 
@@ -54,21 +57,23 @@ static bool maps_input(const MrWorkerPool *pool) {
     return false;
 }
 
+/* Whether it computes on this process's cores, in the batches themselves. */
+static bool works_in_place_here(const MrWorker *worker) {
+    return worker->share.kind != MR_DEVICE_GPU && !worker->remote.send && !worker->candidate.copies;
+}
+
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
-    MrDevice *device = worker->layout.device = worker->device;
     MrCandidate *candidate = &worker->candidate;
-    const bool is_on_cpu = device && device->info.model.kind == MR_DEVICE_CPU;
-    candidate->is_host = worker == pool->host;
+    worker->layout.device = worker->device;
     candidate->is_remote = worker->remote.send;
-    candidate->copies = device && device->copies;
-    candidate->cores = is_on_cpu ? mr_usable_units(&device->info.model) : candidate->is_host;
-    candidate->predicted = worker->plan->nanoseconds;
+    candidate->copies = worker->device && worker->device->copies;
     /* A GPU's driver would hold on to the old pages. */
-    if (candidate->cores && !candidate->copies && maps_input(pool))
+    if (works_in_place_here(worker) && maps_input(pool))
         worker->layout.page = sysconf(_SC_PAGESIZE) / (int64_t)sizeof(MrScalar);
-    if (device) {
-        device->timeline = pool->timeline;
-        device->track = pool->track_count++;
+    for (int32_t region = 0; region < pool->program->region_count; region++) {
+        MrDevice *device = worker->launchers[region].device;
+        if (device && device->track < 0)
+            device->track = pool->track_count++;
     }
     if (!worker->layout.margins)
         mr_size_worker(pool, worker);
@@ -78,7 +83,6 @@ void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
 }
 
 void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline) {
-    pool->timeline = timeline;
     MR_EACH_WORKER (pool, worker)
         if (worker->device)
             worker->device->timeline = timeline;
@@ -94,13 +98,13 @@ MrWorker *mr_pool_first(MrWorkerPool *pool) {
 }
 
 bool mr_pool_overlaps(MrWorkerPool *pool) {
-    bool overlaps = pool->dispatcher.cores > 1;
+    bool overlaps = mr_usable_cores() > 1;
     bool simulates = false;
     pthread_mutex_lock(&pool->lock);
     MR_EACH_WORKER (pool, worker) {
         if (!worker->candidate.is_active)
             continue;
-        overlaps |= !worker->candidate.cores || worker->candidate.copies;
+        overlaps |= !works_in_place_here(worker);
         simulates |= worker->device && worker->device->info.is_simulator;
     }
     pthread_mutex_unlock(&pool->lock);

@@ -7,22 +7,17 @@
 
 #include <pthread.h>
 
-typedef struct MrDeviceLoader MrDeviceLoader;
-
 typedef struct {
     const MrProgram *program;
     const MrOptions *options;
     const MrFiles *files;
-    MrWorker *host; /* the first of the list, whether it is active or not */
-    MrTimeline *timeline;
-    MrDeviceLoader *loader;
+    MrWorker *host;      /* the first of the list, whether it is active or not */
     int32_t last_region; /* that is parallel, or -1 */
     int32_t track_count;
     int32_t rank; /* of this process */
     MrDispatcher dispatcher;
     bool is_single_threaded;
     bool has_failed, is_halted;
-    bool is_closed;       /* no more workers may join */
     pthread_mutex_t lock; /* of the list, and of the workers' activity, paces and reasons */
     pthread_cond_t changed;
 } MrWorkerPool;
@@ -49,13 +44,12 @@ bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *err
 
 /* Whether regions that do not pay on a device may stay on the host. */
 static inline bool mr_is_automatic(const MrWorkerPool *pool) {
-    return pool->options->choice == MR_CHOICE_AUTO || pool->options->choice == MR_CHOICE_BEST;
+    return pool->options->choice == MR_CHOICE_AUTO;
 }
 
-static inline MrLauncher *mr_launcher_of(const MrWorkerPool *pool, const MrWorker *worker,
-                                         int32_t region) {
-    return &(worker->device && mr_is_offloaded(worker, region) ? worker : pool->host)
-                ->launchers[region];
+static inline MrDeviceUse mr_device_use(const MrWorkerPool *pool) {
+    return (MrDeviceUse){.flushes_denormals = pool->program->flushes_denormals,
+                         .times_kernels = pool->options->wants_stats || pool->options->trace_file};
 }
 
 /* Waits for the worker that should have the next iterations, and gives one of its batches, with

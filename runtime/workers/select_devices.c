@@ -7,18 +7,63 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Loading a driver and building kernels. It counts even if they are cached, so that the first run
+ * and the later ones choose alike. */
+static const double starting_nanoseconds = 1e9;
+static const double pipe_nanoseconds = 2; /* for a scalar, at a pipe's fastest */
+
 typedef struct {
     MrWorkerPool *pool;
-    const MrPlan *primary; /* of the first device that opened */
-    int64_t cores;         /* that the open devices take */
-    bool has_tried, is_settled;
+    double iterations; /* that the run is expected to have */
+    double piping;     /* the nanoseconds of an iteration that go into reading pipes */
+    bool has_device, uses_processor;
 } Selection;
 
-bool mr_wants_devices(const MrWorkerPool *pool) {
-    bool wants = !mr_is_automatic(pool) && strcmp(pool->options->device, "host") != 0;
-    for (int32_t i = 1; i < pool->program->plan_count; i++)
-        wants |= mr_is_automatic(pool) && mr_plan_has_work(&pool->program->plans[i], true);
-    return wants;
+/* A file's bytes are taken for scalars, which is right to within the width of its samples. */
+static void estimate_length(Selection *selection) {
+    const MrFiles *files = selection->pool->files;
+    for (const MrFile *file = files->list; file < files->prints; file++) {
+        if (!file->path || file->is_output)
+            continue;
+        const double scalars = (double)file->node->repetitions * file->width;
+        if (!S_ISREG(file->status.st_mode))
+            selection->piping += scalars * pipe_nanoseconds;
+        else if (!files->options->repeats)
+            selection->iterations =
+                fmin(selection->iterations,
+                     (double)file->status.st_size / sizeof(MrScalar) / fmax(1, scalars));
+    }
+}
+
+/* Why auto leaves a plan unused, or NULL. */
+static const char *reason_against(const Selection *selection, const MrPlan *plan) {
+    const MrProgram *program = selection->pool->program;
+    if (!mr_plan_has_work(plan, true))
+        return program->saves_energy ? "the host is predicted to take no more energy"
+                                     : "the host is predicted to be as fast";
+    const double on_device = fmax(selection->piping, program->saves_energy ? 0 : plan->nanoseconds);
+    return plan->is_placed || selection->iterations * (program->plans->nanoseconds - on_device) >
+                                  starting_nanoseconds
+               ? NULL
+               : "the run is too short, or its input too slow, to pay for starting a device";
+}
+
+/* Why no driver needs to be loaded, or NULL. */
+static const char *reason_for_host(const Selection *selection) {
+    const MrWorkerPool *pool = selection->pool;
+    if (!mr_is_automatic(pool))
+        return strcmp(pool->options->device, "host") == 0 ? "--device names it" : NULL;
+    if (pool->last_region < 0)
+        return "the program has no kernels";
+    const char *reason = "no device is predicted to beat it";
+    for (int32_t i = 1; i < pool->program->plan_count && reason; i++) {
+        const MrPlan *plan = &pool->program->plans[i];
+        if (mr_plan_has_work(plan, true))
+            reason = plan->kind == MR_DEVICE_GPU && !mr_may_have_gpu()
+                         ? "the machine has no GPU"
+                         : reason_against(selection, plan);
+    }
+    return reason;
 }
 
 static double cost_on(const MrProgram *program, const MrDeviceInfo *info) {
@@ -37,117 +82,75 @@ static int compare_devices(const void *first, const void *second, void *program)
                : (int)(b->model.compute_units - a->model.compute_units);
 }
 
-/* Each iteration that a further device takes saves one on the first, idle power included. */
-static bool wastes_energy(const Selection *selection, const MrPlan *plan) {
-    return selection->pool->program->saves_energy && selection->primary &&
-           plan->added_joules >= selection->primary->joules;
-}
-
 /* Why a device is not worth opening, or NULL. */
-static const char *reason_to_skip(Selection *selection, const MrDeviceInfo *info) {
+static const char *reason_to_skip(const Selection *selection, const MrDeviceInfo *info) {
     const MrWorkerPool *pool = selection->pool;
     const MrPlan *plan = mr_best_plan(pool->program, info);
     if (info->is_taken)
         return "another rank has it";
     if (!mr_plan_has_work(plan, false))
         return "the program has no kernels";
-    if (selection->primary && pool->program->part_count)
+    if (selection->has_device && pool->program->part_count)
         return "dynamic rates and messages run on one device at a time";
     if (!mr_is_automatic(pool))
         return NULL;
-    if (selection->is_settled || !mr_plan_has_work(plan, true)) {
-        /* The tuner measured the host to beat the best device. */
-        selection->is_settled |= !selection->primary && plan->tuned_for;
-        return pool->program->saves_energy ? "the host is predicted to take no more energy"
-                                           : "the host is predicted to be as fast";
-    }
-    if (pool->options->choice == MR_CHOICE_BEST)
-        return selection->primary ? "another device is predicted to do as well" : NULL;
-    if (info->is_simulator)
-        return "it is a simulator";
-    if (wastes_energy(selection, plan))
-        return "it is predicted to cost more joules than it saves";
-    if (info->model.kind == MR_DEVICE_CPU && selection->cores >= pool->dispatcher.cores)
-        return "another device has its cores";
-    return NULL;
+    if (selection->has_device)
+        return "another device is predicted to do as well";
+    if (info->model.kind == MR_DEVICE_CPU && !plan->is_placed)
+        return "the host runs on the same cores";
+    return reason_against(selection, plan);
 }
 
-/* Once the pool is closed, --stats may be reading it. */
-static void announce(MrWorkerPool *pool, MrWorker *worker, const char *reason, bool activates) {
-    pthread_mutex_lock(&pool->lock);
-    if (!pool->is_closed) {
-        mr_worker_explain(worker, "%s", reason);
-        if (activates)
-            mr_pool_activate(pool, worker);
-    }
-    pthread_mutex_unlock(&pool->lock);
-}
-
-static void deactivate_host(MrWorkerPool *pool, const char *reason) {
-    pthread_mutex_lock(&pool->lock);
-    if (!pool->is_closed && pool->host->candidate.is_active &&
-        mr_count_active(&pool->dispatcher) > 1) {
-        mr_worker_explain(pool->host, "%s", reason);
-        pool->host->candidate.is_active = false;
-    }
-    pthread_mutex_unlock(&pool->lock);
+static void use_host(MrWorkerPool *pool, const char *reason) {
+    const bool is_plain = !pool->host->device && pool->last_region >= 0;
+    mr_worker_explain(pool->host, "%s%s", reason,
+                      is_plain ? "; it runs plain code, since it lacks the vectors" : "");
+    if (is_plain && mr_is_automatic(pool))
+        mr_warning("this processor lacks the vectors that the program was built for, so it runs "
+                   "slowly; build it again here");
+    mr_pool_activate(pool, pool->host);
 }
 
 /* Opens a device unless there is a reason to skip it. Fails if no plan runs on it. */
 static bool consider(Selection *selection, const MrDeviceInfo *info, const char *reason) {
     MrWorkerPool *pool = selection->pool;
-    const MrOptions *options = pool->options;
     const char *skipped_for = reason_to_skip(selection, info);
     MrWorker *worker = mr_worker_create(info->model.name, info->model.kind);
-    mr_worker_explain(worker, "%s",
-                      skipped_for ? skipped_for
-                                  : "the run ended before its kernels were ready; --device best "
-                                    "waits for them, and keeps them for later runs");
-    pthread_mutex_lock(&pool->lock);
-    const bool is_wanted = !pool->is_closed;
-    if (is_wanted)
-        mr_pool_add(pool, worker);
-    pthread_mutex_unlock(&pool->lock);
-    if (!is_wanted)
-        free(worker);
-    if (skipped_for || !is_wanted)
+    mr_pool_add(pool, worker);
+    if (skipped_for) {
+        mr_worker_explain(worker, "%s", skipped_for);
         return true;
-    selection->has_tried = true;
-    const MrDeviceUse use = {.flushes_denormals = pool->program->flushes_denormals,
-                             .times_kernels = options->wants_stats || options->trace_file,
-                             .converts = mr_files_may_pack(pool->files)};
-    const bool opened = mr_worker_open(worker, pool->program, info, mr_is_automatic(pool), use);
-    announce(pool, worker, opened ? reason : "no plan runs on it", opened);
-    if (opened && !selection->primary)
-        selection->primary = worker->plan;
-    if (opened && info->model.kind == MR_DEVICE_CPU)
-        selection->cores += mr_usable_units(&info->model);
+    }
+    MrDeviceUse use = mr_device_use(pool);
+    use.converts = mr_files_may_pack(pool->files);
+    const bool opened = mr_worker_open(worker, pool->program, info,
+                                       mr_is_automatic(pool) ? pool->host->device : NULL, use);
+    mr_worker_explain(worker, "%s", opened ? reason : "no plan runs on it");
+    if (opened)
+        mr_pool_activate(pool, worker);
+    selection->has_device |= opened;
+    selection->uses_processor |= opened && info->model.kind == MR_DEVICE_CPU;
     return opened;
 }
 
 static void open_any(Selection *selection, MrDeviceInfo *devices, int count) {
     MrWorkerPool *pool = selection->pool;
+    const bool wants_all = !mr_is_automatic(pool);
+    bool has_failed = false;
     if (count > 1)
         qsort_r(devices, count, sizeof *devices, compare_devices, (void *)pool->program);
-    for (int i = 0; i < count; i++) {
-        consider(selection, &devices[i],
-                 !mr_is_automatic(pool)        ? "--device all asks for it"
-                 : pool->program->saves_energy ? "it is predicted to save energy"
-                                               : "it is predicted to beat the host");
-        if (mr_is_automatic(pool) && wastes_energy(selection, pool->program->plans))
-            deactivate_host(pool, "it is predicted to cost more joules than it saves");
-    }
-    if (!selection->primary && (count == 0 || selection->has_tried))
+    for (int i = 0; i < count; i++)
+        has_failed |= !consider(selection, &devices[i],
+                                wants_all                     ? "--device all asks for it"
+                                : pool->program->saves_energy ? "it is predicted to save energy"
+                                                              : "it is predicted to beat the host");
+    if (!selection->has_device && (has_failed || (wants_all && count == 0)))
         mr_warning("%s; running on the host",
                    count ? "no kernels could be built" : "there is no OpenCL platform or device");
-    if (!selection->primary)
-        announce(pool, pool->host, count ? "no device is in use" : "there is no OpenCL device",
-                 !pool->loader);
-    else if (!selection->cores && !pool->loader &&
-             (pool->options->choice == MR_CHOICE_ALL ||
-              (pool->options->choice == MR_CHOICE_AUTO &&
-               !wastes_energy(selection, pool->program->plans))))
-        announce(pool, pool->host, "no device uses the processor", true);
+    if (!selection->has_device)
+        use_host(pool, count ? "no device is in use" : "there is no OpenCL device");
+    else if (wants_all && !selection->uses_processor)
+        use_host(pool, "no device uses the processor");
 }
 
 static bool open_named(Selection *selection, const MrDeviceInfo *devices, int count) {
@@ -160,7 +163,7 @@ static bool open_named(Selection *selection, const MrDeviceInfo *devices, int co
         const char *name = strsep(&rest, ",");
         const MrDeviceInfo *info = mr_find_device(name, devices, count);
         if (strcmp(name, "host") == 0) {
-            announce(pool, pool->host, "--device names it", true);
+            use_host(pool, "--device names it");
         } else if (!info) {
             ok = mr_error("there is no OpenCL device '%s'; %s", name,
                           count ? "millrace --devices lists them" : mr_opencl_problem());
@@ -172,38 +175,33 @@ static bool open_named(Selection *selection, const MrDeviceInfo *devices, int co
         }
     }
     if (ok && !is_taken && mr_count_active(&pool->dispatcher) == 0)
-        announce(pool, pool->host, "no device is in use", true);
+        use_host(pool, "no device is in use");
     free(names);
     free(is_named);
     return ok;
 }
 
-static bool open_listed(MrWorkerPool *pool, MrDeviceInfo *devices, int count) {
-    const MrChoice choice = pool->options->choice;
-    if (!mr_wants_devices(pool)) {
-        announce(pool, pool->host,
-                 !mr_is_automatic(pool)  ? "--device names it"
-                 : pool->last_region < 0 ? "the program has no kernels"
-                                         : "no device is predicted to beat it",
-                 true);
-        return true;
-    }
-    const bool names = choice == MR_CHOICE_ONE || choice == MR_CHOICE_LIST;
-    if (!names || strstr(pool->options->device, "gpu"))
-        mr_mention_hidden_gpu(devices, count);
-    Selection selection = {.pool = pool};
-    if (names)
-        return open_named(&selection, devices, count);
-    open_any(&selection, devices, count);
-    return true;
-}
-
 bool mr_open_devices(MrWorkerPool *pool, void (*reserve)(MrDeviceInfo *devices, int count)) {
+    Selection selection = {pool, .iterations = (double)pool->options->iterations};
+    /* Only the first rank of a job has opened the files, and a job is long. */
+    if (!reserve)
+        estimate_length(&selection);
+    const char *host_reason = reason_for_host(&selection);
     MrDeviceInfo *devices = NULL;
-    const int count = mr_wants_devices(pool) ? mr_list_devices(&devices) : 0;
+    const int count = host_reason ? 0 : mr_list_devices(&devices);
     if (reserve)
         reserve(devices, count);
-    const bool ok = open_listed(pool, devices, count);
+    const MrChoice choice = pool->options->choice;
+    const bool names = choice == MR_CHOICE_ONE || choice == MR_CHOICE_LIST;
+    if (!host_reason && (!names || strstr(pool->options->device, "gpu")))
+        mr_mention_hidden_gpu(devices, count);
+    bool ok = true;
+    if (host_reason)
+        use_host(pool, host_reason);
+    else if (names)
+        ok = open_named(&selection, devices, count);
+    else
+        open_any(&selection, devices, count);
     free(devices);
     return ok;
 }

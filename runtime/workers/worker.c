@@ -47,14 +47,17 @@ void mr_worker_explain(MrWorker *worker, const char *format, ...) {
 }
 
 bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
-                             bool pay) {
+                             MrDevice *host) {
     worker->plan = plan;
     worker->candidate.has_watchdog = plan->kind == MR_DEVICE_GPU;
     worker->launchers = MR_NEW(MrLauncher, program->region_count);
-    for (int32_t region = 0; region < program->region_count; region++)
-        if (program->regions[region].parallel && (!pay || plan->pays[region]) &&
-            !mr_launcher_create(&worker->launchers[region], program, region, plan, worker->device))
+    for (int32_t region = 0; region < program->region_count; region++) {
+        const bool stays = host && !plan->pays[region];
+        if (program->regions[region].parallel &&
+            !mr_launcher_create(&worker->launchers[region], program, region,
+                                stays ? host->plan : plan, stays ? host : worker->device))
             return false;
+    }
     return true;
 }
 
@@ -81,18 +84,18 @@ bool mr_plan_has_work(const MrPlan *plan, bool pay) {
     return false;
 }
 
-bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info, bool pay,
-                    MrDeviceUse use) {
+bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info,
+                    MrDevice *host, MrDeviceUse use) {
     for (int fit = MR_FIT_TUNED; fit >= MR_FIT_ANY; fit--) {
         for (const MrPlan *plan = program->plans + 1; plan < program->plans + program->plan_count;
              plan++) {
             if (fit_of(plan, info) != fit)
                 continue;
             /* If the best plan leaves everything to the host, a worse one is not tried. */
-            if (!mr_plan_has_work(plan, pay))
+            if (!mr_plan_has_work(plan, host != NULL))
                 return false;
             worker->device = mr_device_open(info, plan, use);
-            if (worker->device && mr_worker_add_launchers(worker, program, plan, pay))
+            if (worker->device && mr_worker_add_launchers(worker, program, plan, host))
                 return true;
             remove_launchers(worker, program);
         }

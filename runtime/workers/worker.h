@@ -30,7 +30,7 @@ struct MrWorker {
     MrWorker *next;
     MrShare share;
     const MrPlan *plan;
-    MrDevice *device;      /* or NULL */
+    MrDevice *device;      /* NULL if it is remote, or is a host that cannot run its kernels */
     MrRemote remote;       /* if it is another rank's */
     MrLauncher *launchers; /* by region; NULL unless it has opened */
     int64_t *batch_sizes;  /* by part; a program without parts has one */
@@ -48,25 +48,30 @@ void mr_worker_create_batch(MrWorker *worker, const MrProgram *program, MrBatch 
 void mr_worker_explain(MrWorker *worker, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Gives it a launcher for each parallel region, or only those that `pay`. With no device, they are
- * the host's. Fails after a warning. */
+/* Gives it a launcher for each parallel region. With a `host`, the regions that do not pay on its
+ * own device run there. Fails after a warning. */
 bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
-                             bool pay);
+                             MrDevice *host);
 
 /* The plan that suits a device best; the host's, if no other fits. */
 const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info);
 bool mr_plan_has_work(const MrPlan *plan, bool pay);
 /* Tries the plans from the best fit down, and warns of each that does not build or fit. */
-bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info, bool pay,
-                    MrDeviceUse use);
+bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info,
+                    MrDevice *host, MrDeviceUse use);
 
-/* Whether it computes the region off the host. */
-static inline bool mr_is_offloaded(const MrWorker *worker, int32_t region) {
+static inline bool mr_has_kernels(const MrWorker *worker, int32_t region) {
     const MrLauncher *launcher = &worker->launchers[region];
     return launcher->submitter || (worker->remote.send && launcher->count);
 }
 
-/* Starts a batch's slices of a region that is offloaded. One thread at a time may do so. */
+/* Whether they run off this process's host. */
+static inline bool mr_is_offloaded(const MrWorker *worker, int32_t region) {
+    const MrDevice *device = worker->launchers[region].device;
+    return mr_has_kernels(worker, region) && !(device && device->info.model.kind == MR_DEVICE_HOST);
+}
+
+/* Starts a batch's slices of a region that has kernels. One thread at a time may do so. */
 void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrScalar *settings);
 /* Waits for them, and sets the batch's `error` and `has_faulted`. */
 void mr_worker_wait(MrWorker *worker, MrBatch *batch, int32_t region);

@@ -19,7 +19,6 @@ from tests.devices.sharing import (
     users,
 )
 from tests.support import COPY, MILLRACE, pack, shipped
-from tests.support.sandbox import polling
 
 BOTH = [("basic", 0), ("pthread", 0)]
 PAYS = ["--knobs", "place=device"]
@@ -117,7 +116,7 @@ def test_nothing_needs_the_opencl_library(box):
     # The loader stops at the first file of that name, even if it is no library.
     box.write("libOpenCL.so.1", "")
     missing = {"LD_LIBRARY_PATH": str(box.folder)}
-    assert "running on the host" in run_on(box, "best", env=missing).stderr
+    assert "running on the host" in run_on(box, "all", env=missing).stderr
     check_output(box)
     run_on(box, "auto", env=missing)
     check_output(box)
@@ -126,81 +125,30 @@ def test_nothing_needs_the_opencl_library(box):
     assert "no OpenCL device 'cpu'; libOpenCL.so.1 cannot be loaded" in done.stderr
 
 
-def feed_until(box, is_done, *options, env=None):
-    """Repeats the input down a pipe for as long as it takes, and checks the output."""
-    words = ["./program", "--input", "-", "--stats=stats.json", "--trace", "trace.json"]
-    with open(box.folder / "messages", "wb") as messages:
-        process = box.start(*words, *options, env=env, stderr=messages)
-    block, count = box.read("in.bin"), 0
-    for _ in polling(is_done.__name__, pause=0.05):
-        process.send(block)
-        count += 1
-        if is_done(box):
-            break
-    process.stdin.close()
-    assert process.wait() == 0
-    box.write("in.bin", block * count)
-    interpret_wanted(box)
-    check_output(box)
-    return box.read("messages").decode()
-
-
-def has_warned(box):
-    return box.read("messages")
-
-
-def has_launched(box):
-    trace = box.folder / "trace.json"
-    return trace.exists() and b'"cat": "kernel"' in trace.read_bytes()
-
-
-def test_a_short_run_does_not_wait_for_a_build(box, meddle):
-    prepare(box, ranges(), *PAYS)
-    done = box.run("--stats=stats.json", env=meddle(build=1000))
-    assert done.stderr == ""
-    check_output(box)
-    assert users(box) == [("host", 0)]
-
-
-def test_a_device_joins_in_mid_run(box):
-    prepare(box, ranges(middle=RECURRENCE), *PAYS, length=2000)
-    assert feed_until(box, has_launched, "--batch", "50") == ""
-    assert box.launches() > 0
-    assert all(device["reason"] for device in shares(box).values())
-
-
-def test_a_device_joins_on_demand(box):
-    heavy = "int x = pop(); for (int i = 0; i < 500; i++) x = x * x + i; push(x);"
-    kernel = f"add int->int filter {{ work pop 1 push 1 {{ {heavy} }} }}"
-    source = COPY.replace("add FileWriter", f"{DYNAMIC} {kernel} add FileWriter")
-    prepare(box, source, *PAYS, length=2000)
-    assert feed_until(box, has_launched) == ""
-    assert box.launches() > 0
-
-
 def test_the_host_takes_over(box, meddle):
-    prepare(box, ranges(), *PAYS, length=2000)
+    prepare(box, ranges(), *PAYS, length=20003)
     broken = meddle(fail="flush", after=2) | {"POCL_DEVICES": "pthread"}
-    messages = feed_until(box, has_warned, "--batch", "50", env=broken)
-    assert re.search(r"\A[^\n]*warning: .*its work is done elsewhere\n\Z", messages)
+    done = run_on(box, "auto", "--batch", "50", env=broken)
+    check_output(box)
+    assert re.search(r"\A[^\n]*warning: .*its work is done elsewhere\n\Z", done.stderr)
+    assert box.launches(on_host=True) > 0
 
 
-def test_a_device_that_wastes_energy_is_left_out(box, meddle):
-    watts = {"idle_watts": 0.001, "busy_watts": 0.002}
-    box.write("cpu.json", shipped("generic-cpu") | watts)
-    watts = {"idle_watts": 1, "busy_watts": 1e6}
-    box.write("gpu.json", shipped("generic-gpu") | watts)
-    profiles = ["--profile", "cpu.json", "--profile", "gpu.json"]
-    prepare(box, ranges(), *PAYS, *profiles, "--objective", "energy", length=2000)
-    gpu = meddle(gpu=1, **{"with": "basic"})
-    feed_until(box, has_launched, "--batch", "50", env=gpu)
-    assert "more joules than it saves" in shares(box)[BOTH[0]]["reason"]
-    assert shares(box)[BOTH[0]]["share"] == 0
+def test_a_region_that_does_not_pay_stays_on_the_host(box, meddle):
+    heavy = "int x = pop(); for (int i = 0; i < 300; i++) x = x * x + i; push(x);"
+    kernel = f"add int->int filter {{ work pop 1 push 1 {{ {heavy} }} }}"
+    source = COPY.replace("add FileWriter", f"{RECURRENCE} {kernel} add FileWriter")
+    box.write("cpu.json", shipped("generic-cpu") | {"integer_ns": 50})
+    box.write("gpu.json", shipped("generic-gpu") | {"transfer_gb_per_second": 1})
+    prepare(box, source, "--profile", "cpu.json", "--profile", "gpu.json", length=20003)
+    run_on(box, "auto", "--repeat", "-i", "2000000", env=meddle(gpu=1, **{"with": "pthread"}))
+    assert box.read("out.bin").startswith(box.read("wanted.bin"))
+    assert min(box.launches(), box.launches(on_host=True)) > 0
 
 
-def test_best_waits_for_one_device(box):
+def test_auto_takes_one_device(box):
     prepare(box, ranges(), *PAYS)
-    done = box.run("--device", "best", "--stats")
+    done = box.run("--stats")
     check_output(box)
     used = "pthread" if len(os.sched_getaffinity(0)) > 1 else ""
     assert re.search(f"{used}.*share 100%; it is predicted to beat the host", done.stderr)

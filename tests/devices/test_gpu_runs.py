@@ -128,7 +128,7 @@ def test_a_plan_that_does_not_fit_falls_back(box):
         assert done.stdout == b"bin 10 amplitude 1.000000\n"
         assert box.launches() > 0
     narrow = {"POCL_MAX_WORK_GROUP_SIZE": "8"}
-    assert "running on the host" in box.command(*run, "--device", "best", env=narrow).stderr
+    assert "running on the host" in box.command(*run, "--device", "all", env=narrow).stderr
     assert "no plan runs" in box.command(*run, "--device", "cpu", env=narrow, status=1).stderr
 
 

@@ -37,9 +37,9 @@ float->float filter Smooth { float last; work pop 1 push 1 { last += pop(); push
 def run_sample(box, name):
     box.build(sample(name))
     outputs = [box.interpret("-i", "2").stdout]
-    for device in ["host", "best", box.device]:
+    for device in ["host", box.device]:
         outputs.append(box.run("-i", "2", "--device", device, "--stats=stats.json").stdout)
-        assert (box.launches() > 0) == (device != "host")
+        assert box.launches(on_host=device == "host") > 0
     return [[float(x) for x in re.findall(rb"[\d.]+", output)] for output in outputs]
 
 

@@ -10,14 +10,14 @@ from tests.support.sandbox import read_until
 
 # Stands in for the C compiler, and spoils the plans of the first candidates, the default first.
 SPOILER = """#!/bin/sh
-[ -f replacement.c ] || exec cc "$@"
+case "$*" in *"-c plans.c") ;; *) exec cc "$@" ;; esac
 echo >>"$0.count"
 case $(wc -l <"$0.count") in
-1) sed -i 's/.batch = 0/.batch = 8/' replacement.c ;;
-2) echo '__attribute__((constructor)) void spoil(void) { __builtin_trap(); }' >>replacement.c ;;
-3) echo '__attribute__((constructor)) void spoil(void) { for (;;) sleep(1); }' >>replacement.c ;;
+1) sed -i 's/.pays = /.batch = 8, &/' plans.c ;;
+2) echo '__attribute__((constructor)) void spoil(void) { __builtin_trap(); }' >>plans.c ;;
+3) echo '__attribute__((constructor)) void spoil(void) { for (;;) sleep(1); }' >>plans.c ;;
 4) sed -i 's/12345/12399/' kernel_text.h ;;
-*) sed -i 's/.batch = [0-9]*/.batch = 0/' replacement.c ;;
+*) sed -i 's/.batch = [0-9]*,//' plans.c ;;
 esac
 exec cc "$@"
 """

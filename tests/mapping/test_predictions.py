@@ -74,15 +74,14 @@ def test_profiles_stand_side_by_side(box):
     assert re.search(r"power figures +assumed +data sheet\n", text)
 
 
-@pytest.mark.pocl
 def test_a_fast_but_hungry_device_is_left_out(box):
-    box.write("hungry.json", shipped("generic-cpu") | {"busy_watts": 1e6, "idle_watts": 1})
-    box.write("in.bin", pack("int", range(100)))
-    for objective, devices in [("time", 2), ("energy", 1)]:
-        done = box.build(SINES, "--profile", "hungry.json", "--objective", objective)
-        assert ("power figures of generic-cpu are assumed" in done.stderr) == (devices == 1)
-        box.run("--device", "best", "--stats=stats.json")
-        assert len(box.stats()["devices"]) == devices
+    box.write("hungry.json", shipped("generic-gpu") | {"busy_watts": 1e9, "idle_watts": 1e-3})
+    box.write("slow.json", shipped("generic-cpu") | {"sine_ns": 1e4})
+    for objective, place in [("time", "this device"), ("energy", "the host")]:
+        words = ["--profile=hungry.json", "--profile=slow.json", "--objective", objective]
+        done = box.compile("--predict", *words, source=SINES)
+        assert ("power figures of generic-gpu are assumed" in done.stderr) == (place == "the host")
+        assert re.search(f"auto would use +{place} ", done.stdout.decode())
     words = ["--profile", "nvidia-h100", "--objective=energy", "--dump-graph"]
     assert "from a data sheet" in box.compile(*words).stderr
 
@@ -98,9 +97,9 @@ def test_knobs_replace_the_choices(box):
     (kernel,) = kernels("generic-gpu", "shape=tile,W=16,S=8,F=32")
     assert [kernel[key] for key in ["shape", *"WSF"]] == ["tile", 16, 8, 32]
     assert kernels("generic-gpu", "W=7") == kernels("generic-gpu", "none")
-    words = ["--profile=generic-gpu", "--top=Sorter", "--knobs", "W=7,lanes=4", "--dump-graph"]
+    words = ["--profile=generic-gpu", "--top=Sorter", "--knobs", "W=7,S=3", "--dump-graph"]
     messages = box.compile(*words).stderr
-    assert re.search("no kernel can follow the knob lanes\n.* the knob W\n$", messages)
+    assert re.search("no kernel can follow the knob W\n.* the knob S\n$", messages)
 
 
 def test_kernels_that_leave_room_get_queues(box):

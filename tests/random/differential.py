@@ -122,7 +122,7 @@ def choose_knobs(chooser: random.Random) -> list[str]:
 
 
 def check_launches(box, plan: dict) -> None:
-    """Guards against passing only because everything ran on the host."""
+    """Guards against passing only because everything ran filter by filter."""
     starts = [part["first_iteration"] for part in plan["partitions"] if part["shape"] != "host"]
     if starts and box.stats()["iterations"] >= min(starts) + ENOUGH_ITERATIONS:
         assert box.launches() > 0
@@ -150,6 +150,7 @@ def check_seed(box, seed: int, profile="", write=generate, oclgrind=False, ranks
     narrow = len(cases) if has_groups and program.is_exact else None
     cases += [(longest // 2, None)] if narrow else []
     for number, (length, iterations) in enumerate(cases):
+        box.environment["MILLRACE_THREADS"] = str([3, 1, 2, 8][(seed + number) % 4])
         name = f"input-{number}.bin"
         box.write(name, make_input(chooser, program, length))
         common = ["--input", name] + (["-i", str(iterations)] if iterations else [])

@@ -67,9 +67,9 @@ def test_arrivals(box, name, is_upstream, latency):
 
 def test_receiver_launches_within_an_iteration(box):
     box.build(sample("hopper"))
-    done = box.run("-i", "6", "--device", "best", "--stats=stats.json")
+    done = box.run("-i", "6", "--stats=stats.json")
     assert [float(word) for word in done.stdout.split()] == [1, 2, 3] * 2
-    assert box.launches() >= 6
+    assert box.launches(on_host=True) >= 6
 
 
 def test_kernels_on_both_sides_of_a_dynamic_rate(box):

@@ -130,13 +130,9 @@ def test_no_platform(box, copier):
     assert "no OpenCL platform" in box.run("--device", box.device, env=bare, status=1).stderr
     assert box.read("out.bin") == b"precious"
     box.compile("-o", "program", env=bare)
-    # The input stays open, since a short run does not wait for the search for devices.
-    process = box.start("./program", "--input", "-", "--stats=stats.json", env=bare)
-    process.send(NUMBERS)
-    read_until(process.stderr, b"no OpenCL platform or device; running on the host")
-    process.finish()
+    assert box.run("--stats=stats.json", env=bare).stderr == ""
     assert box.read("out.bin") == COPIED
-    assert box.launches() == 0
+    assert box.launches(on_host=True) > 0
 
 
 def test_device_by_number(box, copier):
@@ -149,7 +145,7 @@ def test_device_by_number(box, copier):
 
 @pytest.mark.pocl
 def test_stats(box, copier):
-    box.run("--device", "best", "--batch", "30", "--stats=stats.json")
+    box.run("--device", "cpu", "--batch", "30", "--stats=stats.json")
     stats = box.stats()
     counts = [stats[key] for key in ["version", "iterations", "items_in", "items_out", "joules"]]
     assert counts == [1, 100, 100, 100, None]

@@ -140,7 +140,7 @@ def test_every_kind_of_work_is_shown(box):
 def test_a_run_on_demand_and_a_fault(box):
     box.build(sample("hopper"))
     kinds = {span["cat"] for span in run_traced(box, "-i", "3", "--device", "host")}
-    assert kinds == {"host", "write"}
+    assert kinds == {"host", "kernel", "write"}
     box.build(COPY.replace("pop() + 1", "1 / pop()"))
     box.write("in.bin", pack("int", [1, 0]))
     assert run_traced(box, "--device", "host", status=1)

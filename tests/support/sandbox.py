@@ -136,5 +136,6 @@ class Sandbox:
     def stats(self):
         return self.read_json("stats.json")
 
-    def launches(self):
-        return sum(kernel["launches"] for kernel in self.stats()["kernels"])
+    def launches(self, on_host=False):
+        kernels = self.stats()["kernels"]
+        return sum(kernel["launches"] for kernel in kernels if (kernel["device"] == 0) == on_host)

@@ -3,14 +3,13 @@
 
 #include "tests/unit/suites.h"
 
-/* It has been measured at so many nanoseconds an iteration, and was busy all the while. */
+/* It has been measured at so many nanoseconds an iteration. */
 static MrCandidate measured(double nanoseconds) {
-    return (MrCandidate){
-        .usual = 1000,
-        .longest = 100000,
-        .filling = 1,
-        .is_active = true,
-        .pace = {.seconds = nanoseconds * 1e-6, .iterations = 1000, .elapsed = nanoseconds * 1e-6}};
+    return (MrCandidate){.usual = 1000,
+                         .longest = 100000,
+                         .filling = 1,
+                         .is_active = true,
+                         .pace = {.seconds = nanoseconds * 1e-6, .iterations = 1000}};
 }
 
 /* Dispatches until it is better to wait. */
@@ -52,34 +51,20 @@ START_TEST(a_worker_that_would_hold_up_the_output_gets_nothing) {
 }
 END_TEST
 
-START_TEST(auto_leaves_the_cores_to_the_faster_worker) {
-    MrCandidate device = measured(10);
-    MrCandidate host = measured(20);
-    device.cores = 2;
-    host.cores = 1;
-    const MrDispatcher dispatcher = {(MrCandidate *[]){&host, &device, NULL}, .is_auto = true,
-                                     .cores = 2 + _i};
-    fill(dispatcher);
-    ck_assert_int_eq(host.batches_out, _i ? MR_MOST_BATCHES : 0);
-    char reason[160] = "";
-    mr_dispatch_explain(&dispatcher, &host, reason, sizeof reason);
-    ck_assert_str_eq(reason, _i ? "it was measured at 50% of the fastest one's speed"
-                                : "it was measured at 50% of the fastest one's speed, and would "
-                                  "take a faster one's cores");
-}
-END_TEST
-
 START_TEST(a_gpu_starts_short_and_stays_clear_of_its_watchdog) {
     MrCandidate gpu = {.usual = 1600, .filling = 10, .has_watchdog = true, .is_active = true};
     MrDispatcher dispatcher = {.candidates = (MrCandidate *[]){&gpu, NULL}};
     int64_t size = 0;
-    mr_dispatch(&dispatcher, 0, MR_UNLIMITED, &size);
-    ck_assert_int_eq(size, 100);
-    mr_pace_note_launch(&gpu.pace, 1, 1);
-    mr_pace_note_launch(&gpu.pace, 1.015, -1);
-    mr_pace_note_batch(&gpu.pace, size);
-    mr_dispatch(&dispatcher, 2, MR_UNLIMITED, &size);
-    ck_assert_int_eq(size, 333); /* 50 ms */
+    for (int batch = 0; batch < MR_MOST_BATCHES; batch++) {
+        mr_dispatch(&dispatcher, batch, MR_UNLIMITED, &size);
+        ck_assert_int_eq(size, 100);
+        mr_pace_note_launch(&gpu.pace, batch, 1);
+        mr_pace_note_launch(&gpu.pace, batch + (_i ? 0.15 : 0.015), -1);
+        mr_pace_note_batch(&gpu.pace, size);
+        gpu.batches_out--;
+    }
+    mr_dispatch(&dispatcher, MR_MOST_BATCHES, MR_UNLIMITED, &size);
+    ck_assert_int_eq(size, _i ? 33 : 1600); /* 50 ms, if it is far too slow */
 }
 END_TEST
 
@@ -111,8 +96,7 @@ TCase *dispatch_tests(void) {
     tcase_add_loop_test(tests, a_lone_worker_has_a_few_batches_under_way, 0, 2);
     tcase_add_test(tests, batches_take_equally_long);
     tcase_add_test(tests, a_worker_that_would_hold_up_the_output_gets_nothing);
-    tcase_add_loop_test(tests, auto_leaves_the_cores_to_the_faster_worker, 0, 2);
-    tcase_add_test(tests, a_gpu_starts_short_and_stays_clear_of_its_watchdog);
+    tcase_add_loop_test(tests, a_gpu_starts_short_and_stays_clear_of_its_watchdog, 0, 2);
     tcase_add_test(tests, an_idle_worker_is_measured_again);
     tcase_add_test(tests, overlapping_launches_count_once);
     return tests;

@@ -10,7 +10,8 @@ typedef uint32_t Whole;
 
 #define WORK_ITEM 0
 #define MATHS(name) name##f
-#define PROBE(name) void probe_##name(MrScalar *data, MrScalar *results, int trips, int length)
+#define PROBE(name)                                                                                \
+    FUSING void probe_##name(MrScalar *data, MrScalar *results, int trips, int length)
 
 #include "tuner/calibrate/probes.inc"
 

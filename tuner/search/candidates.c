@@ -12,8 +12,9 @@ Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {
         profile->model.kind == MR_DEVICE_GPU ? &subject->for_gpu : &subject->for_cpu;
     MapperOptions options = subject->mapping;
     options.knobs = tuning->knobs;
-    Plan *plan = mapper_plan(arena, rewritten->graph, rewritten->regions, profile, options,
-                             subject->build->plans->pdata[0]);
+    Plan *plan = mapper_plan(
+        arena, rewritten->graph, rewritten->regions, profile, options,
+        subject->device->model.kind == MR_DEVICE_HOST ? NULL : subject->build->plans->pdata[0]);
     ir_verify_after("map", mapper_verify(subject->build->graph, plan));
     plan->tuned_for = subject->device->model.name;
     return plan;

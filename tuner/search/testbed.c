@@ -33,13 +33,15 @@ static bool wants_energy(const Testbed *testbed) {
 
 static bool build(Testbed *testbed, Candidate *candidate) {
     g_autoptr(Arena) scratch = arena_new();
-    GPtrArray *plans = arena_list(scratch);
-    g_ptr_array_add(plans, (gpointer)tuner_plan(scratch, testbed->subject, &candidate->tuning));
+    Plan *plan = tuner_plan(scratch, testbed->subject, &candidate->tuning);
+    Build alone = *testbed->subject->build;
+    alone.plans = arena_list(scratch);
+    if (!plan->is_host)
+        g_ptr_array_add(alone.plans, testbed->subject->build->plans->pdata[0]);
+    g_ptr_array_add(alone.plans, plan);
     candidate->executable = arena_format(testbed->arena, "%s/candidate-%d", testbed->job->folder,
                                          testbed->executables++);
-    return testbed->job->link(testbed->job->context,
-                              codegen_emit_replacement(scratch, testbed->subject->build, plans),
-                              candidate->executable);
+    return testbed->job->build(testbed->job->context, &alone, candidate->executable);
 }
 
 static Trial run(const Testbed *testbed, const Candidate *candidate, int64_t iterations,
@@ -152,7 +154,7 @@ static double time_limit(const Testbed *testbed, double usual) {
 
 const char *testbed_prepare(Testbed *testbed, Candidate *candidate) {
     if (!build(testbed, candidate))
-        return "it does not link";
+        return "it does not compile";
     const Trial trial = run(testbed, candidate, testbed->checked_iterations, "candidate",
                             time_limit(testbed, testbed->build_seconds));
     if (trial.child.end != CHILD_SUCCEEDED)

@@ -26,9 +26,9 @@ typedef struct {
     const GPtrArray *inputs; /* of --input */
     const char *folder;      /* for the tuner's own files */
     TuningKey key;
-    /* Links the files of codegen_emit_replacement, or returns false after a message. */
-    bool (*link)(void *context, const GPtrArray *files, const char *executable);
-    void *context;
+    /* Makes an executable, or returns false after a message. */
+    bool (*build)(const void *context, const Build *build, const char *executable);
+    const void *context;
     const char *input_format; /* or NULL */
     const char *columns;      /* likewise */
     int decimal_mark;

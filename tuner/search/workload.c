@@ -163,10 +163,7 @@ static char **list_words(const Workload *workload, RunRequest request) {
     Arena *arena = workload->arena;
     GPtrArray *words = workload_arguments(workload, request.iterations);
     g_ptr_array_insert(words, 0, (gpointer)request.executable);
-    /* Under auto, the start of the run would be the host's. */
-    g_ptr_array_add(words,
-                    arena_format(arena, "--device=%s",
-                                 g_str_equal(request.device, "auto") ? "best" : request.device));
+    g_ptr_array_add(words, arena_format(arena, "--device=%s", request.device));
     g_ptr_array_add(words, "--stats=stats.json");
     if (request.batch)
         g_ptr_array_add(words, arena_format(arena, "--batch=%" PRId64, request.batch));
@@ -202,9 +199,10 @@ Trial workload_run(const Workload *workload, RunRequest request) {
     trial.batch = json_integer_value(json_object_get(stats, "batch"));
     trial.host_seconds = number_in(json_array_get(devices, 0), "busy_seconds");
     const json_t *kernels = json_object_get(stats, "kernels");
-    trial.used_device = json_array_size(kernels) > 0;
-    for (size_t i = 0; i < json_array_size(kernels); i++)
+    for (size_t i = 0; i < json_array_size(kernels); i++) {
+        trial.used_device |= number_in(json_array_get(kernels, i), "device") > 0;
         trial.kernel_seconds += number_in(json_array_get(kernels, i), "seconds");
+    }
     json_decref(stats);
     return trial;
 }

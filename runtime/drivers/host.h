@@ -1,0 +1,14 @@
+/* The driver for the host itself. Its kernels are functions of the executable, which work in the
+ * batches where they lie, on a pool of threads. It lists one device, which has no number. */
+#ifndef RUNTIME_DRIVERS_HOST_H
+#define RUNTIME_DRIVERS_HOST_H
+
+#include "runtime/drivers/driver.h"
+
+extern const MrDriver mr_host_driver;
+
+/* The threads that compute: $MILLRACE_THREADS, or else one for each core that the process may use.
+ */
+int mr_host_threads(void);
+
+#endif
