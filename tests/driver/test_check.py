@@ -132,7 +132,7 @@ def test_prints_lengths_and_names(box):
 
 
 # Stands in for the C compiler, and spoils a constant of the host's code.
-SPOILER = '#!/bin/sh\nsed -i s/12345/12346/ program.c\nexec cc "$@"\n'
+SPOILER = '#!/bin/sh\nsed -i s/12345/12346/ ./*.c\nexec cc "$@"\n'
 THREE_STEPS = """
 int->int pipeline Top { add Add(1); add Spoilt(); add Add(1); }
 int->int filter Add(int n) { work pop 1 push 1 { push(pop() + n); } }
