@@ -2,6 +2,7 @@
  * being combined with the next, so the plan as it is goes first, and taps only find the place. */
 #include "driver/check.h"
 
+#include "driver/build/temporary.h"
 #include "driver/build/toolchain.h"
 #include "driver/interpret.h"
 #include "driver/passes.h"
@@ -245,10 +246,9 @@ int driver_check(Arena *arena, const Options *options, const Build *build, Actor
             return MR_EXIT_USAGE;
         }
     }
-    g_autoptr(GError) failure = NULL;
-    g_autofree char *folder = g_dir_make_tmp("millrace-XXXXXX", &failure);
+    g_autofree char *folder = temporary_folder_make();
     if (!folder)
-        return !mr_error("%s", failure->message);
+        return MR_EXIT_FAULT;
     Check check = {{arena, graph, folder}, options, act, "/dev/null"};
     const char *kept = arena_format(arena, "%s/standard-input", folder);
     if (reads_standard_input(options, graph))

@@ -55,10 +55,10 @@ def test_parameters(box):
     for words, phrase in [
         (given[1:], "needs a value for 'n'; give -D n=VALUE"),
         ([*given, "-Dtap=1"], "no parameter of Top; did you mean 'taps'?"),
-        ([*given, "-Dn=2.5"], "-D n needs a whole number of 32 bits, not '2.5'"),
-        ([*given, "-Dtaps=1,x"], "each a number"),
-        ([*given, "-Dtaps=1,2,3"], "needs 2 values, not 3"),
-        ([*given, "-Db="], "true or false, not ''"),
+        ([*given[1:], "-Dn=2.5"], "-D n needs a whole number of 32 bits, not '2.5'"),
+        ([given[0], *given[3:], "-Dtaps=1,x"], "each a number"),
+        ([given[0], *given[3:], "-Dtaps=1,2,3"], "needs 2 values, not 3"),
+        ([*given[:3], *given[4:], "-Db="], "true or false, not ''"),
     ]:
         assert phrase in run_top(box, source, *words, status=1).stderr
     assert "NAME=VALUE" in run_top(box, source, "-Dn", status=2).stderr
