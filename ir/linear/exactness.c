@@ -32,14 +32,20 @@ IrRowSummary ir_summarise_row(const IrLinear *form, int64_t row) {
 
 void ir_scale_row(IrLinear *form, int64_t row, float factor, bool divides) {
     IrFinish *finish = &form->rows[row].finish;
-    const IrFinish scaling = {factor, .divides = divides};
-    const bool rounds = unit_of(factor) != fabsf(factor) && ir_summarise_row(form, row).unit;
+    const IrRowSummary summary = ir_summarise_row(form, row);
+    const bool rounds = unit_of(factor) != fabsf(factor) && summary.unit;
     if (rounds && !finish->scale) {
         *finish = (IrFinish){factor, finish->offset, divides};
         return;
     }
     /* A finish has room for only one of the roundings. */
     form->rows[row].is_fragile |= rounds;
+    /* A sum of silence is +0 whatever its weights, so a change of sign must come after it. */
+    if (factor < 0 && summary.count > 1) {
+        finish->scale = finish->scale == -1 ? 0 : finish->scale ? -finish->scale : -1;
+        factor = -factor;
+    }
+    const IrFinish scaling = {factor, .divides = divides};
     for (int32_t column = 0; column < form->rates.peek; column++)
         ir_linear_row(form, row)[column] *= ir_finish_factor(scaling);
 }

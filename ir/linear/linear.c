@@ -106,13 +106,15 @@ static bool compose_row(IrLinear *both, int32_t row, const IrLinear *first,
     const IrRowSummary summary = ir_summarise_row(second, own);
     const bool copies = ir_is_copy(later, summary);
     IrFeeders feeders = {0};
+    bool negates = false; /* one earlier row, which ir_scale_row then does last */
     *budget -= 8 * (int64_t)both->rates.peek + second->rates.peek;
     for (int32_t column = 0; column < second->rates.peek && *budget >= 0; column++) {
         if (!weights[column])
             continue;
         const int64_t source = row_at(first, start + column);
         const double factor = copies ? 1 : ir_finish_factor(first->rows[source].finish);
-        add_row(both, row, first, start + column, weights[column] * factor);
+        negates = summary.count == 1 && weights[column] * factor < 0;
+        add_row(both, row, first, start + column, weights[column] * (negates ? -factor : factor));
         ir_add_feeder(&feeders, first->rows[source], summaries[source]);
         *budget -= first->rates.peek;
     }
@@ -121,6 +123,8 @@ static bool compose_row(IrLinear *both, int32_t row, const IrLinear *first,
                                        ir_composes_to_fragile(feeders, later, summary)};
     if (later.finish.scale)
         ir_scale_row(both, row, later.finish.scale, later.finish.divides);
+    if (negates)
+        ir_scale_row(both, row, -1, false);
     return *budget >= 0 && (copies || !feeders.has_offset);
 }
 

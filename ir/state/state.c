@@ -48,6 +48,7 @@ static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields
         return ", and may never forget how it started";
     if (!options.reorders)
         return ", and --strict-float keeps its order";
+    remover->fading = fields;
     if (!ir_replay_in_blocks(remover, fields, decay.firings, decay.state))
         return ", and forgets too slowly to run in blocks";
     removal->memory += decay.firings;
@@ -70,7 +71,7 @@ static const char *remove_data(IrRemover *remover, IrStateOptions options) {
     g_autoptr(GHashTable) recurrent = g_hash_table_new(NULL, NULL);
     if (!ir_remove_history(remover, recurrent))
         return ", and could not be followed until it repeats";
-    g_autoptr(GPtrArray) fields = g_ptr_array_new();
+    GPtrArray *fields = arena_list(remover->arena);
     const IrVariable *lasting = NULL;
     FOR_EACH (IrVariable, field, filter->code->fields) {
         if (!ir_reads(remover->body.block, field))
@@ -97,6 +98,20 @@ static const char *remove_data(IrRemover *remover, IrStateOptions options) {
         arena_format(remover->arena, "forgets after %d firing%s, so it runs in blocks of %d",
                      firings, plural(firings), removal->block);
     return NULL;
+}
+
+/* Far from the start, nothing is left of a fading field's first value. A restart from that value
+ * would bring some back, which shows in silence. */
+static void forget_first_values(const IrRemover *remover, IrBody *seek) {
+    Arena *arena = remover->arena;
+    IrBlock clear = {0};
+    FOR_EACH (const IrVariable, field, remover->fading)
+        for (int32_t i = 0; i < ir_trimmed_length(field->values, field->length); i++)
+            ir_assign(arena, &clear, field, field->is_array ? ir_int(arena, i) : NULL,
+                      ir_zero(arena, field->type));
+    const IrExpression *number = ir_load(arena, IR_INT, seek->input, ir_int(arena, 1));
+    ir_if(arena, &seek->block, ir_binary(arena, IR_NOT_EQUAL, number, ir_int(arena, 0)), clear,
+          (IrBlock){0});
 }
 
 static void add_seek(Arena *arena, IrFilter *filter, IrBody seek) {
@@ -136,6 +151,8 @@ static const char *remove_state(IrRemover *remover, IrStateOptions options) {
     removal->memory =
         (int32_t)mr_max(removal->memory, pop ? mr_divide_up(removal->behind, pop) : 0);
     filter->removal = arena_copy(arena, removal, sizeof *removal);
+    if (remover->fading)
+        forget_first_values(remover, &seek);
     add_seek(arena, filter, seek);
     return NULL;
 }

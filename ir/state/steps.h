@@ -13,8 +13,9 @@ typedef struct {
     IrBody body;
     MrRates rates; /* of `body` */
     IrRemoval removal;
-    bool holds_constants; /* a load of its history can find a constant in place of an item */
-    bool loops_end;       /* every loop ends, whatever the data */
+    bool holds_constants;    /* a load of its history can find a constant in place of an item */
+    const GPtrArray *fading; /* IrVariable: the fields of a recurrence that fades; or NULL */
+    bool loops_end;          /* every loop ends, whatever the data */
 } IrRemover;
 
 /* counters.c: makes the counters locals, set from the clock. Gives the handler that sets the fields

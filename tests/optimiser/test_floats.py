@@ -147,6 +147,18 @@ EXACT = {
         NOISE,
     ),
     "a blocked offset": (stage(DC_BLOCKER, members="float y, last = 8e6;"), [8e6] * 20000),
+    "a first value that has faded": (
+        stage("y = 0.5 * y + abs(pop()); push(iter() > 400 ? y : 0);", members="float y = 1;"),
+        [0] * 20001,
+    ),
+    "the signs of silence": (
+        side_by_side(
+            stage("float s; s -= 0.3 * pop(); s -= 0.7 * peek(0); push(s);", peek=2)
+            + f"add pipeline {{ {moving_sum(100)} {gain(-2)} }}"
+        )
+        + stage("push(pop()); pop(); pop();", 3),
+        [0] * 20000,
+    ),
     "two products": (stage("float a = pop(), b = pop(); push(a * b - b * a);", 2), NOISE),
     "a quotient and a root": (stage("push(sqrt(abs(pop())) / pop());", 2), NOISE),
     "denormals": (gain(1e-39) + stage("push(abs(pop()));") + gain(1e30), NOISE),
