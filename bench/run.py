@@ -10,8 +10,8 @@ import functools
 import json
 import os
 import re
-import statistics
 import shutil
+import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -136,8 +136,9 @@ class Bench(Harness):
                 gains.append((alone, together))
                 line += f"{rate:11.1f}{alone:9.2f}x{together:10.2f}x"
             print(line, flush=True)
-        for name, summary in [("geometric mean", statistics.geometric_mean), ("least", min)]:
-            print(f"{name:44}", *(f"{summary(c):9.2f}x" for c in zip(*gains, strict=True)), sep="")
+        columns = list(zip(*gains, strict=True))
+        print(f"{'geometric mean':44}", *(f"{statistics.geometric_mean(c):9.2f}x" for c in columns))
+        print(f"{'least':44}", *(f"{min(c):9.2f}x" for c in columns))
         print(
             "Cold is --run to the first output, with no OpenCL and an empty cache (bounds: 3 s for\n"
             "a sample, 8 s for others); again is the same command once more (0.2 s). The rate is\n"

@@ -7,7 +7,6 @@ MIT's programs are included if STREAMIT_REPO names a git clone of https://github
 import argparse
 import json
 import os
-import re
 import signal
 import statistics
 import subprocess
@@ -19,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 from harness import HERE, Harness
-from programs import Program, list_programs
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--quiet", "--mca", "btl", "self,vader", "-n"]
 SINGLE_CORES = ["env", "POCL_DEVICES=pthread basic", "POCL_MAX_PTHREAD_COUNT=1"]
@@ -140,9 +138,7 @@ class Bench(Harness):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "tasks", nargs="+", choices=["devices", "ranks", "kill", "long", "hello"]
-    )
+    parser.add_argument("tasks", nargs="+", choices=["devices", "ranks", "kill", "long", "hello"])
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
     parser.add_argument("--rounds", type=int, default=5, help="of each side; the median counts")
     options = parser.parse_args()

@@ -36,12 +36,30 @@ def test_rounding_does_not_depend_on_threads(box):
 
 def test_every_thread_flushes_denormals(box):
     box.write("in.bin", np.full(2_000_000, 1e-30, "f4").tobytes())
-    box.build(one_filter("work pop 1 push 1 { push(pop() * 1e-10); }", "float"), "--flush-denormals")
+    box.build(
+        one_filter("work pop 1 push 1 { push(pop() * 1e-10); }", "float"), "--flush-denormals"
+    )
     assert run_on_host(box, 4) == bytes(8_000_000)
 
 
 EXACT = ["sqrt(x)", "abs(x)", "floor(x)", "ceil(x)", "rint(x)", "round(x)", "min(x, y)", "(int)x"]
-CLOSE = [f"{name}(x)" for name in "sin cos tan asin acos atan sinh cosh tanh exp log log10".split()]
+CLOSE = [
+    f"{name}(x)"
+    for name in [
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "exp",
+        "log",
+        "log10",
+    ]
+]
 CLOSE += ["atan2(x, y)", "pow(x, y)"]
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support import COPY, MILLRACE, one_filter, pack
 from tests.support.compare import assert_same
-from tests.support.sandbox import read_until
 
 NUMBERS = pack("int", range(100))
 COPIED = pack("int", range(1, 101))
