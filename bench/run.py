@@ -129,7 +129,7 @@ class Bench(Harness):
             self.make_input(program.input, 1)
             source = ["--input", "in.bin"] if program.input else ["-i", "200000"]
             output = [] if program.output == "text" else ["--output", "/dev/null"]
-            cold, again = self.first_outputs([*source, *output, "-i", "1"])
+            cold, again = self.first_outputs([*source * bool(program.input), *output, "-i", "1"])
             line = f"{program.name:17}{cold:8.2f}{again:9.3f}"
             if program.output != "text":
                 rate, alone, together = self.speeds(program, source)
