@@ -19,6 +19,7 @@ struct MrTimeline {
     int32_t tracks_of_device;
     uint64_t *is_named; /* by track: a bit for each device */
     bool ok;
+    pthread_mutex_t lock;
 };
 
 /* A file of its own gets the ending each time, and the next events go over it. So it is whole even
@@ -38,9 +39,12 @@ static void write_out(MrTimeline *timeline, bool is_last) {
 
 MrTimeline *mr_timeline_open(MrFile *file, int32_t region_count) {
     MrTimeline *timeline = MR_NEW(MrTimeline, 1);
-    *timeline = (MrTimeline){
-        file, .origin = mr_seconds(), .tracks_of_device = (region_count + 1) * TRACKS_OF_REGION,
-        .is_named = MR_NEW(uint64_t, (region_count + 1) * TRACKS_OF_REGION), .ok = true};
+    *timeline = (MrTimeline){file,
+                             .origin = mr_seconds(),
+                             .tracks_of_device = (region_count + 1) * TRACKS_OF_REGION,
+                             .is_named = MR_NEW(uint64_t, (region_count + 1) * TRACKS_OF_REGION),
+                             .ok = true,
+                             PTHREAD_MUTEX_INITIALIZER};
     timeline->stream = open_memstream(&timeline->text, &timeline->size);
     fputs("{\"version\": 1, \"traceEvents\": [\n{\"ph\": \"M\", \"pid\": 1, \"name\": "
           "\"process_name\", \"args\": {\"name\": \"Millrace\"}}",
@@ -72,7 +76,7 @@ void mr_timeline_add(MrTimeline *timeline, MrSpan span) {
     /* A viewer takes thread 1 for the process. */
     const int32_t track = span.device * timeline->tracks_of_device + place + 2;
     FILE *stream = timeline->stream;
-    flockfile(stream);
+    pthread_mutex_lock(&timeline->lock);
     if (!(timeline->is_named[place] >> span.device & 1))
         name_track(stream, track, span, kinds[span.kind]);
     timeline->is_named[place] |= (uint64_t)1 << span.device;
@@ -85,7 +89,7 @@ void mr_timeline_add(MrTimeline *timeline, MrSpan span) {
     fputc('}', stream);
     if (ftell(stream) > WORTH_WRITING || span.end > timeline->written_at + longest_silence)
         write_out(timeline, false);
-    funlockfile(stream);
+    pthread_mutex_unlock(&timeline->lock);
 }
 
 bool mr_timeline_close(MrTimeline *timeline) {
