@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 enum {
-    ADDRESSABLE = 1 << 27,   /* leaves room for margins in the 32-bit offsets of kernels */
-    PARTS_AT_FULL_SIZE = 16, /* with more parts than this, each gets smaller batches */
+    ADDRESSABLE = 1 << 27,        /* leaves room for margins in the 32-bit offsets of kernels */
+    OVERSIZED_PER_UNIT = 2 << 20, /* scalars in a batch */
+    PARTS_AT_FULL_SIZE = 16,      /* with more parts than this, each gets smaller batches */
 };
 
 /* What one iteration of a part takes. */
@@ -71,7 +72,12 @@ static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Loa
         worker->device && plan->partition_count ? mr_batch_units(&worker->device->info.model) : 0;
     const MrIterationLoad each = {scalars, load.mapped, plan->nanoseconds, load.filling,
                                   load.amortising};
-    return mr_min(mr_batch_size(plan->kind, units, each), largest);
+    int64_t size = mr_batch_size(plan->kind, units, each);
+    /* Two of the host's launches run at once, so half a batch does where a whole one would be far
+     * larger than the cache. */
+    if (plan->kind == MR_DEVICE_HOST && units > 1 && size * scalars > units * OVERSIZED_PER_UNIT)
+        size = mr_min(size, mr_divide_up(mr_max(load.filling, load.amortising), 2));
+    return mr_min(mr_max(1, size), largest);
 }
 
 static int64_t choose_longest(const MrWorkerPool *pool, const MrWorker *worker, Load load) {
