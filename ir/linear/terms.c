@@ -24,8 +24,12 @@ typedef struct {
     double magnitude; /* the total of its weights, if none of them cancelled */
     int32_t balance;  /* of a plain term: the scalars added, less those subtracted */
     bool is_plain;    /* it only adds and subtracts scalars of the window */
+    double level;     /* of a plain term, or a multiple of one: its value if all scalars are 1 */
+    bool has_several; /* scalars */
     bool has_constant;
-    bool is_fragile; /* it computes with a difference: a plain term with a balance of 0 */
+    /* It computes with a difference, which is a plain term with a balance of 0, or removes a mean.
+     */
+    bool is_fragile;
 } Rounding;
 
 typedef struct {
@@ -59,8 +63,21 @@ static Rounding rounding_of(const Recorder *recorder, int32_t term) {
         return sum_of(recorder, term)->rounding;
     if (term == ONE)
         return (Rounding){.has_constant = true};
-    return (Rounding){2 + sin(term * (term + G_PI)), 1, 1,
-                      .is_plain = term >= FIRST_ATOM && term < recorder->first_state};
+    const bool is_plain = term >= FIRST_ATOM && term < recorder->first_state;
+    return (Rounding){2 + sin(term * (term + G_PI)), 1, 1, is_plain, .level = is_plain};
+}
+
+/* Whether it is the like of `x - sum / count` or `sum - other_sum`. That is exactly 0 for a steady
+ * input, and exact for whole numbers on a large offset, which a weight for each scalar would not
+ * be. */
+static bool removes_mean(const Recorder *recorder, const Sum *sum) {
+    const Rounding a = rounding_of(recorder, sum->terms[0]);
+    const Rounding b = rounding_of(recorder, sum->terms[1]);
+    const double level = sum->weights[0] * a.level + sum->weights[1] * b.level;
+    /* A plain sum that takes away one scalar at a time is a correlator, which stays whole. */
+    const bool has_mean =
+        a.is_plain && b.is_plain ? a.has_several && b.has_several : a.has_several || b.has_several;
+    return has_mean && !sum->scaling.scale && a.level && fabs(level) < fabs(a.level) * 0x1p-22;
 }
 
 /* Gives the new term, or 0 if the sum is none. Code that takes away what it has added, be that a
@@ -86,12 +103,16 @@ static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol 
         whole->probe += sum.weights[i] * part.probe;
         whole->magnitude += fabs(sum.weights[i]) * part.magnitude;
         whole->balance += sum.weights[i] > 0 ? part.balance : -part.balance;
+        whole->level += sum.weights[i] * part.level;
+        whole->has_several |= part.has_several || (i == 1 && sum.weights[0]);
         whole->is_plain &= part.is_plain;
         whole->has_constant |= part.has_constant;
         whole->is_fragile |= part.is_fragile || (part.is_plain && part.magnitude && !part.balance);
     }
     whole->is_plain &= whole->magnitude < IR_MOST_WEIGHTS;
     whole->balance *= whole->is_plain;
+    whole->level = whole->is_plain || scaling.scale ? whole->level : 0;
+    whole->is_fragile |= removes_mean(recorder, &sum);
     if (fabs(whole->probe) < size * 0x1p-40)
         return 0;
     g_array_append_val(recorder->sums, sum);

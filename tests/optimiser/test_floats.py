@@ -121,6 +121,8 @@ KEEP_ONE_IN_FOUR = stage("push(pop()); pop(); pop(); pop();", pop=4)
 DIFFERENCE = stage("push(peek(1) - peek(0)); pop();", peek=2)
 KAHAN = "float s, c; for (int i = 0; i < 64; i++) {"
 KAHAN += " float y = pop() - c; float t = s + y; c = (t - s) - y; s = t; } push(s);"
+EDGE = "float s, t; for (int i = 0; i < 60; i++) { s += peek(i); t += peek(i + 60); }"
+EDGE += " push(s - t); pop();"
 DC_BLOCKER = "float x = pop(); y = x - last + 0.9 * y; last = x; push(y);"
 WHOLE = np.round(40 * DRAW.standard_normal(20000))
 NOISE = DRAW.standard_normal(20000)
@@ -135,6 +137,9 @@ EXACT = {
     "an offset": (stage("push(pop() - 8e6);") + moving_sum(100) + KEEP_ONE_IN_FOUR, CLOSE),
     "a difference": (DIFFERENCE + DIFFERENCE + moving_sum(3) + KEEP_ONE_IN_FOUR, CLOSE),
     "a scaled difference": (gain(0.3) + DIFFERENCE + KEEP_ONE_IN_FOUR, CLOSE),
+    "less its mean": (moving_sum(101, "/ 101 - peek(50)"), 101325 + np.round(NOISE / 3)),
+    "less a whole mean": (moving_sum(128, "* 0.0078125 - peek(64)"), 101325 + WHOLE),
+    "an edge": (stage(EDGE, peek=120), np.repeat(NOISE[:50], 400)),
     "a copy beside a sum": (side_by_side(gain(1) + moving_sum(300)), WHOLE),
     "a compensated sum": (gain(2) + stage(KAHAN, 64), 1000 + NOISE),
     "rounding by a constant": (gain(2) + stage("push(pop() + 3 - 3);") + gain(2), 1e-7 * NOISE),
