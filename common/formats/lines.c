@@ -85,6 +85,10 @@ static bool is_spreadsheet_error(const char *word) {
 static bool starts_comment(const char *start, const char *before, const char *at) {
     if (*at != '#' && *at != '/')
         return before == start && (*at == '%' || strncmp(at, "```", 3) == 0);
+    /* Older programs for Windows write an infinity as 1.#INF, which must not be read as 1. */
+    if (*at == '#' && at - start >= 2 && at[-1] == '.' && at[-2] == '1' &&
+        isupper((unsigned char)at[1]))
+        return false;
     const char *word = before - start >= 3 ? before - 3 : start;
     const bool follows_word = before > start && isalpha((unsigned char)before[-1]) &&
                               strncasecmp(word, "nan", 3) != 0 &&

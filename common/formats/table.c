@@ -1,5 +1,6 @@
 #include "common/formats/table.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,11 @@ __attribute__((format(printf, 3, 4))) static bool fail(MrTable *table, MrTableFa
     table->fault = fault;
     table->error.line = table->progress ? table->progress->place.line : 1;
     return false;
+}
+
+static void warn(MrTable *table, int64_t line, const char *text) {
+    table->warning.line = line;
+    snprintf(table->warning.text, sizeof table->warning.text, "%s", text);
 }
 
 /* How much of a text a message shows: whole characters, from its first line. */
@@ -233,7 +239,17 @@ static char delimiter_of(const MrTable *table, const MrLine *line) {
     return (char)(layout->delimiter == ';' && table->progress->mark == MR_MARK_COMMA ? ';' : ' ');
 }
 
+/* Some spreadsheets' errors, such as #YOK and #Error, look like a comment of one word. */
+static bool may_be_error(const MrLine *line) {
+    const char *word = line->comment;
+    return word && word[-1] == '#' && isupper((unsigned char)*word) &&
+           strcspn(word, "\n") <= strcspn(word, " ") + strlen(" ?");
+}
+
 static bool take_line(MrTable *table, const MrLine *line) {
+    if (table->layout.extent == 1 && !table->warning.line && may_be_error(line))
+        warn(table, line->start.line,
+             "this line is skipped as a comment, but may be a spreadsheet's error");
     if (!table->progress->continues && mr_is_blank_row(line->content))
         return true;
     const char delimiter = delimiter_of(table, line);
@@ -326,8 +342,7 @@ static bool adopt(MrTable *table, const MrTableLayout *layout) {
     if (table->is_grid && table->request.columns && !choose_columns(table))
         return false;
     if (layout->doubtful_line)
-        table->warning = (MrTableMessage){layout->doubtful_line,
-                                          "this line holds a number, but is skipped as a title"};
+        warn(table, layout->doubtful_line, layout->doubt);
     progress->place = (MrTextPlace){.line = 1};
     return take_lines(table);
 }

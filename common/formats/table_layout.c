@@ -199,19 +199,56 @@ static int32_t find_first_row(const Head *head, const Summary *typical) {
     return start;
 }
 
+static void doubt(MrTableLayout *layout, const Summary *line, const char *text) {
+    layout->doubtful_line = line->place.line;
+    layout->doubt = text;
+}
+
+static bool is_unit(const char *word) {
+    static const char *const units[] = {"V",    "A",    "W",     "s",   "Hz",  "Pa",  "N",   "m",
+                                        "g",    "K",    "C",     "F",   "%",   "dB",  "dBm", "dBV",
+                                        "dBFS", "volt", "volts", "rpm", "deg", "rad", "bar", "ohm"};
+    const bool has_prefix = *word && strchr("numkMG", *word);
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        if (strcasecmp(word, units[i]) == 0 || (has_prefix && strcmp(word + 1, units[i]) == 0))
+            return true;
+    return strncmp(word, "\u00b5", 2) == 0 || strncmp(word, "\u00b0", 2) == 0;
+}
+
+/* In a single column, a word under a heading may be a unit, or what a meter wrote for a sample. */
+static void doubt_lone_word(const Head *head, MrTableLayout *layout) {
+    const Summary *line = &head->list[head->start - 1];
+    if (head->start < 2 || line->follows_blank || line[1].follows_blank || line[-1].extent > 1 ||
+        strpbrk(content_of(head, head->start - 2), ":="))
+        return;
+    const MrCells cells =
+        mr_lines_split(head->lines, content_of(head, head->start - 1), layout->delimiter);
+    if (cells.extent == 1 && !strpbrk(*cells.list, ":=([") && !is_unit(*cells.list))
+        doubt(layout, line, "this word is skipped as a heading, but may stand for a missing value");
+}
+
+/* The like of "Time,1,2" may be headings, or a row whose first cell is damaged. */
+static void doubt_first_row(const Head *head, const Summary *typical, MrTableLayout *layout) {
+    const Summary *line = &head->list[head->start];
+    if (line->first == CELL_TEXT && typical->first != CELL_TEXT && !layout->has_headings &&
+        line->numbers == typical->extent - 1)
+        doubt(layout, line, "this line starts like headings, but is read as a row");
+}
+
 /* In a single column, the like of "about 0.5" may be a title or a damaged first row. */
 static void doubt_last_line(Head *head, MrTableLayout *layout) {
+    static const char text[] = "this line holds a number, but is skipped as a title";
     const Summary *line = &head->list[head->start - 1];
     const char *content = content_of(head, head->start - 1);
     const char *last_word = strpbrk(content, ":=") ? NULL : strrchr(content, ' ');
     if (line->first == CELL_NUMBER)
-        layout->doubtful_line = line->place.line;
+        doubt(layout, line, text);
     if (line[1].follows_blank || line[1].numbers > 1 || !last_word || !are_numbers(last_word))
         return;
     if (head->start > 1 && !line->follows_blank && strpbrk(last_word, ".,-"))
         head->start--;
     else
-        layout->doubtful_line = line->place.line;
+        doubt(layout, line, text);
 }
 
 MrCells mr_split_headings(MrLineReader *lines, const MrTableLayout *layout, const char *content) {
@@ -285,6 +322,9 @@ static void find_rows(Head *head, char delimiter, MrTableLayout *layout) {
     layout->has_preamble = head->start > 0;
     layout->starts_with_text = typical->first == CELL_TEXT;
     find_columns(head, typical, layout);
+    if (head->start && typical->extent == 1)
+        doubt_lone_word(head, layout);
+    doubt_first_row(head, typical, layout);
 }
 
 /* Counts the words of the form 1,5. Gives 0 unless all others are whole numbers. Nobody writes a
@@ -362,6 +402,21 @@ static bool tabs_separate(const Head *head) {
     return has_full_row;
 }
 
+/* np.savetxt puts its headings in a comment, directly above the rows. */
+static bool has_commented_headings(MrLineReader *lines, const MrTableLayout *layout) {
+    MrLine line = {.next.line = 1};
+    while (line.next.offset < layout->first_row.offset && mr_lines_take(lines, line.next, 0, &line))
+        continue;
+    if (!line.comment || layout->has_preamble)
+        return false;
+    *(char *)mempcpy(line.content, line.comment, strcspn(line.comment, "\n")) = 0;
+    const MrCells cells = mr_split_headings(lines, layout, line.content);
+    for (int32_t i = 0; i < cells.extent; i++)
+        if (kind_of(cells.list[i]) != CELL_TEXT)
+            return false;
+    return cells.extent == layout->extent;
+}
+
 MrTableLayout mr_find_layout(MrLineReader *lines, const MrTableRequest *request, bool may_cut) {
     MrTableLayout layout;
     Head head = {.lines = lines};
@@ -376,6 +431,7 @@ MrTableLayout mr_find_layout(MrLineReader *lines, const MrTableRequest *request,
     find_mark(&head, &layout);
     layout.tabs_separate =
         layout.delimiter == '\t' && (request->is_tab_separated || tabs_separate(&head));
+    layout.has_commented_headings = layout.rows && has_commented_headings(lines, &layout);
     return layout;
 }
 

@@ -24,8 +24,10 @@ typedef struct {
     int32_t rows; /* in the head */
     MrTextPlace first_row;
     bool has_preamble, has_headings;
-    MrTextPlace headings;  /* the line of them that is nearest to the rows */
-    int64_t doubtful_line; /* of the preamble, which might be a damaged row; or 0 */
+    MrTextPlace headings;        /* the line of them that is nearest to the rows */
+    bool has_commented_headings; /* a comment with a word for each column, and no others */
+    int64_t doubtful_line; /* which might belong to the rows as well as to the preamble; or 0 */
+    const char *doubt;     /* what to say of it */
 
     char delimiter;
     bool tabs_separate; /* so two of them enclose an empty cell, rather than align numbers */

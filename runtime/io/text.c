@@ -66,8 +66,14 @@ static bool has_channel_mode(const MrFile *file) {
 static bool check_columns(const MrFile *file) {
     const MrTable *table = &file->text->table;
     const bool is_named = table->is_grid || (table->layout.headings.line && table->layout.rows > 1);
-    if (!is_named || table->request.columns || table->columns <= 1 || has_channel_mode(file) ||
+    if (table->request.columns || table->columns <= 1 || has_channel_mode(file) ||
         table->columns == file->program_frame || table->columns == file->width)
+        return true;
+    if (table->layout.has_commented_headings)
+        mr_warning("%s seems to have headings for %d columns in a comment, but all are read in "
+                   "order; choose with --columns",
+                   mr_file_name(file), table->columns);
+    if (!is_named)
         return true;
     return mr_error("%s has %d columns%s%s; choose with --columns, by heading or number",
                     mr_file_name(file), table->columns, *table->headings ? ": " : "",

@@ -112,6 +112,7 @@ def test_bad_text_names_the_cause(box):
         ("v\nabout 0.5\n1\n", "float", "line 2: expected a number"),
         ("1.5;2\r\n\r\n1,5;2,5\r\n", "float", "line 3: the decimal mark here is a point"),
         ("v\n50%\n", "float", "line 2: expected a number, not '50%'"),
+        ("0.5\n-1.#IND\n2\n", "float", "line 2: expected a number, not '-1.#IND'"),
         ("3.0\n2.5\n", "int", "line 2: expected a whole number"),
         ('1\n"2\n3\n', "int", "line 2: a quotation mark is never closed"),
         ("\x01\x02", "float", "this is not text"),
@@ -120,6 +121,24 @@ def test_bad_text_names_the_cause(box):
         assert phrase in read(box, text, source=through(kind), status=1).stderr
     assert "line 2: this row has 1" in read(box, "1 2\n3\n4 5\n", source=PAIRS, status=1).stderr
     assert "line 2: this row has 1" in read(box, "1 2\n3\n4 5\n").stderr
+
+
+def test_a_doubtful_line_gets_a_warning(box):
+    for text, options, phrase in [
+        ("level\nOVLD\n0.5\n", [], "line 2: this word is skipped"),
+        ("v\n0.5\n#YOK\n1\n", [], "line 3: this line is skipped as a comment"),
+        ("Time,1,2\n0.1,0.5,4\n", ["--columns", "2"], "line 1: this line starts like headings"),
+        ("# t,v\n0.1,0.5\n0.2,4\n", [], "headings for 2 columns in a comment"),
+    ]:
+        assert phrase in read(box, text, *options).stderr
+    for text in [
+        "level\nmV\n0.5\n",
+        "level\n(furlongs)\n0.5\n",
+        "Rate: 10\nlevel\n0.5\n",
+        "v\n0.5\n# Gap\n#Second take follows\n1\n",
+        "# made by hand\n0.1,0.5\n0.2,4\n",
+    ]:
+        assert not read(box, text).stderr, text
 
 
 def test_doubtful_commas(box):
