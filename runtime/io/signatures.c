@@ -72,6 +72,7 @@ static const MrSignature signatures[] = {
     {"a PDF file", NULL, to_csv, " pdf ", "%PDF-"},
     {"an SDR program's own recording", NULL, "convert it to SigMF or to raw IQ",
      " sdriq ziq sc12 cs12 sc16q11 ", NULL},
+    {"a StreamIt source", NULL, "choose another name", " str ", NULL},
     {"IQ of an uncertain type", NULL, ambiguous, " c32 c64 ", NULL},
 };
 

@@ -146,3 +146,10 @@ def test_a_signal_leaves_no_temporary_folder(box, number):
         process.send_signal(number)
         assert process.wait() == -number
     assert not list(box.scratch.iterdir())
+
+
+def test_a_run_does_not_write_over_its_source(box):
+    source = "int->int filter Top { work pop 1 push 1 { push(pop()); } }"
+    done = box.interpret("--output", "program.str", source=source, input=bytes(8), status=None)
+    assert done.returncode and "StreamIt source" in done.stderr
+    assert box.read("program.str") == source.encode()
