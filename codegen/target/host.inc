@@ -27,6 +27,13 @@
 #define PROCESSOR_WIDTH 4
 #endif
 
+/* From version 12, GCC carries each loaded item to the later trips of a loop that use it. With
+ * jammed firings that takes far more registers than there are, and costs a filter half its speed.
+ */
+#if LANES > 1 && __GNUC__ >= 12 && !defined(__clang__)
+#pragma GCC optimize("no-predictive-commoning")
+#endif
+
 #define PRAGMA(words) _Pragma(#words)
 #ifdef __clang__
 #define INSTRUCTIONS(list)                                                                         \
