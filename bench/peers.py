@@ -25,7 +25,7 @@ from chart import Bar, draw_chart
 from harness import HERE, Harness, race
 from programs import ASPLOS, MEGABYTE, agree, fetch, read_items
 
-# A job's rates, and those of any earlier builds.
+# A job's rates, and those of its OpenCL kernels: this build's first, then any earlier ones'.
 Row = tuple[Bar, list[float]]
 
 BUFFERS = [0, 256 << 10, 1 << 20]
@@ -88,11 +88,12 @@ class Peers(Harness):
             self.run(compiler, source, "-o", program)
 
     def race_peer(self, peer: Callable[[], float], all_cores: bool) -> list[float]:
-        """The best times of the peer, of Millrace and of any earlier builds."""
-        ours = functools.partial(
-            self.steady_seconds, "cpu", "--input", "in.bin", all_cores=all_cores
-        )
-        sides = [functools.partial(ours, program=program) for program in self.compilers]
+        """The best times of the peer, of the host, and of each build's OpenCL kernels."""
+        ours = functools.partial(self.steady_seconds, all_cores=all_cores)
+        sides = [
+            functools.partial(ours, device, "--input", "in.bin", program=program)
+            for device, program in [("host", "program"), *(("cpu", p) for p in self.compilers)]
+        ]
         return race(self.rounds, [peer, *sides])
 
     def tune_volk(self) -> None:
@@ -115,8 +116,9 @@ class Peers(Harness):
         os.sync()
 
     def compare(self, job: Job, form: str) -> None:
-        self.fill(job, 2)
-        self.run("./program", "--device", "cpu", "--output", "ours.bin")
+        # GNU Radio loses the digits of denormals, so a signal that fades cannot be compared.
+        self.fill(job._replace(signal="noise") if job.signal == "fades" else job, 2)
+        self.run("./program", "--device", "host", "--output", "ours.bin")
         # Three samples make the decimators keep the same items. The receivers start differently.
         padding, settled = (bytes(3 * 8), 200) if job.name == "radio" else (b"", 0)
         (self.folder / "padded.bin").write_bytes(padding + (self.folder / "in.bin").read_bytes())
@@ -141,8 +143,8 @@ class Peers(Harness):
         times = self.race_peer(lambda: self.flowgraph(job, form, buffer), all_cores=True)
         samples = (self.folder / "in.bin").stat().st_size / job.sample_bytes / 1e6
         peer = f"GNU Radio ({form}, {f'{buffer >> 10} KB' if buffer else 'default'} buffers)"
-        theirs, ours, *before = (samples / seconds for seconds in times)
-        return Bar(job.title, peer, theirs, ours, job.goal), before
+        theirs, ours, *opencl = (samples / seconds for seconds in times)
+        return Bar(job.title, peer, theirs, ours, job.goal), opencl
 
     def against_fftw(self) -> Row:
         (program,) = (each for each in ASPLOS if each.name == "fft")
@@ -150,7 +152,7 @@ class Peers(Harness):
         self.build("program.str")
         self.run("cc", "-O2", HERE / "fftw_fft.c", "-o", "fftw_fft", "-lfftw3f")
         self.make_input("float", 1)
-        self.run("./program", "--device", "cpu", "--input", "in.bin", "--output", "ours.bin")
+        self.run("./program", "--device", "host", "--input", "in.bin", "--output", "ours.bin")
         self.run("./fftw_fft", "in.bin", "theirs.bin", "16")
         self.check_outputs("float")
 
@@ -162,15 +164,15 @@ class Peers(Harness):
         times = self.race_peer(lambda: fftw(frames), all_cores=False)
         samples = self.megabytes * MEGABYTE / 8e6
         peer = f"FFTW ({frames} frames a batch)"
-        theirs, ours, *before = (samples / seconds for seconds in times)
-        return Bar("ASPLOS FFT, one core", peer, theirs, ours, 0.35), before
+        theirs, ours, *opencl = (samples / seconds for seconds in times)
+        return Bar("ASPLOS FFT, one core", peer, theirs, ours, 0.35), opencl
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
     parser.add_argument(
-        "--before", type=Path, nargs="+", default=[], help="earlier compilers to race too"
+        "--before", type=Path, nargs="+", default=[], help="earlier compilers, for more columns"
     )
     parser.add_argument("--python", default="/usr/bin/python3", help="the one with GNU Radio")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
@@ -179,7 +181,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the ratios there")
     options = parser.parse_args()
     bars = []
-    print(f"{'M samples/s':24}{'Millrace':>9}{'peer':>7}{'ratio':>8}{'goal':>7}{'before':>8}")
+    print(f"{'M samples/s':24}{'Millrace':>9}{'peer':>7}{'ratio':>8}{'goal':>7}{'OpenCL':>8}")
     with tempfile.TemporaryDirectory() as folder:
         peers = Peers(options, Path(folder))
         races = {
@@ -190,12 +192,12 @@ def main() -> None:
             races["fft"] = functools.partial(peers.against_fftw)
         for name, run in races.items():
             if re.search(options.only, name):
-                bar, before = run()
+                bar, opencl = run()
                 bars.append(bar)
-                earlier = "".join(f"{rate:8.0f}" for rate in before)
+                kernels = "".join(f"{rate:8.0f}" for rate in opencl)
                 print(
                     f"{bar.title:24}{bar.ours:9.0f}{bar.theirs:7.0f}{bar.ours / bar.theirs:7.2f}x"
-                    f"{bar.goal:6g}x{earlier or '-':>8}  {bar.peer}",
+                    f"{bar.goal:6g}x{kernels}  {bar.peer}",
                     flush=True,
                 )
     if options.chart:
