@@ -10,12 +10,14 @@ pytest.register_assert_rewrite("tests.support", "tests.devices", "tests.random",
 
 from tests.support import BUILD  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
+from tests.support.stand_in import use_stand_in  # noqa: E402
 
 passed, failed = set(), set()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--device", default="cpu", help="where kernels run, as executables name it")
+    where = "where kernels run, as executables name it; or stand-in, for CUDA without a card"
+    parser.addoption("--device", default="cpu", help=where)
     parser.addoption("--seeds", metavar="A-B", help="of the random programs")
     parser.addoption("--plan-for", default="", metavar="PROFILE", help="for the random programs")
 
@@ -33,6 +35,10 @@ def box(request, tmp_path):
     sandbox = Sandbox(tmp_path, request.config.option.device)
     if (pocl := request.node.get_closest_marker("pocl")) and pocl.args:
         sandbox.environment["POCL_DEVICES"] = pocl.args[0]
+    if stand_in := request.node.get_closest_marker("stand_in"):
+        use_stand_in(sandbox, *stand_in.args)
+    elif sandbox.device == "stand-in":
+        use_stand_in(sandbox)
     with sandbox.cleanup:
         yield sandbox
     if request.node.nodeid not in failed:
