@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Prints the host's speed, start-up time and memory, each beside its baseline or bound.
 
-Needs a build in build/, PoCL, VOLK and GNU time. MIT's programs are included if STREAMIT_REPO names a git clone of
-https://github.com/bthies/streamit.
+Needs a build in build/, PoCL, VOLK and GNU time. MIT's programs are included if STREAMIT_REPO
+names a git clone of https://github.com/bthies/streamit.
 """
 
 import argparse

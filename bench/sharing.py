@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times several devices, several ranks and --device auto, on two cores with PoCL and Open MPI.
+"""Times several devices, several ranks, and very short and long runs, on two cores with PoCL and Open MPI.
 
 MIT's programs are included if STREAMIT_REPO names a git clone of https://github.com/bthies/streamit.
 """

@@ -22,7 +22,7 @@ VOCODER_ITERATIONS = 20000  # its time for one grows with the length of the run
 
 
 class Bench(Harness):
-    device = "cpu"
+    device = "host"
     seconds = 0.25  # of a timed run, unless its input ends first
 
     def prepare(self, program: Program, source: str) -> list[str]:
@@ -150,7 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["predict", "tune"])
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="host")
     parser.add_argument("--rounds", type=int, default=7, help="of each side; the median counts")
     parser.add_argument("--passes", type=int, default=5, help="of calibrating and predicting")
     parser.add_argument("--seconds", type=int, default=60, help="of each tuning")
