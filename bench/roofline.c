@@ -1,4 +1,5 @@
-/* Measures the roofline of a device, and prints it as JSON. Usage: roofline gpu|cpu|NUMBER */
+/* Measures the roofline of a device, and prints it as JSON. Usage: roofline
+ * gpu|cuda|opencl|cpu|NUMBER */
 #include "runtime/base/support.h"
 #include "runtime/device/devices.h"
 
@@ -15,18 +16,26 @@ enum { BYTES = 256 << 20, ROUNDS = 10, ITEMS_PER_UNIT = 1 << 14, GROUP_SIZE = 25
 enum { OPERATIONS_PER_TRIP = 16 * 2 * 2 };
 
 static const char source[] =
-    "kernel void copy(global const float4 *from, global float4 *to) {\n"
-    "    to[get_global_id(0)] = from[get_global_id(0)];\n"
+    "KERNEL void copy(GLOBAL const float4 *from, GLOBAL float4 *to) {\n"
+    "    to[ITEM] = from[ITEM];\n"
     "}\n"
-    "kernel void compute(global const float16 *from, global float16 *to) {\n"
-    "    float16 x = from[0] + (float)get_global_id(0), y = from[1];\n"
+    "#define CHAINS _Pragma(\"unroll\") for (int k = 0; k < 16; k++)\n"
+    "KERNEL void compute(GLOBAL const float *from, GLOBAL float *to) {\n"
+    "    float x[16], y[16], sum = 0;\n"
+    "    CHAINS x[k] = from[k] + (float)ITEM, y[k] = from[16 + k];\n"
     "    _Pragma(\"unroll 8\") for (int i = 0; i < " SPELLED(
-        TRIPS) "; i++) {\n"
-               "        x = x * y + y;\n"
-               "        y = y * x + x;\n"
-               "    }\n"
-               "    if (all(y == 1.0f)) to[0] = x;\n"
+        TRIPS) "; i++)\n"
+               "        CHAINS x[k] = fma(x[k], y[k], y[k]), y[k] = fma(y[k], x[k], x[k]);\n"
+               "    CHAINS sum += y[k];\n"
+               "    if (sum == 1.0f) to[0] = sum;\n"
                "}\n";
+
+static const MrPlan plan = {
+    .source = source,
+    .preludes = {[MR_API_OPENCL] = "#define KERNEL kernel\n#define GLOBAL global\n"
+                                   "#define ITEM get_global_id(0)\n",
+                 [MR_API_CUDA] = "#define KERNEL extern \"C\" __global__\n#define GLOBAL\n"
+                                 "#define ITEM (blockIdx.x * blockDim.x + threadIdx.x)\n"}};
 
 typedef struct {
     const MrDriver *driver;
@@ -77,7 +86,7 @@ static Bench open_bench(const MrDeviceInfo *info) {
     bench.from = driver->create_buffer(context, MR_BUFFER_WRITABLE, BYTES, NULL, &bench.error);
     bench.to = driver->create_buffer(context, MR_BUFFER_WRITABLE, BYTES, NULL, &bench.error);
     bench.queue = driver->create_queue(context, true, &bench.error);
-    bench.module = driver->build(context, &(MrPlan){.source = source}, false, &bench.error);
+    bench.module = driver->build(context, &plan, false, &bench.error);
     if (mr_is_error(&bench.error) || !driver->pin || !driver->pin(context, BYTES, &bench.pinned)) {
         mr_error("%s", mr_is_error(&bench.error) ? bench.error.text : "no memory can be pinned");
         exit(MR_EXIT_FAULT);
@@ -93,7 +102,7 @@ int main(int argc, char **argv) {
     const int count = mr_list_devices(&devices);
     const MrDeviceInfo *info = argc == 2 ? mr_find_device(argv[1], devices, count) : NULL;
     if (!info) {
-        mr_error("there is no such OpenCL device");
+        mr_error("there is no such device");
         free(devices);
         return MR_EXIT_FAULT;
     }

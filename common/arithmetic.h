@@ -1,8 +1,8 @@
 /* StreamIt's arithmetic where it differs from C's, for the evaluator, host code and kernels.
  *
- * The text is both C and OpenCL C, and holds for vectors too. It has no include guard: its includer
- * defines the MR_ macros, once for scalars and once more for lanes. MR_SELECT is the ?: that C
- * lacks for vectors. */
+ * The text is C, OpenCL C and CUDA, and holds for vectors too. It has no include guard: its
+ * includer defines the MR_ macros, once for scalars and once more for lanes. MR_SELECT is the ?:
+ * that C lacks for vectors. */
 
 MR_FUNCTION MR_INT MR_NAME(mr_add)(MR_INT a, MR_INT b) {
     return MR_SIGNED(MR_UNSIGNED(a) + MR_UNSIGNED(b));

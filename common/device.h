@@ -17,12 +17,16 @@ typedef struct {
     int64_t constant_memory_bytes;
     int64_t clock_mhz;
 
-    /* Of a GPU. Drivers report none of these. */
+    /* Of a GPU. OpenCL reports none of these. */
     int64_t lanes_per_unit; /* multiply-adds that a compute unit starts in one cycle */
     int64_t work_items_per_unit, local_memory_bytes_per_unit, registers_per_unit;
-    int64_t registers_per_work_item;
+    int64_t registers_per_work_item, groups_per_unit;
+    int64_t granule_bytes_per_group;  /* its local memory is rounded up to a multiple of this */
     int64_t reserved_bytes_per_group; /* of a unit's local memory; may be 0 */
     int64_t memory_gb_per_second, transfer_gb_per_second;
+
+    char device_names[128]; /* of a profile: parts of the names of its devices, joined by "|" */
+    MrApi api; /* that reaches it; 0 also for a profile that is not of a listed device */
 } MrDeviceModel;
 
 /* Gives modest values to the figures that are still 0. */
@@ -38,6 +42,8 @@ static inline void mr_complete_model(MrDeviceModel *model) {
         {&model->local_memory_bytes_per_unit, mr_max(64 << 10, model->local_memory_bytes)},
         {&model->registers_per_unit, 64 << 10},
         {&model->registers_per_work_item, 128},
+        {&model->groups_per_unit, 32},
+        {&model->granule_bytes_per_group, 128},
         {&model->memory_gb_per_second, 12 * model->compute_units},
         {&model->transfer_gb_per_second, 12},
     };
@@ -77,16 +83,36 @@ static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIteratio
     return mr_max(1, mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / load.scalars));
 }
 
-/* How well a plan suits a device. */
-enum { MR_FIT_NONE, MR_FIT_ANY, MR_FIT_KIND, MR_FIT_WARP, MR_FIT_NAME, MR_FIT_TUNED };
+/* Whether a device's name holds one of the parts, which are joined by "|". They may be NULL. */
+static inline bool mr_names_device(const char *parts, const char *name) {
+    for (size_t length = 0; parts && *parts; parts += length + (parts[length] != 0)) {
+        length = strcspn(parts, "|");
+        if (length && memmem(name, strlen(name), parts, length))
+            return true;
+    }
+    return false;
+}
 
-static inline int mr_fit_of(const char *profile, MrDeviceKind kind, int64_t warp_width,
-                            const MrDeviceModel *device) {
-    if (kind != device->kind)
+/* How well a plan suits a device. */
+enum { MR_FIT_NONE, MR_FIT_ANY, MR_FIT_KIND, MR_FIT_WARP, MR_FIT_MODEL, MR_FIT_NAME, MR_FIT_TUNED };
+
+static inline int mr_fit_of(const MrPlan *plan, const MrDeviceModel *device) {
+    const bool has_api = !plan->api || plan->api == device->api;
+    if (plan->tuned_for)
+        return has_api && strcmp(plan->tuned_for, device->name) == 0 ? MR_FIT_TUNED : MR_FIT_NONE;
+    if (plan->kind != device->kind)
         return MR_FIT_ANY;
-    if (strcmp(profile, device->name) == 0)
-        return MR_FIT_NAME;
-    return kind == MR_DEVICE_GPU && warp_width == device->warp_width ? MR_FIT_WARP : MR_FIT_KIND;
+    if (strcmp(plan->profile, device->name) == 0)
+        return has_api ? MR_FIT_NAME : MR_FIT_MODEL;
+    if (mr_names_device(plan->device_names, device->name))
+        return MR_FIT_MODEL;
+    return plan->kind == MR_DEVICE_GPU && plan->warp_width == device->warp_width ? MR_FIT_WARP
+                                                                                 : MR_FIT_KIND;
+}
+
+/* As --device and --stats spell it. */
+static inline const char *mr_api_name(MrApi api) {
+    return api == MR_API_HOST ? "host" : api == MR_API_OPENCL ? "opencl" : "cuda";
 }
 
 static inline const char *mr_device_kind_name(MrDeviceKind kind) {

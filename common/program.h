@@ -14,6 +14,8 @@ typedef enum { MR_FILTER, MR_READER, MR_WRITER, MR_DUPLICATE, MR_SPLIT, MR_JOIN 
 
 typedef enum { MR_DEVICE_HOST, MR_DEVICE_CPU, MR_DEVICE_GPU } MrDeviceKind;
 
+typedef enum { MR_API_HOST, MR_API_OPENCL, MR_API_CUDA, MR_API_COUNT } MrApi;
+
 typedef enum { MR_FORMAT_WORDS, MR_FORMAT_BITS } MrFormat;
 
 /* What the scalars of a file's items are. */
@@ -172,11 +174,14 @@ typedef struct {
     double cost;                   /* that time, or its energy if that is the objective */
     double joules, added_joules;   /* for an iteration: in all, and above the idle machine's */
     const char *tuned_for;         /* the name of the only device that it is for, or NULL */
+    const char *device_names;      /* as in its profile, or NULL */
+    MrApi api;                     /* of the listed device that it was made for, or 0 */
     int64_t batch;                 /* iterations; 0 lets the run time choose */
     int32_t blame_count;
-    const MrBlame *blames; /* the heaviest partitions first */
-    const char *source;    /* of its kernels */
-    int32_t table_length;  /* of tables that do not fit in constant memory */
+    const MrBlame *blames;              /* the heaviest partitions first */
+    const char *source;                 /* of its kernels */
+    const char *preludes[MR_API_COUNT]; /* what each API puts before that; NULL if it cannot */
+    int32_t table_length;               /* of tables that do not fit in constant memory */
     const MrScalar *tables;
 } MrPlan;
 

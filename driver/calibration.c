@@ -13,7 +13,7 @@ static const MrDeviceInfo *choose_device(Machine *machine, const char *wanted) {
     if (strcmp(wanted, "auto") != 0)
         return machine_find(machine, wanted);
     return machine_find(machine,
-                        mr_find_device("gpu", machine->devices, machine->count) ? "gpu" : "0");
+                        mr_find_device("gpu", machine->devices, machine->count) ? "gpu" : "opencl");
 }
 
 static bool deliver(Arena *arena, const char *output, const MrDeviceInfo *device,

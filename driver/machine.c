@@ -23,14 +23,10 @@ void machine_list(Machine *machine) {
 const MrDeviceInfo *machine_find(Machine *machine, const char *wanted) {
     machine_list(machine);
     const MrDeviceInfo *device = mr_find_device(wanted, machine->devices, machine->count);
-    if (device)
-        return device;
-    mr_mention_hidden_gpu(machine->devices, machine->count);
-    if (machine->count)
-        mr_error("there is no OpenCL device '%s'; --devices lists them", wanted);
-    else
-        mr_error("there is no OpenCL platform or device");
-    return NULL;
+    mr_mention_hidden_gpu(wanted, machine->devices, machine->count);
+    if (!device)
+        mr_report_no_device(wanted, machine->count);
+    return device;
 }
 
 /* Several cards of one model share a plan, and so does a profile that is named twice. */
@@ -79,8 +75,14 @@ GPtrArray *machine_choose_profiles(Machine *machine, const Options *options, boo
     GPtrArray *profiles = arena_list(arena);
     if (named->len == 0 && wants_devices) {
         machine_list(machine);
-        for (int i = 0; i < machine->count; i++)
-            add_profile(arena, profiles, &machine->profiles[i], false);
+        for (int i = 0; i < machine->count; i++) {
+            const MrDeviceInfo *device = &machine->devices[i];
+            /* The plan that a card usually runs comes before its other one. */
+            if (device->twin >= 0 && mr_needs_naming(device))
+                add_profile(arena, profiles, &machine->profiles[device->twin], false);
+            if (!device->is_accelerator)
+                add_profile(arena, profiles, &machine->profiles[i], false);
+        }
     }
     for (guint i = 0; i < (named->len ? named->len : G_N_ELEMENTS(generic)); i++) {
         Profile profile;

@@ -21,11 +21,15 @@ static void list_devices(void) {
     for (int i = 0; i < count; i++) {
         const MrDeviceModel *model = &devices[i].model;
         printf("%d  %s  %s: %" PRId64 " compute units, %" PRId64
-               " KB local memory, warp width %" PRId64 "\n",
-               i, mr_device_kind_name(model->kind), model->name, model->compute_units,
-               model->local_memory_bytes / 1024, model->warp_width);
+               " KB local memory, warp width %" PRId64 ", %s",
+               i, devices[i].is_accelerator ? "other" : mr_device_kind_name(model->kind),
+               model->name, model->compute_units, model->local_memory_bytes / 1024,
+               model->warp_width, mr_api_name(model->api));
+        if (devices[i].twin >= 0)
+            printf(", the same card as %d", devices[i].twin);
+        putchar('\n');
     }
-    mr_mention_hidden_gpu(devices, count);
+    mr_mention_hidden_gpu("all", devices, count);
     free(devices);
 }
 

@@ -45,8 +45,10 @@ static TuningKey key_of(Arena *arena, const Tunable *tunable, const Subject *sub
 }
 
 static int fit_of(const Profile *profile, const MrDeviceInfo *device) {
-    return mr_fit_of(profile->model.name, profile->model.kind, profile->model.warp_width,
-                     &device->model);
+    const MrDeviceModel *model = &profile->model;
+    const MrPlan plan = {model->name, model->kind, (int32_t)model->warp_width,
+                         .device_names = model->device_names};
+    return mr_fit_of(&plan, &device->model);
 }
 
 /* With --profile, tuning starts from the profile whose plan a run on this device would use. */
@@ -79,13 +81,15 @@ static const MrDeviceInfo *choose_device(const Tunable *tunable) {
     const MrDeviceInfo *best = &machine->host;
     double least = INFINITY;
     for (int i = 0; i < machine->count; i++) {
-        if (machine->devices[i].model.kind != MR_DEVICE_GPU)
+        const MrDeviceInfo *device = &machine->devices[i];
+        if (device->model.kind != MR_DEVICE_GPU || mr_needs_naming(device) ||
+            mr_float_shortfall(device, tunable->options->flushes_denormals))
             continue;
         g_autoptr(Arena) scratch = arena_new();
-        const Subject subject = subject_on(tunable, &machine->devices[i]);
+        const Subject subject = subject_on(tunable, device);
         const double score =
             mapper_score(tuner_plan(scratch, &subject, &(Tuning){.uses_own_model = true}));
-        best = score < least ? &machine->devices[i] : best;
+        best = score < least ? device : best;
         least = fmin(least, score);
     }
     return best;
@@ -185,7 +189,7 @@ void driver_apply_tunings(Arena *arena, const Tunable *tunable) {
         const Subject subject = subject_on(tunable, device);
         const TuningKey key = key_of(arena, tunable, &subject);
         Tuning tuning;
-        if (!g_hash_table_add(seen, (gpointer)device->model.name) ||
+        if (!g_hash_table_add(seen, (gpointer)store_tuning_path(arena, &key, device)) ||
             !store_load_tuning(arena, &key, device, &tuning))
             continue;
         mr_note("using the tuning %s for %s: %s, measured at %.2fx the default",

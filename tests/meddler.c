@@ -84,7 +84,7 @@ void millrace_wrap_device(MrDeviceInfo *info) {
     real = info->driver;
     wrapper = *real;
     wrapper.launch = launch;
-    wrapper.flush = flush;
+    wrapper.flush = real->flush ? flush : NULL;
     wrapper.copy = copy;
     wrapper.has_ended = has_ended;
     info->driver = &wrapper;
@@ -93,4 +93,5 @@ void millrace_wrap_device(MrDeviceInfo *info) {
     info->model.kind = MR_DEVICE_GPU;
     info->model.warp_width = 32;
     info->shares_memory = false;
+    memcpy(info->serial, info->model.name, sizeof info->serial);
 }

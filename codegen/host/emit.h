@@ -18,7 +18,7 @@ typedef struct {
 } Build;
 
 /* Gives SourceFiles. Each .c file is compiled apart. The rest are included by one of those or, for
- * the .cl files, repeated in it. */
+ * the .cl and .cu files, repeated in it. */
 GPtrArray *codegen_emit(Arena *arena, const Build *build);
 
 /* The text of natives.c, which defines `mr_natives`; NULL if no native function is called. */

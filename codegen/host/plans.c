@@ -80,31 +80,47 @@ static void print_hot_filters(Printer *printer, const Build *build, const Plan *
     OPEN(printer, "}, ", SET(blame_count, count));
 }
 
-/* Adds the plan's OpenCL program to the files, and its text to the header that embeds them all. */
-static void print_kernels(Printer *printer, const Build *build, guint number, GString *header,
-                          GPtrArray *files) {
-    Arena *arena = printer->arena;
-    const Plan *plan = build->plans->pdata[number];
-    g_autoptr(GArray) tables = g_array_new(FALSE, TRUE, sizeof(MrScalar));
-    const char *source = codegen_opencl_source(arena, plan, tables);
-    char *name = g_strcanon(arena_format(arena, "%u-%.60s", number, plan->model.name),
-                            G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '-');
-    g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, arena_format(arena, "plan%s.cl", name),
-                                      .text = source));
-    g_string_append_printf(header, "\nstatic const char source_%u[] =", number);
-    for (const char *line = source; *line; line += strcspn(line, "\n") + 1) {
+/* Defines a string in the header that embeds the kernels, and gives its name. */
+static const char *embed(GString *header, const char *name, const char *text) {
+    g_string_append_printf(header, "\nstatic const char %s[] =", name);
+    for (const char *line = text; *line; line += strcspn(line, "\n") + 1) {
         g_string_append(header, "\n    ");
         printer_append_string(header, line, strcspn(line, "\n") + 1);
     }
     g_string_append(header, ";\n");
-    MEMBERS(printer, CODE(source, arena_format(arena, "source_%u", number)),
+    return name;
+}
+
+/* Adds the plan's program for each API to the files, and its text to the header. */
+static void print_kernels(Printer *printer, const Build *build, guint number, GString *header,
+                          GPtrArray *files) {
+    static const char *const extensions[] = {[MR_API_OPENCL] = "cl", [MR_API_CUDA] = "cu"};
+    Arena *arena = printer->arena;
+    const Plan *plan = build->plans->pdata[number];
+    g_autoptr(GArray) tables = g_array_new(FALSE, TRUE, sizeof(MrScalar));
+    const Kernels kernels = codegen_kernels(arena, plan, tables);
+    char *name = g_strcanon(arena_format(arena, "%u-%.60s", number, plan->model.name),
+                            G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '-');
+    for (MrApi api = 0; api < MR_API_COUNT; api++) {
+        const char *prelude = kernels.preludes[api];
+        if (!prelude)
+            continue;
+        g_ptr_array_add(files,
+                        ARENA_COPY(arena, SourceFile,
+                                   arena_format(arena, "plan%s.%s", name, extensions[api]),
+                                   .text = arena_format(arena, "%s%s", prelude, kernels.source)));
+        PRINTF(printer, ".preludes[%d] = %s, ", api,
+               embed(header, arena_format(arena, "%s_%u", extensions[api], number), prelude));
+    }
+    MEMBERS(printer,
+            CODE(source, embed(header, arena_format(arena, "source_%u", number), kernels.source)),
             SET(table_length, tables->len),
             CODE(tables, printer_scalars(printer, (const void *)tables->data, tables->len)));
 }
 
 void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files) {
     static const char *const kinds[] = {"MR_DEVICE_HOST", "MR_DEVICE_CPU", "MR_DEVICE_GPU"};
-    g_autoptr(GString) header = g_string_new("/* The text of the .cl files. */\n");
+    g_autoptr(GString) header = g_string_new("/* The text of the .cl and .cu files. */\n");
     FOR_EACH (const Partition, partition, ((const Plan *)build->plans->pdata[0])->partitions)
         if (mapper_is_fused(partition))
             PRINTF(printer, "MrHostKernel mr_partition_%d;\n", partition->id);
@@ -118,7 +134,9 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
              SET(nanoseconds, forecast->unwritten_nanoseconds),
              SET(cost, plan->measured_score ? plan->measured_score : mapper_score(plan)),
              SET(batch, knobs_get(&plan->options.knobs, KNOB_BATCH, 0)), COPY(forecast, joules),
-             SET(added_joules, forecast->joules - forecast->idle_joules), COPY(plan, tuned_for));
+             SET(added_joules, forecast->joules - forecast->idle_joules), COPY(plan, tuned_for),
+             SET(device_names, plan->model.device_names[0] ? plan->model.device_names : NULL),
+             SET(api, plan->is_host ? 0 : (int)plan->model.api));
         printer_put(printer, ".pays = (const bool[]){");
         for (guint i = 0; i < build->regions->list->len; i++)
             printer_put(printer, plan->pays[i] ? "true, " : "false, ");

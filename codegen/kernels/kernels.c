@@ -3,17 +3,12 @@
 #include "codegen/lower/kernel.h"
 #include "common/embedded.h"
 
-/* Local memory is an argument, since PoCL loses a local array that reaches a function not inlined.
- */
 static void print_entry(Printer *printer, const Partition *partition, const IrFunction *steps) {
     const Target *target = printer->target;
-    const char *local = target->spaces[IR_WORK_GROUP];
     if (target->attributes)
         printer_line(printer, target->attributes, mapper_group_size(partition));
     PRINTF(printer, target->head, partition->id);
-    if (mapper_local_bytes(partition))
-        PRINTF(printer, ", %sSlot *slots", local);
-    printer_line(printer, ") {");
+    printer_line(printer, mapper_local_bytes(partition) ? " LOCAL_PARAMETER) {" : ") {");
     printer->indent++;
     printer_line(printer, "const int group = %s;", target->group_id);
     if (mapper_scratch_length(partition))
@@ -21,8 +16,9 @@ static void print_entry(Printer *printer, const Partition *partition, const IrFu
                      partition->slots);
     else if (!mapper_has_groups(partition))
         printer_line(printer, "Slot slots[%d];", MAX(partition->slots, 1));
-    else if (!mapper_local_bytes(partition))
-        printer_line(printer, "%sSlot *slots = 0;", local);
+    else
+        printer_line(printer, "LOCAL Slot *slots = %s;",
+                     mapper_local_bytes(partition) ? "(LOCAL Slot *)local_memory" : "0");
     printer_line(printer, "%s(%sitems, scratch, header, group, slots%s%s);",
                  printer_file_name(printer, steps, steps->name),
                  printer->passes_tables ? "tables, " : "", mapper_has_groups(partition) ? ", " : "",
@@ -60,20 +56,33 @@ static void append_group_prelude(GString *text, const Plan *plan, bool in_scratc
     bool is_used = false;
     FOR_EACH (const Partition, partition, plan->partitions)
         is_used |= mapper_has_groups(partition) && partition->group.in_scratch == in_scratch;
-    const char *space = in_scratch ? "global" : "local";
     if (is_used)
         g_string_append_printf(text, "#define SPACE %s\n#define IN_SPACE(name) name##_%s\n%s\n",
-                               space, space, mr_embedded_find("codegen/target/group.inc")->data);
+                               in_scratch ? "GLOBAL" : "LOCAL", in_scratch ? "global" : "local",
+                               mr_embedded_find("codegen/target/group.inc")->data);
 }
 
-void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
-    const int32_t lanes = prelude.lanes;
-    g_string_append_printf(text,
-                           "#define LANES %d\n#define SLOTS "
-                           "%s\n#define TABLE %s\n\n%s\n",
-                           lanes, prelude.slots_in_scratch ? "global" : "private",
-                           prelude.spills_tables ? "global" : "constant",
-                           mr_embedded_find(target_opencl.prelude)->data);
+/* CUDA has no vectors, and so takes no CPU's kernels. */
+Kernels codegen_with_preludes(Arena *arena, const GString *text, MrDeviceKind kind, int32_t lanes) {
+    const char *const files[MR_API_COUNT] = {
+        [MR_API_OPENCL] = "codegen/target/opencl.inc",
+        [MR_API_CUDA] = kind == MR_DEVICE_GPU ? "codegen/target/cuda.inc" : NULL};
+    Kernels kernels = {.source = arena_copy(arena, text->str, text->len + 1)};
+    for (MrApi api = 0; api < MR_API_COUNT; api++)
+        if (files[api])
+            kernels.preludes[api] =
+                arena_format(arena,
+                             "/* Kernels made by Millrace. The program's own code follows the line "
+                             "of equals signs. */\n\n#define LANES %d\n\n%s\n",
+                             lanes, mr_embedded_find(files[api])->data);
+    return kernels;
+}
+
+void codegen_append_helpers(Arena *arena, GString *text, Helpers helpers) {
+    const int32_t lanes = helpers.lanes;
+    g_string_append_printf(text, "#define SLOTS %s\n#define TABLE %s\n\n",
+                           helpers.slots_in_scratch ? "GLOBAL" : "PRIVATE",
+                           helpers.spills_tables ? "GLOBAL" : "CONSTANT");
     append_arithmetic(text, "", "int", "float", "");
     if (lanes > 1)
         append_arithmetic(text, "##_lanes", "Ints", "Floats", arena_format(arena, "%d", lanes));
@@ -83,14 +92,14 @@ void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude) {
                                mr_embedded_find("codegen/target/transpose.inc")->data);
 }
 
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, GArray *tables) {
-    Printer printer = printer_new(arena, &target_opencl);
+Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables) {
+    Printer printer = printer_new(arena, &target_device);
     printer.passes_tables = plan->has_table_buffer;
     codegen_print_partitions(&printer, plan);
 
     if (printer_table_bytes(&printer) > plan->constant_bytes) {
         g_string_free(printer.text, TRUE);
-        printer = printer_new(arena, &target_opencl);
+        printer = printer_new(arena, &target_device);
         printer.passes_tables = printer.spills_tables = true;
         codegen_print_partitions(&printer, plan);
     }
@@ -98,10 +107,9 @@ const char *codegen_opencl_source(Arena *arena, const Plan *plan, GArray *tables
     FOR_EACH (const Partition, partition, plan->partitions)
         lanes = MAX(lanes, partition->lanes);
 
-    g_autoptr(GString) text = g_string_new("/* Kernels made by Millrace. The program's own code "
-                                           "follows the line of equals signs. */\n\n");
-    codegen_append_prelude(arena, text,
-                           (Prelude){lanes, plan->slots_in_scratch, printer.spills_tables});
+    g_autoptr(GString) text = g_string_new(NULL);
+    codegen_append_helpers(arena, text,
+                           (Helpers){lanes, plan->slots_in_scratch, printer.spills_tables});
     append_group_prelude(text, plan, false);
     append_group_prelude(text, plan, true);
     g_string_append_printf(
@@ -110,5 +118,5 @@ const char *codegen_opencl_source(Arena *arena, const Plan *plan, GArray *tables
     printer_define_tables(&printer, text, tables);
     g_string_append(text, printer.text->str);
     g_string_free(printer.text, TRUE);
-    return arena_copy(arena, text->str, text->len + 1);
+    return codegen_with_preludes(arena, text, plan->model.kind, lanes);
 }

@@ -1,4 +1,4 @@
-/* Prints a plan's partitions as the kernels of a target, and assembles its OpenCL program. */
+/* Prints a plan's partitions as the kernels of a target, and assembles a device's program. */
 #ifndef CODEGEN_KERNELS_KERNELS_H
 #define CODEGEN_KERNELS_KERNELS_H
 
@@ -11,11 +11,18 @@ void codegen_print_partitions(Printer *printer, const Plan *plan);
 typedef struct {
     int32_t lanes;
     bool slots_in_scratch, spills_tables;
-} Prelude;
+} Helpers;
 
-/* The types and helpers that OpenCL code starts with. */
-void codegen_append_prelude(Arena *arena, GString *text, Prelude prelude);
+/* One text for every API. It follows that API's prelude, which is NULL if it cannot run there. */
+typedef struct {
+    const char *source;
+    const char *preludes[MR_API_COUNT];
+} Kernels;
+
+/* The functions that such a text starts with. */
+void codegen_append_helpers(Arena *arena, GString *text, Helpers helpers);
+Kernels codegen_with_preludes(Arena *arena, const GString *text, MrDeviceKind kind, int32_t lanes);
 /* Tables that kernels read from global memory are appended to `tables`. */
-const char *codegen_opencl_source(Arena *arena, const Plan *plan, GArray *tables);
+Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables);
 
 #endif

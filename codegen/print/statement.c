@@ -241,7 +241,7 @@ static void print_parameter(Printer *printer, const IrVariable *parameter) {
 }
 
 void printer_prototype(Printer *printer, const IrFunction *function) {
-    static const char *const heads[] = {[IR_INLINE_ANYHOW] = "static",
+    static const char *const heads[] = {[IR_INLINE_ANYHOW] = "FUNCTION",
                                         [IR_INLINE_ALWAYS] = "MR_FUNCTION",
                                         [IR_INLINE_ON_GPU] = "JOB",
                                         [IR_INLINE_NEVER] = "SHARED"};

@@ -7,8 +7,6 @@
 
 #ifndef LOADS_IN_FLIGHT
 #define LOADS_IN_FLIGHT 8
-#define barrier_local() barrier(CLK_LOCAL_MEM_FENCE)
-#define barrier_global() barrier(CLK_GLOBAL_MEM_FENCE)
 #define learn_fault(fault, flag) ((fault)->i |= atomic_or(&(flag)->i, 0))
 #define report_fault(fault, flag) ((fault)->i ? atomic_or(&(flag)->i, 1) : 0)
 #endif
@@ -18,7 +16,7 @@ JOB void IN_SPACE(clear)(SPACE Slot *slots, int count, int work_item, int work_i
         slots[i].i = 0;
 }
 
-JOB void IN_SPACE(copy)(SPACE Slot *slots, global const MrScalar *values, int count, int work_item,
+JOB void IN_SPACE(copy)(SPACE Slot *slots, GLOBAL const MrScalar *values, int count, int work_item,
                         int work_items) {
     for (int i = work_item; i < count; i += work_items)
         slots[i].i = values[i].i;
@@ -34,7 +32,7 @@ JOB void IN_SPACE(carry)(SPACE Slot *slots, int head, int length, int work_item,
 
 /* Loads the scalars from `from` to before `to`, but none before `first`. Whoever overwrites a slot
  * first carries it to the head, which therefore takes no barrier. */
-JOB void IN_SPACE(load)(SPACE Slot *slots, global const MrScalar *restrict items, int rate,
+JOB void IN_SPACE(load)(SPACE Slot *slots, GLOBAL const MrScalar *restrict items, int rate,
                         int pitch, int head, int strips, int first, int from, int to, int work_item,
                         int work_items) {
     const int length = strips * pitch;
@@ -60,9 +58,9 @@ JOB void IN_SPACE(load)(SPACE Slot *slots, global const MrScalar *restrict items
 }
 
 /* A scalar's slot in the first strip, and its pitch, each go by a map or, without one, a stride. */
-JOB void IN_SPACE(store)(global MrScalar *restrict items, int rate, SPACE const Slot *slots,
-                         int stride, global const MrScalar *map, int pitch, int pitch_stride,
-                         global const MrScalar *pitch_map, int from, int to, int work_item,
+JOB void IN_SPACE(store)(GLOBAL MrScalar *restrict items, int rate, SPACE const Slot *slots,
+                         int stride, GLOBAL const MrScalar *map, int pitch, int pitch_stride,
+                         GLOBAL const MrScalar *pitch_map, int from, int to, int work_item,
                          int work_items) {
     for (int i = from + work_item; i < to && work_item >= 0; i += work_items) {
         const int strip = (uint)i / rate;

@@ -68,6 +68,7 @@ INSTRUCTIONS("avx2,fma")
 #define SLOTS
 #define TABLE
 #define UNROLL _Pragma("GCC unroll 16")
+#define FUNCTION static
 #undef MR_FUNCTION
 #define MR_FUNCTION static inline __attribute__((always_inline))
 #define SHARED static __attribute__((noinline))

@@ -1,11 +1,27 @@
-/* The types and vector spellings of a kernel with LANES lanes. */
+/* The prelude for OpenCL, for kernels with LANES lanes. Whatever a GPU's kernels use of this file
+ * or of OpenCL's own functions, cuda.inc must define too. */
 
 /* The compiler has chosen which multiply-adds are fused. */
 #pragma OPENCL FP_CONTRACT OFF
 #define MR_FMA fma
 #define MR_FLOOR floor
 
+/* Address spaces: of what a pointer points to, and of an array that is being defined. */
 #define GLOBAL global
+#define LOCAL local
+#define CONSTANT constant
+#define PRIVATE private
+#define CONSTANT_DATA constant
+#define LOCAL_DATA local
+
+/* Local memory is a kernel's last argument, since PoCL loses a local array that reaches a function
+ * that is not inlined. */
+#define KERNEL kernel WHOLE_VECTORS
+#define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+#define LOCAL_PARAMETER , local int4 *local_memory
+#define barrier_local() barrier(CLK_LOCAL_MEM_FENCE)
+#define barrier_global() barrier(CLK_GLOBAL_MEM_FENCE)
+
 #define UNROLL _Pragma("unroll")
 /* Without this, LLVM splits 512-bit vectors in two even where the processor has them. */
 #if defined(__clang__) && defined(__x86_64__)
@@ -19,6 +35,7 @@
 #define restrict
 #endif
 
+#define FUNCTION static
 #define MR_FUNCTION static inline WHOLE_VECTORS __attribute__((always_inline))
 #define SHARED static WHOLE_VECTORS __attribute__((noinline))
 /* PoCL 3.1 can drop the stores of a loop that only some work-items enter, if it is between barriers

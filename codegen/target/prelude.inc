@@ -1,6 +1,6 @@
 /* What fused code calls to move items in and out of its slots and to check values.
  *
- * The text is both C and OpenCL C. Its includer defines LANES, the type Slot, the spellings of
+ * The text is C, OpenCL C and CUDA. Its includer defines LANES, the type Slot, the spellings of
  * vectors, and the address spaces GLOBAL, SLOTS and TABLE. */
 
 /* The slot of an output's scalar: from a table or, without one, by a stride. */

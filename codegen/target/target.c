@@ -22,17 +22,16 @@ const Target target_host = {
         "void mr_partition_%d(MrScalar *items, MrScalar *scratch, int32_t header, int32_t number",
     .group_id = "number"};
 
-const Target target_opencl = {
-    "codegen/target/opencl.inc",
-    .spaces = {[IR_GLOBAL] = "global ", [IR_CONSTANT] = "TABLE ", [IR_WORK_GROUP] = "local "},
-    .constant = "constant",
-    .tables = "global const int *tables, ",
+const Target target_device = {
+    .spaces = {[IR_GLOBAL] = "GLOBAL ", [IR_CONSTANT] = "TABLE ", [IR_WORK_GROUP] = "LOCAL "},
+    .constant = "CONSTANT_DATA",
+    .tables = "GLOBAL const int *tables, ",
     .maths_suffix = "",
     .vector_maths_suffix = "",
     .splat = "(%s)(",
     .zero = "0",
-    .attributes = "kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(%d, 1, 1)))",
-    .head = "void partition_%d(global MrScalar *items, global MrScalar *scratch, int header, "
-            "global const int *tables",
+    .attributes = "KERNEL GROUP_OF(%d)",
+    .head = "void partition_%d(GLOBAL MrScalar *items, GLOBAL MrScalar *scratch, int header, "
+            "GLOBAL const int *tables",
     .group_id = "get_group_id(0)",
     .work_item_id = "get_local_id(0)"};

@@ -1,8 +1,8 @@
 /* A target is a dialect of C that the printer can write. It is a record of spellings, and a
  * prelude: the text (an .inc file here) that defines the types, macros and intrinsics which the
- * code uses. A new target needs a record and a prelude. For a device, it also needs a function like
- * codegen_opencl_source, called from codegen/host/plans.c, and a place in MrPlan, which holds one
- * source. runtime/device/conversion.c and the tuner's probes are written in OpenCL C too. */
+ * code uses. All devices share one target, and so one text. Each API has its own prelude for that
+ * text, listed in codegen/kernels/kernels.c. runtime/device/conversion.c and the tuner's probes are
+ * written in the same spellings. */
 #ifndef CODEGEN_TARGET_TARGET_H
 #define CODEGEN_TARGET_TARGET_H
 
@@ -18,8 +18,8 @@ typedef struct {
 extern const TypeSpelling target_types[IR_WORD + 1];
 
 typedef struct {
-    const char *prelude;
-    bool has_firing; /* functions take an MrFiring, report faults exactly, and may allocate */
+    const char *prelude; /* of host code */
+    bool has_firing;     /* functions take an MrFiring, report faults exactly, and may allocate */
     const char *spaces[IR_WORK_GROUP + 1]; /* what precedes a pointer into each; NULL for nothing */
     const char *constant;                  /* what precedes the definition of a table */
     const char *tables;                    /* the parameter for tables in global memory */
@@ -37,6 +37,6 @@ typedef struct {
 
 extern const Target target_firing; /* C for single filters */
 extern const Target target_host;   /* C with GCC's vectors, for partitions and gangs */
-extern const Target target_opencl;
+extern const Target target_device; /* kernels for OpenCL and CUDA */
 
 #endif

@@ -132,8 +132,8 @@ static const MrOption own_rows[] = {
     {"--dump-ir", "PASS", mr_read_text, AT(dumped_pass), .action = ACTION_DUMP_IR,
      .help = "print the code after that pass, such as specialise"},
     {"--emit", "DIR", mr_read_text, AT(emit), LINKING,
-     .help = "keep the generated .c and .cl files in DIR"},
-    {"--devices", .action = ACTION_LIST_DEVICES, .help = "list the OpenCL devices"},
+     .help = "keep the generated .c, .cl and .cu files in DIR"},
+    {"--devices", .action = ACTION_LIST_DEVICES, .help = "list the OpenCL and CUDA devices"},
     {"--version", .help = "print the version"},
     {.help = "The program's options, for --run, --interpret and --check. A build makes the count, "
              "formats, rates and channels the executable's defaults."}};

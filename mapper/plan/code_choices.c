@@ -47,5 +47,9 @@ void mapper_choose_code(Plan *plan) {
             choose_for_partition(plan, partition, calls > MOST_SPELLED_OUT);
     plan->has_table_buffer = plan->model.kind == MR_DEVICE_GPU;
     /* A device's compiler keeps some constants of its own beside the tables. */
-    plan->constant_bytes = plan->model.constant_memory_bytes / 4 * 3;
+    /* ROCm gives its largest allocation as the limit, but a constant table is part of the source.
+     */
+    const int64_t limit = plan->model.constant_memory_bytes;
+    plan->constant_bytes =
+        (plan->model.kind == MR_DEVICE_GPU ? mr_min(limit, 64 << 10) : limit) / 4 * 3;
 }

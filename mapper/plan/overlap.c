@@ -2,10 +2,8 @@
 #include "mapper/plan/overlap.h"
 
 enum {
-    MOST_RESIDENTS = 32,
     REGISTER_GRAIN = 8, /* for each work-item */
     REGISTER_FILES = 4, /* in a unit; a warp's registers are all in one */
-    LOCAL_GRAIN = 128,  /* bytes */
 };
 
 /* What one group takes of a unit. */
@@ -20,7 +18,8 @@ static int64_t round_up(int64_t value, int64_t grain) {
 static Claim claim_of(const MrDeviceModel *model, const Footprint *kernel) {
     return (Claim){mr_divide_up(kernel->group_size, model->warp_width),
                    round_up(mr_max(1, kernel->registers), REGISTER_GRAIN) * model->warp_width,
-                   round_up(kernel->local_bytes + model->reserved_bytes_per_group, LOCAL_GRAIN)};
+                   round_up(kernel->local_bytes + model->reserved_bytes_per_group,
+                            model->granule_bytes_per_group)};
 }
 
 Residents mapper_residents(const MrDeviceModel *model, const Footprint *kernel,
@@ -33,12 +32,12 @@ Residents mapper_residents(const MrDeviceModel *model, const Footprint *kernel,
     const int64_t registers =
         model->registers_per_unit - others * taken.warps * taken.warp_registers;
     const Residents limits[] = {
-        {mr_min(MOST_RESIDENTS - others, warps / claim.warps), "work-items"},
+        {mr_min(model->groups_per_unit - others, warps / claim.warps), "work-items"},
         {registers / REGISTER_FILES / claim.warp_registers * REGISTER_FILES / claim.warps,
          "registers"},
         {claim.local_bytes
              ? (model->local_memory_bytes_per_unit - others * taken.local_bytes) / claim.local_bytes
-             : MOST_RESIDENTS,
+             : model->groups_per_unit,
          "local memory"},
     };
     Residents tightest = limits[0];

@@ -25,6 +25,8 @@ static GPtrArray *list_fields(Arena *arena, Profile *profile) {
                            SIZE(work_items_per_unit, false),
                            SIZE(local_memory_bytes_per_unit, false),
                            SIZE(reserved_bytes_per_group, false),
+                           SIZE(granule_bytes_per_group, false),
+                           SIZE(groups_per_unit, false),
                            SIZE(registers_per_unit, false),
                            SIZE(registers_per_work_item, false),
                            SIZE(memory_gb_per_second, false),
@@ -49,8 +51,8 @@ static GPtrArray *list_fields(Arena *arena, Profile *profile) {
 /* Only a warning, because releases have opened profiles with keys of the user's own. */
 static void warn_of_unknown_keys(const char *name, json_t *document, const GPtrArray *fields,
                                  FILE *warnings) {
-    static const char *const others[] = {"version", "name",   "kind",
-                                         "sources", "driver", "overlap_checks"};
+    static const char *const others[] = {"version", "name",           "kind",        "sources",
+                                         "driver",  "overlap_checks", "device_names"};
     const char *key = NULL;
     const json_t *value = NULL;
     json_object_foreach(document, key, value) {
@@ -111,6 +113,12 @@ const char *mapper_parse_profile(Arena *arena, const char *name, json_t *documen
         return "\"kind\" must be given, as \"cpu\" or \"gpu\"";
     profile->model.kind = g_strcmp0(kind, "cpu") == 0 ? MR_DEVICE_CPU : MR_DEVICE_GPU;
     g_strlcpy(profile->model.name, device, sizeof profile->model.name);
+    const json_t *names = json_object_get(document, "device_names");
+    if (names &&
+        (!json_is_string(names) ||
+         g_strlcpy(profile->model.device_names, json_string_value(names),
+                   sizeof profile->model.device_names) >= sizeof profile->model.device_names))
+        return "\"device_names\" must be a string of at most 127 bytes";
     FOR_EACH (const Field, field, fields) {
         const char *problem = read_field(arena, field, json_object_get(document, field->key));
         if (problem)
@@ -177,15 +185,41 @@ json_t *mapper_describe_profile(Arena *arena, const Profile *profile) {
     return document;
 }
 
-Profile mapper_profile_of(const MrDeviceModel *model) {
+/* NULL if there is none. */
+static json_t *find_shipped(const MrDeviceModel *model) {
+    for (const MrEmbedded *file = mr_embedded; file->path && model->kind == MR_DEVICE_GPU; file++) {
+        json_t *document =
+            g_str_has_prefix(file->path, "profiles/") ? json_loads(file->data, 0, NULL) : NULL;
+        if (mr_names_device(json_string_value(json_object_get(document, "device_names")),
+                            model->name))
+            return document;
+        json_decref(document);
+    }
+    return NULL;
+}
+
+Profile mapper_profile_of(Arena *arena, const MrDeviceModel *model) {
     Profile profile = {.model = *model};
-    mapper_assume_figures(&profile);
+    json_t *document = find_shipped(model);
+    if (document) {
+        json_t *reported = mapper_describe_profile(arena, &profile);
+        /* Most drivers leave it to be guessed. */
+        json_object_del(reported, "warp_width");
+        json_object_update_new(document, reported);
+        mapper_parse_profile(arena, model->name, document, &profile, stderr);
+        json_decref(document);
+        profile.model.api = model->api;
+    } else {
+        mr_complete_model(&profile.model);
+        mapper_assume_figures(&profile);
+    }
     return profile;
 }
 
 Profile mapper_host_profile(const MrDeviceModel *model, const Profile *prices) {
     Profile host = {.model = *model};
     host.model.kind = MR_DEVICE_CPU;
+    host.model.api = MR_API_HOST;
     g_strlcpy(host.model.name, "host", sizeof host.model.name);
     if (prices) {
         memcpy(host.device, prices->device, sizeof host.device);

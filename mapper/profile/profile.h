@@ -20,8 +20,9 @@ const char *mapper_parse_profile(Arena *arena, const char *name, json_t *documen
 /* Without `sources`. Figures that are 0 are left out. */
 json_t *mapper_describe_profile(Arena *arena, const Profile *profile);
 
-/* With assumed figures. */
-Profile mapper_profile_of(const MrDeviceModel *model);
+/* For a listed device. What its driver does not report comes from the shipped profile that names
+ * it, or else is assumed. */
+Profile mapper_profile_of(Arena *arena, const MrDeviceModel *model);
 
 /* To the mapper, the host is a CPU. It takes the prices of another CPU, unless that is NULL. */
 Profile mapper_host_profile(const MrDeviceModel *model, const Profile *prices);

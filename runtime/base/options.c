@@ -71,7 +71,7 @@ static bool read_list(UNUSED const MrOption *row, const char *text, void *place)
 }
 
 static bool names_one(const char *text, size_t length) {
-    const char *const names[] = {"host", "cpu", "gpu"};
+    const char *const names[] = {"host", "cpu", "gpu", "cuda", "opencl"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (length == strlen(names[i]) && strncmp(text, names[i], length) == 0)
             return true;
@@ -88,8 +88,8 @@ bool mr_parse_device(const char *device, MrChoice *choice) {
         if (!*rest)
             return true;
     }
-    return mr_error("--device takes auto, best, all, or some of host, cpu, gpu and numbers, joined "
-                    "by commas, not '%s'",
+    return mr_error("--device takes auto, best, all, or some of host, cpu, gpu, cuda, opencl and "
+                    "numbers, joined by commas, not '%s'",
                     device);
 }
 

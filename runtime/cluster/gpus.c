@@ -9,17 +9,23 @@
 typedef struct {
     char name[64];
     uint8_t serial[16];
-    int32_t twin; /* from 1, among a rank's GPUs that are alike in the above; 0 for no GPU */
+    char bus_address[24];
+    int32_t number; /* from 1, among a rank's GPUs that are alike in the above; 0 for no GPU */
 } GpuIdentity;
 
+/* A card that nothing tells from others of its name is left out, so every rank that sees one uses
+ * it. Sharing a card costs less than leaving one idle. */
 static void identify_gpus(const MrDeviceInfo *devices, int count, GpuIdentity *seen) {
     for (int i = 0; i < count; i++) {
-        if (devices[i].model.kind != MR_DEVICE_GPU)
+        const MrDeviceInfo *info = &devices[i];
+        if (info->model.kind != MR_DEVICE_GPU || mr_needs_naming(info) ||
+            (!mr_has_serial(info) && !info->bus_address[0]))
             continue;
-        memcpy(seen[i].name, devices[i].model.name, sizeof seen[i].name);
-        memcpy(seen[i].serial, devices[i].serial, sizeof seen[i].serial);
+        memcpy(seen[i].name, info->model.name, sizeof seen[i].name);
+        memcpy(seen[i].serial, info->serial, sizeof seen[i].serial);
+        memcpy(seen[i].bus_address, info->bus_address, sizeof seen[i].bus_address);
         for (int j = 0; j <= i; j++)
-            seen[i].twin += memcmp(&seen[i], &seen[j], offsetof(GpuIdentity, twin)) == 0;
+            seen[i].number += memcmp(&seen[i], &seen[j], offsetof(GpuIdentity, number)) == 0;
     }
 }
 
@@ -41,19 +47,21 @@ void mr_share_gpus(MrDeviceInfo *devices, int count) {
     int *owned = MR_NEW(int, size);
     for (int first = 0; first < total; first++) {
         const GpuIdentity gpu = all[first];
-        if (!gpu.twin)
+        if (!gpu.number)
             continue;
         int owner = first / MR_MOST_DEVICES;
         for (int i = first; i < total; i++) {
             if (memcmp(&all[i], &gpu, sizeof gpu) != 0)
                 continue;
             owner = owned[i / MR_MOST_DEVICES] < owned[owner] ? i / MR_MOST_DEVICES : owner;
-            all[i].twin = 0;
+            all[i].number = 0;
         }
         owned[owner]++;
         for (int i = 0; i < count; i++)
             devices[i].is_taken |= owner != rank && memcmp(&own[i], &gpu, sizeof gpu) == 0;
     }
+    for (int i = 0; i < count; i++)
+        devices[i].is_taken |= devices[i].twin >= 0 && devices[devices[i].twin].is_taken;
     free(owned);
     free(all);
 }

@@ -14,7 +14,7 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
     *memory = (MrBatchMemory){.capacity = capacity, .device = device};
     void *pinned = NULL;
     /* A driver that has no more to pin still copies from ordinary memory, more slowly. */
-    if (device && device->copies && device->driver->pin)
+    if (device && (device->copies || device->info.shares_only_pinned) && device->driver->pin)
         memory->pinned = device->driver->pin(device->context, bytes, &pinned);
     if (memory->pinned) {
         memory->items = memset(pinned, 0, bytes);

@@ -1,17 +1,18 @@
 #include "runtime/device/conversion.h"
 
 static const char source[] =
-    "#define ARGUMENTS global int *items, int scalars, int count, int samples, int clipped, "
+    "#define ARGUMENTS GLOBAL int *items, int scalars, int count, int samples, int clipped, "
     "int size, float least, float most, float factor, float centre\n"
-    "#define SAMPLE(type) ((global type *)(items + samples))[i]\n"
-    "kernel void widen(ARGUMENTS) {\n"
+    "#define SAMPLE(type) ((GLOBAL type *)(items + samples))[i]\n"
+    "KERNEL void widen(ARGUMENTS) {\n"
     "    const int i = get_global_id(0);\n"
     "    if (i >= count)\n"
     "        return;\n"
-    "    const int sample = size == 2 ? SAMPLE(short) : least < 0 ? SAMPLE(char) : SAMPLE(uchar);\n"
+    "    const int sample = size == 2 ? SAMPLE(short) : least < 0 ? SAMPLE(signed char) : "
+    "SAMPLE(uchar);\n"
     "    items[scalars + i] = factor != 0 ? as_int((sample - centre) * factor) : sample;\n"
     "}\n"
-    "kernel void narrow(ARGUMENTS) {\n"
+    "KERNEL void narrow(ARGUMENTS) {\n"
     "    const int i = get_global_id(0);\n"
     "    if (i >= count)\n"
     "        return;\n"
@@ -27,7 +28,11 @@ static const char source[] =
     "        SAMPLE(uchar) = sample;\n"
     "}\n";
 
-const MrPlan mr_conversion_plan = {.source = source};
+MrPlan mr_conversion_plan(const MrPlan *plan) {
+    MrPlan conversions = {.source = source};
+    memcpy(conversions.preludes, plan->preludes, sizeof plan->preludes);
+    return conversions;
+}
 
 void mr_launch_conversion(const MrDevice *device, MrCommand command, MrKernel *kernel,
                           MrBuffer *items, const MrConversion *conversion, MrDeviceError *error) {

@@ -14,7 +14,8 @@ typedef struct {
     int64_t samples, clipped; /* where the samples start, and where the clipped are counted */
 } MrConversion;
 
-extern const MrPlan mr_conversion_plan;
+/* The two kernels, under the preludes of the program's own plan. */
+MrPlan mr_conversion_plan(const MrPlan *plan);
 
 void mr_launch_conversion(const MrDevice *device, MrCommand command, MrKernel *kernel,
                           MrBuffer *items, const MrConversion *conversion, MrDeviceError *error);

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 
 static bool fits(const MrDeviceModel *model, const MrPlan *plan) {
+    if (plan->source && !plan->preludes[model->api]) {
+        mr_warning("the plan for %s is a CPU's, which CUDA cannot run", plan->profile);
+        return false;
+    }
     const bool is_too_wide = plan->group_size > model->max_work_group_size;
     if (!is_too_wide && plan->local_bytes <= model->local_memory_bytes)
         return true;
@@ -34,8 +38,9 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, MrDeviceU
     MrDeviceError error = {0};
     device->context = driver->open(info, &error);
     device->module = driver->build(device->context, plan, use.flushes_denormals, &error);
+    const MrPlan conversions = mr_conversion_plan(plan);
     if (device->copies && use.converts)
-        device->conversions = driver->build(device->context, &mr_conversion_plan, false, &error);
+        device->conversions = driver->build(device->context, &conversions, false, &error);
     if (plan->table_length)
         device->tables = driver->create_buffer(device->context, MR_BUFFER_CONSTANT,
                                                sizeof(MrScalar) * plan->table_length,

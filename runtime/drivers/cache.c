@@ -128,3 +128,14 @@ void mr_cache_store(const char *kind, const char *key, const unsigned char *data
     *strrchr(path, '/') = 0;
     trim(path);
 }
+
+char *mr_cache_key_of(const MrDeviceInfo *info, const char *options, const MrPlan *plan,
+                      const char **text) {
+    const char *prelude = plan->preludes[info->model.api];
+    const size_t head = strlen(info->identity) + strlen(options) + 2;
+    const size_t size = head + strlen(prelude) + strlen(plan->source) + 1;
+    char *key = MR_NEW(char, size);
+    snprintf(key, size, "%s\n%s\n%s%s", info->identity, options, prelude, plan->source);
+    *text = key + head;
+    return key;
+}

@@ -1,6 +1,6 @@
 /* The device interface. A driver is a table of operations through which the run time uses one
- * family of devices, such as those of OpenCL, or the host's own threads. Nothing outside a driver's
- * own file knows its types.
+ * family of devices, such as those of CUDA or OpenCL, or the host's own threads. Nothing outside a
+ * driver's own file knows its types.
  *
  * To add a family, fill in an MrDriver in a new file of this folder, load its library there with
  * dlopen, and add the table to `drivers` in runtime/device/devices.c.
@@ -28,13 +28,31 @@ typedef struct {
     const MrDriver *driver;
     void *id; /* the driver's own */
     MrDeviceModel model;
-    char identity[1024];  /* the platform, device and driver, with their versions */
-    bool is_simulator;    /* Oclgrind, whose checks need copies, all made by one thread */
-    bool shares_memory;   /* it can compute in the host's memory */
-    bool rounds_division; /* it can round divisions and square roots correctly */
-    uint8_t serial[16];   /* tells a GPU from others of its name, if the driver has a way */
-    bool is_taken;        /* another rank of the MPI job uses it */
+    char identity[1024];     /* the platform, device and driver, with their versions */
+    bool is_simulator;       /* Oclgrind, whose checks need copies, all made by one thread */
+    bool is_accelerator;     /* neither a CPU nor a GPU, so only its number selects it */
+    bool shares_memory;      /* it can compute in the host's memory */
+    bool shares_only_pinned; /* but would copy any that `pin` did not give */
+    bool rounds_division;    /* it can round divisions and square roots correctly */
+    bool keeps_denormals;
+
+    /* These tell a GPU from others of its name. Each is all zeros if the driver does not say. */
+    uint8_t serial[16];
+    char bus_address[24]; /* on PCI, as Linux writes it */
+
+    int twin;      /* the number of the same card under another driver, or -1 */
+    bool is_taken; /* another rank of the MPI job uses it */
 } MrDeviceInfo;
+
+static inline void mr_set_bus_address(MrDeviceInfo *info, int64_t domain, int64_t bus,
+                                      int64_t device, int64_t function) {
+    snprintf(info->bus_address, sizeof info->bus_address, "%04x:%02x:%02x.%x", (unsigned)domain,
+             (uint8_t)bus, (uint8_t)device, (uint8_t)function);
+}
+
+static inline bool mr_has_serial(const MrDeviceInfo *info) {
+    return memcmp(info->serial, (const uint8_t[sizeof info->serial]){0}, sizeof info->serial) != 0;
+}
 
 /* The first failure in a series of operations, such as "OpenCL error -5"; empty if there is none.
  * An operation that is given a failure does nothing, so one check after the series is enough. */
@@ -82,10 +100,12 @@ typedef enum { MR_BUFFER_WRITABLE, MR_BUFFER_CONSTANT, MR_BUFFER_SHARED } MrBuff
 typedef enum { MR_TIME_QUEUED, MR_TIME_STARTED, MR_TIME_ENDED } MrMoment;
 
 struct MrDriver {
-    /* Describes up to `most` devices, and returns their number: 0 if its library is missing. */
+    /* Describes up to `most` devices, and returns their number: 0 if its library is missing. A
+     * figure of a model that it cannot tell is left 0. */
     int (*list)(MrDeviceInfo *devices, int most);
     MrContext *(*open)(const MrDeviceInfo *info, MrDeviceError *error);
-    /* Makes a plan's kernels ready to run, from its source or from its partitions' functions. */
+    /* Makes a plan's kernels ready to run, from its prelude and source or from its partitions'
+     * functions. */
     MrModule *(*build)(MrContext *context, const MrPlan *plan, bool flushes_denormals,
                        MrDeviceError *error);
     MrKernel *(*create_kernel)(MrModule *module, const char *name, MrDeviceError *error);
@@ -95,7 +115,8 @@ struct MrDriver {
     /* Optional. Allocates host memory that copies quickly, until the buffer is released. Returns
      * NULL if there is none to be had. */
     MrBuffer *(*pin)(MrContext *context, size_t bytes, void **memory);
-    /* Commands that are still to run keep what they use. */
+    /* Commands that are still to run keep what they use. For a buffer or a module, that may mean
+     * waiting for them. */
     void (*release)(MrHandleKind kind, void *handle);
 
     /* Commands. A marker does nothing but wait. A driver whose devices all share memory needs no

@@ -71,7 +71,7 @@ static int list(MrDeviceInfo *devices, int most) {
         .model = {"host", MR_DEVICE_HOST, mr_min(sysconf(_SC_NPROCESSORS_ONLN), MOST_UNITS),
                   cache > 0 ? mr_min(cache, LARGEST_CACHE_BYTES) : USUAL_CACHE_BYTES,
                   mr_processor_width(), .max_work_group_size = 1},
-        .shares_memory = true, .rounds_division = true};
+        .shares_memory = true, .rounds_division = true, .keeps_denormals = true};
     mr_complete_model(&devices->model);
     snprintf(devices->identity, sizeof devices->identity, "host|%d lanes|%d KB",
              mr_processor_width(), (int)(devices->model.local_memory_bytes >> 10));

@@ -50,10 +50,10 @@ static void *keep_sampling(void *argument) {
     }
 }
 
-MrMeter *mr_meter_create(void) {
+MrMeter *mr_meter_create(const MrCards *cards) {
     MrMeter *meter = MR_NEW(MrMeter, 1);
     sem_init(&meter->stopping, 0, 0);
-    mr_counters_find(&meter->counters);
+    mr_counters_find(&meter->counters, cards);
     return meter;
 }
 

@@ -1,5 +1,5 @@
 /* Energy. A counter is one source of readings: a RAPL zone, an NVML card or a hwmon sensor. A meter
- * samples all the counters of the machine while a run goes on. */
+ * samples the counters of the processor, and of the cards in use, while a run goes on. */
 #ifndef RUNTIME_MEASURE_ENERGY_H
 #define RUNTIME_MEASURE_ENERGY_H
 
@@ -17,6 +17,7 @@ typedef struct {
     MrCounterKind kind;
     MrCoverage coverage;
     char path[PATH_MAX];
+    bool is_battery;
     void *card;   /* of NVML */
     double range; /* after which it starts again from 0; 0 if that is not known */
     double last, last_seconds;
@@ -31,14 +32,20 @@ typedef struct {
     int (*read_card)(void *card, unsigned long long *millijoules);
 } MrCounters;
 
-void mr_counters_find(MrCounters *counters);
+/* The GPUs that a run uses. An address that is empty may be that of any card. */
+typedef struct {
+    int count;
+    const char *bus_addresses[MR_MOST_COUNTERS];
+} MrCards;
+
+void mr_counters_find(MrCounters *counters, const MrCards *cards);
 /* In microjoules or microwatts. A failure sets its problem. */
 double mr_counter_read(const MrCounters *counters, MrCounter *counter);
 void mr_counters_close(MrCounters *counters);
 
 typedef struct MrMeter MrMeter;
 
-MrMeter *mr_meter_create(void);
+MrMeter *mr_meter_create(const MrCards *cards);
 void mr_meter_start(MrMeter *meter);
 /* Gives the joules of the available counters since the start, or NAN if none is. */
 double mr_meter_stop(MrMeter *meter);

@@ -74,6 +74,7 @@ static double fraction_of(const MrRun *run, const MrShare *share) {
 static void print_as_json(const MrRun *run, const MrShare *share, FILE *stream) {
     fprintf(stream, "%s\n    {\"name\": ", share > run->shares ? "," : "");
     mr_print_json_string(stream, share->name, false);
+    fprintf(stream, ", \"api\": \"%s\"", mr_api_name(share->api));
     fprintf(stream,
             ", \"kind\": \"%s\", \"rank\": %d, \"iterations\": %" PRId64
             ", \"busy_seconds\": %.9f, \"share\": %.6f, \"reason\": ",

@@ -34,12 +34,23 @@ bool mr_run_open_outputs(MrRun *run) {
     return mr_file_write(run->files.prints, preamble, (int64_t)strlen(preamble));
 }
 
+/* Where another rank's card sits is not known. */
+static void start_meter(MrRun *run) {
+    MrCards cards = {0};
+    MR_EACH_WORKER (&run->pool, worker)
+        if (worker->share.kind == MR_DEVICE_GPU && worker->launchers &&
+            cards.count < MR_MOST_COUNTERS)
+            cards.bus_addresses[cards.count++] =
+                worker->device ? worker->device->info.bus_address : "";
+    mr_meter_start(run->meter = mr_meter_create(&cards));
+}
+
 void mr_run_begin(MrRun *run) {
     if (run->files.trace->descriptor >= 0 || (run->files.trace->path && run->files.trace->transfer))
         run->timeline = mr_timeline_open(run->files.trace, run->program->region_count);
     mr_pool_trace(&run->pool, run->timeline);
     if (run->options->wants_stats)
-        mr_meter_start(run->meter = mr_meter_create());
+        start_meter(run);
     run->startup_seconds = mr_seconds() - run->created_at;
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/workers/select_devices.h"
 
 #include "runtime/base/support.h"
-#include "runtime/drivers/opencl.h"
 #include "runtime/launch/packing.h"
 
 #include <stdlib.h>
@@ -14,6 +13,8 @@ static const double pipe_nanoseconds = 2; /* for a scalar, at a pipe's fastest *
 
 typedef struct {
     MrWorkerPool *pool;
+    MrDeviceInfo *devices;
+    int count;
     double iterations; /* that the run is expected to have */
     double piping;     /* the nanoseconds of an iteration that go into reading pipes */
     bool has_device, uses_processor;
@@ -73,8 +74,8 @@ static double cost_on(const MrProgram *program, const MrDeviceInfo *info) {
 
 /* A CPU wins a tie, since it needs no copies, and then the larger device does. */
 static int compare_devices(const void *first, const void *second, void *program) {
-    const MrDeviceInfo *a = first;
-    const MrDeviceInfo *b = second;
+    const MrDeviceInfo *a = *(const MrDeviceInfo *const *)first;
+    const MrDeviceInfo *b = *(const MrDeviceInfo *const *)second;
     const double costs[] = {cost_on(program, a), cost_on(program, b)};
     return costs[0] != costs[1] ? (costs[0] > costs[1]) - (costs[0] < costs[1])
            : a->model.kind != b->model.kind
@@ -98,6 +99,8 @@ static const char *reason_to_skip(const Selection *selection, const MrDeviceInfo
         return "another device is predicted to do as well";
     if (info->model.kind == MR_DEVICE_CPU && !plan->is_placed)
         return "the host runs on the same cores";
+    if (mr_float_shortfall(info, pool->program->flushes_denormals) && !plan->is_placed)
+        return "its floats would differ from the host's; naming it says how";
     return reason_against(selection, plan);
 }
 
@@ -111,20 +114,35 @@ static void use_host(MrWorkerPool *pool, const char *reason) {
     mr_pool_activate(pool, pool->host);
 }
 
-/* Opens a device unless there is a reason to skip it. Fails if no plan runs on it. */
-static bool consider(Selection *selection, const MrDeviceInfo *info, const char *reason) {
+static bool open_worker(MrWorkerPool *pool, MrWorker *worker, const MrDeviceInfo *info) {
+    MrDeviceUse use = mr_device_use(pool);
+    use.converts = mr_files_may_pack(pool->files);
+    if (!mr_worker_open(worker, pool->program, info,
+                        mr_is_automatic(pool) ? pool->host->device : NULL, use))
+        return false;
+    worker->share.api = info->model.api;
+    const char *shortfall = mr_float_shortfall(info, pool->program->flushes_denormals);
+    if (shortfall)
+        mr_warning("%s %s, so its results may differ from the host's", info->model.name, shortfall);
+    return true;
+}
+
+/* Opens a device unless there is a reason to skip it. Fails if no plan runs on it. With
+ * `any_driver`, a card that fails under one driver is tried under its other. */
+static bool consider(Selection *selection, const MrDeviceInfo *info, bool any_driver,
+                     const char *reason) {
     MrWorkerPool *pool = selection->pool;
     const char *skipped_for = reason_to_skip(selection, info);
     MrWorker *worker = mr_worker_create(info->model.name, info->model.kind);
+    worker->share.api = info->model.api;
     mr_pool_add(pool, worker);
     if (skipped_for) {
         mr_worker_explain(worker, "%s", skipped_for);
         return true;
     }
-    MrDeviceUse use = mr_device_use(pool);
-    use.converts = mr_files_may_pack(pool->files);
-    const bool opened = mr_worker_open(worker, pool->program, info,
-                                       mr_is_automatic(pool) ? pool->host->device : NULL, use);
+    const bool opened = open_worker(pool, worker, info) ||
+                        (any_driver && info->twin >= 0 &&
+                         open_worker(pool, worker, &selection->devices[info->twin]));
     mr_worker_explain(worker, "%s", opened ? reason : "no plan runs on it");
     if (opened)
         mr_pool_activate(pool, worker);
@@ -133,14 +151,18 @@ static bool consider(Selection *selection, const MrDeviceInfo *info, const char 
     return opened;
 }
 
-static void open_any(Selection *selection, MrDeviceInfo *devices, int count) {
+static void open_any(Selection *selection) {
     MrWorkerPool *pool = selection->pool;
     const bool wants_all = !mr_is_automatic(pool);
     bool has_failed = false;
-    if (count > 1)
-        qsort_r(devices, count, sizeof *devices, compare_devices, (void *)pool->program);
+    const MrDeviceInfo *devices[MR_MOST_DEVICES];
+    int count = 0;
+    for (int i = 0; i < selection->count; i++)
+        if (!mr_needs_naming(&selection->devices[i]))
+            devices[count++] = &selection->devices[i];
+    qsort_r(devices, count, sizeof *devices, compare_devices, (void *)pool->program);
     for (int i = 0; i < count; i++)
-        has_failed |= !consider(selection, &devices[i],
+        has_failed |= !consider(selection, devices[i], true,
                                 wants_all                     ? "--device all asks for it"
                                 : pool->program->saves_energy ? "it is predicted to save energy"
                                                               : "it is predicted to beat the host");
@@ -148,13 +170,15 @@ static void open_any(Selection *selection, MrDeviceInfo *devices, int count) {
         mr_warning("%s; running on the host",
                    count ? "no kernels could be built" : "there is no OpenCL platform or device");
     if (!selection->has_device)
-        use_host(pool, count ? "no device is in use" : "there is no OpenCL device");
+        use_host(pool, count ? "no device is in use" : "there is no device");
     else if (wants_all && !selection->uses_processor)
         use_host(pool, "no device uses the processor");
 }
 
-static bool open_named(Selection *selection, const MrDeviceInfo *devices, int count) {
+static bool open_named(Selection *selection) {
     MrWorkerPool *pool = selection->pool;
+    const MrDeviceInfo *devices = selection->devices;
+    const int count = selection->count;
     bool *is_named = MR_NEW(bool, count);
     char *names = strdup(pool->options->device);
     bool ok = true;
@@ -165,12 +189,11 @@ static bool open_named(Selection *selection, const MrDeviceInfo *devices, int co
         if (strcmp(name, "host") == 0) {
             use_host(pool, "--device names it");
         } else if (!info) {
-            ok = mr_error("there is no OpenCL device '%s'; %s", name,
-                          count ? "millrace --devices lists them" : mr_opencl_problem());
-        } else if (!is_named[info - devices]) {
+            ok = mr_report_no_device(name, count);
+        } else if (!is_named[info - devices] && (info->twin < 0 || !is_named[info->twin])) {
             is_named[info - devices] = true;
             is_taken |= info->is_taken;
-            ok = consider(selection, info, "--device names it") ||
+            ok = consider(selection, info, strcmp(name, "gpu") == 0, "--device names it") ||
                  mr_error("no plan runs on %s", info->model.name);
         }
     }
@@ -187,21 +210,21 @@ bool mr_open_devices(MrWorkerPool *pool, void (*reserve)(MrDeviceInfo *devices, 
     if (!reserve)
         estimate_length(&selection);
     const char *host_reason = reason_for_host(&selection);
-    MrDeviceInfo *devices = NULL;
-    const int count = host_reason ? 0 : mr_list_devices(&devices);
+    selection.count = host_reason ? 0 : mr_list_devices(&selection.devices);
     if (reserve)
-        reserve(devices, count);
+        reserve(selection.devices, selection.count);
     const MrChoice choice = pool->options->choice;
     const bool names = choice == MR_CHOICE_ONE || choice == MR_CHOICE_LIST;
-    if (!host_reason && (!names || strstr(pool->options->device, "gpu")))
-        mr_mention_hidden_gpu(devices, count);
+    if (!host_reason)
+        mr_mention_hidden_gpu(names ? pool->options->device : "all", selection.devices,
+                              selection.count);
     bool ok = true;
     if (host_reason)
         use_host(pool, host_reason);
     else if (names)
-        ok = open_named(&selection, devices, count);
+        ok = open_named(&selection);
     else
-        open_any(&selection, devices, count);
-    free(devices);
+        open_any(&selection);
+    free(selection.devices);
     return ok;
 }

@@ -61,18 +61,12 @@ bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const M
     return true;
 }
 
-static int fit_of(const MrPlan *plan, const MrDeviceInfo *info) {
-    if (plan->tuned_for)
-        return strcmp(plan->tuned_for, info->model.name) == 0 ? MR_FIT_TUNED : MR_FIT_NONE;
-    return mr_fit_of(plan->profile, plan->kind, plan->warp_width, &info->model);
-}
-
 const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info) {
     const MrPlan *best = program->plans;
     int best_fit = MR_FIT_NONE;
     for (const MrPlan *plan = best + 1; plan < program->plans + program->plan_count; plan++) {
-        best = fit_of(plan, info) > best_fit ? plan : best;
-        best_fit = (int)mr_max(best_fit, fit_of(plan, info));
+        best = mr_fit_of(plan, &info->model) > best_fit ? plan : best;
+        best_fit = (int)mr_max(best_fit, mr_fit_of(plan, &info->model));
     }
     return best;
 }
@@ -89,7 +83,7 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
     for (int fit = MR_FIT_TUNED; fit >= MR_FIT_ANY; fit--) {
         for (const MrPlan *plan = program->plans + 1; plan < program->plans + program->plan_count;
              plan++) {
-            if (fit_of(plan, info) != fit)
+            if (mr_fit_of(plan, &info->model) != fit)
                 continue;
             /* If the best plan leaves everything to the host, a worse one is not tried. */
             if (!mr_plan_has_work(plan, host != NULL))

@@ -11,6 +11,7 @@
 typedef struct {
     char name[256];
     MrDeviceKind kind;
+    MrApi api;
     int32_t rank;
     int64_t iterations; /* the most that it ran of any one region */
     double work;        /* iterations, summed over the parallel regions */

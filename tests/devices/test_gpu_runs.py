@@ -139,6 +139,6 @@ def test_an_unregistered_driver_is_mentioned(box):
     registered = os.path.exists("/etc/OpenCL/vendors/nvidia.icd")
     done = box.millrace("--devices", env=found)
     is_hidden = b" gpu " not in done.stdout and not registered
-    assert ("OCL_ICD_VENDORS=libnvidia-opencl.so.1" in done.stderr) == is_hidden
+    assert ("FOLDER/nvidia.icd and set OCL_ICD_VENDORS=FOLDER/" in done.stderr) == is_hidden
     found["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors"
     assert box.millrace("--devices", env=found).stderr == ""

@@ -84,7 +84,8 @@ def test_shipped_profiles_give_their_sources(box):
     usage = box.millrace("--help").stdout.decode()
     for name in GPU_PROFILES:
         profile = shipped(name)
-        assert set(profile["sources"]) == set(profile) - {"version", "name", "kind", "sources"}
+        labels = {"version", "name", "device_names", "kind", "sources"}
+        assert set(profile["sources"]) == set(profile) - labels
         assert box.graph(COPY, "--profile", name)["profile"] == name
         assert name in usage
 

@@ -58,10 +58,15 @@ static bool holds(Arena *arena, const json_t *document, const char *key, const c
     return g_strcmp0(json_string_value(json_object_get(document, key)), valid(arena, text)) == 0;
 }
 
+/* A card has other figures under each driver. OpenCL's files came first, and have no mark. */
+static const char *mark_of(const MrDeviceInfo *device) {
+    return device->model.api == MR_API_CUDA ? "-cuda" : "";
+}
+
 const char *store_profile_path(Arena *arena, const MrDeviceInfo *device) {
     char *name = arena_format(arena, "%.200s", device->model.name);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '-');
-    return path_of(arena, arena_format(arena, "profiles/%s.json", name));
+    return path_of(arena, arena_format(arena, "profiles/%s%s.json", name, mark_of(device)));
 }
 
 Profile store_profile_of(Arena *arena, const MrDeviceInfo *device) {
@@ -75,6 +80,7 @@ Profile store_profile_of(Arena *arena, const MrDeviceInfo *device) {
         const bool is_stale = json_object_get(document, "driver") &&
                               !holds(arena, document, "driver", device->identity);
         json_decref(document);
+        profile.model.api = device->model.api;
         if (!problem && !is_stale)
             return profile;
         if (problem)
@@ -84,7 +90,7 @@ Profile store_profile_of(Arena *arena, const MrDeviceInfo *device) {
                        "driver; --calibrate renews it",
                        path);
     }
-    return mapper_profile_of(&device->model);
+    return mapper_profile_of(arena, &device->model);
 }
 
 bool store_has_tunings(Arena *arena) {
@@ -95,7 +101,8 @@ const char *store_tuning_path(Arena *arena, const TuningKey *key, const MrDevice
     g_autofree char *sum = g_compute_checksum_for_string(
         G_CHECKSUM_SHA256,
         arena_format(arena, "%s\n%s\n%s", key->program, key->options, device->model.name), -1);
-    return path_of(arena, arena_format(arena, "tunings/%.*s.json", NAME_DIGITS, sum));
+    return path_of(arena,
+                   arena_format(arena, "tunings/%.*s%s.json", NAME_DIGITS, sum, mark_of(device)));
 }
 
 /* Returns what is wrong, or NULL. */

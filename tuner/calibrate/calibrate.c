@@ -15,12 +15,16 @@ SourceFile tuner_host_probes(Arena *arena) {
             PROBE_HOST_SCALARS)};
 }
 
-static MrDeviceModel starting_model(const MrDeviceInfo *info, const Profile *sheet) {
-    const MrDeviceModel *queried = &info->model;
+static MrDeviceModel starting_model(Arena *arena, const MrDeviceInfo *info, const Profile *sheet) {
+    const Profile own = mapper_profile_of(arena, &info->model);
+    const MrDeviceModel *queried = &own.model;
     MrDeviceModel model = sheet ? sheet->model : *queried;
     memcpy(model.name, queried->name, sizeof model.name);
     model.compute_units = mr_usable_units(queried);
-    model.local_memory_bytes = mr_min(model.local_memory_bytes, queried->local_memory_bytes);
+    /* A shipped profile has only the local memory that every driver of its card gives. */
+    model.local_memory_bytes = mr_names_device(model.device_names, queried->name)
+                                   ? queried->local_memory_bytes
+                                   : mr_min(model.local_memory_bytes, queried->local_memory_bytes);
     model.max_work_group_size = mr_min(model.max_work_group_size, queried->max_work_group_size);
     model.constant_memory_bytes =
         mr_min(model.constant_memory_bytes, queried->constant_memory_bytes);
@@ -130,7 +134,7 @@ static const char *describe(Arena *arena, const MrDeviceInfo *info, const Profil
 
 const char *tuner_calibrate(Arena *arena, const MrDeviceInfo *info, const Profile *sheet,
                             void *host_probes) {
-    const MrDeviceModel model = starting_model(info, sheet);
+    const MrDeviceModel model = starting_model(arena, info, sheet);
     Profile profile = {.model = model};
     ProbeDevice device = {arena, &model, .host_probes = host_probes};
     const char *text = NULL;

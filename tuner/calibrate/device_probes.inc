@@ -11,19 +11,19 @@ typedef JOIN(uint, LANES) Whole;
 #define WORK_ITEM ((int)get_global_id(0))
 #define MATHS(name) name
 #define SIZED_PROBE(name, size)                                                                    \
-    kernel WHOLE_VECTORS __attribute__((reqd_work_group_size(size, 1, 1))) void probe_##name(      \
-        global MrScalar *data, global MrScalar *results, int trips, int length)
+    KERNEL GROUP_OF(size) void probe_##name(GLOBAL MrScalar *data, GLOBAL MrScalar *results,       \
+                                            int trips, int length)
 #define PROBE(name) SIZED_PROBE(name, GROUP_SIZE)
 
 SIZED_PROBE(barrier, BARRIER_GROUP_SIZE) {
-    local int words[BARRIER_GROUP_SIZE];
+    LOCAL_DATA int words[BARRIER_GROUP_SIZE];
     const int item = get_local_id(0);
     int word = item;
     for (int trip = 0; trip < trips; trip++) {
         words[item] = word;
-        barrier(CLK_LOCAL_MEM_FENCE);
+        barrier_local();
         word += words[(item + 1) % BARRIER_GROUP_SIZE];
-        barrier(CLK_LOCAL_MEM_FENCE);
+        barrier_local();
     }
     results[WORK_ITEM].i = word;
 }
@@ -31,10 +31,10 @@ SIZED_PROBE(barrier, BARRIER_GROUP_SIZE) {
 #ifdef HAS_GROUPS
 
 PROBE(load) {
-    local int words[GROUP_SIZE + 64];
+    LOCAL_DATA int words[GROUP_SIZE + 64];
     for (int i = get_local_id(0); i < GROUP_SIZE + 64; i += GROUP_SIZE)
         words[i] = data[i].i;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier_local();
     int sum = 0;
     for (int trip = 0; trip < trips; trip++)
         UNROLL for (int i = 0; i < 8; i++) sum ^= words[get_local_id(0) + trip % 8 * 8 + i];
@@ -50,7 +50,7 @@ SIZED_PROBE(memory_latency, 1) {
 }
 
 PROBE(copy) {
-    global int4 *words = (global int4 *)data;
+    GLOBAL int4 *words = (GLOBAL int4 *)data;
     for (int trip = 0; trip < trips; trip++)
         for (int i = WORK_ITEM; i < SCALARS / 8; i += get_global_size(0))
             words[i + (trip + 1) % 2 * (SCALARS / 8)] = words[i + trip % 2 * (SCALARS / 8)];
@@ -66,11 +66,11 @@ PROBE(copy) {
 PROBE(stream) {
     for (int trip = 0; trip < trips; trip++)
         for (int i = 0; i < 64; i++)
-            ((global Whole *)OUTPUT(trip))[i] = ((global const Whole *)INPUT(trip))[i] + 1;
+            ((GLOBAL Whole *)OUTPUT(trip))[i] = ((GLOBAL const Whole *)INPUT(trip))[i] + 1;
 }
 
 PROBE(copy) {
-    global Whole *words = (global Whole *)(data + WORK_ITEM * CORE_SCALARS);
+    GLOBAL Whole *words = (GLOBAL Whole *)(data + WORK_ITEM * CORE_SCALARS);
     const int count = CORE_SCALARS / LANES / 2;
     for (int trip = 0; trip < trips; trip++)
         for (int i = 0; i < count; i++)
@@ -80,13 +80,13 @@ PROBE(copy) {
 #if LANES > 1
 
 PROBE(gather) {
-    Slot index = {.i = *(global const Ints *)data};
+    Slot index = {.i = *(GLOBAL const Ints *)data};
     for (int trip = 0; trip < trips; trip++) {
         Ints sum = index.i;
         UNROLL for (int i = 0; i < 8; i++) sum += gather_settings(data, (index.i >> i) & 255);
         index.i = sum;
     }
-    *(global Ints *)(results + WORK_ITEM * LANES) = index.i;
+    *(GLOBAL Ints *)(results + WORK_ITEM * LANES) = index.i;
 }
 
 PROBE(transpose_in) {
@@ -96,13 +96,13 @@ PROBE(transpose_in) {
         load_rows(slots, INPUT(trip), length, length);
         sum ^= slots[trip % 64].i;
     }
-    *(global Ints *)(results + WORK_ITEM * LANES) = sum;
+    *(GLOBAL Ints *)(results + WORK_ITEM * LANES) = sum;
 }
 
 PROBE(transpose_out) {
     Slot slots[64];
     for (int i = 0; i < 64; i++)
-        slots[i].i = ((global const Ints *)data)[i];
+        slots[i].i = ((GLOBAL const Ints *)data)[i];
     for (int trip = 0; trip < trips; trip++)
         store_rows(OUTPUT(trip), length, length, slots, 1, 0);
 }

@@ -40,7 +40,9 @@ static bool measure(ProbeDevice *device, MrMeter *meter, Profile *profile) {
 }
 
 bool calibration_measure_power(ProbeDevice *device, Profile *profile) {
-    MrMeter *meter = mr_meter_create();
+    const MrDeviceInfo *info = &device->opened->info;
+    MrMeter *meter =
+        mr_meter_create(&(MrCards){info->model.kind == MR_DEVICE_GPU, {info->bus_address}});
     const bool is_measured = measure(device, meter, profile);
     mr_meter_destroy(meter);
     return is_measured;

@@ -16,9 +16,9 @@ static void fill(MrScalar *data, int64_t count) {
         data[i].f = 0.5F + (float)(i * 40503 % 65521) / (2 * 65521);
 }
 
-static const char *source_of(const ProbeDevice *device) {
+static Kernels kernels_of(const ProbeDevice *device) {
     g_autoptr(GString) text = g_string_new(NULL);
-    codegen_append_prelude(device->arena, text, (Prelude){.lanes = device->lanes});
+    codegen_append_helpers(device->arena, text, (Helpers){.lanes = device->lanes});
     g_string_append_printf(
         text,
         "#define GROUP_SIZE %d\n#define BARRIER_GROUP_SIZE %d\n#define SCALARS %d\n"
@@ -28,7 +28,7 @@ static const char *source_of(const ProbeDevice *device) {
         device->model->kind == MR_DEVICE_GPU ? "#define HAS_GROUPS\n" : "",
         mr_embedded_find("tuner/calibrate/device_probes.inc")->data,
         mr_embedded_find("tuner/calibrate/probes.inc")->data);
-    return arena_copy(device->arena, text->str, text->len + 1);
+    return codegen_with_preludes(device->arena, text, device->model->kind, device->lanes);
 }
 
 static MrBuffer *new_buffer(ProbeDevice *device, int64_t scalars) {
@@ -55,9 +55,10 @@ bool probe_device_open(ProbeDevice *device, const MrDeviceInfo *info) {
     device->host_results = ARENA_ARRAY(device->arena, MrScalar, PROBE_HOST_SCALARS);
     fill(device->host_data, PROBE_HOST_SCALARS);
     choose_sizes(device);
-    const MrPlan *plan =
-        ARENA_COPY(device->arena, MrPlan, "the microbenchmarks", device->model->kind,
-                   .group_size = device->barrier_group_size, .source = source_of(device));
+    const Kernels kernels = kernels_of(device);
+    MrPlan *plan = ARENA_COPY(device->arena, MrPlan, "the microbenchmarks", device->model->kind,
+                              .group_size = device->barrier_group_size, .source = kernels.source);
+    memcpy(plan->preludes, kernels.preludes, sizeof plan->preludes);
     device->opened = mr_device_open(info, plan, (MrDeviceUse){0});
     if (!device->opened)
         return mr_error("%s cannot be calibrated", info->model.name);

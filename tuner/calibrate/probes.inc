@@ -1,6 +1,6 @@
-/* Microbenchmarks of arithmetic, as both C and OpenCL C. Their values come from `data` and go back
- * there, so that no compiler can work them out. The includer defines PROBE, MATHS, and the types
- * Real and Whole. tuner/calibrate/probes.c says how many operations a trip has. */
+/* Microbenchmarks of arithmetic, for the host and for devices. Their values come from `data` and go
+ * back there, so that no compiler can work them out. The includer defines PROBE, MATHS, and the
+ * types Real and Whole. tuner/calibrate/probes.c says how many operations a trip has. */
 
 #define CHAINS(Type, count, first, next)                                                           \
     const Type y = (Type)(first);                                                                  \

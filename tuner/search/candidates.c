@@ -17,6 +17,7 @@ Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {
         subject->device->model.kind == MR_DEVICE_HOST ? NULL : subject->build->plans->pdata[0]);
     ir_verify_after("map", mapper_verify(subject->build->graph, plan));
     plan->tuned_for = subject->device->model.name;
+    plan->model.api = subject->device->model.api;
     return plan;
 }
 
