@@ -104,8 +104,8 @@ typedef struct {
     int32_t period;
 } MrClock;
 
-/* A launch's arguments sit in its batch, in a header of these words, one offset for each port, and
- * the settings or the clocks. */
+/* A launch's arguments sit in its batch, in a header of these words, one offset for each port,
+ * the clocks and the settings. */
 enum { MR_HEADER_FAULT, MR_HEADER_STEPS, MR_HEADER_ITERATIONS, MR_HEADER_SLICES, MR_HEADER_PORTS };
 
 /* A launch or a lane should compute at least so many times what it repeats to fill windows. */
@@ -134,7 +134,8 @@ typedef struct {
     int32_t local_bytes;      /* that they share */
     int32_t residents;        /* work-groups that a compute unit runs at once */
     int32_t arena_length;     /* scalars of scratch that each work-group needs */
-    int32_t setting_length;   /* the state of its one filter, which only handlers change */
+    int32_t setting_length;   /* scalars of state that only handlers change */
+    const int32_t *settings;  /* the nodes that have them, in the header's order */
     int32_t port_count;
     const MrPort *ports;
     int32_t clock_count;

@@ -17,7 +17,7 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
          SET(group_size, mapper_group_size(partition)),
          SET(local_bytes, mapper_local_bytes(partition)), COPY(&partition->group, residents),
          SET(arena_length, mapper_scratch_length(partition)),
-         SET(setting_length, mapper_setting_length(partition)),
+         SET(setting_length, mapper_setting_length(partition, NULL)),
          SET(port_count, partition->ports->len), SET(clock_count, partition->clocks->len),
          COPY(partition, queue), SET(wait_count, partition->waits->len),
          COPY(&plan->submissions[region->id], alternates),
@@ -29,6 +29,10 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
     printer_put(printer, "}, .clocks = (const MrClock[]){");
     FOR_EACH (const MrClock, clock, partition->clocks)
         RECORD(printer, "{", COPY(clock, origin), COPY(clock, rate), COPY(clock, period));
+    printer_put(printer, "}, .settings = (const int32_t[]){");
+    FOR_EACH (const Stage, stage, partition->stages)
+        if (stage->node->filter->code->state_length)
+            PRINTF(printer, "%d, ", stage->node->id);
     printer_put(printer, "}, .waits = (const int32_t[]){");
     for (guint i = 0; i < partition->waits->len; i++)
         PRINTF(printer, "%d, ", ((const Partition *)partition->waits->pdata[i])->turn);

@@ -312,10 +312,12 @@ static inline bool mapper_is_fused(const Partition *partition) {
     return partition->ports && partition->ports->len > 0;
 }
 
-/* A filter with settings is alone in its partition. */
-static inline int32_t mapper_setting_length(const Partition *partition) {
-    const IrFilter *filter = ((const IrNode *)partition->nodes->pdata[0])->filter;
-    return filter ? filter->code->state_length : 0;
+/* The scalars of settings that the stages before `end` have, or all of them if that is NULL. */
+static inline int32_t mapper_setting_length(const Partition *partition, const Stage *end) {
+    int32_t length = 0;
+    for (guint i = 0; i < partition->stages->len && partition->stages->pdata[i] != end; i++)
+        length += ((const Stage *)partition->stages->pdata[i])->node->filter->code->state_length;
+    return length;
 }
 
 static inline const char *mapper_shape_name(Shape shape) {

@@ -130,9 +130,6 @@ bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *plac
             placements[node->id].obstacle = why_sequential(arena, node);
         if (!placements[node->id].obstacle.cause)
             placements[node->id].obstacle = why_too_costly(arena, node, lookbacks);
-        placements[node->id].is_receiver = node->filter && node->filter->code->state_length > 0 &&
-                                           !node->filter->removal &&
-                                           !placements[node->id].obstacle.cause;
         if (on_demand && node->filter && node->filter->is_unbounded)
             add_reason(&placements[node->id], "unbounded",
                        "has a loop that may not end, and a kernel could not be stopped in it");

@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     const Region *region; /* NULL for readers and writers */
     Reason obstacle;      /* why the node itself cannot be parallel */
-    bool is_receiver;     /* it has settings, or messages come to it */
+    bool is_receiver;     /* messages come to it */
     int64_t earliest;     /* the first firing that the region's output of iteration 0 depends on */
     int64_t memory;       /* firings before that which it runs again, to refill its state */
     Pace pace;

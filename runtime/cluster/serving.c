@@ -33,7 +33,7 @@ void mr_move_channels(const MrProgram *program, const MrBatch *batch,
 static void compute(Server *server, MrBatch *batch, int32_t region) {
     MrLauncher *launcher = &server->worker->launchers[region];
     pthread_mutex_lock(&server->starting);
-    mr_launch_start(launcher, batch, mr_settings_of(&server->run->stages[region]));
+    mr_launch_start(launcher, batch, server->run->stages[region].states);
     pthread_mutex_unlock(&server->starting);
     pthread_mutex_lock(&server->waiting);
     mr_launch_wait(batch);

@@ -5,6 +5,7 @@
 #include "runtime/base/support.h"
 #include "runtime/control/calls.h"
 #include "runtime/region/firing.h"
+#include "runtime/region/settings.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -95,6 +96,7 @@ static bool deliver(MrRun *run, int32_t id, MrMessage message) {
                        .node = id,
                        .services = &run->services,
                        .printed = mr_open_printed(&printed.text, &printed.size)};
+    mr_settings_keep(&run->stages[node->region], id);
     bool ran = mr_run_handler(node, message, &firing);
     fclose(firing.printed);
     if (!ran)

@@ -190,13 +190,24 @@ static void submit(MrLauncher *launcher, MrBatch *batch, MrRange slices, int64_t
     free(transfers);
 }
 
-void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings) {
+static void write_settings(const MrLauncher *launcher, MrBatch *batch, MrScalar *const *states) {
+    for (int32_t i = 0; i < launcher->count; i++) {
+        const MrPartition *partition = &launcher->partitions[i];
+        MrScalar *end = batch->items + launcher->calls[i].header + mr_header_length(partition);
+        const int32_t *id = partition->settings;
+        for (int32_t left = partition->setting_length; left > 0; id++) {
+            const int32_t length = launcher->program->nodes[*id].state_length;
+            memcpy(end - left, states[*id], sizeof *end * length);
+            left -= length;
+        }
+    }
+}
+
+void mr_launch_start(MrLauncher *launcher, MrBatch *batch, MrScalar *const *states) {
     const MrRange slices = batch->slices;
     const int64_t scratch_length = lay_out_scratch(launcher, slices);
     write_headers(launcher, batch, slices);
-    memcpy(batch->items + launcher->calls->header + MR_HEADER_PORTS +
-               launcher->partitions->port_count,
-           settings, sizeof *settings * launcher->partitions->setting_length);
+    write_settings(launcher, batch, states);
     submit(launcher, batch, slices, scratch_length);
 }
 

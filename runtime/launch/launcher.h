@@ -32,9 +32,9 @@ int64_t mr_launcher_scratch_rate(const MrLauncher *launcher);
 /* Raises each channel's margin to what a launch of up to so many iterations may touch. */
 void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, int64_t *margins);
 
-/* Starts the batch's slices. It may write over the
- * history of its outputs. A filter with settings has a region to itself. */
-void mr_launch_start(MrLauncher *launcher, MrBatch *batch, const MrScalar *settings);
+/* Starts the batch's slices, with the settings in `states`, which is by node. It may write over the
+ * history of its outputs. */
+void mr_launch_start(MrLauncher *launcher, MrBatch *batch, MrScalar *const *states);
 /* Waits for them, and sets the batch's `error` and `has_faulted`. */
 void mr_launch_wait(MrBatch *batch);
 

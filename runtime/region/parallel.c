@@ -4,7 +4,7 @@
 #include "runtime/base/support.h"
 #include "runtime/launch/packing.h"
 #include "runtime/region/firing.h"
-#include "runtime/region/region.h"
+#include "runtime/region/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,13 +27,19 @@ static void seek(const MrNode *node, int64_t number, MrFiring *firing) {
 /* Returns the count reached. */
 static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
     const int64_t to = mr_min(stage->high[id], batch->to[id]);
-    MrFiring firing = {.state = stage->states[id], .services = stage->services};
-    for (int64_t from = stage->restart[id]; from < to; from++) {
+    MrFiring firing = {.services = stage->services};
+    for (int64_t from = stage->restart[id]; from < to;) {
+        int64_t end = to;
+        firing.state = mr_settings_at(stage, id, from, &end);
         seek(&stage->program->nodes[id], from, &firing);
-        from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, to, &firing);
-        /* An earlier firing that faults only now is one whose output nothing reads. */
-        if (from == to || from < stage->low[id])
+        from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, end, &firing);
+        if (from == end)
             continue;
+        /* An earlier firing that faults only now is one whose output nothing reads. */
+        if (from < stage->low[id]) {
+            from++;
+            continue;
+        }
         mr_batch_fault(batch, stage->program, id, from, firing.fault);
         return from;
     }
@@ -76,17 +82,13 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
     }
 }
 
-static int64_t firings_in_slice(const MrStage *stage, const MrNode *node) {
-    return node->repetitions / stage->program->regions[stage->region].slices;
-}
-
 /* Runs from the end of one slice to the end of another; -1 stands for that end of the batch. */
 static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t last) {
     bool has_work = false;
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &stage->program->nodes[id];
-        const int64_t firings = firings_in_slice(stage, node);
+        const int64_t firings = mr_firings_in_slice(stage, node);
         stage->low[id] = first < 0 ? batch->from[id] : node->startup + first * firings;
         stage->high[id] =
             last < 0 ? batch->to[id] : mr_min(batch->to[id], node->startup + last * firings);
@@ -102,13 +104,12 @@ static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t la
 }
 
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
-    const MrRegion *region = &stage->program->regions[stage->region];
-    int64_t first = region->first_iteration * region->slices;
+    int64_t first = stage->first_slice;
     int64_t last = MR_UNLIMITED;
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &stage->program->nodes[id];
-        const int64_t firings = firings_in_slice(stage, node);
+        const int64_t firings = mr_firings_in_slice(stage, node);
         first = mr_max(first, mr_divide_up(batch->from[id] - node->startup, firings));
         last = mr_min(last, mr_divide_down(batch->to[id] - node->startup, firings));
     }
@@ -121,7 +122,7 @@ void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool)
     if (!mr_has_kernels(batch->worker, stage->region))
         return;
     mr_pool_begin(pool, batch);
-    mr_worker_start(batch->worker, batch, stage->region, mr_settings_of(stage));
+    mr_worker_start(batch->worker, batch, stage->region, stage->states);
 }
 
 void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
@@ -160,6 +161,8 @@ void mr_finish_parallel(MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
     if (!has_kernels)
         mr_pool_begin(pool, batch);
     fire_the_rest(stage, batch);
+    for (int32_t place = 0; place < stage->node_count; place++)
+        stage->fired[stage->nodes[place]] = batch->to[stage->nodes[place]];
     if (!has_kernels)
         mr_pool_end(pool, batch, stage->region);
 }

@@ -1,6 +1,7 @@
 #include "runtime/region/region.h"
 
 #include "runtime/base/support.h"
+#include "runtime/region/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,9 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                        .nodes = MR_NEW(int32_t, count),
                        .states = MR_NEW(MrScalar *, count),
                        .services = services,
+                       .fired = MR_NEW(int64_t, count),
+                       .first_slice = program->regions[region].first_iteration *
+                                      program->regions[region].slices,
                        .low = MR_NEW(int64_t, count),
                        .high = MR_NEW(int64_t, count),
                        .restart = MR_NEW(int64_t, count),
@@ -33,6 +37,8 @@ void mr_stage_destroy(MrStage *stage) {
         free(stage->states[stage->nodes[i]]);
     free(stage->nodes);
     free(stage->states);
+    mr_settings_free(stage);
+    free(stage->fired);
     free(stage->low);
     free(stage->high);
     free(stage->restart);

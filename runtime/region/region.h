@@ -6,6 +6,8 @@
 
 #include "runtime/workers/pool.h"
 
+typedef struct MrOldSettings MrOldSettings;
+
 typedef struct {
     const MrProgram *program;
     int32_t region;
@@ -13,6 +15,12 @@ typedef struct {
     int32_t *nodes;    /* their ids, in order */
     MrScalar **states; /* by node id */
     MrServices *services;
+
+    /* Of a parallel region. */
+    int64_t *fired;              /* by node id */
+    MrOldSettings *old_settings; /* see settings.h */
+    int64_t first_slice;         /* the first that depends on no prework and no old settings */
+
     int64_t *low, *high, *restart; /* working space, by node id */
     MrView *views;                 /* working space, by channel */
     double seconds;                /* on the host */
@@ -34,8 +42,8 @@ void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 /* Fires what the kernels have left. The worker's failure may lose the batch instead. */
 void mr_finish_parallel(MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
 
-static inline const MrScalar *mr_settings_of(const MrStage *stage) {
-    return stage->states[stage->nodes[0]];
+static inline int64_t mr_firings_in_slice(const MrStage *stage, const MrNode *node) {
+    return node->repetitions / stage->program->regions[stage->region].slices;
 }
 
 #endif

@@ -97,13 +97,13 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
     return false;
 }
 
-void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrScalar *settings) {
+void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, MrScalar *const *states) {
     if (batch->slices.end <= batch->slices.begin || worker->has_failed)
         return;
     if (worker->remote.send)
         batch->remote_launch = worker->remote.send(worker->remote.address, batch, region);
     else
-        mr_launch_start(&worker->launchers[region], batch, settings);
+        mr_launch_start(&worker->launchers[region], batch, states);
 }
 
 void mr_worker_wait(MrWorker *worker, MrBatch *batch, int32_t region) {

@@ -73,7 +73,7 @@ static inline bool mr_is_offloaded(const MrWorker *worker, int32_t region) {
 }
 
 /* Starts a batch's slices of a region that has kernels. One thread at a time may do so. */
-void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, const MrScalar *settings);
+void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, MrScalar *const *states);
 /* Waits for them, and sets the batch's `error` and `has_faulted`. */
 void mr_worker_wait(MrWorker *worker, MrBatch *batch, int32_t region);
 
