@@ -233,6 +233,8 @@ static inline int64_t mr_node_firings(const MrNode *node, int64_t iterations) {
     return node->startup + iterations * node->repetitions;
 }
 
+enum { MR_MOST_FILE_THREADS = 8 }; /* that read or write one file for a GPU */
+
 /* An executable's whole life: options, the run and its exit status. */
 int mr_main(const MrProgram *program, int argc, char **argv);
 /* The same, as one of the ranks of an MPI job. */

@@ -18,6 +18,7 @@
 #include "mapper/profile/profile.h"
 #include "mapper/rewrite/rewrite.h"
 #include "runtime/base/support.h"
+#include "runtime/launch/packing.h"
 
 #include <string.h>
 
@@ -60,6 +61,23 @@ static GPtrArray *list_dependencies(Arena *arena, const GPtrArray *sources, cons
             g_ptr_array_add(paths, (gpointer)source->path);
     g_ptr_array_extend(paths, graph->data_files, NULL, NULL);
     return paths;
+}
+
+/* Sound is taken to have 16 bits. */
+static void expect_samples(const IrGraph *graph, const MrDefaults *defaults) {
+    FOR_EACH (IrNode, node, graph->nodes) {
+        if (!node->file)
+            continue;
+        const char *usual =
+            node->kind == MR_READER ? defaults->input_format : defaults->output_format;
+        const MrFileFormat *format = mr_expect_format(node->file, node->is_tap ? NULL : usual);
+        const MrCoding coding = format->coding == MR_CODING_SOUND ? MR_CODING_S16 : format->coding;
+        node->samples =
+            (IrSamples){mr_sample_size(coding) ? mr_sample_size(coding) : (int32_t)sizeof(MrScalar),
+                        mr_is_packable(coding),
+                        node->format != MR_FORMAT_BITS && (format->codec == &mr_sample_codec ||
+                                                           format->codec == &mr_sigmf_codec)};
+    }
 }
 
 static void add_plan(Arena *arena, const Subject *subject, const Profile *profile) {
@@ -205,6 +223,7 @@ static bool run_passes(Compilation *run, Build *build) {
         ir_find_linear(arena, graph);
     if (!after(run, "linear", graph))
         return false;
+    expect_samples(graph, &options->defaults);
     build->regions = mapper_find_regions(arena, graph);
     if (!after(run, "regions", graph))
         return false;

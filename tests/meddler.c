@@ -5,7 +5,9 @@
  *   MEDDLE_FAIL   launch, flush, download or has_ended, which fails after MEDDLE_AFTER launches
  *   MEDDLE_SLOW   a factor on the time of a device that computes in the thread that submits
  *   MEDDLE_GPU    if set, they claim to be GPUs with memory of their own
- *   MEDDLE_LOG    a file that gets a line for each transfer: "up" or "down", and its bytes
+ *   MEDDLE_FREE   if set, kernels and transfers are left out, and they claim so many compute units
+ *   MEDDLE_LOG    a file that gets a line for each transfer or pinning: "up", "down" or "pin", and
+ *                 its bytes
  */
 #include "runtime/drivers/driver.h"
 
@@ -48,7 +50,10 @@ static void launch(MrCommand command, MrKernelLaunch kernel, MrDeviceError *erro
     inject_failure("launch", error);
     launches += !mr_is_error(error);
     const double start = seconds();
-    real->launch(command, kernel, error);
+    if (getenv("MEDDLE_FREE"))
+        real->mark(command, error);
+    else
+        real->launch(command, kernel, error);
     linger(start);
 }
 
@@ -59,16 +64,28 @@ static void flush(MrQueue *queue, MrDeviceError *error) {
     linger(start);
 }
 
-static void copy(MrCommand command, MrCopy transfer, MrDeviceError *error) {
+static void note(const char *word, size_t bytes) {
     const char *path = getenv("MEDDLE_LOG");
     FILE *log = path ? fopen(path, "a") : NULL;
     if (log) {
-        fprintf(log, "%s %zu\n", transfer.to_host ? "down" : "up", transfer.bytes);
+        fprintf(log, "%s %zu\n", word, bytes);
         fclose(log);
     }
+}
+
+static MrBuffer *pin(MrContext *context, size_t bytes, void **memory) {
+    note("pin", bytes);
+    return real->pin(context, bytes, memory);
+}
+
+static void copy(MrCommand command, MrCopy transfer, MrDeviceError *error) {
+    note(transfer.to_host ? "down" : "up", transfer.bytes);
     if (transfer.to_host && inject_failure("download", error))
         memset(transfer.host, 0x5a, transfer.bytes);
-    real->copy(command, transfer, error);
+    if (getenv("MEDDLE_FREE"))
+        real->mark(command, error);
+    else
+        real->copy(command, transfer, error);
 }
 
 /* Its failure is that of the command, as when a kernel is aborted. */
@@ -85,9 +102,12 @@ void millrace_wrap_device(MrDeviceInfo *info) {
     wrapper = *real;
     wrapper.launch = launch;
     wrapper.flush = real->flush ? flush : NULL;
+    wrapper.pin = pin;
     wrapper.copy = copy;
     wrapper.has_ended = has_ended;
     info->driver = &wrapper;
+    if (getenv("MEDDLE_FREE"))
+        info->model.compute_units = (int64_t)setting("MEDDLE_FREE");
     if (!getenv("MEDDLE_GPU"))
         return;
     info->model.kind = MR_DEVICE_GPU;

@@ -104,7 +104,9 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
         call.places.settings = pass_array(
             &call, "settings", IR_GLOBAL, true,
             (IrArgument){frame->items, codegen_plus(arena, frame->header,
-                                                    MR_HEADER_PORTS + partition->ports->len + partition->clocks->len + mapper_setting_length(partition, stage))});
+                                                    MR_HEADER_PORTS + partition->ports->len +
+                                                        partition->clocks->len +
+                                                        mapper_setting_length(partition, stage))});
     if (stage->node->filter->may_fault)
         pass_valid_range(&call, stage, position, block);
     for (int part = 0; part < IR_CLOCK_COUNT; part++)

@@ -10,6 +10,13 @@
 #include "ir/graph/item_type.h"
 #include "support/diagnostics.h"
 
+/* How a file is expected to hold its scalars. An executable's options may say otherwise. */
+typedef struct {
+    int32_t bytes;  /* of one */
+    bool is_packed; /* a GPU converts them itself */
+    bool is_plain;  /* the file has no header, so ranks can share it */
+} IrSamples;
+
 /* The classes of ir/state/state.h, from best to worst. A field counts as none if it is constant, if
  * only handlers write it, or if no firing reads what an earlier one left in it. */
 typedef enum { IR_STATE_NONE, IR_STATE_COUNTER, IR_STATE_HISTORY, IR_STATE_RECURRENCE } IrState;
@@ -154,6 +161,7 @@ struct IrNode {
     IrFilter *filter;
     const char *file;
     MrFormat format;
+    IrSamples samples;
     const Addition *addition;
     bool in_loop, is_tap;
     const GPtrArray *gang; /* IrNode: itself and the instances that run in the lanes beside it */

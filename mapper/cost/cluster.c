@@ -6,7 +6,7 @@
 typedef struct {
     double files[2];   /* read and written */
     double regions[2]; /* into and out of the parallel regions */
-    bool has_bits;
+    bool has_headers;  /* or bits, or anything else that keeps ranks from sharing a file */
 } Traffic;
 
 static Traffic count_traffic(const Plan *plan) {
@@ -23,13 +23,12 @@ static Traffic count_traffic(const Plan *plan) {
 
 static void count_files(const IrGraph *graph, Traffic *traffic) {
     FOR_EACH (const IrChannel, channel, graph->channels) {
-        const double bytes = mapper_traffic_from(channel) * sizeof(MrScalar);
         const IrNode *ends[] = {channel->producer, channel->consumer};
         for (int end = 0; end < 2; end++) {
             if (ends[end]->kind != (end ? MR_WRITER : MR_READER))
                 continue;
-            traffic->files[end] += bytes;
-            traffic->has_bits |= ends[end]->format == MR_FORMAT_BITS;
+            traffic->files[end] += mapper_traffic_from(channel) * ends[end]->samples.bytes;
+            traffic->has_headers |= !ends[end]->samples.is_plain;
         }
     }
 }
@@ -52,7 +51,7 @@ Scaling scaling_of(Arena *arena, const IrGraph *graph, const Plan *plan, Network
                          is_found[true] ? "dynamic rates or messages" : "sequential filters"};
     const double link = network.link_gbits / 8; /* bytes a nanosecond */
     Scaling scaling = {.nanoseconds = forecast->nanoseconds};
-    if (is_found[false] || traffic.has_bits) {
+    if (is_found[false] || traffic.has_headers) {
         scaling.way = "rank 0 deals out ranges";
         /* It computes for itself beside what it sends. */
         const double sending = fmax(traffic.regions[0], traffic.regions[1]) / link;

@@ -83,17 +83,50 @@ static double launches_of(const Forecaster *forecaster, const Region *region) {
     return launches;
 }
 
+static bool is_parallel(const Forecaster *forecaster, const IrNode *node) {
+    const Region *region = forecaster->regions->placements[node->id].region;
+    return region && region->parallel;
+}
+
+/* Whether a file's samples reach a GPU, or leave it, as they are. */
+static bool is_packed(const Forecaster *forecaster, const IrNode *file) {
+    if (!file->samples.is_packed || ir_graph_runs_on_demand(forecaster->graph))
+        return false;
+    const bool reads = file->kind == MR_READER;
+    const IrChannel *channel = (reads ? file->outputs : file->inputs)->pdata[0];
+    return is_parallel(forecaster, reads ? channel->consumer : channel->producer);
+}
+
+/* Adds what crosses the link for a port, and returns the time of converting it. A channel between
+ * two regions stays on the device. With `as_placed`, that needs an earlier one to pay. */
+static double tally_port(const Forecaster *forecaster, const Partition *partition, const Port *port,
+                         bool as_placed, Tally *tally) {
+    const Plan *plan = forecaster->plan;
+    const IrChannel *channel = forecaster->graph->channels->pdata[port->port.channel];
+    const IrNode *other = port->port.is_output ? channel->consumer : channel->producer;
+    if (is_parallel(forecaster, other) && !ir_graph_runs_on_demand(forecaster->graph) &&
+        (!as_placed || port->port.is_output ||
+         plan->pays[forecaster->regions->placements[other->id].region->id]))
+        return 0;
+    const bool converts = is_packed(forecaster, other);
+    const double scalars = mapper_scale(partition) * port->port.rate;
+    const double bytes = scalars * (converts ? other->samples.bytes : (double)sizeof(MrScalar));
+    tally->links[port->port.is_output] += bytes / (double)plan->model.transfer_gb_per_second;
+    return converts
+               ? (bytes + scalars * sizeof(MrScalar)) / (double)plan->model.memory_gb_per_second
+               : 0;
+}
+
 static void tally_kernels(const Forecaster *forecaster, const Submission *submission,
-                          Tally *tally) {
+                          bool as_placed, Tally *tally) {
     const Partition *heaviest = NULL;
+    double converting = 0;
     FOR_EACH (const Partition, partition, submission->order) {
         heaviest =
             heaviest && heaviest->nanoseconds >= partition->nanoseconds ? heaviest : partition;
         FOR_EACH (const Port, port, partition->ports)
             if (mapper_has_groups(partition) && !port->in_scratch)
-                tally->links[port->port.is_output] +=
-                    mapper_scale(partition) * port->port.rate * sizeof(MrScalar) /
-                    (double)forecaster->plan->model.transfer_gb_per_second;
+                converting += tally_port(forecaster, partition, port, as_placed, tally);
     }
     if (!heaviest)
         return;
@@ -107,9 +140,36 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
         is_on_demand
             ? 0
             : launches * (figures[FIGURE_WAIT] + forecaster->plan->profile->host[FIGURE_HAND_OVER]);
-    tally->device += submission->nanoseconds + waiting;
-    tally->active += submission->nanoseconds * submission->activity;
-    note_stage(tally, submission->nanoseconds + waiting, name_of(forecaster, heaviest));
+    tally->device += submission->nanoseconds + converting + waiting;
+    tally->active += submission->nanoseconds * submission->activity + converting;
+    note_stage(tally, submission->nanoseconds + converting + waiting,
+               name_of(forecaster, heaviest));
+}
+
+/* The threads that share a GPU's file. Writes are not counted as shared, since a local file system
+ * lets only one thread at a time write to a file. */
+static double threads_for(const Forecaster *forecaster, const IrNode *file) {
+    const bool is_copied = is_packed(forecaster, file) ||
+                           (file->samples.is_plain && file->samples.bytes == sizeof(MrScalar));
+    return file->kind == MR_READER && is_copied && !ir_graph_runs_on_demand(forecaster->graph)
+               ? fmin(forecaster->plan->profile->host[FIGURE_CORES], MR_MOST_FILE_THREADS)
+               : 1;
+}
+
+/* A GPU's files: the time that they take, and that of one core doing all their work. */
+static double price_files(const Forecaster *forecaster, const Partition *partition,
+                          bool on_one_core) {
+    double nanoseconds = 0;
+    FOR_EACH (const IrNode, file, partition->nodes)
+        nanoseconds +=
+            cost_of_node(forecaster->plan, file) *
+            (is_packed(forecaster, file) ? file->samples.bytes / (double)sizeof(MrScalar) : 1) /
+            (on_one_core ? 1 : threads_for(forecaster, file));
+    return nanoseconds;
+}
+
+static bool holds_gpu_files(const Plan *plan, const Partition *partition) {
+    return !partition->region && plan->model.kind == MR_DEVICE_GPU;
 }
 
 /* Adds what the host runs: a region, or else the files of one kind. */
@@ -123,10 +183,12 @@ static void tally_host(const Forecaster *forecaster, const Region *region, MrNod
                 : partition->region || ((const IrNode *)partition->nodes->pdata[0])->kind != kind)
             continue;
         nanoseconds += partition->nanoseconds;
+        tally->host += holds_gpu_files(forecaster->plan, partition)
+                           ? price_files(forecaster, partition, true)
+                           : partition->nanoseconds;
         heaviest =
             heaviest && heaviest->nanoseconds >= partition->nanoseconds ? heaviest : partition;
     }
-    tally->host += nanoseconds;
     if (!heaviest)
         return;
     const char *name = name_of(forecaster, heaviest);
@@ -143,7 +205,7 @@ static Tally tally_run(const Forecaster *forecaster, bool writes) {
     tally_host(forecaster, NULL, MR_READER, &tally);
     FOR_EACH (const Region, region, forecaster->regions->list) {
         if (plan->submissions[region->id].order)
-            tally_kernels(forecaster, &plan->submissions[region->id], &tally);
+            tally_kernels(forecaster, &plan->submissions[region->id], false, &tally);
         else
             tally_host(forecaster, region, MR_FILTER, &tally);
     }
@@ -174,7 +236,7 @@ static bool pays(const Forecaster *forecaster, const Region *region, const Plan 
     const Profile *profile = plan->profile;
     const double on_host = host->submissions[region->id].nanoseconds;
     Tally tally = {0};
-    tally_kernels(forecaster, &plan->submissions[region->id], &tally);
+    tally_kernels(forecaster, &plan->submissions[region->id], true, &tally);
     /* The run time itself keeps ranges that are too short for a launch on the host. */
     const double on_device =
         fmax(plan->submissions[region->id].nanoseconds, fmax(tally.links[0], tally.links[1]));
@@ -211,6 +273,9 @@ void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, P
                    const Plan *host) {
     const Forecaster forecaster = {arena, graph, regions, plan};
     Forecast *forecast = &plan->forecast;
+    FOR_EACH (Partition, partition, plan->partitions)
+        if (holds_gpu_files(plan, partition))
+            partition->nanoseconds = price_files(&forecaster, partition, false);
     forecast->batch = expected_batch(&forecaster);
     plan->submissions = ARENA_ARRAY(arena, Submission, regions->list->len);
     plan->pairings = arena_list(arena);

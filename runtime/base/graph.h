@@ -8,6 +8,11 @@ typedef struct {
     int64_t begin, end;
 } MrRange;
 
+static inline MrRange mr_overlap(MrRange a, MrRange b) {
+    const int64_t begin = mr_max(a.begin, b.begin);
+    return (MrRange){begin, mr_max(begin, mr_min(a.end, b.end))};
+}
+
 /* By node, for the caller to free: whether it is a reader, or downstream of one. */
 bool *mr_find_fed(const MrProgram *program);
 

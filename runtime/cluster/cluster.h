@@ -22,6 +22,13 @@ typedef struct {
 /* Tags up to MR_MOST_DEVICES name the worker that a request for a launch is for. */
 enum { MR_TAG_REQUEST = MR_MOST_DEVICES + 1, MR_TAG_RANGE, MR_FIRST_LAUNCH_TAG };
 
+/* Some of Open MPI's fastest transports are dropped if threads may call it at the same time. So the
+ * threads of a run take turns, and none waits for a peer in its turn. */
+void mr_lock_mpi(void);
+void mr_unlock_mpi(void);
+
+/* For a peer that is known to be ready: this waits without sleeping. */
+void mr_move_bytes(void *bytes, int size, int peer, int tag, bool sends);
 /* MPI's own waits spin a core, and these sleep. Sending waits until the peer is receiving, and
  * receiving returns the rank that sent. */
 void mr_send_bytes(const void *bytes, int size, int peer, int tag);

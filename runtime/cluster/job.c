@@ -117,11 +117,11 @@ int mr_cluster_main(const MrProgram *program, int argc, char **argv) {
     int threads = 0;
     int rank = 0;
     mr_prepare_drivers();
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threads);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threads);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MrOptions options = {0};
     int status = rank == 0 ? mr_options_parse(&options, program, argc, argv) : -1;
-    if (rank == 0 && status < 0 && threads < MPI_THREAD_MULTIPLE) {
+    if (rank == 0 && status < 0 && threads < MPI_THREAD_SERIALIZED) {
         mr_error("this MPI library cannot be called from several threads");
         status = MR_EXIT_FAULT;
     }

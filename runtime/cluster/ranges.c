@@ -27,10 +27,9 @@ static int64_t count_certain(const MrRun *run) {
         const MrNode *node = &run->program->nodes[id];
         if (node->kind != MR_READER)
             continue;
-        const int64_t item_bytes =
-            mr_output_of(run->program, node, 0)->steady.push * (int64_t)sizeof(MrScalar);
-        certain =
-            mr_min(certain, mr_iteration_of(node, run->files.list[id].status.st_size / item_bytes));
+        const MrFile *file = &run->files.list[id];
+        certain = mr_min(certain, mr_iteration_of(node, file->status.st_size / file->width /
+                                                            mr_sample_size(file->coding)));
     }
     return certain;
 }
@@ -64,7 +63,7 @@ static void *hand_out_ranges(void *argument) {
             next = length < certain - next ? next + length : -1;
             range.end = next < 0 ? range.end : next;
         }
-        MPI_Send(&range, sizeof range, MPI_BYTE, rank, MR_TAG_RANGE, MPI_COMM_WORLD);
+        mr_move_bytes(&range, sizeof range, rank, MR_TAG_RANGE, true);
     }
     free(speeds);
     return NULL;
@@ -73,7 +72,7 @@ static void *hand_out_ranges(void *argument) {
 /* It begins at -1 if there is none. */
 static MrRange ask_for_range(Request request) {
     MrRange range;
-    MPI_Send(&request, sizeof request, MPI_BYTE, 0, MR_TAG_REQUEST, MPI_COMM_WORLD);
+    mr_move_bytes(&request, sizeof request, 0, MR_TAG_REQUEST, true);
     mr_receive_bytes(&range, sizeof range, 0, MR_TAG_RANGE);
     return range;
 }
@@ -105,6 +104,16 @@ static int64_t run_own_ranges(MrCluster *cluster, int64_t *iterations) {
     return failed;
 }
 
+/* Rank 0 reports it for all. */
+static void add_up_clipping(const MrCluster *cluster) {
+    for (MrFile *file = cluster->run->files.list; file < cluster->run->files.prints; file++) {
+        if (!file->path)
+            continue;
+        MPI_Allreduce(MPI_IN_PLACE, &file->clipped, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+        file->clipped = cluster->rank == 0 ? file->clipped : 0;
+    }
+}
+
 bool mr_run_ranges(MrCluster *cluster, int64_t *iterations) {
     MrRun *run = cluster->run;
     const int32_t count = run->program->node_count;
@@ -124,5 +133,6 @@ bool mr_run_ranges(MrCluster *cluster, int64_t *iterations) {
         MPI_Allreduce(MPI_IN_PLACE, run->fired, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
     else
         MPI_Bcast(run->fired, count, MPI_INT64_T, first, MPI_COMM_WORLD);
+    add_up_clipping(cluster);
     return (cluster->rank != 0 || mr_publish_outputs(cluster)) && first < 0;
 }

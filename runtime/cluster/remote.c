@@ -77,7 +77,7 @@ static RemoteWorker *gather_workers(const MrCluster *cluster, int32_t *total) {
     int32_t place = 0;
     MR_EACH_WORKER (pool, worker) {
         if (cluster->rank != 0 && (mr_can_serve(worker) || worker != pool->host)) {
-            remotes[count] = (RemoteWorker){worker->share, worker->candidate, place};
+            remotes[count] = (RemoteWorker){mr_worker_share(worker), worker->candidate, place};
             remotes[count++].share.rank = cluster->rank;
         }
         place++;
@@ -110,6 +110,20 @@ static void release_workers(const MrWorkerPool *pool) {
     free(request);
 }
 
+/* The other ranks list their workers as they did at the start. */
+static void gather_transfers(const MrCluster *cluster) {
+    int32_t count = 0;
+    RemoteWorker *remotes = gather_workers(cluster, &count);
+    const RemoteWorker *remote = remotes;
+    MR_EACH_WORKER (&cluster->run->pool, worker) {
+        if (!worker->share.rank)
+            continue;
+        worker->share.bytes_uploaded = remote->share.bytes_uploaded;
+        worker->share.bytes_downloaded = remote++->share.bytes_downloaded;
+    }
+    free(remotes);
+}
+
 bool mr_run_remotely(MrCluster *cluster) {
     MrRun *run = cluster->run;
     int32_t count = 0;
@@ -117,11 +131,12 @@ bool mr_run_remotely(MrCluster *cluster) {
     for (int32_t i = 0; i < count; i++)
         add_remote_worker(&run->pool, &remotes[i]);
     free(remotes);
-    if (cluster->rank != 0) {
+    const bool ok = cluster->rank != 0 || mr_run_whole(run);
+    if (cluster->rank == 0)
+        release_workers(&run->pool);
+    else
         mr_serve(run);
-        return true;
-    }
-    const bool ok = mr_run_whole(run);
-    release_workers(&run->pool);
+    if (run->options->wants_stats)
+        gather_transfers(cluster);
     return ok;
 }

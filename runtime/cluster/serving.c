@@ -20,13 +20,8 @@ void mr_move_channels(const MrProgram *program, const MrBatch *batch,
         if (span.end <= span.begin ||
             (program->nodes[producer].region == request->region) != outputs)
             continue;
-        MrScalar *items = mr_view_at(batch->views[id], span.begin);
-        const int length = (int)(span.end - span.begin);
-        if (sends)
-            MPI_Send(items, length, MPI_INT32_T, peer, request->tag, MPI_COMM_WORLD);
-        else
-            MPI_Recv(items, length, MPI_INT32_T, peer, request->tag, MPI_COMM_WORLD,
-                     MPI_STATUS_IGNORE);
+        mr_move_bytes(mr_view_at(batch->views[id], span.begin),
+                      (int)(sizeof(MrScalar) * (span.end - span.begin)), peer, request->tag, sends);
     }
 }
 

@@ -14,6 +14,7 @@
 typedef struct {
     char path[PATH_MAX]; /* empty if it cannot be shared */
     int64_t size, changed_at;
+    MrCoding coding;
     bool is_discarded;
 } Place;
 
@@ -40,12 +41,18 @@ static bool is_discarded(const MrFile *file) {
            null.st_rdev == file->status.st_rdev;
 }
 
+/* Whether the place of every item in the file is known. An archive has a `transfer`, as does a
+ * recording with gaps. */
+static bool holds_only_samples(const MrFile *file) {
+    return (file->format->codec == &mr_sample_codec || file->format->codec == &mr_sigmf_codec) &&
+           file->coding != MR_CODING_BITS && !file->transfer;
+}
+
 static bool has_positions(const MrRun *run) {
     for (int32_t id = 0; id < run->program->node_count; id++) {
         const MrFile *file = &run->files.list[id];
         if (is_file(&run->program->nodes[id]) &&
-            (strcmp(file->path, "-") == 0 || file->coding != MR_CODING_WORDS ||
-             file->format->codec != &mr_sample_codec || run->options->repeats ||
+            (strcmp(file->path, "-") == 0 || !holds_only_samples(file) || run->options->repeats ||
              run->options->pads || !(S_ISREG(file->status.st_mode) || is_discarded(file))))
             return false;
     }
@@ -73,6 +80,7 @@ static void describe(MrCluster *cluster, int32_t id, Place *place) {
     MrFile *file = &cluster->run->files.list[id];
     *place = (Place){.size = file->status.st_size,
                      .changed_at = file->status.st_mtime,
+                     .coding = file->coding,
                      .is_discarded = is_discarded(file)};
     if (!realpath(file->path, place->path) ||
         (file->is_output && !place->is_discarded &&
@@ -80,19 +88,24 @@ static void describe(MrCluster *cluster, int32_t id, Place *place) {
         place->path[0] = 0;
 }
 
-static int64_t transfer(const MrFile *file, void *buffer, int64_t bytes) {
-    const int most = (int)mr_min(bytes, 1 << 30);
+static int64_t write_shared(const MrFile *file, void *buffer, int64_t bytes) {
     MPI_Status status;
     int count = 0;
+    mr_lock_mpi();
     errno = 0;
-    const int result =
-        file->is_output
-            ? MPI_File_write_at(file->handle, file->position, buffer, most, MPI_BYTE, &status)
-            : MPI_File_read_at(file->handle, file->position, buffer, most, MPI_BYTE, &status);
-    if (result == MPI_SUCCESS)
+    if (MPI_File_write_at(file->handle, file->position, buffer, (int)mr_min(bytes, 1 << 30),
+                          MPI_BYTE, &status) == MPI_SUCCESS)
         MPI_Get_count(&status, MPI_BYTE, &count);
     errno = errno && errno != EINTR ? errno : EIO;
-    return result != MPI_SUCCESS || count < file->is_output ? -1 : count;
+    mr_unlock_mpi();
+    return count > 0 ? count : -1;
+}
+
+/* Headers and metadata are left to rank 0. */
+static void take_as_samples(MrFile *file, MrCoding coding) {
+    file->format = mr_find_format("raw");
+    file->coding = coding;
+    file->is_committed = true;
 }
 
 /* MPI reads a colon in a path as the end of a file system's name, so it gets the descriptor's. */
@@ -103,17 +116,15 @@ static bool open_shared(MrFile *file, const Place *place) {
         (!file->is_output &&
          (file->status.st_size != place->size || file->status.st_mtime != place->changed_at)))
         return false;
-    if (place->is_discarded)
+    if (place->is_discarded || !file->is_output)
         return true;
     char name[32];
     snprintf(name, sizeof name, "/proc/self/fd/%d", file->descriptor);
     MPI_File handle = MPI_FILE_NULL;
-    if (MPI_File_open(MPI_COMM_SELF, name, file->is_output ? MPI_MODE_WRONLY : MPI_MODE_RDONLY,
-                      MPI_INFO_NULL, &handle) != MPI_SUCCESS)
+    if (MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_WRONLY, MPI_INFO_NULL, &handle) != MPI_SUCCESS)
         return false;
     file->handle = handle;
-    file->transfer = transfer;
-    file->is_mappable = false;
+    file->transfer = write_shared;
     return true;
 }
 
@@ -123,7 +134,7 @@ bool mr_close_shared_files(const MrCluster *cluster) {
         MrFile *file = &cluster->run->files.list[id];
         MPI_File handle = file->handle;
         errno = EIO;
-        if (file->transfer && MPI_File_close(&handle) != MPI_SUCCESS && file->is_output)
+        if (file->transfer && MPI_File_close(&handle) != MPI_SUCCESS)
             stored = mr_file_fail(file, "write");
         file->transfer = NULL;
     }
@@ -131,14 +142,13 @@ bool mr_close_shared_files(const MrCluster *cluster) {
 }
 
 bool mr_publish_outputs(MrCluster *cluster) {
-    const MrRun *run = cluster->run;
+    MrRun *run = cluster->run;
     bool published = true;
     for (int32_t id = 0; id < run->program->node_count; id++) {
         if (!cluster->partial_paths[id])
             continue;
-        const MrFlow *flow = mr_input_of(run->program, &run->program->nodes[id], 0);
-        const off_t size = mr_flow_consumed(flow, run->fired[id]) * (off_t)sizeof(MrScalar);
-        if (truncate(cluster->partial_paths[id], size) != 0 ||
+        mr_file_seek(&run->files.list[id], run->fired[id]);
+        if (truncate(cluster->partial_paths[id], run->files.list[id].position) != 0 ||
             rename(cluster->partial_paths[id], cluster->final_paths[id]) != 0)
             published = mr_file_fail(&run->files.list[id], "write");
         free(cluster->partial_paths[id]);
@@ -168,6 +178,8 @@ bool mr_share_files(MrCluster *cluster) {
         if (cluster->rank == 0)
             describe(cluster, id, &place);
         MPI_Bcast(&place, sizeof place, MPI_BYTE, 0, MPI_COMM_WORLD);
+        if (cluster->rank != 0)
+            take_as_samples(&run->files.list[id], place.coding);
         is_shared = open_shared(&run->files.list[id], &place);
         MPI_Allreduce(MPI_IN_PLACE, &is_shared, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
         if (is_shared)

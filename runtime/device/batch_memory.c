@@ -3,7 +3,6 @@
 #include "runtime/base/support.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum { PAGE_BYTES = 4096 }; /* an integrated GPU works in place only on whole pages */
@@ -17,7 +16,7 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
     if (device && (device->copies || device->info.shares_only_pinned) && device->driver->pin)
         memory->pinned = device->driver->pin(device->context, bytes, &pinned);
     if (memory->pinned) {
-        memory->items = memset(pinned, 0, bytes);
+        memory->items = pinned;
     } else if (takes_mappings) {
         memory->items = mr_pages(bytes);
     } else {
@@ -34,6 +33,31 @@ void mr_batch_memory_destroy(MrBatchMemory *memory) {
         munmap(memory->items, sizeof(MrScalar) * memory->capacity);
     mr_device_release(memory->device, MR_BUFFER, memory->pinned);
     mr_device_release(memory->device, MR_BUFFER, memory->mirror);
+    mr_device_release(memory->device, MR_QUEUE, memory->queue);
     free(memory->allocation);
     free(memory);
+}
+
+void mr_batch_memory_copy(const MrBatchMemory *memory, MrCommand command, MrRange range,
+                          bool to_host, MrDeviceError *error) {
+    MrDevice *device = memory->device;
+    const MrCopy copy = {memory->mirror, sizeof(MrScalar) * range.begin,
+                         sizeof(MrScalar) * (range.end - range.begin), memory->items + range.begin,
+                         to_host};
+    device->driver->copy(command, copy, error);
+    if (!mr_is_error(error))
+        *(to_host ? &device->bytes_downloaded : &device->bytes_uploaded) += (int64_t)copy.bytes;
+}
+
+/* After a failure too, no command may be left to write into the items. */
+void mr_batch_memory_fetch(MrBatchMemory *memory, MrRange range, MrDeviceError *error) {
+    const MrDevice *device = memory->device;
+    if (!memory->queue)
+        memory->queue = device->driver->create_queue(device->context, false, error);
+    MrEvent *done = NULL;
+    mr_batch_memory_copy(memory, (MrCommand){memory->queue, .done = &done}, range, true, error);
+    device->driver->has_ended(done, true, error);
+    if (mr_is_error(error) && memory->queue)
+        device->driver->finish(memory->queue, &(MrDeviceError){0});
+    mr_device_release(device, MR_EVENT, done);
 }

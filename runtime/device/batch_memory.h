@@ -11,11 +11,18 @@ typedef struct {
     MrDevice *device;
     MrBuffer *pinned;
     MrBuffer *mirror; /* on the device, made by the first launch that needs it */
+    MrQueue *queue;   /* for fetching, made likewise */
 } MrBatchMemory;
 
-/* Zeroed. It is pinned if `device` takes copies, so that files are read and written straight
+/* It is pinned if `device` takes copies, so that files are read and written straight
  * through the memory that transfers use. With `takes_mappings`, a file may be mapped over it. */
 MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings);
 void mr_batch_memory_destroy(MrBatchMemory *memory);
+
+/* Starts to copy a range of the items to the mirror, or from it. */
+void mr_batch_memory_copy(const MrBatchMemory *memory, MrCommand command, MrRange range,
+                          bool to_host, MrDeviceError *error);
+/* Copies a range from the mirror, which no launch is using, and waits for it. */
+void mr_batch_memory_fetch(MrBatchMemory *memory, MrRange range, MrDeviceError *error);
 
 #endif

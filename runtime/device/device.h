@@ -15,6 +15,7 @@ typedef struct {
     MrBuffer *tables;
     bool times_kernels;
     bool copies; /* batches are copied to memory of its own, and back */
+    _Atomic int64_t bytes_uploaded, bytes_downloaded;
     MrTimeline *timeline;
     int32_t track; /* its number among the run's devices, or -1 until it is in use */
 } MrDevice;

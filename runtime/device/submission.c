@@ -103,13 +103,11 @@ static void transfer(MrSubmission *submission, const MrLaunch *launch, bool resu
     MrEvent *before = results ? last_computed(submission) : NULL;
     for (int32_t i = 0; i < launch->transfer_count; i++) {
         const MrRange range = launch->transfers[i].range;
-        const MrCopy copy = {submission->items, sizeof(MrScalar) * range.begin,
-                             sizeof(MrScalar) * (range.end - range.begin),
-                             launch->memory->items + range.begin, results};
-        if (launch->transfers[i].is_result == results && copy.bytes)
-            submission->device->driver->copy(
-                next_command(submission, results ? DOWNLOAD : UPLOAD, queue, &before), copy,
-                &submission->error);
+        if (launch->transfers[i].is_result == results && range.begin < range.end)
+            mr_batch_memory_copy(
+                launch->memory,
+                next_command(submission, results ? DOWNLOAD : UPLOAD, queue, &before), range,
+                results, &submission->error);
     }
     mr_device_flush(submission->device, queue, &submission->error);
 }
@@ -283,6 +281,7 @@ static MrDeviceError warm_up(MrSubmitter *submitter) {
         scratch_length = mr_max(scratch_length, submitter->partitions[i].arena_length);
     }
     MrBatchMemory *memory = mr_batch_memory_create(submitter->device, ++length, false);
+    memset(memory->items, 0, sizeof(MrScalar) * length);
     memory->items[MR_HEADER_FAULT].i = (int32_t)length - 1;
     memory->items[MR_HEADER_STEPS].i = INT32_MIN;
     MrTransfer transfers[] = {{{0, length}, false}, {{0, 1}, true}};

@@ -1,6 +1,6 @@
 /* The bytes of files and pipes. */
 #include "runtime/base/support.h"
-#include "runtime/io/files.h"
+#include "runtime/io/parts.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -34,10 +34,18 @@ void mr_file_give_up(MrFile *file) {
     file->files->has_failed = true;
 }
 
+static int64_t transfer_in_parts(MrFile *file, void *buffer, int64_t bytes) {
+    const off_t start = lseek(file->descriptor, 0, SEEK_CUR);
+    const int64_t count =
+        start < 0 ? -1 : mr_transfer_parts(file, file->descriptor, buffer, bytes, start);
+    return count < 0 || lseek(file->descriptor, start + count, SEEK_SET) < 0 ? -1 : count;
+}
+
 static int64_t transfer(MrFile *file, void *buffer, int64_t bytes) {
-    const int64_t count = file->transfer    ? file->transfer(file, buffer, bytes)
-                          : file->is_output ? write(file->descriptor, buffer, bytes)
-                                            : read(file->descriptor, buffer, bytes);
+    const int64_t count = file->transfer                    ? file->transfer(file, buffer, bytes)
+                          : mr_count_parts(file, bytes) > 1 ? transfer_in_parts(file, buffer, bytes)
+                          : file->is_output                 ? write(file->descriptor, buffer, bytes)
+                                                            : read(file->descriptor, buffer, bytes);
     file->position += mr_max(count, 0);
     return count;
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/base/support.h"
 #include "runtime/io/outputs.h"
+#include "runtime/io/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -234,6 +235,7 @@ bool mr_files_close(MrFiles *files) {
             file->is_output)
             stored = mr_file_fail(file, "write");
         free(file->backlog.scalars);
+        mr_team_destroy(file->team);
     }
     /* An output's metadata draws on that of an input. */
     for (MrFile *file = files->list; file < files->prints; file++)

@@ -12,6 +12,7 @@
 
 typedef struct MrArray MrArray;
 typedef struct MrSound MrSound;
+typedef struct MrTeam MrTeam;
 typedef struct MrText MrText;
 
 /* Reads or writes at the file's position, as read and write do. */
@@ -51,6 +52,8 @@ struct MrFile {
     MrArray *array;
     MrRecording *recording;
     int64_t scalars; /* of an input, since its start; or that the host encoded for an output */
+    int32_t threads; /* that may share the reading or writing of this batch; see parts.h */
+    MrTeam *team;
 
     /* Of an input. */
     MrBacklog backlog;
@@ -59,6 +62,7 @@ struct MrFile {
     bool is_exhausted;           /* it has no more bytes */
     bool has_ended;              /* nor items */
     int64_t padding;             /* items */
+    bool has_given_zeros;        /* of padding, for which its coding may have no sample */
 
     /* Of an output. */
     bool is_draft, is_committed; /* see outputs.h */
@@ -116,20 +120,23 @@ bool mr_file_is_ready_by(const MrFile *file, double deadline);
 void mr_file_give_up(MrFile *file);
 bool mr_file_write(MrFile *file, const void *buffer, int64_t bytes);
 
-/* Scalars that were read as samples, and whose places among the items were left alone. */
+/* Where an input's items go, and how many have come. */
 typedef struct {
-    void *samples;
-    int64_t first, count;
-} MrUndecoded;
+    MrScalar *scalars;
+    void *samples;     /* NULL, or room for a sample in place of each scalar */
+    bool gathers;      /* it waits for more than the least, as long as --latency allows */
+    int64_t length;    /* scalars */
+    MrRange undecoded; /* those of them that were left as samples */
+} MrReading;
 
-/* Reads from `least` to `most` items, or fewer if the file ends, and returns their number. Unless
- * `undecoded` is NULL, it gets as much as one read of the file gives. */
-int64_t mr_file_read_undecoded(MrFile *file, MrScalar *items, int64_t least, int64_t most,
-                               MrUndecoded *undecoded);
+/* These read from `least` to `most` items, or fewer if the file ends, and return their number. */
+int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t most);
 int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most);
-/* Of a live input: waits for `least` items, and for up to `most` as long as --latency allows.
- * Returns how many can then be read at once, which is `most` if it has ended. */
-int64_t mr_file_gather(MrFile *file, int64_t least, int64_t most);
+/* Keeps so many items of a reading, and leaves the rest to be read again. */
+void mr_file_put_back(MrFile *file, MrReading *reading, int64_t kept);
+/* Goes to an item of a regular file that holds nothing but samples. An output's `transfer` must
+ * heed its position. */
+void mr_file_seek(MrFile *file, int64_t item);
 bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count);
 /* These are in the file's mr_sample_coding. */
 bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count);
@@ -148,8 +155,12 @@ int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired);
 void mr_warn_of_unequal_inputs(MrFiles *files, const int64_t *fired);
 
 static inline MrCoding mr_sample_coding(const MrFile *file) {
-    return file->is_output && file->coding == MR_CODING_SOUND ? mr_sound_coding(file)
-                                                              : file->coding;
+    return file->coding == MR_CODING_SOUND ? mr_sound_coding(file) : file->coding;
+}
+
+/* Whether samples in that coding can be read or written as they are. */
+static inline bool mr_file_has_samples(const MrFile *file) {
+    return file->is_output || file->coding != MR_CODING_SOUND || mr_sound_is_plain(file);
 }
 
 static inline bool mr_holds_floats(const MrFile *file) {

@@ -140,6 +140,13 @@ bool mr_file_choose_format(MrFile *file) {
     return mr_file_set_format(file, format ? format : formats);
 }
 
+const MrFileFormat *mr_expect_format(const char *path, const char *usual) {
+    const char *dot = strrchr(path, '.');
+    const MrFileFormat *format = dot ? mr_find_format(dot + 1) : NULL;
+    format = format && format != formats ? format : mr_find_format(usual);
+    return format ? format : formats;
+}
+
 static double frames_in_iteration(const MrFile *file) {
     return (double)file->node->repetitions * file->width / file->channels;
 }

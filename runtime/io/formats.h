@@ -26,6 +26,8 @@ typedef struct {
     bool (*open)(MrFile *file);
     bool (*rewind)(const MrFile *file);
     bool (*close)(MrFile *file); /* also if it was never opened */
+    /* Optional, unless its samples have a fixed size. As `decode`, but leaves them as they are. */
+    int64_t (*read)(MrFile *file, void *samples, int64_t room);
 } MrCodec;
 
 extern const MrCodec mr_sample_codec, mr_text_codec, mr_sound_codec;
@@ -48,12 +50,16 @@ bool mr_check_format(const char *option, const char *text);
 /* From the options or its extension. */
 bool mr_file_choose_format(MrFile *file);
 bool mr_file_set_format(MrFile *file, const MrFileFormat *format);
+/* For predictions: the format of a node's file, if no option names another. `usual` may be NULL. */
+const MrFileFormat *mr_expect_format(const char *path, const char *usual);
 /* Once the inputs are open, gives the outputs their rates and channels, and looks for wrong usage.
  * Under mpirun, standard output always seems a terminal, which is then not to be trusted. */
 bool mr_files_check_usage(MrFiles *files, bool trusts_terminal);
 
 /* What a sound output is written from: the input's coding, unless an option chooses another. */
 MrCoding mr_sound_coding(const MrFile *file);
+/* Whether a sound input holds its samples in that coding, uncompressed. */
+bool mr_sound_is_plain(const MrFile *file);
 /* Fails if --output-encoding applies to no output. */
 bool mr_sound_check_options(const MrFiles *files);
 /* Tries an output's coding, rate and channels, and writes nothing. */

@@ -27,6 +27,17 @@ static void rewind_input(MrFile *file) {
     mr_file_give_up(file);
 }
 
+void mr_file_seek(MrFile *file, int64_t item) {
+    MrBacklog *backlog = &file->backlog;
+    backlog->start = backlog->end = backlog->partial_size = 0;
+    file->scalars = item * file->width;
+    file->position = file->scalars * mr_sample_size(file->coding);
+    if (file->is_output || lseek(file->descriptor, file->position, SEEK_SET) >= 0)
+        return;
+    mr_file_fail(file, "read");
+    mr_file_give_up(file);
+}
+
 static void reach_end(MrFile *file) {
     const MrOptions *options = file->files->options;
     if (file->files->is_stopping || file->files->has_failed)
@@ -59,85 +70,102 @@ static int64_t produce(MrFile *file, MrScalar *scalars, int64_t room) {
     if (zeros) {
         memset(scalars, 0, sizeof *scalars * zeros);
         file->backlog.zeros -= zeros;
+        file->has_given_zeros = true;
         return zeros;
     }
     return account_for(file, file->format->codec->decode(file, scalars, room));
 }
 
-/* Makes up to about so many more. */
-static void add_to_backlog(MrFile *file, int64_t wanted) {
-    MrBacklog *backlog = &file->backlog;
-    const int64_t room = file->coding == MR_CODING_WORDS ? wanted : MR_CHUNK;
-    if (backlog->end + room > backlog->capacity) {
-        MrScalar *old = backlog->scalars;
-        const int64_t length = backlog->end - backlog->start;
-        if (length + room > backlog->capacity) {
-            backlog->capacity = 2 * (length + room);
-            backlog->scalars = MR_NEW(MrScalar, backlog->capacity);
-        }
-        if (length)
-            memmove(backlog->scalars, old + backlog->start, sizeof *old * length);
-        if (old != backlog->scalars)
-            free(old);
-        backlog->start = 0;
-        backlog->end = length;
+/* Moves what the backlog holds, so that there is room for so many scalars on each side. */
+static void make_room(MrBacklog *backlog, int64_t before, int64_t after) {
+    if (before <= backlog->start && backlog->end + after <= backlog->capacity)
+        return;
+    MrScalar *old = backlog->scalars;
+    const int64_t length = backlog->end - backlog->start;
+    if (before + length + after > backlog->capacity) {
+        backlog->capacity = 2 * (before + length + after);
+        backlog->scalars = MR_NEW(MrScalar, backlog->capacity);
     }
-    backlog->end += produce(file, backlog->scalars + backlog->end, room);
+    if (length)
+        memmove(backlog->scalars + before, old + backlog->start, sizeof *old * length);
+    if (old != backlog->scalars)
+        free(old);
+    backlog->start = before;
+    backlog->end = before + length;
 }
 
-int64_t mr_file_gather(MrFile *file, int64_t least, int64_t most) {
-    const MrBacklog *backlog = &file->backlog;
-    const double latency = file->files->options->latency;
-    double deadline = backlog->end > backlog->start ? mr_seconds() + latency : HUGE_VAL;
-    for (;;) {
-        const int64_t length = backlog->end - backlog->start;
-        if (length >= most * file->width || is_used_up(file))
-            return most;
-        if (length >= least * file->width && !backlog->zeros &&
-            !mr_file_is_ready_by(file, deadline))
-            return length / file->width;
-        add_to_backlog(file, most * file->width - length);
-        deadline = fmin(deadline, mr_seconds() + latency);
+static char *sample_at(const MrFile *file, const MrReading *reading, int64_t place) {
+    return (char *)reading->samples + place * mr_sample_size(mr_sample_coding(file));
+}
+
+void mr_file_put_back(MrFile *file, MrReading *reading, int64_t kept) {
+    MrBacklog *backlog = &file->backlog;
+    const MrRange rest = {kept * file->width, reading->length};
+    const MrRange samples = mr_overlap(reading->undecoded, rest);
+    if (rest.begin >= rest.end)
+        return;
+    if (samples.begin < samples.end)
+        mr_decode(mr_sample_coding(file), mr_holds_floats(file),
+                  sample_at(file, reading, samples.begin), samples.end - samples.begin,
+                  reading->scalars + samples.begin);
+    make_room(backlog, rest.end - rest.begin, 0);
+    backlog->start -= rest.end - rest.begin;
+    memcpy(backlog->scalars + backlog->start, reading->scalars + rest.begin,
+           sizeof(MrScalar) * (rest.end - rest.begin));
+    reading->length = rest.begin;
+    reading->undecoded = mr_overlap(reading->undecoded, (MrRange){0, rest.begin});
+}
+
+/* Waits for the file at most once. The backlog is empty. */
+static void read_more(MrFile *file, MrReading *reading, int64_t room) {
+    MrBacklog *backlog = &file->backlog;
+    MrRange *undecoded = &reading->undecoded;
+    if (reading->samples && !backlog->zeros && !file->has_given_zeros) {
+        undecoded->begin = undecoded->begin < undecoded->end ? undecoded->begin : reading->length;
+        undecoded->end = reading->length += account_for(
+            file, file->format->codec->read(file, sample_at(file, reading, reading->length), room));
+    } else if (room >= MR_CHUNK || file->coding == MR_CODING_WORDS) {
+        reading->length += produce(file, reading->scalars + reading->length, room);
+    } else {
+        make_room(backlog, 0, MR_CHUNK);
+        backlog->end += produce(file, backlog->scalars + backlog->end, MR_CHUNK);
     }
 }
 
-int64_t mr_file_read_undecoded(MrFile *file, MrScalar *items, int64_t least, int64_t most,
-                               MrUndecoded *undecoded) {
+int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t most) {
     MrBacklog *backlog = &file->backlog;
-    int64_t done = 0;
     if (file->is_mapped && !file->is_exhausted && !file->files->is_stopping) {
-        done = mr_file_map(file, (char *)items, most * file->width * (int64_t)sizeof *items) /
-               (int64_t)sizeof *items;
-        file->scalars += done;
+        reading->length = mr_file_map(file, (char *)reading->scalars,
+                                      most * file->width * (int64_t)sizeof(MrScalar)) /
+                          (int64_t)sizeof(MrScalar);
+        file->scalars += reading->length;
     }
-    while (done < least * file->width || done % file->width) {
-        const int64_t room = most * file->width - done;
-        int64_t taken = mr_min(room, backlog->end - backlog->start);
-        /* The start of a further item would mean waiting for its rest. */
-        if (done + taken > least * file->width && (done + taken) % file->width < taken)
-            taken -= (done + taken) % file->width;
+    double deadline = HUGE_VAL;
+    for (int64_t room = 0; (room = most * file->width - reading->length) > 0;) {
+        const int64_t taken = mr_min(room, backlog->end - backlog->start);
         if (taken) {
-            memcpy(items + done, backlog->scalars + backlog->start, sizeof *items * taken);
+            memcpy(reading->scalars + reading->length, backlog->scalars + backlog->start,
+                   sizeof(MrScalar) * taken);
             backlog->start += taken;
-            done += taken;
-        } else if (is_used_up(file)) {
+            reading->length += taken;
+        } else if (is_used_up(file) ||
+                   (reading->length >= least * file->width &&
+                    !(reading->gathers &&
+                      (backlog->zeros || mr_file_is_ready_by(file, deadline))))) {
             break;
-        } else if (undecoded && !undecoded->count && !backlog->zeros) {
-            undecoded->first = done;
-            undecoded->count = account_for(file, mr_read_samples(file, undecoded->samples, room));
-            done += undecoded->count;
-        } else if (room >= MR_CHUNK || file->coding == MR_CODING_WORDS) {
-            done += produce(file, items + done, room);
         } else {
-            add_to_backlog(file, room);
+            read_more(file, reading, room);
         }
+        if (reading->gathers)
+            deadline = fmin(deadline, mr_seconds() + file->files->options->latency);
     }
+    mr_file_put_back(file, reading, reading->length / file->width);
     file->has_ended = is_used_up(file) && backlog->end - backlog->start < file->width;
-    return done / file->width;
+    return reading->length / file->width;
 }
 
 int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most) {
-    return mr_file_read_undecoded(file, items, least, most, NULL);
+    return mr_file_fill(file, &(MrReading){.scalars = items}, least, most);
 }
 
 static bool write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {

@@ -129,17 +129,24 @@ static bool open_input(MrFile *file) {
 }
 
 /* A pipe's size shows only as it is read. */
-static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
+static int64_t check_count(MrFile *file, int64_t count) {
     const MrArray *array = file->array;
     if (!file->is_live || array->mapping)
-        return mr_decode_samples(file, scalars, room);
+        return count;
     const int64_t left = array->header.bytes / array->header.size - file->scalars;
-    const int64_t count = mr_decode_samples(file, scalars, room);
     const int64_t bytes = file->position - array->start;
     const bool has_ended = file->is_exhausted && !file->files->is_stopping;
     if ((has_ended || bytes > array->header.bytes) && !check_size(file, bytes))
         mr_file_give_up(file);
     return mr_min(count, left);
+}
+
+static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
+    return check_count(file, mr_decode_samples(file, scalars, room));
+}
+
+static int64_t read_samples(MrFile *file, void *samples, int64_t room) {
+    return check_count(file, mr_read_samples(file, samples, room));
 }
 
 static bool rewind_array(const MrFile *file) {
@@ -211,4 +218,5 @@ static bool close_array(MrFile *file) {
     return is_stored;
 }
 
-const MrCodec mr_numpy_codec = {decode, mr_encode_samples, open_array, rewind_array, close_array};
+const MrCodec mr_numpy_codec = {decode,       mr_encode_samples, open_array,
+                                rewind_array, close_array,       read_samples};

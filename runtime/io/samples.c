@@ -90,4 +90,5 @@ bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count) {
     return false;
 }
 
-const MrCodec mr_sample_codec = {mr_decode_samples, mr_encode_samples, .open = mr_check_raw_file};
+const MrCodec mr_sample_codec = {mr_decode_samples, mr_encode_samples, .open = mr_check_raw_file,
+                                 .read = mr_read_samples};

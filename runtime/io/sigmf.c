@@ -398,4 +398,4 @@ void mr_recording_free(MrRecording *recording) {
 }
 
 const MrCodec mr_sigmf_codec = {mr_decode_samples, mr_encode_samples, open_recording,
-                                rewind_recording, close_recording};
+                                rewind_recording,  close_recording,   mr_read_samples};

@@ -187,4 +187,4 @@ bool mr_text_check_options(const MrFiles *files) {
                     options->columns ? "--columns" : "--decimal-mark");
 }
 
-const MrCodec mr_text_codec = {decode, encode, open_text, rewind_text, close_text};
+const MrCodec mr_text_codec = {decode, encode, open_text, rewind_text, .close = close_text};

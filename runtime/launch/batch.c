@@ -25,6 +25,8 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
                        .to = MR_NEW(int64_t, program->node_count),
                        .views = MR_NEW(MrView, program->channel_count),
                        .packed = MR_NEW(MrPacked, program->channel_count),
+                       .ends = MR_NEW(int64_t, program->channel_count),
+                       .resident = MR_NEW(MrResident, program->channel_count),
                        .keep = MR_NEW(int64_t, program->channel_count),
                        .layout = layout,
                        .printed = MR_NEW(MrPrinted, program->node_count)};
@@ -44,6 +46,8 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     free(batch->to);
     free(batch->views);
     free(batch->packed);
+    free(batch->ends);
+    free(batch->resident);
     free(batch->keep);
     mr_batch_memory_destroy(batch->memory);
     free(batch->printed);
@@ -70,6 +74,7 @@ static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRan
         const int64_t shift = page ? ((span.begin - length) % page + page) % page : 0;
         if (items)
             batch->views[id] = (MrView){items + length + shift, span.begin};
+        batch->ends[id] = span.end;
         length += page + span.end - span.begin + margins[id];
         batch->packed[id].offset = length;
         length += mr_packed_length(&batch->packed[id], span.end - span.begin);
@@ -81,9 +86,14 @@ void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *s
     batch->length = place_views(batch, program, spans, NULL);
     batch->length = mr_divide_up(batch->length, ALIGNMENT) * ALIGNMENT;
     if (!batch->memory || batch->length > batch->memory->capacity) {
+        int64_t capacity = batch->length + batch->length / 8 + 1;
+        /* Pinning takes longer than many transfers, so it must be rare. */
+        if (batch->layout->device && batch->layout->device->copies)
+            capacity =
+                mr_max(capacity + batch->spare, batch->memory ? 2 * batch->memory->capacity : 0);
         mr_batch_memory_destroy(batch->memory);
-        batch->memory = mr_batch_memory_create(
-            batch->layout->device, batch->length + batch->length / 8 + 1, batch->layout->page > 0);
+        batch->memory =
+            mr_batch_memory_create(batch->layout->device, capacity, batch->layout->page > 0);
         batch->items = batch->memory->items;
     }
     place_views(batch, program, spans, batch->items);

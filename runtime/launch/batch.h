@@ -22,12 +22,20 @@ static inline MrScalar *mr_view_at(MrView view, int64_t position) {
     return view.data + (position - view.begin);
 }
 
-/* Positions of a file's channel that a batch holds as samples (packing.h), not in the view. */
+/* Positions of a file's channel that a batch holds as samples (packing.h), not in the view. Those
+ * of an input begin where its view does. */
 typedef struct {
     const MrFile *file; /* NULL if it never does */
     int64_t offset;     /* among the items */
     MrRange positions;
 } MrPacked;
+
+/* What a launch has left on its device, for a later region to read there (transfers.h). */
+typedef struct {
+    bool stays; /* the channel's items may be left there */
+    MrRange positions;
+    MrRange missing; /* those of them that the view lacks */
+} MrResident;
 
 /* What one filter printed during a batch. */
 typedef struct {
@@ -51,14 +59,17 @@ typedef struct {
 
 typedef struct {
     const MrBatchLayout *layout;
-    int64_t first, last; /* iterations; the first batch also has the start-up */
-    int64_t granted;     /* iterations that its worker had room for */
-    int64_t *from, *to;  /* firings, by node */
-    MrView *views;       /* by channel; those inside a parallel region have no data */
-    MrPacked *packed;    /* by channel */
-    int64_t *keep;       /* by channel: the first position that a later batch needs */
-    MrScalar *items;     /* the launch headers, then the views with their margins */
+    int64_t first, last;  /* iterations; the first batch also has the start-up */
+    int64_t granted;      /* iterations that its worker had room for */
+    int64_t *from, *to;   /* firings, by node */
+    MrView *views;        /* by channel; those inside a parallel region have no data */
+    int64_t *ends;        /* by channel: the position at which its view ends */
+    MrPacked *packed;     /* by channel */
+    MrResident *resident; /* by channel */
+    int64_t *keep;        /* by channel: the first position that a later batch needs */
+    MrScalar *items;      /* the launch headers, then the views with their margins */
     int64_t length;
+    int64_t spare;         /* further scalars that it is expected to need later in the run */
     MrBatchMemory *memory; /* that holds the items */
     MrWorker *worker;      /* that it belongs to */
     MrPrinted *printed;    /* by node */
@@ -84,6 +95,12 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program);
 
 /* Gives each channel a view of its span of positions, or none if that ends at -1. */
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans);
+
+/* The places among the items of a channel's positions. */
+static inline MrRange mr_batch_places(const MrBatch *batch, int32_t channel, MrRange positions) {
+    const int64_t shift = batch->views[channel].data - batch->items - batch->views[channel].begin;
+    return (MrRange){positions.begin + shift, positions.end + shift};
+}
 
 /* Ends the run with the iteration in which a firing faulted. What can still fire in it does. */
 void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing,

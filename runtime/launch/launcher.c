@@ -1,7 +1,7 @@
 #include "runtime/launch/launcher.h"
 
 #include "runtime/base/support.h"
-#include "runtime/launch/packing.h"
+#include "runtime/launch/transfers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -148,17 +148,24 @@ static void write_headers(MrLauncher *launcher, MrBatch *batch, MrRange slices) 
     }
 }
 
-/* Several partitions may read one channel, which goes up once. */
-static void add_transfer(MrTransfer *transfers, int32_t *count, MrTransfer added) {
-    for (MrTransfer *other = transfers; other < transfers + *count && !added.is_result; other++) {
-        if (other->is_result || other->range.end < added.range.begin ||
-            added.range.end < other->range.begin)
+/* By channel, for the caller to free: what the launch reads of the batch, and what it gives. */
+static MrRange *find_used(const MrLauncher *launcher, MrRange slices) {
+    MrRange *used = MR_NEW(MrRange, launcher->program->channel_count);
+    EACH_PORT (launcher, partition, port) {
+        if (in_scratch(launcher, port))
             continue;
-        other->range = (MrRange){mr_min(other->range.begin, added.range.begin),
-                                 mr_max(other->range.end, added.range.end)};
-        return;
+        const MrRange range =
+            port->is_output
+                ? (MrRange){mr_port_position(partition, launcher->target, port, slices.begin),
+                            mr_port_position(partition, launcher->target, port, slices.end)}
+                : mr_port_reach(partition, launcher->target, port, slices);
+        /* Several partitions may read one channel. */
+        MrRange *all = &used[port->channel];
+        *all = all->begin == all->end
+                   ? range
+                   : (MrRange){mr_min(all->begin, range.begin), mr_max(all->end, range.end)};
     }
-    transfers[(*count)++] = added;
+    return used;
 }
 
 static void submit(MrLauncher *launcher, MrBatch *batch, MrRange slices, int64_t scratch_length) {
@@ -172,19 +179,11 @@ static void submit(MrLauncher *launcher, MrBatch *batch, MrRange slices, int64_t
                        .conversions = MR_NEW(MrConversion, launcher->header_length)};
     transfers[0] = (MrTransfer){{0, launcher->header_length}, false};
     transfers[1] = (MrTransfer){{FAULT_FLAG, FAULT_FLAG + 1}, true};
-    EACH_PORT (launcher, partition, port) {
-        if (in_scratch(launcher, port))
-            continue;
-        const int64_t shift =
-            batch->views[port->channel].data - batch->items - batch->views[port->channel].begin;
-        MrRange range = mr_port_reach(partition, launcher->target, port, slices);
-        if (port->is_output)
-            range = (MrRange){mr_port_position(partition, launcher->target, port, slices.begin),
-                              mr_port_position(partition, launcher->target, port, slices.end)};
-        add_transfer(transfers, &launch.transfer_count,
-                     (MrTransfer){{range.begin + shift, range.end + shift}, port->is_output});
+    if (launcher->device->copies) {
+        MrRange *used = find_used(launcher, slices);
+        mr_list_transfers(batch, launcher->program, launcher->partitions->region, used, &launch);
+        free(used);
     }
-    mr_pack_launch(batch, launcher->program, launcher->partitions->region, &launch);
     batch->submission = mr_submit(launcher->submitter, &launch);
     free(launch.conversions);
     free(transfers);

@@ -39,11 +39,12 @@ void mr_deal_frames(MrFile *input, MrByteQueue *queues, int64_t most) {
     const int64_t share = is_whole ? input->width : input->run_channels;
     const int64_t items_in_frame = frame / input->width;
     int64_t items = mr_divide_up(most * input->width, share) * items_in_frame;
-    if (input->is_live)
-        items = mr_file_gather(input, items_in_frame, items) / items_in_frame * items_in_frame;
     MrScalar *frames = MR_NEW(MrScalar, items * input->width);
-    items = mr_file_read_items(input, frames, items, items);
-    if (items % items_in_frame && !input->files->is_stopping)
+    MrReading reading = {frames, .gathers = input->is_live};
+    items = mr_file_fill(input, &reading, input->is_live ? items_in_frame : items, items);
+    if (!input->has_ended)
+        mr_file_put_back(input, &reading, items - items % items_in_frame);
+    else if (items % items_in_frame && !input->files->is_stopping)
         mr_warning("%s ends with %" PRId64 " samples that are short of a frame; they are ignored",
                    mr_file_name(input), items % items_in_frame);
     const int64_t count = items / items_in_frame;

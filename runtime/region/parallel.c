@@ -3,6 +3,7 @@
  * nothing but the region's inputs. */
 #include "runtime/base/support.h"
 #include "runtime/launch/packing.h"
+#include "runtime/launch/transfers.h"
 #include "runtime/region/firing.h"
 #include "runtime/region/settings.h"
 
@@ -32,7 +33,8 @@ static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
         int64_t end = to;
         firing.state = mr_settings_at(stage, id, from, &end);
         seek(&stage->program->nodes[id], from, &firing);
-        from = mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, end, &firing);
+        from =
+            mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, end, &firing);
         if (from == end)
             continue;
         /* An earlier firing that faults only now is one whose output nothing reads. */
@@ -46,6 +48,12 @@ static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
     return to;
 }
 
+/* What the node's firings from `restart` to `high` read of an input. */
+static MrRange window_of(const MrStage *stage, const MrFlow *flow) {
+    return (MrRange){mr_flow_consumed(flow, stage->restart[flow->consumer]),
+                     mr_flow_needed(flow, stage->high[flow->consumer])};
+}
+
 static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
     const MrProgram *program = stage->program;
     const MrNode *node = &program->nodes[id];
@@ -54,9 +62,7 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
         const MrFlow *flow = mr_input_of(program, node, port);
         if (mr_is_fused_away(program, flow))
             continue;
-        mr_unpack(batch, node->channels[port],
-                  (MrRange){mr_flow_consumed(flow, stage->restart[id]),
-                            mr_flow_needed(flow, stage->high[id])});
+        mr_unpack(batch, node->channels[port], window_of(stage, flow));
         stage->views[node->channels[port]] = batch->views[node->channels[port]];
     }
     for (int32_t port = 0; port < node->output_count; port++) {
@@ -82,8 +88,9 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
     }
 }
 
-/* Runs from the end of one slice to the end of another; -1 stands for that end of the batch. */
-static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t last) {
+/* Chooses the firings from the end of one slice to the end of another, and returns whether there
+ * are any. -1 stands for that end of the batch. */
+static bool choose_firings(MrStage *stage, const MrBatch *batch, int64_t first, int64_t last) {
     bool has_work = false;
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];
@@ -94,13 +101,57 @@ static void run_singly(MrStage *stage, MrBatch *batch, int64_t first, int64_t la
             last < 0 ? batch->to[id] : mr_min(batch->to[id], node->startup + last * firings);
         has_work |= stage->low[id] < stage->high[id];
     }
-    if (!has_work)
-        return;
-    for (int32_t place = stage->node_count - 1; place >= 0; place--)
+    for (int32_t place = stage->node_count - 1; has_work && place >= 0; place--)
         mr_find_restart(stage->program, stage->nodes[place], stage->low, stage->high,
                         stage->restart);
+    return has_work;
+}
+
+static void run_nodes(MrStage *stage, MrBatch *batch) {
     for (int32_t place = 0; place < stage->node_count; place++)
         run_node(stage, batch, stage->nodes[place]);
+}
+
+/* Computes again what earlier regions have left on a device that has failed. Their own threads have
+ * gone on to later batches, so this takes only their settings, which cannot change meanwhile. */
+static void recompute_resident(const MrStage *stage, MrBatch *batch) {
+    const MrProgram *program = stage->program;
+    for (const MrStage *earlier = stage - stage->region; earlier < stage; earlier++) {
+        if (!mr_forget_resident(batch, program, earlier->region))
+            continue;
+        MrStage copy;
+        mr_stage_create(&copy, program, earlier->region, stage->services);
+        mr_settings_copy(&copy, earlier);
+        if (choose_firings(&copy, batch, -1, -1))
+            run_nodes(&copy, batch);
+        mr_stage_destroy(&copy);
+    }
+}
+
+/* Returns whether the host may stand in for the batch's worker. If not, the batch is lost. */
+static bool take_over(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool,
+                      const MrDeviceError *error) {
+    if (!mr_pool_fail(pool, batch->worker, error)) {
+        batch->is_lost = batch->is_last = true;
+        return false;
+    }
+    recompute_resident(stage, batch);
+    return true;
+}
+
+static void run_singly(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int64_t first,
+                       int64_t last) {
+    if (batch->is_lost || !choose_firings(stage, batch, first, last))
+        return;
+    MrDeviceError error = {0};
+    for (int32_t id = 0; id < stage->program->channel_count; id++) {
+        const MrFlow *flow = &stage->program->channels[id].flow;
+        if (batch->resident[id].stays &&
+            stage->program->nodes[flow->consumer].region == stage->region)
+            mr_fetch_resident(batch, id, window_of(stage, flow), &error);
+    }
+    if (!mr_is_error(&error) || take_over(stage, batch, pool, &error))
+        run_nodes(stage, batch);
 }
 
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
@@ -132,35 +183,33 @@ void mr_wait_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) 
     mr_pool_end(pool, batch, stage->region);
 }
 
-static void fire_the_rest(MrStage *stage, MrBatch *batch) {
+static void fire_the_rest(MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
     const MrRange slices = batch->slices;
     if (slices.end <= slices.begin) {
-        run_singly(stage, batch, -1, -1);
+        run_singly(stage, batch, pool, -1, -1);
         return;
     }
-    if (batch->has_faulted)
-        mr_unpack_region(batch, stage->program, stage->region);
-    run_singly(stage, batch, -1, slices.begin);
+    run_singly(stage, batch, pool, -1, slices.begin);
     if (!batch->fault.site ||
         batch->faulty_iteration * stage->program->regions[stage->region].slices >= slices.begin)
-        run_singly(stage, batch, batch->has_faulted ? slices.begin : slices.end, -1);
+        run_singly(stage, batch, pool, batch->has_faulted ? slices.begin : slices.end, -1);
 }
 
 void mr_finish_parallel(MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
     const bool has_kernels = mr_has_kernels(batch->worker, stage->region);
     const bool is_undone = batch->worker->launchers[stage->region].count && !batch->is_computed &&
                            batch->slices.begin < batch->slices.end;
-    if (is_undone && has_kernels && !mr_pool_fail(pool, batch->worker, &batch->error)) {
-        batch->is_lost = batch->is_last = true;
+    if (is_undone && has_kernels && !take_over(stage, batch, pool, &batch->error))
         return;
-    }
-    if (is_undone) {
+    if (is_undone || batch->has_faulted) {
         mr_unpack_region(batch, stage->program, stage->region);
-        batch->slices.end = batch->slices.begin;
+        mr_forget_resident(batch, stage->program, stage->region);
     }
+    if (is_undone)
+        batch->slices.end = batch->slices.begin;
     if (!has_kernels)
         mr_pool_begin(pool, batch);
-    fire_the_rest(stage, batch);
+    fire_the_rest(stage, batch, pool);
     for (int32_t place = 0; place < stage->node_count; place++)
         stage->fired[stage->nodes[place]] = batch->to[stage->nodes[place]];
     if (!has_kernels)

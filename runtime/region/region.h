@@ -8,6 +8,7 @@
 
 typedef struct MrOldSettings MrOldSettings;
 
+/* The stages of a run lie in one array, by region. */
 typedef struct {
     const MrProgram *program;
     int32_t region;

@@ -20,7 +20,8 @@ static void find_restarts(MrStage *stage, const int64_t *fired) {
     }
 }
 
-/* The firings of a node that the first slice for kernels would repeat, though they have been made. */
+/* The firings of a node that the first slice for kernels would repeat, though they have been made.
+ */
 static int64_t count_repeated(MrStage *stage, int32_t id) {
     for (int32_t place = 0; place < stage->node_count; place++) {
         const MrNode *node = &stage->program->nodes[stage->nodes[place]];
@@ -46,6 +47,16 @@ static MrOldSettings **drop_unreachable(MrStage *stage) {
     return link;
 }
 
+static MrOldSettings *new_settings(const MrNode *node, int32_t id, int64_t end,
+                                   const MrScalar *state) {
+    const size_t size = sizeof *state * node->state_length;
+    MrOldSettings *old = mr_zeroed(1, sizeof *old + size);
+    old->node = id;
+    old->end = end;
+    memcpy(old->state, state, size);
+    return old;
+}
+
 void mr_settings_keep(MrStage *stage, int32_t id) {
     const MrNode *node = &stage->program->nodes[id];
     int64_t end = MR_UNLIMITED;
@@ -53,11 +64,7 @@ void mr_settings_keep(MrStage *stage, int32_t id) {
     /* After an earlier call at this point, the present settings have never been used. */
     if (!stage->fired[id] || !node->state_length || end != MR_UNLIMITED)
         return;
-    const size_t size = sizeof(MrScalar) * node->state_length;
-    MrOldSettings *old = *drop_unreachable(stage) = mr_zeroed(1, sizeof *old + size);
-    old->node = id;
-    old->end = stage->fired[id];
-    memcpy(old->state, stage->states[id], size);
+    *drop_unreachable(stage) = new_settings(node, id, stage->fired[id], stage->states[id]);
     for (int64_t repeated = 0; (repeated = count_repeated(stage, id)) > 0;)
         stage->first_slice += mr_divide_up(repeated, mr_firings_in_slice(stage, node));
 }
@@ -70,6 +77,19 @@ MrScalar *mr_settings_at(const MrStage *stage, int32_t id, int64_t firing, int64
         }
     }
     return stage->states[id];
+}
+
+void mr_settings_copy(MrStage *copy, const MrStage *stage) {
+    const MrNode *nodes = stage->program->nodes;
+    for (const int32_t *id = stage->nodes; id < stage->nodes + stage->node_count; id++)
+        if (!nodes[*id].restart.period)
+            memcpy(copy->states[*id], stage->states[*id],
+                   sizeof(MrScalar) * nodes[*id].state_length);
+    MrOldSettings **link = &copy->old_settings;
+    for (const MrOldSettings *old = stage->old_settings; old; old = old->newer) {
+        *link = new_settings(&nodes[old->node], old->node, old->end, old->state);
+        link = &(*link)->newer;
+    }
 }
 
 void mr_settings_free(MrStage *stage) {

@@ -11,6 +11,8 @@
 void mr_settings_keep(MrStage *stage, int32_t id);
 /* The state for a firing of a node. Lowers `*end` to the first firing that has another. */
 MrScalar *mr_settings_at(const MrStage *stage, int32_t id, int64_t firing, int64_t *end);
+/* Gives a new stage all the settings of another of its region. */
+void mr_settings_copy(MrStage *copy, const MrStage *stage);
 void mr_settings_free(MrStage *stage);
 
 #endif

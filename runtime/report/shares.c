@@ -46,7 +46,7 @@ void mr_list_shares(MrRun *run, int64_t iterations) {
     MrShare *host = run->shares = MR_NEW(MrShare, run->share_count);
     MrShare *share = host;
     MR_EACH_WORKER (&run->pool, worker) {
-        *share = worker->share;
+        *share = mr_worker_share(worker);
         share++->work = work_of(run, worker);
     }
     host->seconds = run->host_seconds + (run->pool.host->device ? host->seconds : 0);
@@ -81,7 +81,13 @@ static void print_as_json(const MrRun *run, const MrShare *share, FILE *stream) 
             mr_device_kind_name(share->kind), share->rank, share->iterations, share->seconds,
             fraction_of(run, share));
     mr_print_json_string(stream, share->reason, false);
-    fputc('}', stream);
+    fputs(", \"plan\": ", stream);
+    if (share->plan[0])
+        mr_print_json_string(stream, share->plan, false);
+    else
+        fputs("null", stream);
+    fprintf(stream, ", \"bytes_uploaded\": %" PRId64 ", \"bytes_downloaded\": %" PRId64 "}",
+            share->bytes_uploaded, share->bytes_downloaded);
 }
 
 void mr_print_shares(const MrRun *run, FILE *stream, bool as_json) {
@@ -94,5 +100,10 @@ void mr_print_shares(const MrRun *run, FILE *stream, bool as_json) {
             fprintf(stream, "rank %d, ", share->rank);
         fprintf(stream, "%s: %" PRId64 " iterations, busy %.3f s, share %.0f%%; %s\n", share->name,
                 share->iterations, share->seconds, 100 * fraction_of(run, share), share->reason);
+        if (share->plan[0] && share->kind != MR_DEVICE_HOST)
+            fprintf(stream,
+                    "  the plan for %s, with %" PRId64 " bytes uploaded and %" PRId64
+                    " downloaded\n",
+                    share->plan, share->bytes_uploaded, share->bytes_downloaded);
     }
 }

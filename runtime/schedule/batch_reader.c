@@ -23,13 +23,8 @@ static void seek(MrBatchReader *reader, int64_t iteration) {
                 *fired = mr_min(*fired, mr_flow_firings_to_produce(flow, needed + 1) - 1);
         }
         mr_find_restart(program, id, reader->fired, reader->limits, restart);
-        if (node->kind == MR_READER)
-            reader->files->list[id].position =
-                mr_flow_produced(mr_output_of(program, node, 0), *fired) *
-                (int64_t)sizeof(MrScalar);
-        if (node->kind == MR_WRITER)
-            reader->files->list[id].position =
-                mr_flow_consumed(mr_input_of(program, node, 0), *fired) * (int64_t)sizeof(MrScalar);
+        if (node->kind == MR_READER || node->kind == MR_WRITER)
+            mr_file_seek(&reader->files->list[id], *fired);
     }
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
@@ -44,7 +39,7 @@ void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
     reader->complete = MR_UNLIMITED;
     reader->fired = MR_NEW(int64_t, program->node_count);
     reader->limits = MR_NEW(int64_t, program->node_count);
-
+    reader->readings = MR_NEW(MrReading, program->node_count);
     reader->spans = MR_NEW(MrRange, program->channel_count);
     reader->is_fed = mr_find_fed(program);
     for (int32_t id = 0; id < program->node_count; id++)
@@ -57,26 +52,9 @@ void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
 void mr_reader_finish(MrBatchReader *reader) {
     free(reader->fired);
     free(reader->limits);
+    free(reader->readings);
     free(reader->spans);
     free(reader->is_fed);
-}
-
-void mr_reader_gather(MrBatchReader *reader) {
-    const int64_t first = reader->next_iteration;
-    for (int32_t id = 0; id < reader->program->node_count; id++) {
-        const MrNode *node = &reader->program->nodes[id];
-        if (!reader->files->list[id].is_live || reader->limits[id] <= reader->fired[id])
-            continue;
-        const int64_t fired = reader->fired[id];
-        const int64_t most = mr_node_firings(node, first + reader->batch_size) - fired;
-        const int64_t count = mr_file_gather(
-            &reader->files->list[id], mr_min(most, mr_node_firings(node, first + 1) - fired), most);
-        if (count < most)
-            reader->batch_size = mr_iteration_of(node, fired + count) - first;
-    }
-    /* What a live input has gathered is still to be run. */
-    if (reader->files->is_stopping && reader->iteration_limit - first > reader->batch_size)
-        reader->iteration_limit = first + reader->batch_size;
 }
 
 static void choose_packing(MrBatch *batch, const MrFiles *files) {
@@ -88,11 +66,64 @@ static void choose_packing(MrBatch *batch, const MrFiles *files) {
             batch->packed[file->node->channels[0]] = (MrPacked){.file = file};
 }
 
-void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
+static bool runs_on_device(const MrWorker *worker, const MrNode *node) {
+    return node->region >= 0 && mr_is_offloaded(worker, node->region);
+}
+
+/* A simulator gets the whole batch with each launch, so nothing can stay on it. */
+static void choose_resident(MrBatch *batch, const MrProgram *program) {
+    const MrWorker *worker = batch->worker;
+    if (!worker->device || !worker->device->copies || worker->device->info.is_simulator)
+        return;
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        const MrFlow *flow = &program->channels[id].flow;
+        batch->resident[id] =
+            (MrResident){.stays = !mr_is_fused_away(program, flow) &&
+                                  runs_on_device(worker, &program->nodes[flow->producer]) &&
+                                  runs_on_device(worker, &program->nodes[flow->consumer])};
+    }
+}
+
+/* The most iterations that the run can have, as far as the sizes of its files tell. */
+static int64_t longest_run(const MrFiles *files) {
+    int64_t iterations = files->options->iterations;
+    for (const MrFile *file = files->list; file < files->prints; file++) {
+        if (file->node->kind != MR_READER || file->is_live || !mr_file_has_samples(file))
+            continue;
+        const int64_t item_size = (int64_t)file->width * mr_sample_size(mr_sample_coding(file));
+        if (item_size && !files->options->repeats)
+            iterations =
+                mr_min(iterations, mr_iteration_of(file->node, file->status.st_size / item_size));
+    }
+    return iterations;
+}
+
+/* A GPU's first batches are short. This gives the further scalars that a full one takes, unless the
+ * run has too few full ones to use this batch again. */
+static int64_t count_spare(const MrBatchReader *reader, const MrBatch *batch) {
     const MrProgram *program = reader->program;
-    batch->first = reader->next_iteration;
-    batch->last = reader->next_iteration +=
-        mr_min(reader->batch_size, reader->iteration_limit - batch->first);
+    const int64_t usual = batch->worker->batch_sizes[0];
+    const int64_t granted = batch->last - batch->first;
+    const int64_t earlier = mr_max(0, batch - batch->worker->batches - 1);
+    if (longest_run(reader->files) < MR_MOST_BATCHES * granted + earlier * usual)
+        return 0;
+    const int64_t more = mr_max(0, usual - granted);
+    int64_t spare = 0;
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        const MrFlow *flow = &program->channels[id].flow;
+        const int64_t scalars =
+            more * program->nodes[flow->producer].repetitions * flow->steady.push;
+        if (!mr_is_fused_away(program, flow))
+            spare += scalars + mr_packed_length(&batch->packed[id], scalars);
+    }
+    return spare;
+}
+
+/* Sets the batch's iterations and firings, by the reader's `batch_size`. */
+static void measure_out(MrBatchReader *reader, MrBatch *batch) {
+    const MrProgram *program = reader->program;
+    batch->last = reader->next_iteration =
+        batch->first + mr_min(reader->batch_size, reader->iteration_limit - batch->first);
     batch->is_last = batch->last == reader->iteration_limit;
     for (int32_t id = 0; id < program->node_count; id++) {
         batch->from[id] = reader->fired[id];
@@ -101,32 +132,79 @@ void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
     }
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
-        reader->spans[id].end = mr_is_fused_away(program, flow)
-                                    ? -1
-                                    : mr_flow_produced(flow, batch->to[flow->producer]);
+        batch->ends[id] = reader->spans[id].end =
+            mr_is_fused_away(program, flow) ? -1
+                                            : mr_flow_produced(flow, batch->to[flow->producer]);
     }
+}
+
+void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
+    batch->first = reader->next_iteration;
+    measure_out(reader, batch);
     choose_packing(batch, reader->files);
-    mr_batch_lay_out(batch, program, reader->spans);
+    choose_resident(batch, reader->program);
+    if (!batch->memory)
+        batch->spare = count_spare(reader, batch);
+    mr_batch_lay_out(batch, reader->program, reader->spans);
+    batch->spare = 0;
+}
+
+/* The position of the first scalar that a reader gives to the batch. */
+static int64_t start_of(const MrBatchReader *reader, const MrBatch *batch, int32_t id) {
+    return mr_flow_produced(mr_output_of(reader->program, &reader->program->nodes[id], 0),
+                            batch->from[id]);
+}
+
+static int64_t read_items(MrBatchReader *reader, MrBatch *batch, int32_t id, int64_t least,
+                          int64_t most) {
+    MrFile *file = &reader->files->list[id];
+    const int32_t channel = file->node->channels[0];
+    const int64_t start = start_of(reader, batch, id);
+    file->is_mapped = file->is_mappable && batch->worker->layout.page;
+    file->threads = mr_file_threads(batch->worker);
+    reader->readings[id] =
+        (MrReading){mr_view_at(batch->views[channel], start),
+                    batch->packed[channel].file ? mr_packed_sample(batch, channel, start) : NULL,
+                    .gathers = file->is_live};
+    return mr_file_fill(file, &reader->readings[id], least, most);
+}
+
+void mr_reader_gather(MrBatchReader *reader, MrBatch *batch) {
+    const int64_t first = batch->first;
+    for (int32_t id = 0; id < reader->program->node_count; id++) {
+        const MrFile *file = &reader->files->list[id];
+        if (!file->is_live)
+            continue;
+        const int64_t fired = batch->from[id];
+        const int64_t most =
+            mr_min(batch->to[id], mr_node_firings(file->node, first + reader->batch_size)) - fired;
+        const int64_t count = read_items(
+            reader, batch, id, mr_min(most, mr_node_firings(file->node, first + 1) - fired), most);
+        if (count < most && !file->has_ended)
+            reader->batch_size = mr_iteration_of(file->node, fired + count) - first;
+    }
+    /* What a live input has gathered is still to be run. */
+    if (reader->files->is_stopping && reader->iteration_limit - first > reader->batch_size)
+        reader->iteration_limit = first + reader->batch_size;
+    measure_out(reader, batch);
 }
 
 static void read_input(MrBatchReader *reader, MrBatch *batch, int32_t id) {
-    const MrNode *node = &reader->program->nodes[id];
-    const MrFlow *flow = mr_output_of(reader->program, node, 0);
-    const int64_t wanted = batch->to[id] - batch->from[id];
-    const int32_t channel = node->channels[0];
-    const int64_t start = mr_flow_produced(flow, batch->from[id]);
     MrFile *file = &reader->files->list[id];
-    file->is_mapped = file->is_mappable && batch->worker->layout.page;
-    MrUndecoded undecoded = {.samples = mr_packed_samples(batch, channel)};
-    const int64_t count =
-        mr_file_read_undecoded(file, mr_view_at(batch->views[channel], start), wanted, wanted,
-                               batch->packed[channel].file ? &undecoded : NULL);
-    batch->packed[channel].positions =
-        (MrRange){start + undecoded.first, start + undecoded.first + undecoded.count};
+    MrReading *reading = &reader->readings[id];
+    const int64_t wanted = batch->to[id] - batch->from[id];
+    if (file->is_live)
+        mr_file_put_back(file, reading, wanted);
+    else
+        read_items(reader, batch, id, wanted, wanted);
+    const int64_t start = start_of(reader, batch, id);
+    mr_pack_input(batch, file->node->channels[0],
+                  (MrRange){start + reading->undecoded.begin, start + reading->undecoded.end});
+    const int64_t count = reading->length / file->width;
     if (count == wanted)
         return;
     reader->limits[id] = batch->to[id] = batch->from[id] + count;
-    reader->complete = mr_min(reader->complete, mr_iteration_of(node, reader->limits[id]));
+    reader->complete = mr_min(reader->complete, mr_iteration_of(file->node, reader->limits[id]));
     mr_limit_by_inputs(reader->program, reader->limits);
 }
 

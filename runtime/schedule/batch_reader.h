@@ -10,23 +10,24 @@ typedef struct {
     int64_t batch_size, iteration_limit;
 
     int64_t next_iteration;
-    int64_t complete; /* iterations that the shortest input fills, once one has ended */
-    int64_t *fired;   /* by node */
-    int64_t *limits;  /* by node: the most firings that the inputs which have ended allow */
-    MrRange *spans;   /* by channel */
-    bool *is_fed;     /* by node: it is a reader, or downstream of one */
+    int64_t complete;    /* iterations that the shortest input fills, once one has ended */
+    int64_t *fired;      /* by node */
+    int64_t *limits;     /* by node: the most firings that the inputs which have ended allow */
+    MrReading *readings; /* by node: of the batch that is being read */
+    MrRange *spans;      /* by channel */
+    bool *is_fed;        /* by node: it is a reader, or downstream of one */
 } MrBatchReader;
 
 /* The caller has set the program, the files and the limit. To start past iteration 0, every region
- * must be parallel, and the files must be shared through MPI-IO. */
+ * must be parallel, and the files must be those that ranks share. */
 void mr_reader_start(MrBatchReader *reader, int64_t iteration);
 void mr_reader_finish(MrBatchReader *reader);
 
-/* Waits for the live inputs, and shortens the next batch to what they give in time. */
-void mr_reader_gather(MrBatchReader *reader);
 /* Lays out the next batch. The readers' channels must get their history before the next call. */
 void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch);
-/* Reads the inputs and settles the batch's firings. */
+/* Reads the live inputs, and shortens the batch to what they give in time. */
+void mr_reader_gather(MrBatchReader *reader, MrBatch *batch);
+/* Reads the other inputs and settles the batch's firings. */
 void mr_reader_fill(MrBatchReader *reader, MrBatch *batch);
 
 #endif

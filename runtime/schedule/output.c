@@ -49,6 +49,7 @@ bool mr_write_batch(const MrRun *run, MrBatch *batch) {
         const MrNode *node = &program->nodes[id];
         if (node->kind != MR_WRITER || batch->to[id] <= batch->from[id])
             continue;
+        run->files.list[id].threads = mr_file_threads(batch->worker);
         const MrFlow *flow = mr_input_of(program, node, 0);
         if (!mr_write_positions(&run->files.list[id], batch,
                                 (MrRange){mr_flow_consumed(flow, batch->from[id]),

@@ -51,14 +51,15 @@ static MrBatch *take_batch(Pipeline *pipeline) {
 
 static void read_batch(Pipeline *pipeline, MrBatch *batch) {
     const MrProgram *program = pipeline->run->program;
-    mr_reader_gather(&pipeline->reader);
-    if (mr_control_has_calls(pipeline->run->control) && mr_pool_drain(&pipeline->run->pool))
-        mr_control_deliver(pipeline->run);
     mr_reader_lay_out(&pipeline->reader, batch);
     mr_halos_carry(pipeline->halos, program, batch, -1, true);
+    mr_reader_gather(&pipeline->reader, batch);
+    if (mr_control_has_calls(pipeline->run->control) && mr_pool_drain(&pipeline->run->pool))
+        mr_control_deliver(pipeline->run);
     const double start = mr_seconds();
     mr_reader_fill(&pipeline->reader, batch);
     mr_note_reading(pipeline->run, start);
+    mr_pool_note_reading(&pipeline->run->pool, batch, mr_seconds() - start);
     if (!batch->is_last)
         mr_halos_carry(pipeline->halos, program, batch, -1, false);
 }

@@ -129,12 +129,22 @@ static bool open_sound(MrFile *file) {
     return file->is_output ? mr_sound_open_output(sound) : open_input(sound);
 }
 
+static bool has_stopped(MrFile *file) {
+    const bool is_stopping = file->files->is_stopping;
+    file->is_exhausted |= is_stopping;
+    return is_stopping;
+}
+
 static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
-    if (file->files->is_stopping) {
-        file->is_exhausted = true;
-        return 0;
-    }
-    return file->sound->decoder->decode(file->sound, scalars, room);
+    return has_stopped(file) ? 0 : file->sound->decoder->decode(file->sound, scalars, room);
+}
+
+bool mr_sound_is_plain(const MrFile *file) {
+    return file->sound && file->sound->decoder && file->sound->decoder->read;
+}
+
+static int64_t read_samples(MrFile *file, void *samples, int64_t room) {
+    return has_stopped(file) ? 0 : file->sound->decoder->read(file->sound, samples, room);
 }
 
 static bool rewind_sound(const MrFile *file) {
@@ -154,4 +164,5 @@ static bool close_sound(MrFile *file) {
     return is_stored;
 }
 
-const MrCodec mr_sound_codec = {decode, mr_sound_encode, open_sound, rewind_sound, close_sound};
+const MrCodec mr_sound_codec = {decode,       mr_sound_encode, open_sound,
+                                rewind_sound, close_sound,     read_samples};

@@ -122,4 +122,4 @@ static void close_mpeg(MrSound *sound) {
         MR_CALL(sound, mpg123_delete)(mpeg->handle);
 }
 
-const MrDecoder mr_mpeg_decoder = {open_mpeg, decode_mpeg, close_mpeg};
+const MrDecoder mr_mpeg_decoder = {open_mpeg, decode_mpeg, .close = close_mpeg};

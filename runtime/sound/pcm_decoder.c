@@ -38,23 +38,43 @@ static void reach_end_of_file(MrSound *sound) {
     mr_sound_end(sound, is_cut ? "truncated" : NULL, "its header promises more");
 }
 
-static int64_t decode_pcm(MrSound *sound, MrScalar *scalars, int64_t room) {
+/* The bytes to ask for, to get up to so many samples; 0 at the end. */
+static int64_t bytes_for(MrSound *sound, int64_t room) {
     const Pcm *pcm = sound->state;
     const int64_t size = mr_sample_size(sound->coding);
-    if (pcm->end - sound->offset < size && !goes_on(sound))
-        return 0;
-    const MrBytes found =
-        mr_window_look(&sound->window, sound->offset, size,
-                       mr_min(mr_min(room * size, MOST_BYTES), pcm->end - sound->offset));
-    const int64_t count = found.size / size;
-    sound->file->clipped +=
-        mr_decode(sound->coding, mr_holds_floats(sound->file), found.bytes, count, scalars);
+    return pcm->end - sound->offset < size && !goes_on(sound)
+               ? 0
+               : mr_min(room * size, pcm->end - sound->offset);
+}
+
+static int64_t advance(MrSound *sound, int64_t count) {
     sound->samples += count;
-    sound->offset += count * size;
+    sound->offset += count * mr_sample_size(sound->coding);
     mr_window_release(&sound->window, sound->offset);
     if (count == 0)
         reach_end_of_file(sound);
     return count;
 }
 
-const MrDecoder mr_pcm_decoder = {open_pcm, .decode = decode_pcm};
+static int64_t read_pcm(MrSound *sound, void *samples, int64_t room) {
+    const int64_t size = mr_sample_size(sound->coding);
+    const int64_t most = bytes_for(sound, room);
+    return most ? advance(sound,
+                          mr_window_read(&sound->window, sound->offset, samples, size, most) / size)
+                : 0;
+}
+
+static int64_t decode_pcm(MrSound *sound, MrScalar *scalars, int64_t room) {
+    if (sound->coding == (mr_holds_floats(sound->file) ? MR_CODING_F32 : MR_CODING_S32))
+        return read_pcm(sound, scalars, room);
+    const int64_t size = mr_sample_size(sound->coding);
+    const int64_t most = mr_min(bytes_for(sound, room), MOST_BYTES);
+    if (!most)
+        return 0;
+    const MrBytes found = mr_window_look(&sound->window, sound->offset, size, most);
+    sound->file->clipped += mr_decode(sound->coding, mr_holds_floats(sound->file), found.bytes,
+                                      found.size / size, scalars);
+    return advance(sound, found.size / size);
+}
+
+const MrDecoder mr_pcm_decoder = {open_pcm, .decode = decode_pcm, .read = read_pcm};

@@ -258,4 +258,4 @@ static int64_t decode_sndfile(MrSound *sound, MrScalar *scalars, int64_t room) {
     return frames * channels;
 }
 
-const MrDecoder mr_sndfile_decoder = {open_sndfile, decode_sndfile, close_sndfile};
+const MrDecoder mr_sndfile_decoder = {open_sndfile, decode_sndfile, .close = close_sndfile};

@@ -17,6 +17,7 @@ typedef struct {
     bool (*open)(MrSound *sound);
     int64_t (*decode)(MrSound *sound, MrScalar *scalars, int64_t room);
     void (*close)(MrSound *sound); /* optional; also after `open` has failed */
+    int64_t (*read)(MrSound *sound, void *samples, int64_t room); /* optional; as in MrCodec */
 } MrDecoder;
 
 extern const MrDecoder mr_pcm_decoder, mr_mpeg_decoder, mr_sndfile_decoder;

@@ -1,6 +1,7 @@
 #include "runtime/sound/window.h"
 
 #include "runtime/base/support.h"
+#include "runtime/io/parts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,21 +38,27 @@ static void reserve(MrWindow *window, int64_t size) {
     free(old);
 }
 
+static int64_t read_file(MrWindow *window, int64_t offset, void *buffer, int64_t most) {
+    MrFile *file = window->file;
+    if (offset >= MR_ENDLESS / 2)
+        return 0;
+    const int64_t count =
+        mr_transfer_parts(file, window->descriptor, buffer, most, window->origin + offset);
+    if (!window->copy)
+        file->position += mr_max(0, count);
+    if (count < 0 && !file->files->has_failed) {
+        mr_file_fail(file, "read");
+        mr_file_give_up(file);
+    }
+    return mr_max(0, count);
+}
+
 static void fill_from_file(MrWindow *window, int64_t offset, int64_t most) {
     window->start = offset;
     window->size = 0;
     most = mr_max(most, READ_AHEAD);
     reserve(window, most);
-    if (offset >= MR_ENDLESS / 2)
-        return;
-    const int64_t count = pread(window->descriptor, window->bytes, most, window->origin + offset);
-    window->size = mr_max(0, count);
-    if (!window->copy)
-        window->file->position += window->size;
-    if (count < 0 && !window->file->files->has_failed) {
-        mr_file_fail(window->file, "read");
-        mr_file_give_up(window->file);
-    }
+    window->size = read_file(window, offset, window->bytes, most);
 }
 
 /* It reads no further than it was asked to, since a wait for the pipe does not see these bytes. */
@@ -83,6 +90,15 @@ MrBytes mr_window_look(MrWindow *window, int64_t offset, int64_t least, int64_t 
     if (skipped < 0 || skipped > window->size)
         return (MrBytes){window->bytes, 0};
     return (MrBytes){window->bytes + skipped, mr_min(most, window->size - skipped)};
+}
+
+int64_t mr_window_read(MrWindow *window, int64_t offset, void *buffer, int64_t least,
+                       int64_t most) {
+    if (mr_window_is_seekable(window))
+        return read_file(window, offset, buffer, most);
+    const MrBytes found = mr_window_look(window, offset, least, most);
+    memcpy(buffer, found.bytes, found.size);
+    return found.size;
 }
 
 const uint8_t *mr_window_at(MrWindow *window, int64_t offset, int64_t count) {

@@ -32,6 +32,8 @@ static inline bool mr_window_is_seekable(const MrWindow *window) {
 /* Waits for `least` bytes, and gives up to `most`, which last until the next call. It gives fewer
  * if the input ends, and none that a pipe would need a wider window for. */
 MrBytes mr_window_look(MrWindow *window, int64_t offset, int64_t least, int64_t most);
+/* The same, into a buffer. Returns their number. */
+int64_t mr_window_read(MrWindow *window, int64_t offset, void *buffer, int64_t least, int64_t most);
 /* Exactly so many bytes, or NULL. */
 const uint8_t *mr_window_at(MrWindow *window, int64_t offset, int64_t count);
 bool mr_window_has_text(MrWindow *window, int64_t offset, const char *text);

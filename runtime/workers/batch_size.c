@@ -9,6 +9,7 @@ enum {
     ADDRESSABLE = 1 << 27,        /* leaves room for margins in the 32-bit offsets of kernels */
     OVERSIZED_PER_UNIT = 2 << 20, /* scalars in a batch */
     PARTS_AT_FULL_SIZE = 16,      /* with more parts than this, each gets smaller batches */
+    SENT_PER_RESENT = 64,         /* iterations in a batch, for each one of history before it */
 };
 
 /* What one iteration of a part takes. */
@@ -27,6 +28,24 @@ static int32_t part_of(const MrProgram *program, int32_t region) {
     while (node->region != region)
         node++;
     return node->part;
+}
+
+/* The iterations of history that cross the link again with every batch. */
+static int64_t count_history(const MrProgram *program) {
+    enum { WELL_UNDER_WAY = 1 << 24 }; /* iterations */
+    int64_t *restart = MR_NEW(int64_t, program->node_count);
+    int64_t *ends = MR_NEW(int64_t, program->node_count);
+    int64_t history = 0;
+    for (int32_t id = program->node_count - 1; id >= 0; id--) {
+        const MrNode *node = &program->nodes[id];
+        const int64_t fired = restart[id] = mr_node_firings(node, WELL_UNDER_WAY);
+        ends[id] = MR_UNLIMITED;
+        mr_find_restart(program, id, restart, ends, restart);
+        history = mr_max(history, (fired - restart[id]) / mr_max(1, node->repetitions));
+    }
+    free(restart);
+    free(ends);
+    return history;
 }
 
 static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *loads) {
@@ -50,6 +69,8 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
     }
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
+    if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU && !program->part_count)
+        loads->amortising = SENT_PER_RESENT * (loads->amortising + count_history(program));
     for (int32_t region = 0; region < program->region_count; region++) {
         const MrLauncher *launcher = &worker->launchers[region];
         if (!launcher->submitter)

@@ -27,9 +27,15 @@ static bool is_measured(const MrCandidate *worker) {
     return worker->pace.iterations > 0;
 }
 
-/* Seconds for an iteration. */
-static double pace_of(const MrCandidate *worker) {
+/* Seconds for an iteration's launches. */
+static double launch_pace(const MrCandidate *worker) {
     return fmax(1e-15, worker->pace.seconds / worker->pace.iterations);
+}
+
+/* A worker is no faster than it is fed, and a GPU needs a copy of the input that a CPU maps. */
+static double pace_of(const MrCandidate *worker) {
+    return fmax(launch_pace(worker),
+                worker->pace.reading_seconds / fmax(1, worker->pace.iterations_read));
 }
 
 /* A GPU's batches are short until its pace must have been measured, since a watchdog would take a
@@ -40,8 +46,8 @@ static int64_t own_size(const MrDispatcher *dispatcher, const MrCandidate *worke
     if (dispatcher->has_fixed_batch || !worker->has_watchdog)
         return worker->usual;
     const double affordable = worker->batches_given < MR_MOST_BATCHES ? usual / FIRST_SHARE
-                              : usual * pace_of(worker) > risky_batch
-                                  ? longest_batch / pace_of(worker)
+                              : usual * launch_pace(worker) > risky_batch
+                                  ? longest_batch / launch_pace(worker)
                                   : usual;
     return (int64_t)fmin(usual, fmax(affordable, (double)worker->filling));
 }
@@ -186,6 +192,12 @@ double mr_pace_note_launch(MrPace *pace, double now, int32_t change) {
     pace->changed_at = now;
     pace->launches += change;
     return busy;
+}
+
+void mr_pace_note_reading(MrPace *pace, double seconds, int64_t iterations) {
+    const double kept = pace->trials ? 0 : memory;
+    pace->reading_seconds = kept * pace->reading_seconds + seconds;
+    pace->iterations_read = kept * pace->iterations_read + (double)iterations;
 }
 
 /* A trial replaces what was known, since that was cold or stale. */

@@ -14,7 +14,8 @@ enum { MR_MOST_BATCHES = 6 }; /* that one worker has under way */
 /* A worker's measured speed. Recent batches count most. */
 typedef struct {
     double seconds, iterations; /* while it was busy */
-    double pending;             /* busy seconds since the last batch */
+    double reading_seconds, iterations_read;
+    double pending; /* busy seconds since the last batch */
     double changed_at, finished_at;
     int32_t launches; /* under way */
     int64_t backlog;  /* iterations that it has been given and not finished */
@@ -48,6 +49,8 @@ MrCandidate *mr_dispatch(MrDispatcher *dispatcher, double now, int64_t most, int
 
 /* Notes that a launch starts (+1) or ends (-1), and returns the busy seconds since the last. */
 double mr_pace_note_launch(MrPace *pace, double now, int32_t change);
+/* Notes the time that it took to get a batch's input from the files. */
+void mr_pace_note_reading(MrPace *pace, double seconds, int64_t iterations);
 /* Notes that a batch's last launch has ended. */
 void mr_pace_note_batch(MrPace *pace, int64_t iterations);
 

@@ -191,6 +191,12 @@ void mr_pool_halt(MrWorkerPool *pool) {
     pthread_cond_signal(&pool->changed);
 }
 
+void mr_pool_note_reading(MrWorkerPool *pool, const MrBatch *batch, double seconds) {
+    pthread_mutex_lock(&pool->lock);
+    mr_pace_note_reading(&batch->worker->candidate.pace, seconds, batch->last - batch->first);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 void mr_pool_begin(MrWorkerPool *pool, const MrBatch *batch) {
     MrWorker *worker = batch->worker;
     pthread_mutex_lock(&pool->lock);

@@ -59,6 +59,7 @@ void mr_pool_give_back(MrWorkerPool *pool, const MrBatch *batch);
 /* Waits until only the batch that was just taken is out. Returns false if the pool is halted. */
 bool mr_pool_drain(MrWorkerPool *pool);
 void mr_pool_halt(MrWorkerPool *pool);
+void mr_pool_note_reading(MrWorkerPool *pool, const MrBatch *batch, double seconds);
 /* These time each parallel region of a batch. */
 void mr_pool_begin(MrWorkerPool *pool, const MrBatch *batch);
 void mr_pool_end(MrWorkerPool *pool, const MrBatch *batch, int32_t region);

@@ -1,6 +1,7 @@
 #include "runtime/workers/worker.h"
 
 #include "runtime/base/support.h"
+#include "runtime/drivers/host.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -61,6 +62,18 @@ bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const M
     return true;
 }
 
+/* Another rank reports these for its own workers. */
+MrShare mr_worker_share(const MrWorker *worker) {
+    MrShare share = worker->share;
+    if (worker->launchers && !worker->remote.send)
+        snprintf(share.plan, sizeof share.plan, "%s", worker->plan->profile);
+    if (worker->device) {
+        share.bytes_uploaded = worker->device->bytes_uploaded;
+        share.bytes_downloaded = worker->device->bytes_downloaded;
+    }
+    return share;
+}
+
 const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info) {
     const MrPlan *best = program->plans;
     int best_fit = MR_FIT_NONE;
@@ -95,6 +108,13 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
         }
     }
     return false;
+}
+
+int32_t mr_file_threads(const MrWorker *worker) {
+    const MrDevice *device = worker->device;
+    return device && (device->copies || device->info.model.kind == MR_DEVICE_GPU)
+               ? (int32_t)mr_min(mr_host_threads(), MR_MOST_FILE_THREADS)
+               : 1;
 }
 
 void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, MrScalar *const *states) {

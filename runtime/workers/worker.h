@@ -16,6 +16,8 @@ typedef struct {
     int64_t iterations; /* the most that it ran of any one region */
     double work;        /* iterations, summed over the parallel regions */
     double seconds;
+    int64_t bytes_uploaded, bytes_downloaded;
+    char plan[256]; /* its profile; empty if it has opened none */
     char reason[160];
 } MrShare;
 
@@ -54,6 +56,9 @@ void mr_worker_explain(MrWorker *worker, const char *format, ...)
 bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
                              MrDevice *host);
 
+/* Its share, with the plan and the transfers so far. */
+MrShare mr_worker_share(const MrWorker *worker);
+
 /* The plan that suits a device best; the host's, if no other fits. */
 const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info);
 bool mr_plan_has_work(const MrPlan *plan, bool pay);
@@ -71,6 +76,9 @@ static inline bool mr_is_offloaded(const MrWorker *worker, int32_t region) {
     const MrDevice *device = worker->launchers[region].device;
     return mr_has_kernels(worker, region) && !(device && device->info.model.kind == MR_DEVICE_HOST);
 }
+
+/* The threads that may read or write a file for it. A CPU has better uses for its cores. */
+int32_t mr_file_threads(const MrWorker *worker);
 
 /* Starts a batch's slices of a region that has kernels. One thread at a time may do so. */
 void mr_worker_start(MrWorker *worker, MrBatch *batch, int32_t region, MrScalar *const *states);

@@ -44,6 +44,46 @@ RECURRENCE = """
     add int->int filter { int sum; work pop 1 push 1 { sum = sum * sum + pop(); push(sum); } }
 """
 
+# Only a sixteenth of the data goes through the sequential branch. The rest passes from one region's
+# kernels to another's, twice.
+ACROSS = """
+int->int filter Gain(int first) {
+    int gain = first;
+    int[2] offsets;
+    handler set(int value) { gain = value; offsets[1] = value * first; }
+    work pop 1 peek 3 push 1 { int x = pop(); push(gain * x - peek(1) + offsets[x & 1]); }
+}
+int->int splitjoin Bypass(int number) {
+    split roundrobin(1, 15);
+    add int->int filter { int sum; work pop 1 push 1 { sum = sum * sum + pop(); push(sum); } }
+    add pipeline {
+        add Gain(number);
+        add int->int filter {
+            int[9] ring;
+            int place;
+            work pop 1 push 1 { push(ring[place]); ring[place] = pop(); place = (place + 1) % 9; }
+        }
+    }
+    join roundrobin(1, 15);
+}
+int->int filter Window {
+    prework pop 0 push 3 { for (int i = 0; i < 3; i++) push(i); }
+    work pop 1 peek 40 push 1 { push(peek(39) * 3 + pop()); }
+}
+int->int filter Check { work pop 1 push 1 { int x = pop(); push(x + 7 / (x - 123456789)); } }
+void->void pipeline Across {
+    add FileReader<int>("in.bin");
+    add Gain(3);
+    add Bypass(5);
+    add Window();
+    add Gain(7);
+    add Bypass(9);
+    add Check();
+    add Window();
+    add FileWriter<int>("out.bin");
+}
+"""
+
 DIVIDES = """
 void->void pipeline Divides {
     add FileReader<int>("in.bin");

@@ -83,6 +83,26 @@ def test_short_inputs_and_odd_names(box):
         check_output(box, name)
 
 
+def test_narrow_files_and_recordings_are_shared(box):
+    prepare(box, ranges("float"), "--mpi", "--strict-float", "--profile", "generic-gpu")
+    box.interpret("--input-format=u8", "--output=in.sigmf-data", "--output-format=s16")
+    for options, output in [
+        (["--input-format=cu8", "--output-format=s16"], "out.bin"),
+        (["--input=in.sigmf-meta", "--output-format=s8"], "out.sigmf-data"),
+    ]:
+        options += ["--output", output]
+        warning = box.interpret(*options).stderr.partition(":")[2]
+        wanted = {path: path.read_bytes() for path in box.folder.glob("out.*")}
+        for device in ["host", "1"]:
+            done = launch(box, 3, *options, "--device", device, "--batch", "53")
+            assert done.stderr.partition(":")[2] == warning
+            for path, data in wanted.items():
+                assert_same(path.read_bytes(), data)
+            # Only a rank that has files of its own lists its host as the reader of them.
+            assert [shares(box)["host", rank]["plan"] for rank in range(3)] == ["host"] * 3
+            assert len(ranks_used(box)) > 1
+
+
 def test_several_files(box):
     box.write("in.bin", pack("int", range(90001)))
     box.write("short.bin", pack("int", range(-20002, 0)))

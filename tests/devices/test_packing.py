@@ -1,8 +1,11 @@
 """8- and 16-bit samples, which a device with memory of its own converts."""
 
+import fcntl
 import math
 import random
 import struct
+import sys
+import termios
 
 import pytest
 
@@ -15,6 +18,8 @@ from tests.devices.sharing import (
     two_devices,
 )
 from tests.support import OCLGRIND, pack
+from tests.support.compare import assert_same
+from tests.support.sandbox import polling
 
 GPU = ["--profile", "generic-gpu", "--strict-float"]
 THROUGH = """
@@ -63,6 +68,55 @@ def test_less_crosses_the_link(box, meddle):
         for direction, megabytes in [("up", up), ("down", down)]:
             moved = sum(int(size) for word, size in lines if word == direction) / 2**20
             assert megabytes <= moved < 1.1 * megabytes, f"{moved} MB {direction}"
+
+
+@two_devices
+def test_pipes_and_sound_stay_narrow(box):
+    prepare_bytes(box, ranges("float"), length=400002)
+    box.interpret(*formats("s16", "wav"), "--output-rate=8000", "--output=in.wav")
+    box.interpret(*formats("s16", "s16"), "--output=in.s16")
+    box.command(sys.executable, "-c", "import numpy as n; n.save('in', n.fromfile('in.s16', '<i2'))")
+    for name in ["in.wav", "in.s16", "in.npy"]:
+        interpret_wanted(box, "--input", name)
+        data = box.read(name)
+        words = ["--device=1", "--batch=1000", "--stats=stats.json", "--input-format", name[3:]]
+        for path, piped in [(name, None), ("-", data)]:
+            box.run(*words, "--input", path, "--latency=60000", input=piped)
+            check_output(box)
+            assert box.stats()["devices"][-1]["bytes_uploaded"] < 1.1 * len(data)
+
+
+def test_a_pipe_that_splits_samples(box):
+    prepare_bytes(box, ranges("float"), length=30001)
+    options = [*formats("s16", "s16"), "--pad"]
+    interpret_wanted(box, *options)
+    process = box.start("./program", *options, "--input=-", "--latency=0", "--device", box.device)
+    data = box.read("in.bin")
+    for start in range(0, len(data), 777):
+        process.send(data[start : start + 777])
+        for _ in polling("the pipe to be read", pause=0.001):
+            if not any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))):
+                break
+    assert "1 bytes that are short" in process.finish()
+    check_output(box)
+
+
+@two_devices
+def test_threads_share_files_and_memory_is_pinned_once(box, meddle):
+    prepare_bytes(box, THROUGH, length=(12 << 20) + 6)
+    for options in [formats("s16", "f32"), [*formats("u8", "s16"), "--repeat", "-i", 20 << 20]]:
+        box.run("--device=host", "--output=wanted.bin", *options)
+        box.write("log", "")
+        box.run("--device=1", *options, env=meddle(log="log") | {"MILLRACE_THREADS": "5"})
+        check_output(box)
+        # One for each batch under way, and one for the launch that tries the kernels.
+        assert box.read("log").count(b"pin") <= 5 + 1
+
+    # A full disk leaves the start of the output, with no gap in it.
+    limit = ["prlimit", f"--fsize={3 << 20}", "./program", "--device=1", "--batch=500000"]
+    done = box.command(*limit, *options, env={"MILLRACE_THREADS": "5"}, status=1)
+    assert "cannot write out.bin: File too large" in done.stderr
+    assert_same(box.read("out.bin"), box.read("wanted.bin")[: 3 << 20])
 
 
 def test_rounding_and_clipping(box):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.devices.sharing import ACROSS
 from tests.support import COPY, between_files, pack, sample, shipped, side_by_side
 from tests.support.compare import assert_same
 
@@ -35,6 +36,20 @@ def test_the_slowest_stage_sets_the_pace(box):
     assert writing["latency_seconds"] > writing["batch"] * 500e-9
     link = predict(box, COPY, "nvidia-h100", transfer_gb_per_second=1)
     assert (link["bottleneck"], link["ns_per_iteration"]) == ("transfers to the device", 4)
+
+
+def test_what_crosses_the_link_is_priced(box):
+    def time_of(source, *flags, **figures):
+        return predict(box, source, "nvidia-h100", *flags, **figures)["ns_per_iteration"]
+
+    for formats, size in [(("u8", "u8"), 1), (("u8", "s16"), 2), (("s24", "u8"), 4)]:
+        flags = ["--input-format", formats[0], "--output-format", formats[1]]
+        assert time_of(COPY, *flags, transfer_gb_per_second=1, host_read_ns=0.1) == size
+    # Of 16 items, one goes through the host and 15 stay on the device.
+    assert time_of(ACROSS, transfer_gb_per_second=1) == 4 * (16 + 1 + 1)
+    for cores, threads in [(2, 2), (4, 4), (64, 8)]:
+        reading = time_of(COPY, "--input-format=u8", host_read_ns=6400, host_cores=cores)
+        assert reading == pytest.approx(6400 / 4 / threads, rel=0.01)
 
 
 def test_a_writer_shares_the_cores_with_kernels(box):

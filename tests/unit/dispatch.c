@@ -51,6 +51,18 @@ START_TEST(a_worker_that_would_hold_up_the_output_gets_nothing) {
 }
 END_TEST
 
+START_TEST(a_starved_gpu_does_not_shut_out_a_faster_cpu) {
+    MrCandidate gpu = measured(1);
+    MrCandidate cpu = measured(10);
+    mr_pace_note_reading(&gpu.pace, 40e-6, 1000);
+    MrDispatcher dispatcher = {.candidates = (MrCandidate *[]){&gpu, &cpu, NULL}};
+    int64_t size = 0;
+    ck_assert_ptr_eq(mr_dispatch(&dispatcher, 0, MR_UNLIMITED, &size), &cpu);
+    fill(dispatcher);
+    ck_assert_int_eq(cpu.pace.backlog, 4 * gpu.pace.backlog);
+}
+END_TEST
+
 START_TEST(a_gpu_starts_short_and_stays_clear_of_its_watchdog) {
     MrCandidate gpu = {.usual = 1600, .filling = 10, .has_watchdog = true, .is_active = true};
     MrDispatcher dispatcher = {.candidates = (MrCandidate *[]){&gpu, NULL}};
@@ -96,6 +108,7 @@ TCase *dispatch_tests(void) {
     tcase_add_loop_test(tests, a_lone_worker_has_a_few_batches_under_way, 0, 2);
     tcase_add_test(tests, batches_take_equally_long);
     tcase_add_test(tests, a_worker_that_would_hold_up_the_output_gets_nothing);
+    tcase_add_test(tests, a_starved_gpu_does_not_shut_out_a_faster_cpu);
     tcase_add_loop_test(tests, a_gpu_starts_short_and_stays_clear_of_its_watchdog, 0, 2);
     tcase_add_test(tests, an_idle_worker_is_measured_again);
     tcase_add_test(tests, overlapping_launches_count_once);
