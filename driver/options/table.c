@@ -12,7 +12,8 @@ enum {
     CHECK = 1 << ACTION_CHECK,
     CALIBRATE = 1 << ACTION_CALIBRATE,
     LINKING = BUILD | RUN | MODE_LIBRARY,
-    TUNABLE = LINKING | 1 << ACTION_DUMP | 1 << ACTION_PREDICT,
+    REPORTING = 1 << ACTION_DUMP | 1 << ACTION_PREDICT,
+    TUNABLE = LINKING | REPORTING,
     MAPPING = TUNABLE | CHECK | 1 << ACTION_DUMP_IR,
     COMPILING = MAPPING | INTERPRET, /* the interpreter obeys -O, as every level gives its output */
 };
@@ -152,7 +153,7 @@ const MrOption *driver_option_table(Arena *arena, int *first_shared) {
         *next = *row;
         next->offset += AT(run);
         next++->modes = RUN | INTERPRET | (row->modes & MR_FOR_OUTPUT ? 0 : CHECK) |
-                        (row->modes & MR_AS_DEFAULT ? BUILD : 0) |
+                        (row->modes & MR_AS_DEFAULT ? BUILD | REPORTING : 0) |
                         (row->modes & MR_FOR_TUNING ? MODE_TUNING : 0) |
                         (row->modes & MR_FOR_CALIBRATION ? CALIBRATE : 0);
     }

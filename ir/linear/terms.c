@@ -77,7 +77,7 @@ static bool removes_mean(const Recorder *recorder, const Sum *sum) {
     /* A plain sum that takes away one scalar at a time is a correlator, which stays whole. */
     const bool has_mean =
         a.is_plain && b.is_plain ? a.has_several && b.has_several : a.has_several || b.has_several;
-    return has_mean && !sum->scaling.scale && a.level && fabs(level) < fabs(a.level) * 0x1p-22;
+    return has_mean && fabs(level) < fabs(sum->weights[0] * a.level) * 0x1p-22;
 }
 
 /* Gives the new term, or 0 if the sum is none. Code that takes away what it has added, be that a

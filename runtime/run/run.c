@@ -130,8 +130,12 @@ static void *run_request(void *argument) {
 }
 
 int mr_run_on_thread(const MrProgram *program, const MrOptions *options, MrRunFunction *function) {
-    /* A file that outgrows its limit should get a message, like any full disk. */
-    signal(SIGXFSZ, SIG_IGN);
+    /* A file that outgrows its limit should get a message, like any full disk. To ignore the signal
+     * is not enough, since the LLVM in an OpenCL driver sets a handler of its own. */
+    sigset_t too_large;
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &too_large, NULL);
     /* When a pipe closes, the other outputs are still to be finished. */
     signal(SIGPIPE, SIG_IGN);
     Request request = {program, options, .function = function};

@@ -178,7 +178,7 @@ def test_ranks_do_not_share_a_gpu(box, meddle):
         done = launch(box, 3, *words, env=meddle(gpu=1))
         assert_same(done.stdout or box.read("out.bin"), box.read("wanted.bin"))
         assert users(box) == [("basic", 0), ("pthread", 1)]
-        assert shares(box)["pthread", 2]["reason"] == "another rank has it"
+        assert shares(box)["basic", 2]["reason"] == "another rank has it"
 
 
 def test_a_killed_rank_ends_the_job(box):

@@ -63,7 +63,7 @@ def test_channels_between_regions(box, meddle):
 
 
 def test_a_fault_after_a_resident_channel(box):
-    faulty = ACROSS.replace("7 / (x - 123456789)", "7 / (x % 4099)")
+    faulty = ACROSS.replace("7 / (x - 123456789)", "7 / ((x + 1) % 4099)")
     box.write("in.bin", random.Random(1).randbytes(200000))
     box.build(faulty, *GPU, "--tap", "Check=tap.bin")
     wanted = box.interpret("--tap", "Check=tap.bin", status=1).stderr
@@ -88,7 +88,7 @@ def converse(box, *command):
     send(146)
     output = read_until(process.stdout, 64)
     for number, iterations in enumerate([50, 1, 1, 2, 40, 3, 60]):
-        for name in ["Across/Gain[0]", "Bypass", "Across"][number % 3 :]:
+        for name in ["Across/Gain[1]", "Bypass", "Across"][number % 3 :]:
             box.write("calls", f"{name}.set={draw.randrange(99)}\n")
         send(16 * iterations)
         output += read_until(process.stdout, 64 * iterations)
