@@ -75,7 +75,9 @@ def test_pipes_and_sound_stay_narrow(box):
     prepare_bytes(box, ranges("float"), length=400002)
     box.interpret(*formats("s16", "wav"), "--output-rate=8000", "--output=in.wav")
     box.interpret(*formats("s16", "s16"), "--output=in.s16")
-    box.command(sys.executable, "-c", "import numpy as n; n.save('in', n.fromfile('in.s16', '<i2'))")
+    box.command(
+        sys.executable, "-c", "import numpy as n; n.save('in', n.fromfile('in.s16', '<i2'))"
+    )
     for name in ["in.wav", "in.s16", "in.npy"]:
         interpret_wanted(box, "--input", name)
         data = box.read(name)

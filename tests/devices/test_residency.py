@@ -18,7 +18,9 @@ GPU = ["--profile", "generic-gpu"]
 def moved(box):
     """The bytes that went up and down."""
     devices = box.stats()["devices"]
-    return [sum(device[key] for device in devices) for key in ["bytes_uploaded", "bytes_downloaded"]]
+    return [
+        sum(device[key] for device in devices) for key in ["bytes_uploaded", "bytes_downloaded"]
+    ]
 
 
 @pytest.mark.pocl("pthread")

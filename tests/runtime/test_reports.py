@@ -10,7 +10,11 @@ NVML = """
 static unsigned long long millijoules = 5000;
 int nvmlInit_v2(void) { return 0; }
 int nvmlShutdown(void) { return 0; }
-int nvmlDeviceGetCount_v2(unsigned *count) { *count = 2; return 0; }
+int nvmlDeviceGetCount_v2(unsigned *count) { *count = 3; return 0; }
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card) {
+    *card = (void *)(long)(address[6] - '0');
+    return 0;
+}
 int nvmlDeviceGetHandleByIndex_v2(unsigned i, void **card) { *card = (void *)(i + 1L); return 0; }
 int nvmlDeviceGetTotalEnergyConsumption(void *card, unsigned long long *energy) {
     *energy = millijoules;
@@ -42,11 +46,12 @@ def set_files(box, files):
         (box.folder / "new").replace(box.folder / "sys/class" / name)
 
 
-def measure(box, before, after, stats="--stats=stats.json"):
+def measure(box, before, after, stats="--stats=stats.json", device="host"):
     """A write that is longer than the pipe returns only once the run is under way."""
     set_files(box, before)
-    words = ["./program", "--device", "host", "--input", "-", stats]
-    process = box.start(*words, env={"LD_LIBRARY_PATH": str(box.folder)})
+    words = ["./program", "--device", device, "--input", "-", stats]
+    libraries = f"{box.folder}:{box.environment.get('LD_LIBRARY_PATH', '')}"
+    process = box.start(*words, env={"LD_LIBRARY_PATH": libraries})
     process.send(bytes(1 << 21))
     set_files(box, after)
     return process.finish()
@@ -75,17 +80,13 @@ def test_rapl_wraps_and_nothing_counts_twice(box):
     assert (joules_by_counter(box), box.stats()["joules"]) == (wanted, 3.75)
 
 
-def test_power_is_integrated_and_nvml_is_loaded(box):
+def test_power_is_integrated(box):
     box.build(COPY)
-    box.write("nvml.c", NVML)
-    box.command("cc", "-shared", "-fPIC", "nvml.c", "-o", "libnvidia-ml.so.1")
     measure(box, {"hwmon/hwmon3/name": "amdgpu", "hwmon/hwmon3/power1_average": 40000000}, {})
     counters = joules_by_counter(box)
-    assert (counters["nvml card 0"], counters["nvml card 1"]) == (2.5, None)
     assert counters["hwmon3 amdgpu"] >= 39.9 * box.stats()["steady_seconds"]
     assert counters["hwmon3 amdgpu"] < 40 * (box.stats()["steady_seconds"] + 5)
-    # Both figures are printed with six digits.
-    assert box.stats()["joules"] == pytest.approx(2.5 + counters["hwmon3 amdgpu"], rel=1e-5)
+    assert box.stats()["joules"] == counters["hwmon3 amdgpu"]
     assert box.stats()["joules_are_partial"]
     assert "without the processor" in measure(box, {}, {}, "--stats")
     measure(box, {"hwmon/hwmon4/name": "power_meter", "hwmon/hwmon4/power1_input": 10**8}, {})
@@ -93,9 +94,41 @@ def test_power_is_integrated_and_nvml_is_loaded(box):
     assert not box.stats()["joules_are_partial"]
 
 
+@pytest.mark.stand_in("name=first", "name=second", "name=idle")
+def test_only_the_cards_that_ran_count(box):
+    box.environment["OCL_ICD_VENDORS"] = str(box.scratch)
+    box.build(COPY)
+    box.write("nvml.c", NVML)
+    box.command("cc", "-shared", "-fPIC", "nvml.c", "-o", "libnvidia-ml.so.1")
+    idle = {"hwmon/hwmon0/name": "amdgpu", "hwmon/hwmon0/power1_average": 40000000}
+    set_files(box, idle)
+    (box.folder / "sys/class/hwmon/hwmon0/device").symlink_to("../0000:09:00.0")
+    measure(box, {}, {}, device="0,1")
+    assert joules_by_counter(box) == {"nvml card 0": 2.5, "nvml card 1": None}
+    measure(box, {}, {})
+    assert joules_by_counter(box) == {}
+
+
+def test_an_apu_counts_once_and_charging_does_not_count(box):
+    box.build(COPY)
+    chips = {"hwmon/hwmon0/name": "amdgpu", "hwmon/hwmon0/in1_label": "vddnb"}
+    chips |= {"hwmon/hwmon1/name": "BAT0", "hwmon/hwmon1/device/type": "Battery"}
+    chips |= {"hwmon/hwmon2/name": "AC", "hwmon/hwmon2/device/type": "Mains"}
+    chips |= {f"hwmon/hwmon{number}/power1_input": 10**7 for number in range(3)}
+    measure(box, chips | {"hwmon/hwmon1/device/status": "Charging"}, {})
+    counters = joules_by_counter(box)
+    assert counters.pop("hwmon0 amdgpu") == box.stats()["joules"] > 0
+    assert counters == {"hwmon1 BAT0": None}
+    measure(box, {"hwmon/hwmon1/device/status": "Discharging"}, {})
+    assert box.stats()["joules"] == joules_by_counter(box)["hwmon1 BAT0"] > 0
+    zone = "powercap/intel-rapl:0"
+    before = {f"{zone}/name": "package-0", f"{zone}/energy_uj": 0}
+    measure(box, before, {f"{zone}/energy_uj": 10**6})
+    assert joules_by_counter(box) == {"intel-rapl:0 package-0": 1}
+
+
 def test_an_unreadable_counter_is_not_zero(box):
     box.build(COPY)
-    box.write("libnvidia-ml.so.1", "")
     assert "energy: unavailable (no counter was found)" in measure(box, {}, {}, "--stats")
     zone = "powercap/intel-rapl:0"
     set_files(box, {f"{zone}/name": "package-0"})

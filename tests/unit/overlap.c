@@ -1,5 +1,6 @@
 /* Occupancy and overlap on an H100: 132 units, each of 64 warps, 65,536 registers and 228 KB. */
 #include "mapper/profile/profile.h"
+#include "runtime/drivers/nvidia.h"
 #include "tests/unit/suites.h"
 
 enum { UNITS = 132 };
@@ -33,6 +34,35 @@ START_TEST(residents_follow_the_occupancy_calculator) {
     const Residents residents = mapper_residents(&profile.model, &kernel, NULL, 0);
     ck_assert_int_eq(residents.groups, occupancies[_i].groups);
     ck_assert_str_eq(residents.limit, occupancies[_i].limit);
+}
+END_TEST
+
+/* What cuda_occupancy.h gives for groups of one warp, of eight, and of 30 KB. */
+static const struct {
+    int32_t architecture, small, large, with_memory;
+} architectures[] = {{75, 16, 4, 2}, {80, 32, 8, 5},  {86, 16, 6, 3}, {87, 16, 6, 5},
+                     {89, 24, 6, 3}, {103, 32, 8, 7}, {110, 24, 6, 7}};
+
+START_TEST(each_architecture_has_its_own_limits) {
+    MrDeviceModel model = {.kind = MR_DEVICE_GPU, .warp_width = 32};
+    mr_add_nvidia_figures(&model, architectures[_i].architecture);
+    const Footprint kernels[] = {
+        {1, 32, .registers = 16}, {1, 256, .registers = 16}, {1, 32, 16, .local_bytes = 30 << 10}};
+    const int32_t wanted[] = {architectures[_i].small, architectures[_i].large,
+                              architectures[_i].with_memory};
+    for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++)
+        ck_assert_int_eq(mapper_residents(&model, &kernels[i], NULL, 0).groups, wanted[i]);
+}
+END_TEST
+
+START_TEST(a_known_card_takes_its_shipped_profile) {
+    g_autoptr(Arena) arena = arena_new();
+    const MrDeviceModel card = {"NVIDIA H100 PCIe",   MR_DEVICE_GPU,
+                                .compute_units = 114, .local_memory_bytes = 49152,
+                                .warp_width = 32,     .max_work_group_size = 1024};
+    const Profile profile = mapper_profile_of(arena, &card);
+    ck_assert_int_eq(profile.model.transfer_gb_per_second, h100().model.transfer_gb_per_second);
+    ck_assert_int_eq(profile.model.compute_units, 114);
 }
 END_TEST
 
@@ -97,6 +127,9 @@ TCase *overlap_tests(void) {
     tcase_add_loop_test(tests, residents_follow_the_occupancy_calculator, 0,
                         G_N_ELEMENTS(occupancies));
     tcase_add_loop_test(tests, the_second_kernel_gets_what_is_left, 0, G_N_ELEMENTS(pairs));
+    tcase_add_loop_test(tests, each_architecture_has_its_own_limits, 0,
+                        G_N_ELEMENTS(architectures));
+    tcase_add_test(tests, a_known_card_takes_its_shipped_profile);
     tcase_add_test(tests, a_driver_that_runs_one_kernel_overlaps_none);
     return tests;
 }

@@ -1,0 +1,1 @@
+"""The parts of bench/gpu, which checks and measures Millrace on a card."""
