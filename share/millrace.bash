@@ -6,7 +6,7 @@ _millrace() {
     [[ $word == = ]] && word=
     case $before in
     --profile) choices='generic-cpu generic-gpu nvidia-h100 amd-mi210 intel-arc-a770 arm-mali-g610' ;;
-    --device) choices='auto best all host cpu gpu' ;;
+    --device) choices='auto best all host cpu gpu cuda opencl' ;;
     --decimal-mark) choices='point comma' ;;
     --objective) choices='time energy' ;;
     --output-encoding) choices='u8 s16 s24 s32 f32 f64' ;;

@@ -231,7 +231,7 @@ static void release(MrHandleKind kind, void *handle) {
         release_in_context(kind, handle);
         leave();
     }
-    if (kind == MR_CONTEXT && context->context)
+    if (kind == MR_CONTEXT && context && context->context)
         mr_cu.DevicePrimaryCtxRelease_v2(context->card->device);
     if (kind != MR_EVENT)
         free(handle);
