@@ -57,6 +57,9 @@ class Executable:
         )
         return graph
 
+    def has_kernels(self) -> bool:
+        return any(part["shape"] != "host" for part in self.graph()["partitions"])
+
     def run(self, *options: object, device: str = "", under: Sequence[object] = ()) -> Json:
         """Gives its statistics. It fails unless the device ran kernels by its first plan."""
         device = device or self.target.device

@@ -48,9 +48,11 @@ class Comparison:
             (write if kind == "station" else partial(make_input, path, kind))(megabytes)
         return ["--input", path] if kind else []
 
-    def time(self, executable: Executable, options: Sequence[object], device: str = "") -> Timing:
-        """Lengthens the run until it takes long enough or the input ends."""
-        wanted, count = self.session.options.seconds, 4096 if self.target.is_card else 64
+    def time(
+        self, executable: Executable, options: Sequence[object], count: int, device: str = ""
+    ) -> Timing:
+        """Lengthens a run of `count` iterations until it takes long enough or the input ends."""
+        wanted = self.session.options.seconds
         while True:
             stats = executable.run(*options, "--output", os.devnull, "-i", count, device=device)
             done = stats["iterations"]
@@ -59,8 +61,14 @@ class Comparison:
             count *= max(2, min(256, int(wanted / stats["steady_seconds"])))
 
     def measure(self, name: str, program: Program) -> None:
-        executables = [self.built[name, variant] for variant in VARIANTS]
-        options, graph = self.input_options(name, program), executables[0].graph()
+        # At -O0, a program whose filters all have state is left with no kernel to time.
+        executables = {
+            variant: self.built[name, variant]
+            for variant in VARIANTS
+            if variant != "-O0" or self.built[name, variant].has_kernels()
+        }
+        default = executables["default"]
+        options, graph = self.input_options(name, program), default.graph()
         size, operations = (
             sum(part.get(f"{key}_per_iteration", 0) for part in graph["partitions"])
             for key in ["bytes", "operations"]
@@ -73,12 +81,13 @@ class Comparison:
             executable.run(*options, "-i", count, "--output", path, device=device)
             return read_items(program.output or "int", path)
 
-        wanted = results(executables[0], "host")
-        for variant, executable in zip(VARIANTS, executables, strict=True):
+        wanted = results(default, "host")
+        for variant, executable in executables.items():
             if not agree(program.output or "rounded", results(executable), wanted):
                 raise Failed(f"with {variant}, the output differs from the host's")
-        ours, *others = (self.time(executable, options) for executable in executables)
-        host = self.time(executables[0], options, "host")
+        timings = {key: self.time(each, options, count) for key, each in executables.items()}
+        ours, *others = (timings.get(key, Timing(math.nan, math.nan)) for key in VARIANTS)
+        host = self.time(default, options, count, "host")
         self.rows[name] = [
             size / ours.kernels / 1e9,
             size / ours.overall / 1e9,
