@@ -41,7 +41,7 @@ void ir_scale_row(IrLinear *form, int64_t row, float factor, bool divides) {
     /* A finish has room for only one of the roundings. */
     form->rows[row].is_fragile |= rounds;
     /* A sum of silence is +0 whatever its weights, so a change of sign must come after it. */
-    if (factor < 0 && summary.count > 1) {
+    if (factor < 0 && (summary.count > 1 || form->rows[row].is_sum)) {
         finish->scale = finish->scale == -1 ? 0 : finish->scale ? -finish->scale : -1;
         factor = -factor;
     }

@@ -15,10 +15,8 @@ static const IrLinear *find_form(Arena *arena, const IrFilter *filter, int64_t *
     int32_t cells[IR_MOST_ROWS];
     for (int32_t i = 0; i < rates.push; i++)
         cells[i] = program.body.output->slot + i;
-    bool is_linear = false;
-    const IrLinear *form =
-        ir_sum_cells(scratch, &program, cells, rates.push, 0, budget, &is_linear);
-    return is_linear ? ir_expand_linear(arena, form, 1, 0) : NULL;
+    const IrLinear *form = ir_sum_cells(scratch, &program, cells, rates.push, 0, budget);
+    return form ? ir_expand_linear(arena, form, 1, 0) : NULL;
 }
 
 void ir_find_linear(Arena *arena, const IrGraph *graph) {

@@ -53,7 +53,7 @@ static void add_rows(IrLinear *sum, const IrLinear *form) {
     for (int32_t row = 0; row < sum->rates.push; row++) {
         add_row(sum, row, form, sum->writes_at + row, 1);
         const IrRow own = form->rows[row_at(form, sum->writes_at + row)];
-        if (own.is_fragile || ir_has_finish(own.finish))
+        if (own.is_fragile || own.is_sum || ir_has_finish(own.finish))
             sum->rows[row] = own;
     }
 }
@@ -107,20 +107,23 @@ static bool compose_row(IrLinear *both, int32_t row, const IrLinear *first,
     const bool copies = ir_is_copy(later, summary);
     IrFeeders feeders = {0};
     bool negates = false; /* one earlier row, which ir_scale_row then does last */
+    bool is_sum = later.is_sum;
     *budget -= 8 * (int64_t)both->rates.peek + second->rates.peek;
     for (int32_t column = 0; column < second->rates.peek && *budget >= 0; column++) {
         if (!weights[column])
             continue;
         const int64_t source = row_at(first, start + column);
         const double factor = copies ? 1 : ir_finish_factor(first->rows[source].finish);
-        negates = summary.count == 1 && weights[column] * factor < 0;
+        is_sum |= first->rows[source].is_sum;
+        negates = summary.count == 1 && !later.is_sum && weights[column] * factor < 0;
         add_row(both, row, first, start + column, weights[column] * (negates ? -factor : factor));
         ir_add_feeder(&feeders, first->rows[source], summaries[source]);
         *budget -= first->rates.peek;
     }
     both->rows[row] = copies ? feeders.last
                              : (IrRow){{.offset = later.finish.offset},
-                                       ir_composes_to_fragile(feeders, later, summary)};
+                                       ir_composes_to_fragile(feeders, later, summary),
+                                       is_sum};
     if (later.finish.scale)
         ir_scale_row(both, row, later.finish.scale, later.finish.divides);
     if (negates)

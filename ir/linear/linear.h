@@ -19,6 +19,7 @@ typedef struct {
     /* The source has an exact step that the weights would lose (see exactness.h), so the row may
      * only replace it as part of a larger form that feeds it with rounded values. */
     bool is_fragile;
+    bool is_sum; /* the source adds, so silence gives +0 even if there is only one weight */
 } IrRow;
 
 /* For every whole k, the scalar at writes_at + k * push + row is the row's finish of the sum, over

@@ -93,7 +93,7 @@ static const IrExpression *load_item(const Summer *summer, const IrExpression *c
 static const IrExpression *spell_out(const Summer *summer, Series series, const IrExpression *sum) {
     Arena *arena = summer->arena;
     /* A sum that starts from 0, as in a loop, is never -0. */
-    if (!sum && series.count > 1)
+    if (!sum && (series.count > 1 || summer->form->rows[series.row].is_sum))
         sum = ir_float(arena, 0);
     for (int32_t i = 0; i < series.count; i++) {
         const IrExpression *term = load_item(summer, ir_int(arena, series.columns[i].i));

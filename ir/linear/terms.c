@@ -10,13 +10,8 @@
  * float into its halves. */
 static const double least_share_left = 1.0 / 16;
 
-/* Terms are numbered so: these three, the window's atoms, the state's atoms, and then the sums. */
-enum {
-    NONLINEAR = -1, /* in the state */
-    ONE,
-    OPAQUE, /* not linear, but independent of the state */
-    FIRST_ATOM,
-};
+/* Terms are numbered so: these two, the window's atoms, the state's atoms, and then the sums. */
+enum { NONLINEAR = -1, ONE, FIRST_ATOM };
 
 /* What the way in which a term is computed says about its rounding. */
 typedef struct {
@@ -26,7 +21,7 @@ typedef struct {
     bool is_plain;    /* it only adds and subtracts scalars of the window */
     double level;     /* of a plain term, or a multiple of one: its value if all scalars are 1 */
     bool has_several; /* scalars */
-    bool has_constant;
+    bool has_constant, has_addition;
     /* It computes with a difference, which is a plain term with a balance of 0, or removes a mean.
      */
     bool is_fragile;
@@ -45,11 +40,11 @@ typedef struct {
     int32_t first_state, first_sum;
 } Recorder;
 
-/* The firing is number 0, so only the state is older. A constant is a multiple of ONE. */
+/* A constant is a multiple of ONE. */
 static int32_t term_of(IrSymbol value) {
     if (value.kind != IR_DERIVED)
         return value.kind == IR_ITEM ? FIRST_ATOM + value.bits.i : ONE;
-    return value.label ? value.label : value.oldest < 0 ? NONLINEAR : OPAQUE;
+    return value.label ? value.label : NONLINEAR;
 }
 
 static const Sum *sum_of(const Recorder *recorder, int32_t term) {
@@ -88,7 +83,7 @@ static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol 
                {a_weight * (a.kind == IR_KNOWN ? a.bits.f : 1),
                 b_weight * (b.kind == IR_KNOWN ? b.bits.f : 1)},
                scaling,
-               {.is_plain = !scaling.scale}};
+               {.is_plain = !scaling.scale, .has_addition = !scaling.scale}};
     Rounding *whole = &sum.rounding;
     double size = 0;
     for (int i = 0; i < 2; i++) {
@@ -107,6 +102,7 @@ static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol 
         whole->has_several |= part.has_several || (i == 1 && sum.weights[0]);
         whole->is_plain &= part.is_plain;
         whole->has_constant |= part.has_constant;
+        whole->has_addition |= part.has_addition;
         whole->is_fragile |= part.is_fragile || (part.is_plain && part.magnitude && !part.balance);
     }
     whole->is_plain &= whole->magnitude < IR_MOST_WEIGHTS;
@@ -142,19 +138,17 @@ static int32_t label(IrSymbolic *symbolic, IrOperation operation, IrSymbol a, Ir
 static bool expand(const Recorder *recorder, int32_t last, IrLinear *form, int32_t row) {
     g_autoptr(Arena) scratch = arena_new();
     double *weights = ARENA_ARRAY(scratch, double, MAX(last + 1, recorder->first_sum));
-    bool is_opaque = last == OPAQUE;
     weights[last] = 1;
     for (int32_t term = last; term >= recorder->first_sum; term--) {
         const Sum *sum = sum_of(recorder, term);
-        for (int i = 0; i < 2 && weights[term]; i++) {
+        for (int i = 0; i < 2 && weights[term]; i++)
             weights[sum->terms[i]] += weights[term] * sum->weights[i];
-            is_opaque |= sum->terms[i] == OPAQUE;
-        }
     }
     memcpy(ir_linear_row(form, row), weights + FIRST_ATOM, sizeof *weights * form->rates.peek);
     const Rounding rounding = rounding_of(recorder, last);
     form->rows[row].is_fragile = rounding.is_fragile;
-    return !is_opaque && !rounding.has_constant &&
+    form->rows[row].is_sum = rounding.has_addition;
+    return !rounding.has_constant &&
            ir_summarise_row(form, row).magnitude >= rounding.magnitude * least_share_left;
 }
 
@@ -210,9 +204,8 @@ static bool pushes_floats(IrBody body) {
 }
 
 IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *cells, int32_t count,
-                       int32_t required, int64_t *budget, bool *is_linear) {
-    *is_linear = pushes_floats(program->body);
-    if (!*is_linear && !required)
+                       int32_t field_count, int64_t *budget) {
+    if (!pushes_floats(program->body))
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(Sum));
@@ -226,23 +219,20 @@ IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *ce
         symbolic->cells[cell] = (IrSymbol){IR_DERIVED, .oldest = -1, .label = first_state + cell};
     if (!ir_symbolic_fire(symbolic, program))
         return NULL;
-    for (int32_t row = 0; row < count; row++) {
-        const int32_t term = term_of(symbolic->cells[cells[row]]);
-        if (row < required && term == NONLINEAR)
+    for (int32_t row = 0; row < count; row++)
+        if (term_of(symbolic->cells[cells[row]]) == NONLINEAR)
             return NULL;
-        *is_linear &= term != NONLINEAR && term != OPAQUE;
-    }
-    count = *is_linear ? count : required;
     IrLinear *form =
         ir_new_linear(arena, count, program->rates.pop, recorder.first_sum - FIRST_ATOM);
+    bool is_linear = true;
     for (int32_t row = 0; form && row < count; row++) {
         const IrSymbol value = symbolic->cells[cells[row]];
         /* A constant of 0 is linear, and has no weights. */
-        if (row < required && (value.kind != IR_KNOWN || value.bits.f != 0))
-            *is_linear &= expand(&recorder, term_of(value), form, row);
+        if (row < field_count && (value.kind != IR_KNOWN || value.bits.f != 0))
+            is_linear &= expand(&recorder, term_of(value), form, row);
         else
-            *is_linear &= expand_output(&recorder, value, form, row);
+            is_linear &= expand_output(&recorder, value, form, row);
     }
     *budget -= (int64_t)count * sums->len / 8;
-    return form;
+    return is_linear ? form : NULL;
 }

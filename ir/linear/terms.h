@@ -6,9 +6,9 @@
 #include "ir/interpret/symbolic.h"
 
 /* Runs one firing, and gives what the cells then hold as rows of weights over the window and then
- * the state. Gives NULL if one of the first `required` is not affine in the state. Sets `is_linear`
- * to whether all are linear in everything; if not, only the required ones have rows. */
+ * the state. The first `field_count` cells are the state's, and the rest the output's. Gives NULL
+ * unless all are linear. */
 IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *cells, int32_t count,
-                       int32_t required, int64_t *budget, bool *is_linear);
+                       int32_t field_count, int64_t *budget);
 
 #endif

@@ -1,5 +1,5 @@
-/* Where the next state is a matrix times this one, plus anything that does not depend on it, the
- * powers of that matrix say how soon an earlier state stops mattering. */
+/* The next state of a linear filter is a matrix times this one, plus a weighted sum of the input.
+ * The powers of that matrix say how soon an earlier state stops mattering. */
 #include "ir/linear/exactness.h"
 #include "ir/linear/terms.h"
 #include "ir/state/steps.h"
@@ -93,8 +93,8 @@ static IrLinear *sum_up_output(const System *system, const IrLinear *state) {
                 weights[column] += weight_of_state(system, system->count + row, cell) *
                                    ir_linear_row(state, cell)[column];
         const IrRow own = system->rows->rows[system->count + row];
-        form->rows[row] =
-            (IrRow){{.offset = own.finish.offset}, own.is_fragile || state->rows->is_fragile};
+        form->rows[row] = (IrRow){
+            {.offset = own.finish.offset}, own.is_fragile || state->rows->is_fragile, own.is_sum};
         if (own.finish.scale)
             ir_scale_row(form, row, own.finish.scale, own.finish.divides);
     }
@@ -104,6 +104,8 @@ static IrLinear *sum_up_output(const System *system, const IrLinear *state) {
 bool ir_find_decay(IrRemover *remover, const GPtrArray *fields, IrDecay *decay) {
     g_autoptr(Arena) scratch = arena_new();
     const MrRates rates = remover->rates;
+    if (!rates.pop || !rates.push || rates.push > IR_MOST_ROWS)
+        return false;
     System system = {remover->arena, .rates = rates};
     FOR_EACH (const IrVariable, field, fields) {
         if (!ir_is_floating(field->type) || field->length > MOST_CELLS - system.count)
@@ -113,18 +115,14 @@ bool ir_find_decay(IrRemover *remover, const GPtrArray *fields, IrDecay *decay) 
     }
     const IrProgram program =
         ir_prepare(scratch, remover->body, rates, remover->filter->code->state_length);
-    const int32_t outputs = rates.push <= IR_MOST_ROWS ? rates.push : 0;
-    for (int32_t i = 0; i < outputs; i++)
+    for (int32_t i = 0; i < rates.push; i++)
         system.cells[system.count + i] = program.body.output->slot + i;
-    bool is_linear = false;
-    system.rows = ir_sum_cells(scratch, &program, system.cells, system.count + outputs,
-                               system.count, &remover->budget, &is_linear);
+    system.rows = ir_sum_cells(scratch, &program, system.cells, system.count + rates.push,
+                               system.count, &remover->budget);
     if (!system.rows)
         return false;
     decay->firings = firings_to_fade(&system, &remover->budget);
     decay->cancels = !decay->firings;
-    if (!is_linear || !outputs || !rates.pop)
-        return !decay->cancels;
     double left = 0;
     decay->firings += decay->cancels;
     decay->state = sum_up_state(&system, decay->firings, &left);
@@ -132,5 +130,5 @@ bool ir_find_decay(IrRemover *remover, const GPtrArray *fields, IrDecay *decay) 
     /* Without the sums, a block finds its state by running earlier firings as they are written. */
     if (decay->state && !decay->cancels && !ir_can_replace_source(decay->state))
         decay->state = NULL;
-    return !decay->cancels || (decay->state && left == 0);
+    return decay->output && (!decay->cancels || left == 0);
 }

@@ -22,8 +22,7 @@ static int64_t size_of(MrRates rates, int64_t repeated, int64_t block) {
     return (repeated + block - 1) * rates.pop + rates.peek + block * rates.push;
 }
 
-/* `sums` gives the first values, cell by cell. Without them, fields that fade start from 0, and
- * others from their values after init. */
+/* `sums` gives the first values, cell by cell. Without them, they are those after init. */
 static void declare_state(Replayer *replayer, const GPtrArray *fields,
                           const IrExpression *const *sums) {
     Arena *arena = replayer->arena;
@@ -33,8 +32,6 @@ static void declare_state(Replayer *replayer, const GPtrArray *fields,
         local->storage = IR_LOCAL;
         g_hash_table_insert(replayer->locals, (gpointer)field, local);
         ir_declare(arena, block, local, ir_zero(arena, field->type));
-        if (!sums && replayer->remover->fading)
-            continue;
         const int32_t length =
             sums ? field->length : ir_trimmed_length(field->values, field->length);
         if (sums || !field->is_array) {

@@ -1,6 +1,7 @@
 #include "ir/state/state.h"
 
 #include "ir/analysis/fields.h"
+#include "ir/analysis/sensitivity.h"
 #include "ir/analysis/slice.h"
 #include "ir/code/walk.h"
 #include "ir/linear/linear.h"
@@ -40,24 +41,26 @@ static const char *remove_recurrence(IrRemover *remover, const GPtrArray *fields
     IrRemoval *removal = &remover->removal;
     IrDecay decay = {0};
     if (!ir_find_decay(remover, fields, &decay))
-        return ", and is not proved to forget it";
-    /* A replay starts with empty buffers and takes in every item, so the real sum must too. */
+        return ", and is not a linear filter that forgets it";
+    /* A replay starts from zero with empty buffers, and takes in every item. A sum that is exact
+     * must do the same, and what is left of any other start could outweigh a quiet input. */
     const MrRates rates = remover->filter->phases[MR_WORK].rates;
     if (decay.cancels &&
         (remover->holds_constants || !starts_from_zero(remover) || rates.peek > rates.pop))
         return ", and may never forget how it started";
+    if (!starts_from_zero(remover))
+        return ", and does not start from zero";
+    if (!decay.cancels && remover->feeds_sensitive)
+        return ", and a later comparison, division or function would magnify the error of blocks";
     if (!options.reorders)
         return ", and --strict-float keeps its order";
-    remover->fading = fields;
     if (!ir_replay_in_blocks(remover, fields, decay.firings, decay.state))
         return ", and forgets too slowly to run in blocks";
     removal->memory += decay.firings;
     removal->steady += decay.firings;
-    if (decay.output) {
-        IrLinear *form = ir_expand_linear(remover->arena, decay.output, 1, 0);
-        form->reads_at = -removal->behind;
-        remover->filter->linear = form;
-    }
+    IrLinear *form = ir_expand_linear(remover->arena, decay.output, 1, 0);
+    form->reads_at = -removal->behind;
+    remover->filter->linear = form;
     removal->remark = arena_format(
         remover->arena, "is linear in a state that %s %d firings, so it runs in blocks of %d",
         decay.cancels ? "sums up" : "fades within",
@@ -100,20 +103,6 @@ static const char *remove_data(IrRemover *remover, IrStateOptions options) {
     return NULL;
 }
 
-/* Far from the start, nothing is left of a fading field's first value. A restart from that value
- * would bring some back, which shows in silence. */
-static void forget_first_values(const IrRemover *remover, IrBody *seek) {
-    Arena *arena = remover->arena;
-    IrBlock clear = {0};
-    FOR_EACH (const IrVariable, field, remover->fading)
-        for (int32_t i = 0; i < ir_trimmed_length(field->values, field->length); i++)
-            ir_assign(arena, &clear, field, field->is_array ? ir_int(arena, i) : NULL,
-                      ir_zero(arena, field->type));
-    const IrExpression *number = ir_load(arena, IR_INT, seek->input, ir_int(arena, 1));
-    ir_if(arena, &seek->block, ir_binary(arena, IR_NOT_EQUAL, number, ir_int(arena, 0)), clear,
-          (IrBlock){0});
-}
-
 static void add_seek(Arena *arena, IrFilter *filter, IrBody seek) {
     IrPhase *phases = ARENA_ARRAY(arena, IrPhase, MR_SEEK + 1);
     IrBody *bodies = ARENA_ARRAY(arena, IrBody, MR_SEEK + 1);
@@ -151,8 +140,6 @@ static const char *remove_state(IrRemover *remover, IrStateOptions options) {
     removal->memory =
         (int32_t)mr_max(removal->memory, pop ? mr_divide_up(removal->behind, pop) : 0);
     filter->removal = arena_copy(arena, removal, sizeof *removal);
-    if (remover->fading)
-        forget_first_values(remover, &seek);
     add_seek(arena, filter, seek);
     return NULL;
 }
@@ -168,6 +155,9 @@ void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions options)
     int64_t candidates = 0;
     FOR_EACH (const IrNode, node, graph->nodes)
         candidates += is_candidate(node);
+    if (!candidates)
+        return;
+    const bool *sensitive = ir_find_sensitive(arena, graph);
     int64_t left = GRAPH_BUDGET;
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!is_candidate(node))
@@ -181,7 +171,8 @@ void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions options)
                              budget,
                              filter->code->bodies[MR_WORK],
                              filter->phases[MR_WORK].rates,
-                             .removal = {.block = 1}};
+                             .removal = {.block = 1},
+                             .feeds_sensitive = sensitive[node->id]};
         filter->obstacle = remove_state(&remover, options);
         filter->linear = filter->removal ? filter->linear : NULL;
         left -= budget - remover.budget;

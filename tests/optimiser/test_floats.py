@@ -164,6 +164,16 @@ EXACT = {
         + stage("push(pop()); pop(); pop();", 3),
         [0] * 20000,
     ),
+    "the signs of one weight": (
+        side_by_side(
+            stage("float s; s -= 0.3 * pop(); push(s);")
+            + f"add pipeline {{ {stage('float s; s += 0.3 * pop(); push(s);')} {gain(-2)} }}"
+            + f"add pipeline {{ {moving_sum(9)} {stage('float s; s -= pop(); push(s);')} }}"
+            + gain(-0.3)
+        )
+        + stage("push(pop()); pop(); pop();", 3),
+        [0] * 20000,
+    ),
     "two products": (stage("float a = pop(), b = pop(); push(a * b - b * a);", 2), NOISE),
     "a quotient and a root": (stage("push(sqrt(abs(pop())) / pop());", 2), NOISE),
     "denormals": (gain(1e-39) + stage("push(abs(pop()));") + gain(1e30), NOISE),

@@ -63,6 +63,12 @@ NEAR_MISSES = {
     "sum_of_everything": ("float sum;", "sum += x; y = sum;", "sum"),
     "growing": ("float level;", "level = 1.001 * level + x; y = level;", "level"),
     "peak": ("float peak;", "peak = max(x, 0.9 * peak); y = peak;", "peak"),
+    "envelope": ("float level;", "level += 0.05 * (abs(x) - level); y = x / (1 + level);", "level"),
+    "pole_that_starts_high": (
+        "float level = 5;",
+        "level += 0.1 * (x - level); y = level;",
+        "level",
+    ),
     "sum_that_starts_wrong": (
         "float[5] ring; int at; float sum = 1;",
         f"sum += x - ring[at]; ring[at] = x; {TURN} y = sum;",
@@ -71,8 +77,7 @@ NEAR_MISSES = {
 }
 
 FADING = {
-    "one_pole": ("float level = 5;", "level += 0.1 * (x - level); y = level;"),
-    "envelope": ("float level;", "level += 0.05 * (abs(x) - level); y = x / (1 + level);"),
+    "one_pole": ("float level;", "level += 0.1 * (x - level); y = level;"),
     "biquad": (
         "float x1, x2, y1, y2;",
         "y = 0.2 * (x - x2) + 1.2 * y1 - 0.8 * y2; x2 = x1; x1 = x; y2 = y1; y1 = y;",
@@ -152,6 +157,36 @@ def test_fading_recurrences_run_in_blocks(box):
     assert shapes(box.graph(source, "--profile", "generic-cpu")) == {"lanes"}
     for profile in ["generic-cpu", "generic-gpu"]:
         compare(box, source, "--profile", profile)
+
+
+@pytest.mark.parametrize(
+    "result, shape",
+    [
+        ("log10(x)", "host"),
+        ("1 / x", "host"),
+        ("sqrt(x)", "host"),
+        ("x > 0 ? 1 : 0", "host"),
+        ("atan2(x, x)", "host"),
+        ("ceil(x)", "host"),
+        ("max(x * abs(x), 0) / 3 + sin(x) + log(2 + iter() % 3)", "lanes"),
+    ],
+)
+def test_a_faint_tail_reaches_what_would_magnify_it(box, result, shape):
+    """The tail of a click falls to 10^-23, which a block that restarts would give as 0."""
+    source = f"""void->void pipeline Top {{ add FileReader<float>("in.bin");
+    add float->float filter {{ float y; work pop 1 push 1 {{ y = 0.9 * y + pop(); push(y); }} }}
+    add float->float filter {{ work pop 1 push 1 {{ push(2 * pop()); }} }}
+    add float->float filter {{ work pop 1 push 1 {{ float x = pop(); push({result}); }} }}
+    add FileWriter<float>("out.bin"); }}"""
+    graph = box.graph(source, "--profile", "generic-cpu")
+    assert graph["partitions"][filters_of(graph)[0]["partition"]]["shape"] == shape
+    box.write("in.bin", pack("float", ([1.0] + [0.0] * 499) * 40))
+    box.compile("--interpret")
+    wanted = box.items("float")
+    box.build(source)
+    box.run()
+    assert len(wanted) == 20000
+    assert box.items("float") == pytest.approx(wanted, rel=1e-4, abs=1e-6 if shape != "host" else 0)
 
 
 def test_a_sum_that_looks_ahead_keeps_its_first_items(box):
