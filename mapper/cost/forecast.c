@@ -21,6 +21,7 @@ typedef struct {
     const IrGraph *graph;
     const Regions *regions;
     Plan *plan;
+    bool is_on_demand;
 } Forecaster;
 
 static bool is_in(const Partition *partition, const Region *region) {
@@ -90,7 +91,7 @@ static bool is_parallel(const Forecaster *forecaster, const IrNode *node) {
 
 /* Whether a file's samples reach a GPU, or leave it, as they are. */
 static bool is_packed(const Forecaster *forecaster, const IrNode *file) {
-    if (!file->samples.is_packed || ir_graph_runs_on_demand(forecaster->graph))
+    if (!file->samples.is_packed || forecaster->is_on_demand)
         return false;
     const bool reads = file->kind == MR_READER;
     const IrChannel *channel = (reads ? file->outputs : file->inputs)->pdata[0];
@@ -104,7 +105,7 @@ static double tally_port(const Forecaster *forecaster, const Partition *partitio
     const Plan *plan = forecaster->plan;
     const IrChannel *channel = forecaster->graph->channels->pdata[port->port.channel];
     const IrNode *other = port->port.is_output ? channel->consumer : channel->producer;
-    if (is_parallel(forecaster, other) && !ir_graph_runs_on_demand(forecaster->graph) &&
+    if (is_parallel(forecaster, other) && !forecaster->is_on_demand &&
         (!as_placed || port->port.is_output ||
          plan->pays[forecaster->regions->placements[other->id].region->id]))
         return 0;
@@ -132,7 +133,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
         return;
     const double *figures = forecaster->plan->profile->device;
     const double launches = launches_of(forecaster, heaviest->region);
-    const bool is_on_demand = ir_graph_runs_on_demand(forecaster->graph);
+    const bool is_on_demand = forecaster->is_on_demand;
     const double waiting =
         is_on_demand ? launches * (figures[FIGURE_LAUNCH] + figures[FIGURE_WAIT]) : 0;
     /* In a pipeline, one thread starts the launches and another waits for them. */
@@ -151,7 +152,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
 static double threads_for(const Forecaster *forecaster, const IrNode *file) {
     const bool is_copied = is_packed(forecaster, file) ||
                            (file->samples.is_plain && file->samples.bytes == sizeof(MrScalar));
-    return file->kind == MR_READER && is_copied && !ir_graph_runs_on_demand(forecaster->graph)
+    return file->kind == MR_READER && is_copied && !forecaster->is_on_demand
                ? fmin(forecaster->plan->profile->host[FIGURE_CORES], MR_MOST_FILE_THREADS)
                : 1;
 }
@@ -224,8 +225,7 @@ static Tally tally_run(const Forecaster *forecaster, bool writes) {
         is_cpu ? fmax(tally.device + tally.host / cores, tally.serial + tally.device / cores)
                : fmax(tally.device, tally.host / cores);
     /* On demand, one thread does everything in turn. */
-    tally.slowest =
-        ir_graph_runs_on_demand(forecaster->graph) ? tally.passage : fmax(tally.slowest, shared);
+    tally.slowest = forecaster->is_on_demand ? tally.passage : fmax(tally.slowest, shared);
     return tally;
 }
 
@@ -271,7 +271,7 @@ static void submit_region(const Forecaster *forecaster, const Region *region, co
 
 void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, Plan *plan,
                    const Plan *host) {
-    const Forecaster forecaster = {arena, graph, regions, plan};
+    const Forecaster forecaster = {arena, graph, regions, plan, ir_graph_runs_on_demand(graph)};
     Forecast *forecast = &plan->forecast;
     FOR_EACH (Partition, partition, plan->partitions)
         if (holds_gpu_files(plan, partition))
