@@ -72,11 +72,9 @@ static void expect_samples(const IrGraph *graph, const MrDefaults *defaults) {
             node->kind == MR_READER ? defaults->input_format : defaults->output_format;
         const MrFileFormat *format = mr_expect_format(node->file, node->is_tap ? NULL : usual);
         const MrCoding coding = format->coding == MR_CODING_SOUND ? MR_CODING_S16 : format->coding;
-        node->samples =
-            (IrSamples){mr_sample_size(coding) ? mr_sample_size(coding) : (int32_t)sizeof(MrScalar),
-                        mr_is_packable(coding),
-                        node->format != MR_FORMAT_BITS && (format->codec == &mr_sample_codec ||
-                                                           format->codec == &mr_sigmf_codec)};
+        node->samples = (IrSamples){
+            mr_sample_size(coding) ? mr_sample_size(coding) : (int32_t)sizeof(MrScalar),
+            mr_is_packable(coding), node->format != MR_FORMAT_BITS && mr_is_headerless(format)};
     }
 }
 

@@ -20,20 +20,6 @@ typedef struct {
     bool has_failed;
 } Request;
 
-/* The iterations that the inputs are sure to fill. The last range takes whatever follows them. */
-static int64_t count_certain(const MrRun *run) {
-    int64_t certain = run->options->iterations;
-    for (int32_t id = 0; id < run->program->node_count; id++) {
-        const MrNode *node = &run->program->nodes[id];
-        if (node->kind != MR_READER)
-            continue;
-        const MrFile *file = &run->files.list[id];
-        certain = mr_min(certain, mr_iteration_of(node, file->status.st_size / file->width /
-                                                            mr_sample_size(file->coding)));
-    }
-    return certain;
-}
-
 static int64_t choose_length(const MrCluster *cluster, const double *speeds, Request request,
                              int64_t left) {
     if (request.speed == 0)
@@ -47,7 +33,8 @@ static int64_t choose_length(const MrCluster *cluster, const double *speeds, Req
 
 static void *hand_out_ranges(void *argument) {
     const MrCluster *cluster = argument;
-    const int64_t certain = count_certain(cluster->run);
+    /* Shared inputs are sure to fill these. The last range takes whatever follows them. */
+    const int64_t certain = mr_most_iterations(&cluster->run->files);
     double *speeds = MR_NEW(double, cluster->size); /* negative for a rank that has left */
     int64_t next = 0;                               /* -1 once there is no more */
     for (int present = cluster->size; present > 0;) {

@@ -44,8 +44,7 @@ static bool is_discarded(const MrFile *file) {
 /* Whether the place of every item in the file is known. An archive has a `transfer`, as does a
  * recording with gaps. */
 static bool holds_only_samples(const MrFile *file) {
-    return (file->format->codec == &mr_sample_codec || file->format->codec == &mr_sigmf_codec) &&
-           file->coding != MR_CODING_BITS && !file->transfer;
+    return mr_is_headerless(file->format) && file->coding != MR_CODING_BITS && !file->transfer;
 }
 
 static bool has_positions(const MrRun *run) {

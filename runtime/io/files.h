@@ -147,6 +147,8 @@ void mr_map_inputs(MrFiles *files);
  * same offset within a page as the file's position. */
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most);
 
+/* The most iterations that the run can have, as far as the sizes of its files tell. */
+int64_t mr_most_iterations(const MrFiles *files);
 /* The items that an input must have for so many of them to pass through the whole graph. */
 int64_t mr_count_padded(const MrFile *file, int64_t items);
 /* The items that were read but have not passed through it, given each node's firings. */

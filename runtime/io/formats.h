@@ -41,6 +41,11 @@ typedef struct {
     int container; /* of sound, as libsndfile numbers it; with its encoding, if that is lossy */
 } MrFileFormat;
 
+/* Whether its samples start at the first byte of their file. */
+static inline bool mr_is_headerless(const MrFileFormat *format) {
+    return format->codec == &mr_sample_codec || format->codec == &mr_sigmf_codec;
+}
+
 /* The numbers of libsndfile 1.1, which the headers of earlier versions lack. */
 enum { MR_SNDFILE_MPEG = 0x230000, MR_SNDFILE_LAYER_II = 0x81, MR_SNDFILE_LAYER_III = 0x82 };
 

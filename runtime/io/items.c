@@ -38,6 +38,19 @@ void mr_file_seek(MrFile *file, int64_t item) {
     mr_file_give_up(file);
 }
 
+int64_t mr_most_iterations(const MrFiles *files) {
+    int64_t iterations = files->options->iterations;
+    for (const MrFile *file = files->list; file < files->prints; file++) {
+        if (file->node->kind != MR_READER || file->is_live || !mr_file_has_samples(file))
+            continue;
+        const int64_t item_size = (int64_t)file->width * mr_sample_size(mr_sample_coding(file));
+        if (item_size && !files->options->repeats)
+            iterations =
+                mr_min(iterations, mr_iteration_of(file->node, file->status.st_size / item_size));
+    }
+    return iterations;
+}
+
 static void reach_end(MrFile *file) {
     const MrOptions *options = file->files->options;
     if (file->files->is_stopping || file->files->has_failed)

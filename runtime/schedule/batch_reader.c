@@ -84,20 +84,6 @@ static void choose_resident(MrBatch *batch, const MrProgram *program) {
     }
 }
 
-/* The most iterations that the run can have, as far as the sizes of its files tell. */
-static int64_t longest_run(const MrFiles *files) {
-    int64_t iterations = files->options->iterations;
-    for (const MrFile *file = files->list; file < files->prints; file++) {
-        if (file->node->kind != MR_READER || file->is_live || !mr_file_has_samples(file))
-            continue;
-        const int64_t item_size = (int64_t)file->width * mr_sample_size(mr_sample_coding(file));
-        if (item_size && !files->options->repeats)
-            iterations =
-                mr_min(iterations, mr_iteration_of(file->node, file->status.st_size / item_size));
-    }
-    return iterations;
-}
-
 /* A GPU's first batches are short. This gives the further scalars that a full one takes, unless the
  * run has too few full ones to use this batch again. */
 static int64_t count_spare(const MrBatchReader *reader, const MrBatch *batch) {
@@ -105,7 +91,7 @@ static int64_t count_spare(const MrBatchReader *reader, const MrBatch *batch) {
     const int64_t usual = batch->worker->batch_sizes[0];
     const int64_t granted = batch->last - batch->first;
     const int64_t earlier = mr_max(0, batch - batch->worker->batches - 1);
-    if (longest_run(reader->files) < MR_MOST_BATCHES * granted + earlier * usual)
+    if (mr_most_iterations(reader->files) < MR_MOST_BATCHES * granted + earlier * usual)
         return 0;
     const int64_t more = mr_max(0, usual - granted);
     int64_t spare = 0;
