@@ -5,7 +5,6 @@
  *   MEDDLE_FAIL   launch, flush, download or has_ended, which fails after MEDDLE_AFTER launches
  *   MEDDLE_SLOW   a factor on the time of a device that computes in the thread that submits
  *   MEDDLE_GPU    if set, they claim to be GPUs with memory of their own
- *   MEDDLE_FREE   if set, kernels and transfers are left out, and they claim so many compute units
  *   MEDDLE_LOG    a file that gets a line for each transfer or pinning: "up", "down" or "pin", and
  *                 its bytes
  */
@@ -50,10 +49,7 @@ static void launch(MrCommand command, MrKernelLaunch kernel, MrDeviceError *erro
     inject_failure("launch", error);
     launches += !mr_is_error(error);
     const double start = seconds();
-    if (getenv("MEDDLE_FREE"))
-        real->mark(command, error);
-    else
-        real->launch(command, kernel, error);
+    real->launch(command, kernel, error);
     linger(start);
 }
 
@@ -82,10 +78,7 @@ static void copy(MrCommand command, MrCopy transfer, MrDeviceError *error) {
     note(transfer.to_host ? "down" : "up", transfer.bytes);
     if (transfer.to_host && inject_failure("download", error))
         memset(transfer.host, 0x5a, transfer.bytes);
-    if (getenv("MEDDLE_FREE"))
-        real->mark(command, error);
-    else
-        real->copy(command, transfer, error);
+    real->copy(command, transfer, error);
 }
 
 /* Its failure is that of the command, as when a kernel is aborted. */
@@ -106,8 +99,6 @@ void millrace_wrap_device(MrDeviceInfo *info) {
     wrapper.copy = copy;
     wrapper.has_ended = has_ended;
     info->driver = &wrapper;
-    if (getenv("MEDDLE_FREE"))
-        info->model.compute_units = (int64_t)setting("MEDDLE_FREE");
     if (!getenv("MEDDLE_GPU"))
         return;
     info->model.kind = MR_DEVICE_GPU;

@@ -8,7 +8,6 @@ from tests.support import SOURCES
 
 QUERIES = {
     "type": 0x1000,
-    "units": 0x1002,
     "floats": 0x101B,
     "constant": 0x1020,
     "local": 0x1023,
@@ -17,13 +16,8 @@ QUERIES = {
     "unified": 0x1035,
     "multiple": 0x1067,
     "uuid": 0x106A,
-    "major": 0x4000,
-    "minor": 0x4001,
-    "nvidia_warp": 0x4003,
-    "nvidia_bus": 0x4008,
     "topology": 0x4037,
     "wavefront": 0x4043,
-    "sub_groups": 0x4108,
     "pci": 0x410F,
 }
 GPU, ACCELERATOR = 4, 8
