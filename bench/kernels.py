@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Checks and measures GPU kernels without a GPU, and fails if any has a fault.
 
-Oclgrind looks for races and uninitialised values, and counts global traffic. NVIDIA's assembler
-counts registers and spills. Needs a build in build/, Oclgrind, clang, libclc and CUDA's ptxas. MIT's
-programs are included if STREAMIT_REPO names a git clone of https://github.com/bthies/streamit.
+NVRTC counts registers and spills for three of NVIDIA's architectures. Oclgrind looks for races and
+uninitialised values, and counts global traffic. Needs both, and a build in build/; scripts/test
+provides all three. MIT's programs are included if STREAMIT_REPO names a git clone of
+https://github.com/bthies/streamit.
 """
 
 import argparse
@@ -17,15 +18,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from nvrtc import compile_text
 from programs import Program, agree, list_programs, make_input, read_items, read_printed
 
 HERE = Path(__file__).resolve().parent
 CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
-# Oclgrind's check of uninitialised values stops at an instruction that optimised divisions leave.
-CHECKS += ["--build-options", "-cl-opt-disable", "--local-mem-size", "65536"]
-TO_PTX = ["clang", "-x", "cl", "-cl-std=CL1.2", "-target", "nvptx64-nvidia-nvcl", "-march=sm_80"]
-TO_PTX += ["-O3", "-w", "-S", "-Xclang", "-finclude-default-header"]
-TO_PTX += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", "/usr/lib/clc/nvptx64--nvidiacl.bc"]
+# Oclgrind's optimiser takes wide loads apart, and leaves an instruction for divisions at which its
+# check of uninitialised values stops.
+OCLGRIND = ["oclgrind", "--build-options", "-cl-opt-disable", "--local-mem-size", "65536"]
+# An H100's plan is compiled for its own architecture, and the generic plan for all three.
+ARCHITECTURES = {"generic-gpu": [75, 87, 90], "nvidia-h100": [90]}
+LEAST_WIDE_SHARE = 0.9
 LARGEST_FRAME = 64
 SIMULATED_OPERATIONS = 3e6
 # Iterations, and the items of the file that stands for the sample's source.
@@ -37,9 +40,31 @@ COUNTED = {
 Json = dict[str, Any]
 
 
+def count_accesses(launch: str) -> tuple[int, int, int]:
+    """The work-items in Oclgrind's counts for a launch, and their global accesses and bytes."""
+    rows = re.findall(r"(\d+) - (?:load|store) global \((\d+) bytes", launch)
+    work_items = re.findall(r"(\d+) - call _Z12get_group_id", launch)[0]
+    return int(work_items), sum(int(row[0]) for row in rows), sum(int(row[1]) for row in rows)
+
+
+def wide_share(counts: str) -> float:
+    """Of the bytes that tiles move, the share in accesses of 16; the others have 4.
+
+    A kernel's first launch has no tiles. It shows what a work-item reads before them, which is the
+    launch's header and the tables that go to local memory."""
+    idle: dict[str, tuple[int, int, int]] = {}
+    accesses = size = 0.0
+    for launch in counts.split("Instructions executed for kernel '")[1:]:
+        counted = count_accesses(launch)
+        first = idle.setdefault(launch.partition("'")[0], counted)
+        accesses += counted[1] - first[1] * counted[0] / first[0]
+        size += counted[2] - first[2] * counted[0] / first[0]
+    return (size - 4 * accesses) * 16 / 12 / size
+
+
 class Inspection:
-    def __init__(self, millrace: Path, folder: Path) -> None:
-        self.millrace, self.folder = millrace, folder
+    def __init__(self, millrace: Path, toolkit: Path, folder: Path) -> None:
+        self.millrace, self.toolkit, self.folder = millrace, toolkit, folder
         self.faults: list[str] = []
 
     def run(self, *words: str | Path) -> subprocess.CompletedProcess[str]:
@@ -60,10 +85,16 @@ class Inspection:
         return [partition for partition in graph["partitions"] if partition["shape"] != "host"]
 
     def assemble(self, name: str) -> str:
-        """The cells of the table for nvidia-h100."""
-        kernels = self.build("--profile", "nvidia-h100")
-        self.run(*TO_PTX, "code/plan1-nvidia-h100.cl", "-o", "kernels.ptx")
-        report = self.run("ptxas", "-arch=sm_90", "-v", "kernels.ptx", "-o", "kernels.cubin").stderr
+        """Cells of the table: the main kernel of the last profile, and the most of any kernel."""
+        report = ""
+        for profile, architectures in ARCHITECTURES.items():
+            kernels = self.build("--profile", profile)
+            text = (self.folder / "code" / f"plan1-{profile}.cu").read_bytes()
+            for number in architectures:
+                status, log = compile_text(self.toolkit, text, f"-arch=sm_{number}", "-Xptxas=-v")
+                if status:
+                    sys.exit(f"{name} does not compile for sm_{number}: {log}")
+                report += log
         registers, frame, spills = (
             max(map(int, re.findall(pattern, report)))
             for pattern in [r"Used (\d+) reg", r"(\d+) bytes stack", r"(\d+) bytes spill"]
@@ -77,16 +108,20 @@ class Inspection:
             f"{main['bank_conflicts']:7.1f}{registers:6}{frame:7}{spills:7}"
         )
 
-    def simulate(self, program: Program, *flags: str) -> bool:
+    def simulate(self, program: Program, *flags: str) -> tuple[bool, float]:
+        """Gives whether it is clean, and the share of its traffic in accesses of 16 bytes."""
         kernels = self.build(*flags, *["--strict-float"] * (not program.output))
         operations = sum(kernel["operations_per_iteration"] for kernel in kernels)
-        count = min(1000, math.ceil(SIMULATED_OPERATIONS / max(1, operations)))
+        count = min(
+            20 if program.output == "text" else 1000,
+            math.ceil(SIMULATED_OPERATIONS / max(1, operations)),
+        )
         count += min(kernel["first_iteration"] for kernel in kernels)
         words = ["./program", "-i", str(count if program.output else 100), "--stats=stats.json"]
         words += ["--input", "in.bin"] * bool(program.input)
         words += ["--output", "out.bin"] * (program.output != "text")
         outputs = []
-        for prefix, device in [([], "host"), (["oclgrind", *CHECKS, "--log", "findings.log"], "0")]:
+        for prefix, device in [([], "host"), ([*OCLGRIND, *CHECKS, "--log", "findings.log"], "0")]:
             printed = self.run(*prefix, *words, "--device", device).stdout
             outputs.append(
                 read_printed(printed)
@@ -101,7 +136,12 @@ class Inspection:
             findings += "the output differs from the host's"
         if findings:
             self.faults.append(f"{program.name} {' '.join(flags)}: {findings}")
-        return not findings
+        share = wide_share(self.run(*OCLGRIND, "--inst-counts", *words, "--device", "0").stdout)
+        if share < LEAST_WIDE_SHARE and not any(k["in_global_scratch"] for k in kernels):
+            self.faults.append(
+                f"{program.name} {' '.join(flags)}: {share:.0%} of its traffic is wide"
+            )
+        return not findings, share
 
     def traffic(self, level: str, count: int) -> float:
         """Global loads and stores, over the bytes that enter and leave the region."""
@@ -116,15 +156,17 @@ class Inspection:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    toolkit = HERE.parent / "build" / "nvrtc" / "nvidia" / "cu13"
+    parser.add_argument("--toolkit", type=Path, default=toolkit, help="has NVRTC in its lib/")
     parser.add_argument("--only", default="", help="a pattern for the names to run")
     parser.add_argument("--profile", action="append", help="for Oclgrind; generic-gpu by default")
     options = parser.parse_args()
     print(
         f"{'nvidia-h100':16}  shape    W    S    F     KB  banks  regs  frame  spill"
-        "  Oclgrind  traffic   -O0"
+        "  Oclgrind  wide  traffic   -O0"
     )
     with tempfile.TemporaryDirectory() as name:
-        inspection = Inspection(options.millrace.resolve(), Path(name))
+        inspection = Inspection(options.millrace.resolve(), options.toolkit, Path(name))
         for program, source in list_programs(HERE.parent):
             if not re.search(options.only, program.name):
                 continue
@@ -133,7 +175,8 @@ def main() -> None:
             row = f"{program.name:16}{inspection.assemble(program.name)}"
             profiles = options.profile or ["generic-gpu"]
             verdicts = [inspection.simulate(program, "--profile", each) for each in profiles]
-            row += f"{'clean' if all(verdicts) else 'FAULT':>10}"
+            row += f"{'clean' if all(is_clean for is_clean, _ in verdicts) else 'FAULT':>10}"
+            row += f"{min(share for _, share in verdicts):6.0%}"
             if program.name in COUNTED:
                 count, kind = COUNTED[program.name]
                 fed = re.sub(

@@ -230,7 +230,7 @@ static bool run_passes(Compilation *run, Build *build) {
     const Rewritten for_cpu = mapper_rewrite(arena, graph, build->regions, false, optimises);
     if (!after(run, "rewrite-cpu", live_part(arena, for_cpu)))
         return false;
-    const Rewritten for_gpu = mapper_rewrite(arena, graph, build->regions, true, false);
+    const Rewritten for_gpu = mapper_rewrite(arena, graph, build->regions, true, optimises);
     if (!after(run, "rewrite-gpu", live_part(arena, for_gpu)))
         return false;
     ir_share_code(arena, (const IrGraph *[]){graph, for_cpu.graph, for_gpu.graph}, 3);

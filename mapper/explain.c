@@ -4,20 +4,24 @@
 static const char *explain_stages(Arena *arena, const Partition *partition, const char *unit) {
     int filters = 0;
     int shared = 0;
+    int sums = 0;
     int32_t jam = 1;
     FOR_EACH (const IrNode, node, partition->nodes)
         filters += node->filter != NULL;
     FOR_EACH (const Stage, stage, partition->stages) {
         jam = MAX(jam, stage->jam);
-        shared += stage->sections != NULL;
+        const bool is_split = stage->sections && stage->sections == stage->traits->split;
+        shared += stage->sections && !is_split;
+        sums += is_split;
     }
     return arena_format(
-        arena, "%u of %d filter%s compute%s, %d iteration%s a %s%s%s%s", partition->stages->len,
+        arena, "%u of %d filter%s compute%s, %d iteration%s a %s%s%s%s%s", partition->stages->len,
         filters, mapper_plural(filters), partition->stages->len == 1 ? "s" : "", partition->step,
         mapper_plural(partition->step), unit,
         partition->passes > 1 ? arena_format(arena, ", begun in %d passes", partition->passes) : "",
         jam > 1 ? arena_format(arena, ", up to %d firings jammed", jam) : "",
-        shared ? arena_format(arena, ", the loops of %d shared among work-items", shared) : "");
+        shared ? arena_format(arena, ", the loops of %d shared among work-items", shared) : "",
+        sums ? arena_format(arena, ", the sums of %d shared among work-items", sums) : "");
 }
 
 static const char *explain_lanes(const Fusion *fusion, const char *cut) {

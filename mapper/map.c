@@ -8,10 +8,14 @@
 
 enum {
     LARGEST_TRAFFIC =
-        1 << 22,       /* scalars in one iteration, beyond which a layout is not even tried */
-    MOST_NODES = 2000, /* in one kernel, which takes too long to build with more */
+        1 << 22,         /* scalars in one iteration, beyond which a layout is not even tried */
+    MOST_NODES = 2000,   /* in one kernel, which takes too long to build with more */
+    MOST_COMPARED = 200, /* stages of a kernel that is also tried in two parts */
     WIDEST_VECTOR = 16,
 };
+
+/* It must pay for a further launch, and for the cost model's error. */
+static const double least_gain_by_cutting = 1.15;
 
 typedef struct {
     Arena *arena;
@@ -38,10 +42,10 @@ int32_t mapper_processor_width(const Plan *plan) {
 
 static Partition *new_partition(const Mapper *mapper, const Region *region, IrNode **nodes,
                                 guint count) {
-    Partition *partition =
-        ARENA_COPY(mapper->arena, Partition, .region = region, .nodes = arena_list(mapper->arena),
-                   .alignment = 1, .passes = 1,
-                   .group = {.strips = 1, .computers = 1, .residents = 1, .activity = 1});
+    Partition *partition = ARENA_COPY(
+        mapper->arena, Partition, .region = region, .nodes = arena_list(mapper->arena),
+        .alignment = 1, .passes = 1,
+        .group = {.strips = 1, .computers = 1, .settings = -1, .residents = 1, .activity = 1});
     for (guint i = 0; i < count; i++)
         g_ptr_array_add(partition->nodes, nodes[i]);
     return partition;
@@ -60,8 +64,8 @@ static bool is_worth_trying(const Partition *partition) {
 }
 
 /* Maps the nodes as one partition, unless they do not fit and may be cut further. */
-static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
-                       const char *cut) {
+static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode **nodes,
+                             guint count, const char *cut) {
     Arena *arena = mapper->arena;
     Partition *partition = new_partition(mapper, region, nodes, count);
     partition->shape = SHAPE_LANES;
@@ -72,7 +76,7 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
     for (guint i = 0; i < count; i++)
         partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
     if (count > 1 && !is_worth_trying(partition))
-        return false;
+        return NULL;
 
     Fusion fusion = {arena,
                      mapper->graph,
@@ -93,7 +97,7 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
     fusion_find_demand(&fusion);
     const bool has_groups = mapper->plan->model.kind == MR_DEVICE_GPU && mapper_is_fused(partition);
     if (!(has_groups ? group_choose(&fusion) : fusion_lay_out(&fusion)) && count > 1)
-        return false;
+        return NULL;
     fusion_address(&fusion);
     fusion_set_clocks(&fusion);
     if (has_groups)
@@ -105,17 +109,37 @@ static bool try_fusing(Mapper *mapper, const Region *region, IrNode **nodes, gui
         partition->shape = SHAPE_HOST;
     partition->reason = fusion_explain(&fusion, cut);
     partition->nanoseconds = cost_of_partition(mapper->plan, partition);
-    g_ptr_array_add(mapper->found, partition);
-    return true;
+    return partition;
+}
+
+/* A GPU's tile that fits may be so large, or hold such unlike filters, that most of a compute unit
+ * is idle. Two kernels may then be faster, although data passes between them in global memory. */
+static bool gains_by_cutting(const Mapper *mapper, const Partition *whole, guint split) {
+    if (!mapper_has_groups(whole) || whole->stages->len < 2 || whole->stages->len > MOST_COMPARED)
+        return false;
+    IrNode **nodes = (IrNode **)whole->nodes->pdata;
+    const double bound = whole->nanoseconds / least_gain_by_cutting;
+    const Partition *later =
+        try_fusing(mapper, whole->region, nodes + split, whole->nodes->len - split, "");
+    const Partition *earlier = later && later->nanoseconds < bound
+                                   ? try_fusing(mapper, whole->region, nodes, split, "")
+                                   : NULL;
+    return earlier && earlier->nanoseconds + later->nanoseconds < bound;
 }
 
 /* The later part comes first, because it says what the earlier part must deliver. */
 static void cut_to_fit(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
                        const char *cut) {
-    if (try_fusing(mapper, region, nodes, count, cut))
+    Partition *whole = try_fusing(mapper, region, nodes, count, cut);
+    const guint split =
+        count > 1 && (!whole || mapper_has_groups(whole)) ? mapper_choose_cut(nodes, count) : 0;
+    if (whole && !gains_by_cutting(mapper, whole, split)) {
+        g_ptr_array_add(mapper->found, whole);
         return;
-    const guint split = mapper_choose_cut(nodes, count);
-    cut = "; its region does not fit whole, and is cut where the least data crosses";
+    }
+    cut = whole ? "; its region is predicted to run faster in parts, and is cut where the least "
+                  "data crosses"
+                : "; its region does not fit whole, and is cut where the least data crosses";
     cut_to_fit(mapper, region, nodes + split, count - split, cut);
     cut_to_fit(mapper, region, nodes, split, cut);
 }

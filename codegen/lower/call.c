@@ -40,13 +40,24 @@ static void pass_slots(Call *call, const Stage *stage) {
         output.value =
             ir_offset(frame->arena, output.value,
                       ir_scale(frame->arena, frame->pass,
-                               (int64_t)mapper_entries(partition, buffer) * buffer->stride));
+                               (int64_t)mapper_entries(partition, buffer) * buffer->width));
     call->places.input =
         pass_array(call, "in", partition->space, true, frame_slot(frame, stage->input.slots.base));
     call->places.output = pass_array(call, "out", partition->space, false, output);
     if (stage->workspace >= 0)
         call->places.workspace = pass_array(call, "workspace", partition->space, false,
                                             frame_slot(frame, stage->workspace));
+}
+
+static void pass_settings(Call *call, const Stage *stage) {
+    const Frame *frame = call->frame;
+    const int32_t copy = frame->partition->group.settings;
+    IrArgument settings =
+        copy < 0 ? frame_settings(frame) : (IrArgument){frame->shared, ir_int(frame->arena, copy)};
+    settings.value =
+        codegen_plus(frame->arena, settings.value, mapper_setting_length(frame->partition, stage));
+    call->places.settings =
+        pass_array(call, "settings", copy < 0 ? IR_GLOBAL : IR_WORK_GROUP, true, settings);
 }
 
 /* Passes the flag for faults, and the firings of this step, in each lane, that have real input. */
@@ -65,11 +76,10 @@ static void pass_valid_range(Call *call, const Stage *stage, const IrExpression 
     const int64_t span = partition->region->span;
     /* With blocks, the last iteration may go past the launch's end. */
     const IrExpression *firings =
-        span == 1 ? ir_scale(arena, frame->iterations, count)
-                  : codegen_plus(arena,
-                                 ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES),
-                                          count * partition->scale / span),
-                                 partition->lead * count);
+        span == 1
+            ? ir_scale(arena, frame->iterations, count)
+            : codegen_plus(arena, ir_scale(arena, frame->slices, count * partition->scale / span),
+                           partition->lead * count);
     const IrExpression *first =
         ir_select(arena, ir_binary(arena, IR_GREATER, in_launch, in_lane), in_launch, in_lane);
     call->places.fault =
@@ -101,12 +111,7 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
     Call call = {frame, {job, .parameters = arena_list(arena)}, arguments};
     pass_slots(&call, stage);
     if (stage->node->filter->code->state_length)
-        call.places.settings = pass_array(
-            &call, "settings", IR_GLOBAL, true,
-            (IrArgument){frame->items, codegen_plus(arena, frame->header,
-                                                    MR_HEADER_PORTS + partition->ports->len +
-                                                        partition->clocks->len +
-                                                        mapper_setting_length(partition, stage))});
+        pass_settings(&call, stage);
     if (stage->node->filter->may_fault)
         pass_valid_range(&call, stage, position, block);
     for (int part = 0; part < IR_CLOCK_COUNT; part++)

@@ -28,12 +28,9 @@ const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrC
     const int64_t moved = stage->first_firing * change_in_a_firing(stage, part);
     const IrExpression *start =
         part == IR_REAL_FROM ? ir_int(arena, pace->real_from + moved)
-        : part == IR_REAL_TO
-            ? codegen_plus(
-                  arena, ir_scale(arena, frame_header_word(frame, MR_HEADER_SLICES), pace->popped),
-                  pace->real_to + moved)
-            : frame_header_word(frame,
-                                MR_HEADER_PORTS + partition->ports->len + stage->clocks[part]);
+        : part == IR_REAL_TO ? codegen_plus(arena, ir_scale(arena, frame->slices, pace->popped),
+                                            pace->real_to + moved)
+                             : frame->clocks[stage->clocks[part]];
     if (position->varying && !frame_clock_varies(frame, stage, part))
         position = frame->first_lane;
     return go_on(arena, stage, part, start,

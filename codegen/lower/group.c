@@ -28,17 +28,35 @@ void frame_barrier(const Frame *frame, IrBlock *block) {
                  0);
 }
 
+Share frame_share_all(const Frame *frame, int64_t scalars) {
+    return (Share){0, mr_divide_up(scalars, QUAD), frame->work_item,
+                   mapper_group_size(frame->partition)};
+}
+
+void frame_load_strips(const Frame *frame, IrBlock *block, int64_t slot, IrArgument items,
+                       int64_t rate, int64_t pitch, int32_t strips) {
+    const IrArgument zero = frame_number(frame, 0);
+    const Share share = frame_share_all(frame, rate * strips);
+    FRAME_CALL(frame, block, IR_GROUP_LOAD, {frame->shared, ir_int(frame->arena, slot)}, items,
+               frame_number(frame, rate), frame_number(frame, pitch), frame_number(frame, 1), zero,
+               zero, frame_number(frame, strips), zero, FRAME_SHARE(frame, share));
+}
+
 void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
                    int32_t count) {
     Arena *arena = frame->arena;
     if (count)
-        FRAME_CALL(frame, block, IR_GROUP_COPY, {frame->shared, ir_int(arena, slot)},
-                   {ir_table(arena, "values", IR_WORD, values, count), ir_int(arena, 0)},
-                   frame_number(frame, count), frame_value(frame->work_item),
-                   frame_number(frame, mapper_group_size(frame->partition)));
+        frame_load_strips(
+            frame, block, slot,
+            (IrArgument){ir_table(arena, "values", IR_WORD, values, count), ir_int(arena, 0)},
+            count, count, 1);
 }
 
 void frame_copy_lookups(const Frame *frame, IrBlock *block) {
+    const int32_t settings = mapper_setting_length(frame->partition, NULL);
+    if (frame->partition->group.settings >= 0)
+        frame_load_strips(frame, block, frame->partition->group.settings, frame_settings(frame),
+                          settings, settings, 1);
     int32_t copied = -1;
     EACH_JOB (job, &frame->partition->group) {
         const Lookups *lookups = &job->lookups;

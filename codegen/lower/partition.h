@@ -14,7 +14,8 @@ typedef struct {
     const IrExpression *header, *group, *work_item;
     const IrExpression **starts; /* by port: where the launch begins */
     const IrExpression *steps;   /* of every group but perhaps the last */
-    const IrExpression *iterations, *step;
+    const IrExpression *iterations, *slices, *step;
+    const IrExpression **clocks; /* as the launch begins */
     const IrExpression *pass;
     const IrExpression *first_lane; /* its position, in the lanes shape */
 } Frame;
@@ -34,8 +35,10 @@ static inline IrArgument frame_slot(const Frame *frame, int64_t slot) {
 /* partition.c and call.c */
 
 const IrExpression *frame_header_word(const Frame *frame, int64_t word);
-/* Sets `steps`, `iterations` and `starts`. */
+/* Sets `steps`, `iterations`, `slices`, `starts` and `clocks`. */
 void frame_read_header(Frame *frame, IrBlock *block);
+/* Where the header has the settings of the stages. */
+IrArgument frame_settings(const Frame *frame);
 /* A port's items, starting `position` steps or strips into the launch. */
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position);
 /* As codegen_let, but not in compact code, where a declaration would prevent rolling. */
@@ -63,10 +66,28 @@ const IrExpression *frame_start_group(Frame *frame, IrBlock *block);
 /* How many strips of the launch come before a step of this group. */
 const IrExpression *frame_position(const Frame *frame, const IrExpression *step);
 
+/* The quads of a tile that a load or store moves, and who moves them. */
+typedef struct {
+    int64_t from, to;
+    const IrExpression *work_item;
+    int32_t work_items;
+} Share;
+
+/* All the quads of so many scalars, by the whole group. */
+Share frame_share_all(const Frame *frame, int64_t scalars);
+/* The last arguments of a load or store. */
+#define FRAME_SHARE(frame, share)                                                                  \
+    frame_number(frame, (share).from), frame_number(frame, (share).to),                            \
+        frame_value((share).work_item), frame_number(frame, (share).work_items)
+/* The whole group loads strips of `rate` scalars that have no gaps and keep nothing. */
+void frame_load_strips(const Frame *frame, IrBlock *block, int64_t slot, IrArgument items,
+                       int64_t rate, int64_t pitch, int32_t strips);
+
 void frame_barrier(const Frame *frame, IrBlock *block);
 /* The whole group copies values to its memory. */
 void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
                    int32_t count);
+/* Those, and the settings, that the plan keeps there. */
 void frame_copy_lookups(const Frame *frame, IrBlock *block);
 /* Learns of a fault in an earlier partition, or reports one of this. */
 void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports);

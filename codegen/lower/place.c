@@ -26,7 +26,8 @@ static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpr
                                                               places->firing, index)};
     if (variable != placer->body.output)
         return (IrArgument){variable, index};
-    const IrExpression *start = ir_scale(arena, places->firing, stage->output.stride);
+    const IrExpression *start =
+        ir_scale(arena, places->firing, stage->output.width + stage->output.gap);
     if (places->strip)
         start = ir_offset(arena, ir_scale(arena, places->strip, stage->output.pitch), start);
     return (IrArgument){places->output, ir_offset(arena, start, index)};

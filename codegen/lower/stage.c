@@ -168,7 +168,7 @@ static IrBlock lower_task(StageBuilder *builder, const IrExpression *task,
 static void lower_in_parallel(StageBuilder *builder) {
     Arena *arena = builder->arena;
     const Group *group = &builder->partition->group;
-    const int64_t tasks = group_tasks(group, builder->places.job);
+    const int64_t tasks = mapper_tasks(builder->partition, builder->places.job);
     const int64_t work_items = mr_min(tasks, group->computers);
     const IrExpression *work_item = builder->places.work_item;
     IrBlock block = {0};
@@ -219,7 +219,8 @@ static void add_addressing(GByteArray *key, const Addressing *addressing) {
 static GBytes *key_of(const Partition *partition, const Job *job) {
     const Stage *stage = job->stage;
     const struct {
-        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, block, lookups;
+        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, block, lookups,
+            settings;
     } any = {(intptr_t)stage->node->filter->code,
              partition->shape,
              stage->node->filter->may_fault,
@@ -228,17 +229,20 @@ static GBytes *key_of(const Partition *partition, const Job *job) {
              stage->workspace >= 0,
              stage->has_one_tick,
              stage->pace->block,
-             job->lookups.block ? 1 + (job->lookups.slot < 0) : 0};
+             job->lookups.block ? 1 + (job->lookups.slot < 0) : 0,
+             stage->node->filter->code->state_length && partition->group.settings >= 0};
     GByteArray *key = g_byte_array_append(g_byte_array_new(), (const guint8 *)&any, sizeof any);
     add_addressing(key, &stage->input.slots);
     if (partition->shape == SHAPE_TILE) {
         const struct {
-            intptr_t section, spread, flat, stride, pitch, in_pitch, strips, computers, space, warm;
-        } tile = {(intptr_t)job->section,  job->spread,
-                  stage->is_flat,          stage->output.stride,
-                  stage->output.pitch,     stage->input.pitches.base,
-                  partition->group.strips, partition->group.computers,
-                  partition->space,        partition->warm > 0};
+            intptr_t section, spread, together, flat, gap, pitch, in_pitch, strips, computers,
+                space, warm;
+        } tile = {(intptr_t)job->section,     job->order.spread,
+                  job->order.together,        stage->is_flat,
+                  stage->output.gap,          stage->output.pitch,
+                  stage->input.pitches.base,  partition->group.strips,
+                  partition->group.computers, partition->space,
+                  partition->warm > 0};
         g_byte_array_append(key, (const guint8 *)&tile, sizeof tile);
         add_addressing(key, &stage->input.pitches);
     }

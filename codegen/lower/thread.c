@@ -16,48 +16,67 @@ static void stage_items(const Frame *frame, IrBlock *block, const Port *port) {
     const Partition *partition = frame->partition;
     const Group *group = &partition->group;
     const int64_t rate = (int64_t)partition->step * port->port.rate;
-    const IrArgument slots = {frame->shared,
-                              ir_int(frame->arena, offset_in_strip(partition, port))};
+    const int64_t slot = offset_in_strip(partition, port);
     const IrArgument items = frame_items(frame, port, frame_position(frame, frame->step));
     const IrArgument zero = frame_number(frame, 0);
-    const IrArgument pitch = frame_number(frame, group->pitch);
-    const IrArgument scalars = frame_number(frame, rate * group->strips);
-    const IrArgument strips = frame_number(frame, group->strips);
+    const Share share = frame_share_all(frame, rate * group->strips);
     if (port->input)
-        FRAME_CALL(frame, block, IR_GROUP_LOAD, slots, items, frame_number(frame, rate), pitch,
-                   zero, strips, zero, zero, scalars, frame_value(frame->work_item), strips);
+        frame_load_strips(frame, block, slot, items, rate, group->pitch, group->strips);
     else
-        FRAME_CALL(frame, block, IR_GROUP_STORE, items, frame_number(frame, rate), slots,
-                   frame_number(frame, 1), zero, pitch, zero, zero, zero, scalars,
-                   frame_value(frame->work_item), strips);
+        FRAME_CALL(frame, block, IR_GROUP_STORE, items, frame_number(frame, rate),
+                   frame_number(frame, group->strips), {frame->shared, ir_int(frame->arena, slot)},
+                   frame_number(frame, 1), zero, frame_number(frame, group->pitch), zero, zero,
+                   FRAME_SHARE(frame, share));
 }
 
-/* Without strips, a thread's iterations lie a group's width apart, so that accesses coalesce. */
-static void exchange_scalars(const Frame *frame, IrBlock *block, const Port *port) {
+/* The private slot of a scalar that the thread's step reads or writes. */
+static const IrExpression *slot_of(const Frame *frame, const Port *port, int64_t scalar) {
+    Arena *arena = frame->arena;
+    if (port->input)
+        return ir_int(arena, mapper_slot(frame->partition, &port->input->buffer, scalar));
+    return codegen_plus(
+        arena,
+        mapper_read_offset(arena, &port->source, NULL, ir_int(arena, 0), ir_int(arena, scalar)),
+        port->source.slots.base);
+}
+
+static void exchange_with_strip(const Frame *frame, IrBlock *block, const Port *port) {
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
-    const Group *group = &partition->group;
-    IrArgument outside = frame_items(frame, port, frame_position(frame, frame->step));
-    if (group->pitch)
-        outside = (IrArgument){frame->shared, ir_int(arena, offset_in_strip(partition, port))};
-    outside.value =
-        ir_offset(arena, outside.value, ir_scale(arena, frame->work_item, MAX(group->pitch, 1)));
+    const IrExpression *start =
+        codegen_plus(arena, ir_scale(arena, frame->work_item, partition->group.pitch),
+                     offset_in_strip(partition, port));
     for (int64_t i = 0; i < (int64_t)partition->step * port->port.rate; i++) {
-        const IrExpression *place =
-            codegen_plus(arena, outside.value, group->pitch ? i : i * group->strips);
+        const IrArgument ends[] = {{frame->slots, slot_of(frame, port, i)},
+                                   {frame->shared, codegen_plus(arena, start, i)}};
+        const IrArgument to = ends[port->port.is_output];
+        const IrArgument from = ends[!port->port.is_output];
+        ir_assign(arena, block, to.variable, to.value,
+                  ir_load(arena, IR_INT, from.variable, from.value));
+    }
+}
+
+static void exchange_with_items(const Frame *frame, IrBlock *block, const Port *port) {
+    Arena *arena = frame->arena;
+    const IrArgument start = frame_items(
+        frame, port, ir_offset(arena, frame_position(frame, frame->step), frame->work_item));
+    for (int64_t i = 0; i < (int64_t)frame->partition->step * port->port.rate; i += QUAD) {
+        const IrArgument items = {start.variable, codegen_plus(arena, start.value, i)};
         if (port->input) {
-            ir_assign(arena, block, frame->slots,
-                      ir_int(arena, mapper_slot(partition, &port->input->buffer, i)),
-                      ir_load(arena, IR_INT, outside.variable, place));
+            FRAME_CALL(frame, block, IR_LOAD_FOUR, {frame->slots, slot_of(frame, port, i)}, items);
             continue;
         }
-        const IrExpression *slot = codegen_plus(
-            arena,
-            mapper_read_offset(arena, &port->source, NULL, ir_int(arena, 0), ir_int(arena, i)),
-            port->source.slots.base);
-        ir_assign(arena, block, outside.variable, place,
-                  ir_load(arena, IR_INT, frame->slots, slot));
+        IrVariable *quad = ir_array(arena, "quad", IR_WORD, IR_LOCAL, QUAD);
+        ir_declare(arena, block, quad, NULL);
+        for (int k = 0; k < QUAD; k++)
+            ir_assign(arena, block, quad, ir_int(arena, k),
+                      ir_load(arena, IR_INT, frame->slots, slot_of(frame, port, i + k)));
+        FRAME_CALL(frame, block, IR_STORE_FOUR, items, {quad, ir_int(arena, 0)});
     }
+}
+
+static void exchange_scalars(const Frame *frame, IrBlock *block, const Port *port) {
+    (frame->partition->group.pitch ? exchange_with_strip : exchange_with_items)(frame, block, port);
 }
 
 static void each_port(const Frame *frame, IrBlock *block, bool outputs,

@@ -1,22 +1,15 @@
 /* The tile shape's loop over steps: the mapper's jobs, phase by phase. */
 #include "codegen/lower/partition.h"
 
-/* The scalars of a tile's port that a call moves, and who moves them. */
-typedef struct {
-    int64_t from, to;
-    const IrExpression *work_item;
-    int32_t work_items;
-} Share;
-
 /* A slice of -1 is all of it, by the whole group. */
 static Share share_of(const Frame *frame, const Job *job, int32_t slice) {
     const Group *group = &frame->partition->group;
-    const int64_t scalars = (int64_t)group->strips * frame->partition->step * job->port->port.rate;
+    const int64_t quads = mapper_tasks(frame->partition, job);
     if (slice < 0)
-        return (Share){0, scalars, frame->work_item, mapper_group_size(frame->partition)};
+        return frame_share_all(frame, quads * QUAD);
     const int64_t length =
-        mr_divide_up(scalars, (int64_t)job->slices * group->movers) * group->movers;
-    return (Share){mr_min(scalars, slice * length), mr_min(scalars, (slice + 1) * length),
+        mr_divide_up(quads, (int64_t)job->slices * group->movers) * group->movers;
+    return (Share){mr_min(quads, slice * length), mr_min(quads, (slice + 1) * length),
                    codegen_plus(frame->arena, frame->work_item, -group->computers), group->movers};
 }
 
@@ -25,7 +18,7 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
     const Buffer *input = &job->port->input->buffer;
-    const int64_t rate = mapper_rate(partition, input);
+    const int64_t rate = mapper_scalars(partition, input);
     /* Ahead of the segment, only what fills a window is read. */
     const IrExpression *first =
         partition->warm
@@ -35,10 +28,10 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
     FRAME_CALL(frame, block, IR_GROUP_LOAD, frame_slot(frame, mapper_slot(partition, input, 0)),
                frame_items(frame, job->port, frame_position(frame, step)),
                frame_number(frame, rate), frame_number(frame, input->pitch),
+               frame_number(frame, input->run), frame_number(frame, input->gap),
                frame_number(frame, mapper_head(partition, input)),
                frame_number(frame, partition->group.strips), frame_value(first),
-               frame_number(frame, share.from), frame_number(frame, share.to),
-               frame_value(share.work_item), frame_number(frame, share.work_items));
+               FRAME_SHARE(frame, share));
 }
 
 /* Neighbouring work-items read neighbouring entries of a map, which suits global memory. */
@@ -54,11 +47,11 @@ static void store(const Frame *frame, IrBlock *block, const Job *job, Share shar
     FRAME_CALL(
         frame, block, IR_GROUP_STORE, frame_items(frame, job->port, frame_position(frame, step)),
         frame_number(frame, (int64_t)frame->partition->step * job->port->port.rate),
-        frame_slot(frame, source->slots.base), frame_number(frame, source->slots.column_stride),
-        map_of(frame->arena, &source->slots), frame_number(frame, source->pitches.base),
+        frame_number(frame, frame->partition->group.strips), frame_slot(frame, source->slots.base),
+        frame_number(frame, source->slots.column_stride), map_of(frame->arena, &source->slots),
+        frame_number(frame, source->pitches.base),
         frame_number(frame, source->pitches.column_stride), map_of(frame->arena, &source->pitches),
-        frame_number(frame, share.from), frame_number(frame, share.to),
-        frame_value(share.work_item), frame_number(frame, share.work_items));
+        FRAME_SHARE(frame, share));
 }
 
 /* With movers, a step loads for the next one, and may store for the one before. */

@@ -84,7 +84,9 @@ static const char *remark_on_transformation(Arena *arena, const Transformation *
     case TRANSFORM_FFT:
         return arena_format(arena, "%s by FFTs of %d points.", linear, made->points);
     case TRANSFORM_REGISTERS:
-        return arena_format(arena, "From %s to %s, values pass in registers.", first, last);
+        return made->first->id == made->last->id
+                   ? arena_format(arena, "%s keeps its arrays in registers.", first)
+                   : arena_format(arena, "From %s to %s, values pass in registers.", first, last);
     case TRANSFORM_GANG: break;
     }
     return arena_format(arena, "Instances of %s run on the host in SIMD lanes, up to %d at once.",

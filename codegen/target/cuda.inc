@@ -52,6 +52,7 @@ typedef MrScalar Slot;
 #define get_global_size(dimension) ((int)(gridDim.x * blockDim.x))
 #define barrier_local() __syncthreads()
 #define barrier_global() __syncthreads()
+#define WRITE_QUAD(quad, x, y, z, w) (*(quad) = make_int4(x, y, z, w))
 #define atomic_or atomicOr
 #define atomic_inc(pointer) atomicAdd(pointer, 1)
 

@@ -19,6 +19,9 @@
 #define KERNEL kernel WHOLE_VECTORS
 #define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 #define LOCAL_PARAMETER , local int4 *local_memory
+/* The conversion changes nothing. Without it, Oclgrind takes the store apart and then reports its
+ * own first part as uninitialised. */
+#define WRITE_QUAD(quad, x, y, z, w) (*(quad) = convert_int4((int4)(x, y, z, w)))
 #define barrier_local() barrier(CLK_LOCAL_MEM_FENCE)
 #define barrier_global() barrier(CLK_GLOBAL_MEM_FENCE)
 

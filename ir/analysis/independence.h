@@ -5,10 +5,16 @@
 
 #include "ir/graph/graph.h"
 
-/* The first index at which a trip reads the firing's input, and writes its output; or -1. */
+/* How a trip reads the firing's input, and writes its output. */
 typedef struct {
-    int32_t read, write;
+    int32_t read, write;   /* the first index */
+    int32_t reads, writes; /* different elements; an inner loop may count as one trip */
+    /* They make up whole, aligned runs of so many: 1, 2 or 4. */
+    int32_t read_width, write_width;
 } IrTouch;
+
+/* Whether a part of the body touches its tapes only outside any branch or loop. */
+bool ir_is_straight(IrBody body, IrBlock block);
 
 /* The loop runs `block`, a part of the body, for each value of the counter from 0. Gives an IrTouch
  * for each trip, or NULL if there is no proof. */

@@ -160,6 +160,7 @@ static void finish(const Splitter *splitter, IrSection *section, GHashTable *liv
         (IrBody){section->block, splitter->body.input, .output = splitter->body.output},
         RANGES_BUDGET);
     section->work = ranges->work;
+    section->is_straight = ir_is_straight(splitter->body, section->block);
     g_ptr_array_add(splitter->sections->list,
                     arena_copy(splitter->arena, section, sizeof *section));
     *section = (IrSection){.trips = 1};

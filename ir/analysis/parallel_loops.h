@@ -11,8 +11,9 @@ typedef struct {
     IrBlock block;             /* one trip. It shares no scalar with another section */
     const IrVariable *counter; /* NULL unless the section is a shared loop */
     int32_t trips;
-    const IrTouch *touches; /* by trip of a shared loop: its first accesses */
+    const IrTouch *touches; /* by trip of a shared loop */
     IrWork work;            /* of one trip */
+    bool is_straight;       /* as ir_is_straight says */
 } IrSection;
 
 typedef struct {

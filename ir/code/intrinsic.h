@@ -16,10 +16,11 @@ typedef enum {
     IR_LEARN_FAULT,
     IR_REPORT_FAULT,
     IR_GROUP_CLEAR,
-    IR_GROUP_COPY,
     IR_GROUP_CARRY,
     IR_GROUP_LOAD,
     IR_GROUP_STORE,
+    IR_LOAD_FOUR,
+    IR_STORE_FOUR,
     /* Transposes between items in order and SIMD lanes. */
     IR_LOAD_ITEMS,
     IR_STORE_ITEMS,
@@ -44,7 +45,7 @@ typedef enum {
     IR_PARAMETER_MAP,    /* an array that is read, or the literal 0 for none */
 } IrParameterKind;
 
-enum { IR_MAX_INTRINSIC_PARAMETERS = 12 };
+enum { IR_MAX_INTRINSIC_PARAMETERS = 13 };
 
 typedef struct {
     const char *name; /* in the prelude */

@@ -30,9 +30,9 @@ bool ir_value_graph_fire(IrValueGraph *graph, IrBody body, const IrValue *const 
                          int32_t start, const IrValue **outputs);
 
 /* reroll.c: sorts the operations into groups that share no value, and groups of one form into a
- * loop. Fails if a group would not fit in registers, or the forms are too many. With no `arena`, it
- * only says whether it could. */
+ * loop. Fails if a group would have more than `most_held` inputs or outputs, or the forms are too
+ * many. With no `arena`, it only says whether it could. */
 bool ir_reroll(Arena *arena, const IrValueGraph *graph, const IrValue *const *outputs,
-               MrRates rates, IrBody *body);
+               MrRates rates, int32_t most_held, IrBody *body);
 
 #endif

@@ -6,19 +6,18 @@
 #include <string.h>
 
 enum {
-    MOST_HELD = 16,        /* inputs of a group, and likewise outputs */
-    MOST_OPERATIONS = 400, /* in a group */
-    MOST_WRITTEN = 1500,   /* operations in all the loops */
+    OPERATIONS_PER_HELD = 25, /* that a group may have, for each input that it may */
+    MOST_WRITTEN = 1500,      /* operations in all the loops */
 };
 
 /* A group's values, with operands first, and its holes: the places and constants in which it may
  * differ from others of its form. */
 typedef struct {
-    GPtrArray *values; /* IrValue, other than constants */
+    GPtrArray *values; /* IrValue, other than constants and products with them */
     GArray *outputs;   /* int32_t: places */
     GArray *holes;     /* MrScalar: in the order of the values' own, then of the outputs' */
     GString *form;
-    int inputs;
+    int inputs, products;
 } Group;
 
 typedef struct {
@@ -27,10 +26,20 @@ typedef struct {
     int32_t *parents; /* union-find, by value: its parent plus 1, or 0 if unseen */
     int32_t *orders;  /* by value: its place in its group, plus 1 */
     GPtrArray *groups;
+    int32_t most_held;
 } Sorter;
 
 static bool is_constant(const IrValue *value) {
     return value->operation == IR_LITERAL;
+}
+
+/* A product with a constant is written out wherever it is used. Otherwise a group in which two
+ * constants happen to be equal, as in a twiddle of 45 degrees, would have a form of its own. */
+static bool is_scaled(const IrValue *value) {
+    const IrValue *const *operands = value->operands;
+    return value->operation == IR_MULTIPLY &&
+           (is_constant(operands[0]) || is_constant(operands[1])) &&
+           operands[0]->operation != IR_MULTIPLY && operands[1]->operation != IR_MULTIPLY;
 }
 
 static int32_t root_of(const Sorter *sorter, int32_t number) {
@@ -47,7 +56,8 @@ static bool unite(const Sorter *sorter, const IrValue *value, int depth) {
     for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++) {
         if (is_constant(value->operands[i]))
             continue;
-        if (depth > MOST_OPERATIONS || !unite(sorter, value->operands[i], depth + 1))
+        if (depth > OPERATIONS_PER_HELD * sorter->most_held ||
+            !unite(sorter, value->operands[i], depth + 1))
             return false;
         const int32_t root = root_of(sorter, value->number);
         sorter->parents[root] = root_of(sorter, value->operands[i]->number) + 1;
@@ -56,6 +66,13 @@ static bool unite(const Sorter *sorter, const IrValue *value, int depth) {
 }
 
 static void describe_operand(const Sorter *sorter, Group *group, const IrValue *operand) {
+    if (is_scaled(operand)) {
+        g_string_append_c(group->form, '*');
+        describe_operand(sorter, group, operand->operands[0]);
+        describe_operand(sorter, group, operand->operands[1]);
+        group->products++;
+        return;
+    }
     g_string_append_printf(group->form, "%d,",
                            is_constant(operand) ? -1 - (int)operand->type
                                                 : sorter->orders[operand->number]);
@@ -68,6 +85,8 @@ static void list_value(const Sorter *sorter, Group *group, const IrValue *value)
         return;
     for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++)
         list_value(sorter, group, value->operands[i]);
+    if (is_scaled(value))
+        return;
     g_ptr_array_add(group->values, (gpointer)value);
     sorter->orders[value->number] = (int32_t)group->values->len;
     g_string_append_printf(group->form, ";%d:%d:%d:", value->operation, value->type, value->fused);
@@ -105,8 +124,8 @@ static bool find_groups(Sorter *sorter, int32_t count) {
         }
         list_value(sorter, group, output);
         g_array_append_val(group->outputs, place);
-        if (group->inputs > MOST_HELD || group->outputs->len > MOST_HELD ||
-            group->values->len > MOST_OPERATIONS)
+        if (MAX(group->inputs, (int)group->outputs->len) > sorter->most_held ||
+            (int)group->values->len + group->products > OPERATIONS_PER_HELD * sorter->most_held)
             return false;
     }
     FOR_EACH (Group, group, sorter->groups) {
@@ -127,6 +146,7 @@ typedef struct {
     IrBlock body;
     GPtrArray *columns; /* Column */
     guint hole;
+    const IrExpression **written; /* by order in the group */
 } Loop;
 
 /* A hole's values by trip; for an int, less the first. */
@@ -149,6 +169,17 @@ static const IrExpression *read_column(Loop *loop, IrType type, const MrScalar *
     return read;
 }
 
+/* A common factor stays outside the table, so that a device's compiler sees what is aligned. */
+static const IrExpression *read_places(Loop *loop, MrScalar *values) {
+    int32_t bits = 0;
+    for (guint i = 0; i < loop->groups->len; i++)
+        bits |= values[i].i;
+    const int32_t factor = bits & -bits;
+    for (guint i = 0; i < loop->groups->len; i++)
+        values[i].i /= factor;
+    return ir_scale(loop->arena, read_column(loop, IR_INT, values), factor);
+}
+
 /* Places that move together share one table, or need none. */
 static const IrExpression *fill_hole(Loop *loop, IrType type, bool is_place) {
     Arena *arena = loop->arena;
@@ -164,14 +195,23 @@ static const IrExpression *fill_hole(Loop *loop, IrType type, bool is_place) {
     }
     loop->hole++;
     if (is_place)
-        return ir_offset(arena,
-                         is_even ? ir_scale(arena, loop->trip, values[1].i)
-                                 : read_column(loop, IR_INT, values),
-                         ir_int(arena, first.i));
+        return ir_offset(
+            arena, is_even ? ir_scale(arena, loop->trip, values[1].i) : read_places(loop, values),
+            ir_int(arena, first.i));
     if (is_even)
         return ir_literal(arena, type, first);
     const IrExpression *entry = read_column(loop, ir_types[type].stored, values);
     return type == IR_BOOL ? ir_binary(arena, IR_NOT_EQUAL, entry, ir_int(arena, 0)) : entry;
+}
+
+static const IrExpression *write_operand(const Sorter *sorter, Loop *loop, const IrValue *operand) {
+    if (is_constant(operand))
+        return fill_hole(loop, operand->type, false);
+    if (!is_scaled(operand))
+        return loop->written[sorter->orders[operand->number]];
+    const IrExpression *first = write_operand(sorter, loop, operand->operands[0]);
+    return ir_binary(loop->arena, IR_MULTIPLY, first,
+                     write_operand(sorter, loop, operand->operands[1]));
 }
 
 /* A product stays inside the sum that takes it, where a device may fuse the two. */
@@ -180,29 +220,26 @@ static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *gro
     Loop loop = {arena, groups, groups->len > 1 ? ir_read(arena, counter) : ir_int(arena, 0),
                  .columns = arena_list(sorter->scratch)};
     const Group *group = groups->pdata[0];
-    const IrExpression **written =
-        ARENA_ARRAY(sorter->scratch, const IrExpression *, group->values->len + 1);
+    loop.written = ARENA_ARRAY(sorter->scratch, const IrExpression *, group->values->len + 1);
     FOR_EACH (const IrValue, value, group->values) {
         IrExpression pattern = {value->operation, .type = value->type, .fused = value->fused};
         bool holds_product = false;
         for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++) {
-            const IrValue *operand = value->operands[i];
-            pattern.operands[i] = is_constant(operand) ? fill_hole(&loop, operand->type, false)
-                                                       : written[sorter->orders[operand->number]];
+            pattern.operands[i] = write_operand(sorter, &loop, value->operands[i]);
             holds_product |= pattern.operands[i]->operation == IR_MULTIPLY;
         }
         const IrExpression *result =
             value->operation == IR_LOAD
                 ? ir_load(arena, value->type, body->input, fill_hole(&loop, IR_INT, true))
                 : ir_expression(arena, pattern);
-        written[value_index + 1] = value->operation == IR_MULTIPLY && !holds_product
-                                       ? result
-                                       : ir_read(arena, ir_let(arena, &loop.body, "v", result));
+        loop.written[value_index + 1] =
+            value->operation == IR_MULTIPLY && !holds_product
+                ? result
+                : ir_read(arena, ir_let(arena, &loop.body, "v", result));
     }
     for (guint i = 0; i < group->outputs->len; i++) {
         const IrValue *output = sorter->outputs[g_array_index(group->outputs, int32_t, i)];
-        const IrExpression *value = is_constant(output) ? fill_hole(&loop, output->type, false)
-                                                        : written[sorter->orders[output->number]];
+        const IrExpression *value = write_operand(sorter, &loop, output);
         const IrExpression *place = fill_hole(&loop, IR_INT, true);
         ir_assign(arena, &loop.body, body->output, place, value);
     }
@@ -214,12 +251,16 @@ static void append_loop(Arena *arena, const Sorter *sorter, const GPtrArray *gro
 }
 
 bool ir_reroll(Arena *arena, const IrValueGraph *graph, const IrValue *const *outputs,
-               MrRates rates, IrBody *body) {
+               MrRates rates, int32_t most_held, IrBody *body) {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
     const guint count = g_hash_table_size(graph->values);
-    Sorter sorter = {scratch, outputs, ARENA_ARRAY(scratch, int32_t, count),
-                     ARENA_ARRAY(scratch, int32_t, count), groups};
+    Sorter sorter = {scratch,
+                     outputs,
+                     ARENA_ARRAY(scratch, int32_t, count),
+                     ARENA_ARRAY(scratch, int32_t, count),
+                     groups,
+                     most_held};
     if (!find_groups(&sorter, rates.push))
         return false;
     GHashTable *by_form = arena_map(scratch, g_str_hash, g_str_equal);
@@ -230,7 +271,7 @@ bool ir_reroll(Arena *arena, const IrValueGraph *graph, const IrValue *const *ou
         if (!alike) {
             g_ptr_array_add(loops, alike = arena_list(scratch));
             g_hash_table_insert(by_form, group->form->str, alike);
-            written += group->values->len;
+            written += group->values->len + group->products;
         }
         g_ptr_array_add(alike, group);
     }

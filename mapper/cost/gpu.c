@@ -6,18 +6,14 @@
 enum {
     BASE_REGISTERS = 32,
     MOST_HELD = 160,     /* scalars of a window in registers */
-    LOADS_IN_FLIGHT = 8, /* of one work-item */
-
+    LOADS_IN_FLIGHT = 8, /* quads of one work-item */
 };
-
-static const double unfused_share = 0.6; /* of simple operations, once multiply-adds are fused */
 
 /* One step of one group. */
 typedef struct {
-    double instructions, accesses; /* of whole warps */
-    double lanes, busy_lanes;      /* in the instructions of firings */
-    double nanoseconds;            /* from start to end, with the compute unit to itself */
-    double scalars;                /* to and from global memory */
+    double instructions, turns; /* of whole warps; the latter in local memory */
+    double nanoseconds;         /* from start to end, with the compute unit to itself */
+    double scalars;             /* to and from global memory */
 } Load;
 
 /* The longest chain of instructions in a phase, and all of them. */
@@ -26,15 +22,21 @@ typedef struct {
 } Phase;
 
 typedef struct {
-    double instructions, accesses;
+    double instructions, turns;
 } Unit;
 
 static double instructions_of(const double *figures, const IrWork *work) {
     const double *counts = work->counts;
-    const double simple =
-        counts[IR_WORK_FLOAT] + counts[IR_WORK_FUSED] +
-        counts[IR_WORK_INTEGER] * figures[FIGURE_INTEGER] / figures[FIGURE_MULTIPLY_ADD];
-    return simple * unfused_share + cost_of_functions(figures, work) / figures[FIGURE_MULTIPLY_ADD];
+    const double simple = counts[IR_WORK_FLOAT] + counts[IR_WORK_INTEGER] *
+                                                      figures[FIGURE_INTEGER] /
+                                                      figures[FIGURE_MULTIPLY_ADD];
+    return simple + cost_of_functions(figures, work) / figures[FIGURE_MULTIPLY_ADD];
+}
+
+/* Adds what is known of some of a unit's accesses. */
+static void add_accesses(Unit *unit, Accesses accesses, double share) {
+    unit->instructions += share * accesses.scalars / accesses.width;
+    unit->turns += share * accesses.scalars * accesses.turns;
 }
 
 static Unit work_of_unit(const double *figures, const Job *job) {
@@ -42,72 +44,56 @@ static Unit work_of_unit(const double *figures, const Job *job) {
     const IrFilter *filter = stage->node->filter;
     const MrRates rates = filter->phases[MR_WORK].rates;
     const IrWork *work = job->section ? &job->section->work : &filter->work;
-    const double instructions = instructions_of(figures, work) * stage->jam;
-    const double scalars =
-        rates.peek + (stage->jam - 1.0) * rates.pop + stage->jam * stage->output.width;
-    /* Flat code reads each scalar once, and has its tables as literals unless instances differ. */
-    if (stage->is_flat)
-        return (Unit){instructions + (filter->tables->len ? work->accesses / 2 * unfused_share : 0),
-                      fmin(scalars, work->accesses * stage->jam)};
+    Unit unit = {instructions_of(figures, work) * stage->jam + PRICE_GPU_TASK, 0};
+    const double known = job->reads.scalars + job->writes.scalars;
     const double windows =
         rates.peek ? 1 + (stage->jam - 1.0) * rates.pop / rates.peek : stage->jam;
-    return (Unit){instructions, work->accesses * windows};
+    /* Flat code reads each scalar once, and has its tables as literals unless instances differ. */
+    const double accesses =
+        stage->is_flat ? fmin(known, work->accesses * stage->jam) : work->accesses * windows;
+    if (stage->is_flat && filter->tables->len)
+        unit.instructions += work->accesses / 4;
+    /* Unless the code is straight, the first accesses stand for all that are not to tables. */
+    const double tables = stage->is_flat ? 0 : work->counts[IR_WORK_TABLE_LOAD] * windows;
+    const double share = known ? (accesses - tables) / known : 0;
+    add_accesses(&unit, job->reads, share);
+    add_accesses(&unit, job->writes, share);
+    add_accesses(&unit, (Accesses){1, 1, 1}, known ? tables : accesses);
+    return unit;
 }
 
-/* Estimates bank conflicts from the strides alone, since addresses are found later. */
-static double conflicts_of(const Group *group, const Job *job) {
-    const Stage *stage = job->stage;
-    if (job->section && job->section->counter) {
-        const IrTouch *touches = job->section->touches;
-        const int64_t stride = llabs((int64_t)touches[1].write - touches[0].write);
-        /* A short loop leaves part of the warp to the next firing. */
-        const bool is_short = job->section->trips * group->strips < group->banks;
-        return (double)group_conflicts(group, MAX(stride, 1)) * (is_short ? 1.5 : 1);
-    }
-    const int64_t pop = mapper_rates(stage).pop;
-    const Buffer *source = pop && stage->input.buffers->len ? stage->input.buffers->pdata[0] : NULL;
-    const int64_t read_stride =
-        source && pop % source->width == 0 ? pop / source->width * source->stride : MAX(pop, 1);
-    /* Strips with an even pitch do not spread over the banks. */
-    const Group unpadded = {.strips = 1, .banks = group->banks};
-    const double reads = (double)group_conflicts(
-        source && source->pitch % 2 == 0 ? &unpadded : group, read_stride * stage->jam);
-    const double writes =
-        (double)group_conflicts(group, (int64_t)stage->output.stride * stage->jam);
-    return fmin((double)group_tasks(group, job), stage->jam > 1 ? reads : (reads + writes) / 2);
-}
-
-static void add_firings(const double *figures, const Group *group, const Job *job, Load *load,
-                        Phase *phase) {
-    const Unit work = work_of_unit(figures, job);
-    const double instructions = work.instructions + work.accesses + PRICE_GPU_TASK;
-    const int64_t tasks = group_tasks(group, job);
+static void add_firings(const double *figures, const Partition *partition, const Job *job,
+                        Load *load, Phase *phase) {
+    const Group *group = &partition->group;
+    const Unit unit = work_of_unit(figures, job);
+    const int64_t tasks = mapper_tasks(partition, job);
     const double warps = (double)mr_divide_up(tasks, group->warp);
-    const double chain = (double)mr_divide_up(tasks, group->computers) * instructions;
+    const double chain = (double)mr_divide_up(tasks, group->computers) * unit.instructions;
     phase->longest = job->position ? phase->longest + chain : fmax(phase->longest, chain);
-    phase->total += warps * instructions;
-    load->instructions += warps * instructions;
-    load->accesses += warps * work.accesses * conflicts_of(group, job);
-    load->lanes += warps * group->warp * instructions;
-    load->busy_lanes += (double)tasks * instructions;
+    phase->total += warps * unit.instructions;
+    load->instructions += warps * unit.instructions;
+    load->turns += warps * unit.turns;
 }
 
 /* `phases` starts at the job's first. */
 static void add_move(const double *figures, const Partition *partition, const Job *job, Load *load,
                      Phase *phases) {
     const Group *group = &partition->group;
-    const double scalars = job->port
-                               ? (double)group->strips * partition->step * job->port->port.rate
-                               : (double)job->stage->output.kept * job->stage->output.width;
-    const double kept = job->port && job->port->input ? (double)job->port->input->buffer.kept : 0;
+    const Buffer *target = job->kind == JOB_STORE ? NULL : mapper_target(job);
+    const double kept = target ? (double)target->kept * target->width : 0;
+    const double tasks = job->port ? (double)mapper_tasks(partition, job) : kept;
     const double work_items = job->slices ? group->movers : mapper_group_size(partition);
-    const double warps = ceil((scalars + kept) / group->warp);
-    load->scalars += job->port ? scalars : 0;
-    load->instructions += warps * PRICE_GPU_MOVE;
-    load->accesses += warps * 2;
-    const double rounds = ceil(scalars / MAX(job->slices, 1) / work_items);
+    /* The task's access to global memory goes through the same cache. */
+    Unit unit = {PRICE_GPU_MOVE, job->port ? QUAD : 0};
+    add_accesses(&unit, job->reads, 1);
+    add_accesses(&unit, job->writes, 1);
+    const double warps = ceil(tasks / group->warp);
+    load->scalars += job->port ? tasks * QUAD : 0;
+    load->instructions += warps * unit.instructions + ceil(kept / group->warp) * PRICE_GPU_MOVE;
+    load->turns += warps * unit.turns + 2 * ceil(kept / group->warp);
+    const double rounds = ceil(tasks / MAX(job->slices, 1) / work_items);
     const double nanoseconds =
-        rounds * PRICE_GPU_MOVE * figures[FIGURE_LATENCY] +
+        rounds * unit.instructions * figures[FIGURE_LATENCY] +
         (job->kind == JOB_LOAD ? ceil(rounds / LOADS_IN_FLIGHT) * figures[FIGURE_MEMORY_LATENCY]
                                : 0);
     for (int32_t slice = 0; slice < job->slices; slice++)
@@ -122,7 +108,7 @@ static Load load_of_tile(const double *figures, const Partition *partition) {
     Phase *phases = ARENA_ARRAY(scratch, Phase, group->phases);
     EACH_JOB (job, group) {
         if (job->kind == JOB_FIRE)
-            add_firings(figures, group, job, &load, &phases[job->phase]);
+            add_firings(figures, partition, job, &load, &phases[job->phase]);
         else
             add_move(figures, partition, job, &load, &phases[job->phase]);
     }
@@ -132,7 +118,7 @@ static Load load_of_tile(const double *figures, const Partition *partition) {
                             figures[FIGURE_BARRIER];
     }
     /* Without local memory, each access takes a line of the cache for itself. */
-    load.accesses *= group->in_scratch ? group->banks : 1;
+    load.turns *= group->in_scratch ? group->banks : 1;
     return load;
 }
 
@@ -144,18 +130,17 @@ static Load load_of_threads(const double *figures, const Partition *partition) {
         scalars += (double)partition->step * port->port.rate;
         loaded += port->input ? (double)partition->step * port->port.rate : 0;
     }
-    double instructions = PRICE_GPU_TASK + scalars * (group->pitch ? PRICE_GPU_MOVE + 1 : 2);
+    double instructions = PRICE_GPU_TASK + scalars / QUAD * PRICE_GPU_MOVE +
+                          (group->pitch ? 2 * scalars / group_aligned(QUAD, group->pitch) : 0);
     FOR_EACH (const Stage, stage, partition->stages)
         instructions += (double)partition->step * stage->output.count *
                         instructions_of(figures, &stage->node->filter->work);
     const double warps = (double)mr_divide_up(group->strips, group->warp);
-    return (Load){warps * instructions,
-                  warps * scalars * (group->pitch ? 3 : 1),
-                  .lanes = 1,
-                  .busy_lanes = 1,
-                  .nanoseconds = instructions * figures[FIGURE_LATENCY] +
-                                 ceil(loaded / LOADS_IN_FLIGHT) * figures[FIGURE_MEMORY_LATENCY] +
-                                 group->barriers * figures[FIGURE_BARRIER],
+    return (Load){warps * instructions, warps * scalars * (group->pitch ? 3 : 1),
+                  .nanoseconds =
+                      instructions * figures[FIGURE_LATENCY] +
+                      ceil(loaded / QUAD / LOADS_IN_FLIGHT) * figures[FIGURE_MEMORY_LATENCY] +
+                      group->barriers * figures[FIGURE_BARRIER],
                   .scalars = scalars * group->strips};
 }
 
@@ -201,7 +186,7 @@ void cost_predict_group(const Plan *plan, Partition *partition) {
     const double residents = fmin(group->residents, tiles / units);
     const double waiting = load.nanoseconds / residents;
     const double issuing = fmax(load.instructions * figures[FIGURE_MULTIPLY_ADD],
-                                load.accesses * figures[FIGURE_LOAD] * group->warp / group->banks);
+                                load.turns * figures[FIGURE_LOAD] * group->warp / group->banks);
     const double moving =
         load.scalars * sizeof(MrScalar) * units / (double)model->memory_gb_per_second;
     /* The three overlap, but never perfectly. */
@@ -212,5 +197,4 @@ void cost_predict_group(const Plan *plan, Partition *partition) {
     group->nanoseconds = nanoseconds * (1 + repeated) / (units * iterations);
     group->lone_nanoseconds = fmax(load.nanoseconds, issuing);
     group->activity = fmax(issuing, moving) / nanoseconds;
-    group->busy_share = load.lanes ? load.busy_lanes / load.lanes : 1;
 }

@@ -13,14 +13,13 @@ typedef struct {
 /* Gives the slot of a scalar, or its pitch. */
 typedef int32_t Measure(const Fusion *fusion, Origin origin);
 
-static int32_t slot_of(const Fusion *fusion, Origin origin) {
+int32_t fusion_slot(const Fusion *fusion, Origin origin) {
     const Buffer *buffer = origin.buffer;
     if (!buffer)
         return GPOINTER_TO_INT(
                    g_hash_table_lookup(fusion->constants, GINT_TO_POINTER(origin.constant.i))) -
                1;
-    return (int32_t)mapper_slot(fusion->partition, buffer,
-                                fusion_entry(buffer, origin.firing) * buffer->stride + origin.part);
+    return (int32_t)mapper_slot(fusion->partition, buffer, fusion_scalar(origin));
 }
 
 static int32_t pitch_of(G_GNUC_UNUSED const Fusion *fusion, Origin origin) {
@@ -102,7 +101,7 @@ static void address_reading(Fusion *fusion, Reading *reading, const IrChannel *c
                             const int64_t *positions, int32_t count, int32_t width) {
     const Partition *partition = fusion->partition;
     reading->slots =
-        address(fusion, list_windows(fusion, channel, positions, count, width, slot_of));
+        address(fusion, list_windows(fusion, channel, positions, count, width, fusion_slot));
     if (partition->shape == SHAPE_TILE && partition->group.strips > 1)
         reading->pitches =
             address(fusion, list_windows(fusion, channel, positions, count, width, pitch_of));

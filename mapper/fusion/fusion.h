@@ -40,6 +40,9 @@ struct Usage {
     bool is_in_step; /* each firing reads only the entry of the same number from other stages */
     int32_t first_phase, written_phase, last_phase; /* in which the tile holds it */
     int32_t last_job;
+    int64_t heaviest;  /* the most accesses that one job makes to it */
+    int32_t narrowest; /* width, among the jobs that make many */
+    int32_t grain;     /* slots that stay together and aligned, for wide accesses */
 };
 
 /* Where a scalar on a channel comes from: part of a firing or input, or else a constant. */
@@ -57,6 +60,8 @@ Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position
 /* The entry of a live firing; for another, that of the next live one. */
 int64_t fusion_entry(const Buffer *buffer, int64_t firing);
 int64_t fusion_firing(const Buffer *buffer, int64_t entry);
+/* Its number among the scalars of its buffer. */
+int64_t fusion_scalar(Origin origin);
 /* The position on its input channel at which the window for an entry of a stage starts. */
 int64_t fusion_window(const Stage *stage, int64_t entry);
 /* Works backwards from the outputs to the ports, the stages and what each must compute and keep. */
@@ -97,6 +102,8 @@ void fusion_set_clocks(Fusion *fusion);
 
 /* addressing.c */
 
+/* In the first strip, once the buffers are placed. */
+int32_t fusion_slot(const Fusion *fusion, Origin origin);
 void fusion_address(Fusion *fusion);
 
 /* explain.c */

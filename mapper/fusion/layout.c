@@ -114,7 +114,7 @@ static void place_buffers(const Fusion *fusion, const Jamming *jamming, int32_t 
     int64_t floor = partition->constant_count;
     FOR_EACH (Buffer, buffer, partition->buffers) {
         buffer->base = (int32_t)floor;
-        buffer->stride = buffer->width;
+        buffer->gap = 0;
         buffer->pitch = (int32_t)slots_of(partition, buffer) - buffer->kept * buffer->width;
         floor += lasts(buffer) ? slots_of(partition, buffer) : 0;
     }

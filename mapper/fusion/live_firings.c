@@ -12,7 +12,7 @@ static int64_t own_repetitions(const Fusion *fusion, const IrNode *node) {
 static void init_buffer(Fusion *fusion, Buffer *buffer, const Stage *writer, int64_t start,
                         int64_t period) {
     const int32_t width = writer ? mapper_rates(writer).push : 1;
-    *buffer = (Buffer){writer, width, .stride = width,
+    *buffer = (Buffer){writer, width, .run = width,
                        .usage = ARENA_COPY(fusion->arena, Usage, start, period, .lowest = INT64_MAX,
                                            .highest = INT64_MIN)};
 }
@@ -124,6 +124,10 @@ int64_t fusion_firing(const Buffer *buffer, int64_t entry) {
     return usage->start + periods * usage->period + (buffer->stage ? usage->live[rank] : rank);
 }
 
+int64_t fusion_scalar(Origin origin) {
+    return fusion_entry(origin.buffer, origin.firing) * origin.buffer->width + origin.part;
+}
+
 int64_t fusion_window(const Stage *stage, int64_t entry) {
     return mr_flow_reads_at(&mapper_channel(stage)->flow, fusion_firing(&stage->output, entry));
 }
@@ -215,6 +219,9 @@ static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outp
         partition->lead = mr_max(
             partition->lead,
             mr_divide_up(port.origin - fusion->regions->earliest_reads[channel->id], port.rate));
+    /* A GPU's accesses are simplest if the lead is a whole number of quads. */
+    while (fusion->plan->model.kind == MR_DEVICE_GPU && partition->lead * port.rate % QUAD)
+        partition->lead++;
 }
 
 static gint compare_channels(gconstpointer first, gconstpointer second) {

@@ -7,8 +7,8 @@
 enum { MOST_BANKS = 32 }; /* of local memory */
 
 /* search.c */
-/* Chooses the shape, W, S and F, and lays the partition out. Returns false if it would be better
- * cut. */
+/* Chooses the shape, W, S and F, and lays the partition out. Returns false if it does not fit, and
+ * can be cut. */
 bool group_choose(Fusion *fusion);
 /* Comes after addressing. */
 void group_finish(Fusion *fusion);
@@ -23,10 +23,18 @@ void group_survey(Fusion *fusion);
 bool group_schedule(Fusion *fusion);
 void group_lay_out(Fusion *fusion);
 
+/* widths.c */
+
+void group_survey_readings(Fusion *fusion);
+/* Finds how wide each job's accesses could be, and from that the grain of each buffer. */
+void group_choose_grains(Partition *partition);
+/* Narrows them to what the buffers' gaps and pitches allow. */
+void group_fit_widths(Partition *partition);
+
 /* banks.c */
 
-/* Gives each job the order of tasks with the fewest bank conflicts. */
-void group_avoid_conflicts(Partition *partition);
+/* Gives each job the order of tasks with the fewest bank conflicts, and counts those. */
+void group_avoid_conflicts(Fusion *fusion);
 
 /* lookups.c */
 

@@ -1,5 +1,6 @@
 /* Finds the tables that the work-items of a warp index differently. Each job's go in one block,
- * which is copied to local memory while there is room, and otherwise read from global memory. */
+ * which is copied to local memory while there is room, and otherwise read from global memory. The
+ * same goes for the settings that handlers change. */
 #include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 #include "ir/transform/share.h"
@@ -49,7 +50,7 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
                           : stage->is_flat ? stage->traits->flat
                                            : body.block;
     const bool units_differ = fusion->partition->shape == SHAPE_TILE && job->units > 1 &&
-                              (job->spread == 0 || group->strips < group->warp);
+                              (job->order.spread == 0 || group->strips < group->warp);
     const bool trips_differ = units_differ && job->section && job->section->counter;
 
     g_autoptr(GHashTable) differing = g_hash_table_new(NULL, NULL);
@@ -84,10 +85,20 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
     return (Lookups){ir_intern_table(fusion->tables, table), packer.offsets, -1};
 }
 
+/* Gives the first slot, or -1 if there is no room. */
+static int32_t reserve(Group *group, int32_t length, int64_t budget) {
+    const int64_t slot = mr_divide_up(group->local_slots, QUAD) * QUAD;
+    if (length == 0 || group->in_scratch || slot + length > budget)
+        return -1;
+    group->local_slots = slot + length;
+    return (int32_t)slot;
+}
+
 void group_place_lookups(Fusion *fusion) {
     Group *group = &fusion->partition->group;
     const int64_t budget =
         mr_min(group_budget(&fusion->plan->model), group->local_slots + MOST_COPIED);
+    group->settings = reserve(group, mapper_setting_length(fusion->partition, NULL), budget);
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL); /* block to its Lookups */
     EACH_JOB (job, group) {
         Lookups *lookups = &job->lookups;
@@ -95,10 +106,8 @@ void group_place_lookups(Fusion *fusion) {
         const Lookups *earlier = g_hash_table_lookup(copies, lookups->block);
         if (earlier) {
             lookups->slot = earlier->slot;
-        } else if (lookups->block && !group->in_scratch &&
-                   group->local_slots + lookups->block->length <= budget) {
-            lookups->slot = (int32_t)group->local_slots;
-            group->local_slots += lookups->block->length;
+        } else if (lookups->block) {
+            lookups->slot = reserve(group, lookups->block->length, budget);
             g_hash_table_insert(copies, (gpointer)lookups->block, lookups);
         }
     }

@@ -2,7 +2,7 @@
 #include "mapper/gpu/group.h"
 
 enum {
-    LARGEST_FLAT = 12000,   /* nodes in a unit */
+    LARGEST_FLAT = 20000,   /* nodes in a unit */
     MOST_FLAT_STAGES = 500, /* beyond which the time to build comes first */
     MOST_PRIVATE = 64,      /* scalars in the local arrays of a unit */
     LONGEST_LINE = 4,       /* jobs without a barrier, whose buffers cannot share slots */
@@ -24,22 +24,28 @@ static bool reads_in_step(Fusion *fusion, const Stage *stage) {
     return true;
 }
 
+static guint count_jobs(const IrSections *sections) {
+    return sections ? sections->list->len : 1;
+}
+
 void group_survey(Fusion *fusion) {
     Partition *partition = fusion->partition;
     int64_t *peers = ARENA_ARRAY(fusion->arena, int64_t, partition->stages->len + 1);
     int64_t jobs = partition->ports->len;
     FOR_EACH (Stage, stage, partition->stages) {
-        stage->traits = mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
-                                      &fusion->plan->options.knobs);
+        stage->traits =
+            mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
+                          &fusion->plan->options.knobs, fusion->plan->options.strict_float);
         const MrRates rates = mapper_rates(stage);
         stage->output.usage->is_in_step = rates.peek == rates.pop && reads_in_step(fusion, stage);
         FOR_EACH (const Buffer, source, stage->input.buffers)
             stage->output.usage->depth = MAX(stage->output.usage->depth, source->usage->depth + 1);
         peers[stage->output.usage->depth] += stage->output.count;
-        jobs += 1 + (stage->traits->sections ? stage->traits->sections->list->len : 1);
+        jobs += 1 + count_jobs(stage->traits->sections) + count_jobs(stage->traits->split);
     }
     FOR_EACH (Stage, stage, partition->stages)
         stage->output.usage->peers = peers[stage->output.usage->depth];
+    group_survey_readings(fusion);
     partition->group.jobs = ARENA_ARRAY(fusion->arena, Job, jobs);
 }
 
@@ -67,13 +73,25 @@ static bool can_jam(const Stage *stage) {
     return !filter->may_fault && !filter->local_scalars && !stage->sections;
 }
 
+/* Firings of a scalar or two make up a quad together, if there are enough for the whole group. */
+static int32_t jam_for_width(const Group *group, const Stage *stage, int32_t firings) {
+    const MrRates rates = mapper_rates(stage);
+    if (!stage->traits->is_straight || stage->input.spacing != rates.pop || rates.pop >= QUAD - 1 ||
+        rates.push >= QUAD - 1)
+        return 1;
+    const int32_t jam = group_aligned(QUAD / MAX(rates.pop, rates.push), firings);
+    return (int64_t)group->strips * firings >= (int64_t)jam * group->computers ? jam : 1;
+}
+
 /* Overlapping windows share their loads. An odd number of firings keeps an odd stride odd. */
-static int32_t choose_jam(const Stage *stage, int32_t firings) {
+static int32_t choose_jam(const Group *group, const Stage *stage, int32_t firings) {
     const MrRates rates = mapper_rates(stage);
     const int32_t most = stage->traits->jamming.factor;
-    if (most == 1 || rates.peek <= rates.pop || !can_jam(stage))
+    if (!can_jam(stage))
         return 1;
-    if (firings <= most)
+    if (most == 1 || rates.peek <= rates.pop)
+        return jam_for_width(group, stage, firings);
+    if (firings <= most + 1)
         return firings;
     for (int32_t jam = most + 1; jam > 1; jam -= 2)
         if (firings % jam == 0)
@@ -124,10 +142,12 @@ static void schedule_stage(const Fusion *fusion, Stage *stage) {
     /* Only flat code can have its entries padded. */
     const bool collides =
         !stage->traits->can_flatten && group_conflicts(group, stage->output.width) > 1;
-    stage->sections = optimises && (has_few_firings || collides) ? stage->traits->sections : NULL;
+    const IrSections *sections =
+        group->shares_sums && stage->traits->split ? stage->traits->split : stage->traits->sections;
+    stage->sections = optimises && (has_few_firings || collides) ? sections : NULL;
     int32_t phase = ready_phase(&stage->input);
     const Job *leader = find_leader(group, stage, phase);
-    stage->jam = leader ? leader->stage->jam : optimises ? choose_jam(stage, firings) : 1;
+    stage->jam = leader ? leader->stage->jam : optimises ? choose_jam(group, stage, firings) : 1;
     choose_code(fusion, stage);
     stage->output.usage->first_phase = phase -= leader != NULL;
     stage->output.usage->last_job = group->job_count;
@@ -169,7 +189,8 @@ static void schedule_load(Group *group, const Port *port, int32_t computing_phas
 }
 
 /* Jobs of one phase that do not fill the group go to different warps. */
-static void assign_work_items(Group *group) {
+static void assign_work_items(Partition *partition) {
+    Group *group = &partition->group;
     g_autoptr(Arena) scratch = arena_new();
     int32_t *taken = ARENA_ARRAY(scratch, int32_t, group->phases);
     EACH_JOB (job, group) {
@@ -177,8 +198,9 @@ static void assign_work_items(Group *group) {
             job->first_work_item = group->jobs[job->leader].first_work_item;
             continue;
         }
-        const int64_t work_items = mr_min(
-            group->computers, mr_divide_up(group_tasks(group, job), group->warp) * group->warp);
+        const int64_t work_items =
+            mr_min(group->computers,
+                   mr_divide_up(mapper_tasks(partition, job), group->warp) * group->warp);
         job->first_work_item =
             taken[job->phase] + work_items <= group->computers ? taken[job->phase] : 0;
         taken[job->phase] = job->first_work_item + (int32_t)work_items;
@@ -209,7 +231,7 @@ bool group_schedule(Fusion *fusion) {
     FOR_EACH (Stage, stage, partition->stages)
         if (stage->output.kept)
             add_job(group, (Job){JOB_CARRY, stage, .phase = stage->output.usage->last_phase + 1});
-    assign_work_items(group);
+    assign_work_items(partition);
     /* The sort is stable, so a job stays behind its leader. */
     g_qsort_with_data(group->jobs, group->job_count, sizeof(Job), compare_phases, NULL);
     bool moves = false;

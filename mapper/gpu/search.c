@@ -15,15 +15,13 @@ enum {
     LARGEST_IN_SCRATCH = 1 << 18, /* slots of a tile in global memory, unless one strip has more */
 };
 
-/* A fused tile that leaves more of its lanes idle than this, for want of room, is cut. */
-static const double least_busy_share = 0.25;
 /* What a later candidate must save. Earlier ones are smaller and simpler. */
 static const double least_gain = 0.02;
 
 typedef struct {
     Shape shape;
     int32_t step, strips, computers, movers;
-    bool in_scratch;
+    bool in_scratch, shares_sums;
 } Choice;
 
 typedef struct {
@@ -38,19 +36,22 @@ int64_t group_budget(const MrDeviceModel *model) {
     return (model->local_memory_bytes - RESERVED_BYTES) / (int64_t)sizeof(MrScalar);
 }
 
-/* A thread's items pass through a strip of local memory, the outputs over the inputs. With one
- * scalar to a port, neighbouring threads touch neighbouring items anyway. */
+/* A thread's items pass through a strip of local memory, the outputs over the inputs. With a quad
+ * or two to a port, neighbouring threads touch neighbouring items anyway. */
 static void lay_out_threads(Fusion *fusion) {
     Partition *partition = fusion->partition;
     Group *group = &partition->group;
     fusion_lay_out_registers(fusion);
     int64_t scalars[2] = {0};
+    int32_t grain = QUAD;
     bool is_direct = true;
     FOR_EACH (const Port, port, partition->ports) {
-        scalars[port->port.is_output] += (int64_t)partition->step * port->port.rate;
-        is_direct &= port->port.rate == 1;
+        const int64_t length = (int64_t)partition->step * port->port.rate;
+        scalars[port->port.is_output] += length;
+        grain = group_aligned(grain, length);
+        is_direct &= length % QUAD == 0 && length / QUAD <= 2;
     }
-    group->pitch = is_direct ? 0 : (int32_t)mr_max(scalars[0], scalars[1]) | 1;
+    group->pitch = is_direct ? 0 : (int32_t)mr_max(scalars[0], scalars[1]) | grain;
     group->local_slots = (int64_t)group->strips * group->pitch;
     group->barriers = is_direct ? 0 : 3;
     group->flag = -1;
@@ -75,6 +76,7 @@ static const char *apply(Fusion *fusion, Choice choice) {
     group->computers = choice.computers;
     group->movers = choice.movers;
     group->in_scratch = choice.in_scratch;
+    group->shares_sums = choice.shares_sums;
     if (choice.shape == SHAPE_THREAD)
         lay_out_threads(fusion);
     else if (group_schedule(fusion))
@@ -105,18 +107,29 @@ static bool obeys(const Knobs *knobs, Choice choice) {
     return true;
 }
 
-/* Returns whether it fits. */
+static double cost_of(const Fusion *fusion) {
+    const Plan *plan = fusion->plan;
+    const Group *group = &fusion->partition->group;
+    return plan->options.objective == OBJECTIVE_ENERGY
+               ? cost_in_joules(plan->profile, group->nanoseconds, group->activity)
+               : group->nanoseconds;
+}
+
+/* Returns whether it fits. Bank conflicts are slow to count, and matter only if it might win. */
 static bool consider(Search *search, Choice choice) {
-    if (apply(search->fusion, choice))
+    Fusion *fusion = search->fusion;
+    if (apply(fusion, choice))
         return false;
-    const Plan *plan = search->fusion->plan;
-    const Group *group = &search->fusion->partition->group;
-    const double cost = plan->options.objective == OBJECTIVE_ENERGY
-                            ? cost_in_joules(plan->profile, group->nanoseconds, group->activity)
-                            : group->nanoseconds;
-    if (cost < search->least * (1 - least_gain) && obeys(search->knobs, choice)) {
+    const double bound = search->least * (1 - least_gain);
+    if (cost_of(fusion) >= bound || !obeys(search->knobs, choice))
+        return true;
+    if (choice.shape == SHAPE_TILE) {
+        group_avoid_conflicts(fusion);
+        cost_predict_group(fusion->plan, fusion->partition);
+    }
+    if (cost_of(fusion) < bound) {
         search->best = choice;
-        search->least = cost;
+        search->least = cost_of(fusion);
     }
     return true;
 }
@@ -125,11 +138,10 @@ static bool fits_in_threads(const Partition *partition, int32_t step) {
     int64_t nodes = 0;
     FOR_EACH (const Stage, stage, partition->stages) {
         nodes += stage->traits->flat_nodes * stage->output.count * step;
-        if (!stage->traits->can_flatten || (step > 1 && fusion_has_clock(stage)))
+        if (!stage->traits->can_flatten)
             return false;
     }
-    /* Clocks, and the test of which firings are real, take a thread's steps to be neighbours. */
-    return partition->warm == 0 && nodes <= LARGEST_THREAD && (step == 1 || !partition->may_fault);
+    return partition->warm == 0 && nodes <= LARGEST_THREAD;
 }
 
 static void search_threads(Search *search) {
@@ -145,9 +157,8 @@ static int32_t eighths(const Search *search, int32_t count) {
     return (int32_t)mr_divide_up((int64_t)search->largest * count / 8, warp) * warp;
 }
 
-static void search_tiles(Search *search, bool has_movers, bool in_scratch) {
-    /* Odd steps give jammed windows an odd stride. */
-    static const int32_t steps[] = {1, 3, 5, 7};
+static void search_sizes(Search *search, bool has_movers, bool in_scratch, bool shares_sums) {
+    static const int32_t steps[] = {1, 2, 3, 4, 5, 7, 8};
     static const int32_t plain[][2] = {{4, 0}, {8, 0}, {2, 0}, {1, 0}};
     static const int32_t with_movers[][2] = {{4, 2}, {6, 2}, {4, 1}, {2, 1}};
     const bool is_brief = search->fusion->partition->stages->len > MOST_SEARCHED;
@@ -155,8 +166,8 @@ static void search_tiles(Search *search, bool has_movers, bool in_scratch) {
         for (size_t j = 0; j < G_N_ELEMENTS(plain); j++) {
             const int32_t *shares = has_movers ? with_movers[j] : plain[j];
             const int32_t computers = MAX(eighths(search, shares[0]), 1);
-            Choice choice = {SHAPE_TILE, steps[i], 1, computers, eighths(search, shares[1]),
-                             in_scratch};
+            Choice choice = {SHAPE_TILE, steps[i],   1, computers, eighths(search, shares[1]),
+                             in_scratch, shares_sums};
             if (computers + choice.movers > search->largest || (has_movers && !choice.movers) ||
                 (is_brief && search->best.shape == SHAPE_TILE))
                 continue;
@@ -164,6 +175,15 @@ static void search_tiles(Search *search, bool has_movers, bool in_scratch) {
                 choice.strips *= 2;
         }
     }
+}
+
+static void search_tiles(Search *search, bool has_movers, bool in_scratch) {
+    bool has_sums = false;
+    FOR_EACH (const Stage, stage, search->fusion->partition->stages)
+        has_sums |= stage->traits->split != NULL;
+    search_sizes(search, has_movers, in_scratch, false);
+    if (has_sums)
+        search_sizes(search, has_movers, in_scratch, true);
 }
 
 static void search_on_chip(Search *search) {
@@ -199,21 +219,6 @@ static const char *find_limit(const Search *search) {
                : "occupancy";
 }
 
-/* Whether parts of the partition could have tiles twice as wide. */
-static bool gains_by_cutting(const Partition *partition) {
-    const Group *group = &partition->group;
-    if (group->busy_share >= least_busy_share || !g_str_equal(group->limit, "local memory"))
-        return false;
-    int64_t largest = 0;
-    FOR_EACH (const Stage, stage, partition->stages) {
-        const MrRates rates = mapper_rates(stage);
-        const int64_t firings = (int64_t)group->strips * partition->step * stage->output.count;
-        largest = mr_max(largest, firings * (rates.pop + rates.push + stage->workspace_pitch) +
-                                      rates.peek - rates.pop);
-    }
-    return 2 * largest <= partition->slots;
-}
-
 bool group_choose(Fusion *fusion) {
     const MrDeviceModel *model = &fusion->plan->model;
     Partition *partition = fusion->partition;
@@ -239,14 +244,14 @@ bool group_choose(Fusion *fusion) {
     }
     group->limit = find_limit(&search);
     apply(fusion, search.best);
-    return !gains_by_cutting(partition);
+    return true;
 }
 
 void group_finish(Fusion *fusion) {
     Partition *partition = fusion->partition;
     partition->group.conflicts = 1;
     if (partition->shape == SHAPE_TILE)
-        group_avoid_conflicts(partition);
+        group_avoid_conflicts(fusion);
     group_place_lookups(fusion);
     cost_predict_group(fusion->plan, partition);
 }

@@ -8,27 +8,48 @@ typedef struct {
     int64_t floor, slots;
 } Layout;
 
-/* Where a warp takes several firings of a strip, an odd stride keeps their entries in different
- * banks. The gaps cost nothing in flat code, and a table in any other. */
-static void choose_strides(const Partition *partition) {
-    FOR_EACH (Stage, stage, partition->stages) {
-        const bool pads = stage->is_flat && stage->jam == 1 && !stage->output.kept &&
-                          partition->step * stage->output.count > 1 &&
-                          group_conflicts(&partition->group, stage->output.width) > 1;
-        stage->output.stride = stage->output.width + pads;
-        if (stage->is_flat)
-            continue;
-        const int32_t window = mapper_rates(stage).peek;
-        FOR_EACH (Buffer, source, stage->input.buffers)
-            source->stride = window > source->width ? source->width : source->stride;
-    }
+/* Where a warp takes several runs of a strip, an odd number of grains from each to the next keeps
+ * them in different banks. */
+static void pad_runs(const Partition *partition, Buffer *buffer, int32_t run) {
+    const int32_t grain = group_aligned(buffer->usage->grain, run);
+    if (buffer->kept || mapper_scalars(partition, buffer) == run || run / grain % 2 ||
+        partition->group.strips * grain >= partition->group.banks)
+        return;
+    buffer->run = run;
+    buffer->gap = grain;
 }
 
-/* An odd pitch puts one scalar of neighbouring strips in different banks. But padding breaks the
- * stride of a window that crosses strips, which only unrolled code does not mind. */
+/* The gaps cost nothing in flat code, and a table in any other whose window has one. */
+static void choose_gaps(const Partition *partition) {
+    FOR_EACH (Buffer, buffer, partition->buffers) {
+        buffer->run = buffer->width;
+        buffer->gap = 0;
+    }
+    FOR_EACH (Stage, stage, partition->stages) {
+        const Reading *reading = &stage->input;
+        const int32_t window = mapper_rates(stage).peek;
+        if (stage->jam > 1 || !(stage->is_flat || stage->sections))
+            continue;
+        pad_runs(partition, &stage->output, stage->output.width);
+        Buffer *source = reading->spacing ? reading->buffers->pdata[0] : NULL;
+        if (source && !source->stage && source->usage->readers == 1 && reading->is_unbroken &&
+            reading->start == 0 && reading->spacing == window)
+            pad_runs(partition, source, window);
+    }
+    FOR_EACH (const Stage, stage, partition->stages)
+        FOR_EACH (Buffer, source, stage->input.buffers)
+            if (!stage->is_flat && mapper_rates(stage).peek > source->run)
+                source->gap = 0;
+}
+
+/* Likewise for neighbouring strips. But padding breaks the stride of a window that crosses strips,
+ * which only unrolled code does not mind. */
 static void choose_pitches(const Partition *partition) {
-    FOR_EACH (Buffer, buffer, partition->buffers)
-        buffer->pitch = (int32_t)mapper_rate(partition, buffer) | (partition->group.strips > 1);
+    FOR_EACH (Buffer, buffer, partition->buffers) {
+        const int32_t rate = (int32_t)mapper_rate(partition, buffer);
+        buffer->pitch =
+            partition->group.strips > 1 ? rate | group_aligned(buffer->usage->grain, rate) : rate;
+    }
     FOR_EACH (const Stage, stage, partition->stages) {
         if (stage->is_flat && stage->jam == partition->step * stage->output.count)
             continue;
@@ -41,10 +62,15 @@ static int64_t size_of(const Partition *partition, const Buffer *buffer) {
     return mapper_head(partition, buffer) + (int64_t)partition->group.strips * buffer->pitch;
 }
 
+static int64_t in_quads(int64_t slots) {
+    return mr_divide_up(slots, QUAD) * QUAD;
+}
+
 /* Phases take the two ends in turn, so that one's output never leaves a gap too small for the next.
  */
 static void reserve(Layout *layout, int32_t *start, int64_t size, int32_t first, int32_t last) {
     const int side = first % 2;
+    size = in_quads(size);
     const int64_t offset = fusion_reserve(layout->extents[side], 0, size, first, last);
     *start = (int32_t)(side ? offset + size : layout->floor + offset);
     if (side)
@@ -68,13 +94,14 @@ static void place_lasting(Layout *layout) {
     FOR_EACH (Buffer, buffer, layout->partition->buffers) {
         const bool lasts = buffer->kept || buffer->usage->first_phase < 0 ||
                            g_hash_table_contains(stored_late, buffer);
-        buffer->base = lasts ? (int32_t)layout->floor : -1;
-
-        layout->floor += lasts ? size_of(layout->partition, buffer) : 0;
+        const int64_t head = mapper_head(layout->partition, buffer);
+        buffer->base = lasts ? (int32_t)(in_quads(layout->floor + head) - head) : -1;
+        if (lasts)
+            layout->floor = buffer->base + size_of(layout->partition, buffer);
     }
     FOR_EACH (Stage, stage, layout->partition->stages)
         stage->workspace = -1;
-    layout->slots = layout->floor;
+    layout->slots = layout->floor = in_quads(layout->floor);
 }
 
 /* A shared firing has one workspace. Otherwise each work-item uses its own over and over. */
@@ -82,7 +109,7 @@ static void place_job(Layout *layout, const Job *job) {
     const Partition *partition = layout->partition;
     const Group *group = &partition->group;
     Stage *stage = job->stage;
-    Buffer *buffer = stage ? &stage->output : &job->port->input->buffer;
+    Buffer *buffer = mapper_target(job);
     if (buffer->base < 0)
         reserve(layout, &buffer->base, size_of(partition, buffer), job->phase,
                 buffer->usage->last_phase);
@@ -90,7 +117,7 @@ static void place_job(Layout *layout, const Job *job) {
         return;
     const int64_t copies = stage->sections
                                ? (int64_t)group->strips * partition->step * buffer->count
-                               : mr_min(group_tasks(group, job), group->computers);
+                               : mr_min(mapper_tasks(partition, job), group->computers);
     reserve(layout, &stage->workspace, copies * stage->workspace_pitch, job->phase,
             buffer->usage->written_phase);
 }
@@ -126,8 +153,10 @@ void group_lay_out(Fusion *fusion) {
     g_autoptr(GArray) low = g_array_new(FALSE, FALSE, sizeof(Extent));
     g_autoptr(GArray) high = g_array_new(FALSE, FALSE, sizeof(Extent));
     g_autoptr(GPtrArray) from_top = g_ptr_array_new();
-    choose_strides(partition);
+    group_choose_grains(partition);
+    choose_gaps(partition);
     choose_pitches(partition);
+    group_fit_widths(partition);
     group->flag = -1;
     FOR_EACH (const Stage, stage, partition->stages)
         if (stage->node->filter->may_fault && stage->traits->may_spin)

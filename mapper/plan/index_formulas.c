@@ -48,18 +48,18 @@ TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
     const int64_t strips = group->strips;
     const int64_t units = job->units;
     const int64_t tasks = strips * units;
-    const IrExpression *strip = digit(arena, task, tasks, job->spread ? 1 : units, strips);
-    const IrExpression *unit = digit(arena, task, tasks, job->spread ? strips : 1, units);
-    /* With 8 banks, 4 strips and a spread of 3, each run of 4 tasks takes one unit in every strip,
-     * and the runs take units 0 3 1 4 2 5, then 6 9 7 10 8 11. */
-    if (job->spread > 1) {
-        const int64_t together = group->banks / strips;
-        const int64_t block = together * job->spread;
+    const int64_t spread = job->order.spread;
+    const IrExpression *strip = digit(arena, task, tasks, spread ? 1 : units, strips);
+    const IrExpression *unit = digit(arena, task, tasks, spread ? strips : 1, units);
+    /* With 4 strips, 2 together and a spread of 3, each run of 4 tasks takes one unit in every
+     * strip, and the runs take units 0 3 1 4 2 5, then 6 9 7 10 8 11. */
+    if (spread > 1) {
+        const int64_t together = job->order.together;
+        const int64_t block = together * spread;
         unit = ir_offset(
             arena, ir_scale(arena, digit(arena, task, tasks, strips * block, units), block),
-            ir_offset(arena,
-                      ir_scale(arena, digit(arena, task, tasks, strips, together), job->spread),
-                      digit(arena, task, tasks, strips * together, job->spread)));
+            ir_offset(arena, ir_scale(arena, digit(arena, task, tasks, strips, together), spread),
+                      digit(arena, task, tasks, strips * together, spread)));
     }
     const int64_t trips = job->section ? job->section->trips : 1;
     return (TaskPlace){strip,

@@ -20,14 +20,19 @@ static inline int32_t mapper_entries(const Partition *partition, const Buffer *b
     return partition->step * buffer->count / (buffer->is_in_passes ? partition->passes : 1);
 }
 
-/* The slots that the entries of one step, or strip, take. */
-static inline int64_t mapper_rate(const Partition *partition, const Buffer *buffer) {
-    return (int64_t)partition->step * buffer->count * buffer->stride;
+/* The scalars that a buffer gets in one step, or strip. */
+static inline int64_t mapper_scalars(const Partition *partition, const Buffer *buffer) {
+    return (int64_t)partition->step * buffer->count * buffer->width;
 }
 
-/* The slots that a buffer's kept entries take. */
+/* The slots that they take. */
+static inline int64_t mapper_rate(const Partition *partition, const Buffer *buffer) {
+    return mapper_scalars(partition, buffer) / buffer->run * (buffer->run + buffer->gap);
+}
+
+/* The slots that a buffer's kept entries take. One that keeps any has no gaps. */
 static inline int64_t mapper_head(const Partition *partition, const Buffer *buffer) {
-    const int64_t scalars = (int64_t)buffer->kept * buffer->stride;
+    const int64_t scalars = (int64_t)buffer->kept * buffer->width;
     const int64_t rate = mapper_rate(partition, buffer);
     return scalars + mr_divide_up(scalars, rate) * (buffer->pitch - rate);
 }
@@ -35,9 +40,10 @@ static inline int64_t mapper_head(const Partition *partition, const Buffer *buff
 /* The slot of a scalar, which is counted from the first that a step makes. */
 static inline int64_t mapper_slot(const Partition *partition, const Buffer *buffer,
                                   int64_t scalar) {
-    const int64_t rate = mapper_rate(partition, buffer);
     return buffer->base + mapper_head(partition, buffer) + scalar +
-           mr_divide_down(scalar, rate) * (buffer->pitch - rate);
+           scalar / buffer->run * buffer->gap +
+           mr_divide_down(scalar, mapper_scalars(partition, buffer)) *
+               (buffer->pitch - mapper_rate(partition, buffer));
 }
 
 /* The slot of scalar `index` in a window, less the reading's base. `strip` is NULL outside a tile.
@@ -50,7 +56,7 @@ typedef struct {
     const IrExpression *strip, *firing, *trip; /* the firing is the first of a jammed unit */
 } TaskPlace;
 
-/* What a task of a job computes; see `spread` in Job. */
+/* What a task of a job computes; see Order. */
 TaskPlace mapper_place_task(Arena *arena, const Group *group, const Job *job,
                             const IrExpression *task);
 

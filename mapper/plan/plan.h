@@ -26,6 +26,9 @@ typedef enum { OBJECTIVE_TIME, OBJECTIVE_ENERGY } Objective;
 /* The most private memory that a CPU's work-item is given. Thread stacks have 2 MB or more. */
 enum { MAPPER_PRIVATE_BYTES = 1 << 20 };
 
+/* The scalars in a GPU's widest access. */
+enum { QUAD = 4 };
+
 typedef struct {
     int optimisation;
     Movers movers;
@@ -46,6 +49,12 @@ typedef struct {
 typedef struct {
     Addressing slots, pitches;
     GPtrArray *buffers; /* Buffer: those that it reads from */
+
+    /* In a tile, where its windows lie among the scalars of those buffers. */
+    int64_t start;    /* of the first */
+    int64_t spacing;  /* from each to the next, or 0 unless they are evenly spaced in one buffer */
+    bool is_unbroken; /* the first is one run of scalars */
+    int32_t grain;    /* or else runs that start and end at multiples of this, up to a quad */
 } Reading;
 
 typedef struct Stage Stage;
@@ -60,7 +69,7 @@ typedef struct {
     int32_t kept;       /* entries of earlier steps that are still read */
     int32_t warm;       /* iterations that are computed ahead of a segment, to fill windows */
     int32_t base;       /* the first slot; the kept entries come first */
-    int32_t stride;     /* slots from one entry to the next */
+    int32_t run, gap;   /* idle slots follow each run of scalars, which for a stage is an entry */
     int32_t pitch;      /* slots from one strip to the next */
     bool is_in_passes;  /* a part of it is filled in each pass of a step */
     bool is_reused;     /* each pass overwrites the entries of the one before */
@@ -133,15 +142,29 @@ typedef struct {
 
 typedef enum { JOB_LOAD, JOB_FIRE, JOB_STORE, JOB_CARRY } JobKind;
 
+/* Neighbouring work-items take neighbouring strips, and then `together` units that lie `spread`
+ * apart. With a spread of 0, they take neighbouring units. */
+typedef struct {
+    int32_t spread, together;
+} Order;
+
+/* What one task is predicted to read of a tile's buffers, or to write. */
+typedef struct {
+    int32_t scalars;
+    int32_t width; /* scalars that one instruction moves */
+    double turns;  /* that local memory takes for a warp's scalars, over the fewest possible */
+} Accesses;
+
 /* One piece of a tile's work. Work-items share it as tasks. A task is one unit in one strip, and a
- * unit is a firing, some jammed firings, or one trip of a section's loop. A carry moves the kept
- * entries to the head of their buffer. */
+ * unit is a firing, some jammed firings, or one trip of a section's loop. A task of a load or store
+ * is a quad. A carry moves the kept entries to the head of their buffer. */
 typedef struct {
     JobKind kind;
     Stage *stage;     /* of a firing or a carry */
     const Port *port; /* of a load or a store */
     int32_t phase;
     int32_t slices; /* phases over which the movers spread it; 0 if the whole group does it */
+    Accesses reads, writes;
 
     /* Of a firing. */
     const IrSection *section;
@@ -149,9 +172,7 @@ typedef struct {
     int32_t first_work_item;
     int32_t leader;   /* the job whose work-items go on to this one without a barrier, or itself */
     int32_t position; /* how many jobs after its leader it comes */
-    /* Neighbouring work-items take neighbouring strips, and then units this far apart. With 0, they
-     * take neighbouring units. */
-    int32_t spread;
+    Order order;
     Lookups lookups;
 } Job;
 
@@ -166,8 +187,10 @@ typedef struct {
     int32_t job_count, phases;
     int32_t barriers; /* in a step */
     bool in_scratch;  /* a tile's slots are in global memory */
+    bool shares_sums; /* a stage with few firings has its long sums cut into parts */
     int32_t pitch;    /* of the strips through which threads' items pass; 0 if they go directly */
     int32_t flag;     /* the slot that tells the work-items of each other's faults, or -1 */
+    int32_t settings; /* the slot of a copy of its stages' settings, or -1 */
     int64_t local_slots;
 
     /* Predictions. */
@@ -175,7 +198,6 @@ typedef struct {
     double nanoseconds;           /* for one of the partition's own iterations */
     double lone_nanoseconds;      /* for one tile on an idle unit */
     double activity;              /* the share of a unit's throughput in use */
-    double busy_share;            /* of the lanes of the warps that compute */
     double conflicts;             /* turns that a warp's access to local memory takes */
     const char *limit, *resident_limit;
 } Group;
@@ -188,8 +210,17 @@ static inline int64_t group_conflicts(const Group *group, int64_t stride) {
     return mr_max(1, mr_min(stride & -stride, group->banks) / group->strips);
 }
 
-static inline int64_t group_tasks(const Group *group, const Job *job) {
-    return (int64_t)group->strips * job->units;
+/* The largest power of two, up to `width`, that divides the number. */
+static inline int32_t group_aligned(int32_t width, int64_t number) {
+    return number ? (int32_t)mr_min(width, number & -number) : width;
+}
+
+static inline Buffer *mapper_target(const Job *job) {
+    return job->stage ? &job->stage->output : &job->port->input->buffer;
+}
+
+static inline const Reading *mapper_reading(const Job *job) {
+    return job->stage ? &job->stage->input : &job->port->source;
 }
 
 typedef struct {
@@ -331,6 +362,12 @@ static inline const char *mapper_plural(int64_t count) {
 
 static inline bool mapper_has_groups(const Partition *partition) {
     return partition->shape == SHAPE_THREAD || partition->shape == SHAPE_TILE;
+}
+
+static inline int64_t mapper_tasks(const Partition *partition, const Job *job) {
+    const int64_t strips = partition->group.strips;
+    return job->port ? mr_divide_up(strips * partition->step * job->port->port.rate, QUAD)
+                     : strips * job->units;
 }
 
 static inline int32_t mapper_group_size(const Partition *partition) {

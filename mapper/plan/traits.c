@@ -3,6 +3,7 @@
 #include "ir/code/walk.h"
 #include "ir/interpret/partial_evaluation.h"
 #include "ir/transform/simplify.h"
+#include "ir/transform/split_sums.h"
 
 enum { FLATTENING_BUDGET = 20000 }; /* nodes visited */
 
@@ -41,7 +42,7 @@ static bool flatten(Arena *arena, IrBody body, IrBlock *flat) {
 }
 
 const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *filter,
-                            const Knobs *knobs) {
+                            const Knobs *knobs, bool strict_float) {
     Traits *traits = g_hash_table_lookup(cache, filter->code);
     if (traits)
         return traits;
@@ -49,6 +50,9 @@ const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *fil
     traits = ARENA_COPY(arena, Traits, .sections = ir_find_sections(arena, body),
                         .jamming = mapper_jamming(filter, knobs),
                         .may_spin = ir_contains(body.block, IR_WHILE));
+    IrBody in_parts = body;
+    if (ir_split_sums(arena, &in_parts.block, !strict_float))
+        traits->split = ir_find_sections(arena, in_parts);
     /* A failed attempt would leave megabytes in the arena. */
     g_autoptr(Arena) trial = arena_new();
     traits->can_flatten = flatten(trial, body, &(IrBlock){0});
@@ -56,6 +60,7 @@ const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *fil
         flatten(arena, body, &traits->flat);
         traits->flat = ir_drop_unused(arena, traits->flat);
         traits->flat_nodes = ir_summarise(traits->flat).nodes;
+        traits->is_straight = ir_is_straight(body, traits->flat);
     }
     g_hash_table_insert(cache, filter->code, traits);
     return traits;

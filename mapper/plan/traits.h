@@ -12,13 +12,15 @@ typedef struct {
     bool can_flatten;
     IrBlock flat;
     int64_t flat_nodes;
+    bool is_straight;           /* that code has no branch or loop around an access to its tapes */
     const IrSections *sections; /* or NULL */
+    const IrSections *split; /* those that it has once its long sums are cut into parts, or NULL */
     Jamming jamming;
     bool may_spin; /* on the values that follow another firing's fault */
 } Traits;
 
 /* `cache` maps IrCode to Traits. */
 const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *filter,
-                            const Knobs *knobs);
+                            const Knobs *knobs, bool strict_float);
 
 #endif

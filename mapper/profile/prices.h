@@ -54,7 +54,9 @@ enum {
     PRICE_CHAINS = 8,           /* independent sums that keep two 4-cycle multiply-add units busy */
     PRICE_REORDER_WINDOW = 200, /* instructions within which a CPU overlaps successive firings */
     PRICE_GPU_TASK = 8,         /* to find the addresses of a task */
-    PRICE_GPU_MOVE = 6,         /* of a scalar, between global and local memory */
+    PRICE_GPU_MOVE = 6,         /* of a quad, between global and local memory */
+    PRICE_GPU_WARP = 32,        /* lanes */
+    PRICE_GPU_LANE_ROOM = 128,  /* scalars of local memory for each, on a unit that is kept busy */
     PRICE_GPU_FFT = 8, /* a factor: its passes go through local memory, and a direct sum does not */
 };
 

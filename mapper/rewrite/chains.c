@@ -6,10 +6,19 @@
 
 enum {
     LONGEST_CHAIN = 16,
-    LARGEST_FIRING = 2048, /* scalars on a channel */
     CHAIN_BUDGET = 1000000,
     GRAPH_BUDGET = 6000000, /* expressions */
 };
+
+typedef struct {
+    int32_t held;   /* inputs that are in registers together */
+    int32_t firing; /* scalars on a channel */
+    /* A filter with local arrays is a chain by itself. On a GPU they would be in local memory, and
+     * the loops that update them are seldom ones that work-items can share. */
+    bool replaces_arrays;
+} Limits;
+
+static const Limits cpu_limits = {16, 2048, false}, gpu_limits = {32, 4096, true};
 
 static MrRates rates_of(const IrNode *node) {
     return node->filter->phases[MR_WORK].rates;
@@ -38,15 +47,15 @@ static const IrNode *next_in_chain(const Regions *regions, const IrNode *node) {
 }
 
 /* With no `arena`, it only says whether the nodes can run as one. */
-static bool fuse(Arena *arena, const IrNode *const *nodes, int count, int64_t *budget,
-                 Chain *chain) {
+static bool fuse(Arena *arena, Limits limits, const IrNode *const *nodes, int count,
+                 int64_t *budget, Chain *chain) {
     g_autoptr(Arena) scratch = arena_new();
     int64_t scale = nodes[0]->repetitions;
     for (int i = 1; i < count; i++)
         scale = ir_greatest_common_divisor(scale, nodes[i]->repetitions);
     for (int i = 0; i < count; i++)
         if (nodes[i]->repetitions / scale * MAX(rates_of(nodes[i]).pop, rates_of(nodes[i]).push) >
-            LARGEST_FIRING)
+            limits.firing)
             return false;
     IrValueGraph flow = ir_value_graph(scratch, budget);
     MrRates rates = {.pop = (int32_t)(nodes[0]->repetitions / scale * rates_of(nodes[0]).pop)};
@@ -65,35 +74,41 @@ static bool fuse(Arena *arena, const IrNode *const *nodes, int count, int64_t *b
         values = outputs;
     }
     IrBody body = {0};
-    if (!ir_reroll(arena, &flow, values, rates, &body))
+    if (!ir_reroll(arena, &flow, values, rates, limits.held, &body))
         return false;
     if (arena)
-        *chain = (Chain){
-            nodes[0], nodes[count - 1],
-            ir_make_filter(arena,
-                           arena_format(arena, "%s_to_%s", nodes[0]->name, nodes[count - 1]->name),
-                           rates, body)};
+        *chain = (Chain){nodes[0], nodes[count - 1],
+                         ir_make_filter(arena,
+                                        count == 1 ? nodes[0]->name
+                                                   : arena_format(arena, "%s_to_%s", nodes[0]->name,
+                                                                  nodes[count - 1]->name),
+                                        rates, body)};
     return true;
 }
 
-static int count_computing(const IrNode *const *nodes, int count) {
+static bool gains(Limits limits, const IrNode *const *nodes, int count) {
     int computing = 0;
-    for (int i = 0; i < count; i++)
+    bool has_arrays = false;
+    for (int i = 0; i < count; i++) {
         computing += !nodes[i]->filter->sources;
-    return computing;
+        has_arrays |= !nodes[i]->filter->sources && nodes[i]->filter->local_scalars;
+    }
+    return computing > 1 || (has_arrays && limits.replaces_arrays);
 }
 
 /* Gives how many nodes the longest chain from the first has. Filters that only move data always
  * fit. */
-static int grow(const Regions *regions, const IrNode **nodes, int64_t *budget) {
+static int grow(const Regions *regions, Limits limits, const IrNode **nodes, int64_t *budget) {
     int count = 1;
     while (count < LONGEST_CHAIN && (nodes[count] = next_in_chain(regions, nodes[count - 1])) &&
-           (count_computing(nodes, count + 1) < 2 || fuse(NULL, nodes, count + 1, budget, NULL)))
+           (!gains(limits, nodes, count + 1) || fuse(NULL, limits, nodes, count + 1, budget, NULL)))
         count++;
     return count;
 }
 
-GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions *regions) {
+GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions *regions,
+                              bool is_for_gpu) {
+    const Limits limits = is_for_gpu ? gpu_limits : cpu_limits;
     GPtrArray *chains = arena_list(arena);
     int64_t left = GRAPH_BUDGET;
     for (int64_t id = 0; id < graph->nodes->len && left > 0; id++) {
@@ -102,11 +117,11 @@ GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions 
         if (nodes[0]->id != id || !region || !region->parallel || !can_join(nodes[0]))
             continue;
         int64_t budget = CHAIN_BUDGET;
-        const int count = grow(regions, nodes, &budget);
+        const int count = grow(regions, limits, nodes, &budget);
         left -= CHAIN_BUDGET - budget;
         Chain chain = {0};
-        if (count_computing(nodes, count) < 2 ||
-            !fuse(arena, nodes, count, &(int64_t){CHAIN_BUDGET}, &chain))
+        if (!gains(limits, nodes, count) ||
+            !fuse(arena, limits, nodes, count, &(int64_t){CHAIN_BUDGET}, &chain))
             continue;
         g_ptr_array_add(chains, arena_copy(arena, &chain, sizeof chain));
         id = nodes[count - 1]->id;

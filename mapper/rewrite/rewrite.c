@@ -173,9 +173,10 @@ static void list_nodes(const Rewriter *rewriter, Region *region) {
 }
 
 /* The last node of each chain takes over the first one's input. */
-static void fuse_chains(const Rewriter *rewriter) {
+static void fuse_chains(const Rewriter *rewriter, bool is_for_gpu) {
     IrGraph *graph = rewriter->graph;
-    const GPtrArray *chains = mapper_find_chains(rewriter->arena, graph, rewriter->regions);
+    const GPtrArray *chains =
+        mapper_find_chains(rewriter->arena, graph, rewriter->regions, is_for_gpu);
     FOR_EACH (const Chain, chain, chains) {
         IrNode *node = ir_graph_node(graph, chain->last->id);
         IrChannel *input = chain->first->inputs->pdata[0];
@@ -214,6 +215,6 @@ Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regi
     FOR_EACH (Region, region, rewriter.regions->list)
         list_nodes(&rewriter, region);
     if (chains)
-        fuse_chains(&rewriter);
+        fuse_chains(&rewriter, is_for_gpu);
     return (Rewritten){rewriter.graph, rewriter.regions};
 }

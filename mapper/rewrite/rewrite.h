@@ -35,6 +35,7 @@ typedef struct {
 } Chain;
 
 /* chains.c */
-GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions *regions);
+GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions *regions,
+                              bool is_for_gpu);
 
 #endif

@@ -5,10 +5,12 @@ import re
 
 import pytest
 
-from tests.support import COPY, SOURCES, fed_sample, pack, sample, shipped
+from tests.support import COPY, SOURCES, between_files, fed_sample, pack, sample, shipped
 from tests.support.compare import assert_agrees, assert_same
 
 CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
+# Oclgrind's optimiser takes wide loads apart, since they gain nothing there.
+AS_WRITTEN = ["--build-options", "-cl-opt-disable"]
 
 # A twiddle that is updated step by step, a value that passes between loops, and a window.
 LARGE = """
@@ -70,10 +72,37 @@ def test_traffic(box, name, iterations):
     (kernel,) = (p for p in box.graph(fed_sample(name), *flags)["partitions"] if "W" in p)
     box.build(fed_sample(name), *flags)
     box.write("in.bin", bytes(1 << 20))
-    counts = simulate(box, "--inst-counts", "./program", "-i", iterations, "--batch", iterations)
-    moved = sum(map(int, re.findall(r"(?:load|store) global \((\d+) bytes", counts)))
+    run = ["./program", "-i", iterations, "--batch", iterations]
+    counts = simulate(box, "--inst-counts", *AS_WRITTEN, *run)
+    rows = re.findall(r"(\d+) - (?:load|store) global \((\d+) bytes", counts)
+    accesses, moved = (sum(map(int, column)) for column in zip(*rows, strict=True))
     least = kernel["bytes_per_iteration"] * iterations
     assert least <= moved <= 1.5 * least, f"{moved} bytes for {least}"
+    in_quads = (moved - 4 * accesses) * 16 / 12
+    assert in_quads > 0.95 * least
+
+
+@pytest.mark.parametrize("skipped", [0, 1, 2, 3])
+def test_tiles_start_and_end_anywhere_in_a_quad(box, skipped):
+    """At -O0 each filter is a kernel. They are threads with and without strips, and tiles with
+    windows, with gaps, and with a map for their output."""
+    skip = f"prework pop {skipped} {{ for (int i = 0; i < {skipped}; i++) pop(); }}"
+    bodies = [
+        f"{skip} work pop 1 push 1 {{ push(pop() + 1); }}",
+        "work pop 3 push 5 { for (int i = 0; i < 5; i++) push(peek(i % 3) + i); pop(); pop(); pop(); }",
+        f"work pop 2 peek {7 + skipped} push 1 {{ push(peek({6 + skipped}) - pop() + 3 * pop()); }}",
+        "work pop 64 push 64 { for (int i = 0; i < 64; i++) push(peek(i ^ 21) + i); "
+        "for (int i = 0; i < 64; i++) pop(); }",
+        "work pop 4 push 4 { push(peek(3)); push(peek(2)); push(pop()); push(pop()); pop(); pop(); }",
+    ]
+    source = between_files(" ".join(f"add int->int filter {{ {body} }}" for body in bodies))
+    box.write("in.bin", pack("int", [i * i % 1009 for i in range(1500)]))
+    box.interpret("--output", "wanted.bin", source=source)
+    box.build(source, "--profile", "generic-gpu", "-O0" if skipped % 2 else "-O2")
+    box.run("--device", box.device, "--batch", 3)
+    assert box.read("out.bin") == box.read("wanted.bin")
+    simulate(box, *CHECKS, *AS_WRITTEN, "./program")
+    assert box.read("out.bin") == box.read("wanted.bin")
 
 
 @pytest.mark.parametrize(

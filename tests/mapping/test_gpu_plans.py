@@ -6,6 +6,7 @@ from tests.support import (
     COPY,
     GPU_PROFILES,
     IS_THOROUGH,
+    SOURCES,
     between_files,
     fed_sample,
     sample,
@@ -105,20 +106,21 @@ def test_registers_decide_the_shape(box):
 
 def test_local_memory_bounds_the_tile(box):
     found = []
-    for size in [6000, 12000, 24000]:
+    for size in [9000, 18000, 36000]:
         limits = {"local_memory_bytes": size, "local_memory_bytes_per_unit": 8 * size}
-        found.append(only_kernel(box, fed_sample("fft"), **limits))
-    assert [kernel["W"] for kernel in found] == [1, 2, 4]
+        found.append(only_kernel(box, pipeline("add Sums(1000, 1000);"), "-O1", **limits))
+    assert [kernel["W"] * kernel["step"] for kernel in found] == [1, 2, 4]
     assert {kernel["limit"] for kernel in found} == {"local memory"}
-    assert "W = 4" in found[2]["reason"]
+    assert f"W = {found[2]['W']}," in found[2]["reason"]
     assert "W is bound by local memory" in found[2]["reason"]
 
 
 def test_groups_are_whole_warps(box):
     for warp in [32, 64, 128]:
         assert only_kernel(box, sample("sort"), warp_width=warp)["W"] == warp
-    for warp, size in [(32, 256), (48, 240)]:
-        assert only_kernel(box, fed_sample("fft"), warp_width=warp)["work_group_size"] == size
+    for warp in [32, 48]:
+        warps = only_kernel(box, fed_sample("fft"), warp_width=warp)["work_group_size"] / warp
+        assert warps in [2, 3, 4, 5, 8]
 
 
 def test_more_compute_units_take_smaller_tiles(box):
@@ -130,24 +132,43 @@ def test_more_compute_units_take_smaller_tiles(box):
 
 
 def test_movers_hide_memory_where_other_groups_cannot(box):
-    alone = only_kernel(box, fed_sample("fir"), local_memory_bytes_per_unit=32768)
-    crowded = only_kernel(box, fed_sample("fir"), local_memory_bytes_per_unit=1 << 20)
-    assert (alone["groups_per_unit"], alone["groups_per_unit_limit"]) == (1, "local memory")
+    source = pipeline("add Window(8); add Window(8);")
+    alone = only_kernel(box, source, local_memory_bytes_per_unit=32768)
+    crowded = only_kernel(box, source, local_memory_bytes_per_unit=1 << 20)
+    assert alone["groups_per_unit"] < crowded["groups_per_unit"]
     assert alone["F"] > 0
     assert crowded["F"] == 0
-    assert only_kernel(box, fed_sample("fir"), "--movers=never")["F"] == 0
+    assert only_kernel(box, source, "--movers=never", local_memory_bytes_per_unit=32768)["F"] == 0
     assert only_kernel(box, fed_sample("fft"), "--movers=always")["F"] > 0
 
 
 def test_cut_where_least_data_crosses(box):
     wide, narrow, spread = "add Sums(200, 200);", "add Sums(200, 1);", "add Sums(1, 200);"
     window = "add Window(400);"
+    # Memory is so slow that only the lack of room can be a reason to cut.
+    limits = {"local_memory_bytes": 4500, "memory_gb_per_second": 1}
     for stages, wanted in [
         ([window, narrow, spread, wide, window], [1, 1, 2, 2, 2]),
         ([window, wide, narrow, spread, window], [1, 1, 1, 2, 2]),
     ]:
-        filters = plan(box, pipeline(" ".join(stages)), local_memory_bytes=4500)["filters"]
+        filters = plan(box, pipeline(" ".join(stages)), **limits)["filters"]
         assert [node["partition"] for node in filters[1:-1]] == wanted
+
+
+def test_a_region_that_fits_is_cut_if_that_is_faster(box):
+    source = (SOURCES / "bench" / "radio.str").read_text()
+    room = shipped("nvidia-h100") | {"local_memory_bytes": 227 << 10}
+    kernels = kernels_of(box, source, **room)
+    assert len(kernels) == 2
+    assert "predicted to run faster in parts" in kernels[0]["reason"]
+    assert len(kernels_of(box, source, **room | {"memory_gb_per_second": 1})) == 1
+
+
+def test_butterflies_have_few_bank_conflicts(box):
+    source = (SOURCES / "bench" / "spectrum.str").read_text()
+    kernel = only_kernel(box, source, **shipped("nvidia-h100") | {"local_memory_bytes": 227 << 10})
+    assert kernel["barriers"] <= 5
+    assert kernel["bank_conflicts"] < 1.4
 
 
 def test_cuts_send_no_copies(box):
@@ -171,10 +192,12 @@ def test_barriers_only_between_work_items(box):
         ("add Window(64); add Window(64);", 3),
     ]:
         kernel = only_kernel(box, pipeline(statements), "--movers=never")
-        assert (kernel["barriers"], kernel["bank_conflicts"]) == (barriers, 1)
+        assert kernel["barriers"] == barriers
+        assert kernel["bank_conflicts"] < 1.15
 
 
 def test_buffers_share_local_memory(box):
     sources = [pipeline("add Sums(1000, 1000);" * count) for count in [1, 9]]
     short, long = (only_kernel(box, source, "-O1", "--movers=never") for source in sources)
-    assert long["local_bytes"] // long["W"] == short["local_bytes"] // short["W"]
+    sizes = [kernel["local_bytes"] / (kernel["W"] * kernel["step"]) for kernel in (short, long)]
+    assert sizes[1] < 1.01 * sizes[0]

@@ -4,12 +4,12 @@ MILLRACE_TEST_CUDA names a folder with NVIDIA's `lib`, and scripts/test sets it.
 texts are taken from the tests' cache, so it does not matter how a test came to build them.
 """
 
-import ctypes
-import functools
 import hashlib
 import os
 import re
 from pathlib import Path
+
+from bench.nvrtc import compile_text
 
 TOOLKIT = Path(os.environ["MILLRACE_TEST_CUDA"]) if "MILLRACE_TEST_CUDA" in os.environ else None
 PRELUDE = rb"/\* Kernels made by Millrace[^\0]{0,200}The prelude for CUDA[^\0]*"
@@ -22,27 +22,12 @@ LONGEST_TO_MACHINE_CODE = 1 << 30 if "TEST_THOROUGH" in os.environ else 12000
 seen_entries = set()
 
 
-@functools.cache
-def library():
-    # NVRTC asks the loader for its other half by name.
-    ctypes.CDLL(str(max(TOOLKIT.glob("lib/libnvrtc-builtins.so.*"))))
-    return ctypes.CDLL(str(max(TOOLKIT.glob("lib/libnvrtc.so.*"))))
-
-
 def errors_in(text):
     """NVRTC's log, or nothing if the text compiles."""
-    options = [b"-arch=sm_90", b"--fmad=false", b"--no-cache", b"-w"]
-    if len(text.rpartition(b"=" * 80)[2]) > LONGEST_TO_MACHINE_CODE:
-        options = [b"-arch=compute_90", *options[1:], b"--fdevice-syntax-only"]
-    nvrtc, program, size = library(), ctypes.c_void_p(), ctypes.c_size_t()
-    assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), text, b"plan.cu", 0, None, None) == 0
-    words = (ctypes.c_char_p * len(options))(*options)
-    status = nvrtc.nvrtcCompileProgram(program, len(options), words)
-    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
-    log = ctypes.create_string_buffer(size.value + 1)
-    nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
-    return f"NVRTC error {status}: {log.value.decode(errors='replace')}" if status else ""
+    is_long = len(text.rpartition(b"=" * 80)[2]) > LONGEST_TO_MACHINE_CODE
+    options = ["-arch=compute_90", "--fdevice-syntax-only"] if is_long else ["-arch=sm_90"]
+    status, log = compile_text(TOOLKIT, text, *options)
+    return f"NVRTC error {status}: {log}" if status else ""
 
 
 def texts_in(entry):
