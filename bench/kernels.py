@@ -136,12 +136,13 @@ class Inspection:
             findings += "the output differs from the host's"
         if findings:
             self.faults.append(f"{program.name} {' '.join(flags)}: {findings}")
+            return False, math.nan
         share = wide_share(self.run(*OCLGRIND, "--inst-counts", *words, "--device", "0").stdout)
         if share < LEAST_WIDE_SHARE and not any(k["in_global_scratch"] for k in kernels):
             self.faults.append(
                 f"{program.name} {' '.join(flags)}: {share:.0%} of its traffic is wide"
             )
-        return not findings, share
+        return True, share
 
     def traffic(self, level: str, count: int) -> float:
         """Global loads and stores, over the bytes that enter and leave the region."""
@@ -161,6 +162,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for the names to run")
     parser.add_argument("--profile", action="append", help="for Oclgrind; generic-gpu by default")
     options = parser.parse_args()
+    if not any(options.toolkit.glob("lib/libnvrtc.so.*")):
+        parser.error(f"{options.toolkit} has no NVRTC; run scripts/test, or give --toolkit")
     print(
         f"{'nvidia-h100':16}  shape    W    S    F     KB  banks  regs  frame  spill"
         "  Oclgrind  wide  traffic   -O0"

@@ -119,10 +119,13 @@ static bool gains_by_cutting(const Mapper *mapper, const Partition *whole, guint
         return false;
     IrNode **nodes = (IrNode **)whole->nodes->pdata;
     const double bound = whole->nanoseconds / least_gain_by_cutting;
+    g_autoptr(Arena) scratch = arena_new();
+    Mapper trial = *mapper;
+    trial.wanted = arena_copy(scratch, mapper->wanted, mapper->graph->channels->len);
     const Partition *later =
-        try_fusing(mapper, whole->region, nodes + split, whole->nodes->len - split, "");
+        try_fusing(&trial, whole->region, nodes + split, whole->nodes->len - split, "");
     const Partition *earlier = later && later->nanoseconds < bound
-                                   ? try_fusing(mapper, whole->region, nodes, split, "")
+                                   ? try_fusing(&trial, whole->region, nodes, split, "")
                                    : NULL;
     return earlier && earlier->nanoseconds + later->nanoseconds < bound;
 }

@@ -87,7 +87,7 @@ void frame_barrier(const Frame *frame, IrBlock *block);
 /* The whole group copies values to its memory. */
 void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
                    int32_t count);
-/* Those, and the settings, that the plan keeps there. */
+/* Copies the tables and settings that the plan keeps in local memory. */
 void frame_copy_lookups(const Frame *frame, IrBlock *block);
 /* Learns of a fault in an earlier partition, or reports one of this. */
 void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports);

@@ -130,7 +130,7 @@ MR_FUNCTION void IN_SPACE(load_quads)(SPACE Slot *slots, GLOBAL const MrScalar *
 #undef PUT
 }
 
-/* Loads the quads from `from` to before `to`, and with the first of them the edges. Those that end
+/* Loads the quads from `from` to before `to`, and with the first of them the edges. Quads that end
  * before the scalar `first` are not needed, and become 0. */
 JOB void IN_SPACE(load)(SPACE Slot *slots, GLOBAL const MrScalar *restrict items, int rate,
                         int pitch, int run, int gap, int head, int strips, int first, int from,

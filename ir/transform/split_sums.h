@@ -1,16 +1,18 @@
-/* Cuts a long sum into parts that can be added up independently:
+/* Cuts a long sum into parts that can be added up independently. A loop over 1,000 terms becomes:
  *
- *     for (i < 1000) s += f(i);     for (p < 31) { t = 0; for (k < 33) t += f(33 * p + k); u[p] =
- * t; } for (p < 31) s += u[p];
+ *     for (p < 31) { parts[p] = 0; for (k < 33) if (33 * p + k < 1000) parts[p] += f(33 * p + k); }
+ *     for (p < 31) sum += parts[p];
  *
- * Each part is a run of neighbouring terms, so terms that cancel exactly as written still do. */
+ * Floats are added with compensation: a second float collects what each addition rounds away. Large
+ * terms that cancel as written may fall into different parts, and would otherwise swamp the rest.
+ */
 #ifndef IR_TRANSFORM_SPLIT_SUMS_H
 #define IR_TRANSFORM_SPLIT_SUMS_H
 
-#include "ir/code/code.h"
+#include "ir/graph/graph.h"
 
-/* Splits those of the block's outermost loops that carry nothing but sums, and returns whether
+/* Splits those of the body's outermost loops that carry nothing but sums, and returns whether
  * there are any. Sums of floats round differently afterwards, so they need `reorders_floats`. */
-bool ir_split_sums(Arena *arena, IrBlock *block, bool reorders_floats);
+bool ir_split_sums(Arena *arena, IrBody *body, bool reorders_floats);
 
 #endif

@@ -219,9 +219,6 @@ static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outp
         partition->lead = mr_max(
             partition->lead,
             mr_divide_up(port.origin - fusion->regions->earliest_reads[channel->id], port.rate));
-    /* A GPU's accesses are simplest if the lead is a whole number of quads. */
-    while (fusion->plan->model.kind == MR_DEVICE_GPU && partition->lead * port.rate % QUAD)
-        partition->lead++;
 }
 
 static gint compare_channels(gconstpointer first, gconstpointer second) {
@@ -234,6 +231,12 @@ void fusion_find_demand(Fusion *fusion) {
     FOR_EACH (const IrNode, node, partition->nodes)
         FOR_EACH (const IrChannel, output, node->outputs)
             add_output(fusion, output, outputs);
+    /* A GPU's accesses are simplest if the lead is a whole number of quads. */
+    FOR_EACH (const Port, output, outputs) {
+        const int64_t iterations = QUAD / group_aligned(QUAD, output->port.rate);
+        if (fusion->plan->model.kind == MR_DEVICE_GPU)
+            partition->lead = mr_divide_up(partition->lead, iterations) * iterations;
+    }
     for (guint i = partition->nodes->len; i-- > 0;) {
         Stage *stage = g_hash_table_lookup(fusion->stages, partition->nodes->pdata[i]);
         if (!stage)

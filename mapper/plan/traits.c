@@ -51,7 +51,7 @@ const Traits *mapper_traits(Arena *arena, GHashTable *cache, const IrFilter *fil
                         .jamming = mapper_jamming(filter, knobs),
                         .may_spin = ir_contains(body.block, IR_WHILE));
     IrBody in_parts = body;
-    if (ir_split_sums(arena, &in_parts.block, !strict_float))
+    if (ir_split_sums(arena, &in_parts, !strict_float))
         traits->split = ir_find_sections(arena, in_parts);
     /* A failed attempt would leave megabytes in the arena. */
     g_autoptr(Arena) trial = arena_new();

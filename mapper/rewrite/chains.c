@@ -118,10 +118,13 @@ GPtrArray *mapper_find_chains(Arena *arena, const IrGraph *graph, const Regions 
             continue;
         int64_t budget = CHAIN_BUDGET;
         const int count = grow(regions, limits, nodes, &budget);
-        left -= CHAIN_BUDGET - budget;
+        int64_t own_budget = CHAIN_BUDGET;
         Chain chain = {0};
-        if (!gains(limits, nodes, count) ||
-            !fuse(arena, limits, nodes, count, &(int64_t){CHAIN_BUDGET}, &chain))
+        const bool is_made =
+            gains(limits, nodes, count) && fuse(arena, limits, nodes, count, &own_budget, &chain);
+        /* A longer chain has been paid for as it grew. */
+        left -= CHAIN_BUDGET - (count == 1 ? MIN(budget, own_budget) : budget);
+        if (!is_made)
             continue;
         g_ptr_array_add(chains, arena_copy(arena, &chain, sizeof chain));
         id = nodes[count - 1]->id;

@@ -1,5 +1,6 @@
 """Which long sums a GPU's work-items share, and what they then give."""
 
+import math
 import random
 
 import pytest
@@ -54,6 +55,20 @@ def test_a_shared_sum_rounds_within_bounds(box):
     box.build(source, *FLAGS)
     box.run("--device", box.device)
     assert_agrees(box, ["out.bin"])
+
+
+@pytest.mark.parametrize("trip", ["a += x;", "a += x * abs(x);"])
+def test_what_cancels_as_written_still_does(box, trip):
+    """Some of these pairs lie across the end of a part. Infinities stay what they are."""
+    source = summing("float", trip).replace("a = 1", "a = 0")
+    assert is_shared(box, source)
+    firings = [[0] * n + [2.0**27, -(2.0**27)] + [1] * (TERMS - n - 2) for n in range(70)]
+    firings += [[1] * n + [-math.inf] + [1] * (TERMS - n - 1) for n in range(10)]
+    box.write("in.bin", pack("float", [value for firing in firings for value in firing]))
+    box.build(source, *FLAGS)
+    box.run("--device", box.device, "--stats=stats.json")
+    assert box.launches() > 0
+    assert box.items("float") == [TERMS - n - 2 for n in range(70)] + [-math.inf] * 10
 
 
 def test_other_loops_are_not_shared(box):
