@@ -50,14 +50,10 @@ static void pass_slots(Call *call, const Stage *stage) {
 }
 
 static void pass_settings(Call *call, const Stage *stage) {
-    const Frame *frame = call->frame;
-    const int32_t copy = frame->partition->group.settings;
-    IrArgument settings =
-        copy < 0 ? frame_settings(frame) : (IrArgument){frame->shared, ir_int(frame->arena, copy)};
-    settings.value =
-        codegen_plus(frame->arena, settings.value, mapper_setting_length(frame->partition, stage));
-    call->places.settings =
-        pass_array(call, "settings", copy < 0 ? IR_GLOBAL : IR_WORK_GROUP, true, settings);
+    const Partition *partition = call->frame->partition;
+    const IrArgument settings = frame_setting(
+        call->frame, partition->clocks->len + mapper_setting_length(partition, stage));
+    call->places.settings = pass_array(call, "settings", settings.variable->space, true, settings);
 }
 
 /* Passes the flag for faults, and the firings of this step, in each lane, that have real input. */

@@ -20,6 +20,11 @@ bool frame_clock_varies(const Frame *frame, const Stage *stage, IrClock part) {
     return frame->partition->lanes > 1 && !(part == IR_TICK && stage->has_one_tick);
 }
 
+static const IrExpression *read_setting(const Frame *frame, int64_t word) {
+    const IrArgument place = frame_setting(frame, word);
+    return ir_load(frame->arena, IR_INT, place.variable, place.value);
+}
+
 const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrClock part,
                                      const IrExpression *position) {
     Arena *arena = frame->arena;
@@ -30,7 +35,7 @@ const IrExpression *frame_read_clock(const Frame *frame, const Stage *stage, IrC
         part == IR_REAL_FROM ? ir_int(arena, pace->real_from + moved)
         : part == IR_REAL_TO ? codegen_plus(arena, ir_scale(arena, frame->slices, pace->popped),
                                             pace->real_to + moved)
-                             : frame->clocks[stage->clocks[part]];
+                             : read_setting(frame, stage->clocks[part]);
     if (position->varying && !frame_clock_varies(frame, stage, part))
         position = frame->first_lane;
     return go_on(arena, stage, part, start,

@@ -53,10 +53,11 @@ void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrSca
 }
 
 void frame_copy_lookups(const Frame *frame, IrBlock *block) {
-    const int32_t settings = mapper_setting_length(frame->partition, NULL);
+    const int32_t settings =
+        (int32_t)frame->partition->clocks->len + mapper_setting_length(frame->partition, NULL);
     if (frame->partition->group.settings >= 0)
-        frame_load_strips(frame, block, frame->partition->group.settings, frame_settings(frame),
-                          settings, settings, 1);
+        frame_load_strips(frame, block, frame->partition->group.settings,
+                          frame_header_settings(frame), settings, settings, 1);
     int32_t copied = -1;
     EACH_JOB (job, &frame->partition->group) {
         const Lookups *lookups = &job->lookups;

@@ -3,8 +3,6 @@
 #include "codegen/loops/loops.h"
 #include "ir/graph/verify.h"
 
-enum { MOST_CLOCKS_HELD = 8 }; /* in a register each */
-
 const IrExpression *frame_let(const Frame *frame, IrBlock *block, const char *name,
                               const IrExpression *value) {
     return frame->partition->is_compact ? value : codegen_let(frame->arena, block, name, value);
@@ -25,16 +23,10 @@ void frame_read_header(Frame *frame, IrBlock *block) {
         codegen_let(frame->arena, block, "steps", frame_header_word(frame, MR_HEADER_STEPS));
     frame->iterations = frame_header_word(frame, MR_HEADER_ITERATIONS);
     frame->slices = frame_header_word(frame, MR_HEADER_SLICES);
-    const guint clocks = frame->partition->clocks->len;
-    frame->clocks = ARENA_ARRAY(frame->arena, const IrExpression *, clocks);
-    for (guint i = 0; i < clocks; i++)
-        frame->clocks[i] = frame_header_word(frame, MR_HEADER_PORTS + ports->len + i);
     /* A GPU would wait for these again in every step. */
     if (mapper_has_groups(frame->partition)) {
         frame->iterations = codegen_let(frame->arena, block, "iterations", frame->iterations);
         frame->slices = codegen_let(frame->arena, block, "slices", frame->slices);
-        for (guint i = 0; i < MIN(clocks, MOST_CLOCKS_HELD); i++)
-            frame->clocks[i] = frame_let(frame, block, "clock", frame->clocks[i]);
     }
     frame->starts = ARENA_ARRAY(frame->arena, const IrExpression *, ports->len);
     FOR_EACH (const Port, port, ports)
@@ -43,11 +35,17 @@ void frame_read_header(Frame *frame, IrBlock *block) {
                       frame_header_word(frame, MR_HEADER_PORTS + port_index));
 }
 
-IrArgument frame_settings(const Frame *frame) {
-    const Partition *partition = frame->partition;
+IrArgument frame_header_settings(const Frame *frame) {
     return (IrArgument){frame->items, codegen_plus(frame->arena, frame->header,
-                                                   MR_HEADER_PORTS + partition->ports->len +
-                                                       partition->clocks->len)};
+                                                   MR_HEADER_PORTS + frame->partition->ports->len)};
+}
+
+IrArgument frame_setting(const Frame *frame, int64_t word) {
+    const int32_t copy = frame->partition->group.settings;
+    IrArgument place = copy < 0 ? frame_header_settings(frame)
+                                : (IrArgument){frame->shared, ir_int(frame->arena, copy)};
+    place.value = codegen_plus(frame->arena, place.value, word);
+    return place;
 }
 
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position) {

@@ -15,7 +15,6 @@ typedef struct {
     const IrExpression **starts; /* by port: where the launch begins */
     const IrExpression *steps;   /* of every group but perhaps the last */
     const IrExpression *iterations, *slices, *step;
-    const IrExpression **clocks; /* as the launch begins */
     const IrExpression *pass;
     const IrExpression *first_lane; /* its position, in the lanes shape */
 } Frame;
@@ -35,10 +34,12 @@ static inline IrArgument frame_slot(const Frame *frame, int64_t slot) {
 /* partition.c and call.c */
 
 const IrExpression *frame_header_word(const Frame *frame, int64_t word);
-/* Sets `steps`, `iterations`, `slices`, `starts` and `clocks`. */
+/* Sets `steps`, `iterations`, `slices` and `starts`. */
 void frame_read_header(Frame *frame, IrBlock *block);
-/* Where the header has the settings of the stages. */
-IrArgument frame_settings(const Frame *frame);
+/* Where the header has the clocks, and after them the settings of the stages. */
+IrArgument frame_header_settings(const Frame *frame);
+/* One word of those, in the group's copy if it has one. */
+IrArgument frame_setting(const Frame *frame, int64_t word);
 /* A port's items, starting `position` steps or strips into the launch. */
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position);
 /* As codegen_let, but not in compact code, where a declaration would prevent rolling. */
@@ -87,7 +88,7 @@ void frame_barrier(const Frame *frame, IrBlock *block);
 /* The whole group copies values to its memory. */
 void frame_copy_in(const Frame *frame, IrBlock *block, int64_t slot, const MrScalar *values,
                    int32_t count);
-/* Copies the tables and settings that the plan keeps in local memory. */
+/* Copies the tables, clocks and settings that the plan keeps in local memory. */
 void frame_copy_lookups(const Frame *frame, IrBlock *block);
 /* Learns of a fault in an earlier partition, or reports one of this. */
 void frame_exchange_fault(const Frame *frame, IrBlock *block, bool reports);

@@ -1,6 +1,6 @@
 /* Finds the tables that the work-items of a warp index differently. Each job's go in one block,
  * which is copied to local memory while there is room, and otherwise read from global memory. The
- * same goes for the settings that handlers change. */
+ * same goes for the clocks, and for the settings that handlers change. */
 #include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 #include "ir/transform/share.h"
@@ -98,7 +98,10 @@ void group_place_lookups(Fusion *fusion) {
     Group *group = &fusion->partition->group;
     const int64_t budget =
         mr_min(group_budget(&fusion->plan->model), group->local_slots + MOST_COPIED);
-    group->settings = reserve(group, mapper_setting_length(fusion->partition, NULL), budget);
+    group->settings = reserve(group,
+                              (int32_t)fusion->partition->clocks->len +
+                                  mapper_setting_length(fusion->partition, NULL),
+                              budget);
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL); /* block to its Lookups */
     EACH_JOB (job, group) {
         Lookups *lookups = &job->lookups;

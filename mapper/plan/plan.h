@@ -190,7 +190,7 @@ typedef struct {
     bool shares_sums; /* a stage with few firings has its long sums cut into parts */
     int32_t pitch;    /* of the strips through which threads' items pass; 0 if they go directly */
     int32_t flag;     /* the slot that tells the work-items of each other's faults, or -1 */
-    int32_t settings; /* the slot of a copy of its stages' settings, or -1 */
+    int32_t settings; /* the slot of a copy of the header's clocks and settings, or -1 */
     int64_t local_slots;
 
     /* Predictions. */

@@ -247,7 +247,7 @@ static bool fire_exactly(MrDemand *demand) {
 static bool survey_parts(MrDemand *demand) {
     const MrProgram *program = demand->program;
     for (MrPartProgress *part = demand->parts; part < demand->parts + program->part_count; part++)
-        part->is_behind = part->is_doneed_up = part->is_fed = part->has_more = false;
+        part->is_behind = part->is_backed_up = part->is_fed = part->has_more = false;
     bool is_behind = false;
     for (int32_t id = 0; id < program->node_count; id++) {
         const MrNode *node = &program->nodes[id];
@@ -264,7 +264,7 @@ static bool survey_parts(MrDemand *demand) {
         const MrFlow *flow = &program->channels[id].flow;
         if (mr_flow_is_dynamic(flow) &&
             demand->buffers[id].available - demand->buffers[id].keep > WORTH_WRITING)
-            demand->parts[program->nodes[flow->producer].part].is_doneed_up = true;
+            demand->parts[program->nodes[flow->producer].part].is_backed_up = true;
     }
     return is_behind;
 }
@@ -303,7 +303,7 @@ static bool advance(MrDemand *demand) {
         for (int32_t id = 0; id < program->part_count; id++) {
             MrPartProgress *part = &demand->parts[id];
             if (!part->is_counted || part->due == limit || (part->is_fed && !part->has_more) ||
-                (is_patient && part->is_doneed_up))
+                (is_patient && part->is_backed_up))
                 continue;
             part->due += mr_min(program->in_lockstep ? 1 : demand->batch.worker->batch_sizes[id],
                                 limit - part->due);

@@ -63,7 +63,7 @@ typedef struct {
     int64_t due;     /* iterations that it must fire, if it is counted */
     int64_t horizon; /* iterations that it may fire */
     int64_t whole;   /* iterations that inputs which have ended leave complete */
-    bool is_behind, is_doneed_up, is_fed, has_more; /* working space */
+    bool is_behind, is_backed_up, is_fed, has_more; /* working space */
 } MrPartProgress;
 
 struct MrDemand {

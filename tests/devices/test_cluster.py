@@ -5,6 +5,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from tests.devices.sharing import (
     DIVIDES,
     DYNAMIC,
@@ -69,6 +71,25 @@ def test_ranks_share_the_work(box, source):
     check_output(box)
     assert box.stats()["iterations"] == 1001
     assert list(box.folder.glob("*partial*")) == []
+
+
+ONE_CALLER_AT_A_TIME = """
+#include <mpi.h>
+int MPI_Init_thread(int *count, char ***words, int wanted, int *given) {
+    if (wanted != MPI_THREAD_SERIALIZED) __builtin_abort();
+    return PMPI_Init_thread(count, words, wanted, given);
+}
+"""
+
+
+@pytest.mark.unsanitized
+def test_no_more_threading_is_asked_for_than_is_needed(box):
+    """Open MPI drops a UCX that was built without threads, if it is asked for more."""
+    prepare(box, ranges(), "--mpi")
+    box.write("strict.c", ONE_CALLER_AT_A_TIME)
+    box.command("mpicc", "-shared", "-fPIC", "strict.c", "-o", "strict.so")
+    launch(box, 2, "--device", "host", env={"LD_PRELOAD": box.folder / "strict.so"})
+    check_output(box)
 
 
 def test_short_inputs_and_odd_names(box):
