@@ -188,23 +188,23 @@ static inline bool mr_exceeds(int64_t count, int32_t bound) {
     return count > bound && bound != MR_ANY_RATE;
 }
 
-static inline MrScalar mr_peek(MrFiring *firing, const MrSite *site, int32_t offset) {
-    MrTapes *tapes = &firing->tapes;
+/* These take the firing's own tapes or, in a loop over firings that never pause, a local copy. */
+static inline MrScalar mr_peek(MrFiring *firing, MrTapes *tapes, const MrSite *site,
+                               int32_t offset) {
     const int64_t reach = tapes->popped + offset + 1;
     if (reach <= 0 || offset < -tapes->behind || mr_exceeds(reach, tapes->rules->most.peek))
         mr_fault(firing, site, offset, 0);
     tapes->reach = mr_max(tapes->reach, reach);
-    if (reach > tapes->readable)
+    if (tapes->pause && reach > tapes->readable)
         tapes->pause(firing);
     return tapes->head[offset];
 }
 
-static inline void mr_pop(MrFiring *firing) {
-    MrTapes *tapes = &firing->tapes;
+static inline void mr_pop(MrFiring *firing, MrTapes *tapes) {
     if (mr_exceeds(tapes->popped + 1, tapes->rules->most.pop))
         mr_fault_count(firing, MR_FAULT_POPS);
     tapes->reach = mr_max(tapes->reach, tapes->popped + 1);
-    if (tapes->popped >= tapes->readable)
+    if (tapes->pause && tapes->popped >= tapes->readable)
         tapes->pause(firing);
     tapes->head++;
     if (++tapes->popped % MR_PIECE == 0 && tapes->pause)
@@ -212,16 +212,23 @@ static inline void mr_pop(MrFiring *firing) {
 }
 
 /* Comes before the value is computed, like the index in an assignment. */
-static inline void mr_prepare_push(MrFiring *firing) {
-    if (mr_exceeds(firing->tapes.pushed + 1, firing->tapes.rules->most.push))
+static inline void mr_prepare_push(MrFiring *firing, const MrTapes *tapes) {
+    if (mr_exceeds(tapes->pushed + 1, tapes->rules->most.push))
         mr_fault_count(firing, MR_FAULT_EXTRA_PUSH);
 }
 
-static inline void mr_push(MrFiring *firing, MrScalar value) {
-    MrTapes *tapes = &firing->tapes;
+static inline void mr_push(MrFiring *firing, MrTapes *tapes, MrScalar value) {
     *tapes->tail++ = value;
     if (++tapes->pushed % MR_PIECE == 0 && tapes->pause)
         tapes->pause(firing);
+}
+
+/* A firing that has popped less than its least rate drops the rest. */
+static inline void mr_finish_tapes(MrFiring *firing, MrTapes *tapes) {
+    if (tapes->pushed < tapes->rules->least.push)
+        mr_fault_count(firing, MR_FAULT_MISSING_PUSH);
+    while (tapes->popped < tapes->rules->least.pop)
+        mr_pop(firing, tapes);
 }
 
 #endif

@@ -65,31 +65,74 @@ static const char *attributes_of(IrBlock body, bool is_busy) {
     return is_busy && finder.is_found ? "FUSING " : "";
 }
 
-static void print_phase(Printer *printer, const IrFilter *filter, int number, bool is_busy) {
-    const IrCode *code = filter->code;
-    const IrPhase *phase = &filter->phases[number];
-    const IrBody *body = &code->bodies[number];
-    const bool is_alone = code->functions->len == 0;
+/* `key` is what its name is found by. */
+static void start_function(Printer *printer, const IrCode *code, const IrBody *body,
+                           const void *key, const char *name, bool is_busy) {
     printer_forget_locals(printer);
-    printer_line(printer, "%sstatic void %s(MrFiring *firing) {",
-                 attributes_of(body->block, is_busy),
-                 printer_file_name(
-                     printer, body,
-                     arena_format(printer->arena, "%s_%s", code->name, phase->function->name)));
+    printer_line(
+        printer, "%sstatic void %s(MrFiring *firing) {", attributes_of(body->block, is_busy),
+        printer_file_name(printer, key, arena_format(printer->arena, "%s_%s", code->name, name)));
     printer->indent++;
     FOR_EACH (const IrVariable, table, code->parameters)
         printer_line(printer, "const %s *%s = firing->tables[%u];",
                      target_types[table->type].scalar, printer_variable_name(printer, table),
                      table_index);
-    print_fields(printer, code, body->block, is_alone);
-    if (filter->is_streamed)
-        printer_block(printer, body->block);
-    else
-        print_loop(printer, body, phase->rates, is_alone);
-    if (is_alone)
+    print_fields(printer, code, body->block, code->functions->len == 0);
+}
+
+static void end_function(Printer *printer, const IrCode *code) {
+    if (code->functions->len == 0)
         save_fields(printer, code);
     printer->indent--;
     printer_line(printer, "}\n");
+}
+
+static void print_streamed(Printer *printer, IrBlock block) {
+    if (ir_uses_tapes(ir_summarise(block)))
+        printer_line(printer, "MrTapes *tapes = &firing->tapes;");
+    printer_block(printer, block);
+}
+
+static void print_phase(Printer *printer, const IrFilter *filter, int number, bool is_busy) {
+    const IrCode *code = filter->code;
+    const IrPhase *phase = &filter->phases[number];
+    const IrBody *body = &code->bodies[number];
+    start_function(printer, code, body, body, phase->function->name, is_busy);
+    if (filter->is_streamed)
+        print_streamed(printer, body->block);
+    else
+        print_loop(printer, body, phase->rates, code->functions->len == 0);
+    end_function(printer, code);
+}
+
+/* The same work again, as `fire_several` in MrNode. Nothing suspends it. */
+static void print_several(Printer *printer, const IrFilter *filter) {
+    const IrCode *code = filter->code;
+    const IrPhase *work = &filter->phases[MR_WORK];
+    const IrBody *body = &code->bodies[MR_WORK];
+    /* Inlining keeps the tapes in registers, and drops the checks that the rates make needless. */
+    printer_line(printer, "__attribute__((flatten))");
+    start_function(printer, code, body, codegen_several_key(code), "several", true);
+    printer_line(printer,
+                 "static const MrRules rules = {{.push = %d, .pop = %d}, {.push = %d, .pop = %d, "
+                 ".peek = %d}};",
+                 work->rates.push, work->rates.pop, work->most.push, work->most.pop,
+                 work->most.peek);
+    printer_line(printer, "MrTapes tapes[1] = {{firing->input, firing->output, .behind = "
+                          "firing->tapes.behind, .rules = &rules}};");
+    printer_line(printer, "for (int done = 0, count = firing->count; done < count;) {");
+    printer->indent++;
+    printer_line(printer, "tapes->popped = tapes->pushed = 0;");
+    printer->counts_trips = false;
+    printer_block(printer, body->block);
+    printer->counts_trips = true;
+    printer_line(printer, "mr_finish_tapes(firing, tapes);");
+    printer_line(printer, "firing->input = tapes->head;");
+    printer_line(printer, "firing->output = tapes->tail;");
+    printer_line(printer, "firing->completed = ++done;");
+    printer->indent--;
+    printer_line(printer, "}");
+    end_function(printer, code);
 }
 
 static void print_recursive_helpers(Printer *printer, const IrCode *code) {
@@ -104,7 +147,7 @@ static void print_recursive_helpers(Printer *printer, const IrCode *code) {
         printer_line(printer, " {");
         printer->indent++;
         print_fields(printer, code, function->body, false);
-        printer_block(printer, function->body);
+        print_streamed(printer, function->body);
         printer->indent--;
         printer_line(printer, "}\n");
     }
@@ -128,6 +171,8 @@ void codegen_print_filters(Printer *printer, const Build *build) {
             if (node->filter->phases[phase].function)
                 print_phase(printer, node->filter, phase,
                             g_hash_table_contains(busy, node->filter->code));
+        if (ir_filter_fires_several(node->filter))
+            print_several(printer, node->filter);
     }
     printer->counts_trips = false;
 }

@@ -40,6 +40,9 @@ static void print_filter(Printer *printer, const IrFilter *filter) {
     printer_put(printer, "}, ");
     if (filter->is_streamed)
         print_rules(printer, ir_filter_rules(printer->arena, filter));
+    if (ir_filter_fires_several(filter))
+        PRINTF(printer, ".fire_several = %s, ",
+               printer_file_name(printer, codegen_several_key(code), NULL));
     const int32_t length = ir_trimmed_length(filter->initial, code->state_length);
     MEMBERS(printer, COPY(code, state_length), SET(initial_length, length),
             CODE(initial, printer_scalars(printer, filter->initial, length)));

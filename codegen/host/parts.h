@@ -8,6 +8,11 @@
  */
 void codegen_print_filters(Printer *printer, const Build *build);
 
+/* What names the function that fires several times under a dynamic rate. */
+static inline const void *codegen_several_key(const IrCode *code) {
+    return &code->bodies[MR_WORK].output;
+}
+
 /* Likewise for gangs, which have a file of their own. The program's file declares and names them.
  */
 const char *codegen_gang_name(Printer *program, const IrNode *node);

@@ -242,7 +242,7 @@ static void print_bare(Printer *printer, const IrExpression *expression) {
     } else if (operation == IR_LOAD) {
         printer_access(printer, expression->variable, operands[0], expression->type);
     } else if (operation == IR_PEEK) {
-        PRINTF(printer, "mr_peek(firing, %s, ", printer_site(printer, expression->site));
+        PRINTF(printer, "mr_peek(firing, tapes, %s, ", printer_site(printer, expression->site));
         print(printer, operands[0], false, LOOSE);
         PRINTF(printer, ")%s", target_types[expression->type].member);
     } else if (operation == IR_SELECT && operands[0]->varying && printer->target->select) {

@@ -166,8 +166,8 @@ static void print_output(Printer *printer, const IrStatement *statement) {
 }
 
 static void print_push(Printer *printer, const IrStatement *push) {
-    printer_line(printer, "mr_prepare_push(firing);");
-    start_line(printer, "mr_push(firing, (MrScalar){");
+    printer_line(printer, "mr_prepare_push(firing, tapes);");
+    start_line(printer, "mr_push(firing, tapes, (MrScalar){");
     PRINTF(printer, "%s = ", target_types[push->value->type].member);
     printer_expression(printer, push->value, false);
     printer_put(printer, "});\n");
@@ -219,7 +219,7 @@ void printer_block(Printer *printer, IrBlock block) {
         case IR_CALL: print_call(printer, statement); break;
         case IR_PRINT: print_output(printer, statement); break;
         case IR_PUSH: print_push(printer, statement); break;
-        case IR_POP: printer_line(printer, "mr_pop(firing);"); break;
+        case IR_POP: printer_line(printer, "mr_pop(firing, tapes);"); break;
         case IR_RANDOM:
         case IR_NATIVE:
         case IR_SEND: print_external(printer, statement); break;

@@ -77,39 +77,42 @@ static double trips_allowed(IrBlock block, const IrStatement *loop, const IrExpr
     return fmax(0, (double)(limit - start->value->value.i) / (double)step) + 1;
 }
 
-static double most_trips(IrBlock block, const IrStatement *loop) {
+static double most_trips(IrBlock block, const IrStatement *loop, MrRates most) {
     g_autoptr(GPtrArray) conjuncts = g_ptr_array_new();
     list_conjuncts(loop->value, conjuncts);
     double trips = INFINITY;
     FOR_EACH (const IrExpression, test, conjuncts)
         trips = fmin(trips, trips_allowed(block, loop, test, conjuncts));
+    IR_EACH (statement, loop->body)
+        if (statement->kind == IR_POP || statement->kind == IR_PUSH)
+            trips = fmin(trips, 1.0 + (statement->kind == IR_POP ? most.pop : most.push));
     return trips;
 }
 
 /* `varying` has the variables that differ between firings, or is NULL where no loop is excused. */
-static bool are_bounded(IrBlock block, double runs, GHashTable *varying) {
+static bool are_bounded(IrBlock block, double runs, GHashTable *varying, MrRates most) {
     IR_EACH (statement, block) {
         GHashTable *inside = varying && !ir_depends(statement->value, varying) ? varying : NULL;
         const bool needs_count = statement->kind == IR_WHILE && !inside;
-        const double trips = needs_count                 ? most_trips(block, statement)
+        const double trips = needs_count                 ? most_trips(block, statement, most)
                              : statement->kind == IR_FOR ? fmax(1, (double)ir_trip_count(statement))
                                                          : 1;
         if ((needs_count && runs * trips > MOST_TRIPS) ||
-            !are_bounded(statement->body, runs * trips, inside) ||
-            !are_bounded(statement->otherwise, runs, inside))
+            !are_bounded(statement->body, runs * trips, inside, most) ||
+            !are_bounded(statement->otherwise, runs, inside, most))
             return false;
     }
     return true;
 }
 
-bool ir_loops_are_bounded(IrBody body, const GPtrArray *fields) {
+bool ir_loops_are_bounded(IrBody body, const GPtrArray *fields, MrRates most) {
     /* A loop that prints or streams items may be meant to go on for ever. */
     if (!body.input || ir_contains(body.block, IR_PRINT))
-        return are_bounded(body.block, 1, NULL);
+        return are_bounded(body.block, 1, NULL, most);
     g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
     g_hash_table_add(varying, (gpointer)body.input);
     FOR_EACH (IrVariable, field, fields)
         g_hash_table_add(varying, field);
     ir_spread_dependence(body.block, varying);
-    return are_bounded(body.block, 1, varying);
+    return are_bounded(body.block, 1, varying, most);
 }

@@ -68,7 +68,8 @@ MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
     const MrScalar first = operand_of(evaluator, operands[0]);
     switch (expression->operation) {
     case IR_LOAD: return slot_of(evaluator, expression->variable)->items[first.i];
-    case IR_PEEK: return mr_peek(evaluator->firing, expression->site, first.i);
+    case IR_PEEK:
+        return mr_peek(evaluator->firing, &evaluator->firing->tapes, expression->site, first.i);
     case IR_SELECT: return operand_of(evaluator, operands[first.i ? 1 : 2]);
     default: break;
     }
@@ -231,10 +232,10 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
             break;
         case IR_CALL: call(evaluator, statement->function, statement->arguments); break;
         case IR_PUSH:
-            mr_prepare_push(firing);
-            mr_push(firing, operand_of(evaluator, statement->value));
+            mr_prepare_push(firing, &firing->tapes);
+            mr_push(firing, &firing->tapes, operand_of(evaluator, statement->value));
             break;
-        case IR_POP: mr_pop(firing); break;
+        case IR_POP: mr_pop(firing, &firing->tapes); break;
         case IR_RANDOM:
             ir_evaluate_reference(evaluator, statement->arguments[0])->f = mr_random(firing);
             break;

@@ -53,6 +53,13 @@ const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter) {
     return rules;
 }
 
+bool ir_filter_fires_several(const IrFilter *filter) {
+    const IrPhase *work = &filter->phases[MR_WORK];
+    return ir_filter_is_dynamic(filter) && !filter->is_unbounded && !filter->sends->len &&
+           !filter->code->functions->len && (work->rates.pop || work->rates.push) &&
+           MAX(work->most.pop, work->most.push) < MR_PIECE && work->most.peek != MR_ANY_RATE;
+}
+
 static bool fires_in_order(const IrNode *node) {
     const IrFilter *filter = node->filter;
     return node->in_loop || (filter->state != IR_STATE_NONE && !filter->removal) ||

@@ -237,6 +237,9 @@ static inline bool ir_filter_is_dynamic(const IrFilter *filter) {
 
 /* The rates that the run time checks, for prework and for work. */
 const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter);
+/* Whether its rates are dynamic but bounded, and its firings can follow each other in a plain loop.
+ */
+bool ir_filter_fires_several(const IrFilter *filter);
 
 /* Whether dynamic rates, messages or a search keep it from running by a fixed schedule. The answer
  * is final once state has been removed. */

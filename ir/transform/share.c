@@ -129,6 +129,10 @@ static char *outline_filter(Arena *arena, GHashTable *tables, Outline *outline, 
                          outline->holes};
     g_string_append_printf(outliner.key, ":%d:%d:%p:", outline->filter->is_streamed,
                            code->state_length, code->functions->len ? (void *)code : NULL);
+    const IrPhase *work = &outline->filter->phases[MR_WORK];
+    if (ir_filter_fires_several(outline->filter))
+        g_string_append_printf(outliner.key, "%d,%d,%d,%d;", work->rates.push, work->most.push,
+                               work->most.pop, work->most.peek);
     for (int phase = 0; phase < outline->filter->phase_count; phase++) {
         IrBody *body = &code->bodies[phase];
         body->block = ir_rewrite_block(&outliner.rewriter, body->block);

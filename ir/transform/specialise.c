@@ -143,8 +143,9 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
         ranges = ir_contains(body.block, IR_CALL) ? NULL : find_ranges(specialiser, body);
     }
     if (phase < MR_FIRST_HANDLER)
-        filter->is_unbounded |= !ranges || (ranges->may_not_end &&
-                                            !ir_loops_are_bounded(body, specialiser->code.fields));
+        filter->is_unbounded |=
+            !ranges || (ranges->may_not_end && !ir_loops_are_bounded(body, specialiser->code.fields,
+                                                                     filter->phases[phase].most));
     if (!ranges) {
         FOR_EACH (IrVariable, field, specialiser->code.fields)
             g_hash_table_add(specialiser->carried, field);

@@ -122,8 +122,9 @@ static double cost_of_host_filter(const double *figures, const IrNode *node) {
                             counts[IR_WORK_PRINT_INT] * figures[FIGURE_PRINT_INT] +
                             counts[IR_WORK_PRINT_FLOAT] * figures[FIGURE_PRINT_FLOAT];
     const double abreast = node->gang ? MIN(node->gang->len, MR_GANG_LANES) : 1;
-    const double calls =
-        filter->is_streamed ? (double)node->repetitions : filter->prints || node->in_loop;
+    const double calls = filter->is_streamed && !ir_filter_fires_several(filter)
+                             ? (double)node->repetitions
+                             : filter->prints || node->in_loop;
     return (double)node->repetitions * (firing / abreast + printing) + calls * figures[FIGURE_CALL];
 }
 

@@ -1,4 +1,5 @@
-/* A filter with a dynamic rate. Its firing waits on a fiber whenever it lacks input.
+/* A filter with a dynamic rate. Its firing waits on a fiber whenever it lacks input. Firings that
+ * cannot lack any run in a plain loop.
  *
  * A firing's output is handed on when it ends, so that a fault leaves none. One that goes on for
  * long hands it on in pieces, which keeps the buffers bounded. */
@@ -8,7 +9,10 @@
 
 #include <stdlib.h>
 
-enum { FIRINGS_PER_POLL = 64 };
+enum {
+    FIRINGS_PER_POLL = 64,
+    LONGEST_LOOP = 1 << 14, /* scalars that firings in a plain loop may move between two polls */
+};
 
 static const MrFlow *flow_of(const MrDynamic *dynamic, int32_t channel) {
     return &dynamic->demand->program->channels[channel].flow;
@@ -133,18 +137,25 @@ static void await_next(MrDynamic *dynamic) {
                            dynamic->consumed);
 }
 
-static void fire(MrDynamic *dynamic) {
-    MrDemand *demand = dynamic->demand;
+static void start_firing(MrDynamic *dynamic, int64_t count) {
+    const MrDemand *demand = dynamic->demand;
     MrFiring *firing = &dynamic->firing;
-    const int32_t id = firing->node;
-    const MrNode *node = &demand->program->nodes[id];
     const bool pops_vary = dynamic->input >= 0 && flow_of(dynamic, dynamic->input)->pops_vary;
-    firing->first = demand->fired[id];
+    firing->first = demand->fired[firing->node];
+    firing->count = (int32_t)count;
     firing->tapes =
         (MrTapes){.behind = pops_vary ? demand->program->channels[dynamic->input].width : INT32_MAX,
                   .rules = rules_of_next(dynamic),
                   .pause = pause_firing};
     load_tapes(dynamic);
+}
+
+static void fire(MrDynamic *dynamic) {
+    MrDemand *demand = dynamic->demand;
+    MrFiring *firing = &dynamic->firing;
+    const int32_t id = firing->node;
+    const MrNode *node = &demand->program->nodes[id];
+    start_firing(dynamic, 1);
     dynamic->is_firing = true;
     dynamic->is_slow = false;
     const bool has_finished = mr_run_phase(node, mr_phase_of(node, firing->first), firing);
@@ -167,6 +178,50 @@ static void fire(MrDynamic *dynamic) {
         demand->limits[id] = demand->fired[id];
 }
 
+/* The firings that would all start, and end without a wait, whatever they popped and pushed. Those
+ * of a program with messages go one by one, since a message's arrival depends on each. */
+static int64_t count_sure_firings(const MrDynamic *dynamic) {
+    const MrDemand *demand = dynamic->demand;
+    const int32_t id = dynamic->firing.node;
+    const MrNode *node = &demand->program->nodes[id];
+    const int64_t fired = demand->fired[id];
+    if (!node->fire_several || demand->program->route_count || mr_phase_of(node, fired) != MR_WORK)
+        return 0;
+    const MrRates most = node->rules[MR_WORK].most;
+    int64_t count = demand->nodes[id].may - fired;
+    if (dynamic->output >= 0)
+        count = mr_max(count, (demand->nodes[id].goal - dynamic->produced) / mr_max(most.push, 1));
+    if (dynamic->input >= 0) {
+        const int64_t spare = demand->buffers[dynamic->input].available - dynamic->consumed -
+                              mr_max(most.peek, most.pop);
+        count = spare < 0 ? 0 : mr_min(count, 1 + spare / mr_max(most.pop, 1));
+    }
+    count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
+    return mr_min(count, LONGEST_LOOP / mr_max(most.pop, most.push));
+}
+
+static void fire_several(MrDynamic *dynamic, int64_t count) {
+    MrDemand *demand = dynamic->demand;
+    MrFiring *firing = &dynamic->firing;
+    const int32_t id = firing->node;
+    const MrNode *node = &demand->program->nodes[id];
+    if (dynamic->output >= 0)
+        mr_reserve(demand, dynamic->output, dynamic->produced + LONGEST_LOOP);
+    start_firing(dynamic, count);
+    MrTapes *tapes = &firing->tapes;
+    firing->input = tapes->head;
+    firing->output = tapes->tail;
+    if (!mr_run_phase(node, MR_WORK, firing))
+        demand->nodes[id].fault = firing->fault;
+    dynamic->consumed += dynamic->input >= 0 ? firing->input - tapes->head : 0;
+    dynamic->produced += dynamic->output >= 0 ? firing->output - tapes->tail : 0;
+    dynamic->idle = 0;
+    demand->fired[id] += firing->completed;
+    save_tapes(dynamic);
+    mr_dynamic_publish(dynamic);
+    await_next(dynamic);
+}
+
 static bool can_start(const MrDynamic *dynamic) {
     const MrDemand *demand = dynamic->demand;
     const int32_t id = dynamic->firing.node;
@@ -181,9 +236,14 @@ static void run(void *argument) {
     const int32_t id = dynamic->firing.node;
     for (;;) {
         while (!demand->nodes[id].is_suspended && can_start(dynamic)) {
-            fire(dynamic);
-            demand->nodes[id].is_suspended = demand->fired[id] % FIRINGS_PER_POLL == 0 &&
-                                             can_start(dynamic) && mr_slice_has_expired(demand);
+            const int64_t count = count_sure_firings(dynamic);
+            if (count > 1)
+                fire_several(dynamic, count);
+            else
+                fire(dynamic);
+            demand->nodes[id].is_suspended =
+                (count > 1 || demand->fired[id] % FIRINGS_PER_POLL == 0) && can_start(dynamic) &&
+                mr_slice_has_expired(demand);
         }
         mr_fiber_yield(dynamic->fiber);
     }

@@ -32,22 +32,14 @@ void mr_release_all(MrFiring *firing) {
         release_newest(firing);
 }
 
-static void finish_tapes(MrFiring *firing) {
-    const MrTapes *tapes = &firing->tapes;
-    if (tapes->pushed < tapes->rules->least.push)
-        mr_fault_count(firing, MR_FAULT_MISSING_PUSH);
-    while (tapes->pause && tapes->popped < tapes->rules->least.pop)
-        mr_pop(firing);
-}
-
 static void fire_one_by_one(MrFire *fire, const MrRules *rules, MrFiring *firing) {
     for (int64_t done = 0; done < firing->count; done++) {
         firing->completed = (int32_t)done;
         firing->tapes = (MrTapes){firing->input + done * rules->least.pop,
-                                  firing->output + done * rules->least.push,
-                                  .readable = MR_UNLIMITED, .behind = INT32_MAX, .rules = rules};
+                                  firing->output + done * rules->least.push, .behind = INT32_MAX,
+                                  .rules = rules};
         fire(firing);
-        finish_tapes(firing);
+        mr_finish_tapes(firing, &firing->tapes);
     }
 }
 
@@ -65,9 +57,11 @@ bool mr_run_phase(const MrNode *node, int32_t phase, MrFiring *firing) {
     } else if (phase >= MR_FIRST_HANDLER || !node->is_dynamic) {
         fire_one_by_one(node->phases[phase],
                         phase >= MR_FIRST_HANDLER ? &of_handlers : &node->rules[phase], firing);
+    } else if (firing->count > 1) {
+        node->fire_several(firing);
     } else {
         node->phases[phase](firing);
-        finish_tapes(firing);
+        mr_finish_tapes(firing, &firing->tapes);
     }
     return true;
 }

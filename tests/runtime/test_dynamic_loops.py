@@ -1,0 +1,64 @@
+"""Filters whose rates are dynamic but bounded fire in a plain loop, and behave as interpreted."""
+
+import random
+
+import pytest
+
+from tests.support import between_files, pack
+
+FILTERS = """
+int->int filter Gate(int most) {
+    work pop 1 push [0, most] {
+        int x = pop();
+        for (int i = 0; i < (x == 1000 ? 3 : x % 3); i++) push(x + i);
+    }
+}
+int->int filter Skip {
+    int total;
+    prework pop 2 push 1 { push(pop() - pop()); }
+    work pop [1, 5] peek 7 push 1 {
+        total += peek(6);
+        push(total);
+        int count = peek(0) % 6;
+        for (int i = 0; i < count; i++) pop();
+    }
+}
+int->int filter Divide { work pop [1, 2] push [1, 2] { push(peek(0)); push(7000 / (pop() - 1000)); } }
+int->int filter Short { work pop 1 push [1, 2] { int x = pop(); if (x != 1000) push(x); } }
+int->int filter Far { work pop [1, 2] peek 3 push 1 { push(peek(peek(0) / 333)); pop(); } }
+int->complex filter Pair { work pop 2 push [0, 1] { int a = pop(); if (a < pop()) push(a + 2i); } }
+complex->int filter Part { work pop [1, 2] push 1 { complex z = pop(); if (z.real > 500) pop(); push((int)z.real); } }
+"""
+
+# The input has one item of 1,000, at which the last four fault.
+CASES = [
+    ("add Gate(3); add Skip(); add Gate(9);", None),
+    ("add Pair(); add Part();", None),
+    ("add Divide();", "division by zero"),
+    ("add Short();", "push"),
+    ("add Far();", "peek"),
+    ("add Gate(9); add Gate(2);", "push"),
+]
+
+
+@pytest.mark.parametrize("statements, fault", CASES)
+def test_as_interpreted(box, statements, fault):
+    draw = random.Random(1)
+    items = [draw.randrange(999) for _ in range(60000)]
+    items[40001] = 1000
+    box.write("in.bin", pack("int", items))
+    box.build(between_files(statements) + FILTERS, "--emit", "code")
+    assert box.read("code/program.c").count(b".fire_several") == statements.count("add")
+    status = 1 if fault else 0
+    wanted = box.interpret("--output", "wanted.bin", status=status)
+    assert (fault or "") in wanted.stderr
+    for options in [[], ["--batch", 777]]:
+        assert box.run(*options, status=status).stderr == wanted.stderr
+        assert box.read("out.bin") == box.read("wanted.bin")
+
+
+def test_a_fault_that_nothing_needs_is_not_reported(box):
+    box.write("in.bin", pack("int", [1001] * 5000 + [1000]))
+    box.build(between_files("add Divide();") + FILTERS)
+    box.run("-i", 9000)
+    assert box.items("int") == [1001, 7000] * 4500
