@@ -160,7 +160,7 @@ def main() -> None:
     toolkit = HERE.parent / "build" / "nvrtc" / "nvidia" / "cu13"
     parser.add_argument("--toolkit", type=Path, default=toolkit, help="has NVRTC in its lib/")
     parser.add_argument("--only", default="", help="a pattern for the names to run")
-    parser.add_argument("--profile", action="append", help="for Oclgrind; generic-gpu by default")
+    parser.add_argument("--profile", action="append", help="for Oclgrind; nvidia-h100 by default")
     options = parser.parse_args()
     if not any(options.toolkit.glob("lib/libnvrtc.so.*")):
         parser.error(f"{options.toolkit} has no NVRTC; run scripts/test, or give --toolkit")
@@ -176,7 +176,7 @@ def main() -> None:
             (inspection.folder / "program.str").write_text(source)
             make_input(inspection.folder / "in.bin", program.input, 4)
             row = f"{program.name:16}{inspection.assemble(program.name)}"
-            profiles = options.profile or ["generic-gpu"]
+            profiles = options.profile or ["nvidia-h100"]
             verdicts = [inspection.simulate(program, "--profile", each) for each in profiles]
             row += f"{'clean' if all(is_clean for is_clean, _ in verdicts) else 'FAULT':>10}"
             row += f"{min(share for _, share in verdicts):6.0%}"

@@ -34,11 +34,17 @@ static void load(const Frame *frame, IrBlock *block, const Job *job, Share share
                FRAME_SHARE(frame, share));
 }
 
-/* Neighbouring work-items read neighbouring entries of a map, which suits global memory. */
+/* Neighbouring work-items read neighbouring quads of a map, which suits global memory. See read_map
+ * in group.inc for its length. */
 static IrArgument map_of(Arena *arena, const Addressing *addressing) {
     const IrVariable *map = addressing->columns;
-    return (IrArgument){map ? ir_table(arena, "map", IR_WORD, map->values, map->length) : NULL,
-                        ir_int(arena, 0)};
+    if (!map)
+        return frame_value(ir_int(arena, 0));
+    const int32_t length = map->length * (QUAD / group_aligned(QUAD, map->length)) + QUAD;
+    MrScalar *values = ARENA_ARRAY(arena, MrScalar, length);
+    for (int32_t i = 0; i < length; i++)
+        values[i] = map->values[i % map->length];
+    return (IrArgument){ir_table(arena, "map", IR_WORD, values, length), ir_int(arena, 0)};
 }
 
 static void store(const Frame *frame, IrBlock *block, const Job *job, Share share,

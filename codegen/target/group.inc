@@ -55,12 +55,13 @@ MR_FUNCTION void store_four(GLOBAL MrScalar *items, const Slot *quad) {
         EACH_OF_QUAD(j) items[j].i = quad[j].i;
 }
 
-/* The entries of a map, if there is one, for four scalars from `first`. It repeats with `rate`. */
-MR_FUNCTION void read_map(Slot *quad, GLOBAL const MrScalar *map, uint first, int rate, int whole) {
-    if (map && whole == 4)
-        load_four(quad, map + first % rate);
+/* The entries of a map, if there is one, for four scalars from `first`. The map is repeated until
+ * it makes whole quads, and for one quad more. */
+MR_FUNCTION void read_map(Slot *quad, GLOBAL const MrScalar *map, uint first, int rate) {
+    if (map)
+        load_four(quad, map + first % (rate * 4 / unbroken(rate)));
     else
-        EACH_OF_QUAD(j) quad[j].i = map ? map[(first + j) % rate].i : 0;
+        EACH_OF_QUAD(j) quad[j].i = 0;
 }
 
 /* The slot of a tile's scalar, as mapper_slot gives it. */
@@ -161,8 +162,8 @@ MR_FUNCTION void IN_SPACE(store_quads)(GLOBAL MrScalar *restrict items, int rate
     for (int quad = from + work_item; quad < min(to, quads); quad += work_items) {
         const uint first = lead + 4 * quad;
         Slot values[4], places[4], pitches[4];
-        read_map(places, map, first, rate, whole);
-        read_map(pitches, pitch_map, first, rate, whole);
+        read_map(places, map, first, rate);
+        read_map(pitches, pitch_map, first, rate);
         EACH_OF_QUAD(j) {
             const uint start = first + j / whole * whole;
             values[j].i = GET(start / rate, start % rate + j % whole, places[j].i, pitches[j].i);

@@ -7,7 +7,7 @@
 #include "mapper/gpu/group.h"
 
 /* A group copies its blocks for every launch, so they should be small beside its tiles. */
-enum { MOST_COPIED = 2048 };
+enum { MOST_COPIED = 4096 };
 
 typedef struct {
     IrVisitor visitor;
