@@ -174,7 +174,7 @@ static const IrExpression *read_places(Loop *loop, MrScalar *values) {
     int32_t bits = 0;
     for (guint i = 0; i < loop->groups->len; i++)
         bits |= values[i].i;
-    const int32_t factor = bits & -bits;
+    const int32_t factor = MAX(bits & -bits, 1);
     for (guint i = 0; i < loop->groups->len; i++)
         values[i].i /= factor;
     return ir_scale(loop->arena, read_column(loop, IR_INT, values), factor);

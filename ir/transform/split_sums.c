@@ -187,7 +187,7 @@ static void split_sum(Splitter *splitter, const IrVariable *sum) {
     const Total whole = start_total(arena, &splitter->start_gathering, sum);
     add_to(arena, &splitter->end_trip, part, ir_read(arena, term));
     add_to(arena, &splitter->gather, whole, hand_over(splitter, part.value));
-    if (!whole.lost)
+    if (!whole.lost || !part.lost)
         return;
     increase(arena, &splitter->gather, whole.lost, hand_over(splitter, part.lost));
     finish_total(arena, &splitter->end, whole);

@@ -62,7 +62,7 @@ static bool is_straight(const Job *job) {
 }
 
 static int32_t find_read_width(const Partition *partition, const Job *job) {
-    if (job->kind == JOB_STORE) {
+    if (job->port) {
         const Reading *source = &job->port->source;
         return group_aligned(source->is_unbroken ? QUAD : 1,
                              source->start | (int64_t)partition->step * job->port->port.rate);
@@ -81,7 +81,7 @@ static int32_t find_read_width(const Partition *partition, const Job *job) {
 }
 
 static int32_t find_write_width(const Job *job) {
-    if (job->kind == JOB_LOAD)
+    if (job->port)
         return QUAD;
     return group_aligned(!is_straight(job) ? 1
                          : job->section    ? job->section->touches->write_width
