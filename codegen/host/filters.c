@@ -105,7 +105,7 @@ static void print_phase(Printer *printer, const IrFilter *filter, int number, bo
     end_function(printer, code);
 }
 
-/* The same work again, as `fire_several` in MrNode. Nothing suspends it. */
+/* The same work again, as `fire_several` in MrNode. */
 static void print_several(Printer *printer, const IrFilter *filter) {
     const IrCode *code = filter->code;
     const IrPhase *work = &filter->phases[MR_WORK];
@@ -120,12 +120,13 @@ static void print_several(Printer *printer, const IrFilter *filter) {
                  work->most.peek);
     printer_line(printer, "MrTapes tapes[1] = {{firing->input, firing->output, .behind = "
                           "firing->tapes.behind, .rules = &rules}};");
-    printer_line(printer, "for (int done = 0, count = firing->count; done < count;) {");
+    /* Only a while loop can poll, and so lower the count. */
+    printer_line(printer, ir_contains(body->block, IR_WHILE)
+                              ? "for (int done = 0; done < firing->count;) {"
+                              : "for (int done = 0, count = firing->count; done < count;) {");
     printer->indent++;
     printer_line(printer, "tapes->popped = tapes->pushed = 0;");
-    printer->counts_trips = false;
     printer_block(printer, body->block);
-    printer->counts_trips = true;
     printer_line(printer, "mr_finish_tapes(firing, tapes);");
     printer_line(printer, "firing->input = tapes->head;");
     printer_line(printer, "firing->output = tapes->tail;");

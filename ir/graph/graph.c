@@ -54,8 +54,11 @@ const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter) {
 }
 
 bool ir_filter_fires_several(const IrFilter *filter) {
+    /* A heavier firing gains nothing, and many of them would hold up the rest of the run. */
+    enum { MOST_OPERATIONS = 1024 };
     const IrPhase *work = &filter->phases[MR_WORK];
-    return ir_filter_is_dynamic(filter) && !filter->is_unbounded && !filter->sends->len &&
+    return ir_filter_is_dynamic(filter) && !filter->is_unbounded &&
+           filter->operations <= MOST_OPERATIONS && !filter->sends->len &&
            !filter->code->functions->len && (work->rates.pop || work->rates.push) &&
            MAX(work->most.pop, work->most.push) < MR_PIECE && work->most.peek != MR_ANY_RATE;
 }

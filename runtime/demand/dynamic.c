@@ -88,6 +88,11 @@ static void poll_firing(MrFiring *firing) {
     MrDemand *demand = dynamic->demand;
     if (!mr_slice_has_expired(demand))
         return;
+    /* A plain loop cannot be suspended, but can end with this firing. */
+    if (!dynamic->is_firing) {
+        firing->count = 0;
+        return;
+    }
     save_tapes(dynamic);
     const bool times_messages = demand->program->route_count && dynamic->input >= 0 &&
                                 flow_of(dynamic, dynamic->input)->pops_vary;

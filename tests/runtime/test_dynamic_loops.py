@@ -57,6 +57,23 @@ def test_as_interpreted(box, statements, fault):
         assert box.read("out.bin") == box.read("wanted.bin")
 
 
+@pytest.mark.unsanitized
+def test_slow_firings_that_nothing_needs_do_not_hold_up_the_exit(box):
+    """After the first few, each takes some 50 ms, and a whole loop of them would take minutes."""
+    slow = """add int->int filter {
+        work pop 1 push [0, 1] {
+            int x = pop();
+            for (int i = 0; i < 16000000 && x != 1; i++) x = x % 999983 * 7 + 2;
+            if (x == 1) push(x);
+        }
+    }"""
+    box.write("in.bin", pack("int", [1] * 3 + [2] * 100000))
+    box.build(between_files(slow), "--emit", "code")
+    assert b".fire_several" in box.read("code/program.c")
+    box.run("-i", 3, "--batch", 50000)
+    assert box.items("int") == [1] * 3
+
+
 def test_a_fault_that_nothing_needs_is_not_reported(box):
     box.write("in.bin", pack("int", [1001] * 5000 + [1000]))
     box.build(between_files("add Divide();") + FILTERS)
