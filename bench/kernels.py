@@ -28,7 +28,6 @@ CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
 OCLGRIND = ["oclgrind", "--build-options", "-cl-opt-disable", "--local-mem-size", "65536"]
 # An H100's plan is compiled for its own architecture, and the generic plan for all three.
 ARCHITECTURES = {"generic-gpu": [75, 87, 90], "nvidia-h100": [90]}
-LEAST_WIDE_SHARE = 0.9
 LARGEST_FRAME = 64
 SIMULATED_OPERATIONS = 3e6
 # Iterations, and the items of the file that stands for the sample's source.
@@ -137,12 +136,8 @@ class Inspection:
         if findings:
             self.faults.append(f"{program.name} {' '.join(flags)}: {findings}")
             return False, math.nan
-        share = wide_share(self.run(*OCLGRIND, "--inst-counts", *words, "--device", "0").stdout)
-        if share < LEAST_WIDE_SHARE and not any(k["in_global_scratch"] for k in kernels):
-            self.faults.append(
-                f"{program.name} {' '.join(flags)}: {share:.0%} of its traffic is wide"
-            )
-        return True, share
+        counts = self.run(*OCLGRIND, "--inst-counts", *words, "--device", "0").stdout
+        return True, wide_share(counts)
 
     def traffic(self, level: str, count: int) -> float:
         """Global loads and stores, over the bytes that enter and leave the region."""

@@ -25,7 +25,8 @@
 #define restrict __restrict__
 
 #define KERNEL extern "C" __global__
-#define GROUP_OF(size) __launch_bounds__(size)
+/* Without the 1, the assembler may spill registers so that a multiprocessor holds more blocks. */
+#define GROUP_OF(size) __launch_bounds__(size, 1)
 #define LOCAL_PARAMETER
 extern __shared__ int4 local_memory[];
 

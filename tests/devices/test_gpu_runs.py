@@ -72,6 +72,8 @@ def test_traffic(box, name, iterations):
     (kernel,) = (p for p in box.graph(fed_sample(name), *flags)["partitions"] if "W" in p)
     box.build(fed_sample(name), *flags)
     box.write("in.bin", bytes(1 << 20))
+    # The shared cache may hold the same kernel as another test's Oclgrind optimised it.
+    box.environment["XDG_CACHE_HOME"] = str(box.folder / "cache")
     run = ["./program", "-i", iterations, "--batch", iterations]
     counts = simulate(box, "--inst-counts", *AS_WRITTEN, *run)
     rows = re.findall(r"(\d+) - (?:load|store) global \((\d+) bytes", counts)
