@@ -25,8 +25,9 @@
 #define restrict __restrict__
 
 #define KERNEL extern "C" __global__
-/* Without the 1, the assembler may spill registers so that a multiprocessor holds more blocks. */
-#define GROUP_OF(size) __launch_bounds__(size, 1)
+/* The second bound is the fewest blocks on a multiprocessor, or 0 for the assembler to choose. Left
+ * to choose for a small block, it spills registers to make room for dozens. */
+#define GROUP_OF(size) __launch_bounds__(size, (size) <= 64)
 #define LOCAL_PARAMETER
 extern __shared__ int4 local_memory[];
 
