@@ -13,6 +13,9 @@
 
 #ifndef QUADS_IN_FLIGHT
 #define QUADS_IN_FLIGHT 8
+#endif
+
+#ifndef EACH_OF_QUAD
 #define learn_fault(fault, flag) ((fault)->i |= atomic_or(&(flag)->i, 0))
 #define report_fault(fault, flag) ((fault)->i ? atomic_or(&(flag)->i, 1) : 0)
 #define EACH_OF_QUAD(j) UNROLL for (int j = 0; j < 4; j++)
@@ -84,8 +87,8 @@ JOB void IN_SPACE(carry)(SPACE Slot *slots, int head, int length, int work_item,
 }
 
 /* Whoever overwrites a slot first carries it to the head, which therefore takes no barrier. */
-MR_FUNCTION void IN_SPACE(put)(SPACE Slot *slots, int head, int length, int slot,
-                               const Slot *values, int count) {
+JOB void IN_SPACE(put)(SPACE Slot *slots, int head, int length, int slot, const Slot *values,
+                       int count) {
     if (head && slot + count + head > length) {
         UNROLL for (int j = 0; j < count; j++) {
             const int newest = slot + j;
@@ -98,10 +101,10 @@ MR_FUNCTION void IN_SPACE(put)(SPACE Slot *slots, int head, int length, int slot
 }
 
 /* Runs of `whole` scalars of a quad go to neighbouring slots. */
-MR_FUNCTION void IN_SPACE(load_quads)(SPACE Slot *slots, GLOBAL const MrScalar *restrict items,
-                                      int rate, int pitch, int run, int gap, int head, int strips,
-                                      int first, int from, int to, int work_item, int work_items,
-                                      int lead, int whole) {
+JOB void IN_SPACE(load_quads)(SPACE Slot *slots, GLOBAL const MrScalar *restrict items, int rate,
+                              int pitch, int run, int gap, int head, int strips, int first,
+                              int from, int to, int work_item, int work_items, int lead,
+                              int whole) {
 #define PUT(i, values, count)                                                                      \
     IN_SPACE(put)(slots, head, strips * pitch, padded(i, rate, pitch, run, gap), values, count)
     const int quads = (uint)(rate * strips - lead) / 4;
@@ -148,11 +151,11 @@ JOB void IN_SPACE(load)(SPACE Slot *slots, GLOBAL const MrScalar *restrict items
 }
 
 /* Runs of `whole` scalars of a quad lie in one strip, or as if they did. */
-MR_FUNCTION void IN_SPACE(store_quads)(GLOBAL MrScalar *restrict items, int rate, int strips,
-                                       SPACE const Slot *slots, int stride,
-                                       GLOBAL const MrScalar *map, int pitch, int pitch_stride,
-                                       GLOBAL const MrScalar *pitch_map, int from, int to,
-                                       int work_item, int work_items, int lead, int whole) {
+JOB void IN_SPACE(store_quads)(GLOBAL MrScalar *restrict items, int rate, int strips,
+                               SPACE const Slot *slots, int stride, GLOBAL const MrScalar *map,
+                               int pitch, int pitch_stride, GLOBAL const MrScalar *pitch_map,
+                               int from, int to, int work_item, int work_items, int lead,
+                               int whole) {
 #define GET(strip, part, mapped_slot, mapped_pitch)                                                \
     slots[(mapped_slot) + (int)(part)*stride +                                                     \
           (int)(strip) * (pitch + (mapped_pitch) + (int)(part)*pitch_stride)]                      \

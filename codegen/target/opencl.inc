@@ -45,6 +45,9 @@
  * in the same function. */
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define JOB SHARED
+/* It builds such a function again for each kernel, and gains nothing by waiting for several loads.
+ */
+#define QUADS_IN_FLIGHT 1
 #else
 #define JOB MR_FUNCTION
 #endif
