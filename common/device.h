@@ -56,6 +56,14 @@ static inline int64_t mr_gpu_batch_scalars(int64_t compute_units) {
     return mr_min(compute_units, 64) << 18;
 }
 
+enum { MR_FEWEST_SEGMENTS = 16, MR_SEGMENTS_IN_GPU_GROUP = 64 };
+
+/* Into which a launch cuts a recurrence. The host visits every seam, so more would not pay. */
+static inline int64_t mr_most_segments(MrDeviceKind kind, int64_t units, int32_t lanes) {
+    return kind == MR_DEVICE_GPU ? mr_min(units, 128) * MR_SEGMENTS_IN_GPU_GROUP
+                                 : mr_max(MR_FEWEST_SEGMENTS, units * lanes);
+}
+
 enum { MR_LARGEST_BATCH_SCALARS = 8 << 20, MR_LONGEST_BATCH_NANOSECONDS = 50000000 };
 
 /* What one iteration takes, and what the kernels ask of a batch. */

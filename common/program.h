@@ -8,6 +8,7 @@
 #define COMMON_PROGRAM_H
 
 #include "common/firing.h"
+#include "common/recurrence.h"
 #include "common/route.h"
 
 typedef enum { MR_FILTER, MR_READER, MR_WRITER, MR_DUPLICATE, MR_SPLIT, MR_JOIN } MrNodeKind;
@@ -76,6 +77,7 @@ typedef struct {
     bool is_dynamic;
     bool is_unbounded; /* nothing proves that its firings end soon */
     bool is_sink;
+    bool is_ahead; /* it is in the front, which the pipeline runs */
 } MrNode;
 
 /* Nodes whose static rates tie their firings together. Each part has an iteration of its own. */
@@ -115,16 +117,15 @@ enum { MR_HEADER_FAULT, MR_HEADER_STEPS, MR_HEADER_ITERATIONS, MR_HEADER_SLICES,
 /* A launch or a lane should compute at least so many times what it repeats to fill windows. */
 enum { MR_WORK_PER_REPEATED = 16 };
 
-/* Ports that leave the region point into items; those between its partitions, into scratch, which
- * starts with the work-groups' own memory unless that is private. */
-typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header, int32_t group);
-
 enum { MR_MOST_QUEUES = 4 }; /* for the kernels of one launch */
 
 typedef struct {
     const char *name;
     int32_t id; /* as --dump-graph numbers it */
     int32_t region;
+    /* In a sequential region, a recurrence has a kernel for MR_KEEP_ALL and then one for
+     * MR_KEEP_STATE. Their segments are whole steps long. */
+    int32_t recurrence;
     int64_t scale; /* its own iterations in `span` of the graph */
     int64_t span;
     int64_t lead;       /* its own iterations run ahead of a range, for later partitions' halos */
@@ -215,6 +216,8 @@ typedef struct {
     const MrNode *nodes; /* in the order written */
     const MrChannel *channels;
     const MrRegion *regions;
+    int32_t recurrence_count;
+    const MrRecurrence *recurrences; /* in the order of their nodes */
     const MrPlan *plans;             /* the host's comes first */
     const char *preamble;            /* what init functions printed */
     int64_t iterations;              /* the default for -i */
@@ -231,6 +234,11 @@ typedef struct {
     bool saves_energy; /* its objective is energy, not time */
     MrDefaults defaults;
 } MrProgram;
+
+/* Whether the pipeline runs the node. Only a program with parts has others, which run on demand. */
+static inline bool mr_is_ahead(const MrProgram *program, int32_t node) {
+    return !program->part_count || program->nodes[node].is_ahead;
+}
 
 /* The firings of a node after start-up and so many iterations. */
 static inline int64_t mr_node_firings(const MrNode *node, int64_t iterations) {

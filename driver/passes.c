@@ -162,6 +162,13 @@ static const IrGraph *live_part(Arena *arena, Rewritten rewritten) {
     return graph;
 }
 
+static void share_recurrences(Arena *arena, const Regions *regions) {
+    GPtrArray *filters = arena_list(arena);
+    FOR_EACH (const IrRecurrence, recurrence, regions->recurrences)
+        g_ptr_array_add(filters, recurrence->filter);
+    ir_share_among(arena, filters, true);
+}
+
 static void print_kernels(Arena *arena, const Plan *plan) {
     ir_print_functions(stdout, codegen_lower_plan(arena, plan, arena_list(arena)));
 }
@@ -210,7 +217,7 @@ static bool run_passes(Compilation *run, Build *build) {
         return false;
 
     const bool optimises = options->mapping.optimisation >= 2;
-    ir_remove_state(arena, graph, (IrStateOptions){optimises, !options->mapping.strict_float});
+    ir_remove_state(arena, graph, optimises);
     if (!after(run, "remove-state", graph))
         return false;
     if (optimises)
@@ -222,7 +229,8 @@ static bool run_passes(Compilation *run, Build *build) {
     if (!after(run, "linear", graph))
         return false;
     expect_samples(graph, &options->defaults);
-    build->regions = mapper_find_regions(arena, graph);
+    build->regions = mapper_find_regions(
+        arena, graph, (RegionOptions){optimises, !options->mapping.strict_float});
     if (!after(run, "regions", graph))
         return false;
     if (options->action == ACTION_CHECK)
@@ -236,6 +244,7 @@ static bool run_passes(Compilation *run, Build *build) {
     ir_share_code(arena, (const IrGraph *[]){graph, for_cpu.graph, for_gpu.graph}, 3);
     ir_verify_after("share", ir_verify_graph(live_part(arena, for_cpu)));
     ir_verify_after("share", ir_verify_graph(live_part(arena, for_gpu)));
+    share_recurrences(arena, build->regions);
     if (!after(run, "share", graph))
         return false;
     if (optimises)

@@ -84,3 +84,52 @@ Reason fusion_explain(const Fusion *fusion, const char *cut) {
         return (Reason){explain_shape(fusion->partition).cause, explain_groups(fusion, cut)};
     return (Reason){"stateless", explain_lanes(fusion, cut)};
 }
+
+static const char *explain_way(const MrField *field) {
+    switch (field->way) {
+    case MR_WAY_SETTING: return "a setting";
+    case MR_WAY_PERIOD: return "the same at every seam, since segments are whole periods";
+    case MR_WAY_JUMP: return "by a jump, since it is affine and no input reaches it";
+    case MR_WAY_SLICE: return "by a slice that runs in order, since it never forgets";
+    case MR_WAY_SCAN:
+        return field->algebra == MR_REALS  ? "by a scan, since it is linear and fades"
+               : field->algebra == MR_BITS ? "by a scan, since it is affine in its bits"
+                                           : "by a scan, since it is affine";
+    case MR_WAY_GUESS: break;
+    }
+    return "by guess and check";
+}
+
+/* Neighbouring fields that go the same way are listed together. */
+static const char *explain_ways(Arena *arena, const IrRecurrence *recurrence) {
+    const MrRecurrence *table = &recurrence->table;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int32_t i = 0; i < table->field_count; i++) {
+        const char *way = explain_way(&table->fields[i]);
+        const bool is_last = i + 1 == table->field_count;
+        g_string_append_printf(text, "%s'%s'", i ? " " : " Their starts: ", recurrence->names[i]);
+        if (is_last || way != explain_way(&table->fields[i + 1]))
+            g_string_append_printf(text, " %s%s", way, is_last ? "." : ";");
+        else
+            g_string_append_c(text, ',');
+    }
+    return arena_format(arena, "%s", text->str);
+}
+
+const char *mapper_explain_recurrence(Arena *arena, const Partition *partition) {
+    const IrRecurrence *recurrence = partition->recurrence;
+    const char *start =
+        arena_format(arena, "%s %s", partition->reason.text,
+                     partition->nodes->len > 1 ? "Folded into one, they run" : "It runs");
+    if (recurrence->delay)
+        return arena_format(arena, "%s %d independent firings at a time.", start,
+                            recurrence->delay);
+    if (partition->shape == SHAPE_HOST)
+        return arena_format(arena, "%s in one loop.", start);
+    return arena_format(
+        arena, "%s in segments, one in each %s.%s%s", start,
+        partition->shape == SHAPE_LANES ? "lane" : "work-item", explain_ways(arena, recurrence),
+        !recurrence->has_cycle_to_guess ? ""
+        : recurrence->table.has_retreat ? " Where guesses fail, a slice takes over."
+                                        : " Where guesses fail, one loop takes over.");
+}

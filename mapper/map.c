@@ -171,12 +171,37 @@ static void add_partition(const Mapper *mapper, Partition *partition) {
         mapper->plan->partition_of[node->id] = partition;
 }
 
-static void map_sequential(const Mapper *mapper, const Region *region) {
-    Partition *partition =
-        new_partition(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
-    partition->reason = region->reason;
+/* Lanes transpose a block of firings at once, which should stay in the first cache. */
+static void shape_segments(const Plan *plan, Partition *partition) {
+    enum { LONGEST_BLOCK = 32, MOST_SLOTS = 256 };
+    const MrRates rates = partition->recurrence->table.rates;
+    const bool is_gpu = plan->model.kind == MR_DEVICE_GPU;
+    partition->shape = is_gpu ? SHAPE_THREAD : SHAPE_LANES;
+    partition->lanes = mapper_lanes_of(&plan->model);
+    partition->group.computers =
+        is_gpu ? (int32_t)mr_min(MR_SEGMENTS_IN_GPU_GROUP, plan->model.max_work_group_size) : 1;
+    partition->step = partition->lanes > 1 ? LONGEST_BLOCK : 1;
+    while (partition->step > 1 && partition->step * MAX(rates.pop, rates.push) > MOST_SLOTS)
+        partition->step /= 2;
+}
 
-    add_partition(mapper, partition);
+/* Each recurrence is a partition, and so is each run of other nodes. */
+static void map_sequential(const Mapper *mapper, const Region *region) {
+    IrNode **nodes = (IrNode **)region->nodes->pdata;
+    const Placement *placements = mapper->regions->placements;
+    for (guint start = 0, end = 0; start < region->nodes->len; start = end) {
+        const IrRecurrence *recurrence = placements[nodes[start]->id].recurrence;
+        while (end < region->nodes->len && placements[nodes[end]->id].recurrence == recurrence)
+            end++;
+        Partition *partition = new_partition(mapper, region, nodes + start, end - start);
+        partition->recurrence = recurrence;
+        partition->reason = mapper_explain_sequential(mapper->arena, partition->nodes, placements);
+        if (recurrence && !recurrence->table.is_serial)
+            shape_segments(mapper->plan, partition);
+        if (recurrence)
+            partition->reason.text = mapper_explain_recurrence(mapper->arena, partition);
+        add_partition(mapper, partition);
+    }
 }
 
 static void map_parallel(Mapper *mapper, const Region *region) {
@@ -254,7 +279,7 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
 bool mapper_follows(const Plan *plan, Knob knob) {
     const int32_t wanted = plan->options.knobs.values[knob];
     FOR_EACH (const Partition, partition, plan->partitions) {
-        if (partition->shape == SHAPE_HOST)
+        if (!mapper_is_fused(partition))
             continue;
         const Group *group = &partition->group;
         const int32_t values[] = {[KNOB_LANES] = partition->lanes,

@@ -18,6 +18,8 @@ static inline const void *codegen_several_key(const IrCode *code) {
 const char *codegen_gang_name(Printer *program, const IrNode *node);
 void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph);
 
+/* Prints the array `mr_recurrences`. */
+void codegen_print_recurrences(Printer *printer, const Plan *host, const Regions *regions);
 /* Prints the array `mr_plans`, and adds the files of their kernels. */
 void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files);
 

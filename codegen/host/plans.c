@@ -39,7 +39,26 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
     printer_put(printer, "}},");
 }
 
-/* In the order of submission. Returns how many there are. */
+static guint print_segment_kernels(Printer *printer, const Build *build, const Plan *plan) {
+    guint count = 0;
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        guint recurrence = 0;
+        if (!mapper_has_segments(partition))
+            continue;
+        g_ptr_array_find(build->regions->recurrences, partition->recurrence, &recurrence);
+        for (MrKeep keep = 0; keep <= MR_KEEP_STATE; keep++, count++) {
+            const char *name = codegen_segments_name(printer->arena, partition, keep, false);
+            RECORD(printer, "\n      {", SET(name, name), COPY(partition, id),
+                   SET(region, partition->region->id), SET(recurrence, recurrence),
+                   COPY(partition, lanes), COPY(partition, step),
+                   SET(group_size, mapper_group_size(partition)),
+                   CODE(host, plan->is_host ? arena_format(printer->arena, "mr_%s", name) : NULL));
+        }
+    }
+    return count;
+}
+
+/* In the order of submission, and then those of recurrences. Returns how many there are. */
 static guint print_partitions(Printer *printer, const Build *build, const Plan *plan) {
     g_autoptr(GPtrArray) kernels = g_ptr_array_new();
     for (guint region = 0; region < build->regions->list->len; region++)
@@ -53,9 +72,10 @@ static guint print_partitions(Printer *printer, const Build *build, const Plan *
         group_size = MAX(group_size, mapper_group_size(partition));
         local_bytes = mr_max(local_bytes, mapper_local_bytes(partition));
     }
-    OPEN(printer, "},\n     ", SET(partition_count, kernels->len), SET(group_size, group_size),
+    const guint count = kernels->len + print_segment_kernels(printer, build, plan);
+    OPEN(printer, "},\n     ", SET(partition_count, count), SET(group_size, group_size),
          SET(local_bytes, local_bytes));
-    return kernels->len;
+    return count;
 }
 
 static gint compare_times(gconstpointer first, gconstpointer second) {
@@ -128,6 +148,10 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
     FOR_EACH (const Partition, partition, ((const Plan *)build->plans->pdata[0])->partitions)
         if (mapper_is_fused(partition))
             PRINTF(printer, "MrHostKernel mr_partition_%d;\n", partition->id);
+        else if (mapper_has_segments(partition))
+            PRINTF(printer, "MrHostKernel mr_%s, mr_%s;\n",
+                   codegen_segments_name(printer->arena, partition, MR_KEEP_ALL, false),
+                   codegen_segments_name(printer->arena, partition, MR_KEEP_STATE, false));
     printer_put(printer, "\nconst MrPlan mr_plans[] = {\n");
     FOR_EACH (const Plan, plan, build->plans) {
         const Forecast *forecast = &plan->forecast;

@@ -27,8 +27,10 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
         ((const Plan *)build->plans->pdata[0])->options.objective == OBJECTIVE_ENERGY;
     OPEN(printer,
          "static const MrProgram program = {\n    .nodes = nodes, .channels = channels, "
-         ".regions = regions, .plans = mr_plans, .parts = parts, .routes = routes,",
+         ".regions = regions, .recurrences = mr_recurrences,\n    .plans = mr_plans, .parts = "
+         "parts, .routes = routes,",
          COPY(program, node_count), COPY(program, channel_count), COPY(program, region_count),
+         SET(recurrence_count, build->regions->recurrences->len),
          SET(plan_count, build->plans->len), COPY(program, part_count), COPY(program, route_count),
          COPY(program, preamble), COPY(program, in_lockstep), COPY(build, iterations),
          COPY(build, flushes_denormals), SET(saves_energy, saves_energy),
@@ -69,13 +71,16 @@ static void finish_file(Printer *printer, const char *opening, GPtrArray *files)
     g_ptr_array_extend(files, printer->data, NULL, NULL);
 }
 
-static void finish_vectors(Printer *printer, const Build *build, int32_t lanes, GPtrArray *files) {
+/* `options` are further lines for its start. */
+static void finish_vectors(Printer *printer, const Build *build, int32_t lanes, const char *options,
+                           GPtrArray *files) {
     printer_put(printer, printer->text->len ? "END_OF_VECTORS\n" : "");
     finish_file(printer,
                 arena_format(printer->arena,
                              "/* The host's %s, made by Millrace. */\n#define LANES %d\n"
-                             "#define PROCESSOR_WIDTH %d\n",
-                             printer->unit, lanes, mapper_processor_width(build->plans->pdata[0])),
+                             "#define PROCESSOR_WIDTH %d\n%s",
+                             printer->unit, lanes, mapper_processor_width(build->plans->pdata[0]),
+                             options),
                 files);
 }
 
@@ -83,9 +88,17 @@ static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
     const Plan *host = build->plans->pdata[0];
     Printer kernels = start_file(arena, &target_host, "kernels");
     codegen_print_partitions(&kernels, host);
-    finish_vectors(&kernels, build, mapper_lanes_of(&host->model), files);
+    finish_vectors(&kernels, build, mapper_lanes_of(&host->model), "", files);
+    Printer segments = start_file(arena, &target_host, "segments");
+    codegen_print_segments(&segments, host, false);
+    finish_vectors(&segments, build, mapper_lanes_of(&host->model),
+                   host->options.strict_float ? "#define EXACT_MATHS\n" : "", files);
+    Printer serial = start_file(arena, &target_host, "serial");
+    codegen_print_segments(&serial, host, true);
+    finish_vectors(&serial, build, 1, "#define VECTORISES_LOOPS\n", files);
     Printer plans = start_file(arena, &target_host, "plans");
     printer_put(&plans, "#include \"kernel_text.h\"\n\nSTART_OF_TABLES\n\n");
+    codegen_print_recurrences(&plans, build->plans->pdata[0], build->regions);
     codegen_print_plans(&plans, build, files);
     finish_file(&plans, "/* The plans, made by Millrace. */\n", files);
 }
@@ -102,8 +115,9 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     codegen_print_filters(&printer, build);
     Printer gangs = start_file(arena, &target_host, "gangs");
     codegen_print_gangs(&gangs, &printer, build->graph);
-    finish_vectors(&gangs, build, MR_GANG_LANES, files);
-    printer_put(&printer, "START_OF_TABLES\n\nextern const MrPlan mr_plans[];\n\n");
+    finish_vectors(&gangs, build, MR_GANG_LANES, "", files);
+    printer_put(&printer, "START_OF_TABLES\n\nextern const MrPlan mr_plans[];\n"
+                          "extern const MrRecurrence mr_recurrences[];\n\n");
     codegen_print_graph(&printer, build->graph, &program);
     const char *natives = codegen_natives_source(arena, build->graph);
     if (natives)

@@ -7,7 +7,7 @@ static void print_entry(Printer *printer, const Partition *partition, const IrFu
     const Target *target = printer->target;
     if (target->attributes)
         printer_line(printer, target->attributes, mapper_group_size(partition));
-    PRINTF(printer, target->head, partition->id);
+    PRINTF(printer, target->head, arena_format(printer->arena, "partition_%d", partition->id));
     printer_line(printer, mapper_local_bytes(partition) ? " LOCAL_PARAMETER) {" : ") {");
     printer->indent++;
     printer_line(printer, "const int group = %s;", target->group_id);
@@ -92,16 +92,21 @@ void codegen_append_helpers(Arena *arena, GString *text, Helpers helpers) {
                                mr_embedded_find("codegen/target/transpose.inc")->data);
 }
 
+static void print_all(Printer *printer, const Plan *plan) {
+    codegen_print_partitions(printer, plan);
+    codegen_print_segments(printer, plan, false);
+}
+
 Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables) {
     Printer printer = printer_new(arena, &target_device);
     printer.passes_tables = plan->has_table_buffer;
-    codegen_print_partitions(&printer, plan);
+    print_all(&printer, plan);
 
     if (printer_table_bytes(&printer) > plan->constant_bytes) {
         g_string_free(printer.text, TRUE);
         printer = printer_new(arena, &target_device);
         printer.passes_tables = printer.spills_tables = true;
-        codegen_print_partitions(&printer, plan);
+        print_all(&printer, plan);
     }
     int32_t lanes = 1;
     FOR_EACH (const Partition, partition, plan->partitions)

@@ -8,6 +8,12 @@
 /* Prints the stages and partitions of a plan, each partition as `partition_ID`. */
 void codegen_print_partitions(Printer *printer, const Plan *plan);
 
+/* segments.c: the same for its recurrences or, with `is_serial`, their kernels for one segment. */
+void codegen_print_segments(Printer *printer, const Plan *plan, bool is_serial);
+const char *codegen_segments_name(Arena *arena, const Partition *partition, MrKeep keep,
+                                  bool is_serial);
+bool codegen_has_serial_kernel(const IrRecurrence *recurrence, MrKeep keep);
+
 typedef struct {
     int32_t lanes;
     bool slots_in_scratch, spills_tables;

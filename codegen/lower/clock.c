@@ -4,7 +4,7 @@
 #include "ir/code/walk.h"
 
 static int64_t change_in_a_firing(const Stage *stage, IrClock part) {
-    return part <= IR_NUMBER ? stage->pace->block : -mapper_rates(stage).pop;
+    return part <= IR_NUMBER ? 1 : -mapper_rates(stage).pop;
 }
 
 static const IrExpression *go_on(Arena *arena, const Stage *stage, IrClock part,

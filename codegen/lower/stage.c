@@ -219,8 +219,7 @@ static void add_addressing(GByteArray *key, const Addressing *addressing) {
 static GBytes *key_of(const Partition *partition, const Job *job) {
     const Stage *stage = job->stage;
     const struct {
-        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, block, lookups,
-            settings;
+        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, lookups, settings;
     } any = {(intptr_t)stage->node->filter->code,
              partition->shape,
              stage->node->filter->may_fault,
@@ -228,7 +227,6 @@ static GBytes *key_of(const Partition *partition, const Job *job) {
              stage->jam,
              stage->workspace >= 0,
              stage->has_one_tick,
-             stage->pace->block,
              job->lookups.block ? 1 + (job->lookups.slot < 0) : 0,
              stage->node->filter->code->state_length && partition->group.settings >= 0};
     GByteArray *key = g_byte_array_append(g_byte_array_new(), (const guint8 *)&any, sizeof any);

@@ -76,6 +76,15 @@ static json_t *describe_load(const Partition *partition, GHashTable *counted) {
                      "bytes_per_iteration", scalars * mapper_scale(partition) * sizeof(MrScalar));
 }
 
+static json_t *list_ways(const IrRecurrence *recurrence) {
+    static const char *const ways[] = {"setting", "period", "jump", "slice", "scan", "guess"};
+    json_t *list = json_array();
+    for (int32_t i = 0; i < recurrence->table.field_count; i++)
+        json_array_append_new(list, json_pack("{ss ss}", "name", recurrence->names[i], "way",
+                                              ways[recurrence->table.fields[i].way]));
+    return list;
+}
+
 static json_t *describe_partition(const Partition *partition, GHashTable *counted) {
     const bool is_kernel = partition->shape != SHAPE_HOST;
     json_t *entry = json_pack(
@@ -87,7 +96,9 @@ static json_t *describe_partition(const Partition *partition, GHashTable *counte
         "lanes", is_kernel ? partition->lanes : 0, "step", is_kernel ? partition->step : 0,
         "first_iteration", (json_int_t)(is_kernel ? partition->region->first_iteration : 0));
     json_object_set_new(entry, "cause", json_string(partition->reason.cause));
-    if (is_kernel) {
+    if (partition->recurrence && is_kernel)
+        json_object_set_new(entry, "fields", list_ways(partition->recurrence));
+    if (mapper_is_fused(partition)) {
         json_object_update_new(entry, describe_load(partition, counted));
         json_object_update_new(entry, json_pack("{si si si}", "passes", partition->passes, "turn",
                                                 partition->turn, "queue", partition->queue));
@@ -113,8 +124,6 @@ static json_t *describe_numbers(const Transformation *made) {
     const IrRemoval *removal = made->first->filter->removal;
     switch (made->kind) {
     case TRANSFORM_HISTORY: return json_pack("{si}", "values", removal->behind);
-    case TRANSFORM_REPLAY:
-        return json_pack("{si si}", "memory", removal->memory, "block", removal->block);
     case TRANSFORM_COMBINE:
         return json_pack("{sI si}", "multiply_adds", (json_int_t)llrint(ir_linear_cost(made->form)),
                          "values", made->form->rates.push);
@@ -127,7 +136,7 @@ static json_t *describe_numbers(const Transformation *made) {
 }
 
 static json_t *list_transformations(const GPtrArray *transformations) {
-    static const char *const kinds[] = {"counters", "history",   "replay", "combine",
+    static const char *const kinds[] = {"counters", "history",   "combine",
                                         "fft",      "registers", "gang"};
     json_t *list = json_array();
     FOR_EACH (const Transformation, made, transformations) {

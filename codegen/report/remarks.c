@@ -48,13 +48,13 @@ GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan)
         add_remark(remarks, remark_on_route(arena, graph, plan, route));
     FOR_EACH (const IrNode, node, graph->nodes)
         if (ir_filter_is_dynamic(node->filter))
-            add_remark(remarks,
-                       arena_format(arena,
-                                    "%s has a dynamic rate, so it fires on the host, and each side "
-                                    "of it is batched by itself.",
-                                    name_of(arena, node)));
+            add_remark(remarks, arena_format(arena,
+                                             "%s has a dynamic rate, so each side "
+                                             "of it is batched by itself.",
+                                             name_of(arena, node)));
     FOR_EACH (const IrChannel, channel, graph->channels)
-        if (channel->producer->id > channel->consumer->id)
+        if (channel->producer->id > channel->consumer->id &&
+            !plan->partition_of[channel->producer->id]->recurrence)
             add_remark(remarks, remark_on_loop(arena, channel));
     MrNode *nodes = NULL;
     if (mapper_describe(arena, graph, mapper_single_region(arena, graph), &nodes).in_lockstep)
@@ -75,7 +75,6 @@ static const char *remark_on_transformation(Arena *arena, const Transformation *
     switch (made->kind) {
     case TRANSFORM_COUNTERS:
     case TRANSFORM_HISTORY:
-    case TRANSFORM_REPLAY:
         return arena_format(arena, "%s %s.", first, made->first->filter->removal->remark);
     case TRANSFORM_COMBINE:
         return arena_format(arena, "%s with %.0f multiply-adds for %d value%s.", linear,

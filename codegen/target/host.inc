@@ -34,6 +34,12 @@
 #pragma GCC optimize("no-predictive-commoning")
 #endif
 
+/* The independent firings of a long feedback loop are a plain loop, which Clang vectorises unasked.
+ */
+#if defined(VECTORISES_LOOPS) && !defined(__clang__)
+#pragma GCC optimize("tree-vectorize", "vect-cost-model=dynamic")
+#endif
+
 #define PRAGMA(words) _Pragma(#words)
 #ifdef __clang__
 #define INSTRUCTIONS(list)                                                                         \

@@ -6,7 +6,19 @@
 /* The slot of an output's scalar: from a table or, without one, by a stride. */
 #define SLOT_OF(i) (map ? map[i] : (i)*stride)
 
+/* A place among the items that takes two words. */
+#define FAR(words) ((words)[1].i * 0x100000000L + (unsigned)(words)[0].i)
+
 #if LANES == 1
+
+/* `values` has room for the most that a firing pushes, and then their count. With `overruns` it
+ * writes all that room, which spares a branch on data. */
+MR_FUNCTION void append_items(GLOBAL MrScalar *restrict items, Slot *cursor, const Slot *values,
+                              int most, bool overruns) {
+    for (int i = 0; i < (overruns && most <= 4 ? most : values[most].i); i++)
+        items[cursor->i + i].i = values[i].i;
+    cursor->i += values[most].i;
+}
 
 MR_FUNCTION void load_items(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
                             int lane_stride, int count) {
@@ -45,6 +57,16 @@ SHARED void store_items(GLOBAL MrScalar *restrict items, int lane_stride, int co
     for (int i = 0; i < count; i++)
         EACH_LANE(ITEM);
 #undef ITEM
+}
+
+MR_FUNCTION void append_items(GLOBAL MrScalar *restrict items, Slot *cursor, const Slot *values,
+                              int most, bool overruns) {
+    (void)overruns;
+#define ITEM(lane) (items[cursor->lanes[0x##lane] + i].i = values[i].lanes[0x##lane])
+    for (int i = 0; i < most && any_lane(values[most].i > i); i++)
+        EACH_LANE(ITEM);
+#undef ITEM
+    cursor->i += values[most].i;
 }
 
 /* Accesses with an index for each lane. */

@@ -18,8 +18,7 @@ const Target target_host = {
     .splat = "SPREAD(%s, ",
     .zero = "(Ints){0}",
     .select = "MR_SELECT(%s",
-    .head =
-        "void mr_partition_%d(MrScalar *items, MrScalar *scratch, int32_t header, int32_t number",
+    .head = "void mr_%s(MrScalar *items, MrScalar *scratch, int32_t header, int32_t number",
     .group_id = "number"};
 
 const Target target_device = {
@@ -31,7 +30,7 @@ const Target target_device = {
     .splat = "(%s)(",
     .zero = "0",
     .attributes = "KERNEL GROUP_OF(%d)",
-    .head = "void partition_%d(GLOBAL MrScalar *items, GLOBAL MrScalar *scratch, int header, "
+    .head = "void %s(GLOBAL MrScalar *items, GLOBAL MrScalar *scratch, int header, "
             "GLOBAL const int *tables",
     .group_id = "get_group_id(0)",
     .work_item_id = "get_local_id(0)"};

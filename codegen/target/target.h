@@ -31,7 +31,7 @@ typedef struct {
     const char *select; /* NULL if ?: takes vectors */
     const char *vector_maths_suffix;
 
-    /* A kernel. Its attributes take the size of a group, and its head the partition's id. */
+    /* A kernel. Its attributes take the size of a group, and its head a name. */
     const char *attributes, *head, *group_id, *work_item_id;
 } Target;
 

@@ -154,6 +154,12 @@ EXACT(ceil, ROUNDING "$10,", "frintp")
 #define LATER_MATHS(F, G)                                                                          \
     F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(log10) G(atan2) G(pow)
 
+/* A loop carries a difference in the last place along, and may magnify it. With EXACT_MATHS the
+ * lanes therefore call the functions that plain code does. */
+#ifdef EXACT_MATHS
+#undef MATHS_PREFIX
+#endif
+
 #if defined(MATHS_PREFIX) && __GLIBC_MINOR__ >= GLIBC_OF_FIRST_MATHS
 FIRST_MATHS(IN_LIBMVEC_1)
 #else

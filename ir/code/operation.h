@@ -101,7 +101,6 @@ typedef struct {
     unsigned types; /* bit (1 << type) for each type that its operands may have */
     IrCostClass cost;
     float (*unary)(float), (*binary)(float, float); /* one of these computes a function */
-    unsigned steep; /* bit (1 << i) if the result can jump or soar as operand i nears 0 */
 } IrOperationInfo;
 
 const IrOperationInfo *ir_operation_info(IrOperation operation);

@@ -101,7 +101,6 @@ typedef struct IrLinear IrLinear;
 /* How any range of a filter's firings can run without the state that came before. */
 typedef struct {
     IrFilter *stateless;
-    int32_t block;          /* original firings in one firing of `stateless` */
     int32_t behind;         /* scalars by which its window starts earlier */
     int32_t memory;         /* firings after which the state at their start no longer matters */
     int32_t settle, period; /* of the counters: the firing from which they repeat, and how often */

@@ -12,10 +12,7 @@ static const IrLinear *find_form(Arena *arena, const IrFilter *filter, int64_t *
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     const IrProgram program = ir_prepare(scratch, body, rates, 0);
-    int32_t cells[IR_MOST_ROWS];
-    for (int32_t i = 0; i < rates.push; i++)
-        cells[i] = program.body.output->slot + i;
-    const IrLinear *form = ir_sum_cells(scratch, &program, cells, rates.push, 0, budget);
+    const IrLinear *form = ir_sum_outputs(scratch, &program, budget);
     return form ? ir_expand_linear(arena, form, 1, 0) : NULL;
 }
 
@@ -24,7 +21,7 @@ void ir_find_linear(Arena *arena, const IrGraph *graph) {
     FOR_EACH (const IrNode, node, graph->nodes) {
         IrFilter *filter = node->filter;
         const IrRemoval *removal = filter ? filter->removal : NULL;
-        if (!filter || left <= 0 || (removal && removal->block > 1))
+        if (!filter || left <= 0)
             continue;
         int64_t budget = MIN(left, FILTER_BUDGET);
         left -= budget;

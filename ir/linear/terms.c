@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
     IrSymbolic symbolic;
     GArray *sums;
-    int32_t first_state, first_sum;
+    int32_t first_sum;
 } Recorder;
 
 /* A constant is a multiple of ONE. */
@@ -58,7 +58,7 @@ static Rounding rounding_of(const Recorder *recorder, int32_t term) {
         return sum_of(recorder, term)->rounding;
     if (term == ONE)
         return (Rounding){.has_constant = true};
-    const bool is_plain = term >= FIRST_ATOM && term < recorder->first_state;
+    const bool is_plain = term >= FIRST_ATOM && term < recorder->first_sum;
     return (Rounding){2 + sin(term * (term + G_PI)), 1, 1, is_plain, .level = is_plain};
 }
 
@@ -203,36 +203,27 @@ static bool pushes_floats(IrBody body) {
     return !finder.pushes_ints;
 }
 
-IrLinear *ir_sum_cells(Arena *arena, const IrProgram *program, const int32_t *cells, int32_t count,
-                       int32_t field_count, int64_t *budget) {
+IrLinear *ir_sum_outputs(Arena *arena, const IrProgram *program, int64_t *budget) {
     if (!pushes_floats(program->body))
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(Sum));
-    const int32_t first_state = FIRST_ATOM + program->rates.peek;
+    const MrRates rates = program->rates;
     Recorder recorder = {ir_symbolic(scratch, NULL, 0, program->cell_count, budget), sums,
-                         first_state, first_state + program->state_length};
+                         FIRST_ATOM + rates.peek};
     IrSymbolic *symbolic = &recorder.symbolic;
     symbolic->trusts_floats = true;
     symbolic->label = label;
-    for (int32_t cell = 0; cell < program->state_length && !symbolic->has_failed; cell++)
-        symbolic->cells[cell] = (IrSymbol){IR_DERIVED, .oldest = -1, .label = first_state + cell};
     if (!ir_symbolic_fire(symbolic, program))
         return NULL;
-    for (int32_t row = 0; row < count; row++)
-        if (term_of(symbolic->cells[cells[row]]) == NONLINEAR)
+    const IrSymbol *outputs = symbolic->cells + program->body.output->slot;
+    for (int32_t row = 0; row < rates.push; row++)
+        if (term_of(outputs[row]) == NONLINEAR)
             return NULL;
-    IrLinear *form =
-        ir_new_linear(arena, count, program->rates.pop, recorder.first_sum - FIRST_ATOM);
+    IrLinear *form = ir_new_linear(arena, rates.push, rates.pop, rates.peek);
     bool is_linear = true;
-    for (int32_t row = 0; form && row < count; row++) {
-        const IrSymbol value = symbolic->cells[cells[row]];
-        /* A constant of 0 is linear, and has no weights. */
-        if (row < field_count && (value.kind != IR_KNOWN || value.bits.f != 0))
-            is_linear &= expand(&recorder, term_of(value), form, row);
-        else
-            is_linear &= expand_output(&recorder, value, form, row);
-    }
-    *budget -= (int64_t)count * sums->len / 8;
+    for (int32_t row = 0; form && row < rates.push; row++)
+        is_linear &= expand_output(&recorder, outputs[row], form, row);
+    *budget -= (int64_t)rates.push * sums->len / 8;
     return is_linear ? form : NULL;
 }

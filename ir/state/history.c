@@ -117,7 +117,6 @@ bool ir_remove_history(IrRemover *remover, GHashTable *recurrent) {
     }
     remover->body = ir_peek_at_origins(arena, &origins, &whole, &remover->removal.behind);
     remover->rates.peek += remover->removal.behind;
-    remover->holds_constants = origins.found_constants;
     remover->loops_end = !symbolic->loops_on_data;
     g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
     g_hash_table_add(wanted, (gpointer)remover->body.output);

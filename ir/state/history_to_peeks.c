@@ -62,7 +62,6 @@ static void observe(IrSymbolic *symbolic, const IrExpression *load, int64_t visi
     const bool is_item = value.kind == IR_ITEM;
     const int32_t place =
         is_item ? value.bits.i - symbolic->firing * symbolic->program->rates.pop : CONSTANT;
-    origins->found_constants |= value.kind == IR_HELD;
     site->is_refuted |=
         value.kind == IR_DERIVED || visit < 0 || origins->recorded + visit > MOST_RECORDED ||
         (is_item ? place < -FURTHEST : site->has_constant && site->constant.i != value.bits.i);

@@ -9,7 +9,6 @@ typedef struct {
     IrSymbolic symbolic;
     GHashTable *sites; /* load to the origins that it has had */
     int64_t recorded;
-    bool found_constants;
 } IrOrigins;
 
 /* `symbolic` must then run one whole period of the program. */

@@ -2,18 +2,14 @@
  * input, and writes a filter that needs nothing else, whose firings can therefore run in parallel.
  *
  * A counter is a field that no input reaches. History is a field that only the last few firings'
- * input reaches. A recurrence depends on all earlier input, though that may decay. */
+ * input reaches. A recurrence depends on all earlier input. */
 #ifndef IR_STATE_STATE_H
 #define IR_STATE_STATE_H
 
 #include "ir/graph/graph.h"
 
-typedef struct {
-    bool rewrites; /* if not, the state is only classified */
-    bool reorders; /* float arithmetic may be reordered */
-} IrStateOptions;
-
-/* Tells history from recurrences, and gives each filter that allows it a removal. */
-void ir_remove_state(Arena *arena, const IrGraph *graph, IrStateOptions options);
+/* Tells history from recurrences. With `rewrites`, it gives each filter that allows it a removal.
+ */
+void ir_remove_state(Arena *arena, const IrGraph *graph, bool rewrites);
 
 #endif

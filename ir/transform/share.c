@@ -267,14 +267,10 @@ static GPtrArray *list_filters(const IrGraph *const *graphs, int count) {
     return filters;
 }
 
-void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count) {
-    /* Code under another filter's name is harder to read, so only a large graph shares it. */
-    enum { MOST_NAMED = 500 };
-    const bool by_name = graphs[0]->nodes->len <= MOST_NAMED;
+void ir_share_among(Arena *arena, const GPtrArray *filters, bool by_name) {
     GHashTable *tables = ir_table_set(arena);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
-    g_autoptr(GPtrArray) filters = list_filters(graphs, count);
     FOR_EACH (IrFilter, filter, filters) {
         Outline *outline = ARENA_COPY(arena, Outline, filter, arena_list(arena));
         char *key = outline_filter(arena, tables, outline, by_name);
@@ -286,4 +282,11 @@ void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count) {
     }
     FOR_EACH (const GPtrArray, group, groups)
         merge_group(arena, tables, group);
+}
+
+void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count) {
+    /* Code under another filter's name is harder to read, so only a large graph shares it. */
+    enum { MOST_NAMED = 500 };
+    g_autoptr(GPtrArray) filters = list_filters(graphs, count);
+    ir_share_among(arena, filters, graphs[0]->nodes->len <= MOST_NAMED);
 }

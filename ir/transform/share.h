@@ -8,6 +8,8 @@
 /* Tables and literals that differ become the code's parameters. Equal tables become one.
  * A filter may be in several of the graphs. */
 void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count);
+/* The same for a list of IrFilter. With `by_name`, only filters of one name share. */
+void ir_share_among(Arena *arena, const GPtrArray *filters, bool by_name);
 
 /* A set of tables by content. ir_intern_table returns the first one that it was given with the same
  * contents. */

@@ -2,6 +2,7 @@
  * Only elsewhere is it kept in a variable. */
 #include "ir/transform/tapes.h"
 
+#include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 #include "ir/transform/make_filter.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     MrLocation location;
     const IrVariable *cursors[TAPES];
     const IrExpression *positions[TAPES];
+    int32_t behind; /* not 0 under a dynamic pop rate */
 } Tapes;
 
 static int64_t distance_of_block(IrBlock block, int tape);
@@ -56,8 +58,11 @@ static const IrExpression *lower_peek(IrRewriter *rewriter, const IrExpression *
         return NULL;
     const Tapes *tapes = (Tapes *)rewriter;
     Arena *arena = rewriter->arena;
-    const IrExpression *index = ir_binary(arena, IR_ADD, tapes->positions[INPUT],
-                                          ir_rewrite_expression(rewriter, peek->operands[0]));
+    const IrExpression *offset = ir_rewrite_expression(rewriter, peek->operands[0]);
+    const IrExpression *index = ir_binary(arena, IR_ADD, tapes->positions[INPUT], offset);
+    if (tapes->behind)
+        index = ir_select(arena, ir_binary(arena, IR_LESS, offset, ir_int(arena, -tapes->behind)),
+                          ir_int(arena, -1), index);
     return ir_load(
         arena, peek->type, tapes->body.input,
         ir_check(arena, IR_CHECK_BELOW, index, ir_int(arena, tapes->rates.peek), peek->site));
@@ -106,6 +111,39 @@ static void lower_compound(Tapes *tapes, const IrStatement *statement, IrBlock *
                 ir_offset(arena, tapes->positions[tape], ir_int(arena, distances[tape]));
 }
 
+/* Takes `while (i < n) { pop(); i = i + 1; }` in one step, where lanes would each need its trips.
+ */
+static bool lower_skip(Tapes *tapes, const IrStatement *loop, IrBlock *output) {
+    Arena *arena = tapes->rewriter.arena;
+    const IrStatement *step = loop->body.last;
+    const IrExpression *const *ends = loop->value->operands;
+    if (!tapes->behind || loop->kind != IR_WHILE || loop->value->operation != IR_LESS || !step ||
+        step->kind != IR_ASSIGN || step->index || step->variable->type != IR_INT ||
+        ends[0]->variable != step->variable || step->value->operation != IR_ADD ||
+        step->value->operands[0]->variable != step->variable ||
+        !ir_is_int(step->value->operands[1], 1))
+        return false;
+    g_autoptr(GHashTable) counter = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(counter, (gpointer)step->variable);
+    int64_t pops = 0;
+    for (const IrStatement *pop = loop->body.first; pop != step; pop = pop->next, pops++)
+        if (pop->kind != IR_POP)
+            return false;
+    if (ir_depends(ends[1], counter))
+        return false;
+    const IrExpression *distance = ir_select(
+        arena, loop->value, ir_binary(arena, IR_SUBTRACT, ends[1], ends[0]), ir_int(arena, 0));
+    const IrExpression *trips =
+        ir_read(arena, ir_let(arena, output, "trips",
+                              checked(tapes, distance, tapes->rates.pop + 1, MR_FAULT_POPS)));
+    ir_assign(arena, output, step->variable, NULL, ir_binary(arena, IR_ADD, ends[0], trips));
+    tapes->positions[INPUT] =
+        checked(tapes, ir_offset(arena, tapes->positions[INPUT], ir_scale(arena, trips, pops)),
+                tapes->rates.pop + 1, MR_FAULT_POPS);
+    save_position(tapes, INPUT, output);
+    return true;
+}
+
 static bool lower_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Tapes *tapes = (Tapes *)rewriter;
     Arena *arena = rewriter->arena;
@@ -113,7 +151,10 @@ static bool lower_statement(IrRewriter *rewriter, const IrStatement *statement, 
     switch (statement->kind) {
     case IR_IF:
     case IR_WHILE:
-    case IR_FOR: lower_compound(tapes, statement, output); return true;
+    case IR_FOR:
+        if (!lower_skip(tapes, statement, output))
+            lower_compound(tapes, statement, output);
+        return true;
     case IR_POP:
         ir_require(arena, output, checked(tapes, *position, tapes->rates.pop, MR_FAULT_POPS));
         break;
@@ -128,20 +169,43 @@ static bool lower_statement(IrRewriter *rewriter, const IrStatement *statement, 
     return true;
 }
 
-IrBody ir_lower_tapes(Arena *arena, IrBlock block, MrRates rates, MrLocation location,
-                      int64_t *pops) {
+static Tapes lower_block(Arena *arena, IrBlock block, MrRates rates, MrLocation location,
+                         int32_t behind) {
     Tapes tapes = {{arena, lower_peek, .statement = lower_statement},
                    ir_new_body(arena, rates),
                    rates,
-                   .location = location};
+                   location,
+                   .behind = behind};
     for (int tape = 0; tape < TAPES; tape++) {
         tapes.positions[tape] = ir_int(arena, 0);
         tapes.cursors[tape] = ir_let(arena, &tapes.body.block, tape == INPUT ? "popped" : "pushed",
                                      tapes.positions[tape]);
     }
     ir_rewrite_into(&tapes.rewriter, block, &tapes.body.block);
+    return tapes;
+}
+
+IrBody ir_lower_tapes(Arena *arena, IrBlock block, MrRates rates, MrLocation location,
+                      int64_t *pops) {
+    Tapes tapes = lower_block(arena, block, rates, location, 0);
     ir_require(arena, &tapes.body.block,
                checked(&tapes, tapes.positions[OUTPUT], rates.push, MR_FAULT_MISSING_PUSH));
     *pops = distance_of_block(block, INPUT);
+    return tapes.body;
+}
+
+/* A firing that has popped less than its least rate drops the rest. */
+IrBody ir_lower_dynamic_tapes(Arena *arena, IrBlock block, const IrPhase *phase, int32_t behind,
+                              IrMoved *moved) {
+    Tapes tapes = lower_block(arena, block, phase->most, phase->function->location, behind);
+    const IrExpression *least = ir_int(arena, phase->rates.pop);
+    const IrExpression *popped = tapes.positions[INPUT];
+    moved->popped = ir_select(arena, ir_binary(arena, IR_LESS, popped, least), least, popped);
+    moved->pushed = tapes.positions[OUTPUT];
+    if (phase->rates.push)
+        ir_require(arena, &tapes.body.block,
+                   checked(&tapes,
+                           ir_offset(arena, moved->pushed, ir_int(arena, -phase->rates.push)),
+                           phase->most.push + 1, MR_FAULT_EXTRA_PUSH));
     return tapes.body;
 }

@@ -15,6 +15,10 @@ double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *
 
 /* The time of a sequential node or a file, for an iteration of the graph. */
 double cost_of_node(const Plan *plan, const IrNode *node);
+/* The time of one firing that waits for the one before, in lanes or else as scalars. */
+double cost_of_recurrent_firing(const double *figures, const IrFilter *filter, bool is_scalar);
+/* segments.c: as cost_of_partition. */
+double cost_of_recurrence(const Plan *plan, const Partition *partition);
 /* The time of the operations that take more than an instruction or two. */
 double cost_of_functions(const double *figures, const IrWork *work);
 

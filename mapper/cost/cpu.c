@@ -51,6 +51,11 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
            counts[IR_WORK_GATHER] * figures[FIGURE_GATHER];
 }
 
+double cost_of_recurrent_firing(const double *figures, const IrFilter *filter, bool is_scalar) {
+    return cost_of_firing(filter,
+                          (Setting){figures, 1, .is_scalar = is_scalar, .is_recurrent = true});
+}
+
 static double cached_accesses(const Plan *plan, const Partition *partition, const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
     const MrRates rates = filter->phases[MR_WORK].rates;
@@ -144,6 +149,8 @@ double cost_of_node(const Plan *plan, const IrNode *node) {
 }
 
 double cost_of_partition(const Plan *plan, const Partition *partition) {
+    if (partition->recurrence)
+        return cost_of_recurrence(plan, partition);
     if (mapper_has_groups(partition))
         return mapper_scale(partition) * partition->group.nanoseconds;
     if (partition->region && partition->region->parallel)

@@ -84,6 +84,10 @@ static double launches_of(const Forecaster *forecaster, const Region *region) {
     return launches;
 }
 
+static bool is_ahead(const Forecaster *forecaster, const IrNode *node) {
+    return forecaster->regions->placements[node->id].is_ahead;
+}
+
 static bool is_parallel(const Forecaster *forecaster, const IrNode *node) {
     const Region *region = forecaster->regions->placements[node->id].region;
     return region && region->parallel;
@@ -91,23 +95,33 @@ static bool is_parallel(const Forecaster *forecaster, const IrNode *node) {
 
 /* Whether a file's samples reach a GPU, or leave it, as they are. */
 static bool is_packed(const Forecaster *forecaster, const IrNode *file) {
-    if (!file->samples.is_packed || forecaster->is_on_demand)
+    if (!file->samples.is_packed || !is_ahead(forecaster, file))
         return false;
     const bool reads = file->kind == MR_READER;
     const IrChannel *channel = (reads ? file->outputs : file->inputs)->pdata[0];
-    return is_parallel(forecaster, reads ? channel->consumer : channel->producer);
+    const IrNode *other = reads ? channel->consumer : channel->producer;
+    return is_parallel(forecaster, other) && is_ahead(forecaster, other);
 }
 
-/* Adds what crosses the link for a port, and returns the time of converting it. A channel between
- * two regions stays on the device. With `as_placed`, that needs an earlier one to pay. */
+/* Whether a channel between two regions stays on the device. With `as_placed`, that needs the
+ * earlier one to pay. */
+static bool is_resident(const Forecaster *forecaster, const IrChannel *channel, bool is_output,
+                        bool as_placed) {
+    const Plan *plan = forecaster->plan;
+    const IrNode *other = is_output ? channel->consumer : channel->producer;
+    return (is_parallel(forecaster, other) || mapper_has_segments(plan->partition_of[other->id])) &&
+           is_ahead(forecaster, channel->consumer) &&
+           (!as_placed || is_output ||
+            plan->pays[forecaster->regions->placements[other->id].region->id]);
+}
+
+/* Adds what crosses the link for a port, and returns the time of converting it. */
 static double tally_port(const Forecaster *forecaster, const Partition *partition, const Port *port,
                          bool as_placed, Tally *tally) {
     const Plan *plan = forecaster->plan;
     const IrChannel *channel = forecaster->graph->channels->pdata[port->port.channel];
     const IrNode *other = port->port.is_output ? channel->consumer : channel->producer;
-    if (is_parallel(forecaster, other) && !forecaster->is_on_demand &&
-        (!as_placed || port->port.is_output ||
-         plan->pays[forecaster->regions->placements[other->id].region->id]))
+    if (is_resident(forecaster, channel, port->port.is_output, as_placed))
         return 0;
     const bool converts = is_packed(forecaster, other);
     const double scalars = mapper_scale(partition) * port->port.rate;
@@ -133,7 +147,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
         return;
     const double *figures = forecaster->plan->profile->device;
     const double launches = launches_of(forecaster, heaviest->region);
-    const bool is_on_demand = forecaster->is_on_demand;
+    const bool is_on_demand = !is_ahead(forecaster, heaviest->nodes->pdata[0]);
     const double waiting =
         is_on_demand ? launches * (figures[FIGURE_LAUNCH] + figures[FIGURE_WAIT]) : 0;
     /* In a pipeline, one thread starts the launches and another waits for them. */
@@ -152,7 +166,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
 static double threads_for(const Forecaster *forecaster, const IrNode *file) {
     const bool is_copied = is_packed(forecaster, file) ||
                            (file->samples.is_plain && file->samples.bytes == sizeof(MrScalar));
-    return file->kind == MR_READER && is_copied && !forecaster->is_on_demand
+    return file->kind == MR_READER && is_copied && is_ahead(forecaster, file)
                ? fmin(forecaster->plan->profile->host[FIGURE_CORES], MR_MOST_FILE_THREADS)
                : 1;
 }
@@ -180,7 +194,7 @@ static void tally_host(const Forecaster *forecaster, const Region *region, MrNod
     double nanoseconds = 0;
     FOR_EACH (const Partition, partition, forecaster->plan->partitions) {
         if (region
-                ? !is_in(partition, region)
+                ? !is_in(partition, region) || mapper_has_segments(partition)
                 : partition->region || ((const IrNode *)partition->nodes->pdata[0])->kind != kind)
             continue;
         nanoseconds += partition->nanoseconds;
@@ -200,6 +214,34 @@ static void tally_host(const Forecaster *forecaster, const Region *region, MrNod
     }
 }
 
+/* Adds the recurrences of a sequential region, which run one after another. */
+static void tally_segments(const Forecaster *forecaster, const Plan *plan, const Region *region,
+                           bool as_placed, Tally *tally) {
+    const Partition *heaviest = NULL;
+    double nanoseconds = 0;
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        if (!is_in(partition, region) || !mapper_has_segments(partition))
+            continue;
+        nanoseconds += partition->nanoseconds;
+        heaviest =
+            heaviest && heaviest->nanoseconds >= partition->nanoseconds ? heaviest : partition;
+        const int32_t ends[] = {partition->recurrence->table.input,
+                                partition->recurrence->table.output};
+        for (int side = 0; side < 2 && plan->model.kind == MR_DEVICE_GPU; side++) {
+            const IrChannel *channel =
+                ends[side] < 0 ? NULL : forecaster->graph->channels->pdata[ends[side]];
+            if (channel && !is_resident(forecaster, channel, side, as_placed))
+                tally->links[side] +=
+                    (side ? mapper_traffic_from(channel) : mapper_traffic_into(channel)) *
+                    sizeof(MrScalar) / (double)plan->model.transfer_gb_per_second;
+        }
+    }
+    tally->device += nanoseconds;
+    tally->active += nanoseconds;
+    if (heaviest)
+        note_stage(tally, nanoseconds, name_of(forecaster, heaviest));
+}
+
 static Tally tally_run(const Forecaster *forecaster, bool writes) {
     const Plan *plan = forecaster->plan;
     Tally tally = {0};
@@ -209,6 +251,7 @@ static Tally tally_run(const Forecaster *forecaster, bool writes) {
             tally_kernels(forecaster, &plan->submissions[region->id], false, &tally);
         else
             tally_host(forecaster, region, MR_FILTER, &tally);
+        tally_segments(forecaster, plan, region, false, &tally);
     }
     if (writes)
         tally_host(forecaster, NULL, MR_WRITER, &tally);
@@ -249,6 +292,18 @@ static bool pays(const Forecaster *forecaster, const Region *region, const Plan 
     return knobs_get(&plan->options.knobs, KNOB_PLACE, gains && plan->model.kind == MR_DEVICE_GPU);
 }
 
+/* The host finds the starts between launches, so a recurrence's transfers overlap nothing. */
+static bool segments_pay(const Forecaster *forecaster, const Region *region, const Plan *host) {
+    const Plan *plan = forecaster->plan;
+    Tally on_device = {0};
+    Tally on_host = {0};
+    tally_segments(forecaster, plan, region, true, &on_device);
+    tally_segments(forecaster, host, region, true, &on_host);
+    const bool gains = on_device.device + on_device.links[0] + on_device.links[1] < on_host.device;
+    return on_device.bottleneck &&
+           knobs_get(&plan->options.knobs, KNOB_PLACE, gains && plan->model.kind == MR_DEVICE_GPU);
+}
+
 static void submit_region(const Forecaster *forecaster, const Region *region, const Plan *host) {
     Plan *plan = forecaster->plan;
     g_autoptr(GPtrArray) kernels = g_ptr_array_new();
@@ -282,6 +337,8 @@ void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, P
     FOR_EACH (const Region, region, regions->list)
         if (region->parallel)
             submit_region(&forecaster, region, host);
+        else
+            plan->pays[region->id] = host && segments_pay(&forecaster, region, host);
     const Tally tally = tally_run(&forecaster, true);
     forecast->nanoseconds = fmax(tally.slowest, 1e-6);
     forecast->unwritten_nanoseconds = fmax(tally_run(&forecaster, false).slowest, 1e-6);

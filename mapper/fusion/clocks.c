@@ -22,8 +22,7 @@ int64_t fusion_align_ticks(const Partition *partition) {
         if (!mapper_body(stage)->clock[IR_TICK] || partition->lanes == 1)
             continue;
         const int64_t factor =
-            period / ir_greatest_common_divisor(period, iterations * stage->output.count *
-                                                            stage->pace->block);
+            period / ir_greatest_common_divisor(period, iterations * stage->output.count);
         stage->has_one_tick = factor == 1 || factor * iterations * scalars <= LONGEST_ALIGNED;
         iterations *= stage->has_one_tick ? factor : 1;
     }
@@ -41,7 +40,7 @@ void fusion_set_clocks(Fusion *fusion) {
         for (int part = IR_TICK; part <= IR_NUMBER; part++) {
             if (!mapper_body(stage)->clock[part])
                 continue;
-            const MrClock clock = {pace->number + stage->first_firing * pace->block, pace->firings,
+            const MrClock clock = {pace->number + stage->first_firing, pace->firings,
                                    part == IR_TICK ? mapper_body(stage)->period : 0};
             stage->clocks[part] = (int32_t)partition->clocks->len;
             g_ptr_array_add(partition->clocks, arena_copy(fusion->arena, &clock, sizeof clock));

@@ -45,6 +45,10 @@ void mapper_choose_code(Plan *plan) {
     FOR_EACH (Partition, partition, plan->partitions)
         if (mapper_is_fused(partition))
             choose_for_partition(plan, partition, calls > MOST_SPELLED_OUT);
+    /* A device's kernels share one prelude, whose transposes then cannot take private slots. */
+    FOR_EACH (Partition, partition, plan->partitions)
+        if (partition->recurrence && plan->slots_in_scratch && !plan->is_host)
+            partition->shape = SHAPE_HOST;
     plan->has_table_buffer = plan->model.kind == MR_DEVICE_GPU;
     /* A device's compiler keeps some constants of its own beside the tables. */
     /* ROCm gives its largest allocation as the limit, but a constant table is part of the source.

@@ -231,6 +231,8 @@ typedef struct {
     Reason reason;
     double nanoseconds; /* predicted for one iteration of the graph */
 
+    /* If it is a recurrence of a sequential region, it sets only `lanes`, `step` and `group`. */
+    const IrRecurrence *recurrence;
     /* Of a partition of a parallel region. */
     int64_t scale, lead; /* as in MrPartition */
     int32_t lanes, step, alignment;
@@ -332,6 +334,8 @@ static inline double mapper_score(const Plan *plan) {
                                                        : plan->forecast.nanoseconds;
 }
 
+/* Says how a recurrence runs, and by which way each of its fields goes. */
+const char *mapper_explain_recurrence(Arena *arena, const Partition *partition);
 /* Decides how the code of all the partitions is built, once they are laid out. */
 void mapper_choose_code(Plan *plan);
 
@@ -341,6 +345,11 @@ const char *mapper_verify(const IrGraph *graph, const Plan *plan);
 /* Whether the partition is in a parallel region and has anything to compute. */
 static inline bool mapper_is_fused(const Partition *partition) {
     return partition->ports && partition->ports->len > 0;
+}
+
+/* Whether it is a recurrence that the plan has kernels for. */
+static inline bool mapper_has_segments(const Partition *partition) {
+    return partition->recurrence && partition->shape != SHAPE_HOST;
 }
 
 /* The scalars of settings that the stages before `end` have, or all of them if that is NULL. */
@@ -361,7 +370,8 @@ static inline const char *mapper_plural(int64_t count) {
 }
 
 static inline bool mapper_has_groups(const Partition *partition) {
-    return partition->shape == SHAPE_THREAD || partition->shape == SHAPE_TILE;
+    return !partition->recurrence &&
+           (partition->shape == SHAPE_THREAD || partition->shape == SHAPE_TILE);
 }
 
 static inline int64_t mapper_tasks(const Partition *partition, const Job *job) {

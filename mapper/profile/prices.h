@@ -55,8 +55,8 @@ enum {
     PRICE_REORDER_WINDOW = 200, /* instructions within which a CPU overlaps successive firings */
     PRICE_GPU_TASK = 8,         /* to find the addresses of a task */
     PRICE_GPU_MOVE = 6,         /* of a quad, between global and local memory */
-    PRICE_GPU_WARP = 32,        /* lanes */
-    PRICE_GPU_LANE_ROOM = 128,  /* scalars of local memory for each, on a unit that is kept busy */
+    PRICE_GPU_LINE = 8,         /* scalars that a work-item reads in order for one wait on memory */
+    PRICE_WARM_UP = 8192,       /* firings that a guess is expected to need */
     PRICE_GPU_FFT = 8, /* a factor: its passes go through local memory, and a direct sum does not */
 };
 

@@ -61,10 +61,10 @@ static bool suits_lanes(const IrFilter *filter) {
 static bool is_candidate(const IrNode *node, const Regions *regions) {
     const IrFilter *filter = node->filter;
     return filter && !regions->placements[node->id].region->parallel &&
-           filter->state != IR_STATE_NONE && filter->code->instances > 1 && !node->in_loop &&
-           !ir_node_has_prework(node) && !filter->prints && !filter->draws &&
-           !filter->calls_natives && !filter->is_streamed && !filter->needs_stack &&
-           !filter->sends->len;
+           !regions->placements[node->id].recurrence && filter->state != IR_STATE_NONE &&
+           filter->code->instances > 1 && !node->in_loop && !ir_node_has_prework(node) &&
+           !filter->prints && !filter->draws && !filter->calls_natives && !filter->is_streamed &&
+           !filter->needs_stack && !filter->sends->len;
 }
 
 void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *regions) {

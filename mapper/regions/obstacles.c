@@ -94,7 +94,7 @@ static Reason why_too_costly(Arena *arena, const IrNode *node, Lookback *lookbac
     if (removal) {
         const double repetitions = (double)node->repetitions;
         const double start = removal->steady / repetitions;
-        own.iterations += (removal->memory + removal->block - 1) / repetitions;
+        own.iterations += removal->memory / repetitions;
         if ((own.iterations > 2 && own.iterations * own.traffic > MOST_REPEATED) ||
             (start > 2 && start * own.traffic > MOST_BEFORE_KERNELS))
             return carries_state(arena, node->filter,

@@ -12,6 +12,7 @@ typedef struct {
     const IrGraph *graph;
     Placement *placements;
     int *levels, *teams; /* by node */
+    GPtrArray *recurrences;
 } Leveller;
 
 static bool is_file(const IrNode *node) {
@@ -62,19 +63,35 @@ static int raise_levels(const Leveller *leveller, const bool *together, int floo
     return highest;
 }
 
-/* Orders the regions. */
+/* Orders the regions, with those of the front first. */
 static int64_t key_of(const Leveller *leveller, const IrNode *node) {
     const int level = leveller->levels[node->id];
-    return (int64_t)level << 32 | (level % 2 ? 0 : leveller->teams[node->id]);
+    return (int64_t)!leveller->placements[node->id].is_ahead << 62 | (int64_t)level << 32 |
+           (level % 2 ? 0 : leveller->teams[node->id]);
+}
+
+static bool has_segments(const Leveller *leveller, const IrNode *node) {
+    const IrRecurrence *recurrence = leveller->placements[node->id].recurrence;
+    return recurrence && !recurrence->table.is_serial;
+}
+
+/* Splitters and joiners alone are worth a kernel only to keep a recurrence's items on its device.
+ */
+static bool deserves_kernel(const Leveller *leveller, const IrNode *node) {
+    bool deserves = node->filter && node->outputs->len;
+    FOR_EACH (const IrChannel, input, node->inputs)
+        deserves |= ir_node_is_junction(node) && has_segments(leveller, input->producer);
+    FOR_EACH (const IrChannel, output, node->outputs)
+        deserves |= ir_node_is_junction(node) && has_segments(leveller, output->consumer);
+    return deserves;
 }
 
 static void assign_levels(const Leveller *leveller, const bool *together) {
     raise_levels(leveller, together, raise_levels(leveller, together, 0));
     sink_constants(leveller);
-    /* Splitters and joiners alone are not worth a kernel. */
     g_autoptr(GHashTable) computing = g_hash_table_new(g_int64_hash, g_int64_equal);
     FOR_EACH (const IrNode, node, leveller->graph->nodes)
-        if (node->filter && node->outputs->len)
+        if (deserves_kernel(leveller, node))
             g_hash_table_add(computing,
                              ARENA_COPY(leveller->arena, int64_t, key_of(leveller, node)));
     FOR_EACH (const IrNode, node, leveller->graph->nodes)
@@ -82,15 +99,12 @@ static void assign_levels(const Leveller *leveller, const bool *together) {
             !g_hash_table_contains(computing, &(int64_t){key_of(leveller, node)});
 }
 
-/* A block of firings runs whole, so all of it needs real input. */
 static void find_memory(const IrNode *node, Placement *placement, int64_t *settled) {
     const IrRemoval *removal = node->filter ? node->filter->removal : NULL;
     *settled = ir_node_has_prework(node);
     if (!removal)
         return;
-    const int64_t ahead = node->startup - placement->earliest;
-    placement->memory =
-        removal->memory + mr_divide_up(ahead, removal->block) * removal->block - ahead;
+    placement->memory = removal->memory;
     *settled = mr_max(*settled, removal->steady - removal->memory);
 }
 
@@ -115,10 +129,11 @@ static void find_history(Region *region, const Regions *regions) {
     }
 }
 
-static Reason explain(Arena *arena, const Region *region, const Placement *placements) {
+Reason mapper_explain_sequential(Arena *arena, const GPtrArray *nodes,
+                                 const Placement *placements) {
     const IrNode *first = NULL;
     int count = 0;
-    FOR_EACH (const IrNode, node, region->nodes) {
+    FOR_EACH (const IrNode, node, nodes) {
         if (!placements[node->id].obstacle.cause || (!node->filter && !node->in_loop))
             continue;
         first = first ? first : node;
@@ -145,9 +160,9 @@ static gint compare_places(gconstpointer first, gconstpointer second, gpointer l
 
 static Regions *group_levels(Leveller *leveller) {
     Arena *arena = leveller->arena;
-    Regions *regions =
-        ARENA_COPY(arena, Regions, arena_list(arena), leveller->placements,
-                   ARENA_ARRAY(arena, int64_t, leveller->graph->channels->len), arena_list(arena));
+    Regions *regions = ARENA_COPY(arena, Regions, arena_list(arena), leveller->placements,
+                                  ARENA_ARRAY(arena, int64_t, leveller->graph->channels->len),
+                                  arena_list(arena), leveller->recurrences);
     g_autoptr(GPtrArray) nodes = g_ptr_array_copy(leveller->graph->nodes, NULL, NULL);
     g_ptr_array_sort_with_data(nodes, compare_places, leveller);
     Region *last = NULL;
@@ -165,12 +180,9 @@ static Regions *group_levels(Leveller *leveller) {
         regions->placements[node->id].region = last;
         regions->placements[node->id].memory = 0;
     }
-    FOR_EACH (Region, region, regions->list) {
+    FOR_EACH (Region, region, regions->list)
         if (region->parallel)
             find_history(region, regions);
-        else
-            region->reason = explain(arena, region, regions->placements);
-    }
     return regions;
 }
 
@@ -198,13 +210,21 @@ static bool demote_lightest(const Regions *regions) {
 
 static Leveller new_leveller(Arena *arena, const IrGraph *graph) {
     const guint count = graph->nodes->len;
-    return (Leveller){arena, graph, ARENA_ARRAY(arena, Placement, count),
-                      ARENA_ARRAY(arena, int, count), ARENA_ARRAY(arena, int, count)};
+    return (Leveller){arena,
+                      graph,
+                      ARENA_ARRAY(arena, Placement, count),
+                      ARENA_ARRAY(arena, int, count),
+                      ARENA_ARRAY(arena, int, count),
+                      arena_list(arena)};
 }
 
-const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph) {
+const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph, RegionOptions options) {
     Leveller leveller = new_leveller(arena, graph);
     const bool *together = mapper_find_sequential(arena, graph, leveller.placements);
+    mapper_find_front(arena, graph, leveller.placements);
+    if (options.has_recurrences)
+        leveller.recurrences =
+            mapper_find_recurrences(arena, graph, leveller.placements, together, options.reorders);
     const bool has_parts = ir_graph_runs_on_demand(graph);
     FOR_EACH (const IrNode, node, graph->nodes)
         leveller.teams[node->id] = leveller.placements[node->id].is_receiver

@@ -4,6 +4,7 @@
 #ifndef MAPPER_REGIONS_REGIONS_H
 #define MAPPER_REGIONS_REGIONS_H
 
+#include "ir/recurrence/recurrence.h"
 #include "mapper/regions/transformation.h"
 
 /* Why a filter or a partition runs where it does. */
@@ -18,7 +19,6 @@ typedef struct {
     bool parallel;
     GPtrArray *nodes;        /* IrNode, in the graph's order */
     int64_t first_iteration; /* the first that depends on no prework */
-    Reason reason;           /* why it is sequential */
     double operations;       /* in one iteration, roughly */
     int64_t span;            /* iterations of the graph as written in one of its nodes' own */
 } Region;
@@ -29,16 +29,18 @@ typedef struct {
     /* The real input of a launch, from the start of the first window; the end moves on with each
      * iteration. */
     int64_t real_from, real_to;
-    int64_t block, firings; /* firings as written in one of its own, and in an iteration */
-    int64_t number;         /* of the firing as written at which it starts */
+    int64_t firings; /* in an iteration */
+    int64_t number;  /* of the firing as written at which it starts */
 } Pace;
 
 typedef struct {
-    const Region *region; /* NULL for readers and writers */
-    Reason obstacle;      /* why the node itself cannot be parallel */
-    bool is_receiver;     /* messages come to it */
-    int64_t earliest;     /* the first firing that the region's output of iteration 0 depends on */
-    int64_t memory;       /* firings before that which it runs again, to refill its state */
+    const Region *region;           /* NULL for readers and writers */
+    Reason obstacle;                /* why the node itself cannot be parallel */
+    bool is_receiver;               /* messages come to it */
+    bool is_ahead;                  /* it is in the front; see front.c */
+    const IrRecurrence *recurrence; /* that it is a node of, or NULL */
+    int64_t earliest; /* the first firing that the region's output of iteration 0 depends on */
+    int64_t memory;   /* firings before that which it runs again, to refill its state */
     Pace pace;
 } Placement;
 
@@ -47,10 +49,18 @@ typedef struct {
     Placement *placements;      /* by node */
     int64_t *earliest_reads;    /* by channel: the first position that iteration 0 depends on */
     GPtrArray *transformations; /* Transformation */
+    GPtrArray *recurrences;     /* IrRecurrence, in the order of their nodes */
 } Regions;
 
-const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph);
+typedef struct {
+    bool has_recurrences;
+    bool reorders; /* float arithmetic may be reordered */
+} RegionOptions;
 
+const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph, RegionOptions options);
+
+/* Why these nodes of a sequential region are there. */
+Reason mapper_explain_sequential(Arena *arena, const GPtrArray *nodes, const Placement *placements);
 /* One sequential region that holds everything, as the interpreter wants it. */
 const Regions *mapper_single_region(Arena *arena, const IrGraph *graph);
 
@@ -64,6 +74,11 @@ bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);
 /* obstacles.c: whether it is a filter or writer that pushes nothing. */
 bool mapper_is_sink(const IrNode *node);
 
+/* front.c: sets `is_ahead`. The receivers have been marked. */
+void mapper_find_front(Arena *arena, const IrGraph *graph, Placement *placements);
+/* recurrences.c: gives IrRecurrences, and makes all their nodes sequential. */
+GPtrArray *mapper_find_recurrences(Arena *arena, const IrGraph *graph, Placement *placements,
+                                   const bool *together, bool reorders);
 /* gangs.c: sets the nodes' gangs. Comes after code is shared. */
 void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *regions);
 

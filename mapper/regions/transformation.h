@@ -8,7 +8,6 @@
 typedef enum {
     TRANSFORM_COUNTERS,  /* a filter's counters are computed from the number of the firing */
     TRANSFORM_HISTORY,   /* it peeks back at its input instead of keeping it */
-    TRANSFORM_REPLAY,    /* it runs in blocks, each of which first repeats a few earlier firings */
     TRANSFORM_COMBINE,   /* linear filters run as one set of sums */
     TRANSFORM_FFT,       /* linear filters run as a convolution by FFTs */
     TRANSFORM_REGISTERS, /* values pass from filter to filter in registers */

@@ -75,15 +75,6 @@ static Solution better_of(const Combiner *combiner, Solution apart) {
     return whole.cost < apart.whole.cost ? as_one(combiner, whole) : apart;
 }
 
-/* One work-item runs a whole block of a filter with state. If a warp's blocks would not fit in its
- * share of local memory, most of its lanes are idle. */
-static double idleness(const Combiner *combiner, const IrFilter *filter) {
-    if (!combiner->is_for_gpu || !filter->removal || filter->removal->block == 1)
-        return 1;
-    const MrRates rates = filter->removal->stateless->phases[MR_WORK].rates;
-    return CLAMP((double)(rates.peek + rates.push) / PRICE_GPU_LANE_ROOM, 1, PRICE_GPU_WARP);
-}
-
 static Solution solve_filter(const Combiner *combiner, const IrNode *node) {
     Solution solution = {.whole = {node, .last = node}};
     const IrFilter *filter = node->filter;
@@ -93,9 +84,7 @@ static Solution solve_filter(const Combiner *combiner, const IrNode *node) {
     form->reads_at += mr_flow_reads_at(flow_at(node->inputs, 0), node->startup);
     form->writes_at = mr_flow_writes_at(flow_at(node->outputs, 0), node->startup);
     const IrFilter *runs = filter->removal ? filter->removal->stateless : filter;
-    const double cost =
-        (runs->work.arithmetic / 2 + PRICE_PUSH * runs->phases[MR_WORK].rates.push) *
-        idleness(combiner, filter) / (filter->removal ? filter->removal->block : 1);
+    const double cost = runs->work.arithmetic / 2 + PRICE_PUSH * runs->phases[MR_WORK].rates.push;
     solution.whole.form = form;
     solution.whole.cost = solution.whole.written_cost =
         runs->sources ? 0 : cost * (double)node->repetitions;

@@ -39,7 +39,7 @@ static Rewriter copy_graph(Arena *arena, const IrGraph *written, const Regions *
     Regions *copy =
         ARENA_COPY(arena, Regions, copy_list(arena, regions->list, sizeof(Region)),
                    arena_copy(arena, regions->placements, sizeof(Placement) * graph->nodes->len),
-                   regions->earliest_reads, arena_list(arena));
+                   regions->earliest_reads, arena_list(arena), regions->recurrences);
     const Rewriter rewriter = {arena, written, graph, copy};
     FOR_EACH (IrNode, node, graph->nodes) {
         Placement *placement = &copy->placements[node->id];
@@ -138,9 +138,7 @@ static void combine(const Rewriter *rewriter, const Combination *combination) {
 static void remove_state(const Rewriter *rewriter, const IrNode *node) {
     const IrRemoval *removal = node->filter->removal;
     record(rewriter,
-           node->filter->state == IR_STATE_COUNTER ? TRANSFORM_COUNTERS
-           : removal->block > 1                    ? TRANSFORM_REPLAY
-                                                   : TRANSFORM_HISTORY,
+           node->filter->state == IR_STATE_COUNTER ? TRANSFORM_COUNTERS : TRANSFORM_HISTORY,
            node->id, node->id);
     if (ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
         return;
@@ -151,7 +149,6 @@ static void remove_state(const Rewriter *rewriter, const IrNode *node) {
     replace(rewriter, (Replacement){node, node, removal->stateless, reads_at,
                                     mr_flow_writes_at(only_flow(node->outputs), node->startup)});
     Pace *pace = &rewriter->regions->placements[node->id].pace;
-    pace->block = removal->block;
     pace->number = node->startup - removal->settle;
     pace->firings = node->repetitions;
 }

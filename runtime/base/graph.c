@@ -19,6 +19,14 @@ bool *mr_find_fed(const MrProgram *program) {
     return is_fed;
 }
 
+bool mr_region_has_kernels(const MrProgram *program, int32_t region) {
+    for (int32_t i = 0; i < program->recurrence_count; i++)
+        if (program->nodes[program->recurrences[i].first].region == region &&
+            !program->recurrences[i].is_serial)
+            return true;
+    return program->regions[region].parallel;
+}
+
 int64_t mr_iteration_of(const MrNode *node, int64_t firing) {
     return firing < node->startup ? -1 : (firing - node->startup) / mr_max(node->repetitions, 1);
 }

@@ -22,6 +22,8 @@ bool *mr_find_fed(const MrProgram *program);
 void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
                      const int64_t *ends, int64_t *restart);
 
+/* Whether it is parallel, or has a recurrence that runs in segments. */
+bool mr_region_has_kernels(const MrProgram *program, int32_t region);
 /* The iteration of a firing; -1 for start-up. */
 int64_t mr_iteration_of(const MrNode *node, int64_t firing);
 
@@ -33,6 +35,15 @@ static inline bool mr_is_fused_away(const MrProgram *program, const MrFlow *flow
     const int32_t region = program->nodes[flow->producer].region;
     return region >= 0 && region == program->nodes[flow->consumer].region &&
            program->regions[region].parallel;
+}
+
+/* Scalars before a view that leaves the front, for those of the batch before that are unread. */
+enum { MR_ROOM_FOR_LEFTOVERS = 4096 };
+
+/* Whether a channel leads from the pipeline to a node that runs on demand. */
+static inline bool mr_leaves_front(const MrProgram *program, int32_t channel) {
+    const MrFlow *flow = &program->channels[channel].flow;
+    return mr_is_ahead(program, flow->producer) && !mr_is_ahead(program, flow->consumer);
 }
 
 static inline const MrFlow *mr_input_of(const MrProgram *program, const MrNode *node,

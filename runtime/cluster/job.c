@@ -19,9 +19,13 @@ static bool agree(MrCluster *cluster, bool ok) {
 
 /* Why rank 0 must do it all, or NULL. */
 static const char *obstacle_in(const MrWorkerPool *pool) {
-    return pool->program->part_count ? "dynamic rates, messages or a search"
-           : pool->last_region < 0   ? "no parallel region"
-                                     : NULL;
+    const MrProgram *program = pool->program;
+    for (int32_t id = 0; id < program->node_count; id++)
+        if (program->nodes[id].region >= 0 &&
+            program->regions[program->nodes[id].region].parallel && mr_is_ahead(program, id))
+            return NULL;
+    return program->part_count ? "no parallel region before its dynamic rates, messages or search"
+                               : "no parallel region";
 }
 
 /* Kernels are built before the start, since a job is long. */

@@ -94,7 +94,7 @@ static void add_remote_worker(MrWorkerPool *pool, const RemoteWorker *remote) {
     Address *address = MR_NEW(Address, 1);
     *address = (Address){pool->program, remote->share.rank, remote->place};
     worker->remote = (MrRemote){address, send_launch, receive_launch};
-    worker->batch_sizes = MR_NEW(int64_t, 1);
+    worker->batch_sizes = MR_NEW(int64_t, mr_max(1, pool->program->part_count));
     worker->batch_sizes[0] = remote->candidate.usual;
     mr_worker_add_launchers(worker, pool->program, pool->program->plans, NULL);
     worker->candidate = remote->candidate;

@@ -41,7 +41,7 @@ static void start(MrDemand *demand, MrRun *run) {
     for (int32_t id = 0; id < channels; id++) {
         const int32_t length = program->channels[id].flow.enqueued;
         demand->views[id].data = MR_NEW(MrScalar, length);
-        demand->buffers[id] = (MrChannelBuffer){length, 0, length, length};
+        demand->buffers[id] = (MrChannelBuffer){length, 0, length, .written = length};
         if (length)
             memcpy(demand->views[id].data, program->channels[id].enqueued,
                    sizeof(MrScalar) * length);
@@ -63,6 +63,7 @@ static void start(MrDemand *demand, MrRun *run) {
 }
 
 static void finish(MrDemand *demand) {
+    mr_close_front(demand);
     for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
          node++) {
         mr_printed_close(&node->printed);
@@ -160,14 +161,15 @@ static bool fire_ahead(MrDemand *demand) {
         again = false;
         for (int32_t id = 0; id < program->node_count; id++)
             if (!demand->nodes[id].is_exact && program->nodes[id].kind != MR_READER &&
-                !is_in_kernel(program, id))
+                !program->nodes[id].is_ahead && !is_in_kernel(program, id))
                 again |= mr_step_node(demand, id);
         if (again)
             write_outputs(demand, WORTH_WRITING);
     }
     note_host_time(demand, started, moved);
     for (int32_t region = 0; region < program->region_count; region++)
-        if (program->regions[region].parallel)
+        if (program->regions[region].parallel &&
+            !program->nodes[demand->run->stages[region].nodes[0]].is_ahead)
             moved |= mr_step_region(demand, &demand->run->stages[region]);
     return moved;
 }
@@ -223,13 +225,22 @@ static bool resume_awaited(MrDemand *demand, int32_t reader) {
 
 /* A read may wait for long, so it comes when nothing else can go on, after the output so far. */
 static bool read_input(MrDemand *demand) {
+    const MrNode *nodes = demand->program->nodes;
+    bool wants_front = false;
+    for (int32_t id = 0; id < demand->program->node_count; id++)
+        wants_front |= nodes[id].is_ahead && demand->nodes[id].must > demand->fired[id];
     for (int32_t id = 0; id < demand->program->node_count; id++) {
-        if (demand->program->nodes[id].kind != MR_READER ||
-            demand->nodes[id].must <= demand->fired[id])
+        if (nodes[id].kind != MR_READER ||
+            !(nodes[id].is_ahead ? wants_front : demand->nodes[id].must > demand->fired[id]))
             continue;
         write_outputs(demand, 1);
-        return (demand->run->files.list[id].is_live && resume_awaited(demand, id)) ||
-               mr_step_reader(demand, id);
+        if (demand->run->files.list[id].is_live && resume_awaited(demand, id))
+            return true;
+        if (nodes[id].is_ahead)
+            mr_step_front(demand);
+        else
+            mr_step_reader(demand, id);
+        return true;
     }
     return false;
 }

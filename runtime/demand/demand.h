@@ -1,4 +1,5 @@
-/* The scheduler for programs with dynamic rates, messages or a search, which run on demand.
+/* The last stage of a program with dynamic rates, messages or a search. It takes the batches of the
+ * front from the pipeline, and fires the other nodes on demand.
  *
  * A part is a set of nodes that static rates tie together, and it is counted if it holds a sink.
  * The counted parts must fire so many iterations, and that is traced back to what every other node
@@ -15,6 +16,7 @@
 #include "runtime/demand/fiber.h"
 #include "runtime/demand/messages.h"
 #include "runtime/report/timing.h"
+#include "runtime/schedule/pipeline.h"
 
 enum {
     MR_FULLEST_CHANNEL = 1 << 27, /* scalars, beyond what its ends need for one batch */
@@ -30,6 +32,7 @@ typedef struct {
     int64_t keep;      /* the first that its consumer still needs */
     int64_t available; /* the end of what its consumer may read */
     int64_t written;   /* further, while a dynamic firing is in progress */
+    MrScalar *own;     /* that memory, while the view is of a batch of the front */
 } MrChannelBuffer;
 
 /* A filter with a dynamic rate. */
@@ -42,6 +45,7 @@ typedef struct {
     int64_t need;               /* the input that it waits for */
     int64_t permitted;          /* firings that its input and its messages allow */
     int64_t idle;               /* firings in a row that moved nothing */
+    int64_t plain_until;        /* the firing up to which its recurrence has declined */
     bool is_firing;
     bool is_slow; /* its firing has been suspended before */
 } MrDynamic;
@@ -77,7 +81,9 @@ struct MrDemand {
     MrView *views; /* by channel */
     MrChannelBuffer *buffers;
     MrRouter *router;
-    MrBatch batch; /* in which a parallel region runs, on one worker at a time */
+    MrPipeline *pipeline; /* of the front, once that is wanted */
+    MrBatch *borrowed;    /* from it */
+    MrBatch batch;        /* in which a parallel region runs, on one worker at a time */
     MrRange *spans;
     MrPrinted text;    /* the prints that are in order and wait to be written */
     double slice_ends; /* for the filter that is running; 0 until it first polls */
@@ -106,7 +112,14 @@ int64_t mr_needed_on(const MrDemand *demand, int32_t channel, int64_t firings);
 /* Each fires as far as it may and can, and returns whether anything happened. */
 bool mr_step_node(MrDemand *demand, int32_t id);
 bool mr_step_region(MrDemand *demand, MrStage *stage);
-bool mr_step_reader(MrDemand *demand, int32_t id);
+/* These wait for more input, of a reader or of the whole front. */
+void mr_step_reader(MrDemand *demand, int32_t id);
+void mr_step_front(MrDemand *demand);
+void mr_close_front(MrDemand *demand);
+/* Notes that a node with static rates has fired so often, and would go on from `restart`. */
+void mr_record_firings(MrDemand *demand, int32_t id, int64_t fired, int64_t restart);
+/* Fires the node's recurrence, with room for the output, and gives what is left of the stretch. */
+MrStretch mr_step_recurrence(MrDemand *demand, int32_t id, MrStretch stretch);
 /* Gives a suspended node another time slice. */
 void mr_resume_node(MrDemand *demand, int32_t id);
 /* Makes the calls that have come from outside, unless they could meet a suspended firing. */

@@ -11,7 +11,8 @@
 
 enum {
     FIRINGS_PER_POLL = 64,
-    LONGEST_LOOP = 1 << 14, /* scalars that firings in a plain loop may move between two polls */
+    LONGEST_LOOP = 1 << 14,    /* scalars that firings in a plain loop may move between two polls */
+    LONGEST_STRETCH = 1 << 23, /* scalars that a recurrence may move at once */
 };
 
 static const MrFlow *flow_of(const MrDynamic *dynamic, int32_t channel) {
@@ -184,13 +185,14 @@ static void fire(MrDynamic *dynamic) {
 }
 
 /* The firings that would all start, and end without a wait, whatever they popped and pushed. Those
- * of a program with messages go one by one, since a message's arrival depends on each. */
+ * on the route of a message go one by one, since a message's arrival depends on each. */
 static int64_t count_sure_firings(const MrDynamic *dynamic) {
     const MrDemand *demand = dynamic->demand;
     const int32_t id = dynamic->firing.node;
     const MrNode *node = &demand->program->nodes[id];
     const int64_t fired = demand->fired[id];
-    if (!node->fire_several || demand->program->route_count || mr_phase_of(node, fired) != MR_WORK)
+    if (!node->fire_several || mr_router_follows(demand->router, id) ||
+        mr_phase_of(node, fired) != MR_WORK)
         return 0;
     const MrRates most = node->rules[MR_WORK].most;
     int64_t count = demand->nodes[id].may - fired;
@@ -203,6 +205,13 @@ static int64_t count_sure_firings(const MrDynamic *dynamic) {
     }
     count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
     return mr_min(count, LONGEST_LOOP / mr_max(most.pop, most.push));
+}
+
+static void end_loop(MrDynamic *dynamic) {
+    dynamic->idle = 0;
+    save_tapes(dynamic);
+    mr_dynamic_publish(dynamic);
+    await_next(dynamic);
 }
 
 static void fire_several(MrDynamic *dynamic, int64_t count) {
@@ -220,11 +229,40 @@ static void fire_several(MrDynamic *dynamic, int64_t count) {
         demand->nodes[id].fault = firing->fault;
     dynamic->consumed += dynamic->input >= 0 ? firing->input - tapes->head : 0;
     dynamic->produced += dynamic->output >= 0 ? firing->output - tapes->tail : 0;
-    dynamic->idle = 0;
     demand->fired[id] += firing->completed;
-    save_tapes(dynamic);
-    mr_dynamic_publish(dynamic);
-    await_next(dynamic);
+    end_loop(dynamic);
+}
+
+/* A recurrence has no effects, so it takes all the input at hand, however little is wanted. */
+static bool fire_recurrence(MrDynamic *dynamic) {
+    MrDemand *demand = dynamic->demand;
+    const int32_t id = dynamic->firing.node;
+    const int64_t fired = demand->fired[id];
+    const MrSegmenter *segmenter =
+        demand->run->stages[demand->program->nodes[id].region].segmenters[id];
+    if (!segmenter || fired < dynamic->plain_until || mr_router_follows(demand->router, id))
+        return false;
+    const MrRates rates = segmenter->recurrence->rates;
+    int64_t count = rates.pop ? mr_divide_down(demand->buffers[dynamic->input].available -
+                                                   dynamic->consumed - rates.peek,
+                                               rates.pop) +
+                                    1
+                              : count_sure_firings(dynamic);
+    count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
+    count = mr_min(count, LONGEST_STRETCH / mr_max(rates.pop, rates.push));
+    if (count <= 1)
+        return false;
+    mr_reserve(demand, dynamic->output, dynamic->produced + count * rates.push);
+    const MrStretch left = mr_step_recurrence(
+        demand, id, (MrStretch){count, dynamic->consumed, .write_at = dynamic->produced});
+    dynamic->plain_until = demand->fired[id] + mr_min(left.count, fired ? MR_UNLIMITED : 1);
+    if (left.count == count)
+        return false;
+    dynamic->consumed = left.read_at;
+    dynamic->produced = left.write_at;
+    start_firing(dynamic, 0);
+    end_loop(dynamic);
+    return true;
 }
 
 static bool can_start(const MrDynamic *dynamic) {
@@ -241,14 +279,15 @@ static void run(void *argument) {
     const int32_t id = dynamic->firing.node;
     for (;;) {
         while (!demand->nodes[id].is_suspended && can_start(dynamic)) {
-            const int64_t count = count_sure_firings(dynamic);
+            const bool has_fired = fire_recurrence(dynamic);
+            const int64_t count = has_fired ? 0 : count_sure_firings(dynamic);
             if (count > 1)
                 fire_several(dynamic, count);
-            else
+            else if (!has_fired)
                 fire(dynamic);
             demand->nodes[id].is_suspended =
-                (count > 1 || demand->fired[id] % FIRINGS_PER_POLL == 0) && can_start(dynamic) &&
-                mr_slice_has_expired(demand);
+                (has_fired || count > 1 || demand->fired[id] % FIRINGS_PER_POLL == 0) &&
+                can_start(dynamic) && mr_slice_has_expired(demand);
         }
         mr_fiber_yield(dynamic->fiber);
     }

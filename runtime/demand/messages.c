@@ -206,6 +206,10 @@ static void make_room(const MrRouter *router, int32_t node) {
     rate_log->first = oldest;
 }
 
+bool mr_router_follows(const MrRouter *router, int32_t node) {
+    return router->rate_logs[node].marks || router->to[node] || router->from[node];
+}
+
 void mr_router_note_reading(MrRouter *router, int32_t node, int64_t reach, int64_t consumed) {
     router->rate_logs[node].reach = mr_max(router->rate_logs[node].reach, reach);
     router->rate_logs[node].consumed = consumed;

@@ -21,6 +21,8 @@ int64_t mr_router_next_arrival(MrRouter *router, int32_t receiver);
  * arrive only just before a firing. Returns NULL if there is none. */
 const MrMessage *mr_router_take(MrRouter *router, int32_t receiver, bool will_fire);
 
+/* Whether a dynamic filter is on a route, so that each of its firings must be noted. */
+bool mr_router_follows(const MrRouter *router, int32_t node);
 /* These keep a dynamic filter's rate log: how far it has read, and how far its output came with a
  * piece (the part of a long firing that is handed on early) or with a whole firing. */
 void mr_router_note_reading(MrRouter *router, int32_t node, int64_t reach, int64_t consumed);

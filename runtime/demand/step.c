@@ -97,7 +97,7 @@ static void reserve_outputs(MrDemand *demand, const MrNode *node, int64_t to) {
 }
 
 /* A writer keeps its input until that is in the file. */
-static void record(MrDemand *demand, int32_t id, int64_t fired, int64_t restart) {
+void mr_record_firings(MrDemand *demand, int32_t id, int64_t fired, int64_t restart) {
     const MrNode *node = &demand->program->nodes[id];
     demand->fired[id] = fired;
     for (int32_t port = 0; port < node->input_count && node->kind != MR_WRITER; port++) {
@@ -112,10 +112,37 @@ static void record(MrDemand *demand, int32_t id, int64_t fired, int64_t restart)
     }
 }
 
+MrStretch mr_step_recurrence(MrDemand *demand, int32_t id, MrStretch stretch) {
+    MrWorkerPool *pool = &demand->run->pool;
+    MrDeviceError error = {0};
+    stretch = mr_fire_recurrence(&demand->run->stages[demand->program->nodes[id].region], id,
+                                 (MrRecurrenceCall){stretch, demand->views, demand->fired, pool,
+                                                    demand->batch.worker, &error});
+    demand->is_lost |= mr_is_error(&error) && !mr_pool_fail(pool, demand->batch.worker, &error);
+    return stretch;
+}
+
+static bool fires_as_recurrence(MrDemand *demand, int32_t id, int64_t to) {
+    const MrProgram *program = demand->program;
+    const MrNode *node = &program->nodes[id];
+    const int64_t from = demand->fired[id];
+    if (node->region < 0 || !demand->run->stages[node->region].segmenters[id])
+        return false;
+    reserve_outputs(demand, node, to);
+    mr_step_recurrence(
+        demand, id,
+        (MrStretch){to - from,
+                    node->input_count ? mr_flow_consumed(mr_input_of(program, node, 0), from) : 0,
+                    .write_at = mr_flow_produced(mr_output_of(program, node, 0), from)});
+    return demand->fired[id] > from;
+}
+
 static void fire_on_host(MrDemand *demand, int32_t id, int64_t to) {
     const MrNode *node = &demand->program->nodes[id];
     int64_t reached = to;
-    if (demand->nodes[id].unbounded) {
+    if (fires_as_recurrence(demand, id, to)) {
+        reached = demand->fired[id];
+    } else if (demand->nodes[id].unbounded) {
         reserve_outputs(demand, node, to);
         reached = mr_unbounded_fire(demand->nodes[id].unbounded, to);
     } else if (node->kind != MR_WRITER) {
@@ -125,7 +152,7 @@ static void fire_on_host(MrDemand *demand, int32_t id, int64_t to) {
         if (reached < to)
             demand->nodes[id].fault = firing.fault;
     }
-    record(demand, id, reached, reached);
+    mr_record_firings(demand, id, reached, reached);
 }
 
 static bool step_dynamic(MrDemand *demand, int32_t id) {
@@ -166,7 +193,7 @@ void mr_resume_node(MrDemand *demand, int32_t id) {
         return;
     }
     const int64_t reached = mr_unbounded_resume(progress->unbounded);
-    record(demand, id, reached, reached);
+    mr_record_firings(demand, id, reached, reached);
 }
 
 void mr_take_calls(MrDemand *demand) {
@@ -178,14 +205,12 @@ void mr_take_calls(MrDemand *demand) {
     mr_control_deliver(demand->run);
 }
 
-bool mr_step_reader(MrDemand *demand, int32_t id) {
+void mr_step_reader(MrDemand *demand, int32_t id) {
     const MrNode *node = &demand->program->nodes[id];
     const MrFlow *flow = mr_output_of(demand->program, node, 0);
     const int64_t fired = demand->fired[id];
     const int64_t to = mr_min(demand->nodes[id].may, demand->limits[id]);
     MrFile *file = &demand->run->files.list[id];
-    if (demand->nodes[id].must <= fired)
-        return false;
     reserve_outputs(demand, node, to);
     const double start = mr_seconds();
     const int64_t count = mr_file_read_items(
@@ -193,10 +218,9 @@ bool mr_step_reader(MrDemand *demand, int32_t id) {
         to - fired);
     mr_note_reading(demand->run, start);
     mr_take_calls(demand);
-    record(demand, id, fired + count, 0);
+    mr_record_firings(demand, id, fired + count, 0);
     if (file->has_ended)
         demand->limits[id] = demand->fired[id];
-    return true;
 }
 
 static void copy_span(MrView target, MrView source, MrRange span) {
@@ -249,7 +273,7 @@ static void empty_batch(MrDemand *demand, const MrStage *stage) {
                     (MrRange){demand->spans[channel].begin, mr_flow_produced(flow, batch->to[id])});
         }
         mr_find_restart(program, id, batch->to, demand->limits, stage->restart);
-        record(demand, id, batch->to[id], stage->restart[id]);
+        mr_record_firings(demand, id, batch->to[id], stage->restart[id]);
     }
 }
 

@@ -27,6 +27,7 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
                        .packed = MR_NEW(MrPacked, program->channel_count),
                        .ends = MR_NEW(int64_t, program->channel_count),
                        .resident = MR_NEW(MrResident, program->channel_count),
+                       .redos = MR_NEW(MrRedo, program->channel_count),
                        .keep = MR_NEW(int64_t, program->channel_count),
                        .layout = layout,
                        .printed = MR_NEW(MrPrinted, program->node_count)};
@@ -48,6 +49,9 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     free(batch->packed);
     free(batch->ends);
     free(batch->resident);
+    for (int32_t id = 0; id < program->channel_count; id++)
+        free(batch->redos[id].state);
+    free(batch->redos);
     free(batch->keep);
     mr_batch_memory_destroy(batch->memory);
     free(batch->printed);
@@ -65,8 +69,8 @@ static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRan
         if (span.end < 0)
             continue;
         const int64_t history =
-            program->part_count ? 0
-                                : mr_flow_produced(flow, batch->from[flow->producer]) - span.begin;
+            !batch->has_halos ? 0
+                              : mr_flow_produced(flow, batch->from[flow->producer]) - span.begin;
         length = mr_divide_up(length + margins[id] + history, ALIGNMENT) * ALIGNMENT - history;
         /* For mapping, a reader's view lies in its page as its file does. */
         const int64_t page =

@@ -9,6 +9,7 @@
 
 #include "runtime/device/submission.h"
 
+typedef struct MrBatch MrBatch;
 typedef struct MrRemoteLaunch MrRemoteLaunch;
 typedef struct MrWorker MrWorker;
 
@@ -37,6 +38,22 @@ typedef struct {
     MrRange missing; /* those of them that the view lacks */
 } MrResident;
 
+/* Consecutive firings of a recurrence. */
+typedef struct {
+    int64_t count;
+    int64_t read_at, write_at; /* positions */
+    MrBatch *batch;            /* that holds the items, or NULL */
+    const MrScalar *input;     /* at those positions */
+    MrScalar *output;
+    int64_t fired; /* under a dynamic rate, a count of the firings as written */
+} MrStretch;
+
+/* How the host could compute again what a recurrence has left on a device. */
+typedef struct {
+    MrStretch stretch;
+    MrScalar *state;
+} MrRedo;
+
 /* What one filter printed during a batch. */
 typedef struct {
     FILE *stream;
@@ -57,7 +74,7 @@ typedef struct {
     int64_t page;          /* scalars in a page of memory, if input is mapped; or 0 */
 } MrBatchLayout;
 
-typedef struct {
+struct MrBatch {
     const MrBatchLayout *layout;
     int64_t first, last;  /* iterations; the first batch also has the start-up */
     int64_t granted;      /* iterations that its worker had room for */
@@ -66,6 +83,7 @@ typedef struct {
     int64_t *ends;        /* by channel: the position at which its view ends */
     MrPacked *packed;     /* by channel */
     MrResident *resident; /* by channel */
+    MrRedo *redos;        /* by channel */
     int64_t *keep;        /* by channel: the first position that a later batch needs */
     MrScalar *items;      /* the launch headers, then the views with their margins */
     int64_t length;
@@ -81,12 +99,13 @@ typedef struct {
     MrDeviceError error;
     bool is_computed, has_faulted;
 
+    bool has_halos; /* its views start with the history of the batch before */
     bool is_last;
     bool is_lost; /* a file or device failed, and it has been reported */
     MrFault fault;
     int32_t faulty_node;
     int64_t faulty_iteration;
-} MrBatch;
+};
 
 /* For up to `longest` iterations. */
 void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayout *layout,

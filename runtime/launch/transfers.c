@@ -9,11 +9,8 @@ static void add_transfer(const MrBatch *batch, int32_t channel, MrRange position
             (MrTransfer){mr_batch_places(batch, channel, positions), is_result};
 }
 
-/* Returns the positions that need not cross. */
-static MrRange leave_resident(MrBatch *batch, int32_t channel, MrRange used, bool is_result) {
+MrRange mr_leave_resident(MrBatch *batch, int32_t channel, MrRange used) {
     MrResident *resident = &batch->resident[channel];
-    if (!is_result || !resident->stays)
-        return resident->positions;
     resident->positions = used;
     resident->missing = mr_overlap(used, (MrRange){used.begin, batch->keep[channel]});
     return resident->missing;
@@ -28,9 +25,10 @@ void mr_list_transfers(MrBatch *batch, const MrProgram *program, int32_t region,
         if (range.begin == range.end)
             continue;
         const bool is_result = program->nodes[program->channels[id].flow.producer].region == region;
-        const MrRange spared = batch->packed[id].file
-                                   ? mr_pack_channel(batch, program, id, range, launch)
-                                   : leave_resident(batch, id, range, is_result);
+        const MrRange spared =
+            batch->packed[id].file ? mr_pack_channel(batch, program, id, range, launch)
+            : is_result && batch->resident[id].stays ? mr_leave_resident(batch, id, range)
+                                                     : batch->resident[id].positions;
         add_transfer(batch, id, (MrRange){range.begin, mr_min(range.end, spared.begin)}, is_result,
                      launch);
         add_transfer(batch, id, (MrRange){mr_max(range.begin, spared.end), range.end}, is_result,

@@ -12,6 +12,9 @@
 void mr_list_transfers(MrBatch *batch, const MrProgram *program, int32_t region,
                        const MrRange *used, MrLaunch *launch);
 
+/* Notes that a launch has given these positions of a channel that stays. Returns those that need
+ * not come down. */
+MrRange mr_leave_resident(MrBatch *batch, int32_t channel, MrRange used);
 /* Makes sure that a channel's view holds these positions. */
 void mr_fetch_resident(MrBatch *batch, int32_t channel, MrRange positions, MrDeviceError *error);
 /* Gives up what a region has left on the device, when the host is to compute it after all. Returns

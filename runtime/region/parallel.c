@@ -116,8 +116,17 @@ static void run_nodes(MrStage *stage, MrBatch *batch) {
  * gone on to later batches, so this takes only their settings, which cannot change meanwhile. */
 static void recompute_resident(const MrStage *stage, MrBatch *batch) {
     const MrProgram *program = stage->program;
-    for (const MrStage *earlier = stage - stage->region; earlier < stage; earlier++) {
-        if (!mr_forget_resident(batch, program, earlier->region))
+    for (const MrStage *earlier = stage - stage->region; earlier <= stage; earlier++) {
+        const bool is_parallel = program->regions[earlier->region].parallel;
+        if ((is_parallel && earlier == stage) ||
+            !mr_forget_resident(batch, program, earlier->region))
+            continue;
+        for (const MrRecurrence *recurrence = program->recurrences;
+             recurrence < program->recurrences + program->recurrence_count; recurrence++)
+            if (program->nodes[recurrence->first].region == earlier->region &&
+                batch->redos[recurrence->output].stretch.count)
+                mr_segmenter_redo(recurrence, &batch->redos[recurrence->output]);
+        if (!is_parallel)
             continue;
         MrStage copy;
         mr_stage_create(&copy, program, earlier->region, stage->services);
@@ -128,9 +137,8 @@ static void recompute_resident(const MrStage *stage, MrBatch *batch) {
     }
 }
 
-/* Returns whether the host may stand in for the batch's worker. If not, the batch is lost. */
-static bool take_over(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool,
-                      const MrDeviceError *error) {
+bool mr_take_over(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool,
+                  const MrDeviceError *error) {
     if (!mr_pool_fail(pool, batch->worker, error)) {
         batch->is_lost = batch->is_last = true;
         return false;
@@ -150,7 +158,7 @@ static void run_singly(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int64
             stage->program->nodes[flow->consumer].region == stage->region)
             mr_fetch_resident(batch, id, window_of(stage, flow), &error);
     }
-    if (!mr_is_error(&error) || take_over(stage, batch, pool, &error))
+    if (!mr_is_error(&error) || mr_take_over(stage, batch, pool, &error))
         run_nodes(stage, batch);
 }
 
@@ -199,7 +207,7 @@ void mr_finish_parallel(MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
     const bool has_kernels = mr_has_kernels(batch->worker, stage->region);
     const bool is_undone = batch->worker->launchers[stage->region].count && !batch->is_computed &&
                            batch->slices.begin < batch->slices.end;
-    if (is_undone && has_kernels && !take_over(stage, batch, pool, &batch->error))
+    if (is_undone && has_kernels && !mr_take_over(stage, batch, pool, &batch->error))
         return;
     if (is_undone || batch->has_faulted) {
         mr_unpack_region(batch, stage->program, stage->region);

@@ -14,6 +14,7 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                        .nodes = MR_NEW(int32_t, count),
                        .states = MR_NEW(MrScalar *, count),
                        .services = services,
+                       .segmenters = MR_NEW(MrSegmenter *, count),
                        .fired = MR_NEW(int64_t, count),
                        .first_slice = program->regions[region].first_iteration *
                                       program->regions[region].slices,
@@ -30,11 +31,23 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
             memcpy(state, node->initial, sizeof *state * node->initial_length);
         stage->nodes[stage->node_count++] = id;
     }
+    for (int32_t i = 0; i < program->recurrence_count; i++) {
+        const int32_t id = program->recurrences[i].first;
+        if (program->nodes[id].region == region)
+            mr_segmenter_create(stage->segmenters[id] = MR_NEW(MrSegmenter, 1),
+                                &program->recurrences[i]);
+    }
 }
 
 void mr_stage_destroy(MrStage *stage) {
-    for (int32_t i = 0; i < stage->node_count; i++)
+    for (int32_t i = 0; i < stage->node_count; i++) {
+        MrSegmenter *segmenter = stage->segmenters[stage->nodes[i]];
+        if (segmenter)
+            mr_segmenter_destroy(segmenter);
+        free(segmenter);
         free(stage->states[stage->nodes[i]]);
+    }
+    free((void *)stage->segmenters);
     free(stage->nodes);
     free(stage->states);
     mr_settings_free(stage);

@@ -4,6 +4,7 @@
 #ifndef RUNTIME_REGION_REGION_H
 #define RUNTIME_REGION_REGION_H
 
+#include "runtime/segments/segmenter.h"
 #include "runtime/workers/pool.h"
 
 typedef struct MrOldSettings MrOldSettings;
@@ -16,6 +17,7 @@ typedef struct {
     int32_t *nodes;    /* their ids, in order */
     MrScalar **states; /* by node id */
     MrServices *services;
+    MrSegmenter **segmenters; /* by the id of a recurrence's first node */
 
     /* Of a parallel region. */
     int64_t *fired;              /* by node id */
@@ -31,7 +33,25 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                      MrServices *services);
 void mr_stage_destroy(MrStage *stage);
 
-void mr_run_sequential(MrStage *stage, MrBatch *batch);
+void mr_run_sequential(MrStage *stage, MrBatch *batch, MrWorkerPool *pool);
+
+typedef struct {
+    MrStretch stretch; /* its count, positions and batch */
+    const MrView *views;
+    int64_t *fired; /* by node */
+    MrWorkerPool *pool;
+    const MrWorker *worker;
+    MrDeviceError *error; /* gets the worker's failure */
+} MrRecurrenceCall;
+
+/* Fires what it can of the recurrence that starts at that node, and counts it in `fired`. Gives the
+ * stretch that is left for the plain code. */
+MrStretch mr_fire_recurrence(MrStage *stage, int32_t id, MrRecurrenceCall call);
+
+/* After a failure of the batch's worker, returns whether the host may stand in for it, and then
+ * computes again what was left on it. If not, the batch is lost. */
+bool mr_take_over(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool,
+                  const MrDeviceError *error);
 
 /* The steps of a parallel region, in order. Only the last needs the batches to come in order. */
 

@@ -1,5 +1,6 @@
 /* A sequential region: each node in turn fires as often as it can, and feedback loops go round. */
 #include "common/processor.h"
+#include "runtime/launch/transfers.h"
 #include "runtime/region/firing.h"
 #include "runtime/region/region.h"
 
@@ -71,15 +72,62 @@ static int32_t fire_gang(MrStage *stage, MrBatch *batch, int32_t place, int64_t 
     return place + 1;
 }
 
+/* The plain code reads its input on the host. Returns false if the batch is lost. */
+static bool fetch_input(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int32_t id,
+                        MrRange firings) {
+    const MrNode *node = &stage->program->nodes[id];
+    MrDeviceError error = {0};
+    for (int32_t port = 0; port < node->input_count; port++) {
+        const MrFlow *flow = mr_input_of(stage->program, node, port);
+        mr_fetch_resident(
+            batch, node->channels[port],
+            (MrRange){mr_flow_consumed(flow, firings.begin), mr_flow_needed(flow, firings.end)},
+            &error);
+    }
+    return !mr_is_error(&error) || mr_take_over(stage, batch, pool, &error);
+}
+
+/* Gives a recurrence as many whole firings as its input and the batch allow. */
+static void fire_recurrence(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int32_t id,
+                            int64_t *fired, int64_t iterations) {
+    const MrProgram *program = stage->program;
+    const MrRecurrence *recurrence = stage->segmenters[id]->recurrence;
+    MrStretch stretch = {MR_UNLIMITED, .batch = batch};
+    for (int32_t member = id; member <= recurrence->last; member++) {
+        const int64_t end =
+            mr_min(batch->to[member], mr_node_firings(&program->nodes[member], iterations));
+        stretch.count =
+            mr_min(stretch.count, (end - fired[member]) / recurrence->firings[member - id]);
+    }
+    if (recurrence->input >= 0) {
+        const MrFlow *flow = &program->channels[recurrence->input].flow;
+        stretch.read_at = mr_flow_consumed(flow, fired[flow->consumer]);
+        if (program->nodes[flow->producer].region == stage->region)
+            stretch.count =
+                mr_min(stretch.count, (mr_flow_firings_allowed(flow, fired[flow->producer]) -
+                                       fired[flow->consumer]) /
+                                          recurrence->firings[flow->consumer - id]);
+    }
+    const MrFlow *output = &program->channels[recurrence->output].flow;
+    stretch.write_at = mr_flow_produced(output, fired[output->producer]);
+    MrDeviceError error = {0};
+    mr_fire_recurrence(
+        stage, id, (MrRecurrenceCall){stretch, batch->views, fired, pool, batch->worker, &error});
+    if (mr_is_error(&error))
+        mr_take_over(stage, batch, pool, &error);
+}
+
 /* Goes on to the end of so many iterations of the run. With `in_gangs`, members wait for each
  * other. */
-static void run_until(MrStage *stage, MrBatch *batch, int64_t *fired, int64_t iterations,
-                      bool in_gangs) {
+static void run_until(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int64_t *fired,
+                      int64_t iterations, bool in_gangs) {
     const MrProgram *program = stage->program;
     MrFiring firing = {.services = stage->services};
-    for (int32_t place = 0; place < stage->node_count;) {
+    for (int32_t place = 0; place < stage->node_count && !batch->is_lost;) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &program->nodes[id];
+        if (stage->segmenters[id])
+            fire_recurrence(stage, batch, pool, id, fired, iterations);
         if (in_gangs && node->gang.fire) {
             place = fire_gang(stage, batch, place, fired, iterations);
             continue;
@@ -89,6 +137,8 @@ static void run_until(MrStage *stage, MrBatch *batch, int64_t *fired, int64_t it
             place++;
             continue;
         }
+        if (!fetch_input(stage, batch, pool, id, (MrRange){fired[id], possible}))
+            return;
         firing.state = stage->states[id];
         fired[id] = node->prints
                         ? fire_printing(program, batch, id, fired[id], possible, &firing)
@@ -99,7 +149,7 @@ static void run_until(MrStage *stage, MrBatch *batch, int64_t *fired, int64_t it
     }
 }
 
-void mr_run_sequential(MrStage *stage, MrBatch *batch) {
+void mr_run_sequential(MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
     const MrProgram *program = stage->program;
     int64_t *fired = stage->low;
     bool takes_turns = false;
@@ -114,10 +164,18 @@ void mr_run_sequential(MrStage *stage, MrBatch *batch) {
         rewind(batch->printed[id].stream);
         memset(batch->printed[id].ends, 0, sizeof(int64_t) * (batch->last - batch->first + 1));
     }
+    const bool has_kernels = mr_region_has_kernels(program, stage->region);
+    if (has_kernels)
+        mr_pool_begin(pool, batch);
+    /* A recurrence takes over from the plain code after start-up. */
+    if (program->recurrence_count && batch->first == 0)
+        run_until(stage, batch, pool, fired, 0, false);
     /* Waiting for a gang would change the order of calls. */
     if (has_gangs && !takes_turns && mr_processor_runs(program->plans->warp_width))
-        run_until(stage, batch, fired, batch->last, true);
+        run_until(stage, batch, pool, fired, batch->last, true);
     for (int64_t iterations = takes_turns ? batch->first : batch->last; iterations <= batch->last;
          iterations++)
-        run_until(stage, batch, fired, iterations, false);
+        run_until(stage, batch, pool, fired, iterations, false);
+    if (has_kernels)
+        mr_pool_end(pool, batch, stage->region);
 }

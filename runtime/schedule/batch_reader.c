@@ -43,8 +43,9 @@ void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
     reader->spans = MR_NEW(MrRange, program->channel_count);
     reader->is_fed = mr_find_fed(program);
     for (int32_t id = 0; id < program->node_count; id++)
-        reader->limits[id] =
-            program->nodes[id].repetitions ? MR_UNLIMITED : program->nodes[id].startup;
+        reader->limits[id] = !mr_is_ahead(program, id)        ? 0
+                             : program->nodes[id].repetitions ? MR_UNLIMITED
+                                                              : program->nodes[id].startup;
     if (iteration > 0)
         seek(reader, iteration);
 }
@@ -66,10 +67,6 @@ static void choose_packing(MrBatch *batch, const MrFiles *files) {
             batch->packed[file->node->channels[0]] = (MrPacked){.file = file};
 }
 
-static bool runs_on_device(const MrWorker *worker, const MrNode *node) {
-    return node->region >= 0 && mr_is_offloaded(worker, node->region);
-}
-
 /* A simulator gets the whole batch with each launch, so nothing can stay on it. */
 static void choose_resident(MrBatch *batch, const MrProgram *program) {
     const MrWorker *worker = batch->worker;
@@ -77,10 +74,11 @@ static void choose_resident(MrBatch *batch, const MrProgram *program) {
         return;
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
-        batch->resident[id] =
-            (MrResident){.stays = !mr_is_fused_away(program, flow) &&
-                                  runs_on_device(worker, &program->nodes[flow->producer]) &&
-                                  runs_on_device(worker, &program->nodes[flow->consumer])};
+        batch->resident[id] = (MrResident){
+            .stays = !mr_is_fused_away(program, flow) && mr_is_ahead(program, flow->consumer) &&
+                     mr_runs_on_device(worker, program, flow->producer) &&
+                     mr_runs_on_device(worker, program, flow->consumer)};
+        batch->redos[id].stretch.count = 0;
     }
 }
 
@@ -126,6 +124,7 @@ static void measure_out(MrBatchReader *reader, MrBatch *batch) {
 
 void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
     batch->first = reader->next_iteration;
+    batch->has_halos = true;
     measure_out(reader, batch);
     choose_packing(batch, reader->files);
     choose_resident(batch, reader->program);
@@ -159,7 +158,7 @@ void mr_reader_gather(MrBatchReader *reader, MrBatch *batch) {
     const int64_t first = batch->first;
     for (int32_t id = 0; id < reader->program->node_count; id++) {
         const MrFile *file = &reader->files->list[id];
-        if (!file->is_live)
+        if (!file->is_live || !mr_is_ahead(reader->program, id))
             continue;
         const int64_t fired = batch->from[id];
         const int64_t most =
@@ -259,7 +258,7 @@ static void find_history(MrBatchReader *reader, MrBatch *batch) {
 void mr_reader_fill(MrBatchReader *reader, MrBatch *batch) {
     const MrProgram *program = reader->program;
     for (int32_t id = 0; id < program->node_count; id++)
-        if (program->nodes[id].kind == MR_READER)
+        if (program->nodes[id].kind == MR_READER && mr_is_ahead(program, id))
             read_input(reader, batch, id);
     if (reader->complete != MR_UNLIMITED) {
         mr_limit_by_inputs(program, batch->to);

@@ -1,6 +1,7 @@
 /* The last stage of a run: files, and prints in order of iteration and then of position. */
 #include "runtime/base/support.h"
 #include "runtime/launch/packing.h"
+#include "runtime/report/timing.h"
 #include "runtime/schedule/pipeline.h"
 
 #include <stdlib.h>
@@ -41,7 +42,7 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
     return written;
 }
 
-bool mr_write_batch(const MrRun *run, MrBatch *batch) {
+static bool write_items(const MrRun *run, MrBatch *batch) {
     const MrProgram *program = run->program;
     if (run->files.prints->path && !write_prints(run, batch))
         return false;
@@ -57,4 +58,30 @@ bool mr_write_batch(const MrRun *run, MrBatch *batch) {
             return false;
     }
     return true;
+}
+
+static bool write_batch(MrRun *run, MrBatch *batch) {
+    const double start = mr_seconds();
+    const bool is_written = !batch->is_lost && write_items(run, batch);
+    mr_note_writing(run, start);
+    if (is_written)
+        memcpy(run->fired, batch->to, sizeof *batch->to * run->program->node_count);
+    if (is_written && batch->fault.site) {
+        mr_hide_progress(run);
+        mr_fault_report(mr_messages(), batch->fault, run->program->nodes[batch->faulty_node].path);
+    }
+    return is_written && !batch->fault.site;
+}
+
+bool mr_run_pipeline(MrRun *run, MrRange iterations) {
+    MrPipeline *pipeline = mr_pipeline_create(run, iterations, NULL, NULL);
+    bool ok = true;
+    for (bool is_last = false; ok && !is_last;) {
+        MrBatch *batch = mr_pipeline_take(pipeline);
+        ok = write_batch(run, batch);
+        is_last = batch->is_last;
+        mr_pipeline_give_back(pipeline, batch, !ok);
+    }
+    mr_pipeline_destroy(pipeline);
+    return ok && !run->files.has_failed;
 }

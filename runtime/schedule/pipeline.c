@@ -10,14 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct Pipeline Pipeline;
 typedef struct LaunchThreads LaunchThreads;
 
 /* One thread starts a worker's launches of a region, and another waits for them, so that several
  * are under way before the region's own thread sees them. Some drivers compute as they start. */
 struct LaunchThreads {
     LaunchThreads *_Atomic next;
-    Pipeline *pipeline;
+    MrPipeline *pipeline;
     const MrWorker *worker;
     MrStage *stage;
     MrBatchQueue waiting, started, finished;
@@ -25,36 +24,42 @@ struct LaunchThreads {
 };
 
 typedef struct {
-    Pipeline *pipeline;
-    int32_t region; /* one past the last for writing */
+    MrPipeline *pipeline;
+    int32_t region; /* one past the last for the pipeline's caller */
     MrBatchQueue queue;
     LaunchThreads *_Atomic launch_threads; /* the stage before adds to them */
     pthread_t thread;
 } RegionThread;
 
-struct Pipeline {
+struct MrPipeline {
     MrRun *run;
     MrBatchReader reader;
     MrHalo *halos;
     int64_t longest_batch; /* if this is limited, only one is under way */
-    RegionThread *region_threads;
-    _Atomic bool is_stopped; /* the last batch has been written, and any others are dropped */
-    bool ok;
+    int32_t region_count;
+    void (*take_calls)(void *);
+    void *context;
+    RegionThread *region_threads; /* NULL while the caller's thread does all the work */
+    pthread_t reader_thread;
+    _Atomic bool is_stopped; /* the last batch has been taken, and any others are dropped */
+    bool has_ended;          /* that was the last of the input or of the range */
 };
 
-static MrBatch *take_batch(Pipeline *pipeline) {
+static MrBatch *take_batch(MrPipeline *pipeline) {
     MrBatchReader *reader = &pipeline->reader;
     const int64_t left = reader->iteration_limit - reader->next_iteration;
     return mr_pool_take(&pipeline->run->pool, mr_min(left, pipeline->longest_batch),
                         &reader->batch_size);
 }
 
-static void read_batch(Pipeline *pipeline, MrBatch *batch) {
+static void read_batch(MrPipeline *pipeline, MrBatch *batch) {
     const MrProgram *program = pipeline->run->program;
     mr_reader_lay_out(&pipeline->reader, batch);
     mr_halos_carry(pipeline->halos, program, batch, -1, true);
     mr_reader_gather(&pipeline->reader, batch);
-    if (mr_control_has_calls(pipeline->run->control) && mr_pool_drain(&pipeline->run->pool))
+    if (pipeline->take_calls && !pipeline->region_threads)
+        pipeline->take_calls(pipeline->context);
+    else if (mr_control_has_calls(pipeline->run->control) && mr_pool_drain(&pipeline->run->pool))
         mr_control_deliver(pipeline->run);
     const double start = mr_seconds();
     mr_reader_fill(&pipeline->reader, batch);
@@ -65,7 +70,7 @@ static void read_batch(Pipeline *pipeline, MrBatch *batch) {
 }
 
 /* A launch writes ahead of its range, so the history goes in after it. */
-static void run_region(Pipeline *pipeline, int32_t region, MrBatch *batch) {
+static void run_region(MrPipeline *pipeline, int32_t region, MrBatch *batch) {
     MrRun *run = pipeline->run;
     MrStage *stage = &run->stages[region];
     const bool is_parallel = run->program->regions[region].parallel;
@@ -76,33 +81,18 @@ static void run_region(Pipeline *pipeline, int32_t region, MrBatch *batch) {
     if (is_parallel)
         mr_finish_parallel(stage, batch, &run->pool);
     else
-        mr_run_sequential(stage, batch);
+        mr_run_sequential(stage, batch, &run->pool);
     mr_note_region(run, stage, batch, start);
     if (!batch->is_last)
         mr_halos_carry(pipeline->halos, run->program, batch, region, false);
 }
 
-static void write_batch(Pipeline *pipeline, MrBatch *batch) {
-    MrRun *run = pipeline->run;
-    const double start = mr_seconds();
-    pipeline->ok = !batch->is_lost && mr_write_batch(run, batch);
-    mr_note_writing(run, start);
-    if (pipeline->ok)
-        memcpy(run->fired, batch->to, sizeof *batch->to * run->program->node_count);
-    if (pipeline->ok && batch->fault.site) {
-        mr_hide_progress(run);
-        mr_fault_report(mr_messages(), batch->fault, run->program->nodes[batch->faulty_node].path);
-    }
-    pipeline->ok &= !batch->fault.site;
-    pipeline->is_stopped = batch->is_last || !pipeline->ok;
-}
-
 /* With one core, one batch that goes through every stage stays in its cache. */
-static void run_one_batch(Pipeline *pipeline) {
+static MrBatch *run_one_batch(MrPipeline *pipeline) {
     MrRun *run = pipeline->run;
     MrBatch *batch = take_batch(pipeline);
     read_batch(pipeline, batch);
-    for (int32_t region = 0; region < run->program->region_count && !batch->is_lost; region++) {
+    for (int32_t region = 0; region < pipeline->region_count && !batch->is_lost; region++) {
         if (run->program->regions[region].parallel) {
             mr_choose_slices(&run->stages[region], batch, 1);
             mr_start_parallel(&run->stages[region], batch, &run->pool);
@@ -110,8 +100,7 @@ static void run_one_batch(Pipeline *pipeline) {
         }
         run_region(pipeline, region, batch);
     }
-    write_batch(pipeline, batch);
-    mr_pool_give_back(&run->pool, batch);
+    return batch;
 }
 
 static void *start_launches(void *argument) {
@@ -138,7 +127,7 @@ static void *await_launches(void *argument) {
 /* Starts them, for a worker's first batch. Gives NULL if the region has no kernels. */
 static LaunchThreads *launch_threads_for(RegionThread *thread, const MrBatch *batch) {
     MrRun *run = thread->pipeline->run;
-    if (thread->region == run->program->region_count ||
+    if (thread->region == thread->pipeline->region_count ||
         !mr_has_kernels(batch->worker, thread->region))
         return NULL;
     for (LaunchThreads *threads = thread->launch_threads; threads; threads = threads->next)
@@ -156,7 +145,7 @@ static LaunchThreads *launch_threads_for(RegionThread *thread, const MrBatch *ba
 
 static void hand_to(RegionThread *thread, MrBatch *batch) {
     MrRun *run = thread->pipeline->run;
-    if (thread->region < run->program->region_count &&
+    if (thread->region < thread->pipeline->region_count &&
         run->program->regions[thread->region].parallel)
         mr_choose_slices(&run->stages[thread->region], batch, 1);
     LaunchThreads *threads = launch_threads_for(thread, batch);
@@ -189,7 +178,7 @@ static void *run_region_thread(void *argument) {
 }
 
 static void *read_batches(void *argument) {
-    Pipeline *pipeline = argument;
+    MrPipeline *pipeline = argument;
     for (bool is_last = false; !is_last;) {
         MrBatch *batch = take_batch(pipeline);
         if (!batch)
@@ -201,51 +190,84 @@ static void *read_batches(void *argument) {
     return NULL;
 }
 
-static void run_threads(Pipeline *pipeline) {
-    MrWorkerPool *pool = &pipeline->run->pool;
-    const int32_t count = pipeline->run->program->region_count;
+static void start_threads(MrPipeline *pipeline) {
+    const int32_t count = pipeline->region_count;
     RegionThread *region_threads = pipeline->region_threads = MR_NEW(RegionThread, count + 1);
     for (int32_t i = 0; i <= count; i++)
         region_threads[i] = (RegionThread){pipeline, i, .queue = MR_EMPTY_QUEUE};
     for (int32_t i = 0; i < count; i++)
         region_threads[i].thread = mr_start_thread(run_region_thread, &region_threads[i]);
-    const pthread_t reader = mr_start_thread(read_batches, pipeline);
-    while (!pipeline->is_stopped) {
-        MrBatch *batch = mr_batch_queue_take(&region_threads[count].queue);
-        write_batch(pipeline, batch);
-        mr_pool_give_back(pool, batch);
+    pipeline->reader_thread = mr_start_thread(read_batches, pipeline);
+}
+
+/* Before the end of its input, the reader may be waiting for a batch, or on a pipe that stays open.
+ */
+static void stop_threads(MrPipeline *pipeline) {
+    RegionThread *region_threads = pipeline->region_threads;
+    MrFiles *files = &pipeline->run->files;
+    const bool interrupts = !pipeline->has_ended && !files->is_stopping;
+    if (!pipeline->has_ended) {
+        mr_pool_halt(&pipeline->run->pool);
+        mr_files_stop(files);
     }
-    /* After a fault, the reader may be waiting for a batch, or on a pipe that stays open. */
-    if (!pipeline->ok) {
-        mr_pool_halt(pool);
-        mr_files_stop(&pipeline->run->files);
-    }
-    pthread_join(reader, NULL);
+    pthread_join(pipeline->reader_thread, NULL);
+    /* A run on demand may end well before its front does. */
+    if (interrupts && pipeline->take_calls)
+        files->is_stopping = false;
     mr_batch_queue_close(&region_threads[0].queue);
-    while (mr_batch_queue_take(&region_threads[count].queue))
+    while (mr_batch_queue_take(&region_threads[pipeline->region_count].queue))
         continue;
-    for (int32_t i = 0; i < count; i++)
+    for (int32_t i = 0; i < pipeline->region_count; i++)
         pthread_join(region_threads[i].thread, NULL);
     free(region_threads);
 }
 
-static bool has_several_batches_left(Pipeline *pipeline) {
-    return pipeline->reader.iteration_limit - pipeline->reader.next_iteration >
-           mr_pool_first(&pipeline->run->pool)->batch_sizes[0];
+static bool gains_by_threads(MrPipeline *pipeline) {
+    MrRun *run = pipeline->run;
+    const int64_t left = pipeline->reader.iteration_limit - pipeline->reader.next_iteration;
+    /* On demand, the front must not run ahead of a call, or read what -i may never want. */
+    if (pipeline->take_calls && (run->control || run->options->iterations != MR_UNLIMITED))
+        return false;
+    return pipeline->longest_batch == MR_UNLIMITED &&
+           left > mr_pool_first(&run->pool)->batch_sizes[0] && mr_pool_overlaps(&run->pool);
 }
 
-bool mr_run_pipeline(MrRun *run, MrRange iterations) {
-    Pipeline pipeline = {run,
-                         {run->program, &run->files, .iteration_limit = iterations.end},
-                         .halos = mr_halos_create(run->program),
-                         .longest_batch = mr_control_longest_batch(run, 0)};
-    mr_reader_start(&pipeline.reader, iterations.begin);
-    while (!pipeline.is_stopped)
-        (pipeline.longest_batch == MR_UNLIMITED && has_several_batches_left(&pipeline) &&
-                 mr_pool_overlaps(&run->pool)
-             ? run_threads
-             : run_one_batch)(&pipeline);
-    mr_halos_destroy(pipeline.halos, run->program);
-    mr_reader_finish(&pipeline.reader);
-    return pipeline.ok && !run->files.has_failed;
+MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls)(void *),
+                               void *context) {
+    const MrProgram *program = run->program;
+    MrPipeline *pipeline = MR_NEW(MrPipeline, 1);
+    *pipeline = (MrPipeline){run,
+                             {program, &run->files, .iteration_limit = iterations.end},
+                             .halos = mr_halos_create(program),
+                             .longest_batch = mr_control_longest_batch(run, 0),
+                             .take_calls = take_calls,
+                             .context = context};
+    for (int32_t id = 0; id < program->node_count; id++)
+        if (mr_is_ahead(program, id))
+            pipeline->region_count =
+                (int32_t)mr_max(pipeline->region_count, program->nodes[id].region + 1);
+    mr_reader_start(&pipeline->reader, iterations.begin);
+    return pipeline;
+}
+
+MrBatch *mr_pipeline_take(MrPipeline *pipeline) {
+    if (!pipeline->region_threads && gains_by_threads(pipeline))
+        start_threads(pipeline);
+    return pipeline->region_threads
+               ? mr_batch_queue_take(&pipeline->region_threads[pipeline->region_count].queue)
+               : run_one_batch(pipeline);
+}
+
+void mr_pipeline_give_back(MrPipeline *pipeline, MrBatch *batch, bool stops) {
+    pipeline->has_ended = batch->is_last && !batch->is_lost && !batch->fault.site;
+    pipeline->is_stopped = batch->is_last || stops;
+    mr_pool_give_back(&pipeline->run->pool, batch);
+}
+
+void mr_pipeline_destroy(MrPipeline *pipeline) {
+    if (pipeline->region_threads)
+        stop_threads(pipeline);
+    mr_halos_destroy(pipeline->halos, pipeline->run->program);
+    mr_reader_finish(&pipeline->reader);
+    free(pipeline);
 }

@@ -1,15 +1,25 @@
-/* The scheduler for static rates. Reading, each region and writing are the stages of a pipeline,
- * each on a thread of its own. A few batches go round it, so memory does not grow with the input.
- */
+/* The pipeline runs the front of a program, which with static rates is all of it. Reading and each
+ * region are its stages, each on a thread of its own. A few batches go round it, so memory does not
+ * grow with the input. Its caller is the last stage, which writes the batches or runs what follows
+ * the front. */
 #ifndef RUNTIME_SCHEDULE_PIPELINE_H
 #define RUNTIME_SCHEDULE_PIPELINE_H
 
 #include "runtime/state/state.h"
 
-/* Runs until the range or the input ends. Only a wholly parallel program can begin past 0. */
-bool mr_run_pipeline(MrRun *run, MrRange iterations);
+typedef struct MrPipeline MrPipeline;
 
-/* The last stage: writes a batch's items and prints. */
-bool mr_write_batch(const MrRun *run, MrBatch *batch);
+/* It runs until the range or the input ends. Only a wholly parallel program can begin past 0. If
+ * `take_calls` is given, that makes the calls from outside, in the caller's own thread. */
+MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls)(void *),
+                               void *context);
+/* Waits for the next batch, once the one before has been given back. */
+MrBatch *mr_pipeline_take(MrPipeline *pipeline);
+/* With `stops`, or after the last batch, there are no more. */
+void mr_pipeline_give_back(MrPipeline *pipeline, MrBatch *batch, bool stops);
+void mr_pipeline_destroy(MrPipeline *pipeline);
+
+/* output.c: runs a program that is all front, and writes its items and prints. */
+bool mr_run_pipeline(MrRun *run, MrRange iterations);
 
 #endif

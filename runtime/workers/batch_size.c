@@ -48,6 +48,24 @@ static int64_t count_history(const MrProgram *program) {
     return history;
 }
 
+/* A guess needs segments that are long beside its warm-up. */
+static void add_segments(const MrProgram *program, const MrSegmentLauncher *launcher, Load *loads) {
+    const MrRecurrence *recurrence = launcher->recurrence;
+    const MrNode *first = &program->nodes[recurrence->first];
+    const int64_t firings =
+        launcher->most_segments * recurrence->paying_length * recurrence->firings[0];
+    loads[first->part].amortising =
+        mr_max(loads[first->part].amortising, firings / first->repetitions);
+    if (!recurrence->pops_vary || !launcher->device)
+        return;
+    Load *before = &loads[program->nodes[program->channels[recurrence->input].flow.producer].part];
+    const MrFlow *flow = &program->channels[recurrence->input].flow;
+    before->amortising =
+        mr_max(before->amortising,
+               firings * recurrence->rates.pop /
+                   mr_max(1, program->nodes[flow->producer].repetitions * flow->steady.push));
+}
+
 static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *loads) {
     const MrProgram *program = pool->program;
     for (int32_t id = 0; id < program->channel_count; id++) {
@@ -69,8 +87,10 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
     }
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
-    if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU && !program->part_count)
+    if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU && mr_is_ahead(program, 0))
         loads->amortising = SENT_PER_RESENT * (loads->amortising + count_history(program));
+    for (int32_t i = 0; i < program->recurrence_count; i++)
+        add_segments(program, &worker->segment_launchers[i], loads);
     for (int32_t region = 0; region < program->region_count; region++) {
         const MrLauncher *launcher = &worker->launchers[region];
         if (!launcher->submitter)
@@ -134,6 +154,11 @@ void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker) {
         choose_sizes(pool, worker);
     worker->candidate.usual = worker->batch_sizes[0];
     worker->layout.margins = MR_NEW(int64_t, program->channel_count);
+    for (int32_t id = 0; id < program->channel_count; id++)
+        worker->layout.margins[id] = mr_leaves_front(program, id) ? MR_ROOM_FOR_LEFTOVERS : 0;
+    for (int32_t i = 0; i < program->recurrence_count; i++)
+        worker->layout.header_length = (int32_t)mr_max(
+            worker->layout.header_length, mr_segments_header_length(&worker->segment_launchers[i]));
     for (int32_t region = 0; region < program->region_count; region++) {
         const MrLauncher *launcher = &worker->launchers[region];
         if (!launcher->submitter)

@@ -18,8 +18,14 @@ void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOption
                            .dispatcher = {.has_fixed_batch = options->batch != 0},
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER};
-    for (int32_t region = 0; region < program->region_count; region++)
-        pool->last_region = program->regions[region].parallel ? region : pool->last_region;
+    for (int32_t id = 0; id < program->node_count; id++) {
+        const int32_t region = program->nodes[id].region;
+        if (region < 0 || !mr_region_has_kernels(program, region))
+            continue;
+        pool->has_kernels = true;
+        if (mr_is_ahead(program, id))
+            pool->last_region = (int32_t)mr_max(pool->last_region, region);
+    }
     mr_pool_add(pool, mr_worker_create("host", MR_DEVICE_HOST));
     const MrDeviceInfo host = mr_host_device();
     if (mr_processor_runs(program->plans->warp_width))
@@ -62,6 +68,11 @@ static bool works_in_place_here(const MrWorker *worker) {
     return worker->share.kind != MR_DEVICE_GPU && !worker->remote.send && !worker->candidate.copies;
 }
 
+static void give_track(MrWorkerPool *pool, MrDevice *device) {
+    if (device && device->track < 0)
+        device->track = pool->track_count++;
+}
+
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
     MrCandidate *candidate = &worker->candidate;
     worker->layout.device = worker->device;
@@ -70,11 +81,10 @@ void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
     /* A GPU's driver would hold on to the old pages. */
     if (works_in_place_here(worker) && maps_input(pool))
         worker->layout.page = sysconf(_SC_PAGESIZE) / (int64_t)sizeof(MrScalar);
-    for (int32_t region = 0; region < pool->program->region_count; region++) {
-        MrDevice *device = worker->launchers[region].device;
-        if (device && device->track < 0)
-            device->track = pool->track_count++;
-    }
+    for (int32_t region = 0; region < pool->program->region_count; region++)
+        give_track(pool, worker->launchers[region].device);
+    for (int32_t i = 0; i < pool->program->recurrence_count; i++)
+        give_track(pool, worker->segment_launchers[i].device);
     if (!worker->layout.margins)
         mr_size_worker(pool, worker);
     candidate->pace.trials = FIRST_TRIALS;
@@ -91,7 +101,8 @@ void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline) {
 MrWorker *mr_pool_first(MrWorkerPool *pool) {
     pthread_mutex_lock(&pool->lock);
     MrWorker *first = pool->host->next;
-    while (first && !first->candidate.is_active)
+    while (first &&
+           (!first->candidate.is_active || (first->remote.send && pool->program->part_count)))
         first = first->next;
     pthread_mutex_unlock(&pool->lock);
     return first ? first : pool->host;
@@ -218,7 +229,7 @@ void mr_pool_end(MrWorkerPool *pool, const MrBatch *batch, int32_t region) {
 
 void mr_pool_explain(const MrWorkerPool *pool) {
     MR_EACH_WORKER (pool, worker)
-        if (!worker->has_failed && !pool->program->part_count)
+        if (!worker->has_failed && pool->last_region >= 0)
             mr_dispatch_explain(&pool->dispatcher, &worker->candidate, worker->share.reason,
                                 sizeof worker->share.reason);
 }

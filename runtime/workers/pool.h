@@ -11,8 +11,9 @@ typedef struct {
     const MrProgram *program;
     const MrOptions *options;
     const MrFiles *files;
-    MrWorker *host;      /* the first of the list, whether it is active or not */
-    int32_t last_region; /* that is parallel, or -1 */
+    MrWorker *host; /* the first of the list, whether it is active or not */
+    bool has_kernels;
+    int32_t last_region; /* of the front that has kernels, or -1 */
     int32_t track_count;
     int32_t rank; /* of this process */
     MrDispatcher dispatcher;
@@ -34,7 +35,8 @@ void mr_pool_destroy(MrWorkerPool *pool);
 void mr_pool_add(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline);
-/* The first active worker off the host, or else the host. */
+/* The first active worker off the host, or else the host. What runs on demand stays in this rank.
+ */
 MrWorker *mr_pool_first(MrWorkerPool *pool);
 /* Whether it pays to have several batches under way. */
 bool mr_pool_overlaps(MrWorkerPool *pool);

@@ -54,7 +54,7 @@ static const char *reason_for_host(const Selection *selection) {
     const MrWorkerPool *pool = selection->pool;
     if (!mr_is_automatic(pool))
         return strcmp(pool->options->device, "host") == 0 ? "--device names it" : NULL;
-    if (pool->last_region < 0)
+    if (!pool->has_kernels)
         return "the program has no kernels";
     const char *reason = "no device is predicted to beat it";
     for (int32_t i = 1; i < pool->program->plan_count && reason; i++) {
@@ -91,8 +91,8 @@ static const char *reason_to_skip(const Selection *selection, const MrDeviceInfo
         return "another rank has it";
     if (!mr_plan_has_work(plan, false))
         return "the program has no kernels";
-    if (selection->has_device && pool->program->part_count)
-        return "dynamic rates and messages run on one device at a time";
+    if (selection->has_device && pool->last_region < 0)
+        return "what runs on demand takes one device at a time";
     if (!mr_is_automatic(pool))
         return NULL;
     if (selection->has_device)
@@ -105,7 +105,7 @@ static const char *reason_to_skip(const Selection *selection, const MrDeviceInfo
 }
 
 static void use_host(MrWorkerPool *pool, const char *reason) {
-    const bool is_plain = !pool->host->device && pool->last_region >= 0;
+    const bool is_plain = !pool->host->device && pool->has_kernels;
     mr_worker_explain(pool->host, "%s%s", reason,
                       is_plain ? "; it runs plain code, since it lacks the vectors" : "");
     if (is_plain && mr_is_automatic(pool))

@@ -17,10 +17,14 @@ MrWorker *mr_worker_create(const char *name, MrDeviceKind kind) {
 static void remove_launchers(MrWorker *worker, const MrProgram *program) {
     for (int32_t region = 0; worker->launchers && region < program->region_count; region++)
         mr_launcher_destroy(&worker->launchers[region]);
+    for (int32_t i = 0; worker->launchers && i < program->recurrence_count; i++)
+        mr_segments_destroy(&worker->segment_launchers[i]);
     free(worker->launchers);
+    free(worker->segment_launchers);
     if (worker->device)
         mr_device_close(worker->device);
     worker->launchers = NULL;
+    worker->segment_launchers = NULL;
     worker->device = NULL;
 }
 
@@ -52,6 +56,13 @@ bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const M
     worker->plan = plan;
     worker->candidate.has_watchdog = plan->kind == MR_DEVICE_GPU;
     worker->launchers = MR_NEW(MrLauncher, program->region_count);
+    worker->segment_launchers = MR_NEW(MrSegmentLauncher, program->recurrence_count);
+    for (int32_t i = 0; i < program->recurrence_count; i++) {
+        const bool stays =
+            host && !plan->pays[program->nodes[program->recurrences[i].first].region];
+        mr_segments_create(&worker->segment_launchers[i], program, i,
+                           stays ? host : worker->device);
+    }
     for (int32_t region = 0; region < program->region_count; region++) {
         const bool stays = host && !plan->pays[region];
         if (program->regions[region].parallel &&
@@ -108,6 +119,15 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
         }
     }
     return false;
+}
+
+bool mr_runs_on_device(const MrWorker *worker, const MrProgram *program, int32_t node) {
+    for (int32_t i = 0; i < program->recurrence_count; i++) {
+        const MrDevice *device = worker->segment_launchers[i].device;
+        if (node >= program->recurrences[i].first && node <= program->recurrences[i].last)
+            return device && device->info.model.kind != MR_DEVICE_HOST;
+    }
+    return program->nodes[node].region >= 0 && mr_is_offloaded(worker, program->nodes[node].region);
 }
 
 int32_t mr_file_threads(const MrWorker *worker) {

@@ -5,6 +5,7 @@
 #define RUNTIME_WORKERS_WORKER_H
 
 #include "runtime/launch/launcher.h"
+#include "runtime/launch/segments.h"
 #include "runtime/workers/dispatch.h"
 
 /* A worker's line in --stats. It holds no pointers, since it travels between ranks. */
@@ -36,8 +37,9 @@ struct MrWorker {
     MrDevice *device;      /* NULL if it is remote, or is a host that cannot run its kernels */
     MrRemote remote;       /* if it is another rank's */
     MrLauncher *launchers; /* by region; NULL unless it has opened */
-    int64_t *batch_sizes;  /* by part; a program without parts has one */
-    MrBatchLayout layout;  /* its margins are NULL until it is first activated */
+    MrSegmentLauncher *segment_launchers; /* likewise, by recurrence */
+    int64_t *batch_sizes;                 /* by part; a program without parts has one */
+    MrBatchLayout layout;                 /* its margins are NULL until it is first activated */
     MrCandidate candidate;
     _Atomic bool has_failed;
     MrBatch batches[MR_MOST_BATCHES];
@@ -77,6 +79,8 @@ static inline bool mr_is_offloaded(const MrWorker *worker, int32_t region) {
     return mr_has_kernels(worker, region) && !(device && device->info.model.kind == MR_DEVICE_HOST);
 }
 
+/* Whether a node's kernels do, be it in a parallel region or in a recurrence. */
+bool mr_runs_on_device(const MrWorker *worker, const MrProgram *program, int32_t node);
 /* The threads that may read or write a file for it. A CPU has better uses for its cores. */
 int32_t mr_file_threads(const MrWorker *worker);
 

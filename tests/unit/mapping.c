@@ -13,8 +13,9 @@ static const Partition *map(Arena *arena, const char *statements, int optimisati
     const IrGraph *graph = test_graph(arena, statements);
     Profile profile;
     ck_assert(mapper_read_profile(arena, "generic-cpu", &profile, stderr));
-    const Plan *plan = mapper_plan(arena, graph, mapper_find_regions(arena, graph), &profile,
-                                   (MapperOptions){.optimisation = optimisation}, NULL);
+    const Plan *plan =
+        mapper_plan(arena, graph, mapper_find_regions(arena, graph, (RegionOptions){0}), &profile,
+                    (MapperOptions){.optimisation = optimisation}, NULL);
     ck_assert_ptr_null(mapper_verify(graph, plan));
     return plan->partition_of[1];
 }
@@ -24,7 +25,7 @@ START_TEST(branches_at_one_depth_share_a_region) {
     const IrGraph *graph =
         test_graph(arena, "add splitjoin { split duplicate; for (int i = 0; i < 2; i++) add "
                           "pipeline { add Scale(2); " SUM " add Scale(3); } join roundrobin; }");
-    const Regions *regions = mapper_find_regions(arena, graph);
+    const Regions *regions = mapper_find_regions(arena, graph, (RegionOptions){0});
     ck_assert_int_eq(regions->list->len, 3);
     const int expected[] = {0, 0, 1, 2, 0, 1, 2, 2};
     for (int id = 1; id <= 8; id++)
@@ -37,7 +38,10 @@ START_TEST(kernels_wait_for_a_prework_to_pass) {
     const IrGraph *graph =
         test_graph(arena, "add int->int filter { prework push 5 { for (int i = 0; i < 5; i++) "
                           "push(0); } work pop 1 push 1 { push(pop()); } } add Scale(2);");
-    ck_assert_int_eq(mapper_find_regions(arena, graph)->placements[1].region->first_iteration, 5);
+    ck_assert_int_eq(mapper_find_regions(arena, graph, (RegionOptions){0})
+                         ->placements[1]
+                         .region->first_iteration,
+                     5);
 }
 END_TEST
 

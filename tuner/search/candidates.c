@@ -52,7 +52,8 @@ Candidate *candidates_create(Arena *arena, const Subject *subject, Tuning tuning
                                                    ? judged->forecast.joules
                                                    : judged->forecast.unwritten_nanoseconds);
     FOR_EACH (const Partition, partition, plan->partitions)
-        candidate->needs_device |= mapper_is_fused(partition) && plan->pays[partition->region->id];
+        candidate->needs_device |= (mapper_is_fused(partition) || mapper_has_segments(partition)) &&
+                                   plan->pays[partition->region->id];
     return candidate;
 }
 

@@ -1,0 +1,319 @@
+#include "codegen/lower/segments.h"
+
+#include "codegen/loops/loops.h"
+#include "codegen/lower/kernel.h"
+#include "ir/analysis/dependence.h"
+#include "ir/analysis/slice.h"
+#include "ir/code/intrinsic.h"
+#include "ir/code/walk.h"
+#include "ir/graph/verify.h"
+#include "ir/transform/make_filter.h"
+
+/* Of all the while loops in one firing. A guess may be a state from which a loop never ends. */
+enum { MOST_TRIPS = 4096 };
+
+typedef struct {
+    IrRewriter rewriter; /* counts the trips of loops */
+    Arena *arena;
+    const IrRecurrence *recurrence;
+    SegmentShape shape;
+    IrBody work;
+    GHashTable *locals;  /* by field */
+    GHashTable *varying; /* the variables with a value for each lane */
+    const IrVariable *rows, *input, *output;
+    const IrVariable *fault, *cell, *cursor, *fired, *trips;
+    const IrExpression *first, *pitch, *stride;
+    bool counts_trips;
+} Builder;
+
+#define CALL(builder, block, intrinsic, ...)                                                       \
+    ir_intrinsic((builder)->arena, block, intrinsic, (const IrArgument[]){__VA_ARGS__},            \
+                 sizeof((const IrArgument[]){__VA_ARGS__}) / sizeof(IrArgument))
+
+static IrArgument number(const Builder *builder, int64_t value) {
+    return (IrArgument){.value = ir_int(builder->arena, value)};
+}
+
+static IrArgument start_of(const Builder *builder, const IrVariable *array) {
+    return (IrArgument){array, ir_int(builder->arena, 0)};
+}
+
+static const IrVariable *declare_slots(const Builder *builder, IrBlock *block, const char *name,
+                                       int64_t length, bool is_zeroed) {
+    IrVariable *slots = ir_array(builder->arena, name, IR_WORD, IR_LOCAL, (int32_t)length);
+    slots->verbatim = true;
+    ir_declare(builder->arena, block, slots, is_zeroed ? ir_int(builder->arena, 0) : NULL);
+    g_hash_table_add(builder->varying, slots);
+    return slots;
+}
+
+static IrArgument place_in_row(const Builder *builder, const IrExpression *row) {
+    Arena *arena = builder->arena;
+    return (IrArgument){builder->rows,
+                        ir_offset(arena, ir_product(arena, row, builder->pitch),
+                                  codegen_plus(arena, builder->first, MR_SEGMENTS_HEADER))};
+}
+
+static void load_row(const Builder *builder, IrBlock *block, const IrVariable *slot,
+                     const IrExpression *row) {
+    CALL(builder, block, builder->shape.lanes > 1 ? IR_LOAD_PACKED : IR_LOAD_ITEMS,
+         start_of(builder, slot), place_in_row(builder, row), number(builder, 1),
+         number(builder, 1));
+}
+
+static void store_row(const Builder *builder, IrBlock *block, const IrVariable *slot,
+                      const IrExpression *row) {
+    CALL(builder, block, builder->shape.lanes > 1 ? IR_STORE_PACKED : IR_STORE_ITEMS,
+         place_in_row(builder, row), number(builder, 1), number(builder, 1),
+         start_of(builder, slot), number(builder, 1), number(builder, 0));
+}
+
+/* Moves a field between its rows and its local. A uniform one is read from the first lane's. */
+static void move_field(const Builder *builder, IrBlock *block, const IrVariable *field,
+                       bool is_uniform, bool stores) {
+    Arena *arena = builder->arena;
+    const IrVariable *local = g_hash_table_lookup(builder->locals, field);
+    const IrVariable *counter = ir_counter(arena, "element");
+    const IrExpression *index = field->is_array ? ir_read(arena, counter) : NULL;
+    const IrExpression *row =
+        codegen_plus(arena, index ? index : ir_int(arena, 0), MR_ROW_CELLS + field->slot);
+    const IrType type = ir_types[field->type].stored == IR_FLOAT ? IR_FLOAT : IR_INT;
+    IrBlock element = {0};
+    IrBlock *body = index ? &element : block;
+    if (stores) {
+        ir_assign(arena, body, builder->cell, ir_int(arena, 0), ir_load(arena, type, local, index));
+        store_row(builder, body, builder->cell, row);
+    } else {
+        const IrArgument source =
+            is_uniform ? place_in_row(builder, row) : start_of(builder, builder->cell);
+        if (!is_uniform)
+            load_row(builder, body, builder->cell, row);
+        ir_assign(arena, body, local, index, ir_load(arena, type, source.variable, source.value));
+    }
+    ir_for(arena, block, counter, ir_int(arena, 0), ir_int(arena, field->length), element);
+}
+
+/* Only the fields that the code uses are loaded, and only those that it writes are stored. */
+static void move_fields(const Builder *builder, IrBlock *block, bool stores) {
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    IR_EACH (statement, builder->work.block)
+        ir_collect_written(statement, used);
+    if (!stores)
+        ir_collect_read(builder->work.block, used);
+    FOR_EACH (IrVariable, field, builder->recurrence->filter->code->fields) {
+        if (!g_hash_table_contains(used, field))
+            continue;
+        const bool is_uniform = mr_is_uniform(builder->recurrence->table.fields[field_index].way);
+        if (!stores) {
+            IrVariable *local = ir_variable_copy(builder->arena, field);
+            local->storage = IR_LOCAL;
+            g_hash_table_insert(builder->locals, field, local);
+            if (!is_uniform)
+                g_hash_table_add(builder->varying, local);
+            ir_declare(builder->arena, block, local,
+                       field->is_array ? NULL : ir_zero(builder->arena, field->type));
+        }
+        move_field(builder, block, field, is_uniform, stores);
+    }
+}
+
+static bool count_trips(IrRewriter *rewriter, const IrStatement *loop, IrBlock *output) {
+    Builder *builder = (Builder *)rewriter;
+    Arena *arena = builder->arena;
+    if (loop->kind != IR_WHILE || !builder->recurrence->filter->may_fault)
+        return false;
+    const IrExpression *trips = ir_read(arena, builder->trips);
+    IrBlock body = ir_rewrite_block(rewriter, loop->body);
+    ir_assign(arena, &body, builder->trips, NULL, codegen_plus(arena, trips, 1));
+    ir_while(arena, output,
+             ir_binary(arena, IR_AND, ir_binary(arena, IR_LESS, trips, ir_int(arena, MOST_TRIPS)),
+                       loop->value),
+             body);
+    return builder->counts_trips = true;
+}
+
+/* A segment that has spent its trips gets no more in later firings. */
+static void settle_trips(const Builder *builder, IrBlock *block) {
+    Arena *arena = builder->arena;
+    const IrExpression *trips = ir_read(arena, builder->trips);
+    ir_assign(arena, block, builder->trips, NULL,
+              ir_select(arena, ir_binary(arena, IR_LESS, trips, ir_int(arena, MOST_TRIPS)),
+                        ir_int(arena, 0), trips));
+}
+
+static void append_pushes(const Builder *builder, IrBlock *block, const IrVariable *pushes) {
+    Arena *arena = builder->arena;
+    const int32_t most = builder->recurrence->table.rates.push;
+    const IrExpression *zero = ir_int(arena, 0);
+    CALL(builder, block, IR_APPEND_ITEMS, start_of(builder, builder->output),
+         start_of(builder, builder->cursor), start_of(builder, pushes), number(builder, most),
+         number(builder, builder->shape.is_on_host || builder->shape.lanes > 1));
+    ir_assign(arena, block, builder->fired, zero,
+              ir_offset(arena, ir_load(arena, IR_INT, builder->fired, zero),
+                        ir_load(arena, IR_INT, pushes, ir_int(arena, most + IR_TALLY_FIRED))));
+}
+
+static bool writes_in_place(const Builder *builder) {
+    return builder->shape.keep == MR_KEEP_ALL && !builder->recurrence->table.is_dynamic;
+}
+
+/* The firing numbered `firing` from the places in those arrays. */
+static IrBlock lower_firing(const Builder *builder, IrArgument input, IrArgument output,
+                            const IrExpression *firing) {
+    Arena *arena = builder->arena;
+    const MrRecurrence *table = &builder->recurrence->table;
+    IrBlock block = {0};
+    if (writes_in_place(builder))
+        output.value = ir_offset(arena, output.value, ir_scale(arena, firing, table->rates.push));
+    else if (table->is_dynamic || ir_reads(builder->work.block, builder->work.output))
+        output = start_of(
+            builder, declare_slots(builder, &block, "pushes", builder->work.output->length, true));
+    ir_embed_body(arena, builder->work,
+                  &(IrBody){.input = input.variable, .output = output.variable},
+                  ir_offset(arena, input.value, ir_scale(arena, firing, table->rates.pop)),
+                  output.value, NULL, builder->locals, &block);
+    if (builder->counts_trips)
+        settle_trips(builder, &block);
+    if (table->is_dynamic && builder->shape.keep == MR_KEEP_ALL)
+        append_pushes(builder, &block, output.variable);
+    return block;
+}
+
+/* Where the first lane's segment has the items of a firing. */
+static IrArgument items_of(const Builder *builder, const IrVariable *items, int32_t rate,
+                           const IrExpression *firing) {
+    Arena *arena = builder->arena;
+    return (IrArgument){
+        items,
+        ir_scale(arena,
+                 ir_offset(arena, ir_product(arena, builder->first, builder->stride), firing),
+                 rate)};
+}
+
+static IrBlock lower_block(const Builder *builder, const IrExpression *start) {
+    Arena *arena = builder->arena;
+    const MrRates rates = builder->recurrence->table.rates;
+    const int64_t firings = builder->shape.block;
+    const int64_t read = (firings - 1) * rates.pop + rates.peek;
+    const int64_t written = writes_in_place(builder) ? firings * rates.push : 0;
+    IrBlock block = {0};
+    const IrVariable *in = declare_slots(builder, &block, "in", read, false);
+    const IrVariable *out = declare_slots(builder, &block, "out", written, false);
+    if (ir_reads(builder->work.block, builder->work.input))
+        CALL(builder, &block, read < builder->shape.lanes ? IR_LOAD_ITEMS : IR_LOAD_ROWS,
+             start_of(builder, in), items_of(builder, builder->input, rates.pop, start),
+             {.value = ir_scale(arena, builder->stride, rates.pop)}, number(builder, read));
+    const IrVariable *firing = ir_counter(arena, "firing");
+    ir_for(arena, &block, firing, ir_int(arena, 0), ir_int(arena, firings),
+           lower_firing(builder, start_of(builder, in), start_of(builder, out),
+                        ir_read(arena, firing)));
+    if (written)
+        CALL(builder, &block, written < builder->shape.lanes ? IR_STORE_ITEMS : IR_STORE_ROWS,
+             items_of(builder, builder->output, rates.push, start),
+             {.value = ir_scale(arena, builder->stride, rates.push)}, number(builder, written),
+             start_of(builder, out), number(builder, 1), number(builder, 0));
+    return block;
+}
+
+static void append_firings(const Builder *builder, IrBlock *block, const IrExpression *length) {
+    Arena *arena = builder->arena;
+    const MrRates rates = builder->recurrence->table.rates;
+    const IrVariable *step = ir_counter(arena, "step");
+    const IrExpression *zero = ir_int(arena, 0);
+    if (builder->shape.lanes == 1)
+        ir_for(arena, block, step, zero, length,
+               lower_firing(builder, items_of(builder, builder->input, rates.pop, zero),
+                            items_of(builder, builder->output, rates.push, zero),
+                            ir_read(arena, step)));
+    else
+        ir_for(arena, block, step, zero,
+               ir_binary(arena, IR_DIVIDE, length, ir_int(arena, builder->shape.block)),
+               lower_block(builder, ir_scale(arena, ir_read(arena, step), builder->shape.block)));
+}
+
+static const IrExpression *read_header(const Builder *builder, IrBlock *block, const char *name,
+                                       int word) {
+    Arena *arena = builder->arena;
+    return codegen_let(arena, block, name,
+                       ir_load(arena, IR_INT, builder->rows, ir_int(arena, word)));
+}
+
+static void move_tallies(const Builder *builder, IrBlock *block, bool stores) {
+    if (!builder->recurrence->table.is_dynamic || builder->shape.keep != MR_KEEP_ALL)
+        return;
+    (stores ? store_row : load_row)(builder, block, builder->fired,
+                                    ir_int(builder->arena, MR_ROW_FIRED));
+    (stores ? store_row : load_row)(builder, block, builder->cursor,
+                                    ir_int(builder->arena, MR_ROW_CURSOR));
+}
+
+static IrBlock lower_segments(Builder *builder) {
+    Arena *arena = builder->arena;
+    const IrExpression *zero = ir_int(arena, 0);
+    IrBlock block = {0};
+    builder->pitch = read_header(builder, &block, "pitch", MR_SEGMENTS_PITCH);
+    builder->stride = read_header(builder, &block, "stride", MR_SEGMENTS_STRIDE);
+    const IrExpression *length = read_header(builder, &block, "length", MR_SEGMENTS_LENGTH);
+    builder->fault = declare_slots(builder, &block, "fault", 1, true);
+    builder->cell = declare_slots(builder, &block, "cell", 1, false);
+    builder->cursor = declare_slots(builder, &block, "cursor", 1, false);
+    builder->fired = declare_slots(builder, &block, "fired", 1, false);
+    builder->trips = ir_let(arena, &block, "trips", zero);
+    builder->work.block = ir_rewrite_block(&builder->rewriter, builder->work.block);
+    move_fields(builder, &block, false);
+    move_tallies(builder, &block, false);
+    append_firings(builder, &block, length);
+    move_fields(builder, &block, true);
+    move_tallies(builder, &block, true);
+    ir_assign(arena, &block, builder->fault, zero,
+              ir_binary(arena, IR_OR, ir_load(arena, IR_INT, builder->fault, zero),
+                        ir_read(arena, builder->trips)));
+    store_row(builder, &block, builder->fault, ir_int(arena, MR_ROW_FAULT));
+    return block;
+}
+
+static const IrVariable *add_items(Arena *arena, IrFunction *function, const char *name,
+                                   bool read_only) {
+    IrVariable *items = codegen_variable(arena, name, IR_WORD, IR_REFERENCE, false);
+    items->space = IR_GLOBAL;
+    items->read_only = read_only;
+    g_ptr_array_add(function->parameters, items);
+    return items;
+}
+
+IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
+                                   SegmentShape shape) {
+    static const char *const suffixes[] = {"segments", "states", "slice"};
+    const IrCode *code = recurrence->filter->code;
+    IrFunction *function =
+        ir_function(arena, arena_format(arena, "%s_%s", code->name, suffixes[shape.keep]));
+    function->inlining = code->instances > 1 ? IR_INLINE_NEVER : IR_INLINE_ALWAYS;
+    Builder builder = {{arena, .statement = count_trips},
+                       arena,
+                       recurrence,
+                       shape,
+                       code->bodies[MR_WORK],
+                       arena_map(arena, NULL, NULL),
+                       .varying = arena_map(arena, NULL, NULL)};
+    builder.rows = add_items(arena, function, "rows", false);
+    builder.input = add_items(arena, function, "input", true);
+    builder.output = add_items(arena, function, "output", false);
+    IrVariable *first = codegen_variable(arena, "first", IR_INT, IR_LOCAL, false);
+    g_ptr_array_add(function->parameters, first);
+    g_ptr_array_extend(function->parameters, code->parameters, NULL, NULL);
+    builder.first = ir_read(arena, first);
+    builder.work.block =
+        codegen_unroll_small(arena, ir_recurrence_code(arena, recurrence, shape.keep));
+    IrBody body = {lower_segments(&builder), builder.cell, .output = builder.cell};
+    if (shape.lanes > 1) {
+        g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
+        ir_collect_arrays(body.block, arrays);
+        IR_EACH_IN_SET (array, arrays)
+            if (array->type == IR_WORD)
+                g_hash_table_add(builder.varying, (gpointer)array);
+        body = codegen_mask(arena, body, builder.varying, NULL);
+    }
+    function->body = body.block;
+    ir_verify_after("lower segments", ir_verify_block(function->body, function->parameters));
+    return function;
+}

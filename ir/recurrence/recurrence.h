@@ -1,0 +1,38 @@
+/* The compiler's side of common/recurrence.h: folds nodes into one filter with static rates, and
+ * finds the way to each field of its state. */
+#ifndef IR_RECURRENCE_RECURRENCE_H
+#define IR_RECURRENCE_RECURRENCE_H
+
+#include "ir/graph/graph.h"
+
+/* Under a dynamic rate, a firing's output ends with these words. */
+enum { IR_TALLY_PUSHED, IR_TALLY_FIRED, IR_TALLY_LENGTH };
+
+typedef struct {
+    const IrNode *first, *last;
+    IrFilter *filter;
+    MrRecurrence table; /* without its kernels */
+    int32_t delay;      /* firings of a long feedback loop that do not depend on each other, or 0 */
+    /* Set with the ways. */
+    const char **names; /* of the fields */
+    bool has_cycle_to_guess, has_scan;
+    /* By MrKeep: the operations of a firing, or HUGE_VAL for a slice that cannot stand in for the
+     * kernel, since it calls a function that lanes may round otherwise. */
+    double operations[MR_KEEP_COUNT];
+} IrRecurrence;
+
+/* fold.c: takes the nodes with ids from `first` to `last`, whose filters have no effects. Gives
+ * NULL if they are too much for one firing. */
+IrRecurrence *ir_fold(Arena *arena, const IrGraph *graph, int32_t first, int32_t last);
+
+/* static_rates.c: the work of a filter with bounded dynamic rates, with static ones as MrRecurrence
+ * describes them. `countdown` is the further field, or NULL if only its push rate varies. */
+IrBody ir_make_rates_static(Arena *arena, const IrNode *node, const IrVariable *countdown,
+                            MrRates *rates);
+
+/* ways.c: with `reorders`, floats may be scanned. */
+void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, bool reorders);
+/* The part of its work that a kernel keeps. */
+IrBlock ir_recurrence_code(Arena *arena, const IrRecurrence *recurrence, MrKeep keep);
+
+#endif

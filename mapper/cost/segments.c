@@ -1,0 +1,48 @@
+/* The time of a recurrence, if its guesses come true. */
+#include "mapper/cost/cost.h"
+
+#include <math.h>
+
+/* Launches for one range, in those of a whole segment: a guess takes a warm-up, and a scan a run of
+ * the state alone. */
+static double passes_of(const IrRecurrence *recurrence) {
+    return 1 + (recurrence->has_scan ? 0.7 : 0) + (recurrence->has_cycle_to_guess ? 0.25 : 0);
+}
+
+/* A work-item waits for each of its own results, and few others are there to fill the wait. */
+static double cost_on_gpu(const Plan *plan, const IrRecurrence *recurrence) {
+    const double *figures = plan->profile->device;
+    const MrRates rates = recurrence->table.rates;
+    const double firing =
+        recurrence->filter->operations * figures[FIGURE_LATENCY] +
+        (rates.pop + rates.push) * figures[FIGURE_MEMORY_LATENCY] / PRICE_GPU_LINE;
+    const double fitting = (double)mr_gpu_batch_scalars(plan->model.compute_units) /
+                           (rates.pop + rates.push) / PRICE_WARM_UP;
+    const double segments = (double)mr_most_segments(MR_DEVICE_GPU, plan->model.compute_units, 1);
+    return firing / (recurrence->has_cycle_to_guess ? fmin(segments, fmax(1, fitting)) : segments);
+}
+
+static double cost_in_lanes(const Plan *plan, const Partition *partition) {
+    const double *figures = plan->profile->device;
+    const MrRates rates = partition->recurrence->table.rates;
+    return (cost_of_recurrent_firing(figures, partition->recurrence->filter, false) +
+            rates.pop * figures[FIGURE_TRANSPOSE_IN] + rates.push * figures[FIGURE_TRANSPOSE_OUT]) /
+           (partition->lanes * (double)plan->model.compute_units);
+}
+
+double cost_of_recurrence(const Plan *plan, const Partition *partition) {
+    const IrRecurrence *recurrence = partition->recurrence;
+    const double firings = (double)recurrence->first->repetitions / recurrence->table.firings[0] *
+                           (recurrence->table.pops_vary
+                                ? (double)recurrence->first->filter->phases[MR_WORK].rates.pop /
+                                      recurrence->table.rates.pop
+                                : 1);
+    const double serial = cost_of_recurrent_firing(plan->profile->host, recurrence->filter, true);
+    if (partition->shape == SHAPE_HOST)
+        return firings * serial;
+    const double *operations = recurrence->operations;
+    const double slice = serial * operations[MR_KEEP_SLICE] / fmax(1, operations[MR_KEEP_ALL]);
+    const double pass = partition->shape == SHAPE_LANES ? cost_in_lanes(plan, partition)
+                                                        : cost_on_gpu(plan, recurrence);
+    return firings * (slice + passes_of(recurrence) * pass);
+}

@@ -1,0 +1,230 @@
+/* Chooses which of the sequential nodes run as recurrences, and which are folded together. */
+#include "ir/analysis/nesting.h"
+#include "ir/code/walk.h"
+#include "ir/recurrence/recurrence.h"
+#include "mapper/regions/regions.h"
+
+#include <math.h>
+
+enum {
+    MOST_RECURRENCES = 256,
+    MOST_SOURCES = 24,  /* different filters, each of which takes a moment to compile */
+    MOST_GUESSING = 8,  /* instances of one, beyond which batches are too short for guesses */
+    MOST_MEMBERS = 64,  /* nodes in a fold */
+    LONGEST_CHAIN = 16, /* filters */
+    MOST_FIELDS = 128,
+    LARGEST_BODY = 4000, /* nodes of code */
+    DEEPEST_NESTING = 50,
+    MOST_HELD = 4200,    /* scalars that a segment keeps: its state, arrays and window */
+    LIGHT_DECIMATOR = 4, /* operations for each scalar that it pops */
+    GUESS_LENGTH =
+        32768, /* firings in a segment: a few times what a typical loop takes to forget */
+    SCAN_LENGTH = 1024,
+    FEWEST_ROUNDS = 6,
+    MOST_ROUNDS = 16,
+};
+
+/* Of the whole firing's operations, for the slice to leave the lanes enough. */
+static const double largest_slice = 0.7;
+/* Of all the operations, for a recurrence to decide how long a batch is. */
+static const double leading_share = 0.1;
+
+typedef struct {
+    Arena *arena;
+    const IrGraph *graph;
+    Placement *placements;
+    const bool *together;
+    bool reorders;
+    GHashTable *instances; /* by the work function as written: how many keep their state */
+} Chooser;
+
+static gpointer source_of(const IrNode *node) {
+    return node->filter ? (gpointer)node->filter->phases[MR_WORK].function : NULL;
+}
+
+static bool has_cause(const Chooser *chooser, const IrNode *node, const char *cause) {
+    return g_strcmp0(chooser->placements[node->id].obstacle.cause, cause) == 0;
+}
+
+/* A kernel cannot be suspended, so a search, which must give each result at once, gets none. */
+static bool is_eligible(const Chooser *chooser, const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    if (!node->repetitions || chooser->together[node->id] || !filter)
+        return node->repetitions && !chooser->together[node->id] && ir_node_is_junction(node);
+    const bool searches = filter->is_unbounded && !chooser->placements[node->id].is_ahead &&
+                          !filter->phases[MR_WORK].rates.pop;
+    return !filter->prints && !filter->draws && !filter->calls_natives && !filter->sends->len &&
+           !filter->needs_stack && !searches &&
+           ir_summarise(filter->code->bodies[MR_WORK].block).nodes <= LARGEST_BODY;
+}
+
+/* Only a pipeline fires nodes a whole iteration at a time. */
+static bool can_be_folded(const Chooser *chooser, const IrNode *node) {
+    return is_eligible(chooser, node) && chooser->placements[node->id].is_ahead &&
+           !(node->filter && node->filter->is_streamed) &&
+           node->startup >= ir_node_has_prework(node);
+}
+
+static bool has_bounded_rates(const IrNode *node) {
+    const IrPhase *work = &node->filter->phases[MR_WORK];
+    return ir_filter_fires_several(node->filter) && work->most.push &&
+           (work->rates.pop || !node->filter->pops_vary);
+}
+
+static bool has_float_input(const IrGraph *graph, const IrRecurrence *recurrence) {
+    if (recurrence->table.input < 0)
+        return false;
+    const IrChannel *input = graph->channels->pdata[recurrence->table.input];
+    return input->item.element.kind == IR_ELEMENT_FLOAT ||
+           input->item.element.kind == IR_ELEMENT_COMPLEX;
+}
+
+static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
+    IrRecurrence *recurrence = ir_fold(chooser->arena, chooser->graph, first, last);
+    if (!recurrence)
+        return NULL;
+    MrRecurrence *table = &recurrence->table;
+    const IrFilter *filter = recurrence->filter;
+    const IrBlock block = filter->code->bodies[MR_WORK].block;
+    if (ir_summarise(block).nodes > LARGEST_BODY || ir_nesting(block) > DEEPEST_NESTING ||
+        filter->code->fields->len > MOST_FIELDS)
+        return NULL;
+    table->is_serial = recurrence->delay || table->state_length + filter->local_scalars +
+                                                    table->rates.peek + table->rates.push >
+                                                MOST_HELD;
+    ir_find_ways(chooser->arena, recurrence, has_float_input(chooser->graph, recurrence),
+                 chooser->reorders);
+    const double *operations = recurrence->operations;
+    for (int32_t i = 0; i < table->field_count; i++)
+        table->is_serial |= table->fields[i].way == MR_WAY_SLICE &&
+                            operations[MR_KEEP_SLICE] > largest_slice * operations[MR_KEEP_ALL];
+    table->has_retreat = !table->is_serial && !table->is_dynamic &&
+                         operations[MR_KEEP_STATE] <= largest_slice * operations[MR_KEEP_ALL];
+    table->most_rounds = (int32_t)CLAMP(operations[MR_KEEP_ALL], FEWEST_ROUNDS, MOST_ROUNDS);
+    return recurrence;
+}
+
+static bool only_scans(const IrRecurrence *recurrence) {
+    for (int32_t i = 0; recurrence && i < recurrence->table.field_count; i++)
+        if (recurrence->table.fields[i].way == MR_WAY_SLICE)
+            return false;
+    return recurrence && !recurrence->table.is_serial && recurrence->has_scan &&
+           !recurrence->has_cycle_to_guess;
+}
+
+/* A scan passes over its input twice, so a chain of them gains by going as one, and so does one
+ * whose output is mostly dropped. Other ways are kept apart, since each could fail by itself. */
+static IrRecurrence *extend(const Chooser *chooser, IrRecurrence *chain) {
+    for (int length = 1; length < LONGEST_CHAIN && only_scans(chain); length++) {
+        const IrChannel *link = chooser->graph->channels->pdata[chain->table.output];
+        const IrNode *next = link->consumer;
+        if (next->id != chain->last->id + 1 || !next->filter || next->in_loop ||
+            !can_be_folded(chooser, chain->first) || !can_be_folded(chooser, next))
+            break;
+        const MrRates rates = next->filter->phases[MR_WORK].rates;
+        const bool is_light = next->filter->operations <= LIGHT_DECIMATOR * rates.pop;
+        const bool gains =
+            has_cause(chooser, next, "state") || (is_light && !next->filter->may_fault);
+        IrRecurrence *longer = gains ? fold(chooser, chain->first->id, next->id) : NULL;
+        if (!only_scans(longer))
+            break;
+        chain = longer;
+    }
+    return chain;
+}
+
+/* The last node of the feedback loop that starts with this one, and of those inside it. */
+static int32_t end_of_loop(const IrGraph *graph, int32_t first) {
+    int32_t last = first;
+    for (int32_t id = first; id <= last; id++)
+        FOR_EACH (const IrChannel, input, ir_graph_node(graph, id)->inputs)
+            last = MAX(last, input->producer->id);
+    return last;
+}
+
+static IrRecurrence *fold_loop(const Chooser *chooser, int32_t first, int32_t last) {
+    for (int32_t id = first; id <= last; id++)
+        if (!can_be_folded(chooser, ir_graph_node(chooser->graph, id)))
+            return NULL;
+    return last - first < MOST_MEMBERS ? fold(chooser, first, last) : NULL;
+}
+
+/* One filter that is not cut into segments has its plain code already. Many instances of one make a
+ * gang. */
+static IrRecurrence *fold_filter(const Chooser *chooser, const IrNode *node) {
+    const bool is_dynamic = ir_filter_is_dynamic(node->filter);
+    const int instances = GPOINTER_TO_INT(g_hash_table_lookup(chooser->instances, source_of(node)));
+    if (!node->filter || !is_eligible(chooser, node) || instances > MOST_RECURRENCES ||
+        !(is_dynamic ? has_bounded_rates(node)
+                     : has_cause(chooser, node, "state") && !node->filter->is_streamed))
+        return NULL;
+    IrRecurrence *recurrence = fold(chooser, node->id, node->id);
+    if (!recurrence || is_dynamic)
+        return recurrence;
+    return recurrence->table.is_serial ||
+                   (recurrence->has_cycle_to_guess && instances > MOST_GUESSING)
+               ? NULL
+               : recurrence;
+}
+
+static double operations_of(const IrNode *node) {
+    return node->filter ? (double)node->repetitions * (node->filter->operations + 1) : 0;
+}
+
+static void ask_for_batches(const IrGraph *graph, const GPtrArray *recurrences) {
+    double total = 0;
+    FOR_EACH (const IrNode, node, graph->nodes)
+        total += operations_of(node);
+    double serial = 0;
+    FOR_EACH (const IrRecurrence, recurrence, recurrences)
+        for (int32_t id = recurrence->first->id; id <= recurrence->last->id; id++)
+            serial += operations_of(ir_graph_node(graph, id));
+    /* Lanes make an operation of the other filters several times cheaper than one in order. */
+    FOR_EACH (IrRecurrence, recurrence, recurrences)
+        if (!recurrence->table.is_serial && serial >= leading_share * leading_share * total)
+            recurrence->table.paying_length =
+                recurrence->has_cycle_to_guess && serial >= leading_share * total ? GUESS_LENGTH
+                                                                                  : SCAN_LENGTH;
+}
+
+static void adopt(const Chooser *chooser, IrRecurrence *recurrence, GPtrArray *recurrences) {
+    for (int32_t id = recurrence->first->id; id <= recurrence->last->id; id++) {
+        Placement *placement = &chooser->placements[id];
+        placement->recurrence = recurrence;
+        if (!placement->obstacle.cause)
+            placement->obstacle = (Reason){"state", "is folded into the filter before it"};
+    }
+    g_ptr_array_add(recurrences, recurrence);
+}
+
+GPtrArray *mapper_find_recurrences(Arena *arena, const IrGraph *graph, Placement *placements,
+                                   const bool *together, bool reorders) {
+    const Chooser chooser = {arena,    graph,    placements,
+                             together, reorders, arena_map(arena, NULL, NULL)};
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        const int count = GPOINTER_TO_INT(g_hash_table_lookup(chooser.instances, source_of(node)));
+        if (has_cause(&chooser, node, "state"))
+            g_hash_table_insert(chooser.instances, source_of(node), GINT_TO_POINTER(count + 1));
+    }
+    GPtrArray *recurrences = arena_list(arena);
+    GHashTable *sources = arena_map(arena, NULL, NULL);
+    for (int32_t id = 0; id < (int32_t)graph->nodes->len && recurrences->len < MOST_RECURRENCES;
+         id++) {
+        const IrNode *node = ir_graph_node(graph, id);
+        const int32_t last = end_of_loop(graph, id);
+        gpointer source = source_of(ir_graph_node(graph, last > id ? id + 1 : id));
+        const bool is_affordable =
+            g_hash_table_size(sources) < MOST_SOURCES || g_hash_table_contains(sources, source);
+        IrRecurrence *recurrence = !is_affordable ? NULL
+                                   : last > id    ? fold_loop(&chooser, id, last)
+                                                  : fold_filter(&chooser, node);
+        recurrence = extend(&chooser, recurrence);
+        id = recurrence ? recurrence->last->id : last;
+        if (!recurrence)
+            continue;
+        g_hash_table_add(sources, source);
+        adopt(&chooser, recurrence, recurrences);
+    }
+    ask_for_batches(graph, recurrences);
+    return recurrences;
+}
