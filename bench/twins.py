@@ -102,7 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side; the best counts")
-    parser.add_argument("--megabytes", type=int, default=64, help="of input")
+    parser.add_argument("--megabytes", type=int, default=256, help="of input")
     parser.add_argument("--only", default="", help="a pattern for the names to run")
     options = parser.parse_args()
     ratios = []

@@ -63,6 +63,7 @@ typedef struct {
     const MrScalar *initial;
     MrRestart restart;
     MrGang gang;
+    const MrRecurrence *recurrence; /* that it is a node of, or NULL */
     bool prints;
     bool is_ordered; /* its calls must keep their order among those of other filters */
     const char *file;

@@ -64,8 +64,9 @@ typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header, in
 /* Its state is that of its nodes in order, and then the items that wait on the channels between
  * them, in the order of the nodes' outputs.
  *
- * Under a dynamic pop rate it takes a firing for each item of input. One last cell then counts down
- * the items that the filter has popped, and the filter as written fires only where that is 0. */
+ * Under a dynamic pop rate, it pops the least that the filter does. One last cell then holds how
+ * far ahead the filter's next firing starts, and the filter fires only if that is within the pop.
+ */
 typedef struct {
     int32_t first, last;    /* nodes */
     const int32_t *firings; /* of each of them, in one firing of the recurrence */

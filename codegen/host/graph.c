@@ -57,7 +57,8 @@ static void print_gang(Printer *printer, const IrNode *node) {
     printer_put(printer, "}, ");
 }
 
-static void print_node(Printer *printer, const MrNode *node, const IrNode *written) {
+static void print_node(Printer *printer, const MrNode *node, const IrNode *written,
+                       const Regions *regions) {
     static const char *const kinds[] = {"MR_FILTER",    "MR_READER", "MR_WRITER",
                                         "MR_DUPLICATE", "MR_SPLIT",  "MR_JOIN"};
     OPEN(printer, "    {", CODE(kind, kinds[node->kind]), COPY(node, path), COPY(node, region),
@@ -71,6 +72,10 @@ static void print_node(Printer *printer, const MrNode *node, const IrNode *writt
                   node->input_count + node->output_count);
     if (written->filter)
         print_filter(printer, written->filter);
+    guint recurrence = 0;
+    if (g_ptr_array_find(regions->recurrences, regions->placements[written->id].recurrence,
+                         &recurrence))
+        PRINTF(printer, ".recurrence = &mr_recurrences[%u], ", recurrence);
     if (written->gang)
         print_gang(printer, written);
     for (int32_t i = 0; i < node->handler_count; i++)
@@ -97,10 +102,11 @@ static void print_route(Printer *printer, const MrRoute *route) {
     printer_put(printer, "},\n");
 }
 
-void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram *program) {
+void codegen_print_graph(Printer *printer, const Build *build, const MrProgram *program) {
+    const IrGraph *graph = build->graph;
     printer_put(printer, "static const MrNode nodes[] = {\n");
     FOR_EACH (const IrNode, node, graph->nodes)
-        print_node(printer, &program->nodes[node->id], node);
+        print_node(printer, &program->nodes[node->id], node, build->regions);
     printer_put(printer, "};\n\nstatic const MrChannel channels[] = {\n");
     for (int32_t i = 0; i < program->channel_count; i++)
         print_channel(printer, &program->channels[i]);

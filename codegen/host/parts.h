@@ -24,6 +24,6 @@ void codegen_print_recurrences(Printer *printer, const Plan *host, const Regions
 void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files);
 
 /* Prints the arrays `nodes`, `channels`, `regions`, `routes`, `parts` and `strings`. */
-void codegen_print_graph(Printer *printer, const IrGraph *graph, const MrProgram *program);
+void codegen_print_graph(Printer *printer, const Build *build, const MrProgram *program);
 
 #endif

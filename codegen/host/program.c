@@ -118,7 +118,7 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
     finish_vectors(&gangs, build, MR_GANG_LANES, "", files);
     printer_put(&printer, "START_OF_TABLES\n\nextern const MrPlan mr_plans[];\n"
                           "extern const MrRecurrence mr_recurrences[];\n\n");
-    codegen_print_graph(&printer, build->graph, &program);
+    codegen_print_graph(&printer, build, &program);
     const char *natives = codegen_natives_source(arena, build->graph);
     if (natives)
         g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", .text = natives));

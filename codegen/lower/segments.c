@@ -13,7 +13,7 @@
 enum { MOST_TRIPS = 4096 };
 
 typedef struct {
-    IrRewriter rewriter; /* counts the trips of loops */
+    IrRewriter rewriter;
     Arena *arena;
     const IrRecurrence *recurrence;
     SegmentShape shape;
@@ -117,19 +117,48 @@ static void move_fields(const Builder *builder, IrBlock *block, bool stores) {
     }
 }
 
-static bool count_trips(IrRewriter *rewriter, const IrStatement *loop, IrBlock *output) {
-    Builder *builder = (Builder *)rewriter;
+/* An index into a ring waits for its own remainder in every firing. A branch spares it that. */
+static bool wrap_seldom(const Builder *builder, const IrStatement *statement, IrBlock *output) {
+    Arena *arena = builder->arena;
+    const IrVariable *field = statement->variable;
+    if (statement->kind != IR_ASSIGN || field->storage != IR_FIELD || field->is_array ||
+        field->type != IR_INT || statement->value->operation != IR_REMAINDER)
+        return false;
+    const IrExpression *sum = statement->value->operands[0];
+    const IrExpression *modulus = statement->value->operands[1];
+    if (!ir_is_literal(modulus) || sum->operation != IR_ADD ||
+        sum->operands[0]->variable != field || !ir_is_int(sum->operands[1], 1))
+        return false;
+    const IrExpression *value = ir_read(arena, field);
+    IrBlock wrap = {0};
+    ir_assign(arena, output, field, NULL, sum);
+    ir_assign(arena, &wrap, field, NULL, ir_binary(arena, IR_REMAINDER, value, modulus));
+    ir_if(arena, output,
+          ir_binary(arena, IR_OR, ir_binary(arena, IR_LESS, value, ir_int(arena, 0)),
+                    ir_binary(arena, IR_GREATER_EQUAL, value, modulus)),
+          wrap, (IrBlock){0});
+    return true;
+}
+
+static bool count_trips(Builder *builder, const IrStatement *loop, IrBlock *output) {
     Arena *arena = builder->arena;
     if (loop->kind != IR_WHILE || !builder->recurrence->filter->may_fault)
         return false;
     const IrExpression *trips = ir_read(arena, builder->trips);
-    IrBlock body = ir_rewrite_block(rewriter, loop->body);
+    IrBlock body = ir_rewrite_block(&builder->rewriter, loop->body);
     ir_assign(arena, &body, builder->trips, NULL, codegen_plus(arena, trips, 1));
     ir_while(arena, output,
              ir_binary(arena, IR_AND, ir_binary(arena, IR_LESS, trips, ir_int(arena, MOST_TRIPS)),
                        loop->value),
              body);
     return builder->counts_trips = true;
+}
+
+static bool prepare_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
+    Builder *builder = (Builder *)rewriter;
+    return count_trips(builder, statement, output) ||
+           (builder->shape.lanes == 1 && builder->shape.is_on_host &&
+            wrap_seldom(builder, statement, output));
 }
 
 /* A segment that has spent its trips gets no more in later firings. */
@@ -251,10 +280,10 @@ static IrBlock lower_segments(Builder *builder) {
     Arena *arena = builder->arena;
     const IrExpression *zero = ir_int(arena, 0);
     IrBlock block = {0};
+    builder->fault = declare_slots(builder, &block, "fault", 1, true);
     builder->pitch = read_header(builder, &block, "pitch", MR_SEGMENTS_PITCH);
     builder->stride = read_header(builder, &block, "stride", MR_SEGMENTS_STRIDE);
     const IrExpression *length = read_header(builder, &block, "length", MR_SEGMENTS_LENGTH);
-    builder->fault = declare_slots(builder, &block, "fault", 1, true);
     builder->cell = declare_slots(builder, &block, "cell", 1, false);
     builder->cursor = declare_slots(builder, &block, "cursor", 1, false);
     builder->fired = declare_slots(builder, &block, "fired", 1, false);
@@ -288,7 +317,7 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
     IrFunction *function =
         ir_function(arena, arena_format(arena, "%s_%s", code->name, suffixes[shape.keep]));
     function->inlining = code->instances > 1 ? IR_INLINE_NEVER : IR_INLINE_ALWAYS;
-    Builder builder = {{arena, .statement = count_trips},
+    Builder builder = {{arena, .statement = prepare_statement},
                        arena,
                        recurrence,
                        shape,

@@ -37,22 +37,30 @@ IrBody ir_make_rates_static(Arena *arena, const IrNode *node, const IrVariable *
                             MrRates *rates) {
     const IrPhase *work = &node->filter->phases[MR_WORK];
     const int32_t width = countdown ? ((const IrChannel *)node->inputs->pdata[0])->item.width : 0;
-    *rates = (MrRates){work->most.push + IR_TALLY_LENGTH, countdown ? width : work->most.pop,
-                       MAX(work->most.peek, work->most.pop)};
+    const int32_t pop = work->rates.pop;
+    *rates = (MrRates){work->most.push + IR_TALLY_LENGTH, pop,
+                       MAX(work->most.peek, work->most.pop) + (countdown ? pop - width : 0)};
     IrBody body = ir_new_body(arena, *rates);
     IrMoved moved = {0};
     IrBody written = ir_lower_dynamic_tapes(arena, node->filter->code->bodies[MR_WORK].block, work,
                                             width, &moved);
     set_tally(arena, &written.block, body.output, IR_TALLY_PUSHED, moved.pushed);
     set_tally(arena, &written.block, body.output, IR_TALLY_FIRED, ir_int(arena, 1));
+    const IrExpression *left = countdown ? ir_read(arena, countdown) : NULL;
     if (countdown)
         ir_assign(arena, &written.block, countdown, NULL,
-                  width == 1 ? moved.popped
-                             : ir_binary(arena, IR_DIVIDE, moved.popped, ir_int(arena, width)));
+                  ir_binary(arena, IR_ADD, left, moved.popped));
     Chooser chooser = {{arena, .statement = choose_place}, written.output};
     written.block = ir_rewrite_block(&chooser.rewriter, ir_simplify(arena, written.block, NULL));
     IrBlock firing = {0};
-    ir_embed_body(arena, written, &body, ir_int(arena, 0), ir_int(arena, 0), NULL,
+    const IrExpression *start =
+        countdown && pop > width
+            ? ir_read(arena,
+                      ir_let(arena, &firing, "start",
+                             ir_check(arena, IR_CHECK_BELOW, left, ir_int(arena, pop - width + 1),
+                                      ir_site(arena, MR_FAULT_PEEK, work->function->location))))
+            : ir_int(arena, 0);
+    ir_embed_body(arena, written, &body, start, ir_int(arena, 0), NULL,
                   arena_map(arena, NULL, NULL), &firing);
     if (!countdown) {
         body.block = firing;
@@ -60,10 +68,9 @@ IrBody ir_make_rates_static(Arena *arena, const IrNode *node, const IrVariable *
     }
     for (int tally = 0; tally < IR_TALLY_LENGTH; tally++)
         set_tally(arena, &body.block, body.output, tally, ir_int(arena, 0));
-    const IrExpression *left = ir_read(arena, countdown);
-    ir_if(arena, &body.block, ir_binary(arena, IR_EQUAL, left, ir_int(arena, 0)), firing,
+    ir_if(arena, &body.block, ir_binary(arena, IR_LESS, left, ir_int(arena, pop)), firing,
           (IrBlock){0});
     ir_assign(arena, &body.block, countdown, NULL,
-              ir_binary(arena, IR_ADD, left, ir_int(arena, -1)));
+              ir_binary(arena, IR_ADD, left, ir_int(arena, -pop)));
     return body;
 }

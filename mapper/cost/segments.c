@@ -32,11 +32,7 @@ static double cost_in_lanes(const Plan *plan, const Partition *partition) {
 
 double cost_of_recurrence(const Plan *plan, const Partition *partition) {
     const IrRecurrence *recurrence = partition->recurrence;
-    const double firings = (double)recurrence->first->repetitions / recurrence->table.firings[0] *
-                           (recurrence->table.pops_vary
-                                ? (double)recurrence->first->filter->phases[MR_WORK].rates.pop /
-                                      recurrence->table.rates.pop
-                                : 1);
+    const double firings = (double)recurrence->first->repetitions / recurrence->table.firings[0];
     const double serial = cost_of_recurrent_firing(plan->profile->host, recurrence->filter, true);
     if (partition->shape == SHAPE_HOST)
         return firings * serial;

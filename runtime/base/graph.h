@@ -37,6 +37,12 @@ static inline bool mr_is_fused_away(const MrProgram *program, const MrFlow *flow
            program->regions[region].parallel;
 }
 
+/* Whether a channel lies inside a recurrence. Only plain code uses more of it than its two ends. */
+static inline bool mr_is_folded_away(const MrProgram *program, const MrFlow *flow) {
+    const MrRecurrence *recurrence = program->nodes[flow->producer].recurrence;
+    return recurrence && recurrence == program->nodes[flow->consumer].recurrence;
+}
+
 /* Scalars before a view that leaves the front, for those of the batch before that are unread. */
 enum { MR_ROOM_FOR_LEFTOVERS = 4096 };
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 enum { PAGE_BYTES = 4096 }; /* an integrated GPU works in place only on whole pages */
 
 MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings) {
@@ -17,8 +18,13 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
         memory->pinned = device->driver->pin(device->context, bytes, &pinned);
     if (memory->pinned) {
         memory->items = pinned;
-    } else if (takes_mappings) {
-        memory->items = mr_pages(bytes);
+    } else if (takes_mappings || bytes >= HUGE_PAGE_BYTES) {
+        memory->capacity = mr_divide_up((int64_t)bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES /
+                           (int64_t)sizeof(MrScalar);
+        memory->items = mr_pages(sizeof(MrScalar) * memory->capacity);
+        /* Touching small pages for the first time would take most of a short run. */
+        if (bytes >= HUGE_PAGE_BYTES)
+            madvise(memory->items, sizeof(MrScalar) * memory->capacity, MADV_HUGEPAGE);
     } else {
         MrScalar *start = memory->allocation = MR_NEW(char, bytes + PAGE_BYTES);
         memory->items = start + (PAGE_BYTES - (uintptr_t)start % PAGE_BYTES) / sizeof *start;

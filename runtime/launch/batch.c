@@ -52,6 +52,7 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     for (int32_t id = 0; id < program->channel_count; id++)
         free(batch->redos[id].state);
     free(batch->redos);
+    free(batch->folded);
     free(batch->keep);
     mr_batch_memory_destroy(batch->memory);
     free(batch->printed);
@@ -66,7 +67,7 @@ static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRan
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         const MrRange span = spans[id];
-        if (span.end < 0)
+        if (span.end < 0 || mr_is_folded_away(program, flow))
             continue;
         const int64_t history =
             !batch->has_halos ? 0
@@ -86,6 +87,25 @@ static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRan
     return length;
 }
 
+/* No kernel reads these, and most of their pages are never touched. */
+static void place_folded_views(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
+    int64_t length = 0;
+    for (int32_t id = 0; id < program->channel_count; id++)
+        if (spans[id].end >= 0 && mr_is_folded_away(program, &program->channels[id].flow))
+            length += spans[id].end - spans[id].begin;
+    if (!batch->folded || length > batch->folded_capacity) {
+        free(batch->folded);
+        batch->folded = MR_NEW(MrScalar, batch->folded_capacity = length + length / 8);
+    }
+    MrScalar *next = batch->folded;
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        if (spans[id].end < 0 || !mr_is_folded_away(program, &program->channels[id].flow))
+            continue;
+        batch->views[id] = (MrView){next, spans[id].begin};
+        next += spans[id].end - spans[id].begin;
+    }
+}
+
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
     batch->length = place_views(batch, program, spans, NULL);
     batch->length = mr_divide_up(batch->length, ALIGNMENT) * ALIGNMENT;
@@ -101,6 +121,7 @@ void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *s
         batch->items = batch->memory->items;
     }
     place_views(batch, program, spans, batch->items);
+    place_folded_views(batch, program, spans);
 }
 
 void mr_batch_fault(MrBatch *batch, const MrProgram *program, int32_t node, int64_t firing,

@@ -89,8 +89,10 @@ struct MrBatch {
     int64_t length;
     int64_t spare;         /* further scalars that it is expected to need later in the run */
     MrBatchMemory *memory; /* that holds the items */
-    MrWorker *worker;      /* that it belongs to */
-    MrPrinted *printed;    /* by node */
+    MrScalar *folded;      /* holds the views of channels inside recurrences */
+    int64_t folded_capacity;
+    MrWorker *worker;   /* that it belongs to */
+    MrPrinted *printed; /* by node */
 
     /* Of the parallel region that it is in. */
     MrRange slices;                /* that a launch computes */

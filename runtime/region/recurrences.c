@@ -5,10 +5,6 @@
 
 enum { FEWEST_SCALARS = 64 }; /* that are worth more than the plain code */
 
-static bool is_inside(const MrRecurrence *recurrence, int32_t node) {
-    return node >= recurrence->first && node <= recurrence->last;
-}
-
 static MrScalar *move_cells(MrScalar *cells, MrScalar *own, int64_t length, bool gathers) {
     if (length)
         memcpy(gathers ? cells : own, gathers ? own : cells, sizeof *cells * length);
@@ -26,7 +22,7 @@ static void move_state(const MrStage *stage, const MrSegmenter *segmenter, const
         const MrNode *node = &program->nodes[id];
         for (int32_t port = 0; port < node->output_count; port++) {
             const MrFlow *flow = mr_output_of(program, node, port);
-            if (!is_inside(recurrence, flow->consumer))
+            if (!mr_is_folded_away(program, flow))
                 continue;
             const int64_t start = mr_flow_consumed(flow, fired[flow->consumer]);
             cells = move_cells(cells,
@@ -82,8 +78,7 @@ MrStretch mr_fire_recurrence(MrStage *stage, int32_t id, MrRecurrenceCall call) 
                                                            recurrence->firings[member - id];
     move_state(stage, segmenter, call.views, call.fired, false);
     if (recurrence->pops_vary)
-        stretch.read_at +=
-            (int64_t)segmenter->state[recurrence->state_length - 1].i * recurrence->rates.pop;
+        stretch.read_at += segmenter->state[recurrence->state_length - 1].i;
     launcher->firings += segmenter->counts.in_segments - in_segments;
     *call.error = launcher->error;
     launcher->error = (MrDeviceError){0};

@@ -53,6 +53,35 @@ static void print_kernels(const MrRun *run, FILE *stream, bool as_json) {
     }
 }
 
+static void print_recurrence(const MrRun *run, const MrRecurrence *recurrence, FILE *stream,
+                             bool as_json) {
+    const MrNode *node = &run->program->nodes[recurrence->first];
+    const MrSeamCounts counts = run->stages[node->region].segmenters[recurrence->first]->counts;
+    const double firings = (double)mr_max(1, counts.in_segments + counts.in_order);
+    if (!as_json) {
+        if (!recurrence->is_serial)
+            fprintf(
+                stream,
+                "%s: %" PRId64 " seams checked, %" PRId64
+                " repaired; %.0f%% of its firings retreated to a slice, and %.0f%% ran in order\n",
+                node->path, counts.checked, counts.repaired,
+                100 * (double)counts.by_slice / firings, 100 * (double)counts.in_order / firings);
+        return;
+    }
+    fprintf(stream, "%s\n    {\"name\": ", recurrence > run->program->recurrences ? "," : "");
+    mr_print_json_string(stream, node->path, true);
+    fprintf(stream,
+            ", \"seams_checked\": %" PRId64 ", \"seams_repaired\": %" PRId64
+            ", \"firings_in_segments\": %" PRId64 ", \"firings_by_slice\": %" PRId64
+            ", \"firings_in_order\": %" PRId64 "}",
+            counts.checked, counts.repaired, counts.in_segments, counts.by_slice, counts.in_order);
+}
+
+static void print_recurrences(const MrRun *run, FILE *stream, bool as_json) {
+    for (int32_t i = 0; i < run->program->recurrence_count; i++)
+        print_recurrence(run, &run->program->recurrences[i], stream, as_json);
+}
+
 static void print_joules(FILE *stream, double joules) {
     fprintf(stream, isnan(joules) ? "null" : "%.6g", joules);
 }
@@ -150,6 +179,8 @@ static void print_json(const MrRun *run, Totals totals, FILE *stream) {
     mr_print_shares(run, stream, true);
     fputs("\n  ],\n  \"kernels\": [", stream);
     print_kernels(run, stream, true);
+    fputs("\n  ],\n  \"recurrences\": [", stream);
+    print_recurrences(run, stream, true);
     fputs("\n  ]\n}\n", stream);
 }
 
@@ -170,6 +201,7 @@ static void print_summary(const MrRun *run, Totals totals) {
     fputc('\n', stderr);
     mr_print_shares(run, stderr, false);
     print_kernels(run, stderr, false);
+    print_recurrences(run, stderr, false);
     print_slowest(mr_find_slowest(run));
     print_energy(run, totals);
 }

@@ -75,7 +75,8 @@ static void choose_resident(MrBatch *batch, const MrProgram *program) {
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         batch->resident[id] = (MrResident){
-            .stays = !mr_is_fused_away(program, flow) && mr_is_ahead(program, flow->consumer) &&
+            .stays = !mr_is_fused_away(program, flow) && !mr_is_folded_away(program, flow) &&
+                     mr_is_ahead(program, flow->consumer) &&
                      mr_runs_on_device(worker, program, flow->producer) &&
                      mr_runs_on_device(worker, program, flow->consumer)};
         batch->redos[id].stretch.count = 0;
@@ -97,7 +98,7 @@ static int64_t count_spare(const MrBatchReader *reader, const MrBatch *batch) {
         const MrFlow *flow = &program->channels[id].flow;
         const int64_t scalars =
             more * program->nodes[flow->producer].repetitions * flow->steady.push;
-        if (!mr_is_fused_away(program, flow))
+        if (!mr_is_fused_away(program, flow) && !mr_is_folded_away(program, flow))
             spare += scalars + mr_packed_length(&batch->packed[id], scalars);
     }
     return spare;

@@ -136,16 +136,23 @@ static bool find_true_run(Rounds *rounds, MrOutcome *outcome) {
     const MrSeams *seams = &rounds->seams;
     const int32_t expected = 1 + rounds->cut.scans;
     const bool has_rivals = rounds->segmenter->has_rivals && !rounds->cut.slices;
-    for (int32_t round = 1; round <= rounds->segmenter->recurrence->most_rounds; round++) {
+    const int32_t most = rounds->segmenter->recurrence->most_rounds;
+    /* Neighbours may lock in different ways for several rounds before any two runs meet. */
+    const int32_t patience = expected + (most + 1) / 4;
+    for (int32_t round = 1; round <= most; round++) {
         const bool may_be_last = !has_rivals && round >= expected && round <= expected + 1;
         if (!run_round(rounds, may_be_last ? MR_KEEP_ALL : MR_KEEP_STATE))
             return false;
         const int32_t open = rounds->cut.segments - seams->confirmed;
+        if (getenv("MRD"))
+            fprintf(stderr, "K %d L %ld W %ld round %d conf %d known %d miss %d\n",
+                    rounds->cut.segments, rounds->cut.length, rounds->cut.warm_up, round,
+                    seams->confirmed, seams->known, seams->misses);
         outcome->rounds = round;
         outcome->misses = round == expected ? seams->misses : outcome->misses;
         if (!open || seams->is_blocked)
             break;
-        if (round > expected && seams->known * HOPEFUL_SHARE < open && open > seams->confirmed)
+        if (round >= patience && seams->known * HOPEFUL_SHARE < open && open > seams->confirmed)
             return false;
     }
     /* The whole code has checks that the code of the state lacks. */

@@ -74,7 +74,9 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
         const MrNode *consumer = &program->nodes[flow->consumer];
         const int64_t traffic = producer->repetitions * flow->steady.push;
         Load *load = &loads[producer->part];
-        add_traffic(load, traffic, !worker->device || !mr_is_fused_away(program, flow));
+        add_traffic(load, traffic,
+                    !worker->device ||
+                        !(mr_is_fused_away(program, flow) || mr_is_folded_away(program, flow)));
         load->mapped +=
             worker->layout.page && pool->files->list[flow->producer].is_mappable ? traffic : 0;
         if (mr_flow_is_dynamic(flow))
@@ -109,8 +111,9 @@ static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Loa
     const MrPlan *plan = worker->plan;
     if (pool->options->batch || plan->batch)
         return mr_min(pool->options->batch ? pool->options->batch : plan->batch, largest);
-    const int64_t units =
-        worker->device && plan->partition_count ? mr_batch_units(&worker->device->info.model) : 0;
+    const int64_t units = worker->device && plan->partition_count + pool->program->recurrence_count
+                              ? mr_batch_units(&worker->device->info.model)
+                              : 0;
     const MrIterationLoad each = {scalars, load.mapped, plan->nanoseconds, load.filling,
                                   load.amortising};
     int64_t size = mr_batch_size(plan->kind, units, each);

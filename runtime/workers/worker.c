@@ -122,10 +122,11 @@ bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceIn
 }
 
 bool mr_runs_on_device(const MrWorker *worker, const MrProgram *program, int32_t node) {
-    for (int32_t i = 0; i < program->recurrence_count; i++) {
-        const MrDevice *device = worker->segment_launchers[i].device;
-        if (node >= program->recurrences[i].first && node <= program->recurrences[i].last)
-            return device && device->info.model.kind != MR_DEVICE_HOST;
+    const MrRecurrence *recurrence = program->nodes[node].recurrence;
+    if (recurrence) {
+        const MrDevice *device =
+            worker->segment_launchers[recurrence - program->recurrences].device;
+        return device && device->info.model.kind != MR_DEVICE_HOST;
     }
     return program->nodes[node].region >= 0 && mr_is_offloaded(worker, program->nodes[node].region);
 }
