@@ -125,7 +125,8 @@ typedef struct {
     int32_t id; /* as --dump-graph numbers it */
     int32_t region;
     /* In a sequential region, a recurrence has a kernel for MR_KEEP_ALL and then one for
-     * MR_KEEP_STATE. Their segments are whole steps long. */
+     * MR_KEEP_STATE. Their segments are whole steps long. One with columns has only the first, and
+     * a step of them for each work-item. */
     int32_t recurrence;
     int64_t scale; /* its own iterations in `span` of the graph */
     int64_t span;
@@ -165,7 +166,12 @@ typedef struct {
     const char *name, *source;
     int32_t line;
     double share;
+    /* On demand: one of its instances, and what they all take in an iteration of its part. */
+    int32_t node;
+    double nanoseconds;
 } MrBlame;
+
+enum { MR_MOST_BLAMED = 3 }; /* filters that a report names */
 
 /* How one kind of device runs the parallel regions. */
 typedef struct {

@@ -64,21 +64,28 @@ typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header, in
 /* Its state is that of its nodes in order, and then the items that wait on the channels between
  * them, in the order of the nodes' outputs.
  *
- * Under a dynamic pop rate, it pops the least that the filter does. One last cell then holds how
+ * Under a dynamic pop rate, it pops the least that the filter does. A further cell then holds how
  * far ahead the filter's next firing starts, and the filter fires only if that is within the pop.
- */
+ *
+ * One that prints has no output. A last cell counts its firings, and in place of printing it pushes
+ * its state, from which the host runs that firing again. */
 typedef struct {
     int32_t first, last;    /* nodes */
     const int32_t *firings; /* of each of them, in one firing of the recurrence */
     int32_t input, output;  /* channels, or -1 */
     MrRates rates;          /* with the most that it pushes */
     bool is_dynamic, pops_vary;
+    bool prints;
     int32_t state_length, field_count;
     const MrField *fields;
     int32_t settle, period; /* from which firing the periodic fields repeat, and how often */
+    /* Of a long feedback loop whose only state is its delay: the iterations in a firing, which do
+     * not depend on each other. Its segments are those columns, and have no seams. Otherwise 0. */
+    int32_t columns;
     bool is_serial;         /* it is not cut into segments */
     bool slice_reads_input; /* the host then needs a copy of it */
     bool has_retreat;       /* where guesses fail, it pays to take all the state by a slice */
+    int32_t warm_up;        /* firings, until the run knows better */
     int32_t most_rounds;    /* launches that may be spent on finding the starts of segments */
     int64_t paying_length;  /* firings in a segment that make it worth a longer batch, or 0 */
     MrHostKernel *serial[MR_KEEP_COUNT]; /* these run one segment, without lanes */

@@ -121,11 +121,15 @@ const char *mapper_explain_recurrence(Arena *arena, const Partition *partition) 
     const char *start =
         arena_format(arena, "%s %s", partition->reason.text,
                      partition->nodes->len > 1 ? "Folded into one, they run" : "It runs");
-    if (recurrence->delay)
-        return arena_format(arena, "%s %d independent firings at a time.", start,
-                            recurrence->delay);
-    if (partition->shape == SHAPE_HOST)
+    if (recurrence->table.columns)
+        return arena_format(arena,
+                            "%s %d iterations side by side, which the delay keeps independent.",
+                            start, recurrence->table.columns);
+    if (partition->shape == SHAPE_HOST && !recurrence->table.prints)
         return arena_format(arena, "%s in one loop.", start);
+    if (partition->shape == SHAPE_HOST)
+        return arena_format(arena, "%s in the host's lanes, which find the firings that print.",
+                            start);
     return arena_format(
         arena, "%s in segments, one in each %s.%s%s", start,
         partition->shape == SHAPE_LANES ? "lane" : "work-item", explain_ways(arena, recurrence),

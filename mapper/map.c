@@ -171,6 +171,19 @@ static void add_partition(const Mapper *mapper, Partition *partition) {
         mapper->plan->partition_of[node->id] = partition;
 }
 
+/* A step is the columns of one work-item. On the host, the C compiler puts those in lanes. A CPU's
+ * OpenCL kernels have the lanes in their types, and leave the columns to the host. */
+static void share_columns(const Plan *plan, Partition *partition) {
+    enum { CACHE_LINE = 16, FEWEST_COLUMNS = 128 };
+    const int32_t columns = partition->recurrence->table.columns;
+    const int64_t shares = CLAMP(columns / FEWEST_COLUMNS, 1, plan->model.compute_units);
+    partition->lanes = 1;
+    if (plan->is_host)
+        partition->step = (int32_t)mr_divide_up(columns, shares * CACHE_LINE) * CACHE_LINE;
+    else if (plan->model.kind != MR_DEVICE_GPU)
+        partition->shape = SHAPE_HOST;
+}
+
 /* Lanes transpose a block of firings at once, which should stay in the first cache. */
 static void shape_segments(const Plan *plan, Partition *partition) {
     enum { LONGEST_BLOCK = 32, MOST_SLOTS = 256 };
@@ -181,6 +194,10 @@ static void shape_segments(const Plan *plan, Partition *partition) {
     partition->group.computers =
         is_gpu ? (int32_t)mr_min(MR_SEGMENTS_IN_GPU_GROUP, plan->model.max_work_group_size) : 1;
     partition->step = partition->lanes > 1 ? LONGEST_BLOCK : 1;
+    if (partition->recurrence->table.columns) {
+        share_columns(plan, partition);
+        return;
+    }
     while (partition->step > 1 && partition->step * MAX(rates.pop, rates.push) > MOST_SLOTS)
         partition->step /= 2;
 }
@@ -196,7 +213,8 @@ static void map_sequential(const Mapper *mapper, const Region *region) {
         Partition *partition = new_partition(mapper, region, nodes + start, end - start);
         partition->recurrence = recurrence;
         partition->reason = mapper_explain_sequential(mapper->arena, partition->nodes, placements);
-        if (recurrence && !recurrence->table.is_serial)
+        if (recurrence && !recurrence->table.is_serial &&
+            (mapper->plan->is_host || !recurrence->table.prints))
             shape_segments(mapper->plan, partition);
         if (recurrence)
             partition->reason.text = mapper_explain_recurrence(mapper->arena, partition);

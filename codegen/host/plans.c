@@ -46,7 +46,7 @@ static guint print_segment_kernels(Printer *printer, const Build *build, const P
         if (!mapper_has_segments(partition))
             continue;
         g_ptr_array_find(build->regions->recurrences, partition->recurrence, &recurrence);
-        for (MrKeep keep = 0; keep <= MR_KEEP_STATE; keep++, count++) {
+        for (MrKeep keep = 0; keep <= codegen_last_kernel(partition); keep++, count++) {
             const char *name = codegen_segments_name(printer->arena, partition, keep, false);
             RECORD(printer, "\n      {", SET(name, name), COPY(partition, id),
                    SET(region, partition->region->id), SET(recurrence, recurrence),
@@ -87,17 +87,23 @@ static gint compare_times(gconstpointer first, gconstpointer second) {
 static void print_hot_filters(Printer *printer, const Build *build, const Plan *plan) {
     g_autoptr(GPtrArray) partitions = g_ptr_array_copy(plan->partitions, NULL, NULL);
     g_ptr_array_sort(partitions, compare_times);
+    enum { MOST_CANDIDATES = 32 };
     guint count = 0;
     printer_put(printer, "\n     .blames = (const MrBlame[]){");
     FOR_EACH (const Partition, partition, partitions) {
-        const GPtrArray *filters = cost_hot_filters(printer->arena, plan, partition);
+        /* On demand, only the run can tell which of them are heavy. */
+        const bool is_ahead =
+            build->regions->placements[((const IrNode *)partition->nodes->pdata[0])->id].is_ahead;
+        const GPtrArray *filters = cost_hot_filters(printer->arena, plan, partition,
+                                                    is_ahead ? MR_MOST_BLAMED : MOST_CANDIDATES);
         FOR_EACH (const HotFilter, hot, filters) {
             const IrNode *node = hot->node;
             g_autofree const char *source = g_utf8_make_valid(node->location.file, -1);
             const int files = node->kind == MR_READER ? -1 : (int)build->regions->list->len;
             RECORD(printer, "\n      {", SET(partition, partition->id),
                    SET(region, partition->region ? partition->region->id : files), COPY(node, name),
-                   SET(source, source), COPY(&node->location, line), COPY(hot, share));
+                   SET(source, source), COPY(&node->location, line), COPY(hot, share),
+                   SET(node, node->id), SET(nanoseconds, hot->share * partition->nanoseconds));
         }
         count += filters->len;
     }
@@ -149,9 +155,9 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
         if (mapper_is_fused(partition))
             PRINTF(printer, "MrHostKernel mr_partition_%d;\n", partition->id);
         else if (mapper_has_segments(partition))
-            PRINTF(printer, "MrHostKernel mr_%s, mr_%s;\n",
-                   codegen_segments_name(printer->arena, partition, MR_KEEP_ALL, false),
-                   codegen_segments_name(printer->arena, partition, MR_KEEP_STATE, false));
+            for (MrKeep keep = 0; keep <= codegen_last_kernel(partition); keep++)
+                PRINTF(printer, "MrHostKernel mr_%s;\n",
+                       codegen_segments_name(printer->arena, partition, keep, false));
     printer_put(printer, "\nconst MrPlan mr_plans[] = {\n");
     FOR_EACH (const Plan, plan, build->plans) {
         const Forecast *forecast = &plan->forecast;

@@ -90,11 +90,11 @@ static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
     codegen_print_partitions(&kernels, host);
     finish_vectors(&kernels, build, mapper_lanes_of(&host->model), "", files);
     Printer segments = start_file(arena, &target_host, "segments");
-    codegen_print_segments(&segments, host, false);
+    codegen_print_segments(&segments, host, true);
     finish_vectors(&segments, build, mapper_lanes_of(&host->model),
                    host->options.strict_float ? "#define EXACT_MATHS\n" : "", files);
     Printer serial = start_file(arena, &target_host, "serial");
-    codegen_print_segments(&serial, host, true);
+    codegen_print_segments(&serial, host, false);
     finish_vectors(&serial, build, 1, "#define VECTORISES_LOOPS\n", files);
     Printer plans = start_file(arena, &target_host, "plans");
     printer_put(&plans, "#include \"kernel_text.h\"\n\nSTART_OF_TABLES\n\n");

@@ -95,6 +95,7 @@ void codegen_append_helpers(Arena *arena, GString *text, Helpers helpers) {
 static void print_all(Printer *printer, const Plan *plan) {
     codegen_print_partitions(printer, plan);
     codegen_print_segments(printer, plan, false);
+    codegen_print_segments(printer, plan, true);
 }
 
 Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables) {

@@ -8,8 +8,11 @@
 /* Prints the stages and partitions of a plan, each partition as `partition_ID`. */
 void codegen_print_partitions(Printer *printer, const Plan *plan);
 
-/* segments.c: the same for its recurrences or, with `is_serial`, their kernels for one segment. */
-void codegen_print_segments(Printer *printer, const Plan *plan, bool is_serial);
+/* segments.c: the same for its recurrences' kernels that have lanes, or else those that have none.
+ * The host's serial kernels, which run one segment, are among the latter. */
+void codegen_print_segments(Printer *printer, const Plan *plan, bool has_lanes);
+/* A recurrence that runs in segments has a kernel for each MrKeep up to this. */
+MrKeep codegen_last_kernel(const Partition *partition);
 const char *codegen_segments_name(Arena *arena, const Partition *partition, MrKeep keep,
                                   bool is_serial);
 bool codegen_has_serial_kernel(const IrRecurrence *recurrence, MrKeep keep);

@@ -16,7 +16,8 @@ bool codegen_has_serial_kernel(const IrRecurrence *recurrence, MrKeep keep) {
     bool has_slice = false;
     for (int32_t i = 0; i < table->field_count; i++)
         has_slice |= table->fields[i].way == MR_WAY_SLICE;
-    return keep == MR_KEEP_ALL || (!table->is_serial && (keep == MR_KEEP_STATE || has_slice));
+    return keep == MR_KEEP_ALL ||
+           (!table->is_serial && !table->columns && (keep == MR_KEEP_STATE || has_slice));
 }
 
 /* Instances that share code may still differ in the ways of their fields. */
@@ -62,15 +63,22 @@ static void print_kernel(Printer *printer, GHashTable *printed, const Partition 
     printer_line(printer, "}\n");
 }
 
-void codegen_print_segments(Printer *printer, const Plan *plan, bool is_serial) {
+MrKeep codegen_last_kernel(const Partition *partition) {
+    return partition->recurrence->table.columns ? MR_KEEP_ALL : MR_KEEP_STATE;
+}
+
+void codegen_print_segments(Printer *printer, const Plan *plan, bool has_lanes) {
     GHashTable *printed = arena_map(printer->arena, g_str_hash, g_str_equal);
     FOR_EACH (const Partition, partition, plan->partitions) {
-        for (MrKeep keep = 0; partition->recurrence && keep < MR_KEEP_COUNT; keep++) {
-            const SegmentShape shape = {keep, is_serial ? 1 : partition->lanes,
-                                        is_serial ? 1 : partition->step, plan->is_host};
-            if (is_serial ? codegen_has_serial_kernel(partition->recurrence, keep)
-                          : mapper_has_segments(partition) && keep != MR_KEEP_SLICE)
-                print_kernel(printer, printed, partition, shape, is_serial);
+        const IrRecurrence *recurrence = partition->recurrence;
+        for (MrKeep keep = 0; recurrence && keep < MR_KEEP_COUNT; keep++) {
+            const SegmentShape launched = {keep, partition->lanes, partition->step, plan->is_host};
+            const SegmentShape serial = {keep, 1, MAX(1, recurrence->table.columns), true};
+            if (mapper_has_segments(partition) && keep <= codegen_last_kernel(partition) &&
+                has_lanes == (partition->lanes > 1))
+                print_kernel(printer, printed, partition, launched, false);
+            if (plan->is_host && !has_lanes && codegen_has_serial_kernel(recurrence, keep))
+                print_kernel(printer, printed, partition, serial, true);
         }
     }
 }

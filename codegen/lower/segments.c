@@ -330,6 +330,11 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
     IrVariable *first = codegen_variable(arena, "first", IR_INT, IR_LOCAL, false);
     g_ptr_array_add(function->parameters, first);
     g_ptr_array_extend(function->parameters, code->parameters, NULL, NULL);
+    if (recurrence->table.columns) {
+        function->body =
+            codegen_lower_columns(arena, recurrence, shape.block, function->parameters);
+        return function;
+    }
     builder.first = ir_read(arena, first);
     builder.work.block =
         codegen_unroll_small(arena, ir_recurrence_code(arena, recurrence, shape.keep));

@@ -7,7 +7,7 @@
 typedef struct {
     MrKeep keep;
     int32_t lanes;
-    int32_t block;   /* firings whose items the lanes transpose at once */
+    int32_t block;   /* firings whose items the lanes transpose at once; or a segment's columns */
     bool is_on_host; /* it may write past its last push, where a GPU's next segment would start */
 } SegmentShape;
 
@@ -15,5 +15,9 @@ typedef struct {
  * of common/recurrence.h, and `first` numbers the first segment of those that the call runs. */
 IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
                                    SegmentShape shape);
+
+/* columns.c: the body of that function for a long feedback loop. */
+IrBlock codegen_lower_columns(Arena *arena, const IrRecurrence *recurrence, int32_t columns,
+                              const GPtrArray *parameters);
 
 #endif

@@ -200,10 +200,6 @@ static void assign(IrEvaluator *evaluator, const IrStatement *statement) {
     MrScalar *target =
         ir_evaluate_reference(evaluator, (IrArgument){statement->variable, statement->index});
     *target = operand_of(evaluator, statement->value);
-    IrRounding *rounding = evaluator->rounding;
-    if (rounding && rounding->field && statement->variable->storage == IR_FIELD &&
-        statement->value->type == IR_FLOAT)
-        target->f = rounding->field(rounding, target->f);
 }
 
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function) {

@@ -15,14 +15,12 @@ typedef struct {
     MrScalar *owned;
 } IrSlot;
 
-/* Lets a caller change float results. Either function may be NULL. */
+/* Lets a caller change float results. The function may be NULL. */
 typedef struct IrRounding IrRounding;
 struct IrRounding {
     /* Gets the two operands of an operator or a function, or its one operand twice. */
     float (*operation)(IrRounding *rounding, const IrExpression *expression, const float *operands,
                        float result, bool is_in_loop);
-    /* Gets each value that is assigned to a field. */
-    float (*field)(IrRounding *rounding, float value);
 };
 
 typedef struct IrEvaluator IrEvaluator;

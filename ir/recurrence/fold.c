@@ -310,18 +310,25 @@ static bool fold_static(Folder *folder, MrRates *rates, IrBody *body) {
 static IrBody fold_dynamic(const Folder *folder, MrRates *rates) {
     Arena *arena = folder->arena;
     const IrNode *node = folder->recurrence->first;
+    const IrFilter *filter = node->filter;
     MrRecurrence *table = &folder->recurrence->table;
     table->is_dynamic = true;
-    table->pops_vary = node->filter->pops_vary;
+    table->pops_vary = filter->pops_vary;
+    table->prints = filter->prints;
     table->input = node->inputs->len ? ((const IrChannel *)node->inputs->pdata[0])->id : -1;
-    table->output = ((const IrChannel *)node->outputs->pdata[0])->id;
+    table->output = filter->prints ? -1 : ((const IrChannel *)node->outputs->pdata[0])->id;
     const IrVariable *countdown =
         table->pops_vary ? add_field(folder, ir_scalar(arena, "place in the input", IR_INT), NULL)
                          : NULL;
-    IrBody body = ir_make_rates_static(arena, node, countdown, rates);
+    *rates = filter->phases[MR_WORK].rates;
+    IrBody body = filter->is_streamed ? ir_make_rates_static(arena, node, countdown, rates)
+                                      : filter->code->bodies[MR_WORK];
     body.block =
         ir_rewrite_block(&(IrRewriter){arena, .variables = folder->renamed->pdata[0]}, body.block);
-    return body;
+    if (!filter->prints)
+        return body;
+    add_field(folder, ir_scalar(arena, "number of the firing", IR_INT), NULL);
+    return ir_record_prints(arena, body, folder->fields, rates);
 }
 
 IrRecurrence *ir_fold(Arena *arena, const IrGraph *graph, int32_t first, int32_t last) {
@@ -343,7 +350,8 @@ IrRecurrence *ir_fold(Arena *arena, const IrGraph *graph, int32_t first, int32_t
     IrBody body = {0};
     if (!adopt_members(&folder))
         return NULL;
-    if (ir_filter_is_dynamic(recurrence->first->filter))
+    const IrFilter *written = recurrence->first->filter;
+    if (written && (ir_filter_is_dynamic(written) || written->prints))
         body = fold_dynamic(&folder, &rates);
     else if (!fold_static(&folder, &rates, &body))
         return NULL;

@@ -12,7 +12,7 @@ typedef struct {
     const IrNode *first, *last;
     IrFilter *filter;
     MrRecurrence table; /* without its kernels */
-    int32_t delay;      /* firings of a long feedback loop that do not depend on each other, or 0 */
+    int32_t delay;      /* iterations of a long feedback loop in one firing, or 0 */
     /* Set with the ways. */
     const char **names; /* of the fields */
     bool has_cycle_to_guess, has_scan;
@@ -21,14 +21,18 @@ typedef struct {
     double operations[MR_KEEP_COUNT];
 } IrRecurrence;
 
-/* fold.c: takes the nodes with ids from `first` to `last`, whose filters have no effects. Gives
- * NULL if they are too much for one firing. */
+/* fold.c: takes the nodes with ids from `first` to `last`, whose filters have no effects, or one
+ * sink that prints. Gives NULL if they are too much for one firing. */
 IrRecurrence *ir_fold(Arena *arena, const IrGraph *graph, int32_t first, int32_t last);
 
 /* static_rates.c: the work of a filter with bounded dynamic rates, with static ones as MrRecurrence
  * describes them. `countdown` is the further field, or NULL if only its push rate varies. */
 IrBody ir_make_rates_static(Arena *arena, const IrNode *node, const IrVariable *countdown,
                             MrRates *rates);
+
+/* prints.c: the work of a sink, with records in place of prints. Its last field counts firings. */
+IrBody ir_record_prints(Arena *arena, IrBody work, const GPtrArray *fields, MrRates *rates);
+bool ir_always_prints(IrBlock block);
 
 /* ways.c: with `reorders`, floats may be scanned. */
 void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, bool reorders);

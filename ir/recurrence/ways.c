@@ -25,7 +25,7 @@ typedef struct {
     MrField *ways;        /* by field */
     GHashTable **sources; /* by field: itself, and all that it is computed from */
     GHashTable *changing; /* the input, and the fields that work writes */
-    bool has_real_cycle;
+    GHashTable *recent;   /* fields that are sure to follow from the last few firings' input */
     MrAffineMap jumped, scanned; /* these only count cells */
 } Classifier;
 
@@ -54,14 +54,10 @@ static void set_way(const Classifier *classifier, GHashTable *fields, MrWay way)
         way_of(classifier, field)->way = way;
 }
 
-/* `ways` has bit (1 << way) for each that is allowed. A jump or scan must have that algebra. */
-static bool all_go_by(const Classifier *classifier, GHashTable *fields, unsigned ways,
-                      MrAlgebra algebra) {
-    IR_EACH_IN_SET (field, fields) {
-        const MrField *found = way_of(classifier, field);
-        if (!(ways & 1U << found->way) || (found->way == MR_WAY_SCAN && found->algebra != algebra))
+static bool all_go_by(const Classifier *classifier, GHashTable *fields, MrWay way) {
+    IR_EACH_IN_SET (field, fields)
+        if (way_of(classifier, field)->way != way)
             return false;
-    }
     return true;
 }
 
@@ -135,8 +131,7 @@ static bool take_period(const Classifier *classifier, const Cycle *cycle, GHashT
     MrRecurrence *table = &classifier->recurrence->table;
     int32_t settle = 0;
     int32_t period = 0;
-    if (cycle->reads_settings ||
-        !all_go_by(classifier, cycle->upstream, 1U << MR_WAY_PERIOD, MR_INTEGERS) ||
+    if (cycle->reads_settings || !all_go_by(classifier, cycle->upstream, MR_WAY_PERIOD) ||
         !ir_trial_repeats(cycle->trial, fields, LONGEST_PERIOD, &settle, &period))
         return false;
     const int64_t common = least_common_multiple(table->period, period);
@@ -151,7 +146,7 @@ static bool take_period(const Classifier *classifier, const Cycle *cycle, GHashT
 static void classify_independent(Classifier *classifier, const Cycle *cycle) {
     GHashTable *fields = join(classifier->arena, cycle->own, cycle->upstream);
     if (!take_period(classifier, cycle, fields) &&
-        !(all_go_by(classifier, cycle->upstream, 1U << MR_WAY_JUMP, MR_INTEGERS) &&
+        !(all_go_by(classifier, cycle->upstream, MR_WAY_JUMP) &&
           find_algebra(classifier, cycle, fields) &&
           take_affine_way(classifier, cycle, MR_WAY_JUMP)))
         set_way(classifier, cycle->own, MR_WAY_SLICE);
@@ -193,14 +188,18 @@ static void classify_floats(Classifier *classifier, const Cycle *cycle) {
         return;
     }
     GHashTable *together = join(classifier->arena, cycle->own, cycle->own);
-    IR_EACH_IN_SET (field, cycle->upstream)
-        if (way_of(classifier, field)->way == MR_WAY_SCAN)
+    IR_EACH_IN_SET (field, cycle->upstream) {
+        const MrField *way = way_of(classifier, field);
+        if (way->way == MR_WAY_SCAN && way->algebra == MR_REALS)
             g_hash_table_add(together, (gpointer)field);
-    if (classifier->reorders &&
-        all_go_by(classifier, cycle->upstream, known | 1U << MR_WAY_SCAN, MR_REALS) &&
-        ir_is_affine(cycle->slice, together, classifier->changing, &modulus) &&
-        take_affine_way(classifier, cycle, MR_WAY_SCAN))
-        classifier->has_real_cycle |= cycle->is_cyclic;
+        else if (!(known & 1U << way->way) && !g_hash_table_contains(classifier->recent, field))
+            return;
+    }
+    if (!cycle->is_cyclic && g_hash_table_size(together) == g_hash_table_size(cycle->own))
+        classifier->recent = join(classifier->arena, classifier->recent, cycle->own);
+    else if (classifier->reorders &&
+             ir_is_affine(cycle->slice, together, classifier->changing, &modulus))
+        take_affine_way(classifier, cycle, MR_WAY_SCAN);
 }
 
 static Cycle find_cycle(const Classifier *classifier, guint number) {
@@ -256,7 +255,7 @@ static void classify_in_order(Classifier *classifier) {
     }
 }
 
-/* A slice computes its sources too. Floats that only hold recent input are soon guessed. */
+/* A slice computes its sources too.  */
 static void settle_ways(const Classifier *classifier) {
     for (guint sliced = 0; sliced < classifier->fields->len; sliced++)
         FOR_EACH (const IrVariable, field, classifier->fields)
@@ -264,11 +263,8 @@ static void settle_ways(const Classifier *classifier) {
                 g_hash_table_contains(classifier->sources[sliced], field) &&
                 !mr_is_uniform(classifier->ways[field_index].way))
                 classifier->ways[field_index].way = MR_WAY_SLICE;
-    for (MrField *way = classifier->ways; way < classifier->ways + classifier->fields->len; way++) {
-        if (way->way == MR_WAY_SCAN && way->algebra == MR_REALS && !classifier->has_real_cycle)
-            way->way = MR_WAY_GUESS;
-        classifier->recurrence->has_scan |= way->way == MR_WAY_SCAN;
-    }
+    for (guint i = 0; i < classifier->fields->len; i++)
+        classifier->recurrence->has_scan |= classifier->ways[i].way == MR_WAY_SCAN;
 }
 
 IrBlock ir_recurrence_code(Arena *arena, const IrRecurrence *recurrence, MrKeep keep) {
@@ -318,7 +314,8 @@ void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, 
                              reorders,
                              ARENA_ARRAY(arena, MrField, fields->len),
                              ARENA_ARRAY(scratch, GHashTable *, fields->len),
-                             .changing = arena_map(scratch, NULL, NULL)};
+                             .changing = arena_map(scratch, NULL, NULL),
+                             .recent = arena_map(scratch, NULL, NULL)};
     recurrence->table.fields = classifier.ways;
     recurrence->table.field_count = (int32_t)fields->len;
     recurrence->names = ARENA_ARRAY(arena, const char *, fields->len);

@@ -41,7 +41,7 @@ typedef struct {
     double share;
 } HotFilter;
 
-/* Gives HotFilters, the heaviest first. */
-GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *partition);
+/* Gives HotFilters, the heaviest first, up to `most` of them. */
+GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *partition, int most);
 
 #endif

@@ -65,7 +65,7 @@ static void note_stage(Tally *tally, double nanoseconds, const char *name) {
 }
 
 static const char *name_of(const Forecaster *forecaster, const Partition *partition) {
-    const GPtrArray *filters = cost_hot_filters(forecaster->arena, forecaster->plan, partition);
+    const GPtrArray *filters = cost_hot_filters(forecaster->arena, forecaster->plan, partition, 1);
     const IrNode *node = ((const HotFilter *)filters->pdata[0])->node;
     if (!partition->region)
         return node->kind == MR_READER ? "reading the input" : "writing the output";

@@ -1,11 +1,9 @@
 #include "mapper/cost/cost.h"
 
-enum { MOST_NAMED = 3 };
-
 static void charge(Arena *arena, GPtrArray *filters, GHashTable *by_line, const IrNode *node,
                    double cost) {
-    char *key =
-        arena_format(arena, "%s %d %s", node->name, node->location.line, node->location.file);
+    char *key = arena_format(arena, "%d %s %d %s", node->part, node->name, node->location.line,
+                             node->location.file);
     HotFilter *hot = g_hash_table_lookup(by_line, key);
     if (!hot) {
         g_hash_table_insert(by_line, key, hot = ARENA_COPY(arena, HotFilter, .node = node));
@@ -20,7 +18,7 @@ static gint compare_shares(gconstpointer first, gconstpointer second) {
     return (a < b) - (a > b);
 }
 
-GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *partition) {
+GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *partition, int most) {
     GPtrArray *filters = arena_list(arena);
     GHashTable *by_line = arena_map(arena, g_str_hash, g_str_equal);
     if (partition->stages && partition->stages->len) {
@@ -40,6 +38,6 @@ GPtrArray *cost_hot_filters(Arena *arena, const Plan *plan, const Partition *par
     FOR_EACH (HotFilter, hot, filters)
         hot->share = total ? hot->share / total : 1.0 / filters->len;
     g_ptr_array_sort(filters, compare_shares);
-    g_ptr_array_set_size(filters, (gint)MIN(filters->len, MOST_NAMED));
+    g_ptr_array_set_size(filters, MIN((gint)filters->len, most));
     return filters;
 }

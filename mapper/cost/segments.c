@@ -36,6 +36,14 @@ double cost_of_recurrence(const Plan *plan, const Partition *partition) {
     const double serial = cost_of_recurrent_firing(plan->profile->host, recurrence->filter, true);
     if (partition->shape == SHAPE_HOST)
         return firings * serial;
+    const double columns = recurrence->table.columns;
+    if (columns)
+        return firings *
+               (partition->shape == SHAPE_THREAD
+                    ? plan->profile->device[FIGURE_MEMORY_LATENCY]
+                    : columns * (plan->profile->device[FIGURE_STREAM] * 2 /
+                                 mapper_lanes_of(&plan->model) /
+                                 (double)mr_divide_up((int64_t)columns, partition->step)));
     const double *operations = recurrence->operations;
     const double slice = serial * operations[MR_KEEP_SLICE] / fmax(1, operations[MR_KEEP_ALL]);
     const double pass = partition->shape == SHAPE_LANES ? cost_in_lanes(plan, partition)

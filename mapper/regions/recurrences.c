@@ -20,6 +20,9 @@ enum {
     GUESS_LENGTH =
         32768, /* firings in a segment: a few times what a typical loop takes to forget */
     SCAN_LENGTH = 1024,
+    LONGEST_RECORD = 16,      /* scalars of state, in a filter that prints */
+    HEAVIEST_DYNAMIC = 32768, /* operations in a firing, of which a stretch runs without a pause */
+    FIRST_WARM_UP = 2048,     /* firings, for a loop that must forget */
     FEWEST_ROUNDS = 6,
     MOST_ROUNDS = 16,
 };
@@ -46,6 +49,13 @@ static bool has_cause(const Chooser *chooser, const IrNode *node, const char *ca
     return g_strcmp0(chooser->placements[node->id].obstacle.cause, cause) == 0;
 }
 
+static bool prints_now_and_then(const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    return filter && filter->prints && mapper_is_sink(node) && filter->phases[MR_WORK].rates.pop &&
+           filter->code->state_length <= LONGEST_RECORD &&
+           !ir_always_prints(filter->code->bodies[MR_WORK].block);
+}
+
 /* A kernel cannot be suspended, so a search, which must give each result at once, gets none. */
 static bool is_eligible(const Chooser *chooser, const IrNode *node) {
     const IrFilter *filter = node->filter;
@@ -53,22 +63,25 @@ static bool is_eligible(const Chooser *chooser, const IrNode *node) {
         return node->repetitions && !chooser->together[node->id] && ir_node_is_junction(node);
     const bool searches = filter->is_unbounded && !chooser->placements[node->id].is_ahead &&
                           !filter->phases[MR_WORK].rates.pop;
-    return !filter->prints && !filter->draws && !filter->calls_natives && !filter->sends->len &&
-           !filter->needs_stack && !searches &&
+    return (!filter->prints || prints_now_and_then(node)) && !filter->draws &&
+           !filter->calls_natives && !filter->sends->len && !filter->needs_stack && !searches &&
            ir_summarise(filter->code->bodies[MR_WORK].block).nodes <= LARGEST_BODY;
 }
 
 /* Only a pipeline fires nodes a whole iteration at a time. */
 static bool can_be_folded(const Chooser *chooser, const IrNode *node) {
     return is_eligible(chooser, node) && chooser->placements[node->id].is_ahead &&
-           !(node->filter && node->filter->is_streamed) &&
+           !(node->filter && (node->filter->is_streamed || node->filter->prints)) &&
            node->startup >= ir_node_has_prework(node);
 }
 
 static bool has_bounded_rates(const IrNode *node) {
     const IrPhase *work = &node->filter->phases[MR_WORK];
-    return ir_filter_fires_several(node->filter) && work->most.push &&
-           (work->rates.pop || !node->filter->pops_vary);
+    const MrRates most = work->most;
+    return !node->filter->is_unbounded && node->filter->operations <= HEAVIEST_DYNAMIC &&
+           MAX(MAX(most.pop, most.push), most.peek) < MR_PIECE &&
+           (most.push || node->filter->prints) &&
+           (work->rates.pop || (work->rates.push && !node->filter->pops_vary));
 }
 
 static bool has_float_input(const IrGraph *graph, const IrRecurrence *recurrence) {
@@ -101,6 +114,12 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
     table->has_retreat = !table->is_serial && !table->is_dynamic &&
                          operations[MR_KEEP_STATE] <= largest_slice * operations[MR_KEEP_ALL];
     table->most_rounds = (int32_t)CLAMP(operations[MR_KEEP_ALL], FEWEST_ROUNDS, MOST_ROUNDS);
+    table->warm_up = recurrence->has_cycle_to_guess ? FIRST_WARM_UP : 2 * table->state_length;
+    int changing = 0;
+    for (int32_t i = 0; i < table->field_count; i++)
+        changing += table->fields[i].way != MR_WAY_SETTING;
+    table->columns = changing == 1 && !filter->may_fault ? recurrence->delay : 0;
+    table->is_serial &= !table->columns;
     return recurrence;
 }
 
@@ -108,8 +127,8 @@ static bool only_scans(const IrRecurrence *recurrence) {
     for (int32_t i = 0; recurrence && i < recurrence->table.field_count; i++)
         if (recurrence->table.fields[i].way == MR_WAY_SLICE)
             return false;
-    return recurrence && !recurrence->table.is_serial && recurrence->has_scan &&
-           !recurrence->has_cycle_to_guess;
+    return recurrence && !recurrence->table.is_serial && !recurrence->table.is_dynamic &&
+           recurrence->has_scan && !recurrence->has_cycle_to_guess;
 }
 
 /* A scan passes over its input twice, so a chain of them gains by going as one, and so does one
@@ -156,7 +175,8 @@ static IrRecurrence *fold_filter(const Chooser *chooser, const IrNode *node) {
     const int instances = GPOINTER_TO_INT(g_hash_table_lookup(chooser->instances, source_of(node)));
     if (!node->filter || !is_eligible(chooser, node) || instances > MOST_RECURRENCES ||
         !(is_dynamic ? has_bounded_rates(node)
-                     : has_cause(chooser, node, "state") && !node->filter->is_streamed))
+                     : (has_cause(chooser, node, "state") || node->filter->prints) &&
+                           !node->filter->is_streamed))
         return NULL;
     IrRecurrence *recurrence = fold(chooser, node->id, node->id);
     if (!recurrence || is_dynamic)
@@ -181,7 +201,8 @@ static void ask_for_batches(const IrGraph *graph, const GPtrArray *recurrences) 
             serial += operations_of(ir_graph_node(graph, id));
     /* Lanes make an operation of the other filters several times cheaper than one in order. */
     FOR_EACH (IrRecurrence, recurrence, recurrences)
-        if (!recurrence->table.is_serial && serial >= leading_share * leading_share * total)
+        if (!recurrence->table.is_serial && !recurrence->table.columns &&
+            serial >= leading_share * leading_share * total)
             recurrence->table.paying_length =
                 recurrence->has_cycle_to_guess && serial >= leading_share * total ? GUESS_LENGTH
                                                                                   : SCAN_LENGTH;

@@ -233,7 +233,7 @@ static void fire_several(MrDynamic *dynamic, int64_t count) {
     end_loop(dynamic);
 }
 
-/* A recurrence has no effects, so it takes all the input at hand, however little is wanted. */
+/* Unless it prints, a recurrence takes all the input at hand, however little is wanted. */
 static bool fire_recurrence(MrDynamic *dynamic) {
     MrDemand *demand = dynamic->demand;
     const int32_t id = dynamic->firing.node;
@@ -249,10 +249,13 @@ static bool fire_recurrence(MrDynamic *dynamic) {
                                     1
                               : count_sure_firings(dynamic);
     count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
-    count = mr_min(count, LONGEST_STRETCH / mr_max(rates.pop, rates.push));
+    count = mr_min(count, segmenter->recurrence->prints
+                              ? demand->nodes[id].may - fired
+                              : LONGEST_STRETCH / mr_max(rates.pop, rates.push));
     if (count <= 1)
         return false;
-    mr_reserve(demand, dynamic->output, dynamic->produced + count * rates.push);
+    if (!segmenter->recurrence->prints)
+        mr_reserve(demand, dynamic->output, dynamic->produced + count * rates.push);
     const MrStretch left = mr_step_recurrence(
         demand, id, (MrStretch){count, dynamic->consumed, .write_at = dynamic->produced});
     dynamic->plain_until = demand->fired[id] + mr_min(left.count, fired ? MR_UNLIMITED : 1);
@@ -260,6 +263,8 @@ static bool fire_recurrence(MrDynamic *dynamic) {
         return false;
     dynamic->consumed = left.read_at;
     dynamic->produced = left.write_at;
+    if (dynamic->output >= 0)
+        demand->buffers[dynamic->output].written = dynamic->produced;
     start_firing(dynamic, 0);
     end_loop(dynamic);
     return true;

@@ -117,7 +117,8 @@ MrStretch mr_step_recurrence(MrDemand *demand, int32_t id, MrStretch stretch) {
     MrDeviceError error = {0};
     stretch = mr_fire_recurrence(&demand->run->stages[demand->program->nodes[id].region], id,
                                  (MrRecurrenceCall){stretch, demand->views, demand->fired, pool,
-                                                    demand->batch.worker, &error});
+                                                    demand->batch.worker, &error,
+                                                    &demand->nodes[id].printed});
     demand->is_lost |= mr_is_error(&error) && !mr_pool_fail(pool, demand->batch.worker, &error);
     return stretch;
 }
@@ -133,7 +134,9 @@ static bool fires_as_recurrence(MrDemand *demand, int32_t id, int64_t to) {
         demand, id,
         (MrStretch){to - from,
                     node->input_count ? mr_flow_consumed(mr_input_of(program, node, 0), from) : 0,
-                    .write_at = mr_flow_produced(mr_output_of(program, node, 0), from)});
+                    .write_at = node->output_count
+                                    ? mr_flow_produced(mr_output_of(program, node, 0), from)
+                                    : 0});
     return demand->fired[id] > from;
 }
 

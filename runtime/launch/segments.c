@@ -13,9 +13,13 @@ static int64_t aligned(int64_t length) {
     return mr_divide_up(length, ALIGNMENT) * ALIGNMENT;
 }
 
+static int64_t pitch_of(int64_t segments) {
+    return segments == 1 ? 1 : aligned(segments);
+}
+
 static int64_t rows_length(const MrSegmentLauncher *launcher, int64_t segments) {
     return MR_SEGMENTS_HEADER +
-           aligned(segments) * (MR_ROW_CELLS + launcher->recurrence->state_length);
+           pitch_of(segments) * (MR_ROW_CELLS + launcher->recurrence->state_length);
 }
 
 static bool is_host(const MrSegmentLauncher *launcher) {
@@ -34,9 +38,12 @@ void mr_segments_create(MrSegmentLauncher *launcher, const MrProgram *program, i
         launcher->device = device;
         launcher->partitions = partition;
         launcher->most_segments =
-            (int32_t)mr_min(aligned(fitting), mr_most_segments(device->plan->kind,
-                                                               mr_batch_units(&device->info.model),
-                                                               partition->lanes));
+            launcher->recurrence->columns
+                ? 1
+                : (int32_t)mr_min(aligned(fitting),
+                                  mr_most_segments(device->plan->kind,
+                                                   mr_batch_units(&device->info.model),
+                                                   partition->lanes));
     }
 }
 
@@ -84,7 +91,7 @@ void mr_segments_open(MrSegmentLauncher *launcher, MrStretch stretch, int32_t se
     const int64_t rows = rows_length(launcher, segments);
     launcher->stretch = stretch;
     launcher->segments = segments;
-    launcher->pitch = (int32_t)aligned(segments);
+    launcher->pitch = (int32_t)pitch_of(segments);
     launcher->is_uploaded = false;
     if (!is_host(launcher) && !stretch.batch) {
         launcher->input = rows;
@@ -139,9 +146,12 @@ bool mr_segments_launch(MrSegmentLauncher *launcher, MrKeep keep, int64_t firing
     if (mr_is_error(&launcher->error))
         return false;
     const int64_t stride = launcher->stretch.count / launcher->segments;
+    const int32_t columns = launcher->recurrence->columns;
+    const int64_t work_items =
+        columns ? mr_divide_up(columns, partition->step) : launcher->segments;
     MrScalar *header = launcher->memory->items;
     header[MR_SEGMENTS_PITCH].i = launcher->pitch;
-    header[MR_SEGMENTS_COUNT].i = launcher->segments;
+    header[MR_SEGMENTS_COUNT].i = (int32_t)work_items;
     header[MR_SEGMENTS_LENGTH].i = (int32_t)firings;
     header[MR_SEGMENTS_STRIDE].i = (int32_t)stride;
     set_place(header + MR_SEGMENTS_INPUT,
@@ -153,7 +163,7 @@ bool mr_segments_launch(MrSegmentLauncher *launcher, MrKeep keep, int64_t firing
         list_uploads(launcher, transfers + 2);
     launcher->is_uploaded = true;
     launcher->calls[keep].groups =
-        mr_divide_up(launcher->segments, (int64_t)partition->lanes * partition->group_size);
+        mr_divide_up(work_items, (int64_t)partition->lanes * partition->group_size);
     launcher->launches[keep]++;
     const MrLaunch launch = {launcher->memory,       launcher->length, 1,
                              &launcher->calls[keep], transfers,        .transfer_count = 4};

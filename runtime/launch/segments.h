@@ -31,7 +31,7 @@ void mr_segments_destroy(MrSegmentLauncher *launcher);
 /* The scalars that it needs at the start of a batch. */
 int32_t mr_segments_header_length(const MrSegmentLauncher *launcher);
 
-/* The stretch is cut into so many segments of equal length. */
+/* The stretch is cut into so many segments of equal length. Columns share the rows of one. */
 void mr_segments_open(MrSegmentLauncher *launcher, MrStretch stretch, int32_t segments);
 
 static inline MrScalar *mr_segments_row(const MrSegmentLauncher *launcher, int64_t row) {

@@ -124,7 +124,7 @@ static void recompute_resident(const MrStage *stage, MrBatch *batch) {
         for (const MrRecurrence *recurrence = program->recurrences;
              recurrence < program->recurrences + program->recurrence_count; recurrence++)
             if (program->nodes[recurrence->first].region == earlier->region &&
-                batch->redos[recurrence->output].stretch.count)
+                !recurrence->prints && batch->redos[recurrence->output].stretch.count)
                 mr_segmenter_redo(recurrence, &batch->redos[recurrence->output]);
         if (!is_parallel)
             continue;

@@ -42,6 +42,7 @@ typedef struct {
     MrWorkerPool *pool;
     const MrWorker *worker;
     MrDeviceError *error; /* gets the worker's failure */
+    const MrPrinted *printed;
 } MrRecurrenceCall;
 
 /* Fires what it can of the recurrence that starts at that node, and counts it in `fired`. Gives the

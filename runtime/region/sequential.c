@@ -108,11 +108,14 @@ static void fire_recurrence(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, 
                                        fired[flow->consumer]) /
                                           recurrence->firings[flow->consumer - id]);
     }
-    const MrFlow *output = &program->channels[recurrence->output].flow;
-    stretch.write_at = mr_flow_produced(output, fired[output->producer]);
+    if (!recurrence->prints) {
+        const MrFlow *output = &program->channels[recurrence->output].flow;
+        stretch.write_at = mr_flow_produced(output, fired[output->producer]);
+    }
     MrDeviceError error = {0};
-    mr_fire_recurrence(
-        stage, id, (MrRecurrenceCall){stretch, batch->views, fired, pool, batch->worker, &error});
+    mr_fire_recurrence(stage, id,
+                       (MrRecurrenceCall){stretch, batch->views, fired, pool, batch->worker, &error,
+                                          &batch->printed[id]});
     if (mr_is_error(&error))
         mr_take_over(stage, batch, pool, &error);
 }
@@ -126,8 +129,11 @@ static void run_until(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int64_
     for (int32_t place = 0; place < stage->node_count && !batch->is_lost;) {
         const int32_t id = stage->nodes[place];
         const MrNode *node = &program->nodes[id];
-        if (stage->segmenters[id])
+        /* One that prints takes a long batch in parts. */
+        for (int64_t before = -1; stage->segmenters[id] && fired[id] > before && !batch->is_lost;) {
+            before = fired[id];
             fire_recurrence(stage, batch, pool, id, fired, iterations);
+        }
         if (in_gangs && node->gang.fire) {
             place = fire_gang(stage, batch, place, fired, iterations);
             continue;

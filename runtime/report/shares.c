@@ -3,6 +3,7 @@
 #include "runtime/report/stats.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 int64_t mr_count_iterations(const MrRun *run) {
     const MrProgram *program = run->program;
@@ -21,7 +22,20 @@ static double launched_by(const MrRun *run, const MrWorker *worker, int32_t regi
     MR_EACH_WORKER (&run->pool, owner)
         if (owner->launchers && worker == (mr_is_offloaded(owner, region) ? owner : run->pool.host))
             slices += owner->launchers[region].slices;
-    return slices ? (double)slices / (double)run->program->regions[region].slices : 0;
+    double iterations = slices ? (double)slices / (double)run->program->regions[region].slices : 0;
+    for (int32_t i = 0; i < run->program->recurrence_count; i++) {
+        const MrRecurrence *recurrence = &run->program->recurrences[i];
+        const MrNode *first = &run->program->nodes[recurrence->first];
+        int64_t firings = 0;
+        MR_EACH_WORKER (&run->pool, owner)
+            if (owner->launchers && first->region == region &&
+                worker == (mr_runs_on_device(owner, run->program, recurrence->first)
+                               ? owner
+                               : run->pool.host))
+                firings += owner->segment_launchers[i].firings * recurrence->firings[0];
+        iterations = fmax(iterations, (double)firings / (double)first->repetitions);
+    }
+    return iterations;
 }
 
 static double work_of(const MrRun *run, const MrWorker *worker) {
@@ -60,7 +74,9 @@ void mr_list_shares(MrRun *run, int64_t iterations) {
             left -= own;
         }
         host->iterations = mr_max(host->iterations, left);
-        host->seconds += run->stages[region].seconds;
+        /* A worker's own time covers a sequential region that has kernels. */
+        if (run->program->regions[region].parallel || !mr_region_has_kernels(run->program, region))
+            host->seconds += run->stages[region].seconds;
     }
 }
 

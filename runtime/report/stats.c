@@ -21,35 +21,52 @@ static Totals add_up(const MrRun *run) {
     return totals;
 }
 
-/* `device` is its place among the shares. */
-static void print_kernel(const MrLauncher *launcher, int32_t number, int32_t device, FILE *stream) {
-    fprintf(stream,
-            "\n    {\"name\": \"%s\", \"partition\": %d, \"device\": %d, \"launches\": %" PRId64
+typedef struct {
+    const MrRun *run;
+    FILE *stream;
+    bool as_json;
+    int32_t place; /* of the worker among the shares */
+    int32_t printed;
+} KernelList;
+
+static void print_kernel(KernelList *list, const MrDevice *device, const MrPartition *partition,
+                         int64_t launches, double seconds) {
+    const bool names_device = list->run->pool.track_count > 1;
+    if (list->as_json)
+        fprintf(
+            list->stream,
+            "%s\n    {\"name\": \"%s\", \"partition\": %d, \"device\": %d, \"launches\": %" PRId64
             ", \"seconds\": %.9f}",
-            launcher->partitions[number].name, launcher->partitions[number].id, device,
-            launcher->launches, launcher->calls[number].seconds);
+            list->printed++ ? "," : "", partition->name, partition->id,
+            device->info.model.kind == MR_DEVICE_HOST ? 0 : list->place, launches, seconds);
+    else
+        fprintf(list->stream, "kernel %s: %" PRId64 " launches, %.3f s%s%s\n", partition->name,
+                launches, seconds, names_device ? ", on " : "",
+                names_device ? device->info.model.name : "");
+}
+
+static void print_kernels_of(KernelList *list, const MrWorker *worker) {
+    for (int32_t region = 0; region < list->run->program->region_count; region++) {
+        const MrLauncher *launcher = &worker->launchers[region];
+        for (int32_t i = 0; launcher->submitter && i < launcher->count; i++)
+            print_kernel(list, launcher->device, &launcher->partitions[i], launcher->launches,
+                         launcher->calls[i].seconds);
+    }
+    for (int32_t i = 0; i < list->run->program->recurrence_count; i++) {
+        const MrSegmentLauncher *launcher = &worker->segment_launchers[i];
+        for (MrKeep keep = 0; keep < MR_KEEP_SLICE; keep++)
+            if (launcher->launches[keep])
+                print_kernel(list, launcher->device, &launcher->partitions[keep],
+                             launcher->launches[keep], launcher->calls[keep].seconds);
+    }
 }
 
 static void print_kernels(const MrRun *run, FILE *stream, bool as_json) {
-    int32_t device = -1;
-    int32_t printed = 0;
+    KernelList list = {run, stream, .as_json = as_json};
     MR_EACH_WORKER (&run->pool, worker) {
-        device++;
-        for (int32_t region = 0; worker->layout.margins && region < run->program->region_count;
-             region++) {
-            const MrLauncher *launcher = &worker->launchers[region];
-            const bool is_offloaded = mr_is_offloaded(worker, region);
-            for (int32_t i = 0; launcher->submitter && i < launcher->count; i++) {
-                fputs(as_json && printed++ ? "," : "", stream);
-                if (as_json)
-                    print_kernel(launcher, i, is_offloaded ? device : 0, stream);
-                else
-                    fprintf(stream, "kernel %s: %" PRId64 " launches, %.3f s%s%s\n",
-                            launcher->partitions[i].name, launcher->launches,
-                            launcher->calls[i].seconds, run->pool.track_count > 1 ? ", on " : "",
-                            run->pool.track_count > 1 ? launcher->device->info.model.name : "");
-            }
-        }
+        if (worker->layout.margins)
+            print_kernels_of(&list, worker);
+        list.place++;
     }
 }
 

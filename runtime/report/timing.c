@@ -1,6 +1,8 @@
 #include "runtime/base/support.h"
 #include "runtime/report/stats.h"
 
+#include <math.h>
+
 /* The first of a partition or, with -1 for that, of the heaviest in the region. */
 static const MrBlame *find_blame(const MrPlan *plan, int32_t region, int32_t partition) {
     for (const MrBlame *blame = plan->blames; blame < plan->blames + plan->blame_count; blame++)
@@ -32,29 +34,69 @@ void mr_note_region(MrRun *run, MrStage *stage, const MrBatch *batch, double sta
                                             blame ? blame->name : NULL, start, .end = end});
 }
 
-static void consider(MrSlowest *slowest, const MrPlan *plan, const MrBlame *blame, double seconds) {
-    if (!blame || seconds <= slowest->seconds)
-        return;
-    *slowest = (MrSlowest){blame, .seconds = seconds};
-    while (blame + slowest->count < plan->blames + plan->blame_count &&
-           blame[slowest->count].partition == blame->partition)
-        slowest->count++;
+/* On demand, the parts have iterations of their own, so a filter counts as often as it has fired.
+ */
+static double weight_of(const MrRun *run, const MrBlame *blame) {
+    const int64_t repetitions = mr_max(1, run->program->nodes[blame->node].repetitions);
+    return mr_is_ahead(run->program, blame->node)
+               ? blame->share
+               : blame->nanoseconds * (double)run->fired[blame->node] / (double)repetitions;
 }
 
-/* On demand, sequential filters take turns too short to time, so the model says whose time it is.
- */
+/* Keeps the blames in order, the heaviest first. */
+static void add_blame(MrSlowest *slowest, MrBlame blame) {
+    int32_t place = slowest->count;
+    slowest->count = (int32_t)mr_min(place + 1, MR_MOST_BLAMED);
+    for (; place > 0 && slowest->blames[place - 1].share < blame.share; place--)
+        if (place < MR_MOST_BLAMED)
+            slowest->blames[place] = slowest->blames[place - 1];
+    if (place < MR_MOST_BLAMED)
+        slowest->blames[place] = blame;
+}
+
+static double weight_of_partition(const MrRun *run, const MrPlan *plan, const MrBlame *first) {
+    double total = 0;
+    for (const MrBlame *blame = first;
+         blame < plan->blames + plan->blame_count && blame->partition == first->partition; blame++)
+        total += weight_of(run, blame);
+    return total;
+}
+
+static void consider(MrSlowest *slowest, const MrRun *run, const MrPlan *plan, const MrBlame *first,
+                     double seconds) {
+    if (!first || seconds <= slowest->seconds)
+        return;
+    const double total =
+        mr_is_ahead(run->program, first->node) ? 1 : weight_of_partition(run, plan, first);
+    *slowest = (MrSlowest){.seconds = seconds};
+    for (const MrBlame *blame = first;
+         blame < plan->blames + plan->blame_count && blame->partition == first->partition;
+         blame++) {
+        MrBlame weighed = *blame;
+        weighed.share = total > 0 ? weight_of(run, blame) / total : blame->share;
+        add_blame(slowest, weighed);
+    }
+}
+
+/* On demand, sequential filters take turns too short to time, so their firings say whose time it
+ * is. */
 static void consider_sequential(const MrRun *run, MrSlowest *slowest) {
     const MrProgram *program = run->program;
     const MrPlan *plan = mr_main_worker(run)->plan;
-    double seconds = run->steady_seconds - run->read_seconds - run->write_seconds;
-    MR_EACH_WORKER (&run->pool, worker)
-        seconds -= worker->device ? worker->share.seconds : 0;
-    for (int32_t region = 0; region < program->region_count; region++)
-        seconds -= run->stages[region].seconds;
-    for (const MrBlame *blame = plan->blames; blame < plan->blames + plan->blame_count; blame++)
-        if (blame->region >= 0 && blame->region < program->region_count &&
-            !program->regions[blame->region].parallel)
-            consider(slowest, plan, blame, seconds);
+    const MrBlame *heaviest = NULL;
+    double most = 0;
+    double total = 0;
+    for (const MrBlame *blame = plan->blames; blame < plan->blames + plan->blame_count; blame++) {
+        if (blame->region < 0 || blame->region == program->region_count ||
+            program->regions[blame->region].parallel || mr_is_ahead(program, blame->node) ||
+            (blame > plan->blames && blame[-1].partition == blame->partition))
+            continue;
+        const double weight = weight_of_partition(run, plan, blame);
+        heaviest = heaviest && most >= weight ? heaviest : blame;
+        most = fmax(most, weight);
+        total += weight;
+    }
+    consider(slowest, run, plan, heaviest, run->host_seconds * (total > 0 ? most / total : 1));
 }
 
 MrSlowest mr_find_slowest(const MrRun *run) {
@@ -62,14 +104,14 @@ MrSlowest mr_find_slowest(const MrRun *run) {
     const MrWorker *worker = mr_main_worker(run);
     const MrPlan *plan = worker->plan;
     MrSlowest slowest = {0};
-    consider(&slowest, plan, find_blame(plan, -1, -1), run->read_seconds);
-    consider(&slowest, plan, find_blame(plan, program->region_count, -1), run->write_seconds);
+    consider(&slowest, run, plan, find_blame(plan, -1, -1), run->read_seconds);
+    consider(&slowest, run, plan, find_blame(plan, program->region_count, -1), run->write_seconds);
     for (const MrStage *stage = run->stages; stage < run->stages + program->region_count; stage++) {
         const MrLauncher *launcher = &worker->launchers[stage->region];
         if (!launcher->submitter)
-            consider(&slowest, plan, find_blame(plan, stage->region, -1), stage->seconds);
+            consider(&slowest, run, plan, find_blame(plan, stage->region, -1), stage->seconds);
         for (int32_t i = 0; launcher->submitter && i < launcher->count; i++)
-            consider(&slowest, launcher->device->plan,
+            consider(&slowest, run, launcher->device->plan,
                      find_blame(launcher->device->plan, stage->region, launcher->partitions[i].id),
                      launcher->calls[i].seconds);
     }

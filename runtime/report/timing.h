@@ -10,7 +10,7 @@ void mr_note_writing(MrRun *run, double start);
 void mr_note_region(MrRun *run, MrStage *stage, const MrBatch *batch, double start);
 
 typedef struct {
-    const MrBlame *blames; /* NULL if the plan has none */
+    MrBlame blames[MR_MOST_BLAMED];
     int32_t count;
     double seconds;
 } MrSlowest;

@@ -144,10 +144,6 @@ static bool find_true_run(Rounds *rounds, MrOutcome *outcome) {
         if (!run_round(rounds, may_be_last ? MR_KEEP_ALL : MR_KEEP_STATE))
             return false;
         const int32_t open = rounds->cut.segments - seams->confirmed;
-        if (getenv("MRD"))
-            fprintf(stderr, "K %d L %ld W %ld round %d conf %d known %d miss %d\n",
-                    rounds->cut.segments, rounds->cut.length, rounds->cut.warm_up, round,
-                    seams->confirmed, seams->known, seams->misses);
         outcome->rounds = round;
         outcome->misses = round == expected ? seams->misses : outcome->misses;
         if (!open || seams->is_blocked)
@@ -161,18 +157,19 @@ static bool find_true_run(Rounds *rounds, MrOutcome *outcome) {
            seams->confirmed && seams->is_latest;
 }
 
-/* Puts the slabs end to end, and gives their length. A GPU does that itself, by running once more.
+/* Puts the slabs end to end. A GPU does that itself, by running once more.
  */
-static int64_t keep_slabs(Rounds *rounds, MrStretch *stretch) {
+static bool keep_slabs(Rounds *rounds, MrStretch *stretch) {
     MrSegmentLauncher *launcher = rounds->launcher;
     const int32_t done = rounds->seams.confirmed;
+    int64_t fired = 0;
     int32_t *cursors = MR_NEW(int32_t, rounds->cut.segments + 1);
     for (int32_t segment = 0; segment < rounds->cut.segments; segment++) {
         const int64_t pushed =
             mr_segments_row(launcher, MR_ROW_CURSOR)[segment].i - segment * slab_length(rounds);
         cursors[segment + 1] =
             cursors[segment] + (int32_t)(segment < done ? pushed : slab_length(rounds));
-        stretch->fired += segment < done ? mr_segments_row(launcher, MR_ROW_FIRED)[segment].i : 0;
+        fired += segment < done ? mr_segments_row(launcher, MR_ROW_FIRED)[segment].i : 0;
     }
     const int64_t length = cursors[done];
     const bool is_gpu = launcher->device->plan->kind == MR_DEVICE_GPU;
@@ -184,29 +181,50 @@ static int64_t keep_slabs(Rounds *rounds, MrStretch *stretch) {
         memmove(stretch->output + cursors[segment], stretch->output + segment * slab_length(rounds),
                 sizeof(MrScalar) * (cursors[segment + 1] - cursors[segment]));
     free(cursors);
-    return length;
+    if (mr_is_error(&launcher->error))
+        return false;
+    stretch->fired += fired;
+    mr_advance(rounds->segmenter->recurrence, stretch, done * rounds->cut.length, length);
+    return true;
+}
+
+/* For static rates. The segmenter still has the state from which those firings started. */
+static bool keep_firings(const MrSegmenter *segmenter, MrSegmentLauncher *launcher,
+                         MrStretch *stretch, int64_t firings) {
+    const MrRecurrence *recurrence = segmenter->recurrence;
+    if (mr_segments_keep(launcher, firings * recurrence->rates.push)) {
+        MrRedo *redo = &stretch->batch->redos[recurrence->output];
+        redo->state = redo->state ? redo->state : MR_NEW(MrScalar, recurrence->state_length);
+        redo->stretch = *stretch;
+        redo->stretch.count = mr_is_error(&launcher->error) ? 0 : firings;
+        mr_copy_state(segmenter, redo->state, segmenter->state);
+    }
+    if (!mr_is_error(&launcher->error))
+        mr_advance(recurrence, stretch, firings, firings * recurrence->rates.push);
+    return !mr_is_error(&launcher->error);
 }
 
 static bool keep_output(Rounds *rounds, MrStretch *stretch) {
     MrSegmenter *segmenter = rounds->segmenter;
-    const MrRecurrence *recurrence = segmenter->recurrence;
-    const int64_t firings = rounds->seams.confirmed * rounds->cut.length;
-    MrStretch rest = *stretch;
-    const int64_t pushed =
-        recurrence->is_dynamic ? keep_slabs(rounds, &rest) : firings * recurrence->rates.push;
-    if (!recurrence->is_dynamic && mr_segments_keep(rounds->launcher, pushed)) {
-        MrRedo *redo = &stretch->batch->redos[recurrence->output];
-        redo->state = redo->state ? redo->state : MR_NEW(MrScalar, recurrence->state_length);
-        redo->stretch = *stretch;
-        redo->stretch.count = firings;
-        mr_copy_state(segmenter, redo->state, segmenter->state);
-    }
-    if (mr_is_error(&rounds->launcher->error))
-        return false;
-    mr_copy_state(segmenter, segmenter->state, rounds->seams.reached);
-    mr_advance(recurrence, &rest, firings, pushed);
-    *stretch = rest;
-    return true;
+    const bool is_kept = segmenter->recurrence->is_dynamic
+                             ? keep_slabs(rounds, stretch)
+                             : keep_firings(segmenter, rounds->launcher, stretch,
+                                            rounds->seams.confirmed * rounds->cut.length);
+    if (is_kept)
+        mr_copy_state(segmenter, segmenter->state, rounds->seams.reached);
+    return is_kept;
+}
+
+void mr_run_columns(MrSegmenter *segmenter, MrSegmentLauncher *launcher, MrStretch *stretch) {
+    const int64_t count = stretch->count;
+    mr_segments_open(launcher, *stretch, 1);
+    MrScalar *state = mr_segments_row(launcher, MR_ROW_CELLS);
+    mr_copy_state(segmenter, state, segmenter->state);
+    if (!mr_segments_launch(launcher, MR_KEEP_ALL, count) ||
+        !keep_firings(segmenter, launcher, stretch, count))
+        return;
+    mr_copy_state(segmenter, segmenter->state, state);
+    segmenter->counts.in_segments += count;
 }
 
 MrOutcome mr_run_rounds(MrSegmenter *segmenter, MrSegmentLauncher *launcher, MrStretch *stretch,

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 enum {
-    SHORTEST_SEGMENT = 64, /* firings, as are the next four */
+    SHORTEST_SEGMENT = 64, /* firings, as are the next three */
     PAYING_SEGMENT = 256,  /* that is worth a further thread */
     SHORTEST_WARM_UP = 32,
-    FIRST_WARM_UP = 2048,
+
     LONGEST_WARM_UP = 1 << 16,
     CLEAN_BEFORE_SHORTENING = 8, /* stretches */
     MOST_FAILURES = 3,           /* each of which quadruples the rest that follows */
@@ -25,7 +25,7 @@ void mr_segmenter_create(MrSegmenter *segmenter, const MrRecurrence *recurrence)
                       .fields = MR_NEW(const MrField *, length),
                       .serial = MR_NEW(MrScalar, MR_SEGMENTS_HEADER + MR_ROW_CELLS + length),
                       .measured_at = MR_NEW(MrScalar, length),
-                      .warm_up = FIRST_WARM_UP};
+                      .warm_up = recurrence->warm_up};
     for (const MrField *field = recurrence->fields;
          field < recurrence->fields + recurrence->field_count; field++) {
         for (int32_t cell = field->first; cell < field->first + field->length; cell++)
@@ -40,6 +40,7 @@ void mr_segmenter_create(MrSegmenter *segmenter, const MrRecurrence *recurrence)
 
 void mr_segmenter_destroy(MrSegmenter *segmenter) {
     free(segmenter->state);
+    free(segmenter->records);
     free((void *)segmenter->fields);
     free(segmenter->serial);
     free(segmenter->measured_at);
@@ -135,6 +136,10 @@ static bool fire_in_order(MrSegmenter *segmenter, MrSegmentLauncher *launcher, M
 }
 
 void mr_segmenter_fire(MrSegmenter *segmenter, MrSegmentLauncher *launcher, MrStretch *stretch) {
+    if (segmenter->recurrence->columns && launcher->device) {
+        mr_run_columns(segmenter, launcher, stretch);
+        return;
+    }
     const int64_t unsettled =
         mr_min(stretch->count, segmenter->recurrence->settle - segmenter->counts.in_order -
                                    segmenter->counts.in_segments);

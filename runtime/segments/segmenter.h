@@ -21,6 +21,7 @@ typedef struct {
     const MrRecurrence *recurrence;
     MrScalar *state; /* its caller sets it before a call, and takes it back after */
     MrSeamCounts counts;
+    MrScalar *records; /* if it prints: its caller's room for what it pushes */
     /* The rest is for this folder. */
     const MrField **fields; /* by cell */
     MrScalar *serial;       /* the header and rows of a serial kernel */
@@ -83,5 +84,7 @@ typedef struct {
 
 MrOutcome mr_run_rounds(MrSegmenter *segmenter, MrSegmentLauncher *launcher, MrStretch *stretch,
                         MrCut cut);
+/* The columns of a long feedback loop take one launch. */
+void mr_run_columns(MrSegmenter *segmenter, MrSegmentLauncher *launcher, MrStretch *stretch);
 
 #endif

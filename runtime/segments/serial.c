@@ -41,7 +41,7 @@ bool mr_run_serial(MrSegmenter *segmenter, MrKeep keep, MrScalar *state, MrStret
     header[MR_SEGMENTS_PITCH].i = header[MR_SEGMENTS_COUNT].i = 1;
     header[MR_SEGMENTS_LENGTH].i = (int32_t)stretch->count;
     mr_segments_point(header, stretch->input, stretch->output);
-    rows[MR_ROW_FIRED].i = rows[MR_ROW_CURSOR].i = 0;
+    rows[MR_ROW_FAULT].i = rows[MR_ROW_FIRED].i = rows[MR_ROW_CURSOR].i = 0;
     mr_copy_state(segmenter, rows + MR_ROW_CELLS, state);
     recurrence->serial[keep](header, NULL, 0, 0);
     if (rows[MR_ROW_FAULT].i)

@@ -5,6 +5,7 @@ import pytest
 from tests.random.differential import check_seed
 from tests.random.hostile import check_seeds
 from tests.random.linear import generate_linear
+from tests.random.recurrences import check_recurrences
 from tests.support import GPU_PROFILES, IS_THOROUGH
 
 SEEDS = {
@@ -13,6 +14,10 @@ SEEDS = {
     "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES)),
     "test_oclgrind": [307, 308, 314, 315] if IS_THOROUGH else [314, 315],
     "test_ranks": [1],
+    "test_recurrences": range(1, 9 if IS_THOROUGH else 3),
+    "test_recurrences_on_a_device": range(11, 15 if IS_THOROUGH else 13),
+    "test_recurrences_under_oclgrind": [21],
+    "test_recurrences_on_ranks": [31],
     "test_hostile": range(3 if IS_THOROUGH else 1),
 }
 
@@ -52,3 +57,24 @@ def test_oclgrind(box, pytestconfig, seed):
 
 def test_ranks(box, pytestconfig, seed):
     check_seed(box, seed, pytestconfig.option.plan_for, ranks=3)
+
+
+def test_recurrences(box, seed):
+    """Here a seed stands for the twenty branches of one build."""
+    totals = check_recurrences(box, seed)
+    assert 0 < totals["seams_repaired"] < totals["seams_checked"]
+
+
+def test_recurrences_on_a_device(box, pytestconfig, seed):
+    profile = pytestconfig.option.plan_for or ["gpu", "cpu"][seed // 2 % 2]
+    assert check_recurrences(box, seed, profile, count=5)["firings_in_segments"] > 0
+
+
+@pytest.mark.unsanitized
+def test_recurrences_under_oclgrind(box, seed):
+    totals = check_recurrences(box, seed, "generic-gpu", count=3, oclgrind=True)
+    assert totals["firings_in_segments"] > 0
+
+
+def test_recurrences_on_ranks(box, seed):
+    assert check_recurrences(box, seed, count=5, ranks=2)["firings_in_segments"] > 0

@@ -8,7 +8,7 @@
 
 /* The noise, in roundings of the size that it follows. That of a weighted sum also grows with the
  * root of the number of its terms. */
-enum { SUM_NOISE = 16, STATE_NOISE = 4, CONTRACTION_NOISE = 3, FUNCTION_NOISE = 16 };
+enum { SUM_NOISE = 16, STATE_NOISE = 2, CONTRACTION_NOISE = 3, FUNCTION_NOISE = 16 };
 
 enum { PRODUCTS = 16 }; /* that a loop may hold in temporaries before it adds them */
 enum { EARLY_PAIRS = 4 };
@@ -42,10 +42,7 @@ typedef struct {
     GArray *inputs; /* Input, from the position `first_input` on */
     int64_t first_input, inputs_seen;
 
-    /* Of a recurrence. Its memory is the number of firings in which an earlier state fades. */
-    int32_t memory;
-    double largest_states[2]; /* in this stretch of so many firings, and in the one before */
-    bool has_fraction, has_overflowed;
+    bool is_scanned; /* it is in a recurrence whose floats go by a scan */
 } Noise;
 
 struct Perturber {
@@ -158,6 +155,19 @@ static float round_again(const Noise *noise, float result) {
     return isnormal(result) ? nextafterf(result, (float)direction * INFINITY) : result;
 }
 
+/* A scan starts a segment from a state that has been through other roundings, of the same sizes. */
+static float round_scanned(Noise *noise, const IrExpression *expression, const float *operands,
+                           float result) {
+    if (!noise->is_scanned || !ir_is_arithmetic(expression->operation) || !isfinite(result) ||
+        (is_whole(operands[0]) && is_whole(operands[1]) && is_whole(result) &&
+         fabsf(result) <= largest_whole))
+        return result;
+    const float size = ir_operation_class(expression->operation) == IR_CLASS_SUM
+                           ? fmaxf(fabsf(operands[0]), fabsf(operands[1]))
+                           : fabsf(result);
+    return move(noise, result, next_share(noise) * STATE_NOISE * rounding * size);
+}
+
 static float round_operation(IrRounding *hooks, const IrExpression *expression,
                              const float *operands, float result, bool is_in_loop) {
     Noise *noise = (Noise *)hooks;
@@ -167,6 +177,7 @@ static float round_operation(IrRounding *hooks, const IrExpression *expression,
         if (perturber->pair >= EARLY_PAIRS && perturber->is_reached[noise->node->id] &&
             is_rounded(expression->operation, operands, result))
             result = round_again(noise, result);
+        result = round_scanned(noise, expression, operands, result);
         return is_in_loop && perturber->contracts
                    ? round_in_loop(noise, expression, operands, result)
                    : result;
@@ -179,22 +190,6 @@ static float round_operation(IrRounding *hooks, const IrExpression *expression,
         return result;
     return move(noise, result,
                 share * FUNCTION_NOISE * rounding * fmaxf(fabsf(result), result ? FLT_MIN : 0));
-}
-
-/* A block starts from a state that has its own rounding, and lacks what has faded. It forgets an
- * infinity or a NaN, which as written lasts for ever. */
-static float round_state(IrRounding *hooks, float value) {
-    Noise *noise = (Noise *)hooks;
-    noise->has_overflowed |= !isfinite(value);
-    if (noise->has_overflowed)
-        return anything(noise);
-    noise->has_fraction |= !is_whole(value) || fabsf(value) > largest_whole;
-    double *largest = noise->largest_states;
-    largest[0] = fmax(largest[0], fabsf(value));
-    const double size =
-        STATE_NOISE * rounding * fmax(largest[0], largest[1]) + noise->perturber->least;
-    const double share = next_share(noise);
-    return noise->has_fraction ? move(noise, value, share * size) : value;
 }
 
 static const MrFlow *flow_at(const GPtrArray *channels, guint index) {
@@ -327,6 +322,14 @@ static void round_outputs(Noise *noise, const MrFiring *firing) {
                    round_output(noise, form, row, start, &values[row].f));
 }
 
+static bool scans_floats(const IrRecurrence *recurrence) {
+    for (int32_t i = 0; recurrence && i < recurrence->table.field_count; i++)
+        if (recurrence->table.fields[i].way == MR_WAY_SCAN &&
+            recurrence->table.fields[i].algebra == MR_REALS)
+            return true;
+    return false;
+}
+
 Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regions, bool contracts,
                          bool flushes_denormals) {
     Perturber *perturber =
@@ -346,10 +349,7 @@ Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regi
         noise->rounding.operation = noise->is_combined ? NULL : round_operation;
         if (filter && noise->is_combined)
             g_ptr_array_add(arrays, noise->inputs = g_array_new(FALSE, TRUE, sizeof(Input)));
-        if (filter && filter->removal && filter->state == IR_STATE_RECURRENCE) {
-            noise->rounding.field = round_state;
-            noise->memory = MAX(filter->removal->memory, 1);
-        }
+        noise->is_scanned = scans_floats(regions->placements[node->id].recurrence);
     }
     return perturber;
 }
@@ -370,10 +370,6 @@ void perturber_fire(Perturber *perturber, IrEvaluator *evaluator, const IrFuncti
     const uint64_t number = perturber->pair % 4 == 3 ? 0 : (uint64_t)noise->firings;
     noise->draws = number ^ (uint64_t)firing->node << 36 ^ (uint64_t)perturber->pair << 58;
     noise->product_count = 0;
-    if (noise->memory && noise->firings % noise->memory == 0) {
-        noise->largest_states[1] = noise->largest_states[0];
-        noise->largest_states[0] = 0;
-    }
     evaluator->rounding = &noise->rounding;
     ir_evaluate_function(evaluator, function);
     if (noise->is_combined)
