@@ -174,9 +174,12 @@ static void add_partition(const Mapper *mapper, Partition *partition) {
 /* A step is the columns of one work-item. On the host, the C compiler puts those in lanes. A CPU's
  * OpenCL kernels have the lanes in their types, and leave the columns to the host. */
 static void share_columns(const Plan *plan, Partition *partition) {
-    enum { CACHE_LINE = 16, FEWEST_COLUMNS = 128 };
+    /* Cores that share a row pass its items between their caches, which only much work repays. */
+    enum { CACHE_LINE = 16, FEWEST_OPERATIONS = 16384 };
     const int32_t columns = partition->recurrence->table.columns;
-    const int64_t shares = CLAMP(columns / FEWEST_COLUMNS, 1, plan->model.compute_units);
+    const int64_t shares =
+        (int64_t)fmax(1, fmin(partition->recurrence->filter->operations / FEWEST_OPERATIONS,
+                              plan->model.compute_units));
     partition->lanes = 1;
     if (plan->is_host)
         partition->step = (int32_t)mr_divide_up(columns, shares * CACHE_LINE) * CACHE_LINE;
@@ -193,6 +196,8 @@ static void shape_segments(const Plan *plan, Partition *partition) {
     partition->lanes = mapper_lanes_of(&plan->model);
     partition->group.computers =
         is_gpu ? (int32_t)mr_min(MR_SEGMENTS_IN_GPU_GROUP, plan->model.max_work_group_size) : 1;
+    partition->group.strips = partition->group.computers;
+    partition->group.limit = partition->group.resident_limit = "segments";
     partition->step = partition->lanes > 1 ? LONGEST_BLOCK : 1;
     if (partition->recurrence->table.columns) {
         share_columns(plan, partition);
@@ -200,6 +205,22 @@ static void shape_segments(const Plan *plan, Partition *partition) {
     }
     while (partition->step > 1 && partition->step * MAX(rates.pop, rates.push) > MOST_SLOTS)
         partition->step /= 2;
+}
+
+/* A slice waits for each of its own results. A processor fits a few more operations into those
+ * waits for nothing, and one loop spares it a second pass over the items. */
+static bool is_hidden_by_slice(const IrRecurrence *recurrence) {
+    enum { FREE_OPERATIONS = 24 };
+    const double *counts = recurrence->filter->work.counts;
+    const double *operations = recurrence->operations;
+    return recurrence->table.slice_reads_input &&
+           operations[MR_KEEP_ALL] <= operations[MR_KEEP_SLICE] + FREE_OPERATIONS &&
+           counts[IR_WORK_SINE] + counts[IR_WORK_ARCTANGENT] + counts[IR_WORK_EXPONENTIAL] == 0;
+}
+
+static bool gains_by_segments(const Plan *plan, const IrRecurrence *recurrence) {
+    return !recurrence->table.is_serial && (plan->is_host || !recurrence->table.prints) &&
+           (plan->model.kind == MR_DEVICE_GPU || !is_hidden_by_slice(recurrence));
 }
 
 /* Each recurrence is a partition, and so is each run of other nodes. */
@@ -213,8 +234,7 @@ static void map_sequential(const Mapper *mapper, const Region *region) {
         Partition *partition = new_partition(mapper, region, nodes + start, end - start);
         partition->recurrence = recurrence;
         partition->reason = mapper_explain_sequential(mapper->arena, partition->nodes, placements);
-        if (recurrence && !recurrence->table.is_serial &&
-            (mapper->plan->is_host || !recurrence->table.prints))
+        if (recurrence && gains_by_segments(mapper->plan, recurrence))
             shape_segments(mapper->plan, partition);
         if (recurrence)
             partition->reason.text = mapper_explain_recurrence(mapper->arena, partition);

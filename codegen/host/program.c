@@ -94,6 +94,7 @@ static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
     finish_vectors(&segments, build, mapper_lanes_of(&host->model),
                    host->options.strict_float ? "#define EXACT_MATHS\n" : "", files);
     Printer serial = start_file(arena, &target_host, "serial");
+    serial.casts_items = true;
     codegen_print_segments(&serial, host, false);
     finish_vectors(&serial, build, 1, "#define VECTORISES_LOOPS\n", files);
     Printer plans = start_file(arena, &target_host, "plans");

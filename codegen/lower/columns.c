@@ -3,13 +3,16 @@
  * through all the rows, and works on the state where it lies. */
 #include "codegen/lower/kernel.h"
 #include "codegen/lower/segments.h"
+#include "ir/code/intrinsic.h"
 #include "ir/code/walk.h"
 #include "ir/transform/make_filter.h"
+
+/* The host takes a row in strips, and prefetches for each one. These are numbers of turns. */
+enum { STRIP = 256, FARTHEST_AHEAD = 2048 };
 
 typedef struct {
     IrRewriter rewriter;
     const IrVariable *rows;
-
     const IrExpression *from, *to;
     int depth; /* of loops */
 } Builder;
@@ -45,30 +48,66 @@ static bool place_statement(IrRewriter *rewriter, const IrStatement *statement, 
     return true;
 }
 
-IrBlock codegen_lower_columns(Arena *arena, const IrRecurrence *recurrence, int32_t columns,
+static const IrExpression *let_end(Arena *arena, IrBlock *block, const IrExpression *start,
+                                   int32_t length, const IrExpression *limit) {
+    const IrExpression *end = codegen_plus(arena, start, length);
+    return codegen_let(arena, block, "to",
+                       ir_select(arena, ir_binary(arena, IR_LESS, end, limit), end, limit));
+}
+
+/* A processor's own prefetcher stops at each page, and knows nothing of the next row. */
+static void prefetch(const Builder *builder, IrBlock *block, IrArgument row, int32_t rate,
+                     int32_t columns) {
+    Arena *arena = builder->rewriter.arena;
+    const IrExpression *turn = codegen_plus(arena, builder->from, MIN(columns, FARTHEST_AHEAD));
+    row.value = ir_offset(arena, row.value, ir_scale(arena, turn, rate / columns));
+    ir_intrinsic(arena, block, IR_PREFETCH_ITEMS,
+                 (const IrArgument[]){row, {.value = ir_int(arena, STRIP * (rate / columns))}}, 2);
+}
+
+static IrBlock lower_row(Builder builder, const IrRecurrence *recurrence, SegmentShape shape,
+                         IrArgument input, IrArgument output) {
+    Arena *arena = builder.rewriter.arena;
+    const MrRecurrence *table = &recurrence->table;
+    const IrVariable *strip = ir_counter(arena, "strip");
+    IrBlock turns = {0};
+    if (shape.is_on_host) {
+        builder.from = codegen_let(
+            arena, &turns, "from",
+            ir_offset(arena, builder.from, ir_scale(arena, ir_read(arena, strip), STRIP)));
+        builder.to = let_end(arena, &turns, builder.from, STRIP, builder.to);
+        prefetch(&builder, &turns, input, table->rates.pop, table->columns);
+        prefetch(&builder, &turns, output, table->rates.push, table->columns);
+    }
+    IrBody work = recurrence->filter->code->bodies[MR_WORK];
+    work.block = ir_rewrite_block(&builder.rewriter, work.block);
+    ir_embed_body(arena, work, &(IrBody){.input = input.variable, .output = output.variable},
+                  input.value, output.value, NULL, arena_map(arena, NULL, NULL), &turns);
+    if (!shape.is_on_host)
+        return turns;
+    IrBlock row = {0};
+    ir_for(arena, &row, strip, ir_int(arena, 0), ir_int(arena, mr_divide_up(shape.block, STRIP)),
+           turns);
+    return row;
+}
+
+IrBlock codegen_lower_columns(Arena *arena, const IrRecurrence *recurrence, SegmentShape shape,
                               const GPtrArray *parameters) {
     const MrRecurrence *table = &recurrence->table;
     Builder builder = {{arena, load_cell, .statement = place_statement},
                        .rows = parameters->pdata[0]};
-    const IrExpression *all = ir_int(arena, table->columns);
     IrBlock block = {0};
     builder.from = codegen_let(arena, &block, "from",
-                               ir_scale(arena, ir_read(arena, parameters->pdata[3]), columns));
-    const IrExpression *end = codegen_plus(arena, builder.from, columns);
-    builder.to = codegen_let(arena, &block, "to",
-                             ir_select(arena, ir_binary(arena, IR_LESS, end, all), end, all));
+                               ir_scale(arena, ir_read(arena, parameters->pdata[3]), shape.block));
+    builder.to = let_end(arena, &block, builder.from, shape.block, ir_int(arena, table->columns));
     const IrExpression *length =
         codegen_let(arena, &block, "length",
                     ir_load(arena, IR_INT, builder.rows, ir_int(arena, MR_SEGMENTS_LENGTH)));
-    IrBody work = recurrence->filter->code->bodies[MR_WORK];
-    work.block = ir_rewrite_block(&builder.rewriter, work.block);
-    const IrVariable *row = ir_counter(arena, "row");
-    IrBlock firing = {0};
-    ir_embed_body(arena, work,
-                  &(IrBody){.input = parameters->pdata[1], .output = parameters->pdata[2]},
-                  ir_scale(arena, ir_read(arena, row), table->rates.pop),
-                  ir_scale(arena, ir_read(arena, row), table->rates.push), NULL,
-                  arena_map(arena, NULL, NULL), &firing);
-    ir_for(arena, &block, row, ir_int(arena, 0), length, firing);
+    const IrVariable *counter = ir_counter(arena, "row");
+    const IrExpression *row = ir_read(arena, counter);
+    const IrArgument input = {parameters->pdata[1], ir_scale(arena, row, table->rates.pop)};
+    const IrArgument output = {parameters->pdata[2], ir_scale(arena, row, table->rates.push)};
+    ir_for(arena, &block, counter, ir_int(arena, 0), length,
+           lower_row(builder, recurrence, shape, input, output));
     return block;
 }

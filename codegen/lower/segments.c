@@ -331,8 +331,7 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
     g_ptr_array_add(function->parameters, first);
     g_ptr_array_extend(function->parameters, code->parameters, NULL, NULL);
     if (recurrence->table.columns) {
-        function->body =
-            codegen_lower_columns(arena, recurrence, shape.block, function->parameters);
+        function->body = codegen_lower_columns(arena, recurrence, shape, function->parameters);
         return function;
     }
     builder.first = ir_read(arena, first);

@@ -17,7 +17,7 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
                                    SegmentShape shape);
 
 /* columns.c: the body of that function for a long feedback loop. */
-IrBlock codegen_lower_columns(Arena *arena, const IrRecurrence *recurrence, int32_t columns,
+IrBlock codegen_lower_columns(Arena *arena, const IrRecurrence *recurrence, SegmentShape shape,
                               const GPtrArray *parameters);
 
 #endif

@@ -82,14 +82,20 @@ void printer_access(Printer *printer, const IrVariable *variable, const IrExpres
         print_gather(printer, variable, index, type);
         return;
     }
-    printer_put(printer, printer_variable_name(printer, variable));
+    const bool casts =
+        printer->casts_items && variable->type == IR_WORD && variable->storage == IR_REFERENCE;
+    if (casts)
+        PRINTF(printer, "((%s *)%s)", type == IR_FLOAT ? "float" : "int",
+               printer_variable_name(printer, variable));
+    else
+        printer_put(printer, printer_variable_name(printer, variable));
     /* A field is a pointer into the state. */
     if (index || variable->storage == IR_FIELD) {
         printer_put(printer, "[");
         print(printer, index ? index : ir_int(printer->arena, 0), false, LOOSE);
         printer_put(printer, "]");
     }
-    if (variable->type == IR_WORD || (variable->is_array && variable->varying))
+    if (!casts && (variable->type == IR_WORD || (variable->is_array && variable->varying)))
         printer_put(printer, target_types[type].member);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     const Target *target;
     bool counts_trips;  /* while loops and calls let the run time suspend the firing */
     const char *unit;   /* of host code: the name of its file, without ".c" */
+    bool casts_items;   /* GCC vectorises no loop that reaches them as members of a union */
     bool passes_tables; /* every function is handed the buffer of global tables */
     bool spills_tables; /* the constant ones are in that buffer too */
     GPtrArray *tables;  /* IrVariable: those in use, each content once */

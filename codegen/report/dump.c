@@ -76,10 +76,18 @@ static json_t *describe_load(const Partition *partition, GHashTable *counted) {
                      "bytes_per_iteration", scalars * mapper_scale(partition) * sizeof(MrScalar));
 }
 
+static json_t *describe_firings(const IrRecurrence *recurrence) {
+    const MrRates rates = recurrence->table.rates;
+    const double firings = (double)recurrence->first->repetitions / recurrence->table.firings[0];
+    return json_pack("{sf sf}", "operations_per_iteration",
+                     firings * recurrence->filter->work.arithmetic, "bytes_per_iteration",
+                     firings * (rates.pop + rates.push) * sizeof(MrScalar));
+}
+
 static json_t *list_ways(const IrRecurrence *recurrence) {
     static const char *const ways[] = {"setting", "period", "jump", "slice", "scan", "guess"};
     json_t *list = json_array();
-    for (int32_t i = 0; i < recurrence->table.field_count; i++)
+    for (int32_t i = 0; i < recurrence->table.field_count && !recurrence->table.columns; i++)
         json_array_append_new(list, json_pack("{ss ss}", "name", recurrence->names[i], "way",
                                               ways[recurrence->table.fields[i].way]));
     return list;
@@ -98,12 +106,14 @@ static json_t *describe_partition(const Partition *partition, GHashTable *counte
     json_object_set_new(entry, "cause", json_string(partition->reason.cause));
     if (partition->recurrence && is_kernel)
         json_object_set_new(entry, "fields", list_ways(partition->recurrence));
-    if (mapper_is_fused(partition)) {
-        json_object_update_new(entry, describe_load(partition, counted));
+    if (is_kernel) {
+        json_object_update_new(entry, partition->recurrence
+                                          ? describe_firings(partition->recurrence)
+                                          : describe_load(partition, counted));
         json_object_update_new(entry, json_pack("{si si si}", "passes", partition->passes, "turn",
                                                 partition->turn, "queue", partition->queue));
     }
-    if (mapper_has_groups(partition))
+    if (is_kernel && partition->shape != SHAPE_LANES)
         json_object_update_new(entry, describe_group(&partition->group));
     return entry;
 }

@@ -89,6 +89,11 @@ extern MrNative *const mr_natives[];
 #if LANES == 1
 typedef MrScalar Slot;
 #include "codegen/target/prelude.inc"
+
+MR_FUNCTION void prefetch_items(const MrScalar *items, int count) {
+    for (int line = 0; line < count; line += 16)
+        __builtin_prefetch(items + line);
+}
 #else
 #include "codegen/target/vectors.inc"
 

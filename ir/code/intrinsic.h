@@ -30,6 +30,8 @@ typedef enum {
     IR_STORE_ROWS,
     /* Writes what each lane has pushed in one firing after what it pushed before. */
     IR_APPEND_ITEMS,
+    /* Asks the host's cache for so many scalars, which need not exist. */
+    IR_PREFETCH_ITEMS,
     /* Moves between a gang's lanes and the memory of its members. */
     IR_GANG_LOAD_STATE,
     IR_GANG_LOAD_TABLE,

@@ -149,10 +149,11 @@ def test_pipes_stay_with_one_rank(box):
     assert ranks_used(box) == [0, 1, 2]
 
 
-def test_dynamic_rates_run_on_one_rank(box):
-    prepare(box, ranges(middle=DYNAMIC), "--mpi", length=3000)
-    assert re.search(r"\A.*on one rank\n\Z", launch(box, 3, "--device", "host").stderr)
+def test_ranks_share_what_comes_before_a_dynamic_rate(box):
+    prepare(box, ranges(middle=DYNAMIC), "--mpi")
+    assert launch(box, 2, "--device", "host", "--batch", "50").stderr == ""
     check_output(box)
+    assert [device["iterations"] > 0 for device in box.stats()["devices"]] == [True, True]
 
 
 def test_the_first_fault_is_reported_once(box):

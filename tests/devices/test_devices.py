@@ -87,7 +87,7 @@ FAILURES = {
 @pytest.mark.parametrize("source, call, flags", FAILURES.values(), ids=FAILURES)
 def test_a_failure(box, meddle, source, call, flags):
     prepare(box, source, *flags)
-    broken = meddle(fail=call, after=3)
+    broken = meddle(fail=call, after=4)
     for device, victim in [("all", "basic"), ("all", "pthread"), ("1,1", "pthread")]:
         done = run_on(box, device, "--batch", "7", env=broken | {"MEDDLE_WITH": victim})
         check_output(box)

@@ -63,11 +63,12 @@ ROUNDING = {
     "function": (step("sin(x)"), LOUD, by(5e-7)),
     "fused": ("add Sum(5, 0.3);", LOUD, by(2e-7)),
     "branches": (side_by_side(MEAN + MEAN), 2 * QUIET + 1, by(5e-6)),
-    "faded": ("add Leak();", 430, lambda _: 0),
-    "forgotten_nan": ("add Leak();", 1900, lambda _: 1e4),
+    "scanned": ("add Leak();", LOUD, by(2e-7)),
 }
 
 FAULTS = {
+    "faded": ("add Leak();", 430, lambda _: 0),
+    "forgotten_nan": ("add Leak();", 1900, lambda _: 1e4),
     "loud": (MEAN, LOUD, by(1e-4)),
     "quiet": (MEAN, QUIET, by(1e-4)),
     "silent": (MEAN, SILENT, lambda _: 1e-30),

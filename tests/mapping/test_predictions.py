@@ -45,8 +45,8 @@ def test_what_crosses_the_link_is_priced(box):
     for formats, size in [(("u8", "u8"), 1), (("u8", "s16"), 2), (("s24", "u8"), 4)]:
         flags = ["--input-format", formats[0], "--output-format", formats[1]]
         assert time_of(COPY, *flags, transfer_gb_per_second=1, host_read_ns=0.1) == size
-    # Of 16 items, one goes through the host and 15 stay on the device.
-    assert time_of(ACROSS, transfer_gb_per_second=1) == 4 * (16 + 1 + 1)
+    # Of 16 items, one goes through a recurrence. It too stays on the device.
+    assert time_of(ACROSS, transfer_gb_per_second=1) == 4 * 16
     for cores, threads in [(2, 2), (4, 4), (64, 8)]:
         reading = time_of(COPY, "--input-format=u8", host_read_ns=6400, host_cores=cores)
         assert reading == pytest.approx(6400 / 4 / threads, rel=0.01)
@@ -104,7 +104,7 @@ def test_a_fast_but_hungry_device_is_left_out(box):
 def test_knobs_replace_the_choices(box):
     def kernels(profile, knobs):
         graph = box.graph(sample("sort"), "--profile", profile, "--knobs", knobs)
-        return [part for part in graph["partitions"] if part["shape"] != "host"]
+        return [part for part in graph["partitions"] if part["step"] and "fields" not in part]
 
     (kernel,) = kernels("generic-cpu", "lanes=4, step=8")
     assert (kernel["lanes"], kernel["step"]) == (4, 8)

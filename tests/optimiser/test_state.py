@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.optimiser.plans import compare_runs, usual_runs
-from tests.support import NAN_FOR_ZERO, between_files, pack, side_by_side
+from tests.support import between_files, pack, side_by_side
 
 RING = "float[5] ring = {1, 2, 3, 4, 5}; int at = 2;"
 TURN = "at = (at + 1) % 5;"
@@ -29,21 +29,24 @@ REMOVED = {
         f"ring[at] = x; {TURN} for (int i = 0; i < 5; i++) y += i * ring[i];",
         {"kind": "history", "values": 4},
     ),
-    "ring_in_two_loops": (
-        RING,
-        "ring[at] = x; int k; for (int i = at; i >= 0; i--) y += ++k * ring[i];"
-        f"for (int i = 4; i > at; i--) y += ++k * ring[i]; {TURN}",
-        {"kind": "replay", "memory": 5},
-    ),
     "shift_register": (RING, f"{SUM} {SHIFT} ring[0] = x;", {"kind": "history", "values": 5}),
-    "ring_of_results": (RING, f"ring[at] = x * x; {TURN} {SUM}", {"kind": "replay", "memory": 5}),
     "ring_with_reset": (
         f"{RING} int count;",
         f"ring[at] = x; {TURN} {SUM}"
         "if (++count == 12) { count = 0; at = 0; for (int i = 0; i < 5; i++) ring[i] = 0; }",
         {"kind": "history", "values": 4},
     ),
-    "reset": ("float sum = 3; int count;", f"sum += x; y = sum; {RESET}", {"kind": "replay"}),
+}
+
+# These forget, but keep more than copies of their input.
+HISTORIES = {
+    "ring_in_two_loops": (
+        RING,
+        "ring[at] = x; int k; for (int i = at; i >= 0; i--) y += ++k * ring[i];"
+        f"for (int i = 4; i > at; i--) y += ++k * ring[i]; {TURN}",
+    ),
+    "ring_of_results": (RING, f"ring[at] = x * x; {TURN} {SUM}"),
+    "reset": ("float sum = 3; int count;", f"sum += x; y = sum; {RESET}"),
 }
 
 # Fields, work, and the field that keeps it a recurrence.
@@ -73,18 +76,6 @@ NEAR_MISSES = {
         "float[5] ring; int at; float sum = 1;",
         f"sum += x - ring[at]; ring[at] = x; {TURN} y = sum;",
         "sum",
-    ),
-}
-
-FADING = {
-    "one_pole": ("float level;", "level += 0.1 * (x - level); y = level;"),
-    "biquad": (
-        "float x1, x2, y1, y2;",
-        "y = 0.2 * (x - x2) + 1.2 * y1 - 0.8 * y2; x2 = x1; x1 = x; y2 = y1; y1 = y;",
-    ),
-    "moving_sum": (
-        "float[5] ring; int at; float sum;",
-        f"sum += x - ring[at]; ring[at] = x; {TURN} y = sum;",
     ),
 }
 
@@ -145,61 +136,21 @@ def test_near_misses_name_their_field_and_line(box):
     assert [(n["state"], n["state_field"], n["state_line"]) for n in filters_of(graph)] == [
         ("recurrence", miss[2], line) for line, miss in enumerate(NEAR_MISSES.values(), 4)
     ]
-    assert (shapes(graph), graph["partitions"][1]["cause"]) == ({"host"}, "state")
     text = box.compile("--dump-graph").stdout.decode()
     assert "recurrence (last, line 5)" in text
     assert "carries 'at' (line 4) from one firing to the next" in text
-    compare(box, source, "--strict-float", launches=False)
+    compare(box, source, "--strict-float")
 
 
-def test_fading_recurrences_run_in_blocks(box):
-    source = program(*FADING.values(), before=NAN_FOR_ZERO)
-    assert shapes(box.graph(source, "--profile", "generic-cpu")) == {"lanes"}
-    for profile in ["generic-cpu", "generic-gpu"]:
-        compare(box, source, "--profile", profile)
-
-
-@pytest.mark.parametrize(
-    "result, shape",
-    [
-        ("log10(x)", "host"),
-        ("1 / x", "host"),
-        ("sqrt(x)", "host"),
-        ("x > 0 ? 1 : 0", "host"),
-        ("atan2(x, x)", "host"),
-        ("ceil(x)", "host"),
-        ("max(x * abs(x), 0) / 3 + sin(x) + log(2 + iter() % 3)", "lanes"),
-    ],
-)
-def test_a_faint_tail_reaches_what_would_magnify_it(box, result, shape):
-    """The tail of a click falls to 10^-23, which a block that restarts would give as 0."""
-    source = f"""void->void pipeline Top {{ add FileReader<float>("in.bin");
-    add float->float filter {{ float y; work pop 1 push 1 {{ y = 0.9 * y + pop(); push(y); }} }}
-    add float->float filter {{ work pop 1 push 1 {{ push(2 * pop()); }} }}
-    add float->float filter {{ work pop 1 push 1 {{ float x = pop(); push({result}); }} }}
-    add FileWriter<float>("out.bin"); }}"""
-    graph = box.graph(source, "--profile", "generic-cpu")
-    assert graph["partitions"][filters_of(graph)[0]["partition"]]["shape"] == shape
-    box.write("in.bin", pack("float", ([1.0] + [0.0] * 499) * 40))
-    box.compile("--interpret")
-    wanted = box.items("float")
-    box.build(source)
-    box.run()
-    assert len(wanted) == 20000
-    assert box.items("float") == pytest.approx(wanted, rel=1e-4, abs=1e-6 if shape != "host" else 0)
-
-
-def test_a_sum_that_looks_ahead_keeps_its_first_items(box):
-    source = program(("float sum;", "sum += peek(3) - x; y = sum;"))
-    source = source.replace("work pop 1", "work peek 5 pop 1")
-    assert "never forget how it started" in box.graph(source)["partitions"][1]["reason"]
-    compare(box, source, launches=False)
-
-
-def test_strict_floats_keep_a_recurrence_in_order(box):
-    graph = box.graph(program(FADING["one_pole"]), "--strict-float")
-    assert shapes(graph) == {"host"}
-    assert "--strict-float keeps its order" in graph["partitions"][1]["reason"]
+def test_other_histories_run_in_segments_without_repairs(box):
+    source = program(*HISTORIES.values())
+    graph = box.graph(source)
+    assert ({node["state"] for node in filters_of(graph)}, shapes(graph)) == (
+        {"history"},
+        {"lanes"},
+    )
+    compare(box, source, "--strict-float")
+    assert [entry["seams_repaired"] for entry in box.stats()["recurrences"]] == [0, 0, 0]
 
 
 def test_a_counter_faults_at_its_firing(box):

@@ -103,7 +103,7 @@ def test_dump_says_what_limits_batching(box):
         ("message_upstream", "This limits batching: the receiver can run only 3 firings"),
         ("message_downstream", "sends messages downstream to Amp (line "),
         ("dynamic_push", "has a dynamic rate"),
-        ("fibonacci", "has a delay of 2 items"),
+        ("fibonacci", "Folded into one, they run"),
     ]:
         source = SOURCES / "tests" / "programs" / f"{name}.str"
         text = box.millrace(source, "--dump-graph").stdout.decode()

@@ -165,7 +165,8 @@ static float round_scanned(Noise *noise, const IrExpression *expression, const f
     const float size = ir_operation_class(expression->operation) == IR_CLASS_SUM
                            ? fmaxf(fabsf(operands[0]), fabsf(operands[1]))
                            : fabsf(result);
-    return move(noise, result, next_share(noise) * STATE_NOISE * rounding * size);
+    return move(noise, result,
+                next_share(noise) * STATE_NOISE * fmax(rounding * size, noise->perturber->least));
 }
 
 static float round_operation(IrRounding *hooks, const IrExpression *expression,
