@@ -160,6 +160,22 @@ static void measure_column(const Probe *probe, const MrAffineCell *cell, int bit
     }
 }
 
+/* Warshall's algorithm. */
+static void find_sources(MrAffineMap *map) {
+    MrAffineCell *cells = map->cells;
+    const double *column = map->matrices;
+    for (int32_t i = 0; i < map->count; i++)
+        cells[i].sources = UINT64_C(1) << i;
+    for (int32_t i = 0; i < map->count; i++) {
+        for (int32_t row = 0; row < map->count && cells[i].algebra == MR_REALS; row++)
+            cells[row].sources |= (uint64_t)(column[row] != 0) << i;
+        column += (size_t)columns_of(cells[i].algebra) * map->count;
+    }
+    for (int32_t via = 0; via < map->count; via++)
+        for (int32_t i = 0; i < map->count; i++)
+            cells[i].sources |= cells[i].sources >> via & 1 ? cells[via].sources : 0;
+}
+
 bool mr_affine_measure(MrAffineMap *map, const MrScalar *state, MrScalar *trial, int32_t length,
                        MrUpdate *update, void *context) {
     if (!map->count)
@@ -179,6 +195,7 @@ bool mr_affine_measure(MrAffineMap *map, const MrScalar *state, MrScalar *trial,
         for (int bit = 0; bit < columns_of(cell->algebra); bit++, column += map->count)
             measure_column(&probe, cell, bit, column);
     map->squared = 1;
+    find_sources(map);
     for (size_t i = 0; i < matrix_length(map); i++)
         if (!isfinite(map->matrices[i]))
             return false;

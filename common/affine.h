@@ -15,6 +15,7 @@ typedef struct {
     MrAlgebra algebra;
     uint32_t modulus; /* as in MrField */
     MrScalar base;    /* its value in the state at which the map was measured */
+    uint64_t sources; /* of a real: a bit for itself, and for each cell that ever reaches it */
 } MrAffineCell;
 
 /* It starts as all zeros. */

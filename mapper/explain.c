@@ -100,20 +100,24 @@ static const char *explain_way(const MrField *field) {
     return "by guess and check";
 }
 
-/* Neighbouring fields that go the same way are listed together. */
+/* Fields that go the same way are listed together, and a name that folded filters share, once. */
 static const char *explain_ways(Arena *arena, const IrRecurrence *recurrence) {
     const MrRecurrence *table = &recurrence->table;
     g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (int32_t i = 0; i < table->field_count; i++) {
         const char *way = explain_way(&table->fields[i]);
-        const bool is_last = i + 1 == table->field_count;
-        g_string_append_printf(text, "%s'%s'", i ? " " : " Their starts: ", recurrence->names[i]);
-        if (is_last || way != explain_way(&table->fields[i + 1]))
-            g_string_append_printf(text, " %s%s", way, is_last ? "." : ";");
-        else
-            g_string_append_c(text, ',');
+        if (!g_hash_table_add(listed, (gpointer)way))
+            continue;
+        g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+        g_string_append(text, i ? ";" : " Their starts:");
+        for (int32_t j = i; j < table->field_count; j++)
+            if (explain_way(&table->fields[j]) == way &&
+                g_hash_table_add(names, (gpointer)recurrence->names[j]))
+                g_string_append_printf(text, "%s '%s'", j > i ? "," : "", recurrence->names[j]);
+        g_string_append_printf(text, " %s", way);
     }
-    return arena_format(arena, "%s", text->str);
+    return arena_format(arena, "%s%s", text->str, text->len ? "." : "");
 }
 
 const char *mapper_explain_recurrence(Arena *arena, const Partition *partition) {

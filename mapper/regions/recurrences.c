@@ -15,8 +15,8 @@ enum {
     MOST_FIELDS = 128,
     LARGEST_BODY = 4000, /* nodes of code */
     DEEPEST_NESTING = 50,
-    MOST_HELD = 4200,    /* scalars that a segment keeps: its state, arrays and window */
-    LIGHT_DECIMATOR = 4, /* operations for each scalar that it pops */
+    MOST_HELD = 4200, /* scalars that a segment keeps: its state, arrays and window */
+    LIGHT_FILTER = 4, /* operations for each scalar that it pops */
     GUESS_LENGTH =
         32768, /* firings in a segment: a few times what a typical loop takes to forget */
     SCAN_LENGTH = 1024,
@@ -131,25 +131,46 @@ static bool only_scans(const IrRecurrence *recurrence) {
            recurrence->has_scan && !recurrence->has_cycle_to_guess;
 }
 
+/* Whether the node costs a scan little more than a kernel of its own would. */
+static bool suits_a_scan(const Chooser *chooser, const IrNode *node) {
+    const IrFilter *filter = node->filter;
+    return !node->in_loop && can_be_folded(chooser, node) &&
+           (!filter || has_cause(chooser, node, "state") ||
+            (!filter->may_fault &&
+             filter->operations <= LIGHT_FILTER * filter->phases[MR_WORK].rates.pop));
+}
+
 /* A scan passes over its input twice, so a chain of them gains by going as one, and so does one
  * whose output is mostly dropped. Other ways are kept apart, since each could fail by itself. */
 static IrRecurrence *extend(const Chooser *chooser, IrRecurrence *chain) {
     for (int length = 1; length < LONGEST_CHAIN && only_scans(chain); length++) {
         const IrChannel *link = chooser->graph->channels->pdata[chain->table.output];
         const IrNode *next = link->consumer;
-        if (next->id != chain->last->id + 1 || !next->filter || next->in_loop ||
-            !can_be_folded(chooser, chain->first) || !can_be_folded(chooser, next))
+        if (next->id != chain->last->id + 1 || !next->filter ||
+            !can_be_folded(chooser, chain->first) || !suits_a_scan(chooser, next))
             break;
-        const MrRates rates = next->filter->phases[MR_WORK].rates;
-        const bool is_light = next->filter->operations <= LIGHT_DECIMATOR * rates.pop;
-        const bool gains =
-            has_cause(chooser, next, "state") || (is_light && !next->filter->may_fault);
-        IrRecurrence *longer = gains ? fold(chooser, chain->first->id, next->id) : NULL;
+        IrRecurrence *longer = fold(chooser, chain->first->id, next->id);
         if (!only_scans(longer))
             break;
         chain = longer;
     }
     return chain;
+}
+
+/* Scans side by side gain too, since their splitter and joiner then move nothing. */
+static IrRecurrence *fold_bank(const Chooser *chooser, int32_t first) {
+    int32_t last = first;
+    bool has_state = false;
+    for (int32_t id = first; id <= last; id++) {
+        const IrNode *node = ir_graph_node(chooser->graph, id);
+        if (last - first >= MOST_MEMBERS || !suits_a_scan(chooser, node))
+            return NULL;
+        has_state |= has_cause(chooser, node, "state");
+        FOR_EACH (const IrChannel, output, node->outputs)
+            last = id == first || id < last ? MAX(last, output->consumer->id) : last;
+    }
+    IrRecurrence *bank = has_state ? fold(chooser, first, last) : NULL;
+    return only_scans(bank) ? bank : NULL;
 }
 
 /* The last node of the feedback loop that starts with this one, and of those inside it. */
@@ -213,7 +234,7 @@ static void adopt(const Chooser *chooser, IrRecurrence *recurrence, GPtrArray *r
         Placement *placement = &chooser->placements[id];
         placement->recurrence = recurrence;
         if (!placement->obstacle.cause)
-            placement->obstacle = (Reason){"state", "is folded into the filter before it"};
+            placement->obstacle = (Reason){"state", "is folded with its neighbours"};
     }
     g_ptr_array_add(recurrences, recurrence);
 }
@@ -233,11 +254,13 @@ GPtrArray *mapper_find_recurrences(Arena *arena, const IrGraph *graph, Placement
          id++) {
         const IrNode *node = ir_graph_node(graph, id);
         const int32_t last = end_of_loop(graph, id);
-        gpointer source = source_of(ir_graph_node(graph, last > id ? id + 1 : id));
+        const bool splits = node->outputs->len > 1;
+        gpointer source = source_of(ir_graph_node(graph, last > id || splits ? id + 1 : id));
         const bool is_affordable =
             g_hash_table_size(sources) < MOST_SOURCES || g_hash_table_contains(sources, source);
         IrRecurrence *recurrence = !is_affordable ? NULL
                                    : last > id    ? fold_loop(&chooser, id, last)
+                                   : splits       ? fold_bank(&chooser, id)
                                                   : fold_filter(&chooser, node);
         recurrence = extend(&chooser, recurrence);
         id = recurrence ? recurrence->last->id : last;

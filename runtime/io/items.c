@@ -145,6 +145,12 @@ static void read_more(MrFile *file, MrReading *reading, int64_t room) {
     }
 }
 
+/* A source that pauses has usually ended a burst, and waiting for the next would gain little. */
+static bool is_more_coming(MrFile *file, double deadline) {
+    const double longest_pause = file->files->options->latency / 40;
+    return mr_file_is_ready_by(file, fmin(deadline, mr_seconds() + longest_pause));
+}
+
 int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t most) {
     MrBacklog *backlog = &file->backlog;
     if (file->is_mapped && !file->is_exhausted && !file->files->is_stopping) {
@@ -163,8 +169,7 @@ int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t mo
             reading->length += taken;
         } else if (is_used_up(file) ||
                    (reading->length >= least * file->width &&
-                    !(reading->gathers &&
-                      (backlog->zeros || mr_file_is_ready_by(file, deadline))))) {
+                    !(reading->gathers && (backlog->zeros || is_more_coming(file, deadline))))) {
             break;
         } else {
             read_more(file, reading, room);

@@ -82,16 +82,11 @@ static bool launch(const Rounds *rounds, MrKeep keep, MrScalar *starts, int64_t 
  * silence, or at a NaN, is a better guess than that. */
 static void clear_floats(const MrSegmenter *segmenter, MrScalar *state) {
     const MrAffineMap *map = &segmenter->scanned;
-    bool has_stuck = true;
     for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++) {
-        if (cell->algebra == MR_REALS && !isfinite(state[cell->place].f))
-            return;
-        has_stuck &= cell->algebra != MR_REALS || fabsf(state[cell->place].f) < 0x1p-100F;
+        float *value = &state[cell->place].f;
+        if (cell->algebra == MR_REALS && isfinite(*value) && fabsf(*value) >= 0x1p-100F)
+            *value = 0;
     }
-    for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count && !has_stuck;
-         cell++)
-        if (cell->algebra == MR_REALS)
-            state[cell->place].f = 0;
 }
 
 static bool guess_starts(Rounds *rounds) {

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* How far a scanned float may be from the run before it, in parts of the largest such cell. The
- * two differ by the roundings that the filter has not yet forgotten. */
+/* How far a scanned float may be from the run before it, in parts of the largest that reaches it.
+ * The two differ by the roundings that the filter has not yet forgotten. */
 static const double least_tolerance = 0x1p-12, most_tolerance = 0x1p-6;
 static const double tolerance_by_gain = 32 * 0x1p-24;
 /* Below this, rounding is no longer relative, and a fading float sticks. */
@@ -48,24 +48,31 @@ static bool is_rounded(const MrSeams *seams, int32_t cell) {
     return field->way == MR_WAY_SCAN && field->algebra == MR_REALS && !seams->cut.slices;
 }
 
+static double size_of_sources(const MrAffineMap *map, const MrAffineCell *cell,
+                              const MrScalar *state) {
+    double size = 0;
+    for (uint64_t sources = cell->sources; sources; sources &= sources - 1) {
+        const float value = fabsf(state[map->cells[__builtin_ctzll(sources)].place].f);
+        size = isfinite(value) && value > size ? value : size;
+    }
+    return size;
+}
+
 /* Whether the scanned floats of two states differ by no more than rounding. */
 static bool are_close(const MrSeams *seams, const MrScalar *a, const MrScalar *b) {
-    double size = 0;
-    double distance = 0;
-    for (int32_t cell = 0; cell < seams->segmenter->recurrence->state_length; cell++) {
-        if (!is_rounded(seams, cell))
-            continue;
-        if (a[cell].i != b[cell].i && !(isfinite(a[cell].f) && isfinite(b[cell].f)))
-            return false;
-        size = fmax(size, isfinite(a[cell].f) ? fabsf(a[cell].f) : 0);
-        distance =
-            fmax(distance,
-                 a[cell].i == b[cell].i ? 0 : fmax(0x1p-149, fabs((double)a[cell].f - b[cell].f)));
-    }
+    const MrAffineMap *map = &seams->segmenter->scanned;
     const double tolerance =
         fmin(most_tolerance,
              fmax(least_tolerance, tolerance_by_gain * seams->segmenter->fading.noise_gain));
-    return distance == 0 || (size > least_normal && distance <= tolerance * size);
+    for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++) {
+        const int32_t place = cell->place;
+        if (a[place].i == b[place].i || !is_rounded(seams, place))
+            continue;
+        const double size = size_of_sources(map, cell, a);
+        if (!(size > least_normal && fabs((double)a[place].f - b[place].f) <= tolerance * size))
+            return false;
+    }
+    return true;
 }
 
 static bool meet(const MrSeams *seams, const MrScalar *a, const MrScalar *b) {

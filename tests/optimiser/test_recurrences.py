@@ -148,11 +148,25 @@ def test_a_scan_follows_the_source_through_silence_and_a_nan(box):
     items = [*noise, *(1e-6 * x for x in noise), *[0] * 110000, *noise, math.nan, *noise]
     prepare(box, source, items)
     box.run("--batch=30000", "--stats=stats.json")
-    assert [entry["firings_in_segments"] > 50000 for entry in counts(box)] == [True] * 3
+    assert min(entry["firings_in_segments"] for entry in counts(box)) > 50000
     assert_agrees(box, ["out.bin"])
     ours, theirs = (box.items("float", name) for name in ["out.bin", "wanted.bin"])
     assert [math.isnan(x) for x in ours] == [math.isnan(x) for x in theirs]
     assert ours[1::3] == pytest.approx(theirs[1::3], abs=2e-4, nan_ok=True)
+
+
+def test_a_loud_branch_hides_no_error_in_a_quiet_one(box):
+    """The branches of a bank are one recurrence. Every seam falls in the tail of a click."""
+    fading = stage("float y;", "y = 0.989 * y + pop(); push(y);")
+    bank = f"add splitjoin {{ split roundrobin; {fading} {fading} join roundrobin; }}"
+    draw = random.Random(1)
+    items = [x for n in range(120000) for x in (draw.uniform(1, 2), float(n % 6000 == 0))]
+    prepare(box, between_files(bank, "float"), items)
+    box.run("--batch=40000", "--stats=stats.json")
+    (entry,) = counts(box)
+    assert entry["firings_in_segments"] > 100000
+    ours, theirs = (box.items("float", name) for name in ["out.bin", "wanted.bin"])
+    assert ours == pytest.approx(theirs, rel=2e-3, abs=0)
 
 
 def test_a_handler_changes_the_map_and_keeps_the_state(box):

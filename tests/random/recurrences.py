@@ -144,6 +144,26 @@ class Branches(Patterns):
             push(peek({factor - 1})); for (int i = 0; i < {factor}; i++) pop(); }} }}
         add int->float filter {{ int t; work pop 1 push 1 {{ push(peek(0) - t); t = pop(); }} }}"""
 
+    def sums(self, depth: int = 0) -> str:
+        """One sum, perhaps late or without state, or several side by side."""
+        if depth == 0 or (depth == 1 and self.chance(0.2)):
+            count, weight = self.between(2, 4), self.pick(1, 1, 3)
+            split = self.pick("duplicate", f"roundrobin({weight})")
+            branches = "".join(self.sums(depth + 1) for _ in range(count))
+            merging = f"""add int->int filter {{ work pop {count} push 1 {{
+                push({" ^ ".join(["pop()"] * count)}); }} }}"""
+            return f"""add int->int pipeline {{
+            add int->int splitjoin {{ split {split}; {branches} join roundrobin({weight}); }}
+            {merging * (split == "duplicate")} }}\n"""
+        step = self.pick("s += peek(0);", "s = s * 3 + peek(2);", "s = s ^ peek(1);", "")
+        early = "prework push 1 { push(2); }" * self.chance(0.2)
+        return f"""add int->int filter {{ int s = 1; {early}
+        work pop 1 peek 3 push 1 {{ {step} push(s ^ pop()); }} }}\n"""
+
+    def bank(self) -> str:
+        return f"""add float->int filter {{ work pop 1 push 1 {{ push((int)(pop() * 1000)); }} }}
+        {self.sums()} add int->float filter {{ work pop 1 push 1 {{ push(pop() % 4099); }} }}"""
+
     def loop(self) -> str:
         weight = self.pick(1, 1, 2)
         mixed = self.pick("pop() + 0.75 * pop()", "pop() - min(pop(), 0.5)", "pop() + pop()")
@@ -183,7 +203,7 @@ class Branches(Patterns):
 def write_program(seed: int, count: int) -> str:
     """Every other one has dynamic rates."""
     writer = Branches(random.Random(f"recurrences {seed}"))
-    kinds = ["static"] * 6 + ["chain", "loop"] + ["dynamic"] * 5 * (seed % 2)
+    kinds = ["static"] * 6 + ["chain", "bank", "loop"] + ["dynamic"] * 5 * (seed % 2)
     branches = "".join(
         f"add float->void pipeline {{\n{getattr(writer, writer.pick(*kinds))()}\n"
         f'add FileWriter<float>("out-{number}.bin"); }}\n'
