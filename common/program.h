@@ -78,7 +78,7 @@ typedef struct {
     bool is_dynamic;
     bool is_unbounded; /* nothing proves that its firings end soon */
     bool is_sink;
-    bool is_ahead; /* it is in the front, which the pipeline runs */
+    bool is_in_front; /* which is what the pipeline runs */
 } MrNode;
 
 /* Nodes whose static rates tie their firings together. Each part has an iteration of its own. */
@@ -243,8 +243,8 @@ typedef struct {
 } MrProgram;
 
 /* Whether the pipeline runs the node. Only a program with parts has others, which run on demand. */
-static inline bool mr_is_ahead(const MrProgram *program, int32_t node) {
-    return !program->part_count || program->nodes[node].is_ahead;
+static inline bool mr_is_in_front(const MrProgram *program, int32_t node) {
+    return !program->part_count || program->nodes[node].is_in_front;
 }
 
 /* The firings of a node after start-up and so many iterations. */

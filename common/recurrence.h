@@ -37,6 +37,7 @@ static inline bool mr_is_uniform(MrWay way) {
 /* What a kernel keeps of the code: all of it, what changes the state, or what changes the fields
  * that go by a slice. The last runs only on the host. */
 typedef enum { MR_KEEP_ALL, MR_KEEP_STATE, MR_KEEP_SLICE, MR_KEEP_COUNT } MrKeep;
+enum { MR_LAUNCHED_KEEPS = MR_KEEP_SLICE };
 
 /* A kernel's arguments are a header of these words, and then rows with a word for each segment. */
 enum {

@@ -67,7 +67,7 @@ static void print_node(Printer *printer, const MrNode *node, const IrNode *writt
          COPY(node, restart.period), COPY(node, prints), COPY(node, is_ordered), COPY(node, file),
          COPY(node, format), COPY(node, item), COPY(node, is_tap), COPY(node, handler_count),
          COPY(node, part), COPY(node, is_dynamic), COPY(node, is_unbounded), COPY(node, is_sink),
-         COPY(node, is_ahead));
+         COPY(node, is_in_front));
     print_numbers(printer, ".channels = (const int32_t[]){", node->channels,
                   node->input_count + node->output_count);
     if (written->filter)

@@ -92,10 +92,11 @@ static void print_hot_filters(Printer *printer, const Build *build, const Plan *
     printer_put(printer, "\n     .blames = (const MrBlame[]){");
     FOR_EACH (const Partition, partition, partitions) {
         /* On demand, only the run can tell which of them are heavy. */
-        const bool is_ahead =
-            build->regions->placements[((const IrNode *)partition->nodes->pdata[0])->id].is_ahead;
+        const bool is_in_front =
+            build->regions->placements[((const IrNode *)partition->nodes->pdata[0])->id]
+                .is_in_front;
         const GPtrArray *filters = cost_hot_filters(printer->arena, plan, partition,
-                                                    is_ahead ? MR_MOST_BLAMED : MOST_CANDIDATES);
+                                                    is_in_front ? MR_MOST_BLAMED : MOST_CANDIDATES);
         FOR_EACH (const HotFilter, hot, filters) {
             const IrNode *node = hot->node;
             g_autofree const char *source = g_utf8_make_valid(node->location.file, -1);

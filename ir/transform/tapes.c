@@ -201,7 +201,9 @@ IrBody ir_lower_dynamic_tapes(Arena *arena, IrBlock block, const IrPhase *phase,
     const IrExpression *least = ir_int(arena, phase->rates.pop);
     const IrExpression *popped = tapes.positions[INPUT];
     moved->popped = ir_select(arena, ir_binary(arena, IR_LESS, popped, least), least, popped);
-    moved->pushed = tapes.positions[OUTPUT];
+    /* The position goes on counting after a push has failed its check. */
+    moved->pushed =
+        checked(&tapes, tapes.positions[OUTPUT], phase->most.push + 1, MR_FAULT_EXTRA_PUSH);
     if (phase->rates.push)
         ir_require(arena, &tapes.body.block,
                    checked(&tapes,

@@ -84,8 +84,8 @@ static double launches_of(const Forecaster *forecaster, const Region *region) {
     return launches;
 }
 
-static bool is_ahead(const Forecaster *forecaster, const IrNode *node) {
-    return forecaster->regions->placements[node->id].is_ahead;
+static bool is_in_front(const Forecaster *forecaster, const IrNode *node) {
+    return forecaster->regions->placements[node->id].is_in_front;
 }
 
 static bool is_parallel(const Forecaster *forecaster, const IrNode *node) {
@@ -95,12 +95,12 @@ static bool is_parallel(const Forecaster *forecaster, const IrNode *node) {
 
 /* Whether a file's samples reach a GPU, or leave it, as they are. */
 static bool is_packed(const Forecaster *forecaster, const IrNode *file) {
-    if (!file->samples.is_packed || !is_ahead(forecaster, file))
+    if (!file->samples.is_packed || !is_in_front(forecaster, file))
         return false;
     const bool reads = file->kind == MR_READER;
     const IrChannel *channel = (reads ? file->outputs : file->inputs)->pdata[0];
     const IrNode *other = reads ? channel->consumer : channel->producer;
-    return is_parallel(forecaster, other) && is_ahead(forecaster, other);
+    return is_parallel(forecaster, other) && is_in_front(forecaster, other);
 }
 
 /* Whether a channel between two regions stays on the device. With `as_placed`, that needs the
@@ -110,7 +110,7 @@ static bool is_resident(const Forecaster *forecaster, const IrChannel *channel, 
     const Plan *plan = forecaster->plan;
     const IrNode *other = is_output ? channel->consumer : channel->producer;
     return (is_parallel(forecaster, other) || mapper_has_segments(plan->partition_of[other->id])) &&
-           is_ahead(forecaster, channel->consumer) &&
+           is_in_front(forecaster, channel->consumer) &&
            (!as_placed || is_output ||
             plan->pays[forecaster->regions->placements[other->id].region->id]);
 }
@@ -147,7 +147,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
         return;
     const double *figures = forecaster->plan->profile->device;
     const double launches = launches_of(forecaster, heaviest->region);
-    const bool is_on_demand = !is_ahead(forecaster, heaviest->nodes->pdata[0]);
+    const bool is_on_demand = !is_in_front(forecaster, heaviest->nodes->pdata[0]);
     const double waiting =
         is_on_demand ? launches * (figures[FIGURE_LAUNCH] + figures[FIGURE_WAIT]) : 0;
     /* In a pipeline, one thread starts the launches and another waits for them. */
@@ -166,7 +166,7 @@ static void tally_kernels(const Forecaster *forecaster, const Submission *submis
 static double threads_for(const Forecaster *forecaster, const IrNode *file) {
     const bool is_copied = is_packed(forecaster, file) ||
                            (file->samples.is_plain && file->samples.bytes == sizeof(MrScalar));
-    return file->kind == MR_READER && is_copied && is_ahead(forecaster, file)
+    return file->kind == MR_READER && is_copied && is_in_front(forecaster, file)
                ? fmin(forecaster->plan->profile->host[FIGURE_CORES], MR_MOST_FILE_THREADS)
                : 1;
 }

@@ -15,12 +15,13 @@ static bool may_run_ahead(const IrNode *node, const Placement *placement) {
 }
 
 /* The end of the input ends the whole front, so a source must be left out if others need it. */
-static bool stays_ahead(const IrNode *node, const Placement *placements, bool is_fed) {
+static bool stays_in_front(const IrNode *node, const Placement *placements, bool is_fed) {
     FOR_EACH (const IrChannel, input, node->inputs)
-        if (!placements[input->producer->id].is_ahead)
+        if (!placements[input->producer->id].is_in_front)
             return false;
     FOR_EACH (const IrChannel, output, node->outputs)
-        if (!is_fed && mr_flow_carries(&output->flow) && !placements[output->consumer->id].is_ahead)
+        if (!is_fed && mr_flow_carries(&output->flow) &&
+            !placements[output->consumer->id].is_in_front)
             return false;
     return true;
 }
@@ -30,7 +31,8 @@ void mapper_find_front(Arena *arena, const IrGraph *graph, Placement *placements
     bool *is_fed = ARENA_ARRAY(arena, bool, graph->nodes->len);
     FOR_EACH (const IrNode, node, graph->nodes) {
         is_fed[node->id] = node->kind == MR_READER;
-        placements[node->id].is_ahead = !is_on_demand || may_run_ahead(node, &placements[node->id]);
+        placements[node->id].is_in_front =
+            !is_on_demand || may_run_ahead(node, &placements[node->id]);
     }
     if (!is_on_demand)
         return;
@@ -38,16 +40,17 @@ void mapper_find_front(Arena *arena, const IrGraph *graph, Placement *placements
     for (bool has_shrunk = true; has_shrunk;) {
         has_shrunk = false;
         FOR_EACH (const IrNode, node, graph->nodes) {
-            if (!placements[node->id].is_ahead || stays_ahead(node, placements, is_fed[node->id]))
+            if (!placements[node->id].is_in_front ||
+                stays_in_front(node, placements, is_fed[node->id]))
                 continue;
-            placements[node->id].is_ahead = false;
+            placements[node->id].is_in_front = false;
             has_shrunk = true;
         }
     }
     /* Two readers in step could each wait on a pipe that only the other's progress would fill. */
     int readers = 0;
     FOR_EACH (const IrNode, node, graph->nodes)
-        readers += node->kind == MR_READER && placements[node->id].is_ahead;
+        readers += node->kind == MR_READER && placements[node->id].is_in_front;
     FOR_EACH (const IrNode, node, graph->nodes)
-        placements[node->id].is_ahead &= readers == 1;
+        placements[node->id].is_in_front &= readers == 1;
 }

@@ -23,6 +23,7 @@ enum {
     LONGEST_RECORD = 16,      /* scalars of state, in a filter that prints */
     HEAVIEST_DYNAMIC = 32768, /* operations in a firing, of which a stretch runs without a pause */
     FIRST_WARM_UP = 2048,     /* firings, for a loop that must forget */
+    FEWEST_COLUMNS = 8,
     FEWEST_ROUNDS = 6,
     MOST_ROUNDS = 16,
 };
@@ -61,7 +62,7 @@ static bool is_eligible(const Chooser *chooser, const IrNode *node) {
     const IrFilter *filter = node->filter;
     if (!node->repetitions || chooser->together[node->id] || !filter)
         return node->repetitions && !chooser->together[node->id] && ir_node_is_junction(node);
-    const bool searches = filter->is_unbounded && !chooser->placements[node->id].is_ahead &&
+    const bool searches = filter->is_unbounded && !chooser->placements[node->id].is_in_front &&
                           !filter->phases[MR_WORK].rates.pop;
     return (!filter->prints || prints_now_and_then(node)) && !filter->draws &&
            !filter->calls_natives && !filter->sends->len && !filter->needs_stack && !searches &&
@@ -70,7 +71,7 @@ static bool is_eligible(const Chooser *chooser, const IrNode *node) {
 
 /* Only a pipeline fires nodes a whole iteration at a time. */
 static bool can_be_folded(const Chooser *chooser, const IrNode *node) {
-    return is_eligible(chooser, node) && chooser->placements[node->id].is_ahead &&
+    return is_eligible(chooser, node) && chooser->placements[node->id].is_in_front &&
            !(node->filter && (node->filter->is_streamed || node->filter->prints)) &&
            node->startup >= ir_node_has_prework(node);
 }
@@ -118,7 +119,9 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
     int changing = 0;
     for (int32_t i = 0; i < table->field_count; i++)
         changing += table->fields[i].way != MR_WAY_SETTING;
-    table->columns = changing == 1 && !filter->may_fault ? recurrence->delay : 0;
+    table->columns = changing == 1 && !filter->may_fault && recurrence->delay >= FEWEST_COLUMNS
+                         ? recurrence->delay
+                         : 0;
     table->is_serial &= !table->columns;
     return recurrence;
 }

@@ -66,11 +66,11 @@ static int raise_levels(const Leveller *leveller, const bool *together, int floo
 /* Orders the regions, with those of the front first. */
 static int64_t key_of(const Leveller *leveller, const IrNode *node) {
     const int level = leveller->levels[node->id];
-    return (int64_t)!leveller->placements[node->id].is_ahead << 62 | (int64_t)level << 32 |
+    return (int64_t)!leveller->placements[node->id].is_in_front << 62 | (int64_t)level << 32 |
            (level % 2 ? 0 : leveller->teams[node->id]);
 }
 
-static bool has_segments(const Leveller *leveller, const IrNode *node) {
+static bool is_segmented(const Leveller *leveller, const IrNode *node) {
     const IrRecurrence *recurrence = leveller->placements[node->id].recurrence;
     return recurrence && !recurrence->table.is_serial;
 }
@@ -80,9 +80,9 @@ static bool has_segments(const Leveller *leveller, const IrNode *node) {
 static bool deserves_kernel(const Leveller *leveller, const IrNode *node) {
     bool deserves = node->filter && node->outputs->len;
     FOR_EACH (const IrChannel, input, node->inputs)
-        deserves |= ir_node_is_junction(node) && has_segments(leveller, input->producer);
+        deserves |= ir_node_is_junction(node) && is_segmented(leveller, input->producer);
     FOR_EACH (const IrChannel, output, node->outputs)
-        deserves |= ir_node_is_junction(node) && has_segments(leveller, output->consumer);
+        deserves |= ir_node_is_junction(node) && is_segmented(leveller, output->consumer);
     return deserves;
 }
 

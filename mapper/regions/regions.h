@@ -37,7 +37,7 @@ typedef struct {
     const Region *region;           /* NULL for readers and writers */
     Reason obstacle;                /* why the node itself cannot be parallel */
     bool is_receiver;               /* messages come to it */
-    bool is_ahead;                  /* it is in the front; see front.c */
+    bool is_in_front;               /* see front.c */
     const IrRecurrence *recurrence; /* that it is a node of, or NULL */
     int64_t earliest; /* the first firing that the region's output of iteration 0 depends on */
     int64_t memory;   /* firings before that which it runs again, to refill its state */
@@ -74,7 +74,7 @@ bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);
 /* obstacles.c: whether it is a filter or writer that pushes nothing. */
 bool mapper_is_sink(const IrNode *node);
 
-/* front.c: sets `is_ahead`. The receivers have been marked. */
+/* front.c: sets `is_in_front`. The receivers have been marked. */
 void mapper_find_front(Arena *arena, const IrGraph *graph, Placement *placements);
 /* recurrences.c: gives IrRecurrences, and makes all their nodes sequential. */
 GPtrArray *mapper_find_recurrences(Arena *arena, const IrGraph *graph, Placement *placements,

@@ -103,7 +103,7 @@ MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *reg
         (*nodes)[node->id] = describe_node(arena, node, regions->placements[node->id].region);
         (*nodes)[node->id].is_ordered = ordered[node->id];
         const Placement *placement = &regions->placements[node->id];
-        (*nodes)[node->id].is_ahead = placement->is_ahead;
+        (*nodes)[node->id].is_in_front = placement->is_in_front;
         const IrRemoval *removal = node->filter ? node->filter->removal : NULL;
         if (removal && placement->region->parallel)
             (*nodes)[node->id].restart =

@@ -49,7 +49,7 @@ enum { MR_ROOM_FOR_LEFTOVERS = 4096 };
 /* Whether a channel leads from the pipeline to a node that runs on demand. */
 static inline bool mr_leaves_front(const MrProgram *program, int32_t channel) {
     const MrFlow *flow = &program->channels[channel].flow;
-    return mr_is_ahead(program, flow->producer) && !mr_is_ahead(program, flow->consumer);
+    return mr_is_in_front(program, flow->producer) && !mr_is_in_front(program, flow->consumer);
 }
 
 static inline const MrFlow *mr_input_of(const MrProgram *program, const MrNode *node,

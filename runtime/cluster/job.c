@@ -22,7 +22,7 @@ static const char *obstacle_in(const MrWorkerPool *pool) {
     const MrProgram *program = pool->program;
     for (int32_t id = 0; id < program->node_count; id++)
         if (program->nodes[id].region >= 0 &&
-            program->regions[program->nodes[id].region].parallel && mr_is_ahead(program, id))
+            program->regions[program->nodes[id].region].parallel && mr_is_in_front(program, id))
             return NULL;
     return program->part_count ? "no parallel region before its dynamic rates, messages or search"
                                : "no parallel region";

@@ -161,7 +161,7 @@ static bool fire_ahead(MrDemand *demand) {
         again = false;
         for (int32_t id = 0; id < program->node_count; id++)
             if (!demand->nodes[id].is_exact && program->nodes[id].kind != MR_READER &&
-                !program->nodes[id].is_ahead && !is_in_kernel(program, id))
+                !program->nodes[id].is_in_front && !is_in_kernel(program, id))
                 again |= mr_step_node(demand, id);
         if (again)
             write_outputs(demand, WORTH_WRITING);
@@ -169,7 +169,7 @@ static bool fire_ahead(MrDemand *demand) {
     note_host_time(demand, started, moved);
     for (int32_t region = 0; region < program->region_count; region++)
         if (program->regions[region].parallel &&
-            !program->nodes[demand->run->stages[region].nodes[0]].is_ahead)
+            !program->nodes[demand->run->stages[region].nodes[0]].is_in_front)
             moved |= mr_step_region(demand, &demand->run->stages[region]);
     return moved;
 }
@@ -228,15 +228,15 @@ static bool read_input(MrDemand *demand) {
     const MrNode *nodes = demand->program->nodes;
     bool wants_front = false;
     for (int32_t id = 0; id < demand->program->node_count; id++)
-        wants_front |= nodes[id].is_ahead && demand->nodes[id].must > demand->fired[id];
+        wants_front |= nodes[id].is_in_front && demand->nodes[id].must > demand->fired[id];
     for (int32_t id = 0; id < demand->program->node_count; id++) {
         if (nodes[id].kind != MR_READER ||
-            !(nodes[id].is_ahead ? wants_front : demand->nodes[id].must > demand->fired[id]))
+            !(nodes[id].is_in_front ? wants_front : demand->nodes[id].must > demand->fired[id]))
             continue;
         write_outputs(demand, 1);
         if (demand->run->files.list[id].is_live && resume_awaited(demand, id))
             return true;
-        if (nodes[id].is_ahead)
+        if (nodes[id].is_in_front)
             mr_step_front(demand);
         else
             mr_step_reader(demand, id);

@@ -64,7 +64,7 @@ void mr_step_front(MrDemand *demand) {
         if (mr_leaves_front(program, id))
             receive(demand, batch, id);
     for (int32_t id = 0; id < program->node_count && !batch->is_lost; id++) {
-        if (!program->nodes[id].is_ahead)
+        if (!program->nodes[id].is_in_front)
             continue;
         mr_record_firings(demand, id, batch->to[id], 0);
         if (batch->is_last)

@@ -23,7 +23,7 @@ void mr_reserve(MrDemand *demand, int32_t channel, int64_t end) {
                             buffer->keep >= mr_flow_consumed(flow, demand->fired[flow->consumer]);
     if (is_unread || (is_done && is_flushed && !demand->program->route_count))
         buffer->keep = mr_max(buffer->keep, buffer->available);
-    const int64_t length = buffer->written - buffer->keep;
+    const int64_t length = mr_max(0, buffer->written - buffer->keep);
     const MrView old = *view;
     if (2 * (end - buffer->keep) > buffer->capacity) {
         buffer->capacity = 2 * (end - buffer->keep);

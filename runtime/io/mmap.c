@@ -39,7 +39,7 @@ static void start_mapping(MrFile *file) {
 void mr_map_inputs(MrFiles *files) {
     for (MrFile *file = files->list; file < files->prints; file++)
         if (file->node->kind == MR_READER &&
-            mr_is_ahead(files->program, (int32_t)(file - files->list)))
+            mr_is_in_front(files->program, (int32_t)(file - files->list)))
             start_mapping(file);
 }
 

@@ -15,7 +15,7 @@ static int32_t region_beside(const MrProgram *program, const MrFile *file) {
 int32_t mr_packing_region(const MrFile *file) {
     const MrProgram *program = file->files->program;
     if (!file->path || !mr_file_has_samples(file) ||
-        !mr_is_ahead(program, program->channels[file->node->channels[0]].flow.consumer))
+        !mr_is_in_front(program, program->channels[file->node->channels[0]].flow.consumer))
         return -1;
     const int32_t region = region_beside(program, file);
     return mr_is_packable(mr_sample_coding(file)) && region >= 0 &&

@@ -48,7 +48,7 @@ void mr_segments_create(MrSegmentLauncher *launcher, const MrProgram *program, i
 }
 
 void mr_segments_destroy(MrSegmentLauncher *launcher) {
-    for (MrKeep keep = 0; keep < MR_KEEP_SLICE; keep++)
+    for (int keep = 0; keep < MR_LAUNCHED_KEEPS; keep++)
         if (launcher->submitters[keep])
             mr_submitter_destroy(launcher->submitters[keep]);
     mr_batch_memory_destroy(launcher->own);

@@ -9,9 +9,9 @@ typedef struct {
     const MrRecurrence *recurrence;
     MrDevice *device;              /* NULL if it has no kernels to launch */
     const MrPartition *partitions; /* by MrKeep, as are the next three */
-    MrSubmitter *submitters[MR_KEEP_SLICE];
-    MrKernelCall calls[MR_KEEP_SLICE];
-    int64_t launches[MR_KEEP_SLICE];
+    MrSubmitter *submitters[MR_LAUNCHED_KEEPS];
+    MrKernelCall calls[MR_LAUNCHED_KEEPS];
+    int64_t launches[MR_LAUNCHED_KEEPS];
     int64_t firings; /* whose output has been kept */
     int32_t most_segments;
     MrBatchMemory *own; /* for the rows and the items, where a batch does not hold them */

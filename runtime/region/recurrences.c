@@ -64,8 +64,8 @@ static MrSegmentLauncher *launcher_for(const MrWorkerPool *pool, const MrWorker 
 }
 
 /* Runs the firing that a record stands for, from the state in it. `stretch` is where it began. */
-static void replay(const MrStage *stage, int32_t id, MrRecurrenceCall call, MrStretch stretch,
-                   MrScalar *record) {
+static void print_record(const MrStage *stage, int32_t id, MrRecurrenceCall call, MrStretch stretch,
+                         MrScalar *record) {
     const MrNode *node = &stage->program->nodes[id];
     const MrRecurrence *recurrence = node->recurrence;
     const int64_t number = record[recurrence->state_length - 1].i;
@@ -103,7 +103,7 @@ static MrStretch fire_and_print(const MrStage *stage, int32_t id, MrRecurrenceCa
     mr_segmenter_fire(segmenter, launcher, &stretch);
     for (MrScalar *record = segmenter->records; record < stretch.output;
          record += recurrence->rates.push)
-        replay(stage, id, call, call.stretch, record);
+        print_record(stage, id, call, call.stretch, record);
     stretch.count += later;
     stretch.write_at = call.stretch.write_at;
     return stretch;

@@ -54,7 +54,7 @@ static void print_kernels_of(KernelList *list, const MrWorker *worker) {
     }
     for (int32_t i = 0; i < list->run->program->recurrence_count; i++) {
         const MrSegmentLauncher *launcher = &worker->segment_launchers[i];
-        for (MrKeep keep = 0; keep < MR_KEEP_SLICE; keep++)
+        for (int keep = 0; keep < MR_LAUNCHED_KEEPS; keep++)
             if (launcher->launches[keep])
                 print_kernel(list, launcher->device, &launcher->partitions[keep],
                              launcher->launches[keep], launcher->calls[keep].seconds);

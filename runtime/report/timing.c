@@ -38,7 +38,7 @@ void mr_note_region(MrRun *run, MrStage *stage, const MrBatch *batch, double sta
  */
 static double weight_of(const MrRun *run, const MrBlame *blame) {
     const int64_t repetitions = mr_max(1, run->program->nodes[blame->node].repetitions);
-    return mr_is_ahead(run->program, blame->node)
+    return mr_is_in_front(run->program, blame->node)
                ? blame->share
                : blame->nanoseconds * (double)run->fired[blame->node] / (double)repetitions;
 }
@@ -67,7 +67,7 @@ static void consider(MrSlowest *slowest, const MrRun *run, const MrPlan *plan, c
     if (!first || seconds <= slowest->seconds)
         return;
     const double total =
-        mr_is_ahead(run->program, first->node) ? 1 : weight_of_partition(run, plan, first);
+        mr_is_in_front(run->program, first->node) ? 1 : weight_of_partition(run, plan, first);
     *slowest = (MrSlowest){.seconds = seconds};
     for (const MrBlame *blame = first;
          blame < plan->blames + plan->blame_count && blame->partition == first->partition;
@@ -88,7 +88,7 @@ static void consider_sequential(const MrRun *run, MrSlowest *slowest) {
     double total = 0;
     for (const MrBlame *blame = plan->blames; blame < plan->blames + plan->blame_count; blame++) {
         if (blame->region < 0 || blame->region == program->region_count ||
-            program->regions[blame->region].parallel || mr_is_ahead(program, blame->node) ||
+            program->regions[blame->region].parallel || mr_is_in_front(program, blame->node) ||
             (blame > plan->blames && blame[-1].partition == blame->partition))
             continue;
         const double weight = weight_of_partition(run, plan, blame);

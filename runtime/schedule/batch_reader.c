@@ -43,7 +43,7 @@ void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
     reader->spans = MR_NEW(MrRange, program->channel_count);
     reader->is_fed = mr_find_fed(program);
     for (int32_t id = 0; id < program->node_count; id++)
-        reader->limits[id] = !mr_is_ahead(program, id)        ? 0
+        reader->limits[id] = !mr_is_in_front(program, id)     ? 0
                              : program->nodes[id].repetitions ? MR_UNLIMITED
                                                               : program->nodes[id].startup;
     if (iteration > 0)
@@ -76,7 +76,7 @@ static void choose_resident(MrBatch *batch, const MrProgram *program) {
         const MrFlow *flow = &program->channels[id].flow;
         batch->resident[id] = (MrResident){
             .stays = !mr_is_fused_away(program, flow) && !mr_is_folded_away(program, flow) &&
-                     mr_is_ahead(program, flow->consumer) &&
+                     mr_is_in_front(program, flow->consumer) &&
                      mr_runs_on_device(worker, program, flow->producer) &&
                      mr_runs_on_device(worker, program, flow->consumer)};
         batch->redos[id].stretch.count = 0;
@@ -159,7 +159,7 @@ void mr_reader_gather(MrBatchReader *reader, MrBatch *batch) {
     const int64_t first = batch->first;
     for (int32_t id = 0; id < reader->program->node_count; id++) {
         const MrFile *file = &reader->files->list[id];
-        if (!file->is_live || !mr_is_ahead(reader->program, id))
+        if (!file->is_live || !mr_is_in_front(reader->program, id))
             continue;
         const int64_t fired = batch->from[id];
         const int64_t most =
@@ -259,7 +259,7 @@ static void find_history(MrBatchReader *reader, MrBatch *batch) {
 void mr_reader_fill(MrBatchReader *reader, MrBatch *batch) {
     const MrProgram *program = reader->program;
     for (int32_t id = 0; id < program->node_count; id++)
-        if (program->nodes[id].kind == MR_READER && mr_is_ahead(program, id))
+        if (program->nodes[id].kind == MR_READER && mr_is_in_front(program, id))
             read_input(reader, batch, id);
     if (reader->complete != MR_UNLIMITED) {
         mr_limit_by_inputs(program, batch->to);

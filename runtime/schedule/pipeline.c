@@ -212,7 +212,7 @@ static void stop_threads(MrPipeline *pipeline) {
     }
     pthread_join(pipeline->reader_thread, NULL);
     /* A run on demand may end well before its front does. */
-    if (interrupts && pipeline->take_calls)
+    if (interrupts && pipeline->run->program->part_count)
         files->is_stopping = false;
     mr_batch_queue_close(&region_threads[0].queue);
     while (mr_batch_queue_take(&region_threads[pipeline->region_count].queue))
@@ -226,7 +226,7 @@ static bool gains_by_threads(MrPipeline *pipeline) {
     MrRun *run = pipeline->run;
     const int64_t left = pipeline->reader.iteration_limit - pipeline->reader.next_iteration;
     /* On demand, the front must not run ahead of a call, or read what -i may never want. */
-    if (pipeline->take_calls && (run->control || run->options->iterations != MR_UNLIMITED))
+    if (run->program->part_count && (run->control || run->options->iterations != MR_UNLIMITED))
         return false;
     return pipeline->longest_batch == MR_UNLIMITED &&
            left > mr_pool_first(&run->pool)->batch_sizes[0] && mr_pool_overlaps(&run->pool);
@@ -243,7 +243,7 @@ MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls
                              .take_calls = take_calls,
                              .context = context};
     for (int32_t id = 0; id < program->node_count; id++)
-        if (mr_is_ahead(program, id))
+        if (mr_is_in_front(program, id))
             pipeline->region_count =
                 (int32_t)mr_max(pipeline->region_count, program->nodes[id].region + 1);
     mr_reader_start(&pipeline->reader, iterations.begin);

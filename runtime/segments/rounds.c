@@ -143,7 +143,7 @@ static bool find_true_run(Rounds *rounds, MrOutcome *outcome) {
         outcome->misses = round == expected ? seams->misses : outcome->misses;
         if (!open || seams->is_blocked)
             break;
-        if (round >= patience && seams->known * HOPEFUL_SHARE < open && open > seams->confirmed)
+        if (round >= patience && seams->prepared * HOPEFUL_SHARE < open && open > seams->confirmed)
             return false;
     }
     /* The whole code has checks that the code of the state lacks. */

@@ -156,7 +156,7 @@ static void plan_the_rest(MrSeams *seams) {
             foretell(seams, segment, state);
             continue;
         }
-        seams->known++;
+        seams->prepared++;
         mr_copy_state(segmenter, start, start_of(seams, run, segment));
         mr_copy_state(segmenter, state, end_of(seams, run, segment));
         if (segment && !segmenter->scanned.count &&
@@ -169,7 +169,7 @@ static void plan_the_rest(MrSeams *seams) {
 void mr_seams_check(MrSeams *seams) {
     const MrSegmenter *segmenter = seams->segmenter;
     const MrRound *last = &seams->rounds[seams->round_count - 1];
-    seams->known = seams->misses = 0;
+    seams->prepared = seams->misses = 0;
     seams->is_latest = true;
     seams->is_blocked = false;
     for (int32_t segment = 1; segment < seams->cut.segments; segment++)
@@ -179,7 +179,8 @@ void mr_seams_check(MrSeams *seams) {
     for (seams->confirmed = 0; seams->confirmed < seams->cut.segments; seams->confirmed++) {
         const int32_t segment = seams->confirmed;
         const MrRound *run = find_run(seams, segment, seams->reached);
-        seams->is_blocked = run ? run->has_faulted[segment] : !is_uniform(seams, seams->reached);
+        seams->is_blocked =
+            !is_uniform(seams, seams->reached) || (run && run->has_faulted[segment]);
         if (!run || seams->is_blocked)
             break;
         seams->is_latest &= run == last;

@@ -19,7 +19,7 @@ typedef struct {
     MrScalar *starts;  /* for the next round */
     MrScalar *reached; /* the true state after the confirmed segments */
     int32_t confirmed; /* segments, from the first, whose true run is known */
-    int32_t known;     /* later ones that have made the run that they are expected to need */
+    int32_t prepared;  /* later ones that have made the run that they are expected to need */
     int32_t misses;    /* seams at which the runs of the last round do not meet */
     bool is_blocked;   /* by a fault in the true run, or a field that is not uniform after all */
     bool is_latest;    /* the confirmed runs are all those of the last round */
@@ -29,7 +29,7 @@ void mr_seams_create(MrSeams *seams, MrSegmenter *segmenter, MrCut cut);
 void mr_seams_destroy(MrSeams *seams);
 /* Adds a round with the present starts, whose ends the caller fills in. */
 MrRound *mr_seams_add_round(MrSeams *seams);
-/* Sets all that follows `round_count`. */
+/* Follows the chain through all the rounds so far, and sets the starts of the next. */
 void mr_seams_check(MrSeams *seams);
 
 #endif

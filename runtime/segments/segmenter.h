@@ -26,7 +26,7 @@ typedef struct {
     const MrField **fields; /* by cell */
     MrScalar *serial;       /* the header and rows of a serial kernel */
     MrAffineMap jumped, scanned;
-    MrScalar *measured_at; /* the state at which they were measured; NULL before that */
+    MrScalar *measured_at; /* the state at which they were measured, if they were */
     bool is_measured;
     MrFading fading;
     int64_t warm_up;         /* firings by which a guess starts early */

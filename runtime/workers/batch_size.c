@@ -89,7 +89,8 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
     }
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
-    if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU && mr_is_ahead(program, 0))
+    if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU &&
+        mr_is_in_front(program, 0))
         loads->amortising = SENT_PER_RESENT * (loads->amortising + count_history(program));
     for (int32_t i = 0; i < program->recurrence_count; i++)
         add_segments(program, &worker->segment_launchers[i], loads);

@@ -23,7 +23,7 @@ void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOption
         if (region < 0 || !mr_region_has_kernels(program, region))
             continue;
         pool->has_kernels = true;
-        if (mr_is_ahead(program, id))
+        if (mr_is_in_front(program, id))
             pool->last_region = (int32_t)mr_max(pool->last_region, region);
     }
     mr_pool_add(pool, mr_worker_create("host", MR_DEVICE_HOST));

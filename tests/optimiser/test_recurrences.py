@@ -133,6 +133,38 @@ def test_only_the_true_run_faults_or_spins(box):
         assert_same(box.read("out.bin"), box.read("wanted.bin"))
 
 
+def test_a_wrong_start_may_push_too_much(box):
+    """A segment that starts inside a packet takes its payload for a length."""
+    work = """int x = pop();
+    if (left > 0) left--; else { left = x & 3; for (int i = 0; i < 999; i++) if (i < x) push(i); }"""
+    source = between_files(stage("int left;", work, "pop 1 push [0, 2]", "int"))
+    prepare(box, source, [0, *[1, 999] * 20000], "--profile=generic-gpu", kind="int")
+    for device in ["host", box.device]:
+        run_and_compare(box, "--device", device)
+    box.write("in.bin", pack("int", [0] * 20000 + [996] * 20000))
+    assert box.run(status=1).stderr == box.interpret(status=1).stderr
+
+
+def test_a_periodic_field_may_be_put_off_its_cycle(box):
+    fields = "int hold; float phase; prework push 1 { hold = 20000; push(0); }"
+    work = """if (hold > 0) { hold--; phase += 0.25; }
+    phase += 0.001; if (phase > 3) phase -= 6; push(pop() * sin(phase) + hold);"""
+    prepare(box, between_files(stage(fields, work), "float"), [1] * 90000, "--strict-float")
+    run_and_compare(box, "--batch=4000")
+    assert counts(box)[0]["firings_in_segments"] > 0
+
+
+def test_a_sink_of_the_front_may_finish_first(box):
+    gate = stage("", "if (pop() % 50 == 0) push(1);", "pop 1 push *", "int")
+    box.write("in.bin", pack("int", range(60000)))
+    box.build(f"""void->void pipeline Top {{ add FileReader<int>("in.bin");
+    add int->void splitjoin {{ split duplicate; add FileWriter<int>("all.bin");
+        add int->void pipeline {{ {gate} add FileWriter<int>("few.bin"); }} join roundrobin(0); }} }}""")
+    box.run("-i", 1000)
+    assert box.items("int", "all.bin") == list(range(1000))
+    assert box.items("int", "few.bin") == [1] * 1000
+
+
 def biquad(radius, angle):
     zero, pole = 2 * math.cos(angle), 2 * radius * math.cos(angle)
     work = f"float x = pop(); float y = x - {zero} * x1 + x2 + {pole} * y1 - {radius**2} * y2;"

@@ -4,7 +4,7 @@
  * This is Monte Carlo arithmetic (Parker, 1997), with noise that starts in only four places:
  *
  * - the outputs of linear filters that the mapper combines or transforms;
- * - the state of recurrences that run in blocks;
+ * - the arithmetic of recurrences whose floats go by a scan;
  * - the sums to which a loop adds products;
  * - the results of mathematical functions.
  *
