@@ -90,7 +90,7 @@ static const char *explain_way(const MrField *field) {
     case MR_WAY_SETTING: return "a setting";
     case MR_WAY_PERIOD: return "the same at every seam, since segments are whole periods";
     case MR_WAY_JUMP: return "by a jump, since it is affine and no input reaches it";
-    case MR_WAY_SLICE: return "by a slice that runs in order, since it never forgets";
+    case MR_WAY_SLICE: return "by a slice that runs in order, since no shortcut to it is exact";
     case MR_WAY_SCAN:
         return field->algebra == MR_REALS  ? "by a scan, since it is linear and fades"
                : field->algebra == MR_BITS ? "by a scan, since it is affine in its bits"
@@ -120,7 +120,7 @@ static const char *explain_ways(Arena *arena, const IrRecurrence *recurrence) {
     return arena_format(arena, "%s%s", text->str, text->len ? "." : "");
 }
 
-const char *mapper_explain_recurrence(Arena *arena, const Partition *partition) {
+const char *mapper_explain_recurrence(Arena *arena, const Plan *plan, const Partition *partition) {
     const IrRecurrence *recurrence = partition->recurrence;
     const char *start =
         arena_format(arena, "%s %s", partition->reason.text,
@@ -129,7 +129,7 @@ const char *mapper_explain_recurrence(Arena *arena, const Partition *partition) 
         return arena_format(arena,
                             "%s %d iterations side by side, which the delay keeps independent.",
                             start, recurrence->table.columns);
-    if (partition->shape == SHAPE_HOST && !recurrence->table.prints)
+    if (partition->shape == SHAPE_HOST && (plan->is_host || !recurrence->table.prints))
         return arena_format(arena, "%s in one loop.", start);
     if (partition->shape == SHAPE_HOST)
         return arena_format(arena, "%s in the host's lanes, which find the firings that print.",

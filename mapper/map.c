@@ -207,22 +207,6 @@ static void shape_segments(const Plan *plan, Partition *partition) {
         partition->step /= 2;
 }
 
-/* A slice waits for each of its own results. A processor fits a few more operations into those
- * waits for nothing, and one loop spares it a second pass over the items. */
-static bool is_hidden_by_slice(const IrRecurrence *recurrence) {
-    enum { FREE_OPERATIONS = 24 };
-    const double *counts = recurrence->filter->work.counts;
-    const double *operations = recurrence->operations;
-    return recurrence->table.slice_reads_input &&
-           operations[MR_KEEP_ALL] <= operations[MR_KEEP_SLICE] + FREE_OPERATIONS &&
-           counts[IR_WORK_SINE] + counts[IR_WORK_ARCTANGENT] + counts[IR_WORK_EXPONENTIAL] == 0;
-}
-
-static bool gains_by_segments(const Plan *plan, const IrRecurrence *recurrence) {
-    return !recurrence->table.is_serial && (plan->is_host || !recurrence->table.prints) &&
-           (plan->model.kind == MR_DEVICE_GPU || !is_hidden_by_slice(recurrence));
-}
-
 /* Each recurrence is a partition, and so is each run of other nodes. */
 static void map_sequential(const Mapper *mapper, const Region *region) {
     IrNode **nodes = (IrNode **)region->nodes->pdata;
@@ -234,10 +218,11 @@ static void map_sequential(const Mapper *mapper, const Region *region) {
         Partition *partition = new_partition(mapper, region, nodes + start, end - start);
         partition->recurrence = recurrence;
         partition->reason = mapper_explain_sequential(mapper->arena, partition->nodes, placements);
-        if (recurrence && gains_by_segments(mapper->plan, recurrence))
+        if (recurrence && cost_favours_segments(mapper->plan, recurrence))
             shape_segments(mapper->plan, partition);
         if (recurrence)
-            partition->reason.text = mapper_explain_recurrence(mapper->arena, partition);
+            partition->reason.text =
+                mapper_explain_recurrence(mapper->arena, mapper->plan, partition);
         add_partition(mapper, partition);
     }
 }

@@ -8,10 +8,8 @@
 #include <string.h>
 
 enum {
-    MOST_TRAFFIC = 1024,  /* scalars on a channel in one iteration */
-    LONGEST_SHIFTED = 64, /* scalars that wait on a channel; more are kept in a ring */
-    LONGEST_RING = 1 << 20,
-    MOST_TURNS = 256, /* of the nodes, in one iteration */
+    MOST_TRAFFIC = 1024, /* scalars on a channel in one iteration */
+    MOST_TURNS = 256,    /* of the nodes, in one iteration */
 };
 
 typedef struct {
@@ -76,7 +74,7 @@ static bool adopt_members(const Folder *folder) {
     for (int32_t i = 0; i < count_members(folder); i++) {
         const IrFilter *filter = member(folder, i)->filter;
         const int64_t firings = member(folder, i)->repetitions / scale;
-        if (firings > MOST_TRAFFIC || (filter && filter->code->state_length > LONGEST_RING))
+        if (firings > MOST_TRAFFIC || (filter && filter->code->state_length > IR_LONGEST_RING))
             return false;
         folder->firings[i] = (int32_t)firings;
         GHashTable *renamed = arena_map(folder->arena, NULL, NULL);
@@ -104,14 +102,15 @@ static bool add_inner_tape(Folder *folder, const IrChannel *channel) {
     const int64_t traffic = firings_of(folder, channel->producer) * flow->steady.push;
     const int64_t waiting = mr_flow_produced(flow, channel->producer->startup) -
                             mr_flow_consumed(flow, channel->consumer->startup);
-    const bool is_ring = waiting > LONGEST_SHIFTED;
+    const bool is_ring = waiting > IR_LONGEST_SHIFTED;
     if (!traffic || traffic > MOST_TRAFFIC ||
-        (is_ring && (folder->turn || waiting % traffic || waiting > LONGEST_RING ||
+        (is_ring && (folder->turn || waiting % traffic || waiting > IR_LONGEST_RING ||
                      flow->producer < flow->consumer)))
         return false;
     if (is_ring) {
         folder->turn = ir_counter(arena, "turn");
         folder->recurrence->delay = (int32_t)(waiting / traffic);
+        folder->recurrence->rings = 1;
     }
     const int32_t kept = (int32_t)(is_ring ? traffic : waiting);
     IrVariable *field =
@@ -280,7 +279,7 @@ static bool fold_static(Folder *folder, MrRates *rates, IrBody *body) {
     if (!find_channels(folder, &each))
         return false;
     const int64_t turns = MAX(1, folder->recurrence->delay);
-    if (turns * MAX(each.peek, each.push) > LONGEST_RING)
+    if (turns * MAX(each.peek, each.push) > IR_LONGEST_RING)
         return false;
     *rates = (MrRates){(int32_t)turns * each.push, (int32_t)turns * each.pop,
                        (int32_t)(turns - 1) * each.pop + each.peek};

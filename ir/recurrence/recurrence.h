@@ -5,6 +5,11 @@
 
 #include "ir/graph/graph.h"
 
+enum {
+    IR_LONGEST_SHIFTED = 64, /* scalars of a delay; a longer one makes a long feedback loop */
+    IR_LONGEST_RING = 1 << 20,
+};
+
 /* Under a dynamic rate, a firing's output ends with these words. */
 enum { IR_TALLY_PUSHED, IR_TALLY_FIRED, IR_TALLY_LENGTH };
 
@@ -13,9 +18,10 @@ typedef struct {
     IrFilter *filter;
     MrRecurrence table; /* without its kernels */
     int32_t delay;      /* iterations of a long feedback loop in one firing, or 0 */
+    int32_t rings;      /* the fields that hold its items */
     /* Set with the ways. */
     const char **names; /* of the fields */
-    bool has_cycle_to_guess, has_scan;
+    bool has_cycle_to_guess, has_scan, is_mostly_slice;
     /* By MrKeep: the operations of a firing, or HUGE_VAL for a slice that cannot stand in for the
      * kernel, since it calls a function that lanes may round otherwise. */
     double operations[MR_KEEP_COUNT];
@@ -24,6 +30,9 @@ typedef struct {
 /* fold.c: takes the nodes with ids from `first` to `last`, whose filters have no effects, or one
  * sink that prints. Gives NULL if they are too much for one firing. */
 IrRecurrence *ir_fold(Arena *arena, const IrGraph *graph, int32_t first, int32_t last);
+
+/* rings.c: makes a long feedback loop of one filter with static rates, if it has that form. */
+void ir_fold_laps(Arena *arena, IrRecurrence *recurrence);
 
 /* static_rates.c: the work of a filter with bounded dynamic rates, with static ones as MrRecurrence
  * describes them. `countdown` is the further field, or NULL if only its push rate varies. */

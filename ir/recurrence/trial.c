@@ -60,6 +60,18 @@ static bool fire(void *context, MrScalar *state) {
     return has_ended;
 }
 
+bool ir_trial_counts_round(IrTrial *trial, const IrVariable *field, int32_t length) {
+    enum { LONGEST_STEP = 64 }; /* expressions */
+    for (int32_t value = 0; value < length && !trial->has_failed; value++) {
+        IrSymbol *cell = &trial->symbolic.cells[field->slot];
+        *cell = (IrSymbol){IR_KNOWN, {value}, .oldest = IR_TIMELESS};
+        trial->budget = LONGEST_STEP;
+        trial->has_failed = !ir_symbolic_fire(&trial->symbolic, &trial->program) ||
+                            cell->bits.i != (value + 1) % length;
+    }
+    return !trial->has_failed;
+}
+
 static MrScalar *copy_state(const IrTrial *trial, const MrScalar *state) {
     return arena_copy(trial->arena, state, sizeof *state * trial->length);
 }

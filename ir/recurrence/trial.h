@@ -18,6 +18,9 @@ bool ir_trial_repeats(IrTrial *trial, GHashTable *fields, int32_t most, int32_t 
                       int32_t *period);
 /* Whether runs that start with different values of them come to agree. */
 bool ir_trial_forgets(IrTrial *trial, GHashTable *fields);
+/* Whether the field steps by one from each value below `length`, and wraps to 0. The code reads
+ * nothing else, so this is a proof. */
+bool ir_trial_counts_round(IrTrial *trial, const IrVariable *field, int32_t length);
 /* The bits of a field that were seen to change. */
 uint32_t ir_trial_changed_bits(IrTrial *trial, const IrVariable *field);
 bool ir_trial_measure(IrTrial *trial, MrAffineMap *map);

@@ -1,4 +1,4 @@
-/* The time of a recurrence, if its guesses come true. */
+/* The time of a recurrence, if its guesses come true, and whether segments are worth having. */
 #include "mapper/cost/cost.h"
 
 #include <math.h>
@@ -28,6 +28,36 @@ static double cost_in_lanes(const Plan *plan, const Partition *partition) {
     return (cost_of_recurrent_firing(figures, partition->recurrence->filter, false) +
             rates.pop * figures[FIGURE_TRANSPOSE_IN] + rates.push * figures[FIGURE_TRANSPOSE_OUT]) /
            (partition->lanes * (double)plan->model.compute_units);
+}
+
+/* A slice waits for each of its own results. A processor fits a few more operations into those
+ * waits for nothing, and one loop spares it a second pass over the items. */
+static bool is_hidden_by_slice(const IrRecurrence *recurrence) {
+    enum { FREE_OPERATIONS = 24 };
+    const double *counts = recurrence->filter->work.counts;
+    const double *operations = recurrence->operations;
+    return recurrence->is_mostly_slice ||
+           (recurrence->table.slice_reads_input &&
+            operations[MR_KEEP_ALL] <= operations[MR_KEEP_SLICE] + FREE_OPERATIONS &&
+            counts[IR_WORK_SINE] + counts[IR_WORK_ARCTANGENT] + counts[IR_WORK_EXPONENTIAL] == 0);
+}
+
+/* For each of its least pops, a lane pays for the longest firing, and a plain loop only for the
+ * firing that there is. */
+static bool has_wide_rates(const IrRecurrence *recurrence) {
+    enum { WIDEST_POP = 4, WIDEST_PUSH = 16 };
+    const IrPhase *work = &recurrence->first->filter->phases[MR_WORK];
+    const int64_t least = MAX(1, work->rates.pop);
+    return work->most.pop > WIDEST_POP * least ||
+           work->most.push - work->rates.push > WIDEST_PUSH * least;
+}
+
+bool cost_favours_segments(const Plan *plan, const IrRecurrence *recurrence) {
+    const MrRecurrence *table = &recurrence->table;
+    if (table->is_serial || (table->prints && !plan->is_host))
+        return false;
+    return plan->model.kind == MR_DEVICE_GPU ||
+           !(is_hidden_by_slice(recurrence) || (table->is_dynamic && has_wide_rates(recurrence)));
 }
 
 double cost_of_recurrence(const Plan *plan, const Partition *partition) {

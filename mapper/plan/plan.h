@@ -335,7 +335,7 @@ static inline double mapper_score(const Plan *plan) {
 }
 
 /* Says how a recurrence runs, and by which way each of its fields goes. */
-const char *mapper_explain_recurrence(Arena *arena, const Partition *partition);
+const char *mapper_explain_recurrence(Arena *arena, const Plan *plan, const Partition *partition);
 /* Decides how the code of all the partitions is built, once they are laid out. */
 void mapper_choose_code(Plan *plan);
 

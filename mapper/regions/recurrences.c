@@ -76,13 +76,17 @@ static bool can_be_folded(const Chooser *chooser, const IrNode *node) {
            node->startup >= ir_node_has_prework(node);
 }
 
-static bool has_bounded_rates(const IrNode *node) {
-    const IrPhase *work = &node->filter->phases[MR_WORK];
+/* Why a filter with a dynamic rate has no segments, or NULL. */
+static const char *judge_rates(const IrFilter *filter) {
+    const IrPhase *work = &filter->phases[MR_WORK];
     const MrRates most = work->most;
-    return !node->filter->is_unbounded && node->filter->operations <= HEAVIEST_DYNAMIC &&
-           MAX(MAX(most.pop, most.push), most.peek) < MR_PIECE &&
-           (most.push || node->filter->prints) &&
-           (work->rates.pop || (work->rates.push && !node->filter->pops_vary));
+    if (MAX(MAX(most.pop, most.push), most.peek) >= MR_PIECE)
+        return "its rates have no bound, or a very large one";
+    if (!work->rates.pop && (!work->rates.push || filter->pops_vary))
+        return "it may pop nothing";
+    if (!most.push && !filter->prints)
+        return "it has no output";
+    return filter->operations > HEAVIEST_DYNAMIC ? "its firing is too long" : NULL;
 }
 
 static bool has_float_input(const IrGraph *graph, const IrRecurrence *recurrence) {
@@ -98,6 +102,8 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
     if (!recurrence)
         return NULL;
     MrRecurrence *table = &recurrence->table;
+    if (first == last && can_be_folded(chooser, recurrence->first))
+        ir_fold_laps(chooser->arena, recurrence);
     const IrFilter *filter = recurrence->filter;
     const IrBlock block = filter->code->bodies[MR_WORK].block;
     if (ir_summarise(block).nodes > LARGEST_BODY || ir_nesting(block) > DEEPEST_NESTING ||
@@ -110,8 +116,11 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
                  chooser->reorders);
     const double *operations = recurrence->operations;
     for (int32_t i = 0; i < table->field_count; i++)
-        table->is_serial |= table->fields[i].way == MR_WAY_SLICE &&
-                            operations[MR_KEEP_SLICE] > largest_slice * operations[MR_KEEP_ALL];
+        recurrence->is_mostly_slice |=
+            table->fields[i].way == MR_WAY_SLICE &&
+            operations[MR_KEEP_SLICE] > largest_slice * operations[MR_KEEP_ALL];
+    /* A GPU would have to send the input back for it. */
+    table->is_serial |= recurrence->is_mostly_slice && table->slice_reads_input;
     table->has_retreat = !table->is_serial && !table->is_dynamic &&
                          operations[MR_KEEP_STATE] <= largest_slice * operations[MR_KEEP_ALL];
     table->most_rounds = (int32_t)CLAMP(operations[MR_KEEP_ALL], FEWEST_ROUNDS, MOST_ROUNDS);
@@ -119,9 +128,10 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
     int changing = 0;
     for (int32_t i = 0; i < table->field_count; i++)
         changing += table->fields[i].way != MR_WAY_SETTING;
-    table->columns = changing == 1 && !filter->may_fault && recurrence->delay >= FEWEST_COLUMNS
-                         ? recurrence->delay
-                         : 0;
+    table->columns =
+        changing == recurrence->rings && !filter->may_fault && recurrence->delay >= FEWEST_COLUMNS
+            ? recurrence->delay
+            : 0;
     table->is_serial &= !table->columns;
     return recurrence;
 }
@@ -192,23 +202,38 @@ static IrRecurrence *fold_loop(const Chooser *chooser, int32_t first, int32_t la
     return last - first < MOST_MEMBERS ? fold(chooser, first, last) : NULL;
 }
 
-/* One filter that is not cut into segments has its plain code already. Many instances of one make a
- * gang. */
+/* The same for any filter, once it has been folded. Many instances of one make a gang instead. */
+static const char *judge_fold(const IrRecurrence *recurrence, int instances) {
+    if (!recurrence)
+        return "its code or its window is too large";
+    if (recurrence->is_mostly_slice && (recurrence->table.is_serial || instances > 1))
+        return "a slice would be most of its work";
+    if (recurrence->table.is_serial)
+        return "it holds too many values";
+    return recurrence->has_cycle_to_guess && !recurrence->table.is_dynamic &&
+                   instances > MOST_GUESSING
+               ? "it has too many instances to guess for"
+               : NULL;
+}
+
+/* One filter that is not cut into segments has its plain code already. */
 static IrRecurrence *fold_filter(const Chooser *chooser, const IrNode *node) {
-    const bool is_dynamic = ir_filter_is_dynamic(node->filter);
+    const IrFilter *filter = node->filter;
+    const bool is_dynamic = ir_filter_is_dynamic(filter);
     const int instances = GPOINTER_TO_INT(g_hash_table_lookup(chooser->instances, source_of(node)));
-    if (!node->filter || !is_eligible(chooser, node) || instances > MOST_RECURRENCES ||
-        !(is_dynamic ? has_bounded_rates(node)
-                     : (has_cause(chooser, node, "state") || node->filter->prints) &&
-                           !node->filter->is_streamed))
+    if (!filter || !is_eligible(chooser, node) || instances > MOST_RECURRENCES ||
+        !(is_dynamic ||
+          ((has_cause(chooser, node, "state") || filter->prints) && !filter->is_streamed)))
         return NULL;
-    IrRecurrence *recurrence = fold(chooser, node->id, node->id);
-    if (!recurrence || is_dynamic)
+    const char *objection = is_dynamic ? judge_rates(filter) : NULL;
+    IrRecurrence *recurrence = objection ? NULL : fold(chooser, node->id, node->id);
+    objection = objection ? objection : judge_fold(recurrence, instances);
+    if (!objection)
         return recurrence;
-    return recurrence->table.is_serial ||
-                   (recurrence->has_cycle_to_guess && instances > MOST_GUESSING)
-               ? NULL
-               : recurrence;
+    Reason *obstacle = &chooser->placements[node->id].obstacle;
+    obstacle->text =
+        arena_format(chooser->arena, "%s (no segments: %s)", obstacle->text, objection);
+    return NULL;
 }
 
 static double operations_of(const IrNode *node) {

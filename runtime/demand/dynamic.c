@@ -240,7 +240,8 @@ static bool fire_recurrence(MrDynamic *dynamic) {
     const int64_t fired = demand->fired[id];
     const MrSegmenter *segmenter =
         demand->run->stages[demand->program->nodes[id].region].segmenters[id];
-    if (!segmenter || fired < dynamic->plain_until || mr_router_follows(demand->router, id))
+    if (!segmenter || fired < dynamic->plain_until || mr_router_follows(demand->router, id) ||
+        mr_prefers_plain_code(&demand->run->pool, demand->batch.worker, segmenter->recurrence))
         return false;
     const MrRates rates = segmenter->recurrence->rates;
     int64_t count = rates.pop ? mr_divide_down(demand->buffers[dynamic->input].available -

@@ -56,11 +56,18 @@ static bool are_in_step(const MrProgram *program, const MrRecurrence *recurrence
 
 /* Another rank's launches would each need the state from the one before, so they stay here. */
 static MrSegmentLauncher *launcher_for(const MrWorkerPool *pool, const MrWorker *worker,
-                                       int32_t number) {
+                                       const MrRecurrence *recurrence) {
+    const ptrdiff_t number = recurrence - pool->program->recurrences;
     MrSegmentLauncher *own = &worker->segment_launchers[number];
     return worker->has_failed || worker->remote.send || !own->device
                ? &pool->host->segment_launchers[number]
                : own;
+}
+
+bool mr_prefers_plain_code(const MrWorkerPool *pool, const MrWorker *worker,
+                           const MrRecurrence *recurrence) {
+    return !pool->host->device ||
+           (recurrence->is_dynamic && !launcher_for(pool, worker, recurrence)->device);
 }
 
 /* Runs the firing that a record stands for, from the state in it. `stretch` is where it began. */
@@ -116,15 +123,16 @@ MrStretch mr_fire_recurrence(MrStage *stage, int32_t id, MrRecurrenceCall call) 
     if (call.stretch.count *
                 mr_max(recurrence->rates.pop, recurrence->prints ? 0 : recurrence->rates.push) <
             FEWEST_SCALARS ||
-        !call.pool->host->device || !are_in_step(program, recurrence, call.fired))
+        mr_prefers_plain_code(call.pool, call.worker, recurrence) ||
+        !are_in_step(program, recurrence, call.fired))
         return call.stretch;
     if (!recurrence->prints)
         call.stretch.output = mr_view_at(call.views[recurrence->output], call.stretch.write_at);
     call.stretch.input = recurrence->input >= 0
                              ? mr_view_at(call.views[recurrence->input], call.stretch.read_at)
                              : call.stretch.output;
-    MrSegmentLauncher *launcher =
-        launcher_for(call.pool, call.worker, (int32_t)(recurrence - program->recurrences));
+    MrSegmentLauncher *launcher = launcher_for(call.pool, call.worker, recurrence);
+
     const int64_t in_segments = segmenter->counts.in_segments;
     move_state(stage, segmenter, call.views, call.fired, true);
     MrStretch left = call.stretch;

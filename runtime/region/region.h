@@ -48,6 +48,9 @@ typedef struct {
 /* Fires what it can of the recurrence that starts at that node, and counts it in `fired`. Gives the
  * stretch that is left for the plain code. */
 MrStretch mr_fire_recurrence(MrStage *stage, int32_t id, MrRecurrenceCall call);
+/* It does on a processor that is too old, and for a dynamic rate without segments. */
+bool mr_prefers_plain_code(const MrWorkerPool *pool, const MrWorker *worker,
+                           const MrRecurrence *recurrence);
 
 /* After a failure of the batch's worker, returns whether the host may stand in for it, and then
  * computes again what was left on it. If not, the batch is lost. */

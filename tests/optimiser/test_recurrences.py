@@ -73,6 +73,34 @@ def test_strict_floats_take_only_exact_ways(box):
     assert "'x1', 'x2' by guess and check; 'y1', 'y2' by a scan" in text
 
 
+def test_what_does_not_pay_on_a_cpu_is_still_a_kernel_on_a_gpu(box):
+    packet = "if (pop() > 0) for (int i = 0; i < 32; i++) push(pop());"
+    turning = "z *= 0.8 + 0.6i; z /= abs(z); push(pop() * z.real);"
+    for added in [stage("", packet, "pop [1, 33] push [0, 32]"), stage("complex z = 1;", turning)]:
+        for profile, shape in [("generic-cpu", "host"), ("generic-gpu", "thread")]:
+            graph = box.graph(between_files(added, "float"), "--profile", profile)
+            assert graph["partitions"][1]["shape"] == shape
+
+
+def test_the_dump_says_why_there_are_no_segments(box):
+    resonating = "float next = 1.9 * a - b + pop(); b = a; a = next; push(a);"
+    for added, words in [
+        (stage("", "push(pop());", "pop 1 push *"), "no bound"),
+        (stage("", "push(pop());", "pop [0, 1] push 1"), "may pop nothing"),
+        (stage("float a, b;", resonating), "a slice would be most"),
+    ]:
+        assert words in box.graph(between_files(added, "float"))["partitions"][1]["reason"]
+
+
+def test_a_ring_of_results_is_a_long_feedback_loop(box):
+    work = "int y = pop() + ring[at] * ring[at]; ring[at] = y; at = (at + 1) % 4800; push(y);"
+    source = between_files(stage("int[4800] ring; int at = 77;", work, kind="int"))
+    prepare(box, source, range(60000), "--profile=generic-gpu", kind="int")
+    for device in ["host", box.device]:
+        run_and_compare(box, "--batch=22000", "--device", device)
+        assert (counts(box)[0]["firings_in_segments"], counts(box)[0]["seams_checked"]) == (11, 0)
+
+
 def carrier(draw, length, phases, noise):
     items = []
     for n in range(length):

@@ -175,6 +175,27 @@ class Branches(Patterns):
         loop {way_back}; split duplicate;
         for (int i = 0; i < {self.pick(1, 2, 7, 64, 65, 341, 1116)}; i++) enqueue(i % 3); }}"""
 
+    def comb(self) -> str:
+        """A feedback loop by way of a ring, or nearly."""
+        size = self.pick(65, 100, 341, 1116, 5000)
+        step = self.pick(
+            *[f"at = (at + 1) % {size};", f"if (++at == {size}) at = 0;"] * 3,
+            f"at = (at + 1) % {size - 1};",
+            f"at = (at + 2) % {size};",
+        )
+        work = self.pick(
+            "float y = x + 0.75 * ring[at]; ring[at] = y;",
+            "float y = ring[at] - 0.5 * x; if (x > 0) ring[at] = x + 0.5 * y; y += at;",
+            "float y = other[at]; other[at] = ring[at] + x; ring[at] = 0.5 * y;",
+            f"float y = x + 0.5 * ring[(at + 3) % {size}]; ring[at] = y;",
+        )
+        work = self.pick(*[work + step] * 4, step + work, work + step + "y += ring[at];")
+        early = self.pick("", "", "", "prework push 1 { push(2); }", "prework { at = 7; }")
+        pops = self.pick(1, 1, 2)
+        return f"""add float->float filter {{ float[{size}] ring, other; int at = {self.pick(0, 9)};
+        {early} work pop {pops} peek 3 push 2 {{
+            float x = peek(2); {work} push(y); push(x); {"pop();" * pops} }} }}"""
+
     def dynamic(self) -> str:
         often = self.pick("x > 0.5", "(n & 3) == 0", RARE, "true")
         pushing = f"if ({often}) push(x + n % 4099);"
@@ -203,7 +224,7 @@ class Branches(Patterns):
 def write_program(seed: int, count: int) -> str:
     """Every other one has dynamic rates."""
     writer = Branches(random.Random(f"recurrences {seed}"))
-    kinds = ["static"] * 6 + ["chain", "bank", "loop"] + ["dynamic"] * 5 * (seed % 2)
+    kinds = ["static"] * 6 + ["chain", "bank", "loop", "comb"] + ["dynamic"] * 5 * (seed % 2)
     branches = "".join(
         f"add float->void pipeline {{\n{getattr(writer, writer.pick(*kinds))()}\n"
         f'add FileWriter<float>("out-{number}.bin"); }}\n'

@@ -72,7 +72,7 @@ def test_receiver_launches_within_an_iteration(box):
     assert box.launches(on_host=True) >= 6
 
 
-def test_kernels_on_both_sides_of_a_dynamic_rate(box):
+def test_kernels_at_and_around_a_dynamic_rate(box):
     statements = """
         add int->int filter { work pop 1 push 1 { push(pop() * 3); } }
         add int->int filter { work pop 1 push [0,1] { int x = pop(); if (x % 2 == 0) push(x); } }
@@ -81,7 +81,7 @@ def test_kernels_on_both_sides_of_a_dynamic_rate(box):
     box.write("in.bin", pack("int", range(100001)))
     box.run("--device", box.device, "--stats=stats.json")
     assert_same(box.items("int"), list(range(1, 300002, 6)))
-    assert [kernel["launches"] > 0 for kernel in box.stats()["kernels"]] == [True] * 2
+    assert [kernel["launches"] > 0 for kernel in box.stats()["kernels"]] == [True] * 3
 
 
 def test_stall_names_who_waits(box):
