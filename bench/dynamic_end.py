@@ -10,7 +10,6 @@ import functools
 import json
 import os
 import select
-import statistics
 import subprocess
 import tempfile
 import time
@@ -103,8 +102,9 @@ def main() -> None:
             print(f"{f'{form}, M samples/s':36}" + "".join(f"{rate:8.0f}" for rate in rates))
         signal = bench.make_signal("cu8", 1)
         delays = [bench.delays(name, signal, 5) for name in PROGRAMS]
-        for title, summary in [("median", statistics.median), ("longest", max)]:
-            figures = "".join(f"{1000 * summary(each):8.1f}" for each in delays)
+        for title, share in [("median", 0.5), ("longest", 1)]:
+            ranked = (sorted(each)[int(share * (len(each) - 1))] for each in delays)
+            figures = "".join(f"{1000 * delay:8.1f}" for delay in ranked)
             print(f"{f'live, {title} delay in ms':36}{figures}")
 
 

@@ -179,7 +179,7 @@ static void share_columns(const Plan *plan, Partition *partition) {
     const int32_t columns = partition->recurrence->table.columns;
     const int64_t shares =
         (int64_t)fmax(1, fmin(partition->recurrence->filter->operations / FEWEST_OPERATIONS,
-                              plan->model.compute_units));
+                              (double)plan->model.compute_units));
     partition->lanes = 1;
     if (plan->is_host)
         partition->step = (int32_t)mr_divide_up(columns, shares * CACHE_LINE) * CACHE_LINE;

@@ -65,8 +65,9 @@ static void prefetch(const Builder *builder, IrBlock *block, IrArgument row, int
     Arena *arena = builder->rewriter.arena;
     const IrExpression *turn = codegen_plus(arena, builder->from, MIN(columns, FARTHEST_AHEAD));
     row.value = ir_offset(arena, row.value, ir_scale(arena, turn, rate / columns));
-    ir_intrinsic(arena, block, IR_PREFETCH_ITEMS,
-                 (const IrArgument[]){row, {.value = ir_int(arena, STRIP * (rate / columns))}}, 2);
+    ir_intrinsic(
+        arena, block, IR_PREFETCH_ITEMS,
+        (const IrArgument[]){row, {.value = ir_int(arena, (int64_t)STRIP * (rate / columns))}}, 2);
 }
 
 static IrBlock lower_row(Builder builder, const IrRecurrence *recurrence, SegmentShape shape,

@@ -169,7 +169,7 @@ static void copy_scalars(Arena *arena, IrBlock *block, IrType type, IrArgument t
 static IrArgument place_on(const Folder *folder, const IrChannel *channel, bool writes,
                            const IrExpression *trip) {
     Arena *arena = folder->arena;
-    const Tape *tape = g_hash_table_lookup(folder->tapes, channel);
+    const Tape *tape = channel ? g_hash_table_lookup(folder->tapes, channel) : NULL;
     if (!tape)
         return (IrArgument){NULL, ir_int(arena, 0)};
     const MrRates rates = channel->flow.steady;

@@ -252,7 +252,7 @@ static bool fire_recurrence(MrDynamic *dynamic) {
     count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
     count = mr_min(count, segmenter->recurrence->prints
                               ? demand->nodes[id].may - fired
-                              : LONGEST_STRETCH / mr_max(rates.pop, rates.push));
+                              : LONGEST_STRETCH / mr_max(1, mr_max(rates.pop, rates.push)));
     if (count <= 1)
         return false;
     if (!segmenter->recurrence->prints)

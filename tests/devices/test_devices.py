@@ -89,7 +89,7 @@ def test_a_failure(box, meddle, source, call, flags):
     prepare(box, source, *flags)
     broken = meddle(fail=call, after=4)
     for device, victim in [("all", "basic"), ("all", "pthread"), ("1,1", "pthread")]:
-        done = run_on(box, device, "--batch", "7", env=broken | {"MEDDLE_WITH": victim})
+        done = run_on(box, device, "--batch", "29", env=broken | {"MEDDLE_WITH": victim})
         check_output(box)
         if "failed" in shares(box)[victim, 0]["reason"] or "push *" not in source:
             assert re.search(rf"\A[^\n]*warning: {victim}.*-5; its work .*\n\Z", done.stderr)

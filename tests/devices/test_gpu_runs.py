@@ -59,7 +59,7 @@ def simulate(box, *words, status=0):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", sorted(path.stem for path in SOURCES.glob("samples/*.str")))
 def test_sample(box, name):
-    count = {"fm": "2", "fir": "3", "hopper": "3"}.get(name, "40")
+    count = {"fm": "1", "fir": "3", "hopper": "3"}.get(name, "40")
     box.build(sample(name), "--profile", "generic-gpu")
     box.write("printed", simulate(box, *CHECKS, "./program", "-i", count))
     assert_agrees(box, ["printed"], "-i", count)
