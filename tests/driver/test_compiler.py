@@ -153,7 +153,7 @@ def test_json(box):
     filters = graph["filters"]
     found = [(f["name"], *(f[key] for key in keys), shapes[f["partition"]]) for f in filters]
     assert found.count(("Pair", 2, 3, 1, 1, "none", "lanes")) == 250
-    assert found.count(("Smooth", 1, 1, 1, 1, "recurrence", "lanes")) == 250
+    assert found.count(("Smooth", 1, 1, 1, 1, "recurrence", "host")) == 250
     assert found[0] == ("FileReader", 0, 0, 1, 2, "none", "host")
     assert {channel["type"] for channel in graph["channels"]} == {"float"}
     assert len(graph["channels"]) == 752
