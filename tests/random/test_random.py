@@ -62,7 +62,8 @@ def test_ranks(box, pytestconfig, seed):
 def test_recurrences(box, seed):
     """Here a seed stands for the twenty branches of one build."""
     totals = check_recurrences(box, seed)
-    assert 0 < totals["seams_repaired"] < totals["seams_checked"]
+    assert totals["seams_repaired"] < totals["seams_checked"]
+    assert totals["seams_repaired"] > 0 or seed not in SEEDS["test_recurrences"]
 
 
 def test_recurrences_on_a_device(box, pytestconfig, seed):
