@@ -135,7 +135,7 @@ typedef struct {
     int32_t step;       /* its own iterations in one step of a lane */
     int32_t warm_steps; /* steps that a lane repeats to fill its peek windows */
     int32_t shortest_segment; /* steps that make the warm steps negligible */
-    double share;             /* of its region's predicted time */
+    double share;             /* of the predicted time of its part's fused kernels */
     int32_t alignment;        /* a lane's steps are a multiple of this, so lanes' counters agree */
     int32_t group_size;       /* work-items in a work-group */
     int32_t local_bytes;      /* that they share */

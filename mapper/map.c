@@ -227,21 +227,31 @@ static void map_sequential(const Mapper *mapper, const Region *region) {
     }
 }
 
+static int32_t part_of(const Partition *partition) {
+    return ((const IrNode *)partition->nodes->pdata[0])->part;
+}
+
+/* The kernels of a part share their batches, and a minor one should not make those longer. */
+static void find_shares(Arena *arena, const IrGraph *graph, const Plan *plan) {
+    double *totals = ARENA_ARRAY(arena, double, graph->nodes->len);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        totals[part_of(partition)] += mapper_is_fused(partition) ? partition->nanoseconds : 0;
+    FOR_EACH (Partition, partition, plan->partitions) {
+        const double total = totals[part_of(partition)];
+        partition->share = total ? partition->nanoseconds / total : 1;
+        partition->shortest_segment =
+            mapper_is_fused(partition) ? fusion_shortest_segment(partition) : 0;
+    }
+}
+
 static void map_parallel(Mapper *mapper, const Region *region) {
     g_ptr_array_set_size(mapper->found, 0);
     if (mapper->plan->options.optimisation == 0)
         cut_at_filters(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
     else
         cut_to_fit(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len, "");
-    double nanoseconds = 0;
-    FOR_EACH (const Partition, partition, mapper->found)
-        nanoseconds += partition->nanoseconds;
-    for (guint i = mapper->found->len; i-- > 0;) {
-        Partition *partition = mapper->found->pdata[i];
-        partition->share = nanoseconds ? partition->nanoseconds / nanoseconds : 1;
-        partition->shortest_segment = fusion_shortest_segment(partition);
-        add_partition(mapper, partition);
-    }
+    for (guint i = mapper->found->len; i-- > 0;)
+        add_partition(mapper, mapper->found->pdata[i]);
 }
 
 static void map_files(const Mapper *mapper, MrNodeKind kind) {
@@ -294,6 +304,7 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
     map_files(&mapper, MR_WRITER);
     FOR_EACH (const IrNode, node, graph->nodes)
         plan->partition_of[node_index] = plan->partition_of[node->id];
+    find_shares(arena, graph, plan);
     mapper_choose_code(plan);
     cost_forecast(arena, graph, regions, plan, host);
     return plan;

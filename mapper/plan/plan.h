@@ -237,7 +237,7 @@ typedef struct {
     int64_t scale, lead; /* as in MrPartition */
     int32_t lanes, step, alignment;
     int32_t shortest_segment; /* as in MrPartition */
-    double share;             /* of its region's time */
+    double share;             /* of the time of its part's fused kernels */
     int32_t passes;           /* parts of a step, which its first stages run one after another */
     int32_t warm;             /* the largest of its buffers' */
     bool adjacent; /* neighbouring lanes take neighbouring steps, not segments of their own */

@@ -22,14 +22,17 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
         memory->capacity = mr_divide_up((int64_t)bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES /
                            (int64_t)sizeof(MrScalar);
         memory->items = mr_pages(sizeof(MrScalar) * memory->capacity);
-        /* Touching small pages for the first time would take most of a short run. */
-        if (bytes >= HUGE_PAGE_BYTES)
-            madvise(memory->items, sizeof(MrScalar) * memory->capacity, MADV_HUGEPAGE);
     } else {
         MrScalar *start = memory->allocation = MR_NEW(char, bytes + PAGE_BYTES);
         memory->items = start + (PAGE_BYTES - (uintptr_t)start % PAGE_BYTES) / sizeof *start;
     }
     return memory;
+}
+
+void mr_batch_memory_use_huge_pages(const MrBatchMemory *memory, int64_t length) {
+    const size_t bytes = sizeof(MrScalar) * length;
+    if (!memory->pinned && bytes >= HUGE_PAGE_BYTES)
+        madvise(memory->items, bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 }
 
 void mr_batch_memory_destroy(MrBatchMemory *memory) {

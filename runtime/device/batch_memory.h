@@ -18,6 +18,9 @@ typedef struct {
  * through the memory that transfers use. With `takes_mappings`, a file may be mapped over it. */
 MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings);
 void mr_batch_memory_destroy(MrBatchMemory *memory);
+/* For the first `length` scalars. Touching small pages for the first time would take most of a
+ * short run, but a huge one is resident as a whole. */
+void mr_batch_memory_use_huge_pages(const MrBatchMemory *memory, int64_t length);
 
 /* Starts to copy a range of the items to the mirror, or from it. */
 void mr_batch_memory_copy(const MrBatchMemory *memory, MrCommand command, MrRange range,

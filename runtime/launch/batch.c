@@ -106,6 +106,18 @@ static void place_folded_views(MrBatch *batch, const MrProgram *program, const M
     }
 }
 
+/* Margins and the channels inside kernels are seldom touched. */
+static bool is_mostly_used(const MrBatch *batch, const MrProgram *program, const MrRange *spans) {
+    int64_t used = 0;
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        const MrFlow *flow = &program->channels[id].flow;
+        if (spans[id].end >= 0 && !mr_is_fused_away(program, flow) &&
+            !mr_is_folded_away(program, flow))
+            used += spans[id].end - spans[id].begin;
+    }
+    return 4 * used > 3 * batch->length;
+}
+
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
     batch->length = place_views(batch, program, spans, NULL);
     batch->length = mr_divide_up(batch->length, ALIGNMENT) * ALIGNMENT;
@@ -119,6 +131,8 @@ void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *s
         batch->memory =
             mr_batch_memory_create(batch->layout->device, capacity, batch->layout->page > 0);
         batch->items = batch->memory->items;
+        if (is_mostly_used(batch, program, spans))
+            mr_batch_memory_use_huge_pages(batch->memory, capacity);
     }
     place_views(batch, program, spans, batch->items);
     place_folded_views(batch, program, spans);
