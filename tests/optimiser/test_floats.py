@@ -59,10 +59,10 @@ LONG_FILTERS = {
     "short": (random_weights(1, 70), 1, "", "generic-cpu"),
     "with retries": (random_weights(1, 1200), 1, "", "generic-cpu"),
     "whole": (np.sign(random_weights(1, 127)), 1, "/ 127 + 3", "generic-cpu"),
-    "resampler": (random_weights(2, 900), 3, "", "generic-cpu"),
     "whole on a GPU": (np.sign(random_weights(1, 800)), 1, "", "generic-gpu"),
 }
 if IS_THOROUGH:
+    LONG_FILTERS["resampler"] = (random_weights(2, 900), 3, "", "generic-cpu")
     LONG_FILTERS["two columns"] = (np.kron(random_weights(1, 200), np.eye(2)), 2, "", "generic-cpu")
 
 

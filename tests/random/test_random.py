@@ -9,7 +9,7 @@ from tests.random.recurrences import check_recurrences
 from tests.support import GPU_PROFILES, IS_THOROUGH
 
 SEEDS = {
-    "test_exact": range(1, 13 if IS_THOROUGH else 5),
+    "test_exact": range(1, 13) if IS_THOROUGH else [2, 3, 4],
     "test_linear": range(1, 7 if IS_THOROUGH else 2),
     "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES)),
     "test_oclgrind": [307, 308, 314, 315] if IS_THOROUGH else [314, 315],
