@@ -67,7 +67,8 @@ def test_recurrences(box, seed):
 
 
 def test_recurrences_on_a_device(box, pytestconfig, seed):
-    profile = pytestconfig.option.plan_for or ["gpu", "cpu"][seed // 2 % 2]
+    takes_cpu_plans = box.device == "cpu"
+    profile = pytestconfig.option.plan_for or ("cpu" if seed & 2 and takes_cpu_plans else "gpu")
     assert check_recurrences(box, seed, profile, count=5)["firings_in_segments"] > 0
 
 
