@@ -33,6 +33,7 @@ EMBEDDED = \
 	profiles/generic-gpu.json \
 	profiles/intel-arc-a770.json \
 	profiles/nvidia-h100.json \
+	stdlib/built_in.str \
 	stdlib/dsp.str
 ARCHIVES = libmillrace.a $(MPI_ARCHIVE)
 CLEANFILES = embedded.c
@@ -72,6 +73,10 @@ vimsyntaxdir = $(datadir)/vim/vimfiles/syntax
 dist_vimsyntax_DATA = share/vim/syntax/streamit.vim
 vimdetectdir = $(datadir)/vim/vimfiles/ftdetect
 dist_vimdetect_DATA = share/vim/ftdetect/streamit.vim
+vscodedir = $(pkgdatadir)/vscode
+dist_vscode_DATA = \
+	share/vscode/package.json share/vscode/language-configuration.json \
+	share/vscode/streamit.tmLanguage.json
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -1,26 +1,26 @@
-/* A vector holds a difference of two states, with a double for each cell, which is exact for ints.
- * A matrix is a list of such columns, and a last one for the constant term. */
+/* A vector holds a difference of two states, with an entry for each cell. A matrix is a list of
+ * such columns, and a last one for the constant term. Only cells of one algebra and width weigh
+ * each other. */
 #include "common/affine.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { BITS = 32, MATRICES = 32, SLOWEST_FADING = 22 /* log2 of firings */ };
+enum { MATRICES = 32, SLOWEST_FADING = 22 /* log2 of firings */ };
 
-/* A real cell is probed with this, so that what the input adds is lost in rounding. */
-static const float large = 0x1p60F;
-
-static int columns_of(MrAlgebra algebra) {
-    return algebra == MR_BITS ? BITS : 1;
+static int columns_of(const MrAffineCell *cell) {
+    return cell->algebra != MR_BITS ? 1 : cell->is_wide ? 64 : 32;
 }
 
 bool mr_affine_add(MrAffineMap *map, MrField field) {
-    const int64_t columns = map->column_count + (int64_t)field.length * columns_of(field.algebra);
-    if (field.length > MR_MOST_AFFINE_CELLS - map->count || columns > MR_MOST_AFFINE_COLUMNS)
+    const int32_t words = 1 + field.is_wide;
+    const int32_t count = field.length / words;
+    MrAffineCell cell = {field.first, field.is_wide, field.algebra, .modulus = field.modulus};
+    const int64_t columns = map->column_count + (int64_t)count * columns_of(&cell);
+    if (count > MR_MOST_AFFINE_CELLS - map->count || columns > MR_MOST_AFFINE_COLUMNS)
         return false;
-    for (int32_t i = 0; i < field.length; i++)
-        map->cells[map->count++] =
-            (MrAffineCell){field.first + i, field.algebra, .modulus = field.modulus};
+    for (int32_t i = 0; i < count; i++, cell.place += words)
+        map->cells[map->count++] = cell;
     map->column_count = (int32_t)columns;
     return true;
 }
@@ -33,62 +33,88 @@ size_t mr_affine_length(const MrAffineMap *map) {
     return MATRICES * matrix_length(map);
 }
 
-static uint32_t reduced(const MrAffineCell *cell, uint64_t value) {
-    return (uint32_t)(cell->modulus ? value % cell->modulus : value);
+__extension__ typedef unsigned __int128 Product;
+
+static uint64_t reduced(const MrAffineCell *cell, Product value) {
+    return cell->modulus   ? (uint64_t)(value % cell->modulus)
+           : cell->is_wide ? (uint64_t)value
+                           : (uint32_t)value;
 }
 
-static double difference(const MrAffineCell *cell, MrScalar a, MrScalar b) {
+static MrEntry difference(const MrAffineCell *cell, MrNumber a, MrNumber b) {
     if (cell->algebra == MR_REALS)
-        return (double)a.f - b.f;
+        return (MrEntry){cell->is_wide ? a.d - b.d : (double)a.f - b.f};
     if (cell->algebra == MR_BITS)
-        return (uint32_t)(a.i ^ b.i);
-    return reduced(cell, (uint64_t)(uint32_t)a.i + cell->modulus - reduced(cell, (uint32_t)b.i));
+        return (MrEntry){.whole = (uint64_t)(a.l ^ b.l)};
+    const Product least = (Product)(uint64_t)a.l + cell->modulus;
+    return (MrEntry){.whole = reduced(cell, least - reduced(cell, (uint64_t)b.l))};
+}
+
+static MrEntry one_in(const MrAffineCell *cell) {
+    return cell->algebra == MR_REALS ? (MrEntry){1} : (MrEntry){.whole = 1};
+}
+
+static bool is_zero(const MrAffineCell *cell, MrEntry entry) {
+    return cell->algebra == MR_REALS ? entry.real == 0 : entry.whole == 0;
 }
 
 /* sum + factor * term, in the cell's arithmetic. */
-static double add_product(const MrAffineCell *cell, double sum, double factor, double term) {
+static MrEntry add_product(const MrAffineCell *cell, MrEntry sum, MrEntry factor, MrEntry term) {
     if (cell->algebra == MR_REALS)
-        return sum + factor * term;
+        return (MrEntry){sum.real + factor.real * term.real};
     if (cell->algebra == MR_BITS)
-        return (uint32_t)sum ^ (uint32_t)term;
-    return reduced(cell, (uint64_t)sum + (uint64_t)factor * (uint64_t)term);
+        return (MrEntry){.whole = sum.whole ^ term.whole};
+    return (MrEntry){.whole = reduced(cell, sum.whole + (Product)factor.whole * term.whole)};
 }
 
-static MrScalar moved(const MrAffineCell *cell, MrScalar value, double distance) {
-    if (cell->algebra == MR_REALS)
-        return distance == 0 ? value : (MrScalar){.f = (float)(value.f + distance)};
-    return (MrScalar){.i = (int32_t)(uint32_t)add_product(cell, (uint32_t)value.i, 1, distance)};
+static MrNumber moved(const MrAffineCell *cell, MrNumber value, MrEntry distance) {
+    if (cell->algebra != MR_REALS)
+        return (MrNumber){.l = (int64_t)add_product(cell, (MrEntry){.whole = (uint64_t)value.l},
+                                                    one_in(cell), distance)
+                                   .whole};
+    const MrNumberType type = cell->is_wide ? MR_TYPE_DOUBLE : MR_TYPE_FLOAT;
+    return distance.real == 0 ? value
+                              : mr_number_of(type, mr_number_value(type, value) + distance.real);
 }
 
-static void add_column(const MrAffineMap *map, double *sum, double factor, const double *column) {
-    for (int32_t row = 0; row < map->count && factor != 0; row++)
-        if (column[row] != 0)
-            sum[row] = add_product(&map->cells[row], sum[row], factor, column[row]);
+/* The factor is 1 if it is NULL. */
+static void add_column(const MrAffineMap *map, MrEntry *sum, const MrEntry *factor,
+                       const MrEntry *column) {
+    for (int32_t row = 0; row < map->count; row++) {
+        const MrAffineCell *cell = &map->cells[row];
+        if (!is_zero(cell, column[row]))
+            sum[row] = add_product(cell, sum[row], factor ? *factor : one_in(cell), column[row]);
+    }
 }
 
-static void multiply(const MrAffineMap *map, const double *matrix, double *vector,
+static void multiply(const MrAffineMap *map, const MrEntry *matrix, MrEntry *vector,
                      bool adds_constant) {
-    double product[MR_MOST_AFFINE_CELLS];
+    MrEntry product[MR_MOST_AFFINE_CELLS];
     memset(product, 0, sizeof *product * map->count);
     for (int32_t i = 0; i < map->count; i++) {
-        if (map->cells[i].algebra != MR_BITS)
-            add_column(map, product, vector[i], matrix);
-        else
-            for (uint32_t bits = (uint32_t)vector[i]; bits; bits &= bits - 1)
-                add_column(map, product, 1, matrix + (size_t)__builtin_ctz(bits) * map->count);
-        matrix += (size_t)columns_of(map->cells[i].algebra) * map->count;
+        if (map->cells[i].algebra == MR_BITS)
+            for (uint64_t bits = vector[i].whole; bits; bits &= bits - 1)
+                add_column(map, product, NULL, matrix + (size_t)__builtin_ctzll(bits) * map->count);
+        else if (!is_zero(&map->cells[i], vector[i]))
+            add_column(map, product, &vector[i], matrix);
+        matrix += (size_t)columns_of(&map->cells[i]) * map->count;
     }
-    add_column(map, product, adds_constant, matrix);
-    /* Arithmetic on denormal doubles is slow, and no float could show them. */
-    for (int32_t i = 0; i < map->count; i++)
-        vector[i] = fabs(product[i]) < 0x1p-400 ? 0 : product[i];
+    if (adds_constant)
+        add_column(map, product, NULL, matrix);
+    /* Arithmetic on denormal doubles is slow, and no normal state could show them. */
+    for (int32_t i = 0; i < map->count; i++) {
+        const MrAffineCell *cell = &map->cells[i];
+        const bool vanishes = cell->algebra == MR_REALS &&
+                              fabs(product[i].real) < (cell->is_wide ? 0x1p-1000 : 0x1p-400);
+        vector[i] = vanishes ? (MrEntry){0} : product[i];
+    }
 }
 
 /* For 2^exponent firings. */
-static const double *matrix_of(MrAffineMap *map, int exponent) {
+static const MrEntry *matrix_of(MrAffineMap *map, int exponent) {
     const size_t length = matrix_length(map);
     for (; map->squared <= exponent; map->squared++) {
-        double *next = map->matrices + map->squared * length;
+        MrEntry *next = map->matrices + map->squared * length;
         memcpy(next, next - length, sizeof *next * length);
         for (int32_t column = 0; column <= map->column_count; column++)
             multiply(map, next - length, next + (size_t)column * map->count,
@@ -97,33 +123,34 @@ static const double *matrix_of(MrAffineMap *map, int exponent) {
     return map->matrices + exponent * length;
 }
 
-static void advance(MrAffineMap *map, int64_t firings, double *vector, bool adds_constant) {
+static void advance(MrAffineMap *map, int64_t firings, MrEntry *vector, bool adds_constant) {
     for (int exponent = 0; firings >> exponent; exponent++)
         if (firings >> exponent & 1)
             multiply(map, matrix_of(map, exponent), vector, adds_constant);
 }
 
 void mr_affine_jump(MrAffineMap *map, int64_t firings, MrScalar *state) {
-    double vector[MR_MOST_AFFINE_CELLS];
+    const MrAffineCell *cells = map->cells;
+    MrEntry vector[MR_MOST_AFFINE_CELLS];
     for (int32_t i = 0; i < map->count; i++)
-        vector[i] = difference(&map->cells[i], state[map->cells[i].place], map->cells[i].base);
+        vector[i] = difference(&cells[i], mr_cell_value(&cells[i], state), cells[i].base);
     advance(map, map->count ? firings : 0, vector, true);
     for (int32_t i = 0; i < map->count; i++)
-        state[map->cells[i].place] = moved(&map->cells[i], map->cells[i].base, vector[i]);
+        mr_set_cell(&cells[i], state, moved(&cells[i], cells[i].base, vector[i]));
 }
 
 void mr_affine_correct(MrAffineMap *map, int64_t firings, const MrScalar *start,
                        const MrScalar *wanted, MrScalar *end) {
-    double vector[MR_MOST_AFFINE_CELLS];
+    const MrAffineCell *cells = map->cells;
+    MrEntry vector[MR_MOST_AFFINE_CELLS];
     for (int32_t i = 0; i < map->count; i++) {
-        const int32_t place = map->cells[i].place;
-        vector[i] = wanted[place].i == start[place].i
-                        ? 0
-                        : difference(&map->cells[i], wanted[place], start[place]);
+        const MrNumber from = mr_cell_value(&cells[i], start);
+        const MrNumber to = mr_cell_value(&cells[i], wanted);
+        vector[i] = to.l == from.l ? (MrEntry){0} : difference(&cells[i], to, from);
     }
     advance(map, map->count ? firings : 0, vector, false);
     for (int32_t i = 0; i < map->count; i++)
-        end[map->cells[i].place] = moved(&map->cells[i], end[map->cells[i].place], vector[i]);
+        mr_set_cell(&cells[i], end, moved(&cells[i], mr_cell_value(&cells[i], end), vector[i]));
 }
 
 typedef struct {
@@ -133,43 +160,47 @@ typedef struct {
     int32_t length;
     MrUpdate *update;
     void *context;
-    MrScalar next[MR_MOST_AFFINE_CELLS]; /* what a firing makes of the base */
+    MrNumber next[MR_MOST_AFFINE_CELLS]; /* what a firing makes of the base */
 } Probe;
 
 /* Fires from the base, with one cell moved unless that is NULL. */
-static bool fire(const Probe *probe, const MrAffineCell *cell, double distance) {
+static bool fire(const Probe *probe, const MrAffineCell *cell, MrEntry distance) {
     memcpy(probe->trial, probe->state, sizeof *probe->trial * probe->length);
     for (int32_t i = 0; i < probe->map->count; i++)
-        probe->trial[probe->map->cells[i].place] = probe->map->cells[i].base;
+        mr_set_cell(&probe->map->cells[i], probe->trial, probe->map->cells[i].base);
     if (cell)
-        probe->trial[cell->place] = moved(cell, cell->base, distance);
+        mr_set_cell(cell, probe->trial, moved(cell, cell->base, distance));
     return probe->update(probe->context, probe->trial);
 }
 
-/* A column stays 0 if no real state could differ in that way. */
-static void measure_column(const Probe *probe, const MrAffineCell *cell, int bit, double *column) {
+/* A column stays 0 if no real state could differ in that way. A real cell is moved so far that
+ * what the input adds is lost in rounding. */
+static void measure_column(const Probe *probe, const MrAffineCell *cell, int bit, MrEntry *column) {
     const bool is_real = cell->algebra == MR_REALS;
+    const double large = cell->is_wide ? 0x1p400 : 0x1p60;
     if ((cell->algebra == MR_BITS && !(cell->modulus >> bit & 1)) ||
-        !fire(probe, cell, is_real ? large : ldexp(1, bit)))
+        !fire(probe, cell, is_real ? (MrEntry){large} : (MrEntry){.whole = UINT64_C(1) << bit}))
         return;
     for (int32_t row = 0; row < probe->map->count; row++) {
         const MrAffineCell *other = &probe->map->cells[row];
-        if (other->algebra == cell->algebra)
-            column[row] = difference(other, probe->trial[other->place], probe->next[row]) /
-                          (is_real ? large : 1);
+        if (other->algebra != cell->algebra || other->is_wide != cell->is_wide)
+            continue;
+        column[row] = difference(other, mr_cell_value(other, probe->trial), probe->next[row]);
+        if (is_real)
+            column[row].real /= large;
     }
 }
 
 /* Warshall's algorithm. */
 static void find_sources(MrAffineMap *map) {
     MrAffineCell *cells = map->cells;
-    const double *column = map->matrices;
+    const MrEntry *column = map->matrices;
     for (int32_t i = 0; i < map->count; i++)
         cells[i].sources = UINT64_C(1) << i;
     for (int32_t i = 0; i < map->count; i++) {
         for (int32_t row = 0; row < map->count && cells[i].algebra == MR_REALS; row++)
-            cells[row].sources |= (uint64_t)(column[row] != 0) << i;
-        column += (size_t)columns_of(cells[i].algebra) * map->count;
+            cells[row].sources |= (uint64_t)(column[row].real != 0) << i;
+        column += (size_t)columns_of(&cells[i]) * map->count;
     }
     for (int32_t via = 0; via < map->count; via++)
         for (int32_t i = 0; i < map->count; i++)
@@ -182,34 +213,37 @@ bool mr_affine_measure(MrAffineMap *map, const MrScalar *state, MrScalar *trial,
         return true;
     Probe probe = {map, state, trial, length, update, .context = context};
     for (MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++)
-        cell->base = cell->algebra == MR_REALS ? (MrScalar){0} : state[cell->place];
-    if (!fire(&probe, NULL, 0))
+        cell->base = cell->algebra == MR_REALS ? (MrNumber){0} : mr_cell_value(cell, state);
+    if (!fire(&probe, NULL, (MrEntry){0}))
         return false;
-    double *column = memset(map->matrices, 0, sizeof *column * matrix_length(map));
-    double *constant = column + (size_t)map->column_count * map->count;
+    MrEntry *column = memset(map->matrices, 0, sizeof *column * matrix_length(map));
+    MrEntry *constant = column + (size_t)map->column_count * map->count;
     for (int32_t i = 0; i < map->count; i++) {
-        probe.next[i] = trial[map->cells[i].place];
+        probe.next[i] = mr_cell_value(&map->cells[i], trial);
         constant[i] = difference(&map->cells[i], probe.next[i], map->cells[i].base);
     }
     for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++)
-        for (int bit = 0; bit < columns_of(cell->algebra); bit++, column += map->count)
+        for (int bit = 0; bit < columns_of(cell); bit++, column += map->count)
             measure_column(&probe, cell, bit, column);
     map->squared = 1;
     find_sources(map);
     for (size_t i = 0; i < matrix_length(map); i++)
-        if (!isfinite(map->matrices[i]))
+        if (map->cells[i % map->count].algebra == MR_REALS && !isfinite(map->matrices[i].real))
             return false;
     return true;
 }
 
-/* The greatest sum of squares along a real cell's row. */
-static double squared_norm(const MrAffineMap *map, const double *matrix) {
+/* The greatest sum of squares along a real cell's row, and whether each is lost in the rounding of
+ * its cell. */
+static double squared_norm(const MrAffineMap *map, const MrEntry *matrix, bool *is_lost) {
     double greatest = 0;
+    *is_lost = true;
     for (int32_t row = 0; row < map->count; row++) {
         double sum = 0;
         for (size_t i = row; i < (size_t)map->column_count * map->count; i += map->count)
-            sum += map->cells[row].algebra == MR_REALS ? matrix[i] * matrix[i] : 0;
+            sum += map->cells[row].algebra == MR_REALS ? matrix[i].real * matrix[i].real : 0;
         greatest = sum <= greatest ? greatest : isnan(sum) ? INFINITY : sum;
+        *is_lost &= sum < (map->cells[row].is_wide ? 0x1p-110 : 0x1p-52);
     }
     return greatest;
 }
@@ -218,9 +252,9 @@ static double squared_norm(const MrAffineMap *map, const double *matrix) {
 MrFading mr_affine_fading(MrAffineMap *map) {
     double power = 1;
     for (int exponent = 0; exponent <= SLOWEST_FADING && map->count; exponent++) {
-        const double norm = squared_norm(map, matrix_of(map, exponent));
-        power += ldexp(norm, exponent);
-        if (norm < 0x1p-52)
+        bool is_lost = false;
+        power += ldexp(squared_norm(map, matrix_of(map, exponent), &is_lost), exponent);
+        if (is_lost)
             return (MrFading){INT64_C(1) << exponent, sqrt(power)};
     }
     return (MrFading){.firings = !map->count};

@@ -10,20 +10,47 @@
 
 enum { MR_MOST_AFFINE_CELLS = 64, MR_MOST_AFFINE_COLUMNS = 320 };
 
+/* One number of the state, be it wide or not. */
 typedef struct {
     int32_t place; /* in the state */
+    bool is_wide;
     MrAlgebra algebra;
-    uint32_t modulus; /* as in MrField */
-    MrScalar base;    /* its value in the state at which the map was measured */
+    uint64_t modulus; /* as in MrField */
+    MrNumber base;    /* its value in the state at which the map was measured */
     uint64_t sources; /* of a real: a bit for itself, and for each cell that ever reaches it */
 } MrAffineCell;
+
+static inline MrNumber mr_cell_value(const MrAffineCell *cell, const MrScalar *state) {
+    return mr_load_number(state + cell->place, 1 + cell->is_wide);
+}
+
+static inline void mr_set_cell(const MrAffineCell *cell, MrScalar *state, MrNumber value) {
+    mr_store_number(state + cell->place, 1 + cell->is_wide, value);
+}
+
+/* The value of a real cell. */
+static inline double mr_cell_real(const MrAffineCell *cell, const MrScalar *state) {
+    const MrNumber value = mr_cell_value(cell, state);
+    return cell->is_wide ? value.d : value.f;
+}
+
+/* Below this, a real cell's rounding is no longer relative, and a fading value sticks. */
+static inline double mr_cell_least_normal(const MrAffineCell *cell) {
+    return cell->is_wide ? 0x1p-900 : 0x1p-100;
+}
+
+/* An entry of a vector or a matrix, in the arithmetic of its row's cell. */
+typedef union {
+    double real;
+    uint64_t whole;
+} MrEntry;
 
 /* It starts as all zeros. */
 typedef struct {
     int32_t count;
     MrAffineCell cells[MR_MOST_AFFINE_CELLS];
     int32_t column_count; /* one for each cell, or for each bit of a cell of bits */
-    double *matrices;     /* the caller's, of mr_affine_length: for 1, 2, 4 ... firings */
+    MrEntry *matrices;    /* the caller's, of mr_affine_length: for 1, 2, 4 ... firings */
     int32_t squared;      /* how many of them have been computed */
 } MrAffineMap;
 

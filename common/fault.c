@@ -43,10 +43,11 @@ void mr_location_report(FILE *stream, MrLocation location, const char *severity,
     fprintf(stream, "%s\n", plain);
 }
 
-void mr_fault_describe(char *text, size_t size, MrFault fault) {
-    const int value = fault.value;
-    const int bound = fault.bound;
-    switch (fault.kind) {
+void mr_fault_describe(char *text, size_t size, const MrFault *fault) {
+    const int value = fault->value;
+    const int bound = fault->bound;
+    switch (fault->kind) {
+    case MR_FAULT_ASSERTION: snprintf(text, size, "%s", fault->text); break;
     case MR_FAULT_INDEX:
         snprintf(text, size, "index %d is outside an array of length %d", value, bound);
         break;
@@ -77,9 +78,11 @@ void mr_fault_describe(char *text, size_t size, MrFault fault) {
     }
 }
 
-void mr_fault_report(FILE *stream, MrFault fault, const char *path) {
+void mr_fault_report(FILE *stream, const MrFault *fault, const char *path, const MrSite *origin) {
     char message[MR_FAULT_TEXT_BYTES];
     mr_fault_describe(message, sizeof message, fault);
-    mr_location_report(stream, fault.site->location, "error", message);
+    mr_location_report(stream, (origin ? origin : fault->site)->location, "error", message);
+    if (origin)
+        mr_location_report(stream, fault->site->location, "note", "the error arises here");
     fprintf(stream, "note: in %s\n", path);
 }

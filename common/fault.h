@@ -17,6 +17,7 @@ typedef enum {
     MR_FAULT_DEPTH,
     MR_FAULT_STEPS,
     MR_FAULT_MEMORY,
+    MR_FAULT_ASSERTION,
 } MrFaultKind;
 
 typedef struct {
@@ -31,20 +32,23 @@ typedef struct {
     MrLocation location;
 } MrSite;
 
+enum { MR_FAULT_TEXT_BYTES = 400 };
+
 typedef struct {
     const MrSite *site; /* NULL if there is no fault */
     MrFaultKind kind;
     int32_t value, bound;
+    char text[MR_FAULT_TEXT_BYTES]; /* the message of an assertion */
 } MrFault;
 
 /* Writes "FILE:LINE:COLUMN: SEVERITY: MESSAGE", the line and an underline. */
 void mr_location_report(FILE *stream, MrLocation location, const char *severity,
                         const char *message);
 
-enum { MR_FAULT_TEXT_BYTES = 128 };
-void mr_fault_describe(char *text, size_t size, MrFault fault);
+void mr_fault_describe(char *text, size_t size, const MrFault *fault);
 
-/* Reports a fault that happened in the stream at the given path of the graph. */
-void mr_fault_report(FILE *stream, MrFault fault, const char *path);
+/* Reports a fault that happened in the stream at the given path of the graph. If that stream is a
+ * library's, `origin` is the user's own statement that led to it, and otherwise it is NULL. */
+void mr_fault_report(FILE *stream, const MrFault *fault, const char *path, const MrSite *origin);
 
 #endif

@@ -8,7 +8,6 @@
 
 #include <setjmp.h>
 #include <stdbool.h>
-#include <stdio_ext.h>
 
 /* The numbers of a filter's functions; its handlers follow in the order written. A filter whose
  * state was removed has no handlers. In their place, MR_SEEK sets its counters for any firing. */
@@ -76,6 +75,7 @@ struct MrFiring {
     void (*poll)(MrFiring *firing); /* may suspend the firing, if it is not NULL */
     MrServices *services;
     FILE *printed;
+    int32_t explained;         /* bytes of the fault's text that are written so far */
     MrAllocation *allocations; /* the newest first */
     MrFault fault;
     jmp_buf escape; /* taken on a fault */
@@ -85,7 +85,11 @@ typedef void MrFire(MrFiring *firing);
 
 static inline _Noreturn void mr_fault(MrFiring *firing, const MrSite *site, int32_t value,
                                       int32_t bound) {
-    firing->fault = (MrFault){site, site->kind, value, bound};
+    firing->fault.site = site;
+    firing->fault.kind = site->kind;
+    firing->fault.value = value;
+    firing->fault.bound = bound;
+    firing->explained = 0;
     longjmp(firing->escape, 1);
 }
 
@@ -112,39 +116,6 @@ static inline int32_t mr_check_divisor(MrFiring *firing, const MrSite *site, int
     if (value == 0)
         mr_fault(firing, site, 0, 0);
     return value;
-}
-
-/* One thread at a time holds such a stream, and its lock would cost more than a short print. */
-static inline FILE *mr_open_printed(char **text, size_t *size) {
-    FILE *stream = open_memstream(text, size);
-    if (stream)
-        __fsetlocking(stream, FSETLOCKING_BYCALLER);
-    return stream;
-}
-
-static inline void mr_print_int(MrFiring *firing, int32_t value) {
-    fprintf(firing->printed, "%d", value);
-}
-
-static inline void mr_print_bool(MrFiring *firing, int32_t value) {
-    fputs(value ? "true" : "false", firing->printed);
-}
-
-static inline void mr_print_float(MrFiring *firing, float value) {
-    /* A NaN's sign differs between devices, so it is not shown. */
-    fprintf(firing->printed, "%f", isnan(value) ? (double)NAN : (double)value);
-}
-
-static inline void mr_print_text(MrFiring *firing, const char *text) {
-    fputs(text, firing->printed);
-}
-
-static inline void mr_print_string(MrFiring *firing, int32_t number) {
-    mr_print_text(firing, firing->services->strings[number]);
-}
-
-static inline void mr_print_byte(MrFiring *firing, int32_t value) {
-    fputc(value, firing->printed);
 }
 
 /* Uniform in [0, 1), from the generator of Java's library. */
@@ -180,7 +151,7 @@ void mr_release(const MrBlock *block);
 #define MR_RELEASED __attribute__((cleanup(mr_release)))
 
 static inline _Noreturn void mr_fault_count(MrFiring *firing, MrFaultKind kind) {
-    firing->fault = (MrFault){firing->tapes.rules->site, kind, 0, 0};
+    firing->fault = (MrFault){firing->tapes.rules->site, .kind = kind};
     longjmp(firing->escape, 1);
 }
 

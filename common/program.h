@@ -7,7 +7,7 @@
 #ifndef COMMON_PROGRAM_H
 #define COMMON_PROGRAM_H
 
-#include "common/firing.h"
+#include "common/printing.h"
 #include "common/recurrence.h"
 #include "common/route.h"
 
@@ -19,11 +19,14 @@ typedef enum { MR_API_HOST, MR_API_OPENCL, MR_API_CUDA, MR_API_COUNT } MrApi;
 
 typedef enum { MR_FORMAT_WORDS, MR_FORMAT_BITS } MrFormat;
 
-/* What the scalars of a file's items are. */
-typedef enum { MR_ITEM_OTHER, MR_ITEM_INT, MR_ITEM_FLOAT, MR_ITEM_COMPLEX } MrItemKind;
+/* What a file's items are made of. A struct's scalars count as floats, whatever they hold. */
+typedef struct {
+    MrNumberType type;
+    bool is_complex, is_struct;
+} MrItemKind;
 
-/* A handler, for calls from outside. `kinds` has a letter for each parameter: b, i or f, or its
- * capital for a final array. It is NULL if the handler takes anything else. */
+/* A handler, for calls from outside. `kinds` has a letter for each parameter: b, i, l, f or
+ * d, or its capital for a final array. It is NULL if the handler takes anything else. */
 typedef struct {
     const char *name, *kinds;
 } MrHandler;
@@ -47,9 +50,10 @@ typedef struct {
 typedef struct {
     MrNodeKind kind;
     const char *path;
-    int32_t region;      /* -1 for readers and writers */
-    int64_t startup;     /* firings before the first iteration */
-    int64_t repetitions; /* firings in each iteration */
+    const MrSite *origin; /* the user's own add that led to it, or NULL */
+    int32_t region;       /* -1 for readers and writers */
+    int64_t startup;      /* firings before the first iteration */
+    int64_t repetitions;  /* firings in each iteration */
     int32_t input_count, output_count;
     const int32_t *channels; /* the inputs, then the outputs */
     MrFire *const *phases;   /* from MR_PREWORK, which may be NULL, to the last handler */
@@ -182,6 +186,7 @@ typedef struct {
     int32_t partition_count;
     const MrPartition *partitions; /* in the order of submission */
     const bool *pays;              /* by region: whether the device is predicted to beat the host */
+    bool uses_doubles;             /* so a device that has none cannot run it */
     bool is_placed;                /* a knob or a tuning has settled that, for runs of any length */
     double nanoseconds;            /* predicted for one iteration */
     double cost;                   /* that time, or its energy if that is the objective */
@@ -227,6 +232,7 @@ typedef struct {
     const MrRecurrence *recurrences; /* in the order of their nodes */
     const MrPlan *plans;             /* the host's comes first */
     const char *preamble;            /* what init functions printed */
+    int64_t preamble_size;           /* in bytes */
     int64_t iterations;              /* the default for -i */
     bool flushes_denormals;          /* counts values below 2^-126 as 0 */
     bool has_independent_iterations; /* what one gives depends on its own input alone */

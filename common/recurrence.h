@@ -24,9 +24,10 @@ typedef enum { MR_INTEGERS, MR_BITS, MR_REALS } MrAlgebra;
 /* A cell is one scalar of the state. */
 typedef struct {
     int32_t first, length; /* cells */
+    bool is_wide;          /* each of its numbers takes two */
     MrWay way;
     MrAlgebra algebra; /* of a jump or a scan */
-    uint32_t modulus;  /* of integers, with 0 for 2^32; of bits, a mask of those in use */
+    uint64_t modulus;  /* of integers, with 0 where they wrap; of bits, a mask of those in use */
 } MrField;
 
 /* Whether all segments start with the same value of it, which a kernel need hold only once. */

@@ -72,9 +72,16 @@ static void expect_samples(const IrGraph *graph, const MrDefaults *defaults) {
             node->kind == MR_READER ? defaults->input_format : defaults->output_format;
         const MrFileFormat *format = mr_expect_format(node->file, node->is_tap ? NULL : usual);
         const MrCoding coding = format->coding == MR_CODING_SOUND ? MR_CODING_S16 : format->coding;
+        const GPtrArray *sides = node->inputs->len ? node->inputs : node->outputs;
+        const int32_t words =
+            sides->len ? mr_words_of(ir_item_kind(((const IrChannel *)sides->pdata[0])->item).type)
+                       : 1;
         node->samples = (IrSamples){
-            mr_sample_size(coding) ? mr_sample_size(coding) : (int32_t)sizeof(MrScalar),
-            mr_is_packable(coding), node->format != MR_FORMAT_BITS && mr_is_headerless(format)};
+            mr_sample_size(coding)
+                ? MAX(1, mr_sample_size(coding) / (coding == MR_CODING_WORDS ? 1 : words))
+                : (int32_t)sizeof(MrScalar),
+            words == 1 && mr_is_packable(coding),
+            node->format != MR_FORMAT_BITS && mr_is_headerless(format)};
     }
 }
 
@@ -184,7 +191,7 @@ static IrGraph *run_front_end(Arena *arena, const Options *options, Diagnostics 
             return NULL;
         }
     }
-    const AstProgram *syntax = import_program(arena, diagnostics, options->folders, sources);
+    const AstModule *syntax = import_program(arena, diagnostics, options->folders, sources);
     const Definitions *definitions = syntax ? lower_program(arena, diagnostics, syntax) : NULL;
     const GraphRequest request = {options->top, options->settings, options->taps};
     return definitions ? elaborate_program(arena, diagnostics, definitions, request) : NULL;

@@ -3,6 +3,15 @@
 #include "codegen/host/parts.h"
 #include "ir/code/walk.h"
 
+/* The field's first element, in the state. */
+static const char *place_of(Printer *printer, const IrVariable *field) {
+    return ir_is_wide(field->type)
+               ? arena_format(printer->arena, "*(%s *)&firing->state[%d]",
+                              printer_type(printer, field->type, false), field->slot)
+               : arena_format(printer->arena, "firing->state[%d]%s", field->slot,
+                              target_types[field->type].member);
+}
+
 static void print_fields(Printer *printer, const IrCode *code, IrBlock body, bool is_alone) {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
     ir_collect_read(body, used);
@@ -15,19 +24,17 @@ static void print_fields(Printer *printer, const IrCode *code, IrBlock body, boo
         const char *name = printer_variable_name(printer, field);
         /* A copy of a scalar stays in a register, where a store through the state would not. */
         if (is_alone && !field->is_array)
-            printer_line(printer, "%s %s[1] = {firing->state[%d]%s};", type, name, field->slot,
-                         target_types[field->type].member);
+            printer_line(printer, "%s %s[1] = {%s};", type, name, place_of(printer, field));
         else
-            printer_line(printer, "%s *%s = &firing->state[%d]%s;", type, name, field->slot,
-                         target_types[field->type].member);
+            printer_line(printer, "%s *%s = &%s;", type, name, place_of(printer, field));
     }
 }
 
 static void save_fields(Printer *printer, const IrCode *code) {
     FOR_EACH (const IrVariable, field, code->fields)
         if (!field->is_array && g_hash_table_contains(printer->local_names, field))
-            printer_line(printer, "firing->state[%d]%s = %s[0];", field->slot,
-                         target_types[field->type].member, printer_variable_name(printer, field));
+            printer_line(printer, "%s = %s[0];", place_of(printer, field),
+                         printer_variable_name(printer, field));
 }
 
 /* Code on arrays runs all the firings that it is asked for. */

@@ -9,12 +9,20 @@ static const IrChannel *channel_of(const IrGraph *graph, MrNodeKind kind) {
     return NULL;
 }
 
-static const char *scalar_of(const IrChannel *channel) {
-    static const char *const names[] = {[MR_ITEM_OTHER] = "void",
-                                        [MR_ITEM_INT] = "int32_t",
-                                        [MR_ITEM_FLOAT] = "float",
-                                        [MR_ITEM_COMPLEX] = "float"};
-    return channel ? names[ir_item_kind(channel->item)] : "void";
+static const char *number_of(const IrChannel *channel) {
+    static const char *const names[] = {[MR_TYPE_FLOAT] = "float",
+                                        [MR_TYPE_INT] = "int32_t",
+                                        [MR_TYPE_DOUBLE] = "double",
+                                        [MR_TYPE_LONG] = "int64_t"};
+    return !channel || ir_item_kind(channel->item).is_struct
+               ? "void"
+               : names[ir_item_kind(channel->item).type];
+}
+
+static const char *width_of(Arena *arena, const IrChannel *channel) {
+    return arena_format(arena, "%d",
+                        channel ? channel->item.width / ir_words(ir_item_number_type(channel->item))
+                                : 0);
 }
 
 const char *codegen_library_header(Arena *arena, const Build *build) {
@@ -27,10 +35,10 @@ const char *codegen_library_header(Arena *arena, const Build *build) {
         {"@name@", build->library_name},
         {"@ITEMS@", arena_format(arena, "%s in, %s out", ir_item_type_name(arena, input->item),
                                  output ? ir_item_type_name(arena, output->item) : "void")},
-        {"@INPUT@", scalar_of(input)},
-        {"@OUTPUT@", scalar_of(output)},
-        {"@INPUT_WIDTH@", arena_format(arena, "%d", input->item.width)},
-        {"@OUTPUT_WIDTH@", arena_format(arena, "%d", output ? output->item.width : 0)}};
+        {"@INPUT@", number_of(input)},
+        {"@OUTPUT@", number_of(output)},
+        {"@INPUT_WIDTH@", width_of(arena, input)},
+        {"@OUTPUT_WIDTH@", width_of(arena, output)}};
     g_autoptr(GString) text =
         g_string_new(mr_embedded_find("codegen/host/library_header.txt")->data);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)

@@ -3,12 +3,15 @@
 #include "codegen/host/emit.h"
 
 static const char *const types[] = {
-    [IR_PASS_NOTHING] = "void", [IR_PASS_BOOL] = "_Bool",          [IR_PASS_INT] = "int",
-    [IR_PASS_FLOAT] = "float",  [IR_PASS_STRING] = "const char *", [IR_PASS_POINTER] = "void *"};
+    [IR_PASS_NOTHING] = "void",        [IR_PASS_BOOL] = "_Bool",    [IR_PASS_INT] = "int",
+    [IR_PASS_LONG] = "long",           [IR_PASS_FLOAT] = "float",   [IR_PASS_DOUBLE] = "double",
+    [IR_PASS_STRING] = "const char *", [IR_PASS_POINTER] = "void *"};
 
 static void append_value(GString *text, IrPassing passing, int index) {
     if (passing == IR_PASS_POINTER)
         g_string_append_printf(text, "record + record[%d].i", index);
+    else if (passing == IR_PASS_LONG || passing == IR_PASS_DOUBLE)
+        g_string_append_printf(text, "*(%s *)(record + record[%d].i)", types[passing], index);
     else
         g_string_append_printf(text,
                                passing == IR_PASS_STRING ? "strings[record[record[%d].i].%c]"

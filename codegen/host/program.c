@@ -32,15 +32,17 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
          COPY(program, node_count), COPY(program, channel_count), COPY(program, region_count),
          SET(recurrence_count, build->regions->recurrences->len),
          SET(plan_count, build->plans->len), COPY(program, part_count), COPY(program, route_count),
-         COPY(program, preamble), COPY(program, in_lockstep), COPY(build, iterations),
+         COPY(program, preamble_size), COPY(program, in_lockstep), COPY(build, iterations),
          COPY(build, flushes_denormals), SET(saves_energy, saves_energy),
          SET(defaults.input_format, defaults->input_format ? defaults->input_format : "raw"),
          SET(defaults.output_format, defaults->output_format ? defaults->output_format : "raw"),
          COPY(build, defaults.output_channels), COPY(build, defaults.output_encoding),
          COPY(build, defaults.channel_mode), COPY(build, defaults.is_rate_bound),
          COPY(build, defaults.input_channels), COPY(program, has_independent_iterations));
+    printer_put(printer, ".preamble = ");
+    printer_append_string(printer->text, program->preamble, program->preamble_size);
     PRINTF(printer,
-           "\n    .defaults.input_rate = %.17g, .defaults.output_rate = %.17g,\n"
+           ",\n    .defaults.input_rate = %.17g, .defaults.output_rate = %.17g,\n"
            "    .services = {.random = %" PRIu64 "U, .strings = strings, .natives = %s}};\n\n",
            defaults->input_rate, defaults->output_rate, program->services.random,
            has_natives ? "mr_natives" : "NULL");
@@ -59,7 +61,8 @@ static void finish_file(Printer *printer, const char *opening, GPtrArray *files)
     g_autoptr(GString) tables = g_string_new(NULL);
     if (code->len == 0)
         return;
-    PRINTF(printer, "%s#include \"%s\"\n\n", opening, printer->target->prelude);
+    PRINTF(printer, "%s%s#include \"%s\"\n\n", opening, printer_wide_options(printer),
+           printer->target->prelude);
     if (printer->sites->len)
         print_sites(printer);
     printer_define_tables(printer, tables, NULL);

@@ -26,8 +26,8 @@ static void print_recurrence(Printer *printer, const Plan *host, const IrRecurre
         PRINTF(printer, "%d, ", table->firings[i]);
     printer_put(printer, "},\n     .fields = (const MrField[]){");
     for (const MrField *field = table->fields; field < table->fields + table->field_count; field++)
-        RECORD(printer, "{", COPY(field, first), COPY(field, length), COPY(field, way),
-               COPY(field, algebra), COPY(field, modulus));
+        RECORD(printer, "{", COPY(field, first), COPY(field, length), COPY(field, is_wide),
+               COPY(field, way), COPY(field, algebra), COPY(field, modulus));
     printer_put(printer, "},\n     .serial = {");
     for (MrKeep keep = 0; keep < MR_KEEP_COUNT; keep++) {
         const char *kernel = serial_kernel(printer, host, recurrence, keep);

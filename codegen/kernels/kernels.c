@@ -3,6 +3,8 @@
 #include "codegen/lower/kernel.h"
 #include "common/embedded.h"
 
+#include <string.h>
+
 static void print_entry(Printer *printer, const Partition *partition, const IrFunction *steps) {
     const Target *target = printer->target;
     if (target->attributes)
@@ -40,16 +42,17 @@ void codegen_print_partitions(Printer *printer, const Plan *plan) {
     }
 }
 
-static void append_arithmetic(GString *text, const char *suffix, const char *whole,
-                              const char *real, const char *width) {
-    g_string_append_printf(text,
-                           "#define MR_NAME(name) name%s\n#define MR_INT %s\n#define MR_FLOAT %s\n",
-                           suffix, whole, real);
-    g_string_append_printf(text,
-                           "#define MR_SIGNED(x) as_int%s(x)\n#define MR_UNSIGNED(x) "
-                           "as_uint%s(x)\n#define MR_TRUNCATE(x) convert_int%s(x)\n",
-                           width, width, width);
-    g_string_append_printf(text, "%s\n", mr_embedded_find("common/arithmetic.h")->data);
+/* A device's compiler has no files, so the text of each that is included takes its place. */
+static void append_file(GString *text, const char *path) {
+    static const char directive[] = "#include \"";
+    const char *rest = mr_embedded_find(path)->data;
+    for (const char *next = NULL; (next = strstr(rest, directive)); rest = strchr(next, '\n')) {
+        g_string_append_len(text, rest, next - rest);
+        next += strlen(directive);
+        g_autofree char *included = g_strndup(next, strcspn(next, "\""));
+        append_file(text, included);
+    }
+    g_string_append_printf(text, "%s\n", rest);
 }
 
 static void append_group_prelude(GString *text, const Plan *plan, bool in_scratch) {
@@ -78,18 +81,24 @@ Kernels codegen_with_preludes(Arena *arena, const GString *text, MrDeviceKind ki
     return kernels;
 }
 
-void codegen_append_helpers(Arena *arena, GString *text, Helpers helpers) {
-    const int32_t lanes = helpers.lanes;
+void codegen_append_helpers(GString *text, Helpers helpers) {
     g_string_append_printf(text, "#define SLOTS %s\n#define TABLE %s\n\n",
                            helpers.slots_in_scratch ? "GLOBAL" : "PRIVATE",
                            helpers.spills_tables ? "GLOBAL" : "CONSTANT");
-    append_arithmetic(text, "", "int", "float", "");
+    append_file(text, "codegen/target/device_arithmetic.inc");
+    append_file(text, "codegen/target/prelude.inc");
+    if (helpers.lanes > 1)
+        append_file(text, "codegen/target/transpose.inc");
+}
+
+/* Only a program that has wide types waits for the compiler to read these. */
+static void append_wide_types(GString *text, const Printer *printer, int32_t lanes) {
+    if (!printer->types)
+        return;
+    g_string_append(text, printer_wide_options(printer));
+    append_file(text, "codegen/target/device_wide.inc");
     if (lanes > 1)
-        append_arithmetic(text, "##_lanes", "Ints", "Floats", arena_format(arena, "%d", lanes));
-    g_string_append_printf(text, "%s\n", mr_embedded_find("codegen/target/prelude.inc")->data);
-    if (lanes > 1)
-        g_string_append_printf(text, "%s\n",
-                               mr_embedded_find("codegen/target/transpose.inc")->data);
+        append_file(text, "codegen/target/wide_lanes.inc");
 }
 
 static void print_all(Printer *printer, const Plan *plan) {
@@ -114,8 +123,8 @@ Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables) {
         lanes = MAX(lanes, partition->lanes);
 
     g_autoptr(GString) text = g_string_new(NULL);
-    codegen_append_helpers(arena, text,
-                           (Helpers){lanes, plan->slots_in_scratch, printer.spills_tables});
+    codegen_append_helpers(text, (Helpers){lanes, plan->slots_in_scratch, printer.spills_tables});
+    append_wide_types(text, &printer, lanes);
     append_group_prelude(text, plan, false);
     append_group_prelude(text, plan, true);
     g_string_append_printf(

@@ -29,7 +29,7 @@ typedef struct {
 } Kernels;
 
 /* The functions that such a text starts with. */
-void codegen_append_helpers(Arena *arena, GString *text, Helpers helpers);
+void codegen_append_helpers(GString *text, Helpers helpers);
 Kernels codegen_with_preludes(Arena *arena, const GString *text, MrDeviceKind kind, int32_t lanes);
 /* Tables that kernels read from global memory are appended to `tables`. */
 Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables);

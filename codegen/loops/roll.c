@@ -48,8 +48,8 @@ static const IrExpression *by_repeat(const Roller *roller, const MrScalar *numbe
 static const IrExpression *roll_number(IrRewriter *rewriter, const IrExpression *expression) {
     Roller *roller = (Roller *)rewriter;
     const bool is_hole = ir_is_literal(expression) && expression->type == IR_INT;
-    g_string_append_printf(roller->form, "(%d %p %d", expression->operation,
-                           (const void *)expression->variable, is_hole ? 0 : expression->value.i);
+    g_string_append_printf(roller->form, "(%d %p %" G_GINT64_FORMAT, expression->operation,
+                           (const void *)expression->variable, is_hole ? 0 : expression->value.l);
     if (!is_hole)
         return NULL;
     if (!roller->repeat) {

@@ -44,9 +44,12 @@ static void pass_slots(Call *call, const Stage *stage) {
     call->places.input =
         pass_array(call, "in", partition->space, true, frame_slot(frame, stage->input.slots.base));
     call->places.output = pass_array(call, "out", partition->space, false, output);
-    if (stage->workspace >= 0)
-        call->places.workspace = pass_array(call, "workspace", partition->space, false,
-                                            frame_slot(frame, stage->workspace));
+    if (stage->workspace < 0)
+        return;
+    IrVariable *workspace =
+        pass_array(call, "workspace", partition->space, false, frame_slot(frame, stage->workspace));
+    workspace->keeps_wide_whole = partition->lanes > 1;
+    call->places.workspace = workspace;
 }
 
 static void pass_settings(Call *call, const Stage *stage) {

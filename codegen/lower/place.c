@@ -51,13 +51,9 @@ static void reserve_workspace(Placer *placer, const IrVariable *array) {
 static void place_in_workspace(Placer *placer, const IrStatement *declaration, IrBlock *output) {
     Arena *arena = placer->rewriter.arena;
     reserve_workspace(placer, declaration->variable);
-    if (!declaration->value)
-        return;
-    const IrVariable *counter = ir_counter(arena, "element");
-    const IrArgument element = place(placer, declaration->variable, ir_read(arena, counter));
-    IrBlock clear = {0};
-    ir_assign(arena, &clear, element.variable, element.value, declaration->value);
-    ir_for(arena, output, counter, ir_int(arena, 0), declaration->index, clear);
+    if (declaration->value)
+        ir_fill(arena, output, place(placer, declaration->variable, ir_int(arena, 0)),
+                declaration->index, declaration->value);
 }
 
 static bool place_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {

@@ -54,18 +54,17 @@ static IrArgument place_in_row(const Builder *builder, const IrExpression *row) 
                                   codegen_plus(arena, builder->first, MR_SEGMENTS_HEADER))};
 }
 
-static void load_row(const Builder *builder, IrBlock *block, const IrVariable *slot,
+static void load_row(const Builder *builder, IrBlock *block, IrArgument slot,
                      const IrExpression *row) {
-    CALL(builder, block, builder->shape.lanes > 1 ? IR_LOAD_PACKED : IR_LOAD_ITEMS,
-         start_of(builder, slot), place_in_row(builder, row), number(builder, 1),
-         number(builder, 1));
+    CALL(builder, block, builder->shape.lanes > 1 ? IR_LOAD_PACKED : IR_LOAD_ITEMS, slot,
+         place_in_row(builder, row), number(builder, 1), number(builder, 1));
 }
 
-static void store_row(const Builder *builder, IrBlock *block, const IrVariable *slot,
+static void store_row(const Builder *builder, IrBlock *block, IrArgument slot,
                       const IrExpression *row) {
     CALL(builder, block, builder->shape.lanes > 1 ? IR_STORE_PACKED : IR_STORE_ITEMS,
-         place_in_row(builder, row), number(builder, 1), number(builder, 1),
-         start_of(builder, slot), number(builder, 1), number(builder, 0));
+         place_in_row(builder, row), number(builder, 1), number(builder, 1), slot,
+         number(builder, 1), number(builder, 0));
 }
 
 /* Moves a field between its rows and its local. A uniform one is read from the first lane's. */
@@ -74,23 +73,28 @@ static void move_field(const Builder *builder, IrBlock *block, const IrVariable 
     Arena *arena = builder->arena;
     const IrVariable *local = g_hash_table_lookup(builder->locals, field);
     const IrVariable *counter = ir_counter(arena, "element");
-    const IrExpression *index = field->is_array ? ir_read(arena, counter) : NULL;
-    const IrExpression *row =
-        codegen_plus(arena, index ? index : ir_int(arena, 0), MR_ROW_CELLS + field->slot);
-    const IrType type = ir_types[field->type].stored == IR_FLOAT ? IR_FLOAT : IR_INT;
+    const IrType type = ir_types[field->type].stored;
+    const IrExpression *index =
+        field->is_array ? ir_index_of(arena, type, ir_read(arena, counter)) : NULL;
+    const IrExpression *zero = ir_int(arena, 0);
     IrBlock element = {0};
     IrBlock *body = index ? &element : block;
-    if (stores) {
-        ir_assign(arena, body, builder->cell, ir_int(arena, 0), ir_load(arena, type, local, index));
-        store_row(builder, body, builder->cell, row);
-    } else {
-        const IrArgument source =
-            is_uniform ? place_in_row(builder, row) : start_of(builder, builder->cell);
-        if (!is_uniform)
-            load_row(builder, body, builder->cell, row);
-        ir_assign(arena, body, local, index, ir_load(arena, type, source.variable, source.value));
+    const IrExpression *words[2] = {0};
+    if (stores)
+        ir_assign(arena, body, builder->cell, zero, ir_load(arena, type, local, index));
+    for (int32_t word = 0; word < ir_words(type); word++) {
+        const IrExpression *row =
+            codegen_plus(arena, index ? index : zero, MR_ROW_CELLS + field->slot + word);
+        const IrArgument cell = {builder->cell, ir_int(arena, word)};
+        const IrArgument source = is_uniform ? place_in_row(builder, row) : cell;
+        if (stores || !is_uniform)
+            (stores ? store_row : load_row)(builder, body, cell, row);
+        words[word] = ir_load(arena, ir_table_type(type), source.variable, source.value);
     }
-    ir_for(arena, block, counter, ir_int(arena, 0), ir_int(arena, field->length), element);
+    if (!stores)
+        ir_assign(arena, body, local, index,
+                  words[1] ? ir_join(arena, type, words[0], words[1]) : words[0]);
+    ir_for(arena, block, counter, zero, ir_int(arena, field->length / ir_words(type)), element);
 }
 
 /* Only the fields that the code uses are loaded, and only those that it writes are stored. */
@@ -270,9 +274,9 @@ static const IrExpression *read_header(const Builder *builder, IrBlock *block, c
 static void move_tallies(const Builder *builder, IrBlock *block, bool stores) {
     if (!builder->recurrence->table.is_dynamic || builder->shape.keep != MR_KEEP_ALL)
         return;
-    (stores ? store_row : load_row)(builder, block, builder->fired,
+    (stores ? store_row : load_row)(builder, block, start_of(builder, builder->fired),
                                     ir_int(builder->arena, MR_ROW_FIRED));
-    (stores ? store_row : load_row)(builder, block, builder->cursor,
+    (stores ? store_row : load_row)(builder, block, start_of(builder, builder->cursor),
                                     ir_int(builder->arena, MR_ROW_CURSOR));
 }
 
@@ -284,7 +288,7 @@ static IrBlock lower_segments(Builder *builder) {
     builder->pitch = read_header(builder, &block, "pitch", MR_SEGMENTS_PITCH);
     builder->stride = read_header(builder, &block, "stride", MR_SEGMENTS_STRIDE);
     const IrExpression *length = read_header(builder, &block, "length", MR_SEGMENTS_LENGTH);
-    builder->cell = declare_slots(builder, &block, "cell", 1, false);
+    builder->cell = declare_slots(builder, &block, "cell", 2, false);
     builder->cursor = declare_slots(builder, &block, "cursor", 1, false);
     builder->fired = declare_slots(builder, &block, "fired", 1, false);
     builder->trips = ir_let(arena, &block, "trips", zero);
@@ -297,7 +301,7 @@ static IrBlock lower_segments(Builder *builder) {
     ir_assign(arena, &block, builder->fault, zero,
               ir_binary(arena, IR_OR, ir_load(arena, IR_INT, builder->fault, zero),
                         ir_read(arena, builder->trips)));
-    store_row(builder, &block, builder->fault, ir_int(arena, MR_ROW_FAULT));
+    store_row(builder, &block, start_of(builder, builder->fault), ir_int(arena, MR_ROW_FAULT));
     return block;
 }
 

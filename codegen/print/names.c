@@ -86,12 +86,18 @@ void printer_forget_locals(Printer *printer) {
 }
 
 void printer_append_string(GString *text, const char *string, size_t length) {
-    g_autofree char *part = g_strndup(string, length);
-    g_autofree char *escaped = g_strescape(part, NULL);
     g_string_append_c(text, '"');
-    /* Two question marks would start a trigraph. */
-    for (const char *c = escaped; *c; c++)
-        g_string_append(text, *c == '?' && c[1] == '?' ? "?\"\"" : (const char[]){*c, 0});
+    for (const char *end = string + length; string < end; string++) {
+        g_autofree char *part = g_strndup(string, strnlen(string, end - string));
+        g_autofree char *escaped = g_strescape(part, NULL);
+        /* Two question marks would start a trigraph. */
+        for (const char *c = escaped; *c; c++)
+            g_string_append(text, *c == '?' && c[1] == '?' ? "?\"\"" : (const char[]){*c, 0});
+        string += strlen(part);
+        if (string == end)
+            break;
+        g_string_append(text, "\\000");
+    }
     g_string_append_c(text, '"');
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     GHashTable *table_set, *site_numbers;
     GHashTable *file_names, *local_names; /* table, function or variable to its name */
     GHashTable *file_taken, *local_taken; /* name to how often it was asked for */
+    unsigned types; /* bit (1 << type) for each wide type that the text uses */
     int indent;
 } Printer;
 
@@ -57,13 +58,18 @@ void printer_append_comment(GString *text, const char *comment);
 
 /* expression.c */
 
-void printer_append_scalar(GString *text, IrType type, MrScalar value);
+void printer_append_scalar(GString *text, IrType type, MrNumber value);
 /* With `lanes`, a shared value is spread over the lanes. */
 void printer_expression(Printer *printer, const IrExpression *expression, bool lanes);
 /* An element or scalar, as a value or as the target of an assignment. */
 void printer_access(Printer *printer, const IrVariable *variable, const IrExpression *index,
                     IrType type);
 void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpression *offset);
+
+/* The name of a type, or with `lanes` of its vector. */
+const char *printer_type(Printer *printer, IrType type, bool lanes);
+/* Text for the start of the file, which makes the prelude define the wide types that it uses. */
+const char *printer_wide_options(const Printer *printer);
 
 /* statement.c */
 

@@ -20,13 +20,11 @@ void printer_line(Printer *printer, const char *format, ...) {
     printer_put(printer, "\n");
 }
 
-static const char *element_type(const IrVariable *variable) {
+static const char *element_type(Printer *printer, const IrVariable *variable) {
     const bool is_slot = variable->varying
-                             ? variable->is_array
+                             ? variable->is_array && !ir_is_wide(variable->type)
                              : variable->type == IR_WORD && variable->storage == IR_LOCAL;
-    return is_slot             ? "Slot"
-           : variable->varying ? target_types[variable->type].vector
-                               : target_types[variable->type].scalar;
+    return is_slot ? "Slot" : printer_type(printer, variable->type, variable->varying);
 }
 
 static void print_array_declaration(Printer *printer, const IrStatement *statement) {
@@ -38,22 +36,31 @@ static void print_array_declaration(Printer *printer, const IrStatement *stateme
         g_string_truncate(printer->text, printer->text->len - 1);
         printer_expression(printer, statement->index, false);
         printer_put(printer, ");\n");
-        printer_line(printer, "%s *%s = %sblock.memory;", element_type(array), name, name);
+        printer_line(printer, "%s *%s = %sblock.memory;", element_type(printer, array), name, name);
         return;
     }
-    printer_line(printer, "%s %s[%d];", element_type(array), name, MAX(array->length, 1));
-    if (statement->value)
-        printer_line(printer, "for (int element = 0; element < %d; element++) %s[element]%s = %s;",
-                     MAX(array->length, 1), name,
-                     array->varying || array->type == IR_WORD ? ".i" : "",
-                     array->varying ? printer->target->zero : "0");
+    const bool is_wide = ir_is_wide(array->type);
+    const int32_t count = MAX(array->length / ir_words(array->type), 1);
+    printer_line(printer, "%s %s[%d];", element_type(printer, array), name, count);
+    if (!statement->value)
+        return;
+    start_line(printer, "");
+    PRINTF(printer, "for (int element = 0; element < %d; element++) %s[element]%s = ", count, name,
+           (array->varying && !is_wide) || array->type == IR_WORD ? ".i" : "");
+    if (is_wide)
+        printer_expression(printer, statement->value, array->varying);
+    else
+        printer_put(printer, array->varying ? printer->target->zero : "0");
+    printer_put(printer, ";\n");
 }
 
 static void print_scatter(Printer *printer, const IrStatement *statement) {
     const IrVariable *array = statement->variable;
-    const char *cast = target_types[statement->value->type].to_ints;
-    start_line(printer, array->storage == IR_LOCAL ? "scatter_private(" : "scatter_slots(");
-    PRINTF(printer, "%s, ", printer_variable_name(printer, array));
+    const TypeSpelling *spelling = &target_types[statement->value->type];
+    const char *cast = spelling->lanes_suffix ? "" : spelling->to_ints;
+    start_line(printer, array->storage == IR_LOCAL ? "scatter_private" : "scatter_slots");
+    PRINTF(printer, "%s(%s, ", spelling->lanes_suffix ? spelling->lanes_suffix : "",
+           printer_variable_name(printer, array));
     printer_expression(printer, statement->index, true);
     PRINTF(printer, *cast ? ", %s((" : ", %s", cast);
     printer_expression(printer, statement->value, true);
@@ -75,7 +82,7 @@ static void print_assignment(Printer *printer, const IrStatement *statement) {
     }
     start_line(printer, "");
     if (statement->kind == IR_DECLARE)
-        PRINTF(printer, "%s ", element_type(variable));
+        PRINTF(printer, "%s ", element_type(printer, variable));
     printer_access(printer, variable, index, statement->value->type);
     printer_put(printer, " = ");
     printer_expression(printer, statement->value, variable->varying);
@@ -152,16 +159,24 @@ static void print_call(Printer *printer, const IrStatement *call) {
 }
 
 static void print_output(Printer *printer, const IrStatement *statement) {
-    start_line(printer, "mr_print_");
-    PRINTF(printer, "%s(firing, ",
-           !statement->value                      ? "text"
-           : statement->number == IR_PRINT_STRING ? "string"
-           : statement->number == IR_PRINT_BYTE   ? "byte"
-                                                  : target_types[statement->value->type].scalar);
-    if (statement->value)
-        printer_expression(printer, statement->value, false);
-    else
-        printer_append_string(printer->text, statement->text, strlen(statement->text));
+    static const char *const destinations[] = {"MR_TO_OUTPUT", "MR_TO_ERROR", "MR_TO_FAULT"};
+    const IrExpression *value = statement->value;
+    const bool is_byte = value && statement->number == IR_PRINT_BYTE;
+    start_line(printer, !value ? "mr_print_text" : is_byte ? "mr_print_byte" : "mr_print");
+    PRINTF(printer, "(firing, %s", destinations[statement->destination]);
+    if (!is_byte) {
+        printer_put(printer, ", ");
+        printer_append_text(printer->text, statement->text);
+    }
+    if (value) {
+        const bool is_string = statement->number == IR_PRINT_STRING;
+        printer_put(printer, is_string                     ? ", firing->services->strings["
+                             : ir_is_floating(value->type) ? ", mr_printable("
+                             : value->type == IR_LONG      ? ", (long long)("
+                                                           : ", (");
+        printer_expression(printer, value, false);
+        printer_put(printer, is_string ? "]" : ")");
+    }
     printer_put(printer, ");\n");
 }
 
@@ -218,6 +233,10 @@ void printer_block(Printer *printer, IrBlock block) {
         case IR_INTRINSIC:
         case IR_CALL: print_call(printer, statement); break;
         case IR_PRINT: print_output(printer, statement); break;
+        case IR_EXPLAIN:
+            if (printer->target->has_firing)
+                print_output(printer, statement);
+            break;
         case IR_PUSH: print_push(printer, statement); break;
         case IR_POP: printer_line(printer, "mr_pop(firing, tapes);"); break;
         case IR_RANDOM:
@@ -233,7 +252,7 @@ static void print_parameter(Printer *printer, const IrVariable *parameter) {
     const char *space = printer->target->spaces[parameter->space];
     const bool is_alone = !printer->target->has_firing && !parameter->is_shared;
     PRINTF(printer, "%s%s%s %s%s", space ? space : "", parameter->read_only ? "const " : "",
-           element_type(parameter),
+           element_type(printer, parameter),
            !parameter->is_array                     ? ""
            : is_alone && parameter->type == IR_WORD ? "*restrict "
                                                     : "*",

@@ -19,7 +19,7 @@ static void append_values(GString *text, IrType type, const MrScalar *values, in
                                : i    ? " "
                                       : "",
                                type == IR_WORD ? "{" : "");
-        printer_append_scalar(text, type, values[i]);
+        printer_append_scalar(text, type, mr_load_number(values + i, 1));
         g_string_append(text, type == IR_WORD ? "}" : "");
     }
     g_string_append(text, count ? "}" : "0}");

@@ -8,8 +8,6 @@
 #pragma nv_diag_suppress 39, 68, 177, 186, 550
 #endif
 
-#define MR_FMA fmaf
-#define MR_FLOOR floorf
 #ifndef INFINITY
 #define INFINITY (1.0F / 0.0F)
 #define NAN (0.0F / 0.0F)
@@ -60,6 +58,8 @@ typedef MrScalar Slot;
 
 #define convert_int(x) ((int)(x))
 #define as_uint(x) ((uint)as_int(x))
+#define as_long __double_as_longlong
+#define as_double __longlong_as_double
 #define as_float(x) __int_as_float(as_int(x))
 
 MR_FUNCTION int as_int(int x) {

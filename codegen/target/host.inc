@@ -86,6 +86,12 @@ INSTRUCTIONS("avx2,fma")
 
 extern MrNative *const mr_natives[];
 
+#ifdef WITH_LONGS
+#define as_long(x) ((MrNumber){.d = (x)}.l)
+#define as_double(x) ((MrNumber){.l = (x)}.d)
+#include "codegen/target/words.inc"
+#endif
+
 #if LANES == 1
 typedef MrScalar Slot;
 #include "codegen/target/prelude.inc"
@@ -99,4 +105,8 @@ MR_FUNCTION void prefetch_items(const MrScalar *items, int count) {
 
 #include "codegen/target/prelude.inc"
 #include "codegen/target/transpose.inc"
+#ifdef WITH_LONGS
+#include "codegen/target/host_wide.inc"
+#include "codegen/target/wide_lanes.inc"
+#endif
 #endif

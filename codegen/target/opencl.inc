@@ -3,8 +3,6 @@
 
 /* The compiler has chosen which multiply-adds are fused. */
 #pragma OPENCL FP_CONTRACT OFF
-#define MR_FMA fma
-#define MR_FLOOR floor
 
 /* Address spaces: of what a pointer points to, and of an array that is being defined. */
 #define GLOBAL global

@@ -1,10 +1,12 @@
 #include "codegen/target/target.h"
 
 const TypeSpelling target_types[] = {
-    [IR_BOOL] = {"bool", "Ints", ".i", "", ""},
-    [IR_INT] = {"int", "Ints", ".i", "", ""},
-    [IR_FLOAT] = {"float", "Floats", ".f", "AS_FLOATS", "AS_INTS"},
-    [IR_WORD] = {"MrScalar", "Slot", ".i", "", ""},
+    [IR_BOOL] = {"bool", "Ints", ".i", "", "", NULL},
+    [IR_INT] = {"int", "Ints", ".i", "", "", NULL},
+    [IR_FLOAT] = {"float", "Floats", ".f", "AS_FLOATS", "AS_INTS", NULL},
+    [IR_LONG] = {"long", "Longs", .lanes_suffix = "_longs"},
+    [IR_DOUBLE] = {"double", "Doubles", .lanes_suffix = "_doubles"},
+    [IR_WORD] = {"MrScalar", "Slot", ".i", "", "", NULL},
 };
 
 #define PLAIN_C .constant = "static const", .links_data = true, .maths_suffix = "f"

@@ -13,6 +13,7 @@ typedef struct {
     const char *scalar, *vector;
     const char *member;              /* of a Slot or an MrScalar */
     const char *from_ints, *to_ints; /* reinterpret a vector's bits; empty if it is one of ints */
+    const char *lanes_suffix; /* of the functions that do everything for a wide type's vectors */
 } TypeSpelling;
 
 extern const TypeSpelling target_types[IR_WORD + 1];

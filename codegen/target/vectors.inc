@@ -40,7 +40,7 @@ MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
 
 #undef MR_SELECT
 #define MR_SELECT(Type, mask, yes, no)                                                             \
-    ((Type)blend(mask, (Ints)SPREAD(Type, yes), (Ints)SPREAD(Type, no)))
+    ((Type)blend((Ints)(mask), (Ints)SPREAD(Type, yes), (Ints)SPREAD(Type, no)))
 
 #define LANE_BY_LANE(value)                                                                        \
     for (int i = 0; i < LANES; i++)                                                                \
@@ -52,23 +52,30 @@ MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
 #if LANES == 16
 #define MULTIPLY_ADD(a, b, c) __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4)
 #define SIGN_BITS(mask) __builtin_ia32_cvtd2mask512(mask)
-#define ROUNDING "vrndscaleps "
+#define WIDE_MULTIPLY_ADD(a, b, c) __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4)
+#define ROUNDING "vrndscale"
 #define REGISTER "v"
 #define MATHS_PREFIX "_ZGVeN16"
+#define WIDE_MATHS_PREFIX "_ZGVeN8"
 #else
 #if LANES == 8
 #define MULTIPLY_ADD __builtin_ia32_vfmaddps256
 #define SIGN_BITS(mask) __builtin_ia32_movmskps256((Floats)(mask))
 #define MATHS_PREFIX "_ZGVdN8"
+#define WIDE_MULTIPLY_ADD __builtin_ia32_vfmaddpd256
+#define WIDE_MATHS_PREFIX "_ZGVdN4"
 #else
 #define MULTIPLY_ADD __builtin_ia32_vfmaddps
 #define SIGN_BITS(mask) __builtin_ia32_movmskps((Floats)(mask))
 #define MATHS_PREFIX "_ZGVbN4"
+#define WIDE_MULTIPLY_ADD __builtin_ia32_vfmaddpd
+#define WIDE_MATHS_PREFIX "_ZGVbN2"
 #endif
-#define ROUNDING "vroundps "
+#define ROUNDING "vround"
 #define REGISTER "x"
 #endif
 #define INSTRUCTION(on_x86, on_arm) on_x86 " %1, %0"
+#define WIDE_INSTRUCTION INSTRUCTION
 #define GLIBC_OF_FIRST_MATHS 22
 #define GLIBC_OF_ALL_MATHS 35
 
@@ -81,7 +88,9 @@ MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
     })
 #define REGISTER "w"
 #define MATHS_PREFIX "_ZGVnN4"
+#define WIDE_MATHS_PREFIX "_ZGVnN2"
 #define INSTRUCTION(on_x86, on_arm) on_arm " %0.4s, %1.4s"
+#define WIDE_INSTRUCTION(on_x86, on_arm) on_arm " %0.2d, %1.2d"
 #define GLIBC_OF_FIRST_MATHS 38
 #define GLIBC_OF_ALL_MATHS 40
 
@@ -90,7 +99,9 @@ MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
 #ifdef __has_builtin
 #if __has_builtin(__builtin_elementwise_fma)
 #undef MULTIPLY_ADD
+#undef WIDE_MULTIPLY_ADD
 #define MULTIPLY_ADD __builtin_elementwise_fma
+#define WIDE_MULTIPLY_ADD __builtin_elementwise_fma
 #endif
 #endif
 
@@ -137,9 +148,10 @@ MR_FUNCTION Floats fabs_lanes(Floats a) {
 #endif
 
 EXACT(sqrt, "vsqrtps", "fsqrt")
-EXACT(rint, ROUNDING "$8,", "frintn")
-EXACT(floor, ROUNDING "$9,", "frintm")
-EXACT(ceil, ROUNDING "$10,", "frintp")
+EXACT(rint, ROUNDING "ps $8,", "frintn")
+EXACT(floor, ROUNDING "ps $9,", "frintm")
+EXACT(ceil, ROUNDING "ps $10,", "frintp")
+BY_LANE_2(fmod)
 
 /* glibc's libmvec has these under the names of the vector function ABI, and -lm links it. They are
  * within 4 ulps, and pass special values to the scalar functions. */
@@ -152,7 +164,7 @@ EXACT(ceil, ROUNDING "$10,", "frintp")
 
 #define FIRST_MATHS(F) F(sin) F(cos) F(exp) F(log)
 #define LATER_MATHS(F, G)                                                                          \
-    F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(log10) G(atan2) G(pow)
+    F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(log2) F(log10) G(atan2) G(pow)
 
 /* A loop carries a difference in the last place along, and may magnify it. With EXACT_MATHS the
  * lanes therefore call the functions that plain code does. */
@@ -171,11 +183,10 @@ LATER_MATHS(IN_LIBMVEC_1, IN_LIBMVEC_2)
 LATER_MATHS(BY_LANE_1, BY_LANE_2)
 #endif
 
-#undef MR_FLOOR
-#undef MR_FMA
 #define MR_FLOOR floor_lanes
 #define MR_FMA fma_lanes
 #define MR_NAME(name) name##_lanes
+#define MR_WIDTH 32
 #define MR_INT Ints
 #define MR_FLOAT Floats
 #define MR_SIGNED AS_INTS

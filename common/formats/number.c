@@ -1,6 +1,7 @@
 #include "common/formats/number.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,18 +12,25 @@ static size_t count_digits(const char *text) {
     return count;
 }
 
-bool mr_scalar_from(double number, bool is_float, MrScalar *value) {
-    const bool is_whole = number >= INT32_MIN && number <= INT32_MAX && number == floor(number);
-    *value =
-        is_float ? (MrScalar){.f = (float)number} : (MrScalar){.i = is_whole ? (int32_t)number : 0};
-    return is_float || is_whole;
+bool mr_number_from(double number, MrNumberType type, MrNumber *value) {
+    const double limit = type == MR_TYPE_INT ? 0x1p31 : 0x1p63;
+    const bool fits =
+        mr_is_floating(type) || (number >= -limit && number < limit && number == floor(number));
+    *value = mr_number_of(type, fits ? number : 0);
+    return fits;
 }
 
-bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value) {
+bool mr_parse_number(const char *word, MrNumberType type, MrNumber *value) {
     char *end = NULL;
+    if (type == MR_TYPE_LONG) {
+        errno = 0;
+        value->l = strtoll(word, &end, strpbrk(word, "xX") ? 16 : 10);
+        if (end > word && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")])))
+            return errno == 0;
+    }
     /* Spreadsheets and NumPy write whole numbers as 3.0 or 3e+00. */
-    const double number = is_float ? strtof(word, &end) : strtod(word, &end);
-    return mr_scalar_from(number, is_float, value) && end > word && !*end;
+    const double number = type == MR_TYPE_FLOAT ? strtof(word, &end) : strtod(word, &end);
+    return mr_number_from(number, type, value) && end > word && !*end;
 }
 
 /* The minus sign, the dash and the spaces that typography puts in numbers become ASCII. Gives
@@ -66,8 +74,8 @@ static bool is_plain(const char *text) {
     const char *digits = text + (*text == '-');
     const size_t whole = count_digits(digits);
     const char *rest = digits + whole + (digits[whole] == '.');
-    MrScalar value;
-    return (whole && !rest[count_digits(rest)]) || mr_parse_scalar(text, true, &value);
+    MrNumber value;
+    return (whole && !rest[count_digits(rest)]) || mr_parse_number(text, MR_TYPE_FLOAT, &value);
 }
 
 bool mr_respell_number(const char *text, size_t length, MrSpelling *spelling) {

@@ -22,9 +22,9 @@ typedef struct {
 /* Fails if the text is no number under either mark. */
 bool mr_respell_number(const char *text, size_t length, MrSpelling *spelling);
 
-/* Reads a whole word, spelled as in C, as a float or as an int. */
-bool mr_parse_scalar(const char *word, bool is_float, MrScalar *value);
-/* Fails if an int is wanted and cannot hold the number exactly. */
-bool mr_scalar_from(double number, bool is_float, MrScalar *value);
+/* Reads a whole word, spelled as in C. */
+bool mr_parse_number(const char *word, MrNumberType type, MrNumber *value);
+/* Fails if an integer is wanted and cannot hold the number exactly. */
+bool mr_number_from(double number, MrNumberType type, MrNumber *value);
 
 #endif

@@ -114,16 +114,16 @@ static bool settle_mark(MrTable *table, MrSpelling *spelling, const char *text, 
 
 static bool take_number(MrTable *table, const char *text, size_t length) {
     MrSpelling spelling;
-    MrScalar value;
+    MrNumber value;
     if (!mr_respell_number(text, length, &spelling))
         return fail(table, MR_TABLE_BAD_CELL, "%s '%.*s'",
                     *text == '#' ? "a cell holds the error" : "expected a number, not",
                     shown(text, length), text);
     if (spelling.mark && !settle_mark(table, &spelling, text, shown(text, length)))
         return false;
-    if (!mr_parse_scalar(spelling.plain, table->request.wants_floats, &value))
-        return fail(table, MR_TABLE_BAD_CELL, "expected a whole number of 32 bits, not '%.*s'",
-                    shown(text, length), text);
+    if (!mr_parse_number(spelling.plain, table->request.type, &value))
+        return fail(table, MR_TABLE_BAD_CELL, "expected a whole number of %d bits, not '%.*s'",
+                    32 * mr_words_of(table->request.type), shown(text, length), text);
     table->take(table->context, value);
     return true;
 }

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     MrTableRequest request;
-    void (*take)(void *context, MrScalar value);
+    void (*take)(void *context, MrNumber value);
     void *context;
 
     bool has_layout; /* the next four are known, and numbers may have been taken */

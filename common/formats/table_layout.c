@@ -359,7 +359,7 @@ static void weigh_lone_commas(Head *head, const MrTableRequest *request, MrTable
     const bool has_name = layout->has_preamble && !head->list[head->start].follows_blank;
     const bool wants_pairs =
         request->frame == 2 || (request->columns && strchr(request->columns, '2'));
-    if (!count || (names_columns && layout->delimiter == ',') || !request->wants_floats ||
+    if (!count || (names_columns && layout->delimiter == ',') || !mr_is_floating(request->type) ||
         (wants_pairs && !is_certain))
         return;
     if (is_certain || has_name) {

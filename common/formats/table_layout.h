@@ -13,7 +13,7 @@ enum { MR_MOST_HEAD_LINES = 2000 }; /* that are neither blank nor comments */
 
 /* What the reader of a file wants. */
 typedef struct {
-    bool wants_floats;
+    MrNumberType type;
     int64_t frame;       /* the values that belong together; 0 if that is not known */
     const char *columns; /* as for --columns, or NULL */
     MrDecimalMark mark;

@@ -26,7 +26,7 @@ static const char *library_stem(Arena *arena, const Options *options) {
 
 bool driver_name_library(Arena *arena, const Options *options, Build *build) {
     int counts[MR_JOIN + 1] = {0};
-    bool prints = build->graph->preamble[0];
+    bool prints = build->graph->preamble_size > 0;
     FOR_EACH (const IrNode, node, build->graph->nodes) {
         counts[node->kind]++;
         prints |= node->filter && node->filter->prints;

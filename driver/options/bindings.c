@@ -32,7 +32,7 @@ static int read_header(Arena *arena, const MrOptions *run, const char *name, Hea
     const int32_t tape = 0;
     MrNode *nodes = ARENA_ARRAY(arena, MrNode, 2);
     nodes[0] = (MrNode){MR_READER, .output_count = 1, .channels = &tape, .file = name,
-                        .item = MR_ITEM_FLOAT};
+                        .item = {MR_TYPE_FLOAT}};
     nodes[1] = (MrNode){MR_FILTER, .input_count = 1, .channels = &tape};
     const MrChannel channel = {.flow = {0, 1, .steady = {1, 1, 1}}, .width = 1};
     const MrProgram program = {2, 1, .nodes = nodes, .channels = &channel, .preamble = ""};

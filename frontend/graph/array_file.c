@@ -13,7 +13,7 @@ typedef struct {
     Diagnostics *diagnostics;
     MrLocation location;
     const char *path;
-    bool wants_floats;
+    MrNumberType type;
     int64_t length;
     const char *bytes;
     size_t size;
@@ -29,7 +29,7 @@ const char *array_file_find(Arena *arena, MrLocation location, const char *name)
     return g_file_test(beside, G_FILE_TEST_EXISTS) ? arena_format(arena, "%s", beside) : name;
 }
 
-static void keep_value(void *context, MrScalar value) {
+static void keep_value(void *context, MrNumber value) {
     Reading *reading = context;
     if (reading->count++ < 2 * reading->length)
         g_array_append_val(reading->values, value);
@@ -38,7 +38,7 @@ static void keep_value(void *context, MrScalar value) {
 static bool parse_table(Reading *reading, MrDecimalMark mark, MrTable *table) {
     reading->count = 0;
     g_array_set_size(reading->values, 0);
-    *table = (MrTable){{reading->wants_floats, .mark = mark}, keep_value, .context = reading};
+    *table = (MrTable){{reading->type, .mark = mark}, keep_value, .context = reading};
     bool is_sound = mr_table_start(table);
     for (size_t done = 0, count = 1; is_sound && count; done += count) {
         count = MIN(reading->size - done, MR_MOST_FED);
@@ -49,8 +49,7 @@ static bool parse_table(Reading *reading, MrDecimalMark mark, MrTable *table) {
 }
 
 static double value_at(const Reading *reading, int64_t index) {
-    const MrScalar value = g_array_index(reading->values, MrScalar, index);
-    return reading->wants_floats ? (double)value.f : value.i;
+    return mr_number_value(reading->type, g_array_index(reading->values, MrNumber, index));
 }
 
 /* Spreadsheets and pandas number the rows, from 0 or 1, in a column of their own. */
@@ -60,7 +59,7 @@ static bool drop_row_numbers(Reading *reading) {
     for (int64_t i = 0; i < reading->length; i++)
         if (value_at(reading, 2 * i) != (double)(i + (value_at(reading, 0) == 1)))
             return false;
-    MrScalar *values = &g_array_index(reading->values, MrScalar, 0);
+    MrNumber *values = &g_array_index(reading->values, MrNumber, 0);
     for (int64_t i = 0; i < reading->length; i++)
         values[i] = values[2 * i + 1];
     reading->count = reading->length;
@@ -109,7 +108,8 @@ static bool read_text(Reading *reading) {
 }
 
 /* Integers keep their values, as they do in text. */
-static double number_at(const MrNpyHeader *header, const uint8_t *bytes) {
+static bool read_number(const MrNpyHeader *header, const uint8_t *bytes, MrNumberType type,
+                        MrNumber *value) {
     union {
         uint64_t bits;
         double f64;
@@ -119,9 +119,12 @@ static double number_at(const MrNpyHeader *header, const uint8_t *bytes) {
         number.bits = number.bits << 8 | bytes[header->is_big_endian ? i : header->size - 1 - i];
     const int unused = 64 - 8 * header->size;
     if (header->kind == 'f')
-        return header->size == 8 ? number.f64 : number.f32;
-    return header->kind == 'i' ? (double)((int64_t)(number.bits << unused) >> unused)
-                               : (double)number.bits;
+        return mr_number_from(header->size == 8 ? number.f64 : number.f32, type, value);
+    value->l =
+        header->kind == 'i' ? (int64_t)(number.bits << unused) >> unused : (int64_t)number.bits;
+    return type == MR_TYPE_LONG ||
+           mr_number_from(header->kind == 'i' ? (double)value->l : (double)number.bits, type,
+                          value);
 }
 
 static const char *parse_array(Reading *reading, MrNpyHeader *header) {
@@ -137,10 +140,12 @@ static const char *parse_array(Reading *reading, MrNpyHeader *header) {
     if (header->is_complex || (header->kind == 'f' && header->size == 2))
         return "holds complex numbers or 16-bit floats; save it as float64";
     for (int64_t i = 0; i < header->elements; i++) {
-        MrScalar value;
+        MrNumber value;
         const uint8_t *element = bytes + start + mr_npy_position(header, i) * header->size;
-        if (!mr_scalar_from(number_at(header, element), reading->wants_floats, &value))
-            return "holds a number that is not a whole number of 32 bits";
+        if (!read_number(header, element, reading->type, &value))
+            return reading->type == MR_TYPE_INT
+                       ? "holds a number that is not a whole number of 32 bits"
+                       : "holds a number that is not a whole number of 64 bits";
         keep_value(reading, value);
     }
     return NULL;
@@ -159,8 +164,9 @@ int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const cha
                         IrType type, MrScalar *values, int32_t length) {
     g_autofree char *bytes = NULL;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(MrScalar));
-    Reading reading = {diagnostics, location, path, type == IR_FLOAT, length, .values = numbers};
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(MrNumber));
+    Reading reading = {diagnostics,           location, path,
+                       ir_types[type].number, length,   .values = numbers};
     GStatBuf status;
     if (g_stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE)) {
         diagnostics_error(diagnostics, location, "%s is not a regular file of at most 1 GB", path);
@@ -184,7 +190,8 @@ int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const cha
         diagnostics_warning(diagnostics, location,
                             "%s has %d numbers, of which the first %d are used", path,
                             (int)reading.count, length);
-    if (length > 0)
-        memcpy(values, numbers->data, sizeof *values * length);
+    for (int64_t i = 0; i < length; i++)
+        mr_store_number(values + i * ir_words(type), ir_words(type),
+                        g_array_index(numbers, MrNumber, i));
     return (int64_t)reading.size;
 }

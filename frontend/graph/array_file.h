@@ -1,4 +1,4 @@
-/* Reads the files of init_array_1D_int and init_array_1D_float: numbers as text, or a NumPy array.
+/* Reads the files of init_array_1D_float and its like: numbers as text, or a NumPy array.
  */
 #ifndef FRONTEND_GRAPH_ARRAY_FILE_H
 #define FRONTEND_GRAPH_ARRAY_FILE_H

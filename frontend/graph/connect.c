@@ -37,6 +37,8 @@ static IrNode *add_node(Connector *connector, const Instance *instance, MrNodeKi
                                   : arena_format(connector->arena, "%s/%s", instance->path, name);
     node->location = location;
     node->addition = instance->addition;
+    node->origin = instance->origin;
+    node->is_imported = diagnostics_is_in_library(connector->diagnostics, location);
     node->in_loop = connector->loop_depth > 0;
     return node;
 }
@@ -64,8 +66,9 @@ static IrChannel *link_ends(Connector *connector, const Instance *place, End fro
 
 static Fragment flatten_leaf(Connector *connector, const Instance *instance, IrStream *stream) {
     const Definition *definition = instance->definition;
-    IrNode *node = stream->node = add_node(connector, instance, definition->node_kind,
-                                           definition->name, definition->location);
+    IrNode *node = stream->node =
+        add_node(connector, instance, definition->node_kind, definition->name,
+                 definition->is_built_in ? instance->location : definition->location);
     if (node->kind == MR_FILTER)
         node->filter = instance->filter;
     node->file = instance->file;
@@ -149,20 +152,33 @@ static Fragment flatten_splitjoin(Connector *connector, const Instance *instance
     return whole;
 }
 
+/* As in an assignment. The elements' kinds are in the order of promotion. */
+static bool converts(IrElementKind given, IrItemType item) {
+    const IrElementKind wanted = item.element.kind;
+    const bool rounds = (given == IR_ELEMENT_DOUBLE && wanted == IR_ELEMENT_FLOAT) ||
+                        (given == IR_ELEMENT_DCOMPLEX && wanted == IR_ELEMENT_COMPLEX);
+    return rounds ||
+           (given < wanted && wanted >= IR_ELEMENT_LONG && wanted <= IR_ELEMENT_DCOMPLEX &&
+            (!item.rank ||
+             (given >= IR_ELEMENT_FLOAT && given + 1 == wanted && given != IR_ELEMENT_DOUBLE)));
+}
+
 static void enqueue(Connector *connector, const Instance *instance, IrChannel *channel) {
     const IrItemType item = channel->item;
-    const bool is_complex = !item.rank && item.element.kind == IR_ELEMENT_COMPLEX;
-    const bool is_real = is_complex || (!item.rank && item.element.kind == IR_ELEMENT_FLOAT);
-    MrScalar *values = ARENA_ARRAY(connector->arena, MrScalar, 2 * instance->enqueued->len);
+    const IrType type = ir_item_number_type(item);
+    const bool is_complex = ir_item_kind(item).is_complex;
+    MrScalar *values = ARENA_ARRAY(connector->arena, MrScalar, 4 * instance->enqueued->len);
     int32_t count = 0;
     FOR_EACH (const Enqueued, scalar, instance->enqueued) {
         const IrElement given = scalar->construct->element;
-        const bool is_whole = ir_item_kind((IrItemType){.element = given}) == MR_ITEM_INT;
         if (ir_elements_match(given, item.element)) {
-            values[count++] = scalar->value;
-        } else if (is_real && (is_whole || given.kind == IR_ELEMENT_FLOAT)) {
-            values[count].f = is_whole ? (float)scalar->value.i : scalar->value.f;
-            count += is_complex ? 2 : 1;
+            mr_store_number(values + count, ir_words(scalar->type), scalar->value);
+            count += ir_words(scalar->type);
+        } else if (converts(given.kind, item)) {
+            const IrExpression *value = ir_convert(
+                connector->arena, ir_literal(connector->arena, scalar->type, scalar->value), type);
+            mr_store_number(values + count, ir_words(type), value->value);
+            count += ir_words(type) * (is_complex && given.kind < IR_ELEMENT_COMPLEX ? 2 : 1);
         } else {
             diagnostics_error(connector->diagnostics, scalar->construct->location,
                               "%s is enqueued on a loop of %s", given.name,

@@ -7,14 +7,13 @@
 
 enum { MOST_INSTANCES = 200000, LONGEST_PATH = 200, STEPS_OF_A_CONSTRUCT = 100 };
 
-/* Ends the elaboration, once an error has been reported. */
-static _Noreturn void abandon(Elaborator *elaborator) {
+_Noreturn void elaborator_abandon(Elaborator *elaborator) {
     longjmp(elaborator->firing.escape, 1);
 }
 
 /* Arrays are copied, since the code that adds a stream goes on to change them. */
-static IrSlot *bind_arguments(Elaborator *elaborator, const Definition *definition,
-                              const IrArgument *argument) {
+IrSlot *elaborator_bind(Elaborator *elaborator, const Definition *definition,
+                        const IrArgument *argument) {
     IrEvaluator *evaluator = &elaborator->evaluator;
     ir_evaluator_take_memory(evaluator,
                              definition->slot_count * (int64_t)(sizeof(IrSlot) / sizeof(MrScalar)),
@@ -35,7 +34,7 @@ static IrSlot *bind_arguments(Elaborator *elaborator, const Definition *definiti
 }
 
 static const char *path_of(Elaborator *elaborator, const Definition *definition,
-                           const Construct *construct) {
+                           const char *label) {
     const Instance *parent = elaborator->current;
     if (!parent)
         return definition->name;
@@ -43,11 +42,7 @@ static const char *path_of(Elaborator *elaborator, const Definition *definition,
     const char *prefix = length > LONGEST_PATH ? arena_format(elaborator->arena, "...%s",
                                                               parent->path + length - LONGEST_PATH)
                                                : parent->path;
-    if (construct->kind == CONSTRUCT_ADD)
-        return arena_format(elaborator->arena, "%s/%s[%u]", prefix, definition->name,
-                            parent->children->len);
-    return arena_format(elaborator->arena, "%s/%s[%s]", prefix, definition->name,
-                        construct->kind == CONSTRUCT_BODY ? "body" : "loop");
+    return arena_format(elaborator->arena, "%s/%s[%s]", prefix, definition->name, label);
 }
 
 static IrFilter *new_filter(Arena *arena, const Definition *definition, IrSlot *slots) {
@@ -59,54 +54,80 @@ static IrFilter *new_filter(Arena *arena, const Definition *definition, IrSlot *
                       .handlers = definition->handlers, .slots = slots);
 }
 
-static Instance *instantiate(Elaborator *elaborator, const Construct *construct,
-                             const IrArgument *arguments) {
-    Arena *arena = elaborator->arena;
+void elaborator_run(Elaborator *elaborator, const IrFunction *function, IrSlot *fields) {
     IrEvaluator *evaluator = &elaborator->evaluator;
+    IrSlot *outer = evaluator->fields;
+    elaborator->services.strings = (const char *const *)elaborator->graph->strings->pdata;
+    evaluator->fields = fields;
+    ir_evaluate_function(evaluator, function);
+    evaluator->fields = outer;
+}
+
+/* The instances that one statement of the user's leads to share one site. */
+static const MrSite *find_origin(Elaborator *elaborator, const Construct *construct) {
+    const Instance *parent = elaborator->current;
+    if (diagnostics_is_in_library(elaborator->diagnostics, construct->location))
+        return parent ? parent->origin : NULL;
+    if (!g_hash_table_contains(elaborator->origins, construct))
+        g_hash_table_insert(elaborator->origins, (gpointer)construct,
+                            ARENA_COPY(elaborator->arena, MrSite, .location = construct->location));
+    return g_hash_table_lookup(elaborator->origins, construct);
+}
+
+Instance *elaborator_instantiate(Elaborator *elaborator, const Construct *construct, IrSlot *slots,
+                                 const char *label, IrItemType inflow) {
+    Arena *arena = elaborator->arena;
     const Definition *definition = construct->child;
     if (++elaborator->instances > MOST_INSTANCES) {
         diagnostics_error(elaborator->diagnostics, construct->location,
                           "the graph has more than the limit of %d streams", MOST_INSTANCES);
-        abandon(elaborator);
+        elaborator_abandon(elaborator);
     }
     Instance *instance = ARENA_COPY(arena, Instance, definition,
-                                    path_of(elaborator, definition, construct), construct->location,
+                                    path_of(elaborator, definition, label), construct->location,
+                                    .takes = inflow, .origin = find_origin(elaborator, construct),
                                     .children = arena_list(arena), .enqueued = arena_list(arena));
-    IrSlot *slots = bind_arguments(elaborator, definition, arguments);
-    if (!elaborator->current && !elaborator_bind_top(elaborator, definition, slots))
-        abandon(elaborator);
     if (definition->kind == IR_LEAF)
         instance->filter = new_filter(arena, definition, slots);
+    if (definition->node_kind != MR_FILTER)
+        instance->file = elaborator->graph->strings->pdata[slots->value.i];
 
     Instance *parent = elaborator->current;
-    IrSlot *parent_slots = evaluator->fields;
+    const int parent_call = elaborator->first_call;
     if (parent)
-        instance->addition =
-            ARENA_COPY(arena, Addition, instance->path, instance->location, parent->addition);
+        instance->addition = ARENA_COPY(
+            arena, Addition,
+            definition->types ? arena_format(arena, "%s, a %s", instance->path, definition->types)
+                              : instance->path,
+            instance->location, .parent = parent->addition);
     elaborator->diagnostics->instance = instance->addition;
     elaborator->current = instance;
-    evaluator->fields = slots;
-    ir_evaluate_function(evaluator, definition->setup);
+    elaborator->first_call = elaborator->evaluator.depth;
+    elaborator_run(elaborator, definition->setup, slots);
+    if (definition->kind != IR_LEAF) {
+        elaborator_finish_children(elaborator);
+        elaborator_convert_children(elaborator);
+    }
     elaborator->diagnostics->instance = parent ? parent->addition : NULL;
     elaborator->current = parent;
+    elaborator->first_call = parent_call;
     elaborator->added = instance;
-    evaluator->fields = parent_slots;
     return instance;
 }
 
-static void check_once(Elaborator *elaborator, const void *earlier, const Construct *construct,
-                       const char *part) {
+void elaborator_check_once(Elaborator *elaborator, const void *earlier, const Construct *construct,
+                           const char *part) {
     if (!earlier)
         return;
     diagnostics_error(elaborator->diagnostics, construct->location, "%s already has a %s",
                       elaborator->current->path, part);
-    abandon(elaborator);
+    elaborator_abandon(elaborator);
 }
 
 static void set_junction(Elaborator *elaborator, const IrStatement *statement, Junction *junction,
                          const char *part) {
     const Construct *construct = statement->construct;
-    check_once(elaborator, junction->construct, construct, part);
+    elaborator_check_once(elaborator, junction->construct, construct, part);
     int32_t *weights = ARENA_ARRAY(elaborator->arena, int32_t, statement->argument_count);
     for (int i = 0; i < statement->argument_count; i++) {
         weights[i] = elaborator_int(elaborator, statement, i);
@@ -154,7 +175,7 @@ static void read_array(Elaborator *elaborator, const IrStatement *statement) {
                         array.variable->type, ir_evaluate_reference(&elaborator->evaluator, array),
                         elaborator_int(elaborator, statement, 1));
     if (bytes < 0)
-        abandon(elaborator);
+        elaborator_abandon(elaborator);
     if (!g_ptr_array_find_with_equal_func(elaborator->graph->data_files, path, g_str_equal, NULL))
         g_ptr_array_add(elaborator->graph->data_files, (gpointer)path);
     elaborator->evaluator.steps_left -= 4 * bytes + 100 * (int64_t)STEPS_OF_A_CONSTRUCT;
@@ -168,34 +189,30 @@ static void build(IrEvaluator *evaluator, const IrStatement *statement) {
         diagnostics_error(elaborator->diagnostics, statement->site->location,
                           "a native function runs only with the program, so call it from a "
                           "filter's init or work");
-        abandon(elaborator);
+        elaborator_abandon(elaborator);
     }
     evaluator->steps_left -= STEPS_OF_A_CONSTRUCT;
     switch (construct->kind) {
     case CONSTRUCT_ADD:
-        g_ptr_array_add(instance->children,
-                        instantiate(elaborator, construct, statement->arguments));
-        break;
     case CONSTRUCT_BODY:
-        check_once(elaborator, instance->body, construct, "body");
-        instance->body = instantiate(elaborator, construct, statement->arguments);
-        break;
-    case CONSTRUCT_LOOP:
-        check_once(elaborator, instance->loop, construct, "loop");
-        instance->loop = instantiate(elaborator, construct, statement->arguments);
-        break;
+    case CONSTRUCT_LOOP: elaborator_add_child(elaborator, statement); break;
     case CONSTRUCT_DUPLICATE:
     case CONSTRUCT_SPLIT: set_junction(elaborator, statement, &instance->split, "splitter"); break;
     case CONSTRUCT_JOIN: set_junction(elaborator, statement, &instance->join, "joiner"); break;
     case CONSTRUCT_ENQUEUE:
         g_ptr_array_add(instance->enqueued,
                         ARENA_COPY(elaborator->arena, Enqueued, construct,
+                                   statement->arguments[0].value->type,
                                    ir_evaluate(evaluator, statement->arguments[0].value)));
         break;
-    case CONSTRUCT_INPUT: instance->input = elaborator_tape_type(elaborator, statement); break;
-    case CONSTRUCT_OUTPUT: instance->output = elaborator_tape_type(elaborator, statement); break;
+    case CONSTRUCT_INPUT:
+        instance->takes = instance->input = elaborator_tape_type(elaborator, statement);
+        break;
+    case CONSTRUCT_OUTPUT:
+        instance->gives = instance->output = elaborator_tape_type(elaborator, statement);
+        break;
     case CONSTRUCT_RATES: elaborator_set_rates(elaborator, statement); break;
-    case CONSTRUCT_FILE: elaborator->added->file = string_argument(elaborator, statement, 0); break;
+
     case CONSTRUCT_REGISTER:
         register_receiver(elaborator, elaborator_int(elaborator, statement, 0));
         break;
@@ -211,18 +228,38 @@ static void build(IrEvaluator *evaluator, const IrStatement *statement) {
     }
 }
 
-static Instance *run(Elaborator *elaborator, const Definitions *definitions,
-                     const Definition *top) {
+/* A fault in a library's function is the user's, at the call that led there. */
+static void report_fault(Elaborator *elaborator) {
+    Diagnostics *diagnostics = elaborator->diagnostics;
+    const IrEvaluator *evaluator = &elaborator->evaluator;
+    const MrFault *fault = &elaborator->firing.fault;
+    const MrLocation location = fault->site->location;
+    for (int depth = elaborator->first_call; depth < evaluator->depth; depth++)
+        if (evaluator->calls[depth] && diagnostics_is_in_library(diagnostics, location))
+            diagnostics->instance =
+                ARENA_COPY(elaborator->arena, Addition, "a function",
+                           evaluator->calls[depth]->location, diagnostics->instance, true);
+    char message[MR_FAULT_TEXT_BYTES];
+    mr_fault_describe(message, sizeof message, fault);
+    if (fault->kind == MR_FAULT_ASSERTION)
+        diagnostics_misuse(diagnostics, location, message);
+    else
+        diagnostics_error(diagnostics, location, "%s", message);
+}
+
+static Instance *run(Elaborator *elaborator, const Definition *top) {
     if (setjmp(elaborator->firing.escape)) {
-        const MrFault fault = elaborator->firing.fault;
-        char message[MR_FAULT_TEXT_BYTES];
-        mr_fault_describe(message, sizeof message, fault);
-        if (fault.site)
-            diagnostics_error(elaborator->diagnostics, fault.site->location, "%s", message);
+        if (elaborator->firing.fault.site)
+            report_fault(elaborator);
         return NULL;
     }
-    ir_evaluate_function(&elaborator->evaluator, definitions->statics);
-    return instantiate(elaborator, &(Construct){CONSTRUCT_ADD, top->location, .child = top}, NULL);
+    elaborator_run(elaborator, elaborator->definitions->statics, NULL);
+    GPtrArray *arguments = elaborator_top_arguments(elaborator, top);
+    const IrFunction *addition =
+        arguments ? lower_top(elaborator->definitions, top, arguments) : NULL;
+    if (addition)
+        elaborator_run(elaborator, addition, NULL);
+    return elaborator->added;
 }
 
 IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definitions *definitions,
@@ -238,6 +275,8 @@ IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definit
     Elaborator elaborator = {
         .arena = arena,
         .diagnostics = diagnostics,
+        .definitions = definitions,
+        .origins = arena_map(arena, NULL, NULL),
         .graph = graph,
         .request = request,
         .services = {MR_FIRST_RANDOM_STATE, .strings = (const char *const *)graph->strings->pdata}};
@@ -246,11 +285,12 @@ IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definit
     ir_evaluator_start(&elaborator.evaluator, arena, graph->statics, true);
     elaborator.evaluator.build = build;
     elaborator.evaluator.firing = &elaborator.firing;
-    Instance *instance = run(&elaborator, definitions, definition);
+    Instance *instance = run(&elaborator, definition);
     ir_evaluator_finish(&elaborator.evaluator);
     fclose(elaborator.firing.printed);
     graph->preamble =
         memcpy(arena_allocate(arena, elaborator.length + 1), elaborator.printed, elaborator.length);
+    graph->preamble_size = (int64_t)elaborator.length;
     graph->random = elaborator.services.random;
     free(elaborator.printed);
     return instance && !diagnostics->errors &&

@@ -14,8 +14,16 @@ typedef struct {
 
 typedef struct {
     const Construct *construct;
-    MrScalar value;
+    IrType type;
+    MrNumber value;
 } Enqueued;
+
+/* The `add` of a generic stream whose types only a later neighbour can give. */
+typedef struct {
+    const Construct *construct;
+    IrSlot *arguments;
+    guint place; /* among the children */
+} Waiting;
 
 typedef struct Instance Instance;
 struct Instance {
@@ -24,9 +32,14 @@ struct Instance {
     MrLocation location; /* where it was added */
     const Addition *addition;
     IrItemType input, output; /* as declared; an element has no name where none is */
+    /* What it really takes and gives, as far as that is known yet. */
+    IrItemType takes, gives;
+    const MrSite *origin; /* as in MrNode */
     const char *file;
     IrFilter *filter;
-    GPtrArray *children; /* Instance */
+    GPtrArray *children;    /* Instance; NULL for one that is waiting */
+    GPtrArray *waiting;     /* Waiting, in order; NULL until there is one */
+    const Waiting *resumed; /* the one that is being added now, or NULL */
     Instance *body, *loop;
     GPtrArray *taps; /* the files that also get its output; may be NULL */
     Junction split, join;

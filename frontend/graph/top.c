@@ -1,4 +1,5 @@
 /* The top-level stream, and the values that -D gives its parameters. */
+#include "common/formats/number.h"
 #include "frontend/graph/elaborator.h"
 #include "support/spelling.h"
 
@@ -12,10 +13,10 @@ const Definition *elaborator_find_top(Diagnostics *diagnostics, const Definition
     const Definition *rival = NULL;
     int best_rank = 0;
     FOR_EACH (const Definition, definition, definitions->named) {
-        const int rank = name ? strcmp(name, definition->name) == 0
-                         : definition->syntax->is_imported
-                             ? 0
-                             : 2 * definition->is_closed + !definition->is_used;
+        const int rank =
+            name ? (strcmp(name, definition->name) == 0) * (2 - definition->is_imported)
+            : definition->is_imported ? 0
+                                      : 2 * definition->is_closed + !definition->is_used;
         if (rank > best_rank) {
             best = definition;
             best_rank = rank;
@@ -25,10 +26,12 @@ const Definition *elaborator_find_top(Diagnostics *diagnostics, const Definition
         }
     }
     if (!best && name)
-        diagnostics_error(diagnostics, definitions->start, "there is no stream named '%s'", name);
-    else if (!best)
         diagnostics_error(diagnostics, definitions->start,
-                          "there is no top-level stream: each is added by another, or imported");
+                          "there is no stream named '%s' that is not generic", name);
+    else if (!best)
+        diagnostics_error(
+            diagnostics, definitions->start,
+            "there is no top-level stream: each is added by another, generic or imported");
     else if (rival)
         diagnostics_error(diagnostics, rival->location,
                           "both %s and %s could be the top-level stream; choose with --top",
@@ -57,78 +60,80 @@ static void check_name(const Elaborator *elaborator, const AstStream *top, const
                           : "");
 }
 
-/* To the parser, String is a name like any struct's. */
-static TypeKind kind_of(const AstType *type) {
-    return type->kind == TYPE_STRUCT && g_str_equal(type->name, "String") ? TYPE_STRING
-                                                                          : type->kind;
+static bool parse_whole(TypeKind kind, const char *text, AstLiteral *literal) {
+    const bool is_read =
+        mr_parse_number(text, kind == TYPE_LONG ? MR_TYPE_LONG : MR_TYPE_INT, &literal->value);
+    return is_read && (kind != TYPE_BIT || literal->value.i == 0 || literal->value.i == 1);
 }
 
-/* Sets one of `values`, or two for a complex number. */
-static bool parse_value(Elaborator *elaborator, TypeKind kind, const char *text, MrScalar *values) {
-    if (kind == TYPE_STRING) {
-        GPtrArray *strings = elaborator->graph->strings;
-        values->i = (int32_t)strings->len;
-        g_ptr_array_add(strings, arena_format(elaborator->arena, "%s", text));
-        elaborator->services.strings = (const char *const *)strings->pdata;
-        return true;
+static AstExpression *new_literal(Arena *arena, MrLocation location, TypeKind kind, double value) {
+    return ARENA_COPY(
+        arena, AstExpression, AST_LITERAL, location,
+        .literal = {kind, {.f = (float)value}, .may_be_double = true, .as_double = value});
+}
+
+/* Gives NULL if the text is no value of that kind. */
+static const AstExpression *parse_value(Arena *arena, MrLocation location, TypeKind kind,
+                                        const char *text) {
+    if (kind == TYPE_STRING)
+        return ARENA_COPY(arena, AstExpression, AST_STRING, location,
+                          .name = arena_format(arena, "%s", text));
+    if (kind <= TYPE_LONG) {
+        AstLiteral literal = {kind == TYPE_BIT ? TYPE_INT : kind,
+                              .value.i = g_str_equal(text, "true")};
+        const bool is_read = kind == TYPE_BOOLEAN ? literal.value.i || g_str_equal(text, "false")
+                                                  : parse_whole(kind, text, &literal);
+        return is_read ? ARENA_COPY(arena, AstExpression, AST_LITERAL, location, .literal = literal)
+                       : NULL;
     }
-    if (kind == TYPE_BOOLEAN)
-        return (values->i = g_str_equal(text, "true")) || g_str_equal(text, "false");
     char *end = NULL;
     const double number = g_ascii_strtod(text, &end);
-    if (end == text || !isfinite((float)number))
-        return false;
-    if (kind == TYPE_BIT || kind == TYPE_INT) {
-        const bool fits = kind == TYPE_BIT ? number == 0 || number == 1
-                                           : number >= INT32_MIN && number <= INT32_MAX;
-        values->i = fits ? (int32_t)number : 0;
-        return !*end && fits && number == floor(number);
-    }
-    g_assert(kind == TYPE_FLOAT || kind == TYPE_COMPLEX);
-    const bool is_imaginary = kind == TYPE_COMPLEX && g_str_equal(end, "i");
-    values[is_imaginary].f = (float)number;
-    if (kind != TYPE_COMPLEX || !*end || is_imaginary)
-        return !*end || is_imaginary;
+    const bool is_complex = kind >= TYPE_COMPLEX;
+    if (end == text ||
+        !isfinite(kind == TYPE_FLOAT || kind == TYPE_COMPLEX ? (float)number : number))
+        return NULL;
+    if (!*end || (is_complex && g_str_equal(end, "i")))
+        return new_literal(arena, location, *end ? TYPE_COMPLEX : TYPE_FLOAT, number);
     const char *sign = end;
-    values[1].f = (float)g_ascii_strtod(sign, &end);
-    return (*sign == '+' || *sign == '-') && g_str_equal(end, "i");
+    const double imaginary = g_ascii_strtod(sign, &end);
+    if (!is_complex || (*sign != '+' && *sign != '-') || !g_str_equal(end, "i"))
+        return NULL;
+    return ARENA_COPY(arena, AstExpression, AST_BINARY, location, IR_ADD,
+                      .left = new_literal(arena, location, TYPE_FLOAT, number),
+                      .right = new_literal(arena, location, TYPE_COMPLEX, imaginary));
 }
 
-/* Its slots are an array's length, and then one for each of the parts of its type. */
-static bool bind(Elaborator *elaborator, const AstVariable *parameter, const char *text,
-                 IrSlot *slots, IrVariable *const **variables) {
+/* Gives NULL after an error. */
+static const AstExpression *parse_argument(Elaborator *elaborator, const AstVariable *parameter,
+                                           TypeKind kind, const char *text) {
     static const char *const examples[] = {[TYPE_BOOLEAN] = "true or false",
                                            [TYPE_BIT] = "0 or 1",
                                            [TYPE_INT] = "a whole number of 32 bits",
+                                           [TYPE_LONG] = "a whole number of 64 bits",
                                            [TYPE_FLOAT] = "a number, such as 2.4e6",
+                                           [TYPE_DOUBLE] = "a number, such as 2.4e6",
                                            [TYPE_COMPLEX] = "a complex number, such as 1-0.5i"};
-    const TypeKind kind = kind_of(parameter->type);
+    Arena *arena = elaborator->arena;
     const bool is_array = parameter->type->bounds->len;
+    if (kind == TYPE_STRING && !is_array)
+        return parse_value(arena, parameter->location, kind, text);
     g_auto(GStrv) words = g_strsplit(text, is_array ? "," : "\n", is_array ? 0 : 1);
-    const int32_t count = is_array ? (int32_t)g_strv_length(words) : 1;
-    if (is_array)
-        slots[(*(*variables)++)->slot].value.i = count;
-    const int parts = kind == TYPE_COMPLEX ? 2 : 1;
-    IrVariable *const *own = *variables;
-    *variables += parts;
-    for (int part = 0; part < parts && is_array; part++)
-        slots[own[part]->slot] =
-            (IrSlot){.items = ARENA_ARRAY(elaborator->arena, MrScalar, count), .length = count};
-    for (int32_t i = 0; i < count; i++) {
-        const char *word = kind == TYPE_STRING && !is_array ? text
-                           : words[i]                       ? g_strstrip(words[i])
-                                                            : "";
-        MrScalar values[2] = {0};
-        if (!parse_value(elaborator, kind, word, values))
-            return diagnostics_error(elaborator->diagnostics, parameter->location,
-                                     "-D %s needs %s%s, not '%s'", parameter->name,
-                                     is_array ? "values joined by commas, each " : "",
-                                     examples[MIN(kind, TYPE_COMPLEX)], word);
-        for (int part = 0; part < parts; part++)
-            *(is_array ? &slots[own[part]->slot].items[i] : &slots[own[part]->slot].value) =
-                values[part];
+    GPtrArray *values = arena_list(arena);
+    for (guint i = 0; is_array ? words[i] != NULL : i == 0; i++) {
+        const char *word = words[i] ? g_strstrip(words[i]) : "";
+        const AstExpression *value = parse_value(arena, parameter->location, kind, word);
+        if (!value) {
+            diagnostics_error(elaborator->diagnostics, parameter->location,
+                              "-D %s needs %s%s, not '%s'", parameter->name,
+                              is_array ? "values joined by commas, each " : "",
+                              examples[MIN(kind, TYPE_COMPLEX)], word);
+            return NULL;
+        }
+        g_ptr_array_add(values, (gpointer)value);
     }
-    return true;
+    return is_array
+               ? ARENA_COPY(arena, AstExpression, AST_BRACES, parameter->location, .list = values)
+               : values->pdata[0];
 }
 
 static const char *text_for(const GPtrArray *settings, const char *name) {
@@ -143,29 +148,32 @@ static const char *text_for(const GPtrArray *settings, const char *name) {
 static void check_length(const Elaborator *elaborator, const AstVariable *parameter,
                          int32_t count) {
     const AstExpression *bound = parameter->type->bounds->pdata[0];
+    if (!bound)
+        return;
     const char *named =
         bound->kind == AST_NAME ? text_for(elaborator->request.settings, bound->name) : NULL;
     const double wanted = named ? g_ascii_strtod(named, NULL)
-                          : bound->kind == AST_LITERAL && bound->literal_type == TYPE_INT
-                              ? bound->value.i
+                          : bound->kind == AST_LITERAL && bound->literal.type == TYPE_INT
+                              ? bound->literal.value.i
                               : count;
     if (wanted != count)
         diagnostics_error(elaborator->diagnostics, parameter->location,
                           "-D %s needs %.0f values, not %d", parameter->name, wanted, count);
 }
 
-bool elaborator_bind_top(Elaborator *elaborator, const Definition *top, IrSlot *slots) {
+GPtrArray *elaborator_top_arguments(Elaborator *elaborator, const Definition *top) {
     Diagnostics *diagnostics = elaborator->diagnostics;
     const GPtrArray *settings = elaborator->request.settings;
     for (guint i = 0; settings && i < settings->len; i++)
         check_name(elaborator, top->syntax, settings->pdata[i]);
-    IrVariable *const *variables = (IrVariable *const *)top->parameters->pdata;
+    GPtrArray *arguments = arena_list(elaborator->arena);
     FOR_EACH (const AstVariable, parameter, top->syntax->parameters) {
-        const AstType *type = parameter->type;
+        const TypeKind kind = top->parameter_kinds[parameter_index];
         const char *text = text_for(settings, parameter->name);
-        IrVariable *const *first = variables;
-        if (type->bounds->len > 1 || (kind_of(type) != TYPE_STRING &&
-                                      (type->kind < TYPE_BOOLEAN || type->kind > TYPE_COMPLEX)))
+        const AstExpression *value = NULL;
+        if (!text && parameter->initialiser)
+            value = NULL;
+        else if (parameter->type->bounds->len > 1 || (kind != TYPE_STRING && kind > TYPE_DCOMPLEX))
             diagnostics_error(
                 diagnostics, parameter->location,
                 "-D cannot give '%s' a value of this type; add %s from a stream that does",
@@ -174,9 +182,10 @@ bool elaborator_bind_top(Elaborator *elaborator, const Definition *top, IrSlot *
             diagnostics_error(diagnostics, parameter->location,
                               "the top-level stream needs a value for '%s'; give -D %s=VALUE",
                               parameter->name, parameter->name);
-        else if (!diagnostics->errors && bind(elaborator, parameter, text, slots, &variables) &&
-                 type->bounds->len)
-            check_length(elaborator, parameter, slots[(*first)->slot].value.i);
+        else if (!diagnostics->errors &&
+                 (value = parse_argument(elaborator, parameter, kind, text)) && value->list)
+            check_length(elaborator, parameter, (int32_t)value->list->len);
+        g_ptr_array_add(arguments, (gpointer)value);
     }
-    return !diagnostics->errors;
+    return diagnostics->errors ? NULL : arguments;
 }

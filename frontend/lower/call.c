@@ -1,42 +1,16 @@
-/* Calls of helpers, and their arguments. */
+/* Calls of helpers. */
 #include "frontend/lower/lower.h"
 
-/* A struct, array or complex variable stays a place, since helpers take it by reference. */
-Operand *lower_list(Lowering *lowering, MrLocation location, const char *callee, guint count,
-                    const GPtrArray *values) {
-    Operand *operands = ARENA_ARRAY(lowering->arena, Operand, values->len);
-    for (guint i = 0; i < values->len; i++) {
-        operands[i] = lower_after(lowering, operands, (int)i, true, values->pdata[i]);
-        if (type_is_scalar(operands[i].type) || type_is_handle(operands[i].type))
-            operands[i] = (Operand){
-                operands[i].type,
-                .leaves = operand_scalar(lowering, operand_value(lowering, operands[i])).leaves,
-                .whole = operands[i].whole};
-    }
-    if (count == values->len)
-        return operands;
-    operand_error(lowering, location, "'%s' takes %u argument%s, not %u", callee, count,
-                  count == 1 ? "" : "s", values->len);
-    return NULL;
-}
+enum { DEEPEST_INSTANTIATION = 100 };
 
-Operand *lower_arguments(Lowering *lowering, MrLocation location, const char *callee,
-                         const GPtrArray *parameters, const GPtrArray *values) {
-    Operand *operands = lower_list(lowering, location, callee, parameters->len, values);
-    for (guint i = 0; operands && i < values->len; i++) {
-        operands[i].whole = NULL; /* a parameter holds only the rounded float */
-        operands[i] =
-            operand_convert(lowering, ((const AstExpression *)values->pdata[i])->location,
-                            operands[i], type_of_parameter(lowering, parameters->pdata[i]), false);
-    }
-    return operands;
+static Signature signature_of(const Helper *helper) {
+    return (Signature){helper->syntax->name, helper->syntax->parameters, helper->generic.scope};
 }
 
 /* The bounds may name the parameters, which here are the arguments. */
 static const Type *result_type(Lowering *lowering, const Helper *helper, const Operand *operands) {
     const Context caller = lowering->context;
-    lowering->context.scope = helper->scope;
-
+    lowering->context.scope = helper->generic.scope;
     lowering->context.storage = IR_LOCAL;
     lowering->context.in_signature = true;
     scope_open(lowering);
@@ -47,45 +21,159 @@ static const Type *result_type(Lowering *lowering, const Helper *helper, const O
     return type;
 }
 
+bool lower_is_changeable(Operand operand) {
+    const IrVariable *variable = type_is_aggregate(operand.type) ? operand.leaves->variable : NULL;
+    return variable && variable->storage != IR_STATIC && !operand.fixed;
+}
+
+static void emit_call(Lowering *lowering, MrLocation location, const Helper *helper,
+                      const Operand *operands, Operand result) {
+    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
+    for (guint i = 0; i < helper->syntax->parameters->len; i++)
+        scope_pass(lowering, arguments, operands[i], false, type_is_aggregate(operands[i].type));
+    scope_pass(lowering, arguments, result, false, true);
+    ir_call(lowering->arena, lowering->context.block, helper->function,
+            (const void *)arguments->data, (int)arguments->len)
+        ->site = ARENA_COPY(lowering->arena, MrSite, .location = location);
+}
+
+/* Gives an array back what the callee has changed in its copy. The rest keep all their digits. */
+static void copy_back(Lowering *lowering, MrLocation location, const AstVariable *parameter,
+                      Operand copy) {
+    if (copy.original && !parameter->is_const && lower_is_changeable(*copy.original))
+        operand_update(lowering, location, *copy.original, copy);
+}
+
 Operand lower_helper_call(Lowering *lowering, MrLocation location, const Helper *helper,
                           const Operand *operands) {
     const AstFunction *callee = helper->syntax;
     const Operand result = scope_declare(lowering, callee->name,
                                          result_type(lowering, helper, operands), IR_LOCAL, NULL);
-    if (!callee->body) {
-        lower_native_call(lowering, location, helper, operands, result);
-        return result;
-    }
-    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
-    for (guint i = 0; i < callee->parameters->len; i++)
-        scope_pass(lowering, arguments, operands[i], false, type_is_aggregate(operands[i].type));
-    scope_pass(lowering, arguments, result, false, true);
-    ir_call(lowering->arena, lowering->context.block, helper->function,
-            (const void *)arguments->data, (int)arguments->len);
+    (callee->body ? emit_call : lower_native_call)(lowering, location, helper, operands, result);
+    FOR_EACH (const AstVariable, parameter, callee->parameters)
+        copy_back(lowering, location, parameter, operands[parameter_index]);
     return result;
 }
 
-static Operand call_helper(Lowering *lowering, const AstExpression *syntax, const Helper *helper) {
+/* Errors in it are followed by a note on the call. */
+static const Helper *instantiate(Lowering *lowering, MrLocation location, const Helper *generic,
+                                 Instantiation *instantiation) {
+    if (!instantiation || instantiation->lowered)
+        return instantiation ? instantiation->lowered : NULL;
+    if (lowering->depth == DEEPEST_INSTANTIATION) {
+        operand_error(lowering, location, "generic functions nest deeper than the limit of %d",
+                      DEEPEST_INSTANTIATION);
+        return NULL;
+    }
+    Helper *helper = instantiation->lowered = arena_copy(lowering->arena, generic, sizeof *generic);
+    helper->function =
+        lower_new_function(lowering, generic->syntax->name, generic->syntax->location);
+    helper->generic = (Generic){instantiation->name, .scope = instantiation->scope};
+    const Addition *outer = lowering->diagnostics->instance;
+    lowering->diagnostics->instance =
+        ARENA_COPY(lowering->arena, Addition, instantiation->name, location, outer, true);
+    lowering->depth++;
+    lower_helper(lowering, helper);
+    lowering->depth--;
+    lowering->diagnostics->instance = outer;
+    return helper;
+}
+
+/* The arguments give the types. Where that is a wide one, their literals must be lowered again. */
+static Operand *infer_types(Lowering *lowering, const AstExpression *syntax, Want want,
+                            Helper *generic, const Helper **helper) {
+    const GPtrArray *parameters = generic->syntax->parameters;
+    const Type **types = generic_new_types(lowering, &generic->generic);
+    Operand *given = ARENA_ARRAY(lowering->arena, Operand, syntax->list->len);
+    const int result = generic_parameter_in(&generic->generic, generic->syntax->result);
+    FOR_EACH (const AstExpression, value, syntax->list) {
+        const AstType *declared = ((const AstVariable *)parameters->pdata[value_index])->type;
+        const bool gives_result =
+            result >= 0 && generic_parameter_in(&generic->generic, declared) == result;
+        lower_argument(lowering, given, value_index, value, gives_result ? want : WANT_NARROW);
+        generic_match(lowering, &generic->generic, types, declared, given[value_index].type, true);
+    }
+    *helper =
+        instantiate(lowering, syntax->location, generic,
+                    generic_instantiate(lowering, &generic->generic, syntax->location, types));
+    return given;
+}
+
+static bool loses_digits(Lowering *lowering, const Helper *helper, const Operand *given,
+                         guint count) {
+    for (guint i = 0; i < count; i++)
+        if (given[i].has_literal &&
+            type_wants(lower_parameter_type(lowering, signature_of(helper), i)) != WANT_NARROW)
+            return true;
+    return false;
+}
+
+/* Gives the arguments, and the instance that takes them. */
+static const Operand *lower_generic_arguments(Lowering *lowering, const AstExpression *syntax,
+                                              Want want, Helper *generic, const Helper **helper) {
+    const MrLocation location = syntax->location;
+    *helper = syntax->types ? instantiate(lowering, location, generic,
+                                          generic_instantiate_as_written(
+                                              lowering, &generic->generic, location, syntax->types))
+                            : g_hash_table_lookup(lowering->context.choices, syntax);
+    if (!*helper && !syntax->types &&
+        lower_check_count(lowering, location, signature_of(generic), syntax->list->len)) {
+        Trial trial;
+        lower_start_trial(lowering, &trial);
+        const Operand *given = infer_types(lowering, syntax, want, generic, helper);
+        if (!lower_finish_trial(lowering, &trial,
+                                *helper &&
+                                    loses_digits(lowering, *helper, given, syntax->list->len)))
+            return *helper ? lower_complete_arguments(lowering, signature_of(*helper), syntax->list,
+                                                      given)
+                           : NULL;
+        g_hash_table_insert(lowering->context.choices, (gpointer)syntax, (gpointer)*helper);
+    }
+    return *helper ? lower_arguments(lowering, location, signature_of(*helper), syntax->list)
+                   : NULL;
+}
+
+static Operand call_helper(Lowering *lowering, const AstExpression *syntax, Want want,
+                           Helper *named) {
+    const MrLocation location = syntax->location;
     if (lowering->context.in_signature)
-        return operand_error(lowering, syntax->location,
-                             "the bound of a result cannot call a helper");
-    const Operand *operands = lower_arguments(lowering, syntax->location, syntax->name,
-                                              helper->syntax->parameters, syntax->list);
-    return operands ? lower_helper_call(lowering, syntax->location, helper, operands)
+        return operand_error(lowering, location, "the bound of a result cannot call a helper");
+    if (named->syntax->is_private &&
+        named->generic.scope->module != lowering->context.scope->module)
+        return operand_error(lowering, location, "'%s' is private to %s", syntax->name,
+                             named->syntax->location.file);
+    const Helper *helper = named;
+    const Operand *operands =
+        !generic_check_count(lowering, &named->generic, location, syntax->types) ? NULL
+        : named->generic.parameters
+            ? lower_generic_arguments(lowering, syntax, want, named, &helper)
+            : lower_arguments(lowering, location, signature_of(helper), syntax->list);
+    return operands ? lower_helper_call(lowering, location, helper, operands)
                     : operand_of_kind(lowering, TYPE_ERROR);
 }
 
-Operand lower_call(Lowering *lowering, const AstExpression *syntax) {
+static Operand call_by_name(Lowering *lowering, const AstExpression *syntax, Want want) {
+    GHashTable *siblings = lowering->context.helpers;
+    Helper *helper = siblings ? g_hash_table_lookup(siblings, syntax->name) : NULL;
+    helper = helper ? helper : module_find(lowering, NAME_FUNCTION, syntax->name, syntax->location);
+    return helper ? call_helper(lowering, syntax, want, helper)
+                  : lower_builtin_call(lowering, syntax, want);
+}
+
+/* What stands before the dot is a portal, a block of helpers or a module. */
+Operand lower_call(Lowering *lowering, const AstExpression *syntax, Want want) {
     const AstExpression *left = syntax->left;
-    GHashTable *helpers = !left ? lowering->context.helpers
-                          : left->kind == AST_NAME && !scope_find(lowering, left->name)
-                              ? g_hash_table_lookup(lowering->libraries, left->name)
-                              : NULL;
-    const Helper *helper = helpers ? g_hash_table_lookup(helpers, syntax->name) : NULL;
-    if (helper)
-        return call_helper(lowering, syntax, helper);
     if (!left)
-        return lower_builtin_call(lowering, syntax);
+        return call_by_name(lowering, syntax, want);
+    const bool is_block =
+        left->kind == AST_NAME && !scope_find(lowering, left->name, left->location);
+    GHashTable *helpers =
+        is_block ? module_find(lowering, NAME_LIBRARY, left->name, left->location) : NULL;
+    Helper *helper = helpers    ? g_hash_table_lookup(helpers, syntax->name)
+                     : is_block ? module_find_in(lowering, left->name, NAME_FUNCTION, syntax->name)
+                                : NULL;
+    if (helper)
+        return call_helper(lowering, syntax, want, helper);
     if (!helpers) {
         const int errors = lowering->diagnostics->errors;
         lower_send(lowering, syntax, NULL);

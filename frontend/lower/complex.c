@@ -1,4 +1,4 @@
-/* Complex arithmetic, written out in floats.
+/* Complex arithmetic, written out in floats or doubles.
  *
  * Magnitudes and quotients square their operands' parts, which would overflow or underflow for half
  * of all floats. So a number that is huge or tiny is first scaled by a power of two, which rounds
@@ -7,9 +7,16 @@
 
 #include <float.h>
 
-/* Exponents of two. Scaling leaves the sum of the parts' magnitudes between 2^-51 and 2^63, where
- * products and quotients of two such numbers are normal floats. Both scales have exact roots. */
-enum { TINY_BELOW = -36, HUGE_ABOVE = 63, SCALE_OF_TINY = 98, SCALE_OF_HUGE = -66 };
+/* Exponents of two. For floats, scaling leaves the sum of the parts' magnitudes between 2^-51 and
+ * 2^63, where products and quotients of two such numbers are normal. Both scales have exact roots.
+ */
+typedef struct {
+    int tiny_below, huge_above, scale_of_tiny, scale_of_huge;
+    double least_normal, greatest;
+} Limits;
+
+static const Limits limits[] = {[IR_FLOAT] = {-36, 63, 98, -66, FLT_MIN, FLT_MAX},
+                                [IR_DOUBLE] = {-300, 511, 600, -514, DBL_MIN, DBL_MAX}};
 
 /* The parts of a complex number, as expressions that are cheap to repeat. */
 typedef struct {
@@ -22,12 +29,17 @@ static Parts in_temporaries(Lowering *lowering, const IrExpression *real,
     return (Parts){first, scope_temporary(lowering, "imag", imaginary)};
 }
 
-static Parts parts_of(Lowering *lowering, Operand operand) {
-    const Type *type = lowering->primitives[TYPE_COMPLEX];
+static Parts parts_of(Lowering *lowering, Operand operand, TypeKind kind) {
+    const Type *type = lowering->primitives[kind];
     operand = operand_convert(lowering, (MrLocation){0}, operand, type, false);
     return in_temporaries(
         lowering, operand_value(lowering, operand_member(operand, type->members->pdata[0])),
         operand_value(lowering, operand_member(operand, type->members->pdata[1])));
+}
+
+/* A constant of the same type as the number's parts. */
+static const IrExpression *like(Arena *arena, Parts z, double value) {
+    return ir_real(arena, z.real->type, value);
 }
 
 static const IrExpression *times(Arena *arena, const IrExpression *a, const IrExpression *b) {
@@ -58,15 +70,13 @@ typedef struct {
     const IrExpression *is_tiny, *is_huge;
 } Scaled;
 
-static const IrExpression *power_of_two(Arena *arena, double exponent) {
-    return ir_float(arena, (float)exp2(exponent));
-}
-
 /* The factor that a number was scaled by, to a power. */
 static const IrExpression *scale_to(Arena *arena, Scaled z, double power) {
-    return ir_select(arena, z.is_tiny, power_of_two(arena, SCALE_OF_TINY * power),
-                     ir_select(arena, z.is_huge, power_of_two(arena, SCALE_OF_HUGE * power),
-                               ir_float(arena, 1)));
+    const Limits *own = &limits[z.parts.real->type];
+    return ir_select(arena, z.is_tiny, like(arena, z.parts, exp2(own->scale_of_tiny * power)),
+                     ir_select(arena, z.is_huge,
+                               like(arena, z.parts, exp2(own->scale_of_huge * power)),
+                               like(arena, z.parts, 1)));
 }
 
 static Scaled scale(Lowering *lowering, Parts z) {
@@ -75,9 +85,10 @@ static Scaled scale(Lowering *lowering, Parts z) {
         scope_temporary(lowering, "size",
                         ir_binary(arena, IR_ADD, ir_unary(arena, IR_ABS, z.real),
                                   ir_unary(arena, IR_ABS, z.imaginary)));
-    Scaled scaled = {.is_tiny = ir_binary(arena, IR_LESS, size, power_of_two(arena, TINY_BELOW)),
-                     .is_huge =
-                         ir_binary(arena, IR_GREATER, size, power_of_two(arena, HUGE_ABOVE))};
+    const Limits *own = &limits[size->type];
+    Scaled scaled = {
+        z, .is_tiny = ir_binary(arena, IR_LESS, size, like(arena, z, exp2(own->tiny_below))),
+        .is_huge = ir_binary(arena, IR_GREATER, size, like(arena, z, exp2(own->huge_above)))};
     const IrExpression *factor = scope_temporary(lowering, "scale", scale_to(arena, scaled, 1));
     scaled.parts =
         in_temporaries(lowering, times(arena, z.real, factor), times(arena, z.imaginary, factor));
@@ -85,7 +96,8 @@ static Scaled scale(Lowering *lowering, Parts z) {
 }
 
 static const IrExpression *is_infinite(Arena *arena, const IrExpression *part) {
-    return ir_binary(arena, IR_GREATER, ir_unary(arena, IR_ABS, part), ir_float(arena, FLT_MAX));
+    return ir_binary(arena, IR_GREATER, ir_unary(arena, IR_ABS, part),
+                     ir_real(arena, part->type, limits[part->type].greatest));
 }
 
 /* As in C, a number with an infinite part is infinite even if its other part is NaN. */
@@ -96,8 +108,8 @@ static const IrExpression *has_infinite_part(Arena *arena, Parts z) {
 /* A divisor of zero divides each part by zero, and an infinite one multiplies each by zero. */
 static Operand divide(Lowering *lowering, Parts a, Parts b) {
     Arena *arena = lowering->arena;
-    const IrExpression *zero = ir_float(arena, 0);
-    const IrExpression *one = ir_float(arena, 1);
+    const IrExpression *zero = like(arena, a, 0);
+    const IrExpression *one = like(arena, a, 1);
     const Scaled dividend = scale(lowering, a);
     const Scaled divisor = scale(lowering, b);
     const IrExpression *vanishes =
@@ -124,16 +136,17 @@ static Operand divide(Lowering *lowering, Parts a, Parts b) {
 Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
                            Operand left, Operand right) {
     Arena *arena = lowering->arena;
-    const Parts a = parts_of(lowering, left);
-    const Parts b = parts_of(lowering, right);
+    const TypeKind kind = type_common_kind(left.type->kind, right.type->kind);
+    const Parts a = parts_of(lowering, left, kind);
+    const Parts b = parts_of(lowering, right, kind);
     const bool scales = operation == IR_MULTIPLY || operation == IR_DIVIDE;
-    if (scales && right.type->kind != TYPE_COMPLEX)
+    if (scales && !type_is_complex(right.type))
         return each_part(lowering, operation, a, (Parts){b.real, b.real});
     switch (operation) {
     case IR_ADD:
     case IR_SUBTRACT: return each_part(lowering, operation, a, b);
     case IR_MULTIPLY: {
-        if (left.type->kind != TYPE_COMPLEX)
+        if (!type_is_complex(left.type))
             return each_part(lowering, operation, (Parts){a.real, a.real}, b);
         const Parts product = multiply(lowering, a, b);
         return operand_complex(lowering, product.real, product.imaginary);
@@ -152,7 +165,7 @@ Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation 
 }
 
 static const IrExpression *unless_infinite(Arena *arena, Parts z, const IrExpression *value) {
-    return ir_select(arena, has_infinite_part(arena, z), ir_float(arena, INFINITY), value);
+    return ir_select(arena, has_infinite_part(arena, z), like(arena, z, INFINITY), value);
 }
 
 static const IrExpression *scaled_magnitude(Arena *arena, Parts z, Scaled scaled) {
@@ -163,6 +176,11 @@ static const IrExpression *magnitude(Lowering *lowering, Parts z) {
     Arena *arena = lowering->arena;
     const Scaled scaled = scale(lowering, z);
     return times(arena, scaled_magnitude(arena, z, scaled), scale_to(arena, scaled, -1));
+}
+
+const IrExpression *complex_magnitude(Lowering *lowering, const IrExpression *real,
+                                      const IrExpression *imaginary) {
+    return magnitude(lowering, in_temporaries(lowering, real, imaginary));
 }
 
 static const IrExpression *angle(Arena *arena, Parts z) {
@@ -190,14 +208,15 @@ static Parts logarithm(Lowering *lowering, Parts z) {
         scope_temporary(lowering, "radius", scaled_magnitude(arena, z, scaled));
     const IrExpression *full =
         scope_temporary(lowering, "magnitude", times(arena, radius, scale_to(arena, scaled, -1)));
-    const IrExpression *is_small = ir_binary(arena, IR_LESS, full, ir_float(arena, FLT_MIN));
+    const Limits *own = &limits[full->type];
+    const IrExpression *is_small =
+        ir_binary(arena, IR_LESS, full, like(arena, z, own->least_normal));
     const IrExpression *is_large = is_infinite(arena, full);
     const IrExpression *argument =
         ir_select(arena, ir_binary(arena, IR_OR, is_small, is_large), radius, full);
-    const IrExpression *excess =
-        ir_select(arena, is_small, ir_float(arena, (float)(SCALE_OF_TINY * G_LN2)),
-                  ir_select(arena, is_large, ir_float(arena, (float)(SCALE_OF_HUGE * G_LN2)),
-                            ir_float(arena, 0)));
+    const IrExpression *excess = ir_select(
+        arena, is_small, like(arena, z, own->scale_of_tiny * G_LN2),
+        ir_select(arena, is_large, like(arena, z, own->scale_of_huge * G_LN2), like(arena, z, 0)));
     return in_temporaries(lowering,
                           ir_binary(arena, IR_SUBTRACT, ir_unary(arena, IR_LOG, argument), excess),
                           angle(arena, z));
@@ -207,7 +226,7 @@ static Parts logarithm(Lowering *lowering, Parts z) {
  */
 static Operand square_root(Lowering *lowering, Parts z) {
     Arena *arena = lowering->arena;
-    const IrExpression *zero = ir_float(arena, 0);
+    const IrExpression *zero = like(arena, z, 0);
     const Scaled scaled = scale(lowering, z);
     const IrExpression *sum = unless_infinite(
         arena, z,
@@ -215,7 +234,7 @@ static Operand square_root(Lowering *lowering, Parts z) {
                   ir_unary(arena, IR_ABS, scaled.parts.real)));
     const IrExpression *larger = scope_temporary(
         lowering, "larger",
-        times(arena, ir_unary(arena, IR_SQRT, times(arena, sum, ir_float(arena, 0.5F))),
+        times(arena, ir_unary(arena, IR_SQRT, times(arena, sum, like(arena, z, 0.5))),
               scale_to(arena, scaled, -0.5)));
     const IrExpression *across = ir_unary(arena, IR_ABS, z.imaginary);
     const IrExpression *has_no_quotient = ir_binary(
@@ -233,9 +252,10 @@ static Operand square_root(Lowering *lowering, Parts z) {
 
 static Operand power(Lowering *lowering, Parts base, Parts exponent) {
     Arena *arena = lowering->arena;
-    const IrExpression *zero = ir_float(arena, 0);
-    const Parts result = parts_of(
-        lowering, exponential(lowering, multiply(lowering, exponent, logarithm(lowering, base))));
+    const IrExpression *zero = like(arena, base, 0);
+    const Operand raised =
+        exponential(lowering, multiply(lowering, exponent, logarithm(lowering, base)));
+    const Parts result = parts_of(lowering, raised, raised.type->kind);
     /* Zero has no logarithm. */
     const IrExpression *is_zero =
         ir_binary(arena, IR_AND, ir_binary(arena, IR_EQUAL, base.real, zero),
@@ -249,7 +269,9 @@ static Operand power(Lowering *lowering, Parts base, Parts exponent) {
 Operand complex_function(Lowering *lowering, MrLocation location, IrOperation operation,
                          const Operand *arguments) {
     Arena *arena = lowering->arena;
-    const Parts z = parts_of(lowering, arguments[0]);
+    TypeKind kind = type_common_kind(arguments[0].type->kind, TYPE_COMPLEX);
+    kind = operation == IR_POW ? type_common_kind(arguments[1].type->kind, kind) : kind;
+    const Parts z = parts_of(lowering, arguments[0], kind);
     const IrExpression *sine = ir_unary(arena, IR_SIN, z.real);
     const IrExpression *cosine = ir_unary(arena, IR_COS, z.real);
     const Parts hyperbolic = {ir_unary(arena, IR_COSH, z.imaginary),
@@ -270,7 +292,7 @@ Operand complex_function(Lowering *lowering, MrLocation location, IrOperation op
         return each_part(lowering, IR_MULTIPLY, (Parts){cosine, ir_unary(arena, IR_NEGATE, sine)},
                          hyperbolic);
     case IR_SQRT: return square_root(lowering, z);
-    case IR_POW: return power(lowering, z, parts_of(lowering, arguments[1]));
+    case IR_POW: return power(lowering, z, parts_of(lowering, arguments[1], kind));
     default:
         return operand_error(lowering, location, "'%s' does not apply to complex numbers",
                              ir_operation_spelling(operation));

@@ -21,9 +21,16 @@ typedef struct {
     GPtrArray *phases; /* IrFunction, from MR_PREWORK to the last handler */
     const AstStream *syntax;
     const MrHandler *handlers;
-    bool is_closed; /* declared void->void */
-    bool is_used;   /* by another stream */
+    const TypeKind *parameter_kinds; /* by parameter as written, of its elements */
+    const char *types; /* of an instance of a generic stream, as in Delay<complex>; or NULL */
+    bool is_closed;    /* declared void->void */
+    bool is_used;      /* by another stream */
+    bool is_imported, is_built_in;
 } Definition;
+
+/* The `add` of a generic stream, whose types are known only as the graph is built. */
+typedef struct GenericAddition GenericAddition;
+typedef struct Lowering Lowering;
 
 /* What an IR_BUILD statement tells the elaborator, and with which arguments. */
 typedef enum {
@@ -33,11 +40,11 @@ typedef enum {
     CONSTRUCT_DUPLICATE,
     CONSTRUCT_SPLIT,
     CONSTRUCT_JOIN,    /* the weights */
-    CONSTRUCT_ENQUEUE, /* one scalar of an item */
+    CONSTRUCT_ENQUEUE, /* one number of an item */
     CONSTRUCT_INPUT,
-    CONSTRUCT_OUTPUT,     /* the scalars in an item, then its bounds */
-    CONSTRUCT_RATES,      /* the least and the most of push, pop and peek */
-    CONSTRUCT_FILE,       /* the name of the file of the child just added */
+    CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
+    CONSTRUCT_RATES,  /* the least and the most of push, pop and peek */
+
     CONSTRUCT_REGISTER,   /* a portal for the child just added */
     CONSTRUCT_PORTAL,     /* a reference, for a new portal */
     CONSTRUCT_TEXT,       /* nothing; what is printed from here on makes a String */
@@ -48,22 +55,47 @@ typedef enum {
 typedef struct {
     ConstructKind kind;
     MrLocation location;
+    /* For a generic stream, this has only parameters: the arguments as they were given. */
     const Definition *child;
+    GenericAddition *generic;
     IrElement element; /* of a tape, or of what is enqueued */
     int phase;
 } Construct;
 
 typedef struct {
-    GPtrArray *named; /* Definition */
+    GPtrArray *named; /* Definition: the streams that are not generic */
     IrFunction *statics;
     int32_t static_count;
     GPtrArray *strings; /* the text of each literal String, by number */
     GPtrArray *natives; /* IrNative */
     MrLocation start;
+    Lowering *lowering; /* for the code that is lowered as the graph is built */
 } Definitions;
 
 /* Resolves names and checks types. Returns NULL after errors. */
-const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const AstProgram *program);
+const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const AstModule *program);
+
+/* Gives code that adds the top-level stream, or NULL after errors. An argument is NULL where the
+ * parameter has its default. */
+const IrFunction *lower_top(const Definitions *definitions, const Definition *top,
+                            GPtrArray *arguments);
+
+/* The types of the items beside a stream. One whose width is 0 says nothing. */
+typedef struct {
+    IrItemType input, output;
+} Neighbours;
+
+/* A type that the neighbours do not give may be taken from a number among the arguments. That is a
+ * last resort, since `Constant(1)` may well be meant for floats. */
+typedef enum { INFER_FROM_NEIGHBOURS, INFER_IF_POSSIBLE, INFER_OR_FAIL } Inference;
+
+/* Gives code that adds the stream, to be run with `slots` as its fields. Those hold the arguments.
+ * It is NULL after errors, or if a type is not known yet. */
+const IrFunction *lower_generic_addition(const Construct *construct, const IrSlot *slots,
+                                         Neighbours neighbours, Inference inference);
+
+/* A filter from floats to doubles or back, or the same for complex numbers or arrays. */
+const Definition *lower_conversion(const Definitions *definitions, Neighbours types);
 
 /* What the command line says of the graph. Each may be NULL. */
 typedef struct {

@@ -5,18 +5,19 @@
 #include <string.h>
 
 /* Lowers into a block of its own. */
-static Operand lower_apart(Lowering *lowering, const AstExpression *syntax, IrBlock *block) {
+static Operand lower_apart(Lowering *lowering, const AstExpression *syntax, Want want,
+                           IrBlock *block) {
     IrBlock *outer = lowering->context.block;
     lowering->context.block = block;
-    const Operand operand = lower_expression(lowering, syntax);
+    const Operand operand = lower_wanting(lowering, syntax, want);
     lowering->context.block = outer;
     return operand;
 }
 
 Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay,
-                    const AstExpression *syntax) {
+                    const AstExpression *syntax, Want want) {
     IrBlock effects = {0};
-    const Operand operand = lower_apart(lowering, syntax, &effects);
+    const Operand operand = lower_apart(lowering, syntax, want, &effects);
     for (int i = 0; i < count && effects.first; i++)
         earlier[i] = operand_snapshot(lowering, earlier[i], &effects, stay);
     ir_splice(lowering->context.block, effects);
@@ -31,81 +32,27 @@ const IrExpression *lower_int(Lowering *lowering, const AstExpression *syntax) {
     return operand_as(lowering, syntax->location, lower_expression(lowering, syntax), TYPE_INT);
 }
 
-static Operand lower_literal(Lowering *lowering, const AstExpression *syntax) {
+/* One that no int holds becomes an index that is outside every array and window too. */
+const IrExpression *lower_subscript(Lowering *lowering, MrLocation location, Operand index) {
     Arena *arena = lowering->arena;
-    if (syntax->literal_type == TYPE_COMPLEX)
-        return operand_complex(lowering, ir_float(arena, 0), ir_float(arena, syntax->value.f));
-    const IrType type = syntax->literal_type == TYPE_BOOLEAN
-                            ? IR_BOOL
-                            : type_stored_as(lowering->primitives[syntax->literal_type]);
-    return operand_scalar(lowering, ir_literal(arena, type, syntax->value));
-}
-
-static bool is_string(Operand operand) {
-    return operand.type->kind == TYPE_STRING || operand.type->kind == TYPE_TEXT;
-}
-
-Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
-                         Operand left, Operand right) {
-    Arena *arena = lowering->arena;
-    if (operand_failed(left) || operand_failed(right))
-        return operand_of_kind(lowering, TYPE_ERROR);
-    if (operation == IR_ADD && (is_string(left) || is_string(right)))
-        return text_join(lowering, location, left, right);
-    if (left.type->is_vector || right.type->is_vector)
-        return vector_arithmetic(lowering, location, operation, left, right);
-    TypeKind kind = MAX(left.type->kind, right.type->kind);
-    const bool whole_only = !ir_operation_takes(operation, IR_FLOAT);
-    if (!type_is_number(left.type) || !type_is_number(right.type) ||
-        (whole_only && kind > TYPE_INT))
-        return operand_error(lowering, location, "'%s' does not apply to %s and %s",
-                             ir_operation_spelling(operation), type_describe(lowering, left.type),
-                             type_describe(lowering, right.type));
-    if (kind == TYPE_COMPLEX)
-        return complex_arithmetic(lowering, location, operation, left, right);
-    if (kind != TYPE_BOOLEAN || !ir_operation_takes(operation, IR_BOOL))
-        kind = MAX(kind, TYPE_INT);
-    const IrExpression *second = operand_as(lowering, location, right, kind);
-    if (kind == TYPE_INT && (operation == IR_DIVIDE || operation == IR_REMAINDER))
-        second = ir_check(arena, IR_CHECK_DIVISOR, second, NULL,
-                          ir_site(arena, MR_FAULT_DIVISOR, location));
-    const Operand result = operand_scalar(
-        lowering, ir_binary(arena, operation, operand_as(lowering, location, left, kind), second));
-    return whole_record(lowering, result, operation, (Operand[]){left, right}, 2);
-}
-
-static Operand lower_unary(Lowering *lowering, const AstExpression *syntax) {
-    Arena *arena = lowering->arena;
-    const IrOperation operation = syntax->operation;
-    if (operation == IR_NOT)
-        return operand_scalar(lowering,
-                              ir_unary(arena, IR_NOT, lower_condition(lowering, syntax->left)));
-    const Operand operand = lower_expression(lowering, syntax->left);
-    const TypeKind kind = operand.type->kind;
-    if (operand_failed(operand))
-        return operand;
-    if (operand.type->is_vector && operation == IR_NEGATE)
-        return vector_arithmetic(lowering, syntax->location, IR_MULTIPLY, operand,
-                                 operand_scalar(lowering, ir_float(arena, -1)));
-    if (!type_is_number(operand.type) || (operation == IR_COMPLEMENT && kind > TYPE_INT))
-        return operand_error(lowering, syntax->location, "'%s' does not apply to %s",
-                             ir_operation_spelling(operation),
-                             type_describe(lowering, operand.type));
-    if (kind == TYPE_COMPLEX)
-        return complex_function(lowering, syntax->location, IR_NEGATE, &operand);
-    const Operand result = operand_scalar(
-        lowering, ir_unary(arena, operation,
-                           operand_as(lowering, syntax->location, operand, MAX(kind, TYPE_INT))));
-    return whole_record(lowering, result, operation, &operand, 1);
+    if (index.type->kind != TYPE_LONG)
+        return operand_as(lowering, location, index, TYPE_INT);
+    const IrExpression *value = scope_temporary(lowering, "index", operand_value(lowering, index));
+    const IrExpression *low = ir_convert(arena, value, IR_INT);
+    return ir_select(arena, ir_binary(arena, IR_EQUAL, ir_convert(arena, low, IR_LONG), value), low,
+                     ir_int(arena, -IR_LONGEST_ARRAY));
 }
 
 static Operand lower_cast(Lowering *lowering, const AstExpression *syntax) {
-    const TypeKind kind = syntax->literal_type;
-    Operand operand = lower_expression(lowering, syntax->left);
+    const Type *type = type_resolve(lowering, syntax->type, BOUNDS_OMITTED);
+    const TypeKind kind = type->kind;
+    Operand operand = lower_wanting(lowering, syntax->left, type_wants(type));
     if (operand.whole && (kind == TYPE_INT || kind == TYPE_BIT))
         return operand_scalar(lowering, whole_to_int(lowering, operand.whole));
-    operand.whole = NULL; /* a cast to float asks for the rounding */
-    return operand_convert(lowering, syntax->location, operand, lowering->primitives[kind], true);
+    /* A cast to float asks for the rounding. */
+    operand.whole = NULL;
+    operand.has_literal = false;
+    return operand_convert(lowering, syntax->location, operand, type, true);
 }
 
 typedef struct {
@@ -119,8 +66,8 @@ static Operand choose(Lowering *lowering, MrLocation location, const IrExpressio
     const Type *second = arms[1].operand.type;
     if (first->kind == TYPE_ERROR || second->kind == TYPE_ERROR)
         return operand_of_kind(lowering, TYPE_ERROR);
-    const Type *type = type_is_number(first) && type_is_number(second) && second->kind > first->kind
-                           ? second
+    const Type *type = type_is_number(first) && type_is_number(second)
+                           ? lowering->primitives[type_common_kind(first->kind, second->kind)]
                            : first;
     if (type->kind == TYPE_TEXT)
         type = lowering->primitives[TYPE_STRING];
@@ -144,28 +91,40 @@ static Operand choose(Lowering *lowering, MrLocation location, const IrExpressio
     return result;
 }
 
-static Operand lower_choice(Lowering *lowering, const AstExpression *syntax) {
+static Operand lower_logic(Lowering *lowering, const AstExpression *syntax) {
     const IrExpression *condition = lower_condition(lowering, syntax->left);
     Arm arms[2] = {0};
-    if (syntax->kind == AST_CONDITIONAL) {
-        arms[0].operand = lower_apart(lowering, syntax->right, &arms[0].effects);
-        arms[1].operand = lower_apart(lowering, syntax->third, &arms[1].effects);
-    } else {
-        const int lazy = syntax->operation == IR_OR;
-        const Operand right = lower_apart(lowering, syntax->right, &arms[lazy].effects);
-        arms[lazy].operand = operand_scalar(
-            lowering, operand_as(lowering, syntax->right->location, right, TYPE_BOOLEAN));
-        arms[!lazy].operand = operand_scalar(lowering, ir_bool(lowering->arena, lazy));
-    }
+    const int lazy = syntax->operation == IR_OR;
+    const Operand right = lower_apart(lowering, syntax->right, WANT_NARROW, &arms[lazy].effects);
+    arms[lazy].operand = operand_scalar(
+        lowering, operand_as(lowering, syntax->right->location, right, TYPE_BOOLEAN));
+    arms[!lazy].operand = operand_scalar(lowering, ir_bool(lowering->arena, lazy));
     return choose(lowering, syntax->location, condition, arms);
+}
+
+/* Gives the two arms, and then the result. */
+static void lower_arms(Lowering *lowering, const AstExpression *syntax, Want want,
+                       Operand *operands) {
+    const IrExpression *condition = lower_condition(lowering, syntax->left);
+    Arm arms[2] = {0};
+    operands[0] = arms[0].operand = lower_apart(lowering, syntax->right, want, &arms[0].effects);
+    operands[1] = arms[1].operand = lower_apart(lowering, syntax->third, want, &arms[1].effects);
+    operands[2] = choose(lowering, syntax->location, condition, arms);
+}
+
+static Operand lower_choice(Lowering *lowering, const AstExpression *syntax, Want want) {
+    Operand operands[3];
+    lower_peers(lowering, syntax, want, lower_arms, operands, 2);
+    operands[2].has_literal = operands[0].has_literal || operands[1].has_literal;
+    return operands[2];
 }
 
 static Operand lower_index(Lowering *lowering, const AstExpression *syntax) {
     Arena *arena = lowering->arena;
     Operand array = lower_expression(lowering, syntax->left);
     const IrExpression *index =
-        operand_as(lowering, syntax->right->location,
-                   lower_after(lowering, &array, 1, true, syntax->right), TYPE_INT);
+        lower_subscript(lowering, syntax->right->location,
+                        lower_after(lowering, &array, 1, true, syntax->right, WANT_NARROW));
     if (operand_failed(array))
         return array;
     if (array.type->kind != TYPE_ARRAY)
@@ -176,10 +135,15 @@ static Operand lower_index(Lowering *lowering, const AstExpression *syntax) {
                                     ir_site(arena, MR_FAULT_INDEX, syntax->location)));
 }
 
-static Operand lower_member(Lowering *lowering, const AstExpression *syntax) {
-    const Operand record = lower_expression(lowering, syntax->left);
+static Operand lower_member(Lowering *lowering, const AstExpression *syntax, Want want) {
+    const Operand record = lower_wanting(lowering, syntax->left, want);
     if (operand_failed(record))
         return record;
+    if (record.type->element && strcmp(syntax->name, "length") == 0) {
+        Operand length = operand_scalar(lowering, record.type->bound);
+        length.fixed = "the length of an array";
+        return length;
+    }
     Spelling spelling = {.typed = syntax->name};
     for (guint i = 0; record.type->members && i < record.type->members->len; i++) {
         const Member *member = record.type->members->pdata[i];
@@ -195,21 +159,20 @@ static Operand lower_member(Lowering *lowering, const AstExpression *syntax) {
 }
 
 static Operand lower_name(Lowering *lowering, const AstExpression *syntax) {
-    const Operand *symbol = scope_find(lowering, syntax->name);
+    const Operand *symbol = scope_find(lowering, syntax->name, syntax->location);
     if (symbol)
         return *symbol;
     Spelling spelling = {.typed = syntax->name};
-    for (const Scope *scope = lowering->context.scope; scope; scope = scope->parent)
+    for (const Scope *scope = lowering->context.scope; scope->parent; scope = scope->parent)
         spelling_offer_keys(lowering, &spelling, scope->symbols);
-    spelling_offer_keys(lowering, &spelling, lowering->libraries);
-    return spelling_error(lowering, syntax->location, "unknown variable", &spelling);
+    return module_report_unknown(lowering, NAME_VARIABLE, syntax->location, &spelling);
 }
 
 Operand lower_target(Lowering *lowering, const AstExpression *syntax) {
     const Operand target = lower_expression(lowering, syntax);
-    return target.fixed ? operand_error(lowering, syntax->location,
-                                        "the stream parameter '%s' cannot be changed", target.fixed)
-                        : target;
+    return target.fixed
+               ? operand_error(lowering, syntax->location, "%s cannot be changed", target.fixed)
+               : target;
 }
 
 static Operand lower_step(Lowering *lowering, const AstExpression *syntax) {
@@ -224,21 +187,21 @@ static Operand lower_step(Lowering *lowering, const AstExpression *syntax) {
 }
 
 Operand lower_expression(Lowering *lowering, const AstExpression *syntax) {
+    return lower_wanting(lowering, syntax, WANT_NARROW);
+}
+
+Operand lower_wanting(Lowering *lowering, const AstExpression *syntax, Want want) {
     switch (syntax->kind) {
-    case AST_LITERAL: return lower_literal(lowering, syntax);
+    case AST_LITERAL: return lower_literal(lowering, syntax, want);
     case AST_STRING: return text_literal(lowering, syntax->name);
     case AST_NAME: return lower_name(lowering, syntax);
     case AST_INDEX: return lower_index(lowering, syntax);
-    case AST_MEMBER: return lower_member(lowering, syntax);
-    case AST_CALL: return lower_call(lowering, syntax);
-    case AST_UNARY: return lower_unary(lowering, syntax);
-    case AST_BINARY: {
-        Operand left = lower_expression(lowering, syntax->left);
-        const Operand right = lower_after(lowering, &left, 1, false, syntax->right);
-        return lower_arithmetic(lowering, syntax->location, syntax->operation, left, right);
-    }
-    case AST_LOGICAL:
-    case AST_CONDITIONAL: return lower_choice(lowering, syntax);
+    case AST_MEMBER: return lower_member(lowering, syntax, want);
+    case AST_CALL: return lower_call(lowering, syntax, want);
+    case AST_UNARY: return lower_unary(lowering, syntax, want);
+    case AST_BINARY: return lower_binary(lowering, syntax, want);
+    case AST_LOGICAL: return lower_logic(lowering, syntax);
+    case AST_CONDITIONAL: return lower_choice(lowering, syntax, want);
     case AST_CAST: return lower_cast(lowering, syntax);
     case AST_PREFIX:
     case AST_POSTFIX: return lower_step(lowering, syntax);

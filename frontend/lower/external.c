@@ -32,9 +32,10 @@ static const IrExpression *lengthen(Lowering *lowering, MrLocation location,
 static void write_scalar(Lowering *lowering, Operand scalar, const IrExpression *ordinal,
                          const void *data) {
     const Cursor *cursor = data;
+    const IrExpression *value = operand_stored(lowering, scalar);
+    value = ir_is_wide(value->type) ? scope_temporary(lowering, "value", value) : value;
     ir_assign(lowering->arena, lowering->context.block, cursor->array,
-              ir_binary(lowering->arena, IR_ADD, cursor->start, ordinal),
-              operand_stored(lowering, scalar));
+              ir_binary(lowering->arena, IR_ADD, cursor->start, ordinal), value);
 }
 
 static void read_scalar(Lowering *lowering, Operand scalar, const IrExpression *ordinal,
@@ -73,11 +74,10 @@ Operand lower_random(Lowering *lowering) {
 }
 
 static IrPassing passing_of(Lowering *lowering, const AstType *syntax, bool is_result) {
-    static const IrPassing passings[TYPE_TEXT + 1] = {[TYPE_BOOLEAN] = IR_PASS_BOOL,
-                                                      [TYPE_BIT] = IR_PASS_INT,
-                                                      [TYPE_INT] = IR_PASS_INT,
-                                                      [TYPE_FLOAT] = IR_PASS_FLOAT,
-                                                      [TYPE_STRING] = IR_PASS_STRING};
+    static const IrPassing passings[TYPE_TEXT + 1] = {
+        [TYPE_BOOLEAN] = IR_PASS_BOOL, [TYPE_BIT] = IR_PASS_INT,     [TYPE_INT] = IR_PASS_INT,
+        [TYPE_LONG] = IR_PASS_LONG,    [TYPE_FLOAT] = IR_PASS_FLOAT, [TYPE_DOUBLE] = IR_PASS_DOUBLE,
+        [TYPE_STRING] = IR_PASS_STRING};
     const Type *type = type_resolve(lowering, syntax, BOUNDS_OMITTED);
     if (type_has_handle(type) && (is_result || type->kind != TYPE_STRING))
         operand_error(lowering, syntax->location, "a native function cannot %s %s",
@@ -96,11 +96,6 @@ void lower_prototype(Lowering *lowering, const Helper *helper) {
         lowering->arena, IrNative, syntax->name, syntax->location, (int)count, .passing = passing);
 }
 
-static bool is_changeable(Operand operand) {
-    const IrVariable *variable = type_is_aggregate(operand.type) ? operand.leaves->variable : NULL;
-    return variable && variable->storage != IR_STATIC && !operand.fixed;
-}
-
 /* The record is laid out as MrNative takes it. */
 void lower_native_call(Lowering *lowering, MrLocation location, const Helper *helper,
                        const Operand *operands, Operand result) {
@@ -108,21 +103,24 @@ void lower_native_call(Lowering *lowering, MrLocation location, const Helper *he
     const guint count = helper->syntax->parameters->len;
     const IrExpression **starts = ARENA_ARRAY(arena, const IrExpression *, count + 2);
     starts[0] = ir_int(arena, count + 1);
-    for (guint i = 0; i <= count; i++)
-        starts[i + 1] = lengthen(lowering, location, starts[i],
-                                 type_size(lowering, i < count ? operands[i].type : result.type));
+    for (guint i = 0; i <= count; i++) {
+        const Type *type = i < count ? operands[i].type : result.type;
+        starts[i] = type_align_in_c(lowering, type, starts[i]);
+        starts[i + 1] = lengthen(lowering, location, starts[i], type_size_in_c(lowering, type));
+    }
     Cursor record = declare_record(lowering, location, starts[count + 1]);
     for (guint i = 0; i <= count; i++) {
         ir_assign(arena, lowering->context.block, record.array, ir_int(arena, i),
                   record.start = starts[i]);
         if (i < count)
-            operand_each_scalar(lowering, operands[i], write_scalar, &record);
+            operand_each_scalar_in_c(lowering, operands[i], write_scalar, &record);
     }
     emit_external(lowering, IR_NATIVE, helper->native, &record, &(IrArgument){0}, 1);
     for (guint i = 0; i <= count; i++) {
         record.start = starts[i];
-        if (i == count || is_changeable(operands[i]))
-            operand_each_scalar(lowering, i < count ? operands[i] : result, read_scalar, &record);
+        if (i == count || lower_is_changeable(operands[i]))
+            operand_each_scalar_in_c(lowering, i < count ? operands[i] : result, read_scalar,
+                                     &record);
     }
 }
 
@@ -162,6 +160,19 @@ static Cursor write_message(Lowering *lowering, MrLocation location, const Opera
     return record;
 }
 
+static bool knows_types(Lowering *lowering, const AstExpression *call, const Type *portal,
+                        const AstFunction *handler) {
+    const Generic *generic = &portal->receiver->generic;
+    FOR_EACH (const AstVariable, parameter, handler->parameters)
+        if (portal->receiver_scope == generic->scope &&
+            generic_parameter_in(generic, parameter->type) >= 0)
+            return diagnostics_error(lowering->diagnostics, call->location,
+                                     "this handler takes a %s, so the portal must name that type, "
+                                     "as in portal<%s<float>>",
+                                     parameter->type->name, generic->name);
+    return true;
+}
+
 void lower_send(Lowering *lowering, const AstExpression *call, const AstExpression *latency) {
     const Operand portal = lower_expression(lowering, call->left);
     if (operand_failed(portal))
@@ -177,19 +188,35 @@ void lower_send(Lowering *lowering, const AstExpression *call, const AstExpressi
         return;
     }
     int32_t number = 0;
-    const AstFunction *handler = find_handler(lowering, call, portal.type->receiver, &number);
-    const Operand *operands = handler ? lower_arguments(lowering, call->location, call->name,
-                                                        handler->parameters, call->list)
-                                      : NULL;
+    const AstFunction *handler =
+        find_handler(lowering, call, portal.type->receiver->syntax, &number);
+    const Operand *operands = handler && knows_types(lowering, call, portal.type, handler)
+                                  ? lower_arguments(lowering, call->location,
+                                                    (Signature){call->name, handler->parameters,
+                                                                portal.type->receiver_scope},
+                                                    call->list)
+                                  : NULL;
     if (!operands)
         return;
-    const Cursor record = write_message(lowering, call->location, operands, call->list->len);
+    const Cursor record =
+        write_message(lowering, call->location, operands, handler->parameters->len);
     IrArgument arguments[IR_SEND_ARGUMENTS] = {[IR_SEND_LENGTH].value = record.start,
                                                [IR_SEND_PORTAL].value =
                                                    operand_value(lowering, portal)};
     arguments[IR_SEND_LATENCY].value =
         latency ? lower_int(lowering, latency) : ir_int(lowering->arena, 0);
     emit_external(lowering, IR_SEND, number, &record, arguments, IR_SEND_ARGUMENTS);
+}
+
+static const Type *receive_bounds(Lowering *lowering, Cursor *tape, const Type *shape) {
+    if (!shape->element)
+        return shape;
+    const Operand sent =
+        scope_declare(lowering, "sent", lowering->primitives[TYPE_INT], IR_LOCAL, NULL);
+    lower_peek_into(lowering, tape->location, sent, tape->start);
+    transfer(lowering, tape, sent, NULL);
+    return type_array(lowering, receive_bounds(lowering, tape, shape->element),
+                      operand_value(lowering, sent));
 }
 
 void lower_receipt(Lowering *lowering, const Helper *handler) {
@@ -199,16 +226,15 @@ void lower_receipt(Lowering *lowering, const Helper *handler) {
     Cursor tape = {.start = ir_int(arena, 0)};
     scope_open(lowering);
     FOR_EACH (const AstVariable, parameter, parameters) {
-        const Type *type = type_resolve(lowering, parameter->type, BOUNDS_FIXED);
-        for (const Type *array = type; array->element; array = array->element) {
-            const Operand sent =
-                scope_declare(lowering, "sent", lowering->primitives[TYPE_INT], IR_LOCAL, NULL);
-            lower_peek_into(lowering, parameter->location, sent, tape.start);
-            transfer(lowering, &tape, sent, NULL);
-            ir_require(arena, lowering->context.block,
-                       ir_check(arena, IR_CHECK_EQUAL, operand_value(lowering, sent), array->bound,
-                                ir_site(arena, MR_FAULT_SHAPE, parameter->location)));
-        }
+        tape.location = parameter->location;
+        const Type *sent = receive_bounds(lowering, &tape, type_of_parameter(lowering, parameter));
+        const Type *type = type_resolve_like(lowering, parameter->type, sent);
+        for (const Type *array = type; array->element && sent->element;
+             array = array->element, sent = sent->element)
+            if (array->bound != sent->bound)
+                ir_require(arena, lowering->context.block,
+                           ir_check(arena, IR_CHECK_EQUAL, sent->bound, array->bound,
+                                    ir_site(arena, MR_FAULT_SHAPE, parameter->location)));
         const Operand argument = operands[parameter_index] =
             scope_declare(lowering, parameter->name, type, IR_LOCAL, NULL);
         lower_peek_into(lowering, parameter->location, argument, tape.start);

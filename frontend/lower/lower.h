@@ -4,20 +4,16 @@
 #ifndef FRONTEND_LOWER_LOWER_H
 #define FRONTEND_LOWER_LOWER_H
 
-#include "frontend/lower/scope.h"
-#include "support/spelling.h"
+#include "frontend/lower/module.h"
 
 typedef struct {
     const AstFunction *syntax;
     IrFunction *function; /* takes its result by reference, after its parameters */
-    Scope *scope;
-    int32_t native; /* its number, if it has no body */
+    Generic generic;      /* which has its scope in any case */
+    GHashTable *siblings; /* the Helpers of its block or filter, by name; or NULL */
+    int32_t native;       /* its number, if it has no body */
+    bool has_tapes;
 } Helper;
-
-/* Flags that stand for jumps, made when first needed. */
-typedef struct {
-    IrVariable *broke, *continued;
-} LoopFlags;
 
 /* Where code is being added. */
 typedef struct {
@@ -28,27 +24,27 @@ typedef struct {
     bool has_tapes;
     GHashTable *helpers;
     const Operand *result;
-    IrVariable **returned;
-    LoopFlags *loop;
-    int guards;        /* against earlier jumps, around the current block */
-    bool in_signature; /* of a helper that is being called */
-    bool is_builtin;   /* the code is the compiler's own */
+    /* Flags that stand for jumps, made when first needed. Each is NULL where there is no such jump.
+     */
+    IrVariable **returned, **broke, **continued;
+    int guards;          /* against earlier jumps, around the current block */
+    bool in_signature;   /* of a helper that is being called */
+    GHashTable *choices; /* expression to what a trial found out about it; see lower_trial */
 } Context;
 
 struct Lowering {
     Arena *arena;
     Diagnostics *diagnostics;
-    const AstProgram *program;
     Definitions *definitions;
-    GHashTable *streams;   /* name to Definition */
-    GHashTable *syntaxes;  /* name to AstStream */
-    GHashTable *structs;   /* name to Type, once resolved */
-    GHashTable *libraries; /* name to a table of Helpers */
-    Scope *globals;
-    GHashTable *strings; /* text to its number */
+    GPtrArray *modules;      /* Module: each after those that it imports */
+    GHashTable *module_of;   /* by its AstModule */
+    Module *built_in;        /* the streams that every program has */
+    GHashTable *named_types; /* the built-in types that are no keywords */
+    GPtrArray *rounded;      /* AstExpression: literals whose warnings are due */
+    GHashTable *strings;     /* text to its number */
     const Type *primitives[TYPE_TEXT + 1];
 
-    int depth; /* of the structs being resolved */
+    int depth; /* of the structs being resolved, and the generic functions being lowered */
     Context context;
 };
 
@@ -61,29 +57,83 @@ Operand spelling_error(Lowering *lowering, MrLocation location, const char *prob
 
 /* expression.c */
 Operand lower_expression(Lowering *lowering, const AstExpression *syntax);
+Operand lower_wanting(Lowering *lowering, const AstExpression *syntax, Want want);
 const IrExpression *lower_condition(Lowering *lowering, const AstExpression *syntax);
 const IrExpression *lower_int(Lowering *lowering, const AstExpression *syntax);
+/* An int, from an index that may be a long. */
+const IrExpression *lower_subscript(Lowering *lowering, MrLocation location, Operand index);
 /* Lowers an expression, first taking a snapshot of the operands that were evaluated before it. */
 Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay,
-                    const AstExpression *syntax);
-Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
-                         Operand left, Operand right);
+                    const AstExpression *syntax, Want want);
+
 Operand lower_target(Lowering *lowering, const AstExpression *syntax);
 
-/* call.c */
-Operand lower_call(Lowering *lowering, const AstExpression *syntax);
+/* literal.c */
+Operand lower_literal(Lowering *lowering, const AstExpression *syntax, Want want);
+/* Reports the literals that have lost digits. */
+void lower_warn_of_literals(Lowering *lowering);
+
+/* In `0.1 * x`, only the type of x shows how many digits the literal needs. So an expression is
+ * first lowered on trial, into a block that is kept or thrown away. */
+typedef struct {
+    IrBlock block, *outer;
+    guint rounded;
+    int errors;
+} Trial;
+void lower_start_trial(Lowering *lowering, Trial *trial);
+/* Returns whether the code was thrown away, which it never is after an error. */
+bool lower_finish_trial(Lowering *lowering, Trial *trial, bool discards);
+
+/* Lowers the operands of one operation, whose literals get as many digits as the widest has. */
+typedef void PeerLowering(Lowering *lowering, const AstExpression *syntax, Want want,
+                          Operand *operands);
+void lower_peers(Lowering *lowering, const AstExpression *syntax, Want want, PeerLowering *lower,
+                 Operand *operands, int count);
+
+/* arithmetic.c */
+Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
+                         Operand left, Operand right);
+Operand lower_unary(Lowering *lowering, const AstExpression *syntax, Want want);
+Operand lower_binary(Lowering *lowering, const AstExpression *syntax, Want want);
+
+/* mathematics.c: returns false if there is no such function, and then offers those that there are.
+ */
+bool lower_mathematics(Lowering *lowering, const AstExpression *syntax, Want want, Operand *result,
+                       Spelling *spelling);
+
+/* arguments.c */
+/* What is called or added. The scope is that in which its parameters' types and defaults are read.
+ */
+typedef struct {
+    const char *name;
+    const GPtrArray *parameters; /* AstVariable */
+    Scope *scope;
+} Signature;
 /* Evaluates a call's arguments. Returns NULL, after an error, unless there are `count` of them. */
 Operand *lower_list(Lowering *lowering, MrLocation location, const char *callee, guint count,
-                    const GPtrArray *values);
-/* The same, converted to the types of the parameters. */
-Operand *lower_arguments(Lowering *lowering, MrLocation location, const char *callee,
-                         const GPtrArray *parameters, const GPtrArray *values);
+                    const GPtrArray *values, Want want);
+/* Evaluates one more of them, which is the next in `operands`. */
+void lower_argument(Lowering *lowering, Operand *operands, guint number,
+                    const AstExpression *syntax, Want want);
+bool lower_check_count(Lowering *lowering, MrLocation location, Signature callee, guint count);
+const Type *lower_parameter_type(Lowering *lowering, Signature callee, guint number);
+/* Gives an operand of each parameter's type, from the arguments or its default, or NULL after an
+ * error. The second takes arguments that have been evaluated. */
+Operand *lower_arguments(Lowering *lowering, MrLocation location, Signature callee,
+                         const GPtrArray *values);
+Operand *lower_complete_arguments(Lowering *lowering, Signature callee, const GPtrArray *values,
+                                  const Operand *given);
+
+/* call.c */
+Operand lower_call(Lowering *lowering, const AstExpression *syntax, Want want);
+/* Whether a callee's changes to this argument reach a variable that may be changed. */
+bool lower_is_changeable(Operand operand);
 /* Calls a helper with arguments that are converted. */
 Operand lower_helper_call(Lowering *lowering, MrLocation location, const Helper *helper,
                           const Operand *operands);
 
 /* builtin_call.c */
-Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax);
+Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax, Want want);
 
 /* tape.c */
 Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used);
@@ -108,9 +158,22 @@ IrStatement *lower_emit(Lowering *lowering, IrStatement statement);
 /* Adds an IR_BUILD. `what` words the error if it is reached only at run time. */
 void lower_build(Lowering *lowering, Construct construct, const char *what, const void *arguments,
                  guint count);
-void lower_variable(Lowering *lowering, const AstVariable *syntax);
+/* The jumps that a statement may take, as a set. */
+enum { BREAKS = 1, CONTINUES = 2, RETURNS = 4 };
+/* Returns that set. The statement has a scope of its own, and may be NULL. */
+unsigned lower_nested(Lowering *lowering, const AstStatement *syntax, IrBlock *block);
+/* True while none of these jumps has been taken. */
+const IrExpression *lower_not_jumped(Lowering *lowering, unsigned jumps);
+/* The flag may be NULL. */
+void lower_declare_flag(Lowering *lowering, IrBlock *block, const IrVariable *flag);
 /* Lowers the body of a function or composite into the current block. */
 void lower_body(Lowering *lowering, const AstStatement *body);
+
+/* switch.c */
+unsigned lower_switch(Lowering *lowering, const AstStatement *syntax);
+
+/* variable.c */
+void lower_variable(Lowering *lowering, const AstVariable *syntax);
 
 /* members.c */
 IrFunction *lower_new_function(Lowering *lowering, const char *name, MrLocation location);
@@ -118,8 +181,10 @@ IrFunction *lower_new_function(Lowering *lowering, const char *name, MrLocation 
 void lower_enter_function(Lowering *lowering, IrFunction *function, IrStorage storage,
                           bool has_tapes);
 /* Gives a table of Helpers by name. */
-GHashTable *lower_declare_helpers(Lowering *lowering, const AstMembers *members);
-void lower_helpers(Lowering *lowering, const AstMembers *members, bool has_tapes);
+GHashTable *lower_declare_helpers(Lowering *lowering, const GPtrArray *functions, bool has_tapes);
+/* Lowers those in such a table that are not generic. */
+void lower_helpers(Lowering *lowering, const GPtrArray *functions, GHashTable *helpers);
+void lower_helper(Lowering *lowering, const Helper *helper);
 const AstFunction *lower_find_function(const AstMembers *members, AstFunctionKind kind);
 void lower_filter(Lowering *lowering, const AstStream *syntax, Owner *owner);
 
@@ -127,13 +192,9 @@ void lower_filter(Lowering *lowering, const AstStream *syntax, Owner *owner);
 Definition *lower_new_definition(Lowering *lowering, const AstStream *syntax);
 /* Returns the Operands that it captures from the scope that is current. */
 const GPtrArray *lower_stream(Lowering *lowering, const AstStream *syntax, Definition *definition);
-/* Lowers a stream that is defined where it is added, and appends what it captures. */
-Definition *lower_inline_child(Lowering *lowering, const AstStream *syntax, GArray *arguments);
 void lower_construct(Lowering *lowering, const AstStatement *syntax);
 
-/* builtin_stream.c */
-/* Returns NULL after an error. */
-const Definition *lower_builtin_stream(Lowering *lowering, const AstChild *child,
-                                       GArray *arguments);
+/* addition.c: `add`, `body` and `loop` */
+void lower_addition(Lowering *lowering, ConstructKind kind, const AstChild *child);
 
 #endif

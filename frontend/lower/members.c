@@ -17,52 +17,60 @@ void lower_enter_function(Lowering *lowering, IrFunction *function, IrStorage st
                                   storage,
                                   has_tapes,
                                   .helpers = outer->helpers,
-                                  .is_builtin = outer->is_builtin};
+                                  .choices = arena_map(lowering->arena, NULL, NULL)};
 }
 
-GHashTable *lower_declare_helpers(Lowering *lowering, const AstMembers *members) {
+GHashTable *lower_declare_helpers(Lowering *lowering, const GPtrArray *functions, bool has_tapes) {
     GPtrArray *natives = lowering->definitions->natives;
     GHashTable *helpers = arena_map(lowering->arena, g_str_hash, g_str_equal);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (const AstFunction, syntax, members->functions) {
+    FOR_EACH (const AstFunction, syntax, functions) {
         if (!g_hash_table_add(seen, (gpointer)syntax->name))
             operand_error(lowering, syntax->location, "'%s' is already defined", syntax->name);
+        else if (!syntax->body && syntax->type_parameters)
+            operand_error(lowering, syntax->location, "a native function cannot be generic");
         else if (syntax->kind == AST_HELPER || syntax->kind == AST_HANDLER)
             g_hash_table_insert(
                 helpers, (gpointer)syntax->name,
-                ARENA_COPY(lowering->arena, Helper, syntax,
-                           lower_new_function(lowering, syntax->name, syntax->location),
-                           lowering->context.scope, (int32_t)natives->len));
+                ARENA_COPY(
+                    lowering->arena, Helper, syntax,
+                    lower_new_function(lowering, syntax->name, syntax->location),
+                    {syntax->name, syntax->type_parameters, .scope = lowering->context.scope},
+                    helpers, (int32_t)natives->len, has_tapes && syntax->kind == AST_HELPER));
         if (!syntax->body && syntax->kind == AST_HELPER)
             g_ptr_array_add(natives, NULL);
     }
     return helpers;
 }
 
-void lower_helpers(Lowering *lowering, const AstMembers *members, bool has_tapes) {
+void lower_helper(Lowering *lowering, const Helper *helper) {
     const Context outer = lowering->context;
-    FOR_EACH (const AstFunction, syntax, members->functions) {
-        const Helper *helper = g_hash_table_lookup(outer.helpers, syntax->name);
-        if (!helper || helper->syntax != syntax)
-            continue;
-        if (!syntax->body) {
-            lower_prototype(lowering, helper);
-            continue;
-        }
-        lower_enter_function(lowering, helper->function, IR_LOCAL,
-                             has_tapes && syntax->kind == AST_HELPER);
-        scope_open(lowering);
-        FOR_EACH (const AstVariable, parameter, syntax->parameters) {
-            const Type *shape = type_of_parameter(lowering, parameter);
-            scope_define(
-                lowering, parameter->location, parameter->name,
-                scope_parameter(lowering, NULL, parameter->name, shape, type_is_aggregate(shape)));
-        }
-        const Type *shape = type_resolve(lowering, syntax->result, BOUNDS_OMITTED);
-        const Operand result = scope_parameter(lowering, NULL, "result", shape, true);
-        lowering->context.result = &result;
-        lower_body(lowering, syntax->body);
-        lowering->context = outer;
+    const AstFunction *syntax = helper->syntax;
+    lowering->context.scope = helper->generic.scope;
+    lowering->context.helpers = helper->siblings;
+    lower_enter_function(lowering, helper->function, IR_LOCAL, helper->has_tapes);
+    scope_open(lowering);
+    FOR_EACH (const AstVariable, parameter, syntax->parameters) {
+        const Type *shape = type_of_parameter(lowering, parameter);
+        Operand operand =
+            scope_parameter(lowering, NULL, parameter->name, shape, type_is_aggregate(shape));
+        operand.fixed = parameter->is_const
+                            ? arena_format(lowering->arena, "the constant '%s'", parameter->name)
+                            : NULL;
+        scope_define(lowering, parameter->location, parameter->name, operand);
+    }
+    const Type *shape = type_resolve(lowering, syntax->result, BOUNDS_OMITTED);
+    const Operand result = scope_parameter(lowering, NULL, "result", shape, true);
+    lowering->context.result = &result;
+    lower_body(lowering, syntax->body);
+    lowering->context = outer;
+}
+
+void lower_helpers(Lowering *lowering, const GPtrArray *functions, GHashTable *helpers) {
+    FOR_EACH (const AstFunction, syntax, functions) {
+        const Helper *helper = g_hash_table_lookup(helpers, syntax->name);
+        if (helper && helper->syntax == syntax && !syntax->type_parameters)
+            (syntax->body ? lower_helper : lower_prototype)(lowering, helper);
     }
 }
 
@@ -144,17 +152,19 @@ static void defer_init(Lowering *lowering, const Definition *definition, const I
 }
 
 /* The letters for each type are those of MrHandler. */
-static const char *kinds_of(Arena *arena, const GPtrArray *parameters) {
+static const char *kinds_of(Lowering *lowering, const GPtrArray *parameters) {
     static const char *const letters[] = {
-        [TYPE_BOOLEAN] = "b", [TYPE_BIT] = "i",      [TYPE_INT] = "i",
-        [TYPE_FLOAT] = "f",   [TYPE_COMPLEX] = "ff", [TYPE_TEXT] = NULL};
+        [TYPE_BOOLEAN] = "b",  [TYPE_BIT] = "i",       [TYPE_INT] = "i",
+        [TYPE_LONG] = "l",     [TYPE_FLOAT] = "f",     [TYPE_DOUBLE] = "d",
+        [TYPE_COMPLEX] = "ff", [TYPE_DCOMPLEX] = "dd", [TYPE_TEXT] = NULL};
     char *kinds = "";
     FOR_EACH (const AstVariable, parameter, parameters) {
-        const char *own = letters[parameter->type->kind];
-        const guint depth = parameter->type->bounds->len;
-        if (!own || depth > (parameter_index + 1 == parameters->len && !own[1]))
+        const Type *type = type_of_parameter(lowering, parameter);
+        const char *own = letters[(type->element ? type->element : type)->kind];
+        if (!own || (type->element && (parameter_index + 1 < parameters->len || own[1])))
             return NULL;
-        kinds = arena_format(arena, "%s%c%s", kinds, depth ? g_ascii_toupper(*own) : *own, own + 1);
+        kinds = arena_format(lowering->arena, "%s%c%s", kinds,
+                             type->element ? g_ascii_toupper(*own) : *own, own + 1);
     }
     return kinds;
 }
@@ -167,7 +177,7 @@ static void lower_handlers(Lowering *lowering, const AstMembers *members, Defini
         if (syntax->kind != AST_HANDLER || !handler || handler->syntax != syntax)
             continue;
         refuse_firing_work(lowering, handler->function, "this handler");
-        *handlers++ = (MrHandler){syntax->name, kinds_of(lowering->arena, syntax->parameters)};
+        *handlers++ = (MrHandler){syntax->name, kinds_of(lowering, syntax->parameters)};
         g_ptr_array_add(definition->phases, lower_function(lowering, syntax, false));
     }
 }
@@ -177,12 +187,12 @@ void lower_filter(Lowering *lowering, const AstStream *syntax, Owner *owner) {
     const AstMembers *members = syntax->members;
     Definition *definition = owner->definition;
     scope_open(lowering);
-    lowering->context.helpers = lower_declare_helpers(lowering, members);
+    lowering->context.helpers = lower_declare_helpers(lowering, members->functions, true);
     FOR_EACH (const AstVariable, field, members->fields)
         lower_variable(lowering, field);
     const AstFunction *start = lower_find_function(members, AST_INIT);
     const IrFunction *init = start ? lower_function(lowering, start, false) : NULL;
-    lower_helpers(lowering, members, true);
+    lower_helpers(lowering, members->functions, lowering->context.helpers);
     const bool is_deferred = init && summarise(init).kinds & 1U << IR_NATIVE;
     if (init)
         refuse_firing_work(lowering, init, "init");

@@ -17,8 +17,11 @@ Operand operand_error(Lowering *lowering, MrLocation location, const char *forma
 }
 
 Operand operand_scalar(Lowering *lowering, const IrExpression *value) {
-    static const TypeKind kinds[] = {
-        [IR_BOOL] = TYPE_BOOLEAN, [IR_INT] = TYPE_INT, [IR_FLOAT] = TYPE_FLOAT};
+    static const TypeKind kinds[] = {[IR_BOOL] = TYPE_BOOLEAN,
+                                     [IR_INT] = TYPE_INT,
+                                     [IR_LONG] = TYPE_LONG,
+                                     [IR_FLOAT] = TYPE_FLOAT,
+                                     [IR_DOUBLE] = TYPE_DOUBLE};
     return (Operand){lowering->primitives[kinds[value->type]],
                      .leaves = ARENA_COPY(lowering->arena, Leaf, .value = value)};
 }
@@ -26,7 +29,7 @@ Operand operand_scalar(Lowering *lowering, const IrExpression *value) {
 Operand operand_complex(Lowering *lowering, const IrExpression *real,
                         const IrExpression *imaginary) {
     const Leaf leaves[] = {{.value = real}, {.value = imaginary}};
-    return (Operand){lowering->primitives[TYPE_COMPLEX],
+    return (Operand){lowering->primitives[real->type == IR_DOUBLE ? TYPE_DCOMPLEX : TYPE_COMPLEX],
                      .leaves = arena_copy(lowering->arena, leaves, sizeof leaves)};
 }
 
@@ -44,31 +47,61 @@ Operand operand_element(Lowering *lowering, Operand array, const IrExpression *i
     return (Operand){array.type->element, leaves, .fixed = array.fixed};
 }
 
-static const IrExpression *leaf_value(Arena *arena, Leaf leaf) {
-    return leaf.variable ? ir_load(arena, leaf.variable->type, leaf.variable, leaf.index)
-                         : leaf.value;
+static const IrExpression *index_of(Arena *arena, Leaf leaf) {
+    return leaf.index ? ir_index_of(arena, leaf.variable->type, leaf.index) : NULL;
 }
 
-static const IrExpression *cast(Arena *arena, const IrExpression *value, IrType type) {
-    if (value->type == type)
-        return value;
-    switch (type) {
-    case IR_BOOL: return ir_binary(arena, IR_NOT_EQUAL, value, ir_zero(arena, value->type));
-    case IR_INT: return ir_unary(arena, IR_TO_INT, value);
-    case IR_FLOAT: return ir_unary(arena, IR_TO_FLOAT, cast(arena, value, IR_INT));
-    case IR_WORD: break;
-    }
-    g_assert_not_reached();
+static const IrExpression *leaf_value(Arena *arena, Leaf leaf) {
+    return leaf.variable ? ir_load(arena, leaf.variable->type, leaf.variable, index_of(arena, leaf))
+                         : leaf.value;
 }
 
 const IrExpression *operand_value(Lowering *lowering, Operand operand) {
     g_assert(operand.leaves);
     const IrExpression *value = leaf_value(lowering->arena, operand.leaves[0]);
-    return operand.type->kind == TYPE_BOOLEAN ? cast(lowering->arena, value, IR_BOOL) : value;
+    return operand.type->kind == TYPE_BOOLEAN ? ir_convert(lowering->arena, value, IR_BOOL) : value;
 }
 
 const IrExpression *operand_stored(Lowering *lowering, Operand operand) {
-    return cast(lowering->arena, operand_value(lowering, operand), type_stored_as(operand.type));
+    return ir_convert(lowering->arena, operand_value(lowering, operand),
+                      type_stored_as(operand.type));
+}
+
+/* Whether the two differ only as a float and a double do. Either converts to the other. */
+static bool differ_in_precision(const Type *a, const Type *b) {
+    if (a->element && b->element)
+        return differ_in_precision(a->element, b->element);
+    return (type_is_floating(a) && type_is_floating(b)) ||
+           (type_is_complex(a) && type_is_complex(b));
+}
+
+static const Type *with_bounds_of(Lowering *lowering, const Type *shape, const Type *array) {
+    return array->element
+               ? type_array(lowering, with_bounds_of(lowering, shape->element, array->element),
+                            array->bound)
+               : shape;
+}
+
+static void copy(Lowering *lowering, MrLocation location, Operand target, Operand source);
+
+static Operand change_precision(Lowering *lowering, MrLocation location, Operand operand,
+                                const Type *type) {
+    Arena *arena = lowering->arena;
+    if (type->members) {
+        const IrType part = type_computed_as(((const Member *)type->members->pdata[0])->type);
+        return operand_complex(lowering,
+                               ir_convert(arena, leaf_value(arena, operand.leaves[0]), part),
+                               ir_convert(arena, leaf_value(arena, operand.leaves[1]), part));
+    }
+    if (!type->element)
+        return operand_scalar(
+            lowering, ir_convert(arena, operand_value(lowering, operand), type_computed_as(type)));
+    operand = operand_snapshot(lowering, operand, NULL, true);
+    Operand converted = scope_declare(lowering, "converted",
+                                      with_bounds_of(lowering, type, operand.type), IR_LOCAL, NULL);
+    copy(lowering, location, converted, operand);
+    converted.original = arena_copy(arena, &operand, sizeof operand);
+    return converted;
 }
 
 Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand, const Type *type,
@@ -80,10 +113,12 @@ Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand
         return text_to_string(lowering, location, operand);
     if (type_same_shape(operand.type, type))
         return operand;
+    if (differ_in_precision(operand.type, type))
+        return change_precision(lowering, location, operand, type);
     if (!type_is_scalar(operand.type) || !type_is_number(type))
         return operand_error(lowering, location, "expected %s, but this is %s",
                              type_describe(lowering, type), type_describe(lowering, operand.type));
-    const bool is_huge = operand.type->kind == TYPE_FLOAT && !narrows && type->kind < TYPE_FLOAT &&
+    const bool is_huge = operand.type->kind == TYPE_FLOAT && !narrows && type->kind <= TYPE_INT &&
                          ir_is_literal(operand_value(lowering, operand)) &&
                          fabsf(operand_value(lowering, operand)->value.f) >= 0x1p31F;
     if (is_huge)
@@ -95,9 +130,10 @@ Operand operand_convert(Lowering *lowering, MrLocation location, Operand operand
                              "expected %s, but this is %s; narrowing needs a cast", type->name,
                              operand.type->name);
     const IrExpression *value = operand_value(lowering, operand);
-    if (type->kind == TYPE_COMPLEX)
-        return operand_complex(lowering, cast(arena, value, IR_FLOAT), ir_float(arena, 0));
-    return operand_scalar(lowering, cast(arena, value, type_computed_as(type)));
+    const IrType part = type->kind == TYPE_DCOMPLEX ? IR_DOUBLE : IR_FLOAT;
+    if (type_is_complex(type))
+        return operand_complex(lowering, ir_convert(arena, value, part), ir_zero(arena, part));
+    return operand_scalar(lowering, ir_convert(arena, value, type_computed_as(type)));
 }
 
 const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand operand,
@@ -182,11 +218,11 @@ static void copy(Lowering *lowering, MrLocation location, Operand target, Operan
     } else if (type->members) {
         FOR_EACH (const Member, member, type->members)
             copy(lowering, location, operand_member(target, member),
-                 operand_member(source, member));
+                 operand_member(source, source.type->members->pdata[member_index]));
     } else if (type->leaf_count) {
         const Leaf leaf = target.leaves[0];
-        ir_assign(arena, lowering->context.block, leaf.variable, leaf.index,
-                  cast(arena, leaf_value(arena, source.leaves[0]), leaf.variable->type));
+        ir_assign(arena, lowering->context.block, leaf.variable, index_of(arena, leaf),
+                  ir_convert(arena, leaf_value(arena, source.leaves[0]), leaf.variable->type));
         lowering->context.block->last->line = location.line;
     }
 }
@@ -203,22 +239,46 @@ void operand_assign(Lowering *lowering, MrLocation location, Operand target, Ope
     copy(lowering, location, target, source);
 }
 
-static void visit_scalars(Lowering *lowering, Operand operand, const IrExpression *ordinal,
-                          ScalarAction *action, const void *data) {
+void operand_update(Lowering *lowering, MrLocation location, Operand target, Operand source) {
     Arena *arena = lowering->arena;
+    if (target.type->element) {
+        ElementLoop loop;
+        const IrExpression *index = start_loop(lowering, &loop);
+        operand_update(lowering, location, operand_element(lowering, target, index),
+                       operand_element(lowering, source, index));
+        finish_loop(lowering, &loop, target.type);
+        return;
+    }
+    for (int i = 0; i < target.type->leaf_count; i++) {
+        const Leaf leaf = target.leaves[i];
+        const IrExpression *old = leaf_value(arena, leaf);
+        const IrExpression *value = leaf_value(arena, source.leaves[i]);
+        ir_assign(arena, lowering->context.block, leaf.variable, index_of(arena, leaf),
+                  ir_select(arena,
+                            ir_binary(arena, IR_EQUAL, ir_convert(arena, old, value->type), value),
+                            old, ir_convert(arena, value, old->type)));
+        lowering->context.block->last->line = location.line;
+    }
+}
+
+static void visit_scalars(Lowering *lowering, Operand operand, const IrExpression *ordinal,
+                          ScalarAction *action, const void *data, bool pads) {
+    Arena *arena = lowering->arena;
+    const IrExpression *(*size_of)(Lowering *, const Type *) = pads ? type_size_in_c : type_size;
     const Type *type = operand.type;
     if (type->kind == TYPE_ARRAY) {
         ElementLoop loop;
         const IrExpression *index = start_loop(lowering, &loop);
         const IrExpression *skipped =
-            ir_binary(arena, IR_MULTIPLY, index, type_size(lowering, type->element));
+            ir_binary(arena, IR_MULTIPLY, index, size_of(lowering, type->element));
         visit_scalars(lowering, operand_element(lowering, operand, index),
-                      ir_binary(arena, IR_ADD, ordinal, skipped), action, data);
+                      ir_binary(arena, IR_ADD, ordinal, skipped), action, data, pads);
         finish_loop(lowering, &loop, type);
     } else if (type->members) {
         FOR_EACH (const Member, member, type->members) {
-            visit_scalars(lowering, operand_member(operand, member), ordinal, action, data);
-            ordinal = ir_binary(arena, IR_ADD, ordinal, type_size(lowering, member->type));
+            ordinal = pads ? type_align_in_c(lowering, member->type, ordinal) : ordinal;
+            visit_scalars(lowering, operand_member(operand, member), ordinal, action, data, pads);
+            ordinal = ir_binary(arena, IR_ADD, ordinal, size_of(lowering, member->type));
         }
     } else if (type->leaf_count) {
         action(lowering, operand, ordinal, data);
@@ -227,5 +287,10 @@ static void visit_scalars(Lowering *lowering, Operand operand, const IrExpressio
 
 void operand_each_scalar(Lowering *lowering, Operand operand, ScalarAction *action,
                          const void *data) {
-    visit_scalars(lowering, operand, ir_int(lowering->arena, 0), action, data);
+    visit_scalars(lowering, operand, ir_int(lowering->arena, 0), action, data, false);
+}
+
+void operand_each_scalar_in_c(Lowering *lowering, Operand operand, ScalarAction *action,
+                              const void *data) {
+    visit_scalars(lowering, operand, ir_int(lowering->arena, 0), action, data, true);
 }

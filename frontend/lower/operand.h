@@ -12,7 +12,7 @@ typedef struct {
     const IrExpression *index, *value;
 } Leaf;
 
-/* Text or a value, in a string. */
+/* A part of a string: text, or a value with its format. */
 typedef struct {
     const char *text;
     const IrExpression *value;
@@ -21,13 +21,16 @@ typedef struct {
 
 typedef struct Whole Whole;
 
-typedef struct {
+typedef struct Operand Operand;
+struct Operand {
     const Type *type;
     const Leaf *leaves;
     GPtrArray *pieces;  /* Piece, of TYPE_TEXT */
-    const char *fixed;  /* the name of the stream parameter that this is, or is part of */
+    const char *fixed;  /* the constant or stream parameter that this is or is part of, in words */
     const Whole *whole; /* of a float that was computed from ints; see whole.h */
-} Operand;
+    bool has_literal;   /* it would have more digits where a wide type is wanted */
+    const Operand *original; /* the array of which this is a copy in another precision */
+};
 
 Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
@@ -52,11 +55,19 @@ const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand 
 Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *later, bool stays);
 void operand_assign(Lowering *lowering, MrLocation location, Operand target, Operand source);
 
-/* Builds the loops that visit each scalar of an operand, in the order that tapes hold them. */
+/* The same from a copy in another precision, but only for the numbers that differ from the copy's.
+ */
+void operand_update(Lowering *lowering, MrLocation location, Operand target, Operand source);
+
+/* Builds the loops that visit each number of an operand, in the order that tapes hold them. The
+ * ordinal is its place in scalars, which the second function pads as C does. */
 typedef void ScalarAction(Lowering *lowering, Operand scalar, const IrExpression *ordinal,
                           const void *data);
 void operand_each_scalar(Lowering *lowering, Operand operand, ScalarAction *action,
                          const void *data);
+
+void operand_each_scalar_in_c(Lowering *lowering, Operand operand, ScalarAction *action,
+                              const void *data);
 
 static inline bool operand_failed(Operand operand) {
     return operand.type->kind == TYPE_ERROR;
@@ -70,6 +81,10 @@ Operand complex_arithmetic(Lowering *lowering, MrLocation location, IrOperation 
 Operand complex_function(Lowering *lowering, MrLocation location, IrOperation operation,
                          const Operand *arguments);
 
+/* The root of the sum of two squares, at any magnitude. */
+const IrExpression *complex_magnitude(Lowering *lowering, const IrExpression *real,
+                                      const IrExpression *imaginary);
+
 /* vector.c */
 
 Operand vector_arithmetic(Lowering *lowering, MrLocation location, IrOperation operation,
@@ -80,7 +95,15 @@ Operand vector_construct(Lowering *lowering, const AstExpression *syntax, const 
 
 Operand text_literal(Lowering *lowering, const char *text);
 Operand text_join(Lowering *lowering, MrLocation location, Operand left, Operand right);
-void text_print(Lowering *lowering, MrLocation location, Operand operand);
+/* Appends a number or a String. The format is printf's, or NULL for the usual one. */
+void text_append(Lowering *lowering, MrLocation location, Operand text, Operand part,
+                 const char *format);
+void text_print(Lowering *lowering, MrLocation location, Operand operand,
+                MrDestination destination);
 Operand text_to_string(Lowering *lowering, MrLocation location, Operand text);
+
+/* format.c: the text that printf makes of a format and the values that follow it. */
+Operand format_text(Lowering *lowering, const AstExpression *const *syntax, const Operand *operands,
+                    guint count);
 
 #endif

@@ -1,26 +1,44 @@
 /* The program as a whole: its names, and the order in which its parts are lowered. */
 #include "frontend/lower/lower.h"
+#include "frontend/syntax/import.h"
 
-static void declare_names(Lowering *lowering) {
-    const AstProgram *program = lowering->program;
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (const AstStream, stream, program->streams) {
-        if (!g_hash_table_add(seen, (gpointer)stream->name))
-            operand_error(lowering, stream->location, "'%s' is already defined", stream->name);
-        Definition *definition = lower_new_definition(lowering, stream);
-        g_ptr_array_add(lowering->definitions->named, definition);
-        g_hash_table_insert(lowering->streams, (gpointer)stream->name, definition);
-        g_hash_table_insert(lowering->syntaxes, (gpointer)stream->name, (gpointer)stream);
+/* Streams, structs and blocks of helpers share their names. */
+static void define(Lowering *lowering, Module *module, NameKind kind, const AstMembers *head,
+                   void *item) {
+    for (NameKind other = NAME_STREAM; other <= NAME_LIBRARY; other++)
+        if (g_hash_table_contains(module->names[other], head->name))
+            operand_error(lowering, head->location, "'%s' is already defined", head->name);
+    module_define(module, kind, head->name, item, head->is_private);
+}
+
+static void declare_names(Lowering *lowering, Module *module) {
+    Arena *arena = lowering->arena;
+    const AstModule *syntax = module->syntax;
+    FOR_EACH (const AstStream, stream, syntax->streams) {
+        Definition *definition =
+            stream->type_parameters ? NULL : lower_new_definition(lowering, stream);
+        if (definition) {
+            definition->is_imported =
+                diagnostics_is_in_library(lowering->diagnostics, stream->location);
+            definition->is_built_in = module == lowering->built_in;
+            g_ptr_array_add(lowering->definitions->named, definition);
+        }
+        define(lowering, module, NAME_STREAM,
+               &(AstMembers){stream->location, stream->name, .is_private = stream->is_private},
+               ARENA_COPY(arena, Stream, stream,
+                          {stream->name, stream->type_parameters, .scope = module->scope},
+                          definition));
     }
-    FOR_EACH (const AstMembers, record, program->structs)
-        if (!g_hash_table_add(seen, (gpointer)record->name))
-            operand_error(lowering, record->location, "'%s' is already defined", record->name);
-    FOR_EACH (const AstMembers, library, program->libraries) {
-        if (!g_hash_table_add(seen, (gpointer)library->name))
-            operand_error(lowering, library->location, "'%s' is already defined", library->name);
-        g_hash_table_insert(lowering->libraries, (gpointer)library->name,
-                            lower_declare_helpers(lowering, library));
-    }
+    FOR_EACH (const AstMembers, record, syntax->structs)
+        define(lowering, module, NAME_STRUCT, record,
+               ARENA_COPY(arena, Record, record, .module = module));
+    FOR_EACH (const AstMembers, library, syntax->libraries)
+        define(lowering, module, NAME_LIBRARY, library,
+               lower_declare_helpers(lowering, library->functions, false));
+    GHashTable *functions = lower_declare_helpers(lowering, syntax->functions, false);
+    FOR_EACH (const AstFunction, function, syntax->functions)
+        module_define(module, NAME_FUNCTION, function->name,
+                      g_hash_table_lookup(functions, function->name), function->is_private);
 }
 
 static void allow_only(Lowering *lowering, const AstMembers *members, AstFunctionKind kind,
@@ -31,47 +49,87 @@ static void allow_only(Lowering *lowering, const AstMembers *members, AstFunctio
                           function->name, container);
 }
 
-const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics,
-                                 const AstProgram *program) {
-    Lowering lowering = {arena,
-                         diagnostics,
-                         program,
-                         ARENA_COPY(arena, Definitions, .named = arena_list(arena),
-                                    .strings = arena_list(arena), .natives = arena_list(arena),
-                                    .start = program->start),
-                         .streams = arena_map(arena, g_str_hash, g_str_equal),
-                         .syntaxes = arena_map(arena, g_str_hash, g_str_equal),
-                         .structs = arena_map(arena, g_str_hash, g_str_equal),
-                         .strings = arena_map(arena, g_str_hash, g_str_equal),
-                         .libraries = arena_map(arena, g_str_hash, g_str_equal)};
-    type_define_primitives(&lowering);
-    /* A String starts as zero, like any variable. */
-    g_ptr_array_add(lowering.definitions->strings, "");
-    lowering.definitions->statics = lower_new_function(&lowering, "static", program->start);
-    lower_enter_function(&lowering, lowering.definitions->statics, IR_STATIC, false);
-    scope_open(&lowering);
-    lowering.globals = lowering.context.scope;
-    declare_names(&lowering);
-    FOR_EACH (const AstMembers, block, program->statics) {
-        allow_only(&lowering, block, AST_INIT, "static");
-        lower_declare_helpers(&lowering, block);
-        FOR_EACH (const AstVariable, field, block->fields)
-            lower_variable(&lowering, field);
+static void lower_statics(Lowering *lowering, Module *module) {
+    FOR_EACH (const AstMembers, block, module->syntax->statics) {
+        allow_only(lowering, block, AST_INIT, "static");
+        lower_declare_helpers(lowering, block->functions, false);
+        FOR_EACH (const AstVariable, field, block->fields) {
+            lower_variable(lowering, field);
+            module_define(module, NAME_VARIABLE, field->name,
+                          g_hash_table_lookup(module->scope->symbols, field->name),
+                          block->is_private || field->is_private);
+        }
         const AstFunction *init = lower_find_function(block, AST_INIT);
         if (init)
-            lower_body(&lowering, init->body);
+            lower_body(lowering, init->body);
     }
-    FOR_EACH (const AstMembers, record, program->structs)
-        type_resolve_struct(&lowering, record->name, record->location);
-    FOR_EACH (const AstMembers, library, program->libraries) {
-        allow_only(&lowering, library, AST_HELPER, "helper");
+}
+
+static void lower_functions(Lowering *lowering, Module *module) {
+    FOR_EACH (const AstMembers, record, module->syntax->structs)
+        type_resolve_name(lowering, record->name, record->location);
+    FOR_EACH (const AstMembers, library, module->syntax->libraries) {
+        allow_only(lowering, library, AST_HELPER, "helper");
         FOR_EACH (const AstVariable, field, library->fields)
-            operand_error(&lowering, field->location, "a helper block cannot have variables");
-        lowering.context.helpers = g_hash_table_lookup(lowering.libraries, library->name);
-        lower_helpers(&lowering, library, false);
+            operand_error(lowering, field->location, "a helper block cannot have variables");
+        lower_helpers(lowering, library->functions,
+                      g_hash_table_lookup(module->names[NAME_LIBRARY], library->name));
     }
-    lowering.context.helpers = NULL;
-    for (guint i = 0; i < program->streams->len; i++)
-        lower_stream(&lowering, program->streams->pdata[i], lowering.definitions->named->pdata[i]);
-    return diagnostics->errors ? NULL : lowering.definitions;
+    lower_helpers(lowering, module->syntax->functions, module->names[NAME_FUNCTION]);
+}
+
+/* Even a generic stream that is never lowered shows that its children are not the top level. */
+static void mark_used(Lowering *lowering, const AstStream *parent) {
+    FOR_EACH (const AstChild, child, parent->children) {
+        const Stream *stream = module_find(lowering, NAME_STREAM, child->name, child->location);
+        if (stream && stream->definition && stream->syntax != parent)
+            stream->definition->is_used = true;
+    }
+}
+
+static void lower_streams(Lowering *lowering, Module *module) {
+    FOR_EACH (const AstStream, syntax, module->syntax->streams) {
+        const Stream *stream = g_hash_table_lookup(module->names[NAME_STREAM], syntax->name);
+        mark_used(lowering, syntax);
+        if (stream->syntax == syntax && stream->definition)
+            lower_stream(lowering, syntax, stream->definition);
+    }
+}
+
+static Module *add_built_in(Lowering *lowering) {
+    const Source *source = import_built_in(lowering->arena, "built_in.str");
+    AstModule *syntax = parse_new_module(lowering->arena);
+    syntax->is_built_in = true;
+    diagnostics_add_library(lowering->diagnostics, source->path);
+    parse_source(lowering->arena, lowering->diagnostics, source->path, source->text, source->length,
+                 syntax);
+    return module_add(lowering, syntax);
+}
+
+const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const AstModule *program) {
+    static void (*const steps[])(Lowering *, Module *) = {declare_names, lower_statics,
+                                                          lower_functions, lower_streams};
+    Definitions *definitions =
+        ARENA_COPY(arena, Definitions, .named = arena_list(arena), .strings = arena_list(arena),
+                   .natives = arena_list(arena), .start = program->start);
+    Lowering *lowering = definitions->lowering = ARENA_COPY(
+        arena, Lowering, arena, diagnostics, definitions, .modules = arena_list(arena),
+        .module_of = arena_map(arena, NULL, NULL),
+        .named_types = arena_map(arena, g_str_hash, g_str_equal), .rounded = arena_list(arena),
+        .strings = arena_map(arena, g_str_hash, g_str_equal));
+    type_define_primitives(lowering);
+    /* A String starts as zero, like any variable. */
+    g_ptr_array_add(definitions->strings, "");
+    lowering->built_in = add_built_in(lowering);
+    module_add(lowering, program);
+    definitions->statics = lower_new_function(lowering, "static", program->start);
+    lower_enter_function(lowering, definitions->statics, IR_STATIC, false);
+    for (size_t step = 0; step < G_N_ELEMENTS(steps); step++) {
+        FOR_EACH (Module, module, lowering->modules) {
+            lowering->context.scope = module->scope;
+            steps[step](lowering, module);
+        }
+    }
+    lower_warn_of_literals(lowering);
+    return diagnostics->errors ? NULL : definitions;
 }

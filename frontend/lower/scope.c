@@ -5,7 +5,7 @@ void scope_open(Lowering *lowering) {
     Scope *parent = lowering->context.scope;
     lowering->context.scope =
         ARENA_COPY(lowering->arena, Scope, arena_map(lowering->arena, g_str_hash, g_str_equal),
-                   parent, parent ? parent->owner : NULL);
+                   parent, parent->owner, .module = parent->module);
 }
 
 void scope_close(Lowering *lowering) {
@@ -25,15 +25,15 @@ void scope_define(Lowering *lowering, MrLocation location, const char *name, Ope
     enter(lowering, scope, name, operand);
 }
 
+/* Stops short of the module's scope. A constant that has no variable needs no capture. */
 static const Operand *find_from(Lowering *lowering, Scope *scope, const char *name) {
-    for (Owner *owner = scope->owner; scope; scope = scope->parent) {
+    for (Owner *owner = scope->owner; scope->parent; scope = scope->parent) {
         const bool leaves_stream = owner && scope->owner && scope->owner != owner;
         const Operand *symbol = leaves_stream ? find_from(lowering, scope, name)
                                               : g_hash_table_lookup(scope->symbols, name);
         if (!leaves_stream && !symbol)
             continue;
-        if (!symbol || !leaves_stream ||
-            symbol == g_hash_table_lookup(lowering->globals->symbols, name))
+        if (!symbol || !leaves_stream || (symbol->type->leaf_count && !symbol->leaves->variable))
             return symbol;
         g_ptr_array_add(owner->captures, (gpointer)symbol);
         return enter(lowering, owner->scope, name,
@@ -42,8 +42,9 @@ static const Operand *find_from(Lowering *lowering, Scope *scope, const char *na
     return NULL;
 }
 
-const Operand *scope_find(Lowering *lowering, const char *name) {
-    return find_from(lowering, lowering->context.scope, name);
+const Operand *scope_find(Lowering *lowering, const char *name, MrLocation location) {
+    const Operand *local = find_from(lowering, lowering->context.scope, name);
+    return local ? local : module_find(lowering, NAME_VARIABLE, name, location);
 }
 
 static IrVariable *place_in(Definition *definition, IrVariable *variable) {
@@ -121,18 +122,18 @@ static void add_parameter(Lowering *lowering, Owner *owner, IrVariable *variable
 }
 
 /* An array's bounds are passed with it, whatever the parameter declares. */
-static const Type *receive_bounds(Lowering *lowering, Owner *owner, const Type *shape) {
+const Type *scope_bound_parameters(Lowering *lowering, Owner *owner, const Type *shape) {
     if (shape->kind != TYPE_ARRAY)
         return shape;
     IrVariable *bound = ir_scalar(lowering->arena, "bound", IR_INT);
     add_parameter(lowering, owner, bound);
-    return type_array(lowering, receive_bounds(lowering, owner, shape->element),
+    return type_array(lowering, scope_bound_parameters(lowering, owner, shape->element),
                       ir_read(lowering->arena, bound));
 }
 
 Operand scope_parameter(Lowering *lowering, Owner *owner, const char *name, const Type *shape,
                         bool by_reference) {
-    const Type *type = receive_bounds(lowering, owner, shape);
+    const Type *type = scope_bound_parameters(lowering, owner, shape);
     IrVariable **variables = ARENA_ARRAY(lowering->arena, IrVariable *, type->leaf_count);
     make_leaves(lowering, name, type, by_reference, variables);
     for (int i = 0; i < type->leaf_count; i++)

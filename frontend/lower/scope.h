@@ -7,7 +7,7 @@
 
 #include "frontend/lower/operand.h"
 
-typedef struct Scope Scope;
+typedef struct Module Module;
 
 /* The stream being lowered. */
 typedef struct {
@@ -20,15 +20,17 @@ typedef struct {
 
 struct Scope {
     GHashTable *symbols; /* name to Operand */
-    Scope *parent;
-    Owner *owner; /* NULL at the top level */
+    Scope *parent;       /* NULL for a module's own, which has its static variables */
+    Owner *owner;        /* NULL at the top level */
+    Module *module;
+    GHashTable *types; /* name of a type parameter to its Type; or NULL */
 };
 
 void scope_open(Lowering *lowering);
 void scope_close(Lowering *lowering);
 void scope_define(Lowering *lowering, MrLocation location, const char *name, Operand operand);
 /* Captures the variable if it belongs to an enclosing stream. Returns NULL if there is none. */
-const Operand *scope_find(Lowering *lowering, const char *name);
+const Operand *scope_find(Lowering *lowering, const char *name, MrLocation location);
 /* Gives the variable a slot in the current function, stream or program. */
 IrVariable *scope_place(Lowering *lowering, IrVariable *variable, IrStorage storage);
 const IrExpression *scope_temporary(Lowering *lowering, const char *name,
@@ -39,6 +41,8 @@ Operand scope_declare(Lowering *lowering, const char *name, const Type *type, Ir
 /* Appends variables to a stream's parameters or, without an owner, the current function's. */
 Operand scope_parameter(Lowering *lowering, Owner *owner, const char *name, const Type *shape,
                         bool by_reference);
+/* The same for the bounds of a shape alone. Gives the type that has them. */
+const Type *scope_bound_parameters(Lowering *lowering, Owner *owner, const Type *shape);
 /* Appends the IrArguments that match scope_parameter. */
 void scope_pass(Lowering *lowering, GArray *arguments, Operand operand, bool to_stream,
                 bool by_reference);

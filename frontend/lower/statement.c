@@ -1,9 +1,6 @@
 /* Statements. A jump sets a flag, which guards whatever the jump would have skipped. */
 #include "frontend/lower/lower.h"
 
-/* The jumps that a statement may take, as a set. */
-enum { BREAKS = 1, CONTINUES = 2, RETURNS = 4 };
-
 enum { MOST_GUARDS = 2000 };
 
 static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax);
@@ -22,65 +19,11 @@ void lower_build(Lowering *lowering, Construct construct, const char *what, cons
                              .site = ARENA_COPY(arena, MrSite, .location = construct.location)});
 }
 
-static void open_portal(Lowering *lowering, Operand scalar,
-                        G_GNUC_UNUSED const IrExpression *ordinal, const void *location) {
-    if (scalar.type->kind == TYPE_PORTAL)
-        lower_build(lowering,
-                    (Construct){CONSTRUCT_PORTAL, .location = *(const MrLocation *)location},
-                    "a portal can be made",
-                    &(IrArgument){scalar.leaves->variable, scalar.leaves->index}, 1);
-}
-
-static void initialise(Lowering *lowering, Operand target, const AstExpression *syntax) {
-    Arena *arena = lowering->arena;
-    if (syntax->kind != AST_BRACES || target.type->kind != TYPE_ARRAY) {
-        if (!operand_failed(target))
-            operand_assign(lowering, syntax->location, target, lower_expression(lowering, syntax));
-        return;
-    }
-    const IrExpression *bound = target.type->bound;
-    if (ir_is_literal(bound) && bound->value.i != (int32_t)syntax->list->len) {
-        operand_error(lowering, syntax->location,
-                      "this initialiser has %u element%s, but the array has %d", syntax->list->len,
-                      syntax->list->len == 1 ? "" : "s", bound->value.i);
-        return;
-    }
-    ir_require(arena, lowering->context.block,
-               ir_check(arena, IR_CHECK_EQUAL, ir_int(arena, syntax->list->len), bound,
-                        ir_site(arena, MR_FAULT_SHAPE, syntax->location)));
-    for (guint i = 0; i < syntax->list->len; i++)
-        initialise(lowering, operand_element(lowering, target, ir_int(arena, i)),
-                   syntax->list->pdata[i]);
-}
-
-void lower_variable(Lowering *lowering, const AstVariable *syntax) {
-    const Type *type = type_resolve(lowering, syntax->type, BOUNDS_FIXED);
-    if (type->kind == TYPE_VOID)
-        type = operand_error(lowering, syntax->location, "a variable cannot be void").type;
-
-    const IrExpression *value = NULL;
-    if (syntax->initialiser && type_is_scalar(type)) {
-        const MrLocation location = syntax->initialiser->location;
-        const Operand converted = operand_convert(
-            lowering, location, lower_expression(lowering, syntax->initialiser), type, false);
-        value = operand_as(lowering, location, converted, MAX(type->kind, TYPE_INT));
-    }
-    const Operand variable =
-        scope_declare(lowering, syntax->name, type, lowering->context.storage, value);
-    if (syntax->initialiser && !value)
-        initialise(lowering, variable, syntax->initialiser);
-    /* A filter's own portals have no receivers until they are assigned. */
-    const Owner *owner = lowering->context.scope->owner;
-    if (!syntax->initialiser && type_has_handle(type) &&
-        (owner ? owner->definition->kind != IR_LEAF : lowering->context.storage == IR_STATIC))
-        operand_each_scalar(lowering, variable, open_portal, &syntax->location);
-    scope_define(lowering, syntax->location, syntax->name, variable);
-}
-
 static void lower_assignment(Lowering *lowering, const AstStatement *syntax) {
     Operand target = lower_target(lowering, syntax->target);
     if (!syntax->compound) {
-        const Operand value = lower_after(lowering, &target, 1, true, syntax->value);
+        const Operand value =
+            lower_after(lowering, &target, 1, true, syntax->value, type_wants(target.type));
         operand_assign(lowering, syntax->value->location, target, value);
         return;
     }
@@ -88,7 +31,8 @@ static void lower_assignment(Lowering *lowering, const AstStatement *syntax) {
     Operand both[] = {target, target};
     if (type_is_scalar(target.type))
         both[1] = operand_scalar(lowering, operand_value(lowering, target));
-    const Operand value = lower_after(lowering, both, 2, true, syntax->value);
+    const Operand value =
+        lower_after(lowering, both, 2, true, syntax->value, type_wants(target.type));
     operand_assign(lowering, syntax->location, both[0],
                    lower_arithmetic(lowering, syntax->location, syntax->operation, both[1], value));
 }
@@ -111,20 +55,19 @@ static unsigned jump(Lowering *lowering, IrVariable **flag, const char *name, un
     return kind;
 }
 
-static void declare_flag(Lowering *lowering, IrBlock *block, const IrVariable *flag) {
+void lower_declare_flag(Lowering *lowering, IrBlock *block, const IrVariable *flag) {
     if (flag)
         ir_declare(lowering->arena, block, flag, ir_bool(lowering->arena, false));
 }
 
-/* True while none of these jumps has been taken. */
-static const IrExpression *not_jumped(Lowering *lowering, unsigned jumps) {
+const IrExpression *lower_not_jumped(Lowering *lowering, unsigned jumps) {
     Arena *arena = lowering->arena;
     const Context *context = &lowering->context;
     const IrExpression *jumped = ir_bool(arena, false);
     if (jumps & BREAKS)
-        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, context->loop->broke));
+        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, *context->broke));
     if (jumps & CONTINUES)
-        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, context->loop->continued));
+        jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, *context->continued));
     if (jumps & RETURNS)
         jumped = ir_binary(arena, IR_OR, jumped, ir_read(arena, *context->returned));
     return ir_unary(arena, IR_NOT, jumped);
@@ -146,7 +89,8 @@ static unsigned lower_sequence(Lowering *lowering, const GPtrArray *statements) 
             break;
         }
         lowering->context.block =
-            &lower_emit(lowering, (IrStatement){IR_IF, .value = not_jumped(lowering, jumps)})->body;
+            &lower_emit(lowering, (IrStatement){IR_IF, .value = lower_not_jumped(lowering, jumps)})
+                 ->body;
         lowering->context.guards++;
         guards++;
     }
@@ -155,7 +99,7 @@ static unsigned lower_sequence(Lowering *lowering, const GPtrArray *statements) 
     return all;
 }
 
-static unsigned lower_nested(Lowering *lowering, const AstStatement *syntax, IrBlock *block) {
+unsigned lower_nested(Lowering *lowering, const AstStatement *syntax, IrBlock *block) {
     if (!syntax)
         return 0;
     IrBlock *outer = lowering->context.block;
@@ -191,23 +135,25 @@ static const IrExpression *lower_test(Lowering *lowering, const AstExpression *s
 static unsigned lower_loop(Lowering *lowering, const AstStatement *syntax) {
     Arena *arena = lowering->arena;
     const Context outer = lowering->context;
-    LoopFlags flags = {0};
+    IrVariable *broke = NULL;
+    IrVariable *continued = NULL;
     scope_open(lowering);
     if (syntax->start)
         lower_statement(lowering, syntax->start);
     IrBlock test = {0};
     const IrExpression *condition = lower_test(lowering, syntax->value, &test);
-    lowering->context.loop = &flags;
+    lowering->context.broke = &broke;
+    lowering->context.continued = &continued;
     IrBlock body = {0};
     const unsigned exits = lower_nested(lowering, syntax->body, &body) & ~CONTINUES;
     IrBlock step = {0};
     lower_nested(lowering, syntax->step, &step);
-    const IrExpression *stays = not_jumped(lowering, exits);
+    const IrExpression *stays = lower_not_jumped(lowering, exits);
     lowering->context = outer;
 
     IrBlock round = {0};
-    declare_flag(lowering, outer.block, flags.broke);
-    declare_flag(lowering, &round, flags.continued);
+    lower_declare_flag(lowering, outer.block, broke);
+    lower_declare_flag(lowering, &round, continued);
     ir_splice(&round, body);
     if (syntax->kind != AST_DO && !test.first) {
         ir_if(arena, &round, stays, step, (IrBlock){0});
@@ -232,7 +178,7 @@ static unsigned lower_return(Lowering *lowering, const AstStatement *syntax) {
     const bool has_result = result && result->type->kind != TYPE_VOID;
     if (has_result && syntax->value)
         operand_assign(lowering, syntax->value->location, *result,
-                       lower_expression(lowering, syntax->value));
+                       lower_wanting(lowering, syntax->value, type_wants(result->type)));
     else if (has_result)
         operand_error(lowering, syntax->location, "this function must return %s",
                       type_describe(lowering, result->type));
@@ -242,7 +188,7 @@ static unsigned lower_return(Lowering *lowering, const AstStatement *syntax) {
 }
 
 static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax) {
-    LoopFlags *loop = lowering->context.loop;
+    const Context *context = &lowering->context;
     switch (syntax->kind) {
     case AST_BLOCK: {
         scope_open(lowering);
@@ -256,7 +202,7 @@ static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax) 
         return 0;
     }
     case AST_SEND:
-        if (syntax->value->left)
+        if (syntax->value->kind == AST_CALL && syntax->value->left)
             lower_send(lowering, syntax->value, syntax->target);
         else
             operand_error(lowering, syntax->location, "only a message has a latency");
@@ -268,12 +214,17 @@ static unsigned lower_statement(Lowering *lowering, const AstStatement *syntax) 
     case AST_FOR:
     case AST_DO: return lower_loop(lowering, syntax);
     case AST_RETURN: return lower_return(lowering, syntax);
+    case AST_SWITCH: return lower_switch(lowering, syntax);
+    case AST_CASE:
+        operand_error(lowering, syntax->location,
+                      "a label belongs directly in the braces of a switch");
+        return 0;
     case AST_BREAK:
     case AST_CONTINUE:
-        if (loop)
-            return syntax->kind == AST_BREAK
-                       ? jump(lowering, &loop->broke, "broke", BREAKS)
-                       : jump(lowering, &loop->continued, "continued", CONTINUES);
+        if (syntax->kind == AST_BREAK && context->broke)
+            return jump(lowering, context->broke, "broke", BREAKS);
+        if (context->continued)
+            return jump(lowering, context->continued, "continued", CONTINUES);
         operand_error(lowering, syntax->location, "this is not inside a loop");
         return 0;
     default: lower_construct(lowering, syntax); return 0;
@@ -285,10 +236,10 @@ void lower_body(Lowering *lowering, const AstStatement *body) {
     IrVariable *returned = NULL;
     IrBlock block = {0};
     lowering->context.returned = &returned;
-    lowering->context.loop = NULL;
+    lowering->context.broke = lowering->context.continued = NULL;
     lowering->context.storage = IR_LOCAL;
     lower_nested(lowering, body, &block);
     lowering->context = outer;
-    declare_flag(lowering, outer.block, returned);
+    lower_declare_flag(lowering, outer.block, returned);
     ir_splice(outer.block, block);
 }

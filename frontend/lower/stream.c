@@ -42,10 +42,13 @@ const GPtrArray *lower_stream(Lowering *lowering, const AstStream *syntax, Defin
     scope_open(lowering);
     owner->scope = lowering->context.scope;
     owner->scope->owner = owner;
+    TypeKind *kinds = ARENA_ARRAY(lowering->arena, TypeKind, syntax->parameters->len);
+    definition->parameter_kinds = kinds;
     FOR_EACH (const AstVariable, parameter, syntax->parameters) {
         Operand operand = scope_parameter(lowering, owner, parameter->name,
                                           type_of_parameter(lowering, parameter), false);
-        operand.fixed = parameter->name;
+        operand.fixed = arena_format(lowering->arena, "the stream parameter '%s'", parameter->name);
+        kinds[parameter_index] = type_innermost(operand.type)->kind;
         scope_define(lowering, parameter->location, parameter->name, operand);
     }
     if (syntax->input) {
@@ -58,63 +61,6 @@ const GPtrArray *lower_stream(Lowering *lowering, const AstStream *syntax, Defin
         lower_body(lowering, syntax->body);
     lowering->context = outer;
     return owner->captures;
-}
-
-Definition *lower_inline_child(Lowering *lowering, const AstStream *syntax, GArray *arguments) {
-    Definition *definition = lower_new_definition(lowering, syntax);
-    const GPtrArray *captures = lower_stream(lowering, syntax, definition);
-    FOR_EACH (const Operand, capture, captures)
-        scope_pass(lowering, arguments, *capture, true, false);
-    return definition;
-}
-
-static const Definition *lower_child(Lowering *lowering, const AstChild *child, GArray *arguments) {
-    if (child->anonymous)
-        return lower_inline_child(lowering, child->anonymous, arguments);
-    Definition *definition = g_hash_table_lookup(lowering->streams, child->name);
-    if (!definition)
-        return lower_builtin_stream(lowering, child, arguments);
-    if (child->type)
-        operand_error(lowering, child->type->location, "only a built-in filter takes a type");
-    const AstStream *syntax = g_hash_table_lookup(lowering->syntaxes, child->name);
-    const Operand *operands = lower_arguments(lowering, child->location, child->name,
-                                              syntax->parameters, child->arguments);
-    for (guint i = 0; operands && i < child->arguments->len; i++)
-        scope_pass(lowering, arguments, operands[i], true, false);
-    definition->is_used |= definition != lowering->context.scope->owner->definition;
-    return definition;
-}
-
-/* Tells the elaborator more of the child that it has just added. */
-static void describe_child(Lowering *lowering, ConstructKind kind, const AstExpression *syntax,
-                           const Type *type) {
-    const Operand value = operand_convert(lowering, syntax->location,
-                                          lower_expression(lowering, syntax), type, false);
-    if (!operand_failed(value))
-        emit_construct(lowering, (Construct){kind, .location = syntax->location},
-                       &(IrArgument){.value = operand_value(lowering, value)}, 1);
-}
-
-static void lower_addition(Lowering *lowering, const AstStatement *syntax) {
-    const AstChild *child = syntax->child;
-    g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
-    const Definition *definition = lower_child(lowering, child, arguments);
-    if (!definition)
-        return;
-    const ConstructKind kind = syntax->kind == AST_ADD    ? CONSTRUCT_ADD
-                               : syntax->kind == AST_BODY ? CONSTRUCT_BODY
-                                                          : CONSTRUCT_LOOP;
-    emit_construct(lowering, (Construct){kind, child->location, .child = definition},
-                   arguments->data, arguments->len);
-    if (definition->node_kind != MR_FILTER)
-        describe_child(lowering, CONSTRUCT_FILE, child->arguments->pdata[0],
-                       lowering->primitives[TYPE_STRING]);
-    for (guint i = 0; child->portals && i < child->portals->len; i++)
-        describe_child(lowering, CONSTRUCT_REGISTER, child->portals->pdata[i],
-                       type_resolve(lowering,
-                                    &(AstType){TYPE_PORTAL, child->location, child->name,
-                                               arena_list(lowering->arena)},
-                                    BOUNDS_OMITTED));
 }
 
 static void enqueue_scalar(Lowering *lowering, Operand scalar,
@@ -142,13 +88,21 @@ void lower_construct(Lowering *lowering, const AstStatement *syntax) {
     if (!check_container(lowering, syntax))
         return;
     if (syntax->child) {
-        lower_addition(lowering, syntax);
+        lower_addition(lowering,
+                       syntax->kind == AST_ADD    ? CONSTRUCT_ADD
+                       : syntax->kind == AST_BODY ? CONSTRUCT_BODY
+                                                  : CONSTRUCT_LOOP,
+                       syntax->child);
         return;
     }
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
     Construct construct = {.location = syntax->location};
     if (syntax->kind == AST_ENQUEUE) {
-        const Operand item = lower_expression(lowering, syntax->value);
+        /* A loop that is written in place has no declared type, and may carry doubles. */
+        const Type *carried = lowering->context.scope->owner->output;
+        const Operand item =
+            lower_wanting(lowering, syntax->value,
+                          carried && carried->leaf_count ? type_wants(carried) : WANT_DOUBLE);
         if (!operand_failed(item) && (!item.type->leaf_count || type_has_handle(item.type)))
             operand_error(lowering, syntax->location, "a tape cannot carry %s", item.type->name);
         operand_each_scalar(lowering, item, enqueue_scalar,

@@ -24,10 +24,17 @@ typedef struct {
 
 static Operand peek_at(Lowering *lowering, const Window *window, const IrExpression *ordinal,
                        const Type *type) {
-    const IrExpression *offset = ir_binary(lowering->arena, IR_ADD, window->start, ordinal);
-    const IrExpression *item =
-        ir_expression(lowering->arena, (IrExpression){IR_PEEK, type_stored_as(type),
-                                                      .operands = {offset}, .site = window->site});
+    Arena *arena = lowering->arena;
+    const IrType stored = type_stored_as(type);
+    const IrExpression *words[2] = {0};
+    for (int word = 0; word < ir_words(stored); word++) {
+        const IrExpression *offset = ir_binary(
+            arena, IR_ADD, window->start, ir_binary(arena, IR_ADD, ordinal, ir_int(arena, word)));
+        words[word] =
+            ir_expression(arena, (IrExpression){IR_PEEK, ir_table_type(stored),
+                                                .operands = {offset}, .site = window->site});
+    }
+    const IrExpression *item = words[1] ? ir_join(arena, stored, words[0], words[1]) : words[0];
     return (Operand){type, .leaves = operand_scalar(lowering, item).leaves};
 }
 
@@ -69,8 +76,10 @@ Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is
         pop_item(lowering, size);
     if (!is_used)
         return operand_of_kind(lowering, TYPE_VOID);
-    const IrExpression *item =
-        syntax->kind == AST_POP ? ir_int(arena, -1) : lower_int(lowering, syntax->left);
+    const IrExpression *item = syntax->kind == AST_POP
+                                   ? ir_int(arena, -1)
+                                   : lower_subscript(lowering, syntax->left->location,
+                                                     lower_expression(lowering, syntax->left));
     const Window window = {ir_binary(arena, IR_MULTIPLY, item, size),
                            ir_site(arena, MR_FAULT_PEEK, syntax->location)};
     if (type_is_scalar(type))
@@ -83,15 +92,22 @@ Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is
 
 static void push_scalar(Lowering *lowering, Operand scalar,
                         G_GNUC_UNUSED const IrExpression *ordinal, G_GNUC_UNUSED const void *data) {
-    lower_emit(lowering, (IrStatement){IR_PUSH, .value = operand_stored(lowering, scalar)});
+    const IrExpression *value = operand_stored(lowering, scalar);
+    if (ir_is_wide(value->type)) {
+        value = scope_temporary(lowering, "item", value);
+        lower_emit(lowering,
+                   (IrStatement){IR_PUSH, .value = ir_unary(lowering->arena, IR_LOW, value)});
+        value = ir_unary(lowering->arena, IR_HIGH, value);
+    }
+    lower_emit(lowering, (IrStatement){IR_PUSH, .value = value});
 }
 
 void lower_push(Lowering *lowering, const AstStatement *syntax) {
     Arena *arena = lowering->arena;
     const MrLocation location = syntax->value->location;
     const Type *type = tape_type(lowering, syntax->location, "push", true);
-    const Operand item =
-        operand_convert(lowering, location, lower_expression(lowering, syntax->value), type, false);
+    const Operand item = operand_convert(
+        lowering, location, lower_wanting(lowering, syntax->value, type_wants(type)), type, false);
     for (const Type *given = item.type; given->kind == TYPE_ARRAY;
          given = given->element, type = type->element)
         ir_require(arena, lowering->context.block,

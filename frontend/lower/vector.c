@@ -22,9 +22,10 @@ Operand vector_arithmetic(Lowering *lowering, MrLocation location, IrOperation o
     Leaf *leaves = ARENA_ARRAY(arena, Leaf, type->leaf_count);
     const IrExpression *verdict = ir_bool(arena, operation == IR_EQUAL);
     for (int i = 0; i < type->leaf_count; i++) {
-        leaves[i].value =
-            operand_value(lowering, lower_arithmetic(lowering, location, operation,
-                                                     element_of(left, i), element_of(right, i)));
+        leaves[i].value = operand_as(lowering, location,
+                                     lower_arithmetic(lowering, location, operation,
+                                                      element_of(left, i), element_of(right, i)),
+                                     compares ? TYPE_BOOLEAN : TYPE_FLOAT);
         if (compares)
             verdict =
                 ir_binary(arena, operation == IR_EQUAL ? IR_AND : IR_OR, verdict, leaves[i].value);
@@ -33,8 +34,8 @@ Operand vector_arithmetic(Lowering *lowering, MrLocation location, IrOperation o
 }
 
 Operand vector_construct(Lowering *lowering, const AstExpression *syntax, const Type *type) {
-    const Operand *elements =
-        lower_list(lowering, syntax->location, type->name, type->leaf_count, syntax->list);
+    const Operand *elements = lower_list(lowering, syntax->location, type->name, type->leaf_count,
+                                         syntax->list, WANT_NARROW);
     if (!elements)
         return operand_of_kind(lowering, TYPE_ERROR);
     Leaf *leaves = ARENA_ARRAY(lowering->arena, Leaf, type->leaf_count);

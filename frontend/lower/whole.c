@@ -17,7 +17,7 @@ Operand whole_record(Lowering *lowering, Operand result, IrOperation operation,
         return result;
     const Whole *parts[2] = {0};
     for (int i = 0; i < count; i++) {
-        if (operands[i].type->kind == TYPE_FLOAT && !operands[i].whole)
+        if (operands[i].type->kind > TYPE_INT && !operands[i].whole)
             return result;
         parts[i] = operands[i].whole ? operands[i].whole
                                      : ARENA_COPY(lowering->arena, Whole,

@@ -11,8 +11,11 @@ typedef enum {
     TYPE_BOOLEAN,
     TYPE_BIT,
     TYPE_INT,
+    TYPE_LONG,
     TYPE_FLOAT,
+    TYPE_DOUBLE,
     TYPE_COMPLEX,
+    TYPE_DCOMPLEX,
     TYPE_STRUCT,
     TYPE_ARRAY,
     TYPE_STRING,
@@ -20,25 +23,37 @@ typedef enum {
     TYPE_TEXT, /* a string that is still in pieces */
 } TypeKind;
 
+/* Any type that is no keyword is a TYPE_STRUCT here, be it `long`, `String` or a type parameter. */
 typedef struct {
     TypeKind kind; /* of the elements */
     MrLocation location;
-    const char *name;  /* of a struct, or of a portal's filter */
-    GPtrArray *bounds; /* AstExpression, outermost first */
+    const char *name;     /* of a struct, or of a portal's filter */
+    GPtrArray *bounds;    /* AstExpression, outermost first; NULL for one that is left out */
+    GPtrArray *arguments; /* AstType: of a portal's generic filter; or NULL */
 } AstType;
 
+/* A number as written. Without a suffix it keeps its digits where a wide type is wanted. */
+typedef struct {
+    TypeKind type; /* a complex one is imaginary */
+    MrNumber value;
+    bool may_be_double, may_be_long;
+    double as_double;
+    int64_t as_long;
+    const char *warning; /* if `value` is not what was written; or NULL */
+} AstLiteral;
+
 typedef enum {
-    AST_LITERAL, /* `value`, of `literal_type`; a complex one is imaginary */
-    AST_STRING,  /* `name` holds the text */
+    AST_LITERAL,
+    AST_STRING, /* `name` holds the text */
     AST_NAME,
     AST_INDEX,  /* left[right] */
     AST_MEMBER, /* left.name */
-    AST_CALL,   /* name(list), or left.name(list) */
+    AST_CALL,   /* name<types>(list), or left.name<types>(list) */
     AST_UNARY,
     AST_BINARY,
     AST_LOGICAL,     /* && or || */
     AST_CONDITIONAL, /* left ? right : third */
-    AST_CAST,        /* to `literal_type` */
+    AST_CAST,        /* to `type` */
     AST_PREFIX,      /* ++left or --left */
     AST_POSTFIX,
     AST_POP,
@@ -52,8 +67,9 @@ struct AstExpression {
     AstExpressionKind kind;
     MrLocation location;
     IrOperation operation;
-    TypeKind literal_type;
-    MrScalar value;
+    AstLiteral literal;
+    const AstType *type;
+    GPtrArray *types; /* AstType; or NULL */
     const char *name;
     AstExpression *left, *right, *third;
     GPtrArray *list;
@@ -65,7 +81,8 @@ typedef struct {
     MrLocation location;
     const AstType *type;
     const char *name;
-    const AstExpression *initialiser;
+    const AstExpression *initialiser; /* of a parameter, its default */
+    bool is_const, is_private;
 } AstVariable;
 
 typedef struct AstStream AstStream;
@@ -74,7 +91,8 @@ typedef struct AstStream AstStream;
 typedef struct {
     MrLocation location;
     const char *name;
-    const AstType *type; /* of a built-in filter */
+    const char *module; /* as in `add dsp.Delay(1)`; or NULL */
+    GPtrArray *types;   /* AstType: of a generic stream; or NULL */
     GPtrArray *arguments;
     const AstStream *anonymous;
     GPtrArray *portals;
@@ -88,6 +106,8 @@ typedef enum {
     AST_IF,
     AST_FOR, /* also a while loop, without `start` and `step` */
     AST_DO,
+    AST_SWITCH, /* on `value`, with the labels among the statements of `body` */
+    AST_CASE,   /* `value` is NULL for the default */
     AST_BREAK,
     AST_CONTINUE,
     AST_RETURN,
@@ -126,7 +146,9 @@ typedef struct {
     const AstType *result; /* of a helper or handler */
     GPtrArray *parameters; /* AstVariable */
     AstRates rates;
-    const AstStatement *body; /* NULL for a native prototype */
+    const AstStatement *body;   /* NULL for a native prototype */
+    GPtrArray *type_parameters; /* AstVariable, without types; NULL unless it is generic */
+    bool is_private;
 } AstFunction;
 
 /* The contents of a filter, or of a struct, static, helper or native block. */
@@ -135,6 +157,7 @@ typedef struct {
     const char *name;
     GPtrArray *fields;    /* AstVariable */
     GPtrArray *functions; /* AstFunction */
+    bool is_private;
 } AstMembers;
 
 typedef enum { AST_FILTER, AST_PIPELINE, AST_SPLITJOIN, AST_FEEDBACK_LOOP } AstStreamKind;
@@ -147,22 +170,29 @@ struct AstStream {
     GPtrArray *parameters;         /* AstVariable */
     const AstMembers *members;     /* of a filter */
     const AstStatement *body;      /* of a composite */
-    bool is_imported;
+    GPtrArray *type_parameters;    /* AstVariable, without types; NULL unless it is generic */
+    GPtrArray *children;           /* AstChild: all that its text adds by name */
+    bool is_private;
 };
+
+typedef struct AstModule AstModule;
 
 typedef struct {
     MrLocation location;
     const char *name;
     bool is_path;
+    const AstModule *module; /* once it has been found */
 } AstImport;
 
-typedef struct {
+/* An imported file, or all the files of the command line. */
+struct AstModule {
     GPtrArray *streams; /* AstStream */
     GPtrArray *structs, *statics,
-        *libraries;      /* AstMembers; libraries are helper and native blocks */
-    GPtrArray *imports;  /* AstImport */
-    GHashTable *aliases; /* names that are to be read as others; may be NULL */
+        *libraries;       /* AstMembers; libraries are helper and native blocks */
+    GPtrArray *functions; /* AstFunction: those outside any block */
+    GPtrArray *imports;   /* AstImport */
     MrLocation start;
-} AstProgram;
+    bool is_built_in;
+};
 
 #endif

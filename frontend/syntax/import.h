@@ -1,4 +1,5 @@
-/* From the files on the command line, and all that they import, to one syntax tree. */
+/* From the files on the command line, and all that they import, to a syntax tree for each module.
+ */
 #ifndef FRONTEND_SYNTAX_IMPORT_H
 #define FRONTEND_SYNTAX_IMPORT_H
 
@@ -14,8 +15,12 @@ typedef struct {
 const Source *import_read_source(Arena *arena, const char *path, GError **failure);
 
 /* Parses the files in `sources`, and adds each Source that they import. `folders` are searched
- * after the importing file's own. Returns NULL after errors. */
-const AstProgram *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *folders,
-                                 GPtrArray *sources);
+ * after the importing file's own. Returns the module of those files, or NULL after errors. */
+const AstModule *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *folders,
+                                GPtrArray *sources);
+
+/* One of the files in stdlib/, by its name there, or NULL if there is none. What it imports is not
+ * followed. */
+const Source *import_built_in(Arena *arena, const char *name);
 
 #endif

@@ -4,21 +4,25 @@
 /* After the parser's header, whose types it uses. */
 #include "frontend/syntax/scanner.h"
 
+#include "frontend/syntax/words.h"
+
 #include <string.h>
 
-AstProgram *parse_new_program(Arena *arena) {
-    return ARENA_COPY(arena, AstProgram, .streams = arena_list(arena), .structs = arena_list(arena),
+AstModule *parse_new_module(Arena *arena) {
+    return ARENA_COPY(arena, AstModule, .functions = arena_list(arena),
+                      .streams = arena_list(arena), .structs = arena_list(arena),
                       .statics = arena_list(arena), .libraries = arena_list(arena),
                       .imports = arena_list(arena));
 }
 
 bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, const char *text,
-                  size_t length, AstProgram *program) {
+                  size_t length, AstModule *module) {
     const size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     char *copy = memcpy(arena_allocate(arena, length + 1), text + mark, length - mark);
-    Parser parser = {arena, diagnostics, program, .position = {file, 1, 1, 1, copy}};
-    if (!program->start.file)
-        program->start = parser.position;
+    Parser parser = {arena, diagnostics, module, .position = {file, 1, 1, 1, copy},
+                     .children = arena_list(arena)};
+    if (!module->start.file)
+        module->start = parser.position;
     if (memchr(text, 0, length) || length > INT32_MAX / 2)
         return diagnostics_error(diagnostics, (MrLocation){file, 1, 1, 1, ""},
                                  "this is a UTF-16 or binary file; save the source as UTF-8");
@@ -26,7 +30,9 @@ bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, cons
     yyscan_t scanner = NULL;
     yylex_init_extra(&parser, &scanner);
     yy_scan_bytes(copy, (int)(length - mark), scanner);
+    words_start(&parser);
     yyparse(scanner, &parser);
+    words_finish(&parser);
     yylex_destroy(scanner);
     return diagnostics->errors == errors;
 }
@@ -68,53 +74,7 @@ void parse_report_unexpected(Parser *parser, const char *token, const char *cons
 }
 
 const char *parse_name(Parser *parser, const char *text) {
-    GHashTable *aliases = parser->program->aliases;
-    const char *alias = aliases ? g_hash_table_lookup(aliases, text) : NULL;
-    return alias ? alias : arena_copy(parser->arena, text, strlen(text) + 1);
-}
-
-/* The word is no keyword, so that it stays usable as a name. */
-void parse_import(Parser *parser, const char *word, AstImport import) {
-    if (strcmp(word, "import") == 0)
-        g_ptr_array_add(parser->program->imports,
-                        arena_copy(parser->arena, &import, sizeof import));
-    else
-        diagnostics_error(parser->diagnostics, import.location,
-                          "unexpected %s, expecting '->' or '['",
-                          import.is_path ? "string" : "name");
-}
-
-AstExpression *parse_number(Parser *parser, MrLocation location, const char *text) {
-    enum { HEX_DIGITS = 8 };
-    AstExpression literal = {.kind = AST_LITERAL, .literal_type = TYPE_INT};
-    const bool is_whole = text[strspn(text, "0123456789")] == 0;
-    if (g_ascii_tolower(text[1]) == 'x') {
-        for (const char *digit = text + 2; *digit; digit++)
-            literal.value.i = mr_shift_left(literal.value.i, 4) | g_ascii_xdigit_value(*digit);
-        if (strlen(text + 2) - strspn(text + 2, "0") > HEX_DIGITS)
-            diagnostics_warning(parser->diagnostics, location,
-                                "an int has 32 bits, so this is 0x%08x", (unsigned)literal.value.i);
-    } else if (is_whole && g_ascii_strtod(text, NULL) <= INT32_MAX) {
-        literal.value.i = (int32_t)g_ascii_strtod(text, NULL);
-    } else {
-        literal.literal_type = g_str_has_suffix(text, "i") ? TYPE_COMPLEX : TYPE_FLOAT;
-        literal.value.f = strtof(text, NULL);
-        if (is_whole && literal.value.f != g_ascii_strtod(text, NULL))
-            diagnostics_warning(parser->diagnostics, location,
-                                "this is too large for an int, so it is the float %.0f; write an "
-                                "int in hexadecimal, or a float with a decimal point",
-                                literal.value.f);
-    }
-    return parse_expression(parser, location, literal);
-}
-
-const char *parse_string(Parser *parser, MrLocation location, const char *quoted, int length) {
-    g_autofree char *inside = g_strndup(quoted + 1, length - 2);
-    g_autofree char *text = g_strcompress(inside);
-    if (g_regex_match_simple("(?<!\\\\)(\\\\\\\\)*\\\\(000|0{1,2}(?![0-7]))", inside, G_REGEX_RAW,
-                             0))
-        diagnostics_error(parser->diagnostics, location, "a string cannot hold a zero byte");
-    return arena_format(parser->arena, "%s", text);
+    return arena_copy(parser->arena, text, strlen(text) + 1);
 }
 
 GPtrArray *parse_append(Parser *parser, GPtrArray *list, const void *item) {
@@ -173,7 +133,8 @@ AstStatement *parse_statement(Parser *parser, MrLocation location, AstStatement 
 }
 
 AstType *parse_type(Parser *parser, MrLocation location, TypeKind kind, const char *name) {
-    return ARENA_COPY(parser->arena, AstType, kind, location, name, arena_list(parser->arena));
+    return ARENA_COPY(parser->arena, AstType, kind, location, name,
+                      .bounds = arena_list(parser->arena));
 }
 
 AstType *parse_type_from(Parser *parser, const AstExpression *expression) {
@@ -186,10 +147,32 @@ AstType *parse_type_from(Parser *parser, const AstExpression *expression) {
     return type;
 }
 
-GPtrArray *parse_variables(const AstType *type, GPtrArray *variables) {
-    FOR_EACH (AstVariable, variable, variables)
+GPtrArray *parse_variables(const AstType *type, GPtrArray *variables, bool are_const) {
+    FOR_EACH (AstVariable, variable, variables) {
         variable->type = type;
+        variable->is_const = are_const;
+    }
     return variables;
+}
+
+AstVariable *parse_variable(Parser *parser, AstVariable pattern) {
+    g_hash_table_remove(parser->type_words, pattern.name);
+    return arena_copy(parser->arena, &pattern, sizeof pattern);
+}
+
+void parse_fields(AstMembers *members, const AstStatement *declaration, bool are_private) {
+    FOR_EACH (AstVariable, field, declaration->list) {
+        field->is_private = are_private;
+        g_ptr_array_add(members->fields, field);
+    }
+}
+
+AstStatement *parse_effect(Parser *parser, const AstExpression *expression) {
+    const bool sends = expression->kind == AST_INDEX && expression->left->kind == AST_CALL;
+    return parse_statement(
+        parser, expression->location,
+        sends ? (AstStatement){AST_SEND, .target = expression->right, .value = expression->left}
+              : (AstStatement){AST_EXPRESSION, .value = expression});
 }
 
 AstMembers *parse_members(Parser *parser) {

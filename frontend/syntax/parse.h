@@ -5,11 +5,11 @@
 #include "frontend/syntax/ast.h"
 #include "support/diagnostics.h"
 
-AstProgram *parse_new_program(Arena *arena);
+AstModule *parse_new_module(Arena *arena);
 
-/* Adds one file's definitions to the program. The text is copied. */
+/* Adds one file's definitions to the module. The text is copied. */
 bool parse_source(Arena *arena, Diagnostics *diagnostics, const char *file, const char *text,
-                  size_t length, AstProgram *program);
+                  size_t length, AstModule *module);
 
 /* The rest serves the scanner and the grammar. */
 
@@ -18,19 +18,24 @@ enum { PARSE_DEEPEST_NESTING = 1000 };
 typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
-    AstProgram *program;
+    AstModule *module;
     MrLocation position;         /* of the next token */
     MrLocation comment;          /* of the open comment */
     MrLocation latest, previous; /* the last two tokens */
+    GArray *tokens;              /* private to words.c */
+    int depth;                   /* of braces */
+    GHashTable *type_words; /* names that are types at this point of the file, and not variables */
+    GPtrArray *children;    /* AstChild: those of the stream that is being read */
 } Parser;
 
 /* Moves past a token's text, and returns its location. */
 MrLocation parse_advance(Parser *parser, int length);
 MrLocation parse_span(MrLocation first, MrLocation last);
 const char *parse_name(Parser *parser, const char *text);
-void parse_import(Parser *parser, const char *word, AstImport import);
+/* literal.c */
 AstExpression *parse_number(Parser *parser, MrLocation location, const char *text);
 const char *parse_string(Parser *parser, MrLocation location, const char *quoted, int length);
+AstExpression *parse_character(Parser *parser, MrLocation location, const char *quoted, int length);
 
 /* `expected` ends with NULL. */
 void parse_report_unexpected(Parser *parser, const char *token, const char *const *expected);
@@ -44,7 +49,12 @@ AstType *parse_type(Parser *parser, MrLocation location, TypeKind kind, const ch
 /* Reads "Name[a][b]", which was parsed as an expression, as a type. */
 AstType *parse_type_from(Parser *parser, const AstExpression *expression);
 /* Gives the type to each variable in the list. */
-GPtrArray *parse_variables(const AstType *type, GPtrArray *variables);
+GPtrArray *parse_variables(const AstType *type, GPtrArray *variables, bool are_const);
+AstVariable *parse_variable(Parser *parser, AstVariable pattern);
+/* Adds the variables of a declaration to the fields. */
+void parse_fields(AstMembers *members, const AstStatement *declaration, bool are_private);
+/* A statement that is one expression. A message with a latency, `p.f(x)[3]`, is read as one too. */
+AstStatement *parse_effect(Parser *parser, const AstExpression *expression);
 AstMembers *parse_members(Parser *parser);
 void parse_set_rate(Parser *parser, const AstExpression **rate, const AstExpression *value);
 

@@ -16,7 +16,7 @@
 }
 
 %code {
-#include "frontend/syntax/scanner.h"
+#include "frontend/syntax/words.h"
 
 #define YYLLOC_DEFAULT(span, parts, count) \
     ((span) = (count) ? parse_span(YYRHSLOC(parts, 1), YYRHSLOC(parts, count)) : YYRHSLOC(parts, 0))
@@ -27,6 +27,8 @@
 #define LIST(list, item) parse_append(parser, list, item)
 #define EXPRESSION(at, ...) parse_expression(parser, at, (AstExpression){.kind = __VA_ARGS__})
 #define STATEMENT(at, ...) parse_statement(parser, at, (AstStatement){.kind = __VA_ARGS__})
+#define LITERAL(at, ...) EXPRESSION(at, AST_LITERAL, .literal = {__VA_ARGS__})
+#define VARIABLE(...) parse_variable(parser, (AstVariable){__VA_ARGS__})
 #define BINARY(at, operation, left, right) parse_binary(parser, at, operation, left, right)
 
 /* Syntax errors go elsewhere, which leaves only a full stack. */
@@ -35,15 +37,7 @@ static void yyerror(const MrLocation *location, G_GNUC_UNUSED void *scanner, Par
     diagnostics_error(parser->diagnostics, *location, "the program nests too deeply here");
 }
 
-static int next_token(YYSTYPE *value, MrLocation *location, void *scanner) {
-    Parser *parser = yyget_extra(scanner);
-    parser->previous = parser->latest;
-    const int token = yylex(value, location, scanner);
-    parser->latest = token == TOKEN_YYEOF && parser->previous.file ? *location = parser->previous
-                                                                   : *location;
-    return token;
-}
-#define yylex next_token
+#define yylex words_next
 }
 
 %union {
@@ -61,6 +55,7 @@ static int next_token(YYSTYPE *value, MrLocation *location, void *scanner) {
     AstChild *child;
     AstRates rates;
     GPtrArray *list;
+    bool flag;
 }
 
 %token ADD "'add'" BIT "'bit'" BODY "'body'" BOOLEAN "'boolean'" BREAK "'break'"
@@ -72,6 +67,10 @@ static int next_token(YYSTYPE *value, MrLocation *location, void *scanner) {
 %token RETURN "'return'" ROUNDROBIN "'roundrobin'" SPLIT "'split'" SPLITJOIN "'splitjoin'"
 %token STATEFUL "'stateful'" STATIC "'static'" STRUCT "'struct'" TO "'to'" TRUE "'true'"
 %token VOID "'void'" WHILE "'while'" WORK "'work'"
+%token CASE "'case'" DEFAULT "'default'" SWITCH "'switch'"
+/* These come from words.c. */
+%token CONST "'const'" IMPORT "'import'" PRIVATE "'private'" TYPES "list of types"
+%token <text> CAST "cast"
 %token ARROW "'->'" INCREMENT "'++'" DECREMENT "'--'" SHIFT_LEFT "'<<'" SHIFT_RIGHT "'>>'"
 %token LESS_EQUAL "'<='" GREATER_EQUAL "'>='" EQUAL "'=='" NOT_EQUAL "'!='" AND "'&&'" OR "'||'"
 %token <operation> COMPOUND "compound assignment"
@@ -83,16 +82,19 @@ static int next_token(YYSTYPE *value, MrLocation *location, void *scanner) {
 %type <operation> step
 %type <type> type builtin_type
 %type <expression> expression primary place call initialiser rate optional_expression
-%type <expression> bound latency
-%type <statement> statement block simple declaration optional_simple
+%type <expression> bound latency value
+%type <flag> visibility
+%type <text> module
+%type <statement> statement block simple declaration effect optional_simple optional_effects
 %type <variable> declarator parameter
 %type <function> function signature
 %type <members> members prototypes
 %type <stream> stream anonymous
-%type <child> child named_child
+%type <child> child named_child child_name
 %type <rates> rates
 %type <list> statements declarators parameters parameter_list optional_parameters
 %type <list> arguments expressions initialisers weights portals
+%type <list> type_parameters type_names types type_list effects
 
 /* An else, and a semicolon after an anonymous stream, belong to what stands nearest. */
 %precedence SHORT
@@ -112,26 +114,60 @@ static int next_token(YYSTYPE *value, MrLocation *location, void *scanner) {
 program
     : %empty
     | program ';'
-    | program NAME NAME ';' { parse_import(parser, $2, (AstImport){@3, $3, false}); }
-    | program NAME STRING ';' { parse_import(parser, $2, (AstImport){@3, $3, true}); }
-    | program stream { LIST(parser->program->streams, $2); }
-    | program STRUCT NAME '{' members '}'
-        { $5->name = $3; $5->location = @3; LIST(parser->program->structs, $5); }
-    | program STATIC '{' members '}' { $4->location = @2; LIST(parser->program->statics, $4); }
-    | program HELPER NAME '{' members '}'
-        { $5->name = $3; $5->location = @3; LIST(parser->program->libraries, $5); }
-    | program NATIVE NAME '{' prototypes '}'
-        { $5->name = $3; $5->location = @3; LIST(parser->program->libraries, $5); }
+    | program IMPORT module ';' { LIST(parser->module->imports, NEW(AstImport, @3, .name = $3)); }
+    | program IMPORT STRING ';' { LIST(parser->module->imports, NEW(AstImport, @3, $3, .is_path = true)); }
+    | program visibility stream
+        { $3->is_private = $2; $3->children = parser->children; parser->children = LIST(NULL, NULL);
+          LIST(parser->module->streams, $3); }
+    | program visibility STRUCT NAME '{' members '}'
+        { $6->name = $4; $6->location = @4; $6->is_private = $2; LIST(parser->module->structs, $6); }
+    | program visibility STATIC '{' members '}'
+        { $5->location = @3; $5->is_private = $2; LIST(parser->module->statics, $5); }
+    | program visibility HELPER NAME '{' members '}'
+        { $6->name = $4; $6->location = @4; $6->is_private = $2; LIST(parser->module->libraries, $6); }
+    | program visibility NATIVE NAME '{' prototypes '}'
+        { $6->name = $4; $6->location = @4; $6->is_private = $2; LIST(parser->module->libraries, $6); }
+    | program visibility signature block
+        { $3->body = $4; $3->is_private = $2; LIST(parser->module->functions, $3); }
+    | program visibility declaration ';'
+        { AstMembers *block = parse_members(parser);
+          parse_fields(block, $3, $2);
+          if (!((const AstVariable *)block->fields->pdata[0])->is_const)
+              diagnostics_error(parser->diagnostics, @3, "a variable outside any block must be const");
+          block->location = @3;
+          LIST(parser->module->statics, block); }
     ;
+
+visibility: %empty { $$ = false; } | PRIVATE { $$ = true; };
+
+module: NAME | module '.' NAME { $$ = arena_format(parser->arena, "%s/%s", $1, $3); };
 
 /* Streams */
 
 stream
-    : type ARROW type filter NAME optional_parameters '{' members '}'
-        { $$ = NEW(AstStream, AST_FILTER, @5, $5, $1, $3, $6, .members = $8); }
-    | type ARROW type composite NAME optional_parameters block
-        { $$ = NEW(AstStream, $4, @5, $5, $1, $3, $6, .body = $7); }
+    : type ARROW type filter NAME type_parameters optional_parameters '{' members '}'
+        { $$ = NEW(AstStream, AST_FILTER, @5, $5, $1, $3, $7, .members = $9, .type_parameters = $6); }
+    | type ARROW type composite NAME type_parameters optional_parameters block
+        { $$ = NEW(AstStream, $4, @5, $5, $1, $3, $7, .body = $8, .type_parameters = $6); }
     ;
+
+open: '<' | TYPES;
+
+type_parameters
+    : %empty { $$ = NULL; }
+    | open type_names '>'
+        { FOR_EACH (const AstVariable, name, $2) g_hash_table_add(parser->type_words, (gpointer)name->name);
+          $$ = $2; }
+    ;
+
+type_names
+    : NAME { $$ = LIST(NULL, NEW(AstVariable, @1, .name = $1)); }
+    | type_names ',' NAME { $$ = LIST($1, NEW(AstVariable, @3, .name = $3)); }
+    ;
+
+types: open type_list '>' { $$ = $2; };
+
+type_list: type { $$ = LIST(NULL, $1); } | type_list ',' type { $$ = LIST($1, $3); };
 
 anonymous
     : type ARROW type filter '{' members '}'
@@ -152,11 +188,10 @@ composite
 members
     : %empty { $$ = parse_members(parser); }
     | members ';'
-    | members type declarators ';'
-        { g_ptr_array_extend($1->fields, parse_variables($2, $3), NULL, NULL); $$ = $1; }
+    | members visibility declaration ';' { parse_fields($1, $3, $2); $$ = $1; }
     | members error ';'
     | members error block
-    | members function { LIST($1->functions, $2); $$ = $1; }
+    | members visibility function { $3->is_private = $2; LIST($1->functions, $3); $$ = $1; }
     ;
 
 prototypes
@@ -165,7 +200,8 @@ prototypes
     ;
 
 signature
-    : type NAME parameters rates { $$ = NEW(AstFunction, AST_HELPER, @2, $2, $1, $3, .rates = $4); }
+    : type NAME type_parameters parameters rates
+        { $$ = NEW(AstFunction, AST_HELPER, @2, $2, $1, $4, .rates = $5, .type_parameters = $3); }
     ;
 
 function
@@ -203,7 +239,10 @@ parameter_list
     | parameter_list ',' parameter { $$ = LIST($1, $3); }
     ;
 
-parameter: type NAME { $$ = NEW(AstVariable, @2, $1, $2, NULL); };
+parameter
+    : type declarator { $2->type = $1; $$ = $2; }
+    | CONST type declarator { $3->type = $2; $3->is_const = true; $$ = $3; }
+    ;
 
 /* Types and declarations */
 
@@ -212,9 +251,7 @@ primitive
     | BIT { $$ = TYPE_BIT; }
     | INT { $$ = TYPE_INT; }
     | FLOAT { $$ = TYPE_FLOAT; }
-    | DOUBLE
-        { diagnostics_warning(parser->diagnostics, @1, "'double' has the precision of 'float'");
-          $$ = TYPE_FLOAT; }
+    | DOUBLE { $$ = TYPE_DOUBLE; }
     | COMPLEX { $$ = TYPE_COMPLEX; }
     ;
 
@@ -222,21 +259,27 @@ builtin_type
     : primitive { $$ = parse_type(parser, @$, $1, NULL); }
     | VOID { $$ = parse_type(parser, @$, TYPE_VOID, NULL); }
     | PORTAL '<' NAME '>' { $$ = parse_type(parser, @$, TYPE_PORTAL, $3); }
-    | builtin_type '[' expression ']' { LIST($1->bounds, $3); $$ = $1; }
+    | PORTAL '<' NAME types '>' { $$ = parse_type(parser, @$, TYPE_PORTAL, $3); $$->arguments = $4; }
+    | PORTAL '<' NAME open type_list SHIFT_RIGHT
+        { $$ = parse_type(parser, @$, TYPE_PORTAL, $3); $$->arguments = $5; }
+    | place '[' ']' { $$ = parse_type_from(parser, $1); g_ptr_array_add($$->bounds, NULL); }
+    | builtin_type '[' optional_expression ']' { g_ptr_array_add($1->bounds, $3); $$ = $1; }
     ;
 
 /* "P[4] x" starts like an assignment, so a struct's type is read as a place first. */
 type: builtin_type | place { $$ = parse_type_from(parser, $1); };
 
 declaration
-    : type declarators { $$ = STATEMENT(@$, AST_DECLARATION, .list = parse_variables($1, $2)); }
+    : type declarators { $$ = STATEMENT(@$, AST_DECLARATION, .list = parse_variables($1, $2, false)); }
+    | CONST type declarators
+        { $$ = STATEMENT(@$, AST_DECLARATION, .list = parse_variables($2, $3, true)); }
     ;
 
 declarators: declarator { $$ = LIST(NULL, $1); } | declarators ',' declarator { $$ = LIST($1, $3); };
 
 declarator
-    : NAME { $$ = NEW(AstVariable, @1, NULL, $1, NULL); }
-    | NAME '=' initialiser { $$ = NEW(AstVariable, @1, NULL, $1, $3); }
+    : NAME { $$ = VARIABLE(@1, .name = $1); }
+    | NAME '=' initialiser { $$ = VARIABLE(@1, .name = $1, $3); }
     | NAME '[' {
         diagnostics_error(parser->diagnostics, @2, "bounds come before the name, as in int[4] %s", $1);
         YYERROR;
@@ -247,6 +290,7 @@ initialiser
     : expression
     | '{' '}' { $$ = EXPRESSION(@$, AST_BRACES, .list = LIST(NULL, NULL)); }
     | '{' initialisers '}' { $$ = EXPRESSION(@$, AST_BRACES, .list = $2); }
+    | '{' initialisers ',' '}' { $$ = EXPRESSION(@$, AST_BRACES, .list = $2); }
     ;
 
 initialisers
@@ -276,12 +320,15 @@ statement
         { $$ = STATEMENT(@1, AST_IF, .value = $3, .body = $5, .otherwise = $7); }
     | WHILE '(' expression ')' statement { $$ = STATEMENT(@1, AST_FOR, .value = $3, .body = $5); }
     | DO statement WHILE '(' expression ')' ';' { $$ = STATEMENT(@1, AST_DO, .value = $5, .body = $2); }
-    | FOR '(' optional_simple ';' optional_expression ';' optional_simple ')' statement
+    | FOR '(' optional_simple ';' optional_expression ';' optional_effects ')' statement
         { $$ = STATEMENT(@1, AST_FOR, .start = $3, .value = $5, .step = $7, .body = $9); }
+    | SWITCH '(' expression ')' block { $$ = STATEMENT(@1, AST_SWITCH, .value = $3, .body = $5); }
+    | CASE expression ':' { $$ = STATEMENT(@1, AST_CASE, .value = $2); }
+    | DEFAULT ':' { $$ = STATEMENT(@1, AST_CASE); }
     | BREAK ';' { $$ = STATEMENT(@1, AST_BREAK); }
     | CONTINUE ';' { $$ = STATEMENT(@1, AST_CONTINUE); }
     | RETURN optional_expression ';' { $$ = STATEMENT(@1, AST_RETURN, .value = $2); }
-    | call '[' latency ']' ';' { $$ = STATEMENT(@1, AST_SEND, .target = $3, .value = $1); }
+    | value '[' latency ']' ';' { $$ = STATEMENT(@1, AST_SEND, .target = $3, .value = $1); }
     | ADD child { $$ = STATEMENT(@1, AST_ADD, .child = $2); }
     | BODY child { $$ = STATEMENT(@1, AST_BODY, .child = $2); }
     | LOOP child { $$ = STATEMENT(@1, AST_LOOP, .child = $2); }
@@ -294,17 +341,24 @@ optional_simple: %empty { $$ = NULL; } | simple;
 
 simple
     : declaration
-    | expression { $$ = STATEMENT(@$, AST_EXPRESSION, .value = $1); }
+    | effects { $$ = $1->len == 1 ? $1->pdata[0] : STATEMENT(@$, AST_BLOCK, .list = $1); }
+    ;
+
+optional_effects: %empty { $$ = NULL; } | effects { $$ = STATEMENT(@$, AST_BLOCK, .list = $1); };
+
+effects: effect { $$ = LIST(NULL, $1); } | effects ',' effect { $$ = LIST($1, $3); };
+
+effect
+    : expression { $$ = parse_effect(parser, $1); }
     | place '=' expression { $$ = STATEMENT(@$, AST_ASSIGNMENT, .target = $1, .value = $3); }
     | place COMPOUND expression
         { $$ = STATEMENT(@$, AST_ASSIGNMENT, .target = $1, .value = $3, .compound = true, .operation = $2); }
     | PUSH '(' expression ')' { $$ = STATEMENT(@$, AST_PUSH, .value = $3); }
     ;
 
-/* A message arrives at the end of its range. */
+/* A message arrives at the end of its range. A single latency is read as an index. */
 latency
     : '*' { $$ = NULL; }
-    | expression
     | optional_expression ':' optional_expression { $$ = $3 ? $3 : $1; }
     ;
 
@@ -318,11 +372,17 @@ child
           $$ = NEW(AstChild, $1->location, .anonymous = $1); }
     ;
 
+child_name
+    : NAME { $$ = NEW(AstChild, @1, $1, .arguments = LIST(NULL, NULL)); LIST(parser->children, $$); }
+    | place '.' NAME
+        { $$ = NEW(AstChild, @$, $3, parse_type_from(parser, $1)->name, .arguments = LIST(NULL, NULL)); }
+    ;
+
 named_child
-    : NAME { $$ = NEW(AstChild, @1, $1, .arguments = LIST(NULL, NULL)); }
-    | NAME arguments { $$ = NEW(AstChild, @1, $1, .arguments = $2); }
-    | NAME '<' type '>' { $$ = NEW(AstChild, @1, $1, $3, .arguments = LIST(NULL, NULL)); }
-    | NAME '<' type '>' arguments { $$ = NEW(AstChild, @1, $1, $3, .arguments = $5); }
+    : child_name
+    | child_name arguments { $1->arguments = $2; $$ = $1; }
+    | child_name types { $1->types = $2; $$ = $1; }
+    | child_name types arguments { $1->types = $2; $1->arguments = $3; $$ = $1; }
     ;
 
 portals: place { $$ = LIST(NULL, $1); } | portals ',' place { $$ = LIST($1, $3); };
@@ -350,22 +410,33 @@ place
 
 call
     : NAME arguments { $$ = EXPRESSION(@$, AST_CALL, .name = $1, .list = $2); }
+    | NAME TYPES type_list '>' arguments
+        { $$ = EXPRESSION(@$, AST_CALL, .name = $1, .types = $3, .list = $5); }
     | place '.' NAME arguments { $$ = EXPRESSION(@$, AST_CALL, .left = $1, .name = $3, .list = $4); }
+    | place '.' NAME TYPES type_list '>' arguments
+        { $$ = EXPRESSION(@$, AST_CALL, .left = $1, .name = $3, .types = $5, .list = $7); }
+    ;
+
+/* What cannot be assigned, but may have fields or elements. */
+value
+    : call
+    | POP '(' ')' { $$ = EXPRESSION(@$, AST_POP); }
+    | PEEK '(' expression ')' { $$ = EXPRESSION(@$, AST_PEEK, .left = $3); }
+    | '(' expression ')' { $2->parenthesised = true; $$ = $2; }
+    | value '[' expression ']' { $$ = EXPRESSION(@$, AST_INDEX, .left = $1, .right = $3); }
+    | value '.' NAME { $$ = EXPRESSION(@$, AST_MEMBER, .left = $1, .name = $3); }
     ;
 
 step: INCREMENT { $$ = IR_ADD; } | DECREMENT { $$ = IR_SUBTRACT; };
 
 primary
     : place
-    | call
+    | value
     | NUMBER
     | STRING { $$ = EXPRESSION(@$, AST_STRING, .name = $1); }
-    | PI { $$ = EXPRESSION(@$, AST_LITERAL, .literal_type = TYPE_FLOAT, .value.f = (float)G_PI); }
-    | TRUE { $$ = EXPRESSION(@$, AST_LITERAL, .literal_type = TYPE_BOOLEAN, .value.i = 1); }
-    | FALSE { $$ = EXPRESSION(@$, AST_LITERAL, .literal_type = TYPE_BOOLEAN); }
-    | POP '(' ')' { $$ = EXPRESSION(@$, AST_POP); }
-    | PEEK '(' expression ')' { $$ = EXPRESSION(@$, AST_PEEK, .left = $3); }
-    | '(' expression ')' { $2->parenthesised = true; $$ = $2; }
+    | PI { $$ = LITERAL(@$, TYPE_FLOAT, {.f = (float)G_PI}, .may_be_double = true, .as_double = G_PI); }
+    | TRUE { $$ = LITERAL(@$, TYPE_BOOLEAN, .value.i = 1); }
+    | FALSE { $$ = LITERAL(@$, .type = TYPE_BOOLEAN); }
     | place step { $$ = EXPRESSION(@$, AST_POSTFIX, .operation = $2, .left = $1); }
     | step place { $$ = EXPRESSION(@$, AST_PREFIX, .operation = $1, .left = $2); }
     ;
@@ -373,10 +444,13 @@ primary
 expression
     : primary
     | '-' expression %prec UNARY { $$ = EXPRESSION(@$, AST_UNARY, .operation = IR_NEGATE, .left = $2); }
+    | '+' expression %prec UNARY { $$ = $2; }
     | '!' expression %prec UNARY { $$ = EXPRESSION(@$, AST_UNARY, .operation = IR_NOT, .left = $2); }
     | '~' expression %prec UNARY { $$ = EXPRESSION(@$, AST_UNARY, .operation = IR_COMPLEMENT, .left = $2); }
     | '(' primitive ')' expression %prec UNARY
-        { $$ = EXPRESSION(@$, AST_CAST, .literal_type = $2, .left = $4); }
+        { $$ = EXPRESSION(@$, AST_CAST, .type = parse_type(parser, @2, $2, NULL), .left = $4); }
+    | CAST expression %prec UNARY
+        { $$ = EXPRESSION(@$, AST_CAST, .type = parse_type(parser, @1, TYPE_STRUCT, $1), .left = $2); }
     | expression '*' expression { $$ = BINARY(@$, IR_MULTIPLY, $1, $3); }
     | expression '/' expression { $$ = BINARY(@$, IR_DIVIDE, $1, $3); }
     | expression '%' expression { $$ = BINARY(@$, IR_REMAINDER, $1, $3); }

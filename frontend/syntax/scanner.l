@@ -68,13 +68,16 @@ true         return TOKEN_TRUE;
 void         return TOKEN_VOID;
 while        return TOKEN_WHILE;
 work         return TOKEN_WORK;
-switch|case|default|template FAIL(*yylloc, "'%s' is reserved, but not part of the language", yytext);
+switch       return TOKEN_SWITCH;
+case         return TOKEN_CASE;
+default      return TOKEN_DEFAULT;
+template     FAIL(*yylloc, "'%s' is reserved, but not part of the language", yytext);
 
 [A-Za-z_][A-Za-z0-9_]* {
     yylval->text = parse_name(yyextra, yytext);
     return TOKEN_NAME;
 }
-0[xX][0-9A-Fa-f]+|({MANTISSA})([eE][-+]?{DIGITS})?[fi]? {
+(0[xX][0-9A-Fa-f]+|0[bB][01]+|{DIGITS})[lL]{0,2}|({MANTISSA})([eE][-+]?{DIGITS})?[fFi]? {
     yylval->expression = parse_number(yyextra, *yylloc, yytext);
     return TOKEN_NUMBER;
 }
@@ -83,7 +86,10 @@ switch|case|default|template FAIL(*yylloc, "'%s' is reserved, but not part of th
     return TOKEN_STRING;
 }
 \"                   FAIL(*yylloc, "this string is not closed on its line");
-'([^'\\\r\n]|\\.)+'  FAIL(*yylloc, "character literals are not part of the language");
+'([^'\\\r\n]|\\[^\r\n])*' {
+    yylval->expression = parse_character(yyextra, *yylloc, yytext, yyleng);
+    return TOKEN_NUMBER;
+}
 
 "->"  return TOKEN_ARROW;
 "++"  return TOKEN_INCREMENT;
@@ -100,11 +106,14 @@ switch|case|default|template FAIL(*yylloc, "'%s' is reserved, but not part of th
 "-="  ASSIGN_WITH(IR_SUBTRACT);
 "*="  ASSIGN_WITH(IR_MULTIPLY);
 "/="  ASSIGN_WITH(IR_DIVIDE);
+"%="  ASSIGN_WITH(IR_REMAINDER);
+"&="  ASSIGN_WITH(IR_AND);
+"|="  ASSIGN_WITH(IR_OR);
+"^="  ASSIGN_WITH(IR_XOR);
 "<<=" ASSIGN_WITH(IR_SHIFT_LEFT);
 ">>=" ASSIGN_WITH(IR_SHIFT_RIGHT);
 [-+*/%&|^~!<>=?:;,.(){}\[\]] return yytext[0];
 
-[%&|^]"="   FAIL(*yylloc, "there is no '%s'; write x = x %c y", yytext, yytext[0]);
 ">>>"       FAIL(*yylloc, "there is no '>>>'; shift with '>>' and mask the result");
 "#"[^\r\n]* FAIL(*yylloc, "there is no preprocessor; name every source on the command line, or run cpp first");
 \xc2?\xa0   FAIL(*yylloc, "this is a no-break space; replace it with a plain one");

@@ -6,7 +6,7 @@
 typedef struct {
     GHashTable *carried;  /* the fields, and all that is computed from them */
     GHashTable *changing; /* likewise */
-    uint32_t modulus;
+    uint64_t modulus;
 } Prover;
 
 static bool is_steady(const Prover *prover, const IrExpression *expression) {
@@ -15,10 +15,11 @@ static bool is_steady(const Prover *prover, const IrExpression *expression) {
 
 static bool reduces(Prover *prover, const IrExpression *expression) {
     const IrExpression *right = expression->operands[1];
-    if (expression->type != IR_INT || !ir_is_literal(right) || right->value.i <= 0)
+    const int64_t value = right->type == IR_LONG ? right->value.l : right->value.i;
+    if (expression->type == IR_BOOL || !ir_is_literal(right) || value <= 0)
         return false;
     const bool masks = expression->operation == IR_AND;
-    const uint32_t modulus = (uint32_t)right->value.i + masks;
+    const uint64_t modulus = (uint64_t)value + masks;
     if ((masks && modulus & (modulus - 1)) || (prover->modulus && prover->modulus != modulus))
         return false;
     prover->modulus = modulus;
@@ -31,6 +32,10 @@ static bool is_affine(Prover *prover, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
     switch (expression->operation) {
     case IR_LOAD: return is_steady(prover, operands[0]);
+    case IR_LOW:
+    case IR_HIGH:
+    case IR_JOIN_LONG:
+    case IR_JOIN_DOUBLE:
     case IR_ADD:
     case IR_SUBTRACT:
     case IR_NEGATE: return is_affine(prover, operands[0]) && is_affine(prover, operands[1]);
@@ -53,7 +58,7 @@ static bool is_affine(Prover *prover, const IrExpression *expression) {
 /* Such a count of events has the same coefficient whether the statement runs or not. */
 static bool only_adds(const Prover *prover, const IrStatement *statement) {
     const IrExpression *sum = statement->value;
-    return statement->kind == IR_ASSIGN && sum->type == IR_INT && !statement->index &&
+    return statement->kind == IR_ASSIGN && !ir_is_floating(sum->type) && !statement->index &&
            ir_operation_class(sum->operation) == IR_CLASS_SUM &&
            sum->operands[0]->variable == statement->variable &&
            !ir_depends(sum->operands[1], prover->carried);
@@ -86,7 +91,7 @@ static GHashTable *spread_from(IrBlock block, GHashTable *roots) {
     return reached;
 }
 
-bool ir_is_affine(IrBlock block, GHashTable *fields, GHashTable *changing, uint32_t *modulus) {
+bool ir_is_affine(IrBlock block, GHashTable *fields, GHashTable *changing, uint64_t *modulus) {
     g_autoptr(GHashTable) carried = spread_from(block, fields);
     g_autoptr(GHashTable) changed = spread_from(block, changing);
     Prover prover = {carried, changed, 0};

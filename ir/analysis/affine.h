@@ -8,6 +8,6 @@
 /* `block` is the slice that computes the fields. `changing` is the set of all the fields and tapes
  * that differ between firings. Ints may be reduced by one `modulus`, which stays 0 if they are not.
  */
-bool ir_is_affine(IrBlock block, GHashTable *fields, GHashTable *changing, uint32_t *modulus);
+bool ir_is_affine(IrBlock block, GHashTable *fields, GHashTable *changing, uint64_t *modulus);
 
 #endif

@@ -38,11 +38,9 @@ static GPtrArray *list_outermost(const Splitter *splitter) {
             ir_assign(arena, &block, variable, NULL, statement->value);
         } else {
             add_array(splitter, variable);
-            const IrVariable *element = ir_counter(arena, "element");
-            IrBlock clear = {0};
             if (statement->value)
-                ir_assign(arena, &clear, variable, ir_read(arena, element), statement->value);
-            ir_for(arena, &block, element, ir_int(arena, 0), statement->index, clear);
+                ir_fill(arena, &block, (IrArgument){variable, ir_int(arena, 0)}, statement->index,
+                        statement->value);
         }
     }
     GPtrArray *outermost = arena_list(splitter->scratch);
@@ -139,7 +137,8 @@ static void isolate(const Splitter *splitter, IrSection *section, GHashTable *li
         if (!passes)
             continue;
         if (!cell) {
-            add_array(splitter, cell = ir_array(arena, scalar->name, type, IR_LOCAL, 1));
+            add_array(splitter,
+                      cell = ir_array(arena, scalar->name, type, IR_LOCAL, ir_words(type)));
             g_hash_table_insert(splitter->cells, (gpointer)scalar, (gpointer)cell);
         }
         value = ir_read(arena, scalar);

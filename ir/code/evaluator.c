@@ -41,7 +41,7 @@ static inline IrSlot *slot_of(const IrEvaluator *evaluator, const IrVariable *va
 }
 
 /* Most operands are literals or scalars, and are worth reaching without a call. */
-static inline MrScalar operand_of(IrEvaluator *evaluator, const IrExpression *expression) {
+static inline MrNumber operand_of(IrEvaluator *evaluator, const IrExpression *expression) {
     if (expression->operation == IR_LITERAL)
         return expression->value;
     if (expression->operation == IR_LOAD && !expression->operands[0])
@@ -49,31 +49,37 @@ static inline MrScalar operand_of(IrEvaluator *evaluator, const IrExpression *ex
     return ir_evaluate(evaluator, expression);
 }
 
-static inline MrScalar apply(const IrEvaluator *evaluator, const IrExpression *expression,
-                             MrScalar first, MrScalar second) {
+static inline MrNumber apply(const IrEvaluator *evaluator, const IrExpression *expression,
+                             MrNumber first, MrNumber second) {
     const IrType type = expression->operands[0]->type;
-    MrScalar result = ir_operation_apply(expression->operation, type, first, second);
+    const MrNumber result = ir_operation_apply(expression->operation, type, first, second);
     IrRounding *rounding = evaluator->rounding;
-    if (rounding && rounding->operation && type == IR_FLOAT && expression->type == IR_FLOAT)
-        result.f = rounding->operation(rounding, expression, (const float[]){first.f, second.f},
-                                       result.f, evaluator->loops > 0);
-    return result;
+    if (!rounding || !rounding->operation || !ir_is_floating(type) || expression->type != type)
+        return result;
+    const MrNumberType number = ir_types[type].number;
+    const double operands[] = {mr_number_value(number, first), mr_number_value(number, second)};
+    return mr_number_of(number,
+                        rounding->operation(rounding, expression, operands,
+                                            mr_number_value(number, result), evaluator->loops > 0));
 }
 
-MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
+MrNumber ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
     if (!operands[0])
         return operand_of(evaluator, expression);
     evaluator->steps_left--;
-    const MrScalar first = operand_of(evaluator, operands[0]);
+    const MrNumber first = operand_of(evaluator, operands[0]);
     switch (expression->operation) {
-    case IR_LOAD: return slot_of(evaluator, expression->variable)->items[first.i];
+    case IR_LOAD:
+        return mr_load_number(slot_of(evaluator, expression->variable)->items + first.i,
+                              ir_words(expression->type));
     case IR_PEEK:
-        return mr_peek(evaluator->firing, &evaluator->firing->tapes, expression->site, first.i);
+        return (MrNumber){.words = {mr_peek(evaluator->firing, &evaluator->firing->tapes,
+                                            expression->site, first.i)}};
     case IR_SELECT: return operand_of(evaluator, operands[first.i ? 1 : 2]);
     default: break;
     }
-    const MrScalar second = operands[1] ? operand_of(evaluator, operands[1]) : first;
+    const MrNumber second = operands[1] ? operand_of(evaluator, operands[1]) : first;
     if (!ir_is_check(expression->operation))
         return apply(evaluator, expression, first, second);
     if (!ir_operation_passes(expression->operation, first.i, second.i))
@@ -84,7 +90,7 @@ MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression) {
 MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument) {
     IrSlot *slot = slot_of(evaluator, argument.variable);
     return argument.variable->is_array ? slot->items + operand_of(evaluator, argument.value).i
-                                       : &slot->value;
+                                       : slot->value.words;
 }
 
 static void declare_array(IrEvaluator *evaluator, const IrStatement *statement,
@@ -106,25 +112,28 @@ static void declare_array(IrEvaluator *evaluator, const IrStatement *statement,
 }
 
 static void print(IrEvaluator *evaluator, const IrStatement *statement) {
-    evaluator->steps_left -=
-        STEPS_OF_A_PRINT + (statement->text ? (int64_t)strlen(statement->text) : 0);
+    MrFiring *firing = evaluator->firing;
+    const MrDestination destination = statement->destination;
+    const char *text = statement->text;
+    evaluator->steps_left -= STEPS_OF_A_PRINT + (text ? (int64_t)strlen(text) : 0);
     if (!statement->value) {
-        mr_print_text(evaluator->firing, statement->text);
+        mr_print_text(firing, destination, text);
         return;
     }
-    const MrScalar value = ir_evaluate(evaluator, statement->value);
+    const IrType type = statement->value->type;
+    const MrNumber value = ir_evaluate(evaluator, statement->value);
     if (statement->number == IR_PRINT_STRING) {
-        evaluator->steps_left -= (int64_t)strlen(evaluator->firing->services->strings[value.i]);
-        mr_print_string(evaluator->firing, value.i);
+        evaluator->steps_left -= (int64_t)strlen(firing->services->strings[value.i]);
+        mr_print(firing, destination, text, firing->services->strings[value.i]);
     } else if (statement->number == IR_PRINT_BYTE) {
-        mr_print_byte(evaluator->firing, value.i);
+        mr_print_byte(firing, destination, value.i);
+    } else if (ir_is_floating(type)) {
+        mr_print(firing, destination, text,
+                 mr_printable(mr_number_value(ir_types[type].number, value)));
+    } else if (type == IR_LONG) {
+        mr_print(firing, destination, text, (long long)value.l);
     } else {
-        switch (statement->value->type) {
-        case IR_BOOL: mr_print_bool(evaluator->firing, value.i); break;
-        case IR_INT: mr_print_int(evaluator->firing, value.i); break;
-        case IR_FLOAT: mr_print_float(evaluator->firing, value.f); break;
-        case IR_WORD: g_assert_not_reached();
-        }
+        mr_print(firing, destination, text, value.i);
     }
 }
 
@@ -159,8 +168,10 @@ static IrSlot *frame_for(IrEvaluator *evaluator, const IrFunction *function) {
     return &g_array_index(frame, IrSlot, 0);
 }
 
-static void call(IrEvaluator *evaluator, const IrFunction *function, const IrArgument *arguments) {
+static void call(IrEvaluator *evaluator, const IrFunction *function, const IrArgument *arguments,
+                 const MrSite *site) {
     IrSlot *frame = frame_for(evaluator, function);
+    evaluator->calls[evaluator->depth] = site;
     for (guint i = 0; arguments && i < function->parameters->len; i++) {
         IrSlot *parameter = &frame[((const IrVariable *)function->parameters->pdata[i])->slot];
         if (arguments[i].variable)
@@ -197,9 +208,14 @@ static void run_loop(IrEvaluator *evaluator, const IrStatement *loop, const IrFu
 }
 
 static void assign(IrEvaluator *evaluator, const IrStatement *statement) {
+    if (!statement->index) {
+        slot_of(evaluator, statement->variable)->value = operand_of(evaluator, statement->value);
+        return;
+    }
     MrScalar *target =
         ir_evaluate_reference(evaluator, (IrArgument){statement->variable, statement->index});
-    *target = operand_of(evaluator, statement->value);
+    mr_store_number(target, ir_words(statement->value->type),
+                    operand_of(evaluator, statement->value));
 }
 
 static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *function) {
@@ -226,10 +242,12 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
             run_loop(evaluator, statement, function);
             evaluator->loops--;
             break;
-        case IR_CALL: call(evaluator, statement->function, statement->arguments); break;
+        case IR_CALL:
+            call(evaluator, statement->function, statement->arguments, statement->site);
+            break;
         case IR_PUSH:
             mr_prepare_push(firing, &firing->tapes);
-            mr_push(firing, &firing->tapes, operand_of(evaluator, statement->value));
+            mr_push(firing, &firing->tapes, operand_of(evaluator, statement->value).words[0]);
             break;
         case IR_POP: mr_pop(firing, &firing->tapes); break;
         case IR_RANDOM:
@@ -243,7 +261,8 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
                                ir_evaluate_reference(evaluator, statement->arguments[0]));
             break;
         case IR_SEND: send(evaluator, statement); break;
-        case IR_PRINT: print(evaluator, statement); break;
+        case IR_PRINT:
+        case IR_EXPLAIN: print(evaluator, statement); break;
         case IR_BUILD: evaluator->build(evaluator, statement); break;
         case IR_INTRINSIC: g_assert_not_reached(); /* only kernels have them */
         }
@@ -251,5 +270,5 @@ static void run(IrEvaluator *evaluator, IrBlock block, const IrFunction *functio
 }
 
 void ir_evaluate_function(IrEvaluator *evaluator, const IrFunction *function) {
-    call(evaluator, function, NULL);
+    call(evaluator, function, NULL, NULL);
 }

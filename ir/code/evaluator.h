@@ -8,19 +8,20 @@
 
 /* The storage of one variable. */
 typedef struct {
-    MrScalar value;
+    MrNumber value;
     MrScalar *items;
     int32_t length;
     int32_t capacity; /* of `owned`, which a local keeps from one call to the next */
     MrScalar *owned;
 } IrSlot;
 
-/* Lets a caller change float results. The function may be NULL. */
+/* Lets a caller change floating results, which are then rounded to their type. The function may be
+ * NULL. */
 typedef struct IrRounding IrRounding;
 struct IrRounding {
     /* Gets the two operands of an operator or a function, or its one operand twice. */
-    float (*operation)(IrRounding *rounding, const IrExpression *expression, const float *operands,
-                       float result, bool is_in_loop);
+    double (*operation)(IrRounding *rounding, const IrExpression *expression,
+                        const double *operands, double result, bool is_in_loop);
 };
 
 typedef struct IrEvaluator IrEvaluator;
@@ -32,9 +33,10 @@ struct IrEvaluator {
     int64_t scalars_left; /* for arrays */
     /* Called for IR_BUILD statements and, if it is set, for native functions. */
     void (*build)(IrEvaluator *evaluator, const IrStatement *statement);
-    IrRounding *rounding; /* or NULL */
-    int depth, loops;     /* calls and loops under way */
-    GPtrArray *frames;    /* a GArray of IrSlot for each depth */
+    IrRounding *rounding;                      /* or NULL */
+    int depth, loops;                          /* calls and loops under way */
+    const MrSite *calls[IR_DEEPEST_RECURSION]; /* by depth: where each call was made, or NULL */
+    GPtrArray *frames;                         /* a GArray of IrSlot for each depth */
 };
 
 /* A fuzzer would spend all its time in endless loops and huge arrays. */
@@ -48,7 +50,7 @@ enum { IR_MOST_STEPS = 1000000000, IR_MOST_ARRAY_MEGABYTES = 1024 };
 void ir_evaluator_start(IrEvaluator *evaluator, Arena *arena, IrSlot *statics, bool is_limited);
 void ir_evaluator_finish(IrEvaluator *evaluator);
 
-MrScalar ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression);
+MrNumber ir_evaluate(IrEvaluator *evaluator, const IrExpression *expression);
 /* Where an argument that is a reference points. */
 MrScalar *ir_evaluate_reference(IrEvaluator *evaluator, IrArgument argument);
 /* Runs a function without parameters. */

@@ -1,25 +1,30 @@
 /* Constructors of expressions, which fold as they build. */
 #include "ir/code/code.h"
 
-const IrExpression *ir_literal(Arena *arena, IrType type, MrScalar value) {
-    return ARENA_COPY(arena, IrExpression, .operation = IR_LITERAL, .type = type, .value = value);
+const IrExpression *ir_literal(Arena *arena, IrType type, MrNumber value) {
+    return ARENA_COPY(arena, IrExpression, .operation = IR_LITERAL, .type = type,
+                      .value = ir_canonical(type, value));
 }
 
 const IrExpression *ir_int(Arena *arena, int64_t value) {
     g_assert(value >= INT32_MIN && value <= INT32_MAX);
-    return ir_literal(arena, IR_INT, (MrScalar){.i = (int32_t)value});
+    return ir_literal(arena, IR_INT, (MrNumber){.i = (int32_t)value});
 }
 
 const IrExpression *ir_float(Arena *arena, float value) {
-    return ir_literal(arena, IR_FLOAT, (MrScalar){.f = value});
+    return ir_literal(arena, IR_FLOAT, (MrNumber){.f = value});
+}
+
+const IrExpression *ir_real(Arena *arena, IrType type, double value) {
+    return ir_literal(arena, type, mr_number_of(ir_types[type].number, value));
 }
 
 const IrExpression *ir_bool(Arena *arena, bool value) {
-    return ir_literal(arena, IR_BOOL, (MrScalar){.i = value});
+    return ir_literal(arena, IR_BOOL, (MrNumber){.i = value});
 }
 
 const IrExpression *ir_zero(Arena *arena, IrType type) {
-    return ir_literal(arena, type, (MrScalar){0});
+    return ir_literal(arena, type, (MrNumber){0});
 }
 
 static IrType result_type(const IrExpression *pattern) {
@@ -28,10 +33,8 @@ static IrType result_type(const IrExpression *pattern) {
         return pattern->type;
     if (ir_is_comparison(operation))
         return IR_BOOL;
-    if (operation == IR_TO_INT)
-        return IR_INT;
-    if (operation == IR_TO_FLOAT)
-        return IR_FLOAT;
+    if (ir_changes_type(operation))
+        return ir_operation_info(operation)->result;
     return pattern->operands[operation == IR_SELECT]->type;
 }
 
@@ -111,7 +114,7 @@ static const IrExpression *fold_load(Arena *arena, const IrExpression *load) {
         return NULL;
     /* An index is out of range here only in code that never runs. */
     const bool inside = index->value.i >= 0 && index->value.i < table->length;
-    return inside ? ir_literal(arena, load->type, table->values[index->value.i])
+    return inside ? ir_literal(arena, load->type, mr_load_number(table->values + index->value.i, 1))
                   : ir_zero(arena, load->type);
 }
 
@@ -130,17 +133,31 @@ static const IrExpression *fold_select(Arena *arena, const IrExpression *select)
 static const IrExpression *fold_constants(Arena *arena, const IrExpression *pattern) {
     const IrExpression *left = pattern->operands[0];
     const IrExpression *right = pattern->operands[1];
-    const MrScalar second = right ? right->value : (MrScalar){0};
+    const MrNumber second = right ? right->value : (MrNumber){0};
     if (ir_is_check(pattern->operation))
         return ir_operation_passes(pattern->operation, left->value.i, second.i) ? left : NULL;
     if (pattern->operation == IR_CONFINE)
         return ir_operation_passes(IR_CHECK_BELOW, left->value.i, second.i) ? left
                                                                             : ir_int(arena, 0);
     const bool divides = pattern->operation == IR_DIVIDE || pattern->operation == IR_REMAINDER;
-    if (divides && ir_is_integral(left->type) && second.i == 0)
+    if (divides && !ir_is_floating(left->type) && second.l == 0)
         return ir_zero(arena, left->type); /* never runs */
     return ir_literal(arena, pattern->type,
                       ir_operation_apply(pattern->operation, left->type, left->value, second));
+}
+
+/* Only a word that cannot fault is dropped. */
+static const IrExpression *fold_words(const IrExpression *pattern) {
+    const IrExpression *first = pattern->operands[0];
+    const IrExpression *second = pattern->operands[1];
+    if (!second) {
+        const int half = pattern->operation == IR_HIGH;
+        return ir_is_join(first->operation) && !first->checks ? first->operands[half] : NULL;
+    }
+    const bool rejoins = first->operation == IR_LOW && second->operation == IR_HIGH &&
+                         first->operands[0] == second->operands[0] &&
+                         first->operands[0]->type == pattern->type;
+    return rejoins ? first->operands[0] : NULL;
 }
 
 /* Returns NULL where nothing folds. */
@@ -160,6 +177,8 @@ static const IrExpression *fold(Arena *arena, const IrExpression *pattern) {
         return ir_is_literal(left) ? left : NULL;
     if (ir_is_literal(left) && (!right || ir_is_literal(right)))
         return fold_constants(arena, pattern);
+    if (ir_operation_class(operation) == IR_CLASS_WORDS)
+        return fold_words(pattern);
     if (!ir_is_integral(left->type))
         return NULL;
     if (!right)
@@ -185,6 +204,12 @@ static const IrExpression *fold(Arena *arena, const IrExpression *pattern) {
 }
 
 const IrExpression *ir_expression(Arena *arena, IrExpression pattern) {
+    if (pattern.operation == IR_LOAD && ir_splits(pattern.variable, pattern.type)) {
+        const IrExpression *index = pattern.operands[0];
+        return ir_join(
+            arena, pattern.type, ir_load(arena, IR_INT, pattern.variable, index),
+            ir_load(arena, IR_INT, pattern.variable, ir_offset(arena, index, ir_int(arena, 1))));
+    }
     pattern.type = result_type(&pattern);
     pattern.fused = pattern.fused && (pattern.operands[0]->operation == IR_MULTIPLY ||
                                       pattern.operands[1]->operation == IR_MULTIPLY);
@@ -215,6 +240,35 @@ const IrExpression *ir_load(Arena *arena, IrType type, const IrVariable *variabl
 
 const IrExpression *ir_read(Arena *arena, const IrVariable *variable) {
     return ir_load(arena, variable->type, variable, NULL);
+}
+
+const IrExpression *ir_join(Arena *arena, IrType type, const IrExpression *low,
+                            const IrExpression *high) {
+    return ir_binary(arena, type == IR_LONG ? IR_JOIN_LONG : IR_JOIN_DOUBLE, low, high);
+}
+
+const IrExpression *ir_convert(Arena *arena, const IrExpression *value, IrType type) {
+    const IrType from = value->type;
+    if (from == type)
+        return value;
+    if (type == IR_BOOL)
+        return ir_binary(arena, IR_NOT_EQUAL, value, ir_zero(arena, from));
+    if (from == IR_BOOL)
+        return ir_convert(arena, ir_unary(arena, IR_TO_INT, value), type);
+    if (ir_is_floating(type))
+        return ir_unary(arena, type == IR_FLOAT ? IR_TO_FLOAT : IR_TO_DOUBLE, value);
+    if (type == IR_LONG)
+        return ir_unary(arena, IR_TO_LONG,
+                        from == IR_FLOAT ? ir_convert(arena, value, IR_DOUBLE) : value);
+    if (from != IR_DOUBLE)
+        return ir_unary(arena, from == IR_LONG ? IR_LOW : IR_TO_INT, value);
+    value = ir_binary(arena, IR_MAXIMUM, value, ir_real(arena, from, INT32_MIN));
+    value = ir_binary(arena, IR_MINIMUM, value, ir_real(arena, from, INT32_MAX));
+    return ir_unary(arena, IR_LOW, ir_unary(arena, IR_TO_LONG, value));
+}
+
+const IrExpression *ir_index_of(Arena *arena, IrType type, const IrExpression *element) {
+    return ir_is_wide(type) ? ir_scale(arena, element, ir_words(type)) : element;
 }
 
 const IrExpression *ir_unary(Arena *arena, IrOperation operation, const IrExpression *operand) {

@@ -25,6 +25,13 @@ typedef enum {
     IR_SELDOM,
     IR_TO_INT,
     IR_TO_FLOAT,
+    IR_TO_LONG,
+    IR_TO_DOUBLE,
+    /* The two words of a wide value, as ints, and the value that two words make. */
+    IR_LOW,
+    IR_HIGH,
+    IR_JOIN_LONG,
+    IR_JOIN_DOUBLE,
     IR_NEGATE,
     IR_NOT,
     IR_COMPLEMENT,
@@ -56,6 +63,7 @@ typedef enum {
     IR_EXP,
     IR_LOG,
     IR_LOG10,
+    IR_LOG2,
     IR_SQRT,
     IR_ABS,
     IR_FLOOR,
@@ -66,6 +74,8 @@ typedef enum {
     IR_POW,
     IR_MINIMUM,
     IR_MAXIMUM,
+    IR_FMOD,
+    IR_POPCOUNT,
     IR_OPERATION_COUNT,
 } IrOperation;
 
@@ -74,6 +84,7 @@ typedef enum {
     IR_CLASS_CHECK,      /* gives its operand or faults */
     IR_CLASS_LANES,      /* what vector code needs to run under a mask */
     IR_CLASS_CONVERSION, /* from one type to another */
+    IR_CLASS_WORDS,      /* splits or joins a wide value, and changes no bit */
     IR_CLASS_PREFIX,     /* an operator with one operand */
     IR_CLASS_SUM,        /* + and - */
     IR_CLASS_PRODUCT,    /* *, / and % */
@@ -100,7 +111,10 @@ typedef struct {
     int arity;      /* operands, not counting a check's mask or a load's index */
     unsigned types; /* bit (1 << type) for each type that its operands may have */
     IrCostClass cost;
-    float (*unary)(float), (*binary)(float, float); /* one of these computes a function */
+    IrType result; /* of a conversion, or of an operation on words */
+    /* One of each pair computes a function of floats, and of doubles. */
+    float (*unary)(float), (*binary)(float, float);
+    double (*wide_unary)(double), (*wide_binary)(double, double);
 } IrOperationInfo;
 
 const IrOperationInfo *ir_operation_info(IrOperation operation);
@@ -126,6 +140,17 @@ static inline bool ir_is_comparison(IrOperation operation) {
     return class == IR_CLASS_ORDER || class == IR_CLASS_EQUALITY;
 }
 
+/* Whether it gives a value of a type that does not follow from its operands'. Every device computes
+ * such an operation alike. */
+static inline bool ir_changes_type(IrOperation operation) {
+    const IrOperationClass class = ir_operation_class(operation);
+    return class == IR_CLASS_CONVERSION || class == IR_CLASS_WORDS;
+}
+
+static inline bool ir_is_join(IrOperation operation) {
+    return operation == IR_JOIN_LONG || operation == IR_JOIN_DOUBLE;
+}
+
 /* Whether it is +, -, *, / or %. */
 static inline bool ir_is_arithmetic(IrOperation operation) {
     const IrOperationClass class = ir_operation_class(operation);
@@ -137,7 +162,7 @@ int ir_operation_cost(IrOperation operation);
 
 /* Computes a conversion, an operator or a function on operands of the given type. An integer
  * divisor is not 0. */
-MrScalar ir_operation_apply(IrOperation operation, IrType type, MrScalar a, MrScalar b);
+MrNumber ir_operation_apply(IrOperation operation, IrType type, MrNumber a, MrNumber b);
 
 /* Whether a check lets this value through. */
 bool ir_operation_passes(IrOperation check, int32_t value, int32_t bound);

@@ -2,7 +2,7 @@
 #include "ir/code/code.h"
 
 IrVariable *ir_scalar(Arena *arena, const char *name, IrType type) {
-    return ARENA_COPY(arena, IrVariable, .name = name, .type = type, .length = 1);
+    return ARENA_COPY(arena, IrVariable, .name = name, .type = type, .length = ir_words(type));
 }
 
 IrVariable *ir_array(Arena *arena, const char *name, IrType type, IrStorage storage,
@@ -19,7 +19,7 @@ IrVariable *ir_counter(Arena *arena, const char *name) {
 
 IrVariable *ir_table(Arena *arena, const char *name, IrType type, const MrScalar *values,
                      int32_t length) {
-    IrVariable *table = ir_array(arena, name, type, IR_TABLE, length);
+    IrVariable *table = ir_array(arena, name, ir_table_type(type), IR_TABLE, length);
     table->values = values;
     table->space = type == IR_WORD ? IR_GLOBAL : IR_CONSTANT;
     return table;
@@ -77,6 +77,15 @@ IrVariable *ir_let(Arena *arena, IrBlock *block, const char *name, const IrExpre
 
 void ir_assign(Arena *arena, IrBlock *block, const IrVariable *variable, const IrExpression *index,
                const IrExpression *value) {
+    if (ir_splits(variable, value->type)) {
+        const bool is_cheap =
+            !value->operands[0] || (ir_is_join(value->operation) && !value->checks);
+        value = is_cheap ? value : ir_read(arena, ir_let(arena, block, "wide", value));
+        ir_assign(arena, block, variable, index, ir_unary(arena, IR_LOW, value));
+        ir_assign(arena, block, variable, ir_offset(arena, index, ir_int(arena, 1)),
+                  ir_unary(arena, IR_HIGH, value));
+        return;
+    }
     ir_append(
         arena, block,
         (IrStatement){.kind = IR_ASSIGN, .variable = variable, .index = index, .value = value});
@@ -118,6 +127,18 @@ void ir_for(Arena *arena, IrBlock *block, const IrVariable *counter, const IrExp
         .kind = IR_FOR, .variable = counter, .index = from, .value = to, .body = body};
     if (body.first && ir_trip_count(&loop) != 0)
         ir_append(arena, block, loop);
+}
+
+void ir_fill(Arena *arena, IrBlock *block, IrArgument start, const IrExpression *length,
+             const IrExpression *value) {
+    const IrVariable *element = ir_counter(arena, "element");
+    IrBlock body = {0};
+    ir_assign(
+        arena, &body, start.variable,
+        ir_offset(arena, ir_index_of(arena, value->type, ir_read(arena, element)), start.value),
+        value);
+    ir_for(arena, block, element, ir_int(arena, 0),
+           ir_binary(arena, IR_SHIFT_RIGHT, length, ir_int(arena, ir_is_wide(value->type))), body);
 }
 
 IrStatement *ir_call(Arena *arena, IrBlock *block, const IrFunction *function,

@@ -88,6 +88,7 @@ static void summarise_statement(IrVisitor *visitor, const IrStatement *statement
 static void summarise_expression(IrVisitor *visitor, const IrExpression *expression) {
     IrSummary *summary = &((Summariser *)visitor)->summary;
     summary->checks |= expression->checks;
+    summary->types |= 1U << expression->type;
     summary->peeks |= expression->operation == IR_PEEK;
     summary->nodes++;
 }
@@ -163,6 +164,10 @@ void ir_copy_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlo
     case IR_IF: ir_if(arena, output, copy.value, copy.body, copy.otherwise); break;
     case IR_FOR: ir_for(arena, output, copy.variable, copy.index, copy.value, copy.body); break;
     case IR_EVALUATE: ir_require(arena, output, copy.value); break;
+    case IR_ASSIGN:
+        ir_assign(arena, output, copy.variable, copy.index, copy.value);
+        output->last->line = copy.line;
+        break;
     default: ir_append(arena, output, copy);
     }
 }

@@ -42,6 +42,7 @@ static inline const IrVariable *ir_next_variable(GHashTableIter *entries) {
 
 typedef struct {
     unsigned kinds;        /* bit (1 << kind) for each kind of statement present */
+    unsigned types;        /* bit (1 << type) for each type of its expressions */
     int64_t nodes;         /* statements and expressions */
     int64_t local_scalars; /* in the arrays of known length that it declares */
     bool checks, peeks;

@@ -64,7 +64,8 @@ typedef struct {
 
 typedef enum {
     IR_WORK_FLOAT,
-    IR_WORK_FUSED, /* sums that can be part of a multiplication */
+    IR_WORK_FUSED,  /* sums that can be part of a multiplication */
+    IR_WORK_DOUBLE, /* operations on doubles, each as the simple ones that it takes */
     IR_WORK_INTEGER,
     IR_WORK_DIVISION, /* and square roots */
     IR_WORK_INTEGER_DIVISION,
@@ -162,6 +163,9 @@ struct IrNode {
     MrFormat format;
     IrSamples samples;
     const Addition *addition;
+    const MrSite
+        *origin;      /* the user's own add that led to it; NULL if a library is the top level */
+    bool is_imported; /* its location is in a library */
     bool in_loop, is_tap;
     const GPtrArray *gang; /* IrNode: itself and the instances that run in the lanes beside it */
     int64_t repetitions, startup;
@@ -183,7 +187,9 @@ typedef enum {
     IR_PASS_NOTHING,
     IR_PASS_BOOL,
     IR_PASS_INT,
+    IR_PASS_LONG,
     IR_PASS_FLOAT,
+    IR_PASS_DOUBLE,
     IR_PASS_STRING,
     IR_PASS_POINTER
 } IrPassing;
@@ -202,6 +208,7 @@ typedef struct {
     const IrStream *top;
     IrSlot *statics;
     const char *preamble;  /* what was printed while the graph was built */
+    int64_t preamble_size; /* in bytes */
     uint64_t random;       /* the generator's state after that */
     GPtrArray *strings;    /* the text of each String, by number */
     GPtrArray *natives;    /* IrNative */

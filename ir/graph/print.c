@@ -42,10 +42,12 @@ static const char *join(Printer *printer, const char *list, const char *item) {
     return *list ? TEXT("%s, %s", list, item) : item;
 }
 
-static const char *literal(Printer *printer, IrType type, MrScalar value) {
+static const char *literal(Printer *printer, IrType type, MrNumber value) {
     switch (type) {
     case IR_BOOL: return value.i ? "true" : "false";
     case IR_FLOAT: return TEXT(value.f == rintf(value.f) ? "%.1f" : "%.9g", value.f);
+    case IR_DOUBLE: return TEXT(value.d == rint(value.d) ? "%.1f" : "%.17g", value.d);
+    case IR_LONG: return TEXT("%" PRId64 "L", value.l);
     case IR_INT:
     case IR_WORD: break;
     }
@@ -86,12 +88,15 @@ static const char *declaration(Printer *printer, const IrVariable *variable,
         text = variable->length > 0 ? TEXT("%s[%d]", text, variable->length) : TEXT("%s[]", text);
     if (!variable->values || variable->storage == IR_LOCAL)
         return text;
-    const int32_t count = variable->is_array ? variable->length : 1;
+    const int32_t words = ir_words(variable->type);
+    const int32_t count = variable->length / words;
     const char *values = "";
     for (int32_t i = 0; i < count && i <= MOST_VALUES_SHOWN; i++)
         values = join(printer, values,
-                      i < MOST_VALUES_SHOWN ? literal(printer, variable->type, variable->values[i])
-                                            : "...");
+                      i < MOST_VALUES_SHOWN
+                          ? literal(printer, variable->type,
+                                    mr_load_number(variable->values + (ptrdiff_t)i * words, words))
+                          : "...");
     return TEXT(variable->is_array ? "%s = {%s}" : "%s = %s", text, values);
 }
 
@@ -144,6 +149,7 @@ static void print_statement(Printer *printer, const IrStatement *statement) {
     case IR_PUSH: print_call(printer, statement, "push"); break;
     case IR_POP: print_call(printer, statement, "pop"); break;
     case IR_PRINT: print_call(printer, statement, "print"); break;
+    case IR_EXPLAIN: print_call(printer, statement, "explain"); break;
     case IR_RANDOM: print_call(printer, statement, "random"); break;
     case IR_NATIVE: print_call(printer, statement, TEXT("native_%d", statement->number)); break;
     case IR_SEND: print_call(printer, statement, TEXT("send_%d", statement->number)); break;

@@ -21,7 +21,9 @@ static void verify_access(Verifier *verifier, const IrVariable *variable, const 
            "a local is used outside its scope");
     expect(verifier, variable->is_array == (index != NULL), "an index does not match its variable");
     expect(verifier, !index || index->type == IR_INT, "an index is not an int");
-    expect(verifier, type == (variable->type == IR_WORD ? ir_types[type].stored : variable->type),
+    expect(verifier,
+           type == (variable->type == IR_WORD ? ir_types[type].stored : variable->type) &&
+               !ir_splits(variable, type),
            "an access has the wrong type");
 }
 

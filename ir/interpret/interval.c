@@ -28,6 +28,7 @@ IrInterval ir_interval_apply(IrOperation operation, IrInterval a, IrInterval b) 
     const bool plain_shift = ir_interval_within(b, 0, 31);
     switch (operation) {
     case IR_TO_INT: return a;
+    case IR_POPCOUNT: return (IrInterval){0, 32};
     case IR_NEGATE: return (IrInterval){-a.high, -a.low};
     case IR_NOT: return (IrInterval){1 - a.high, 1 - a.low};
     case IR_COMPLEMENT: return (IrInterval){-a.high - 1, -a.low - 1};

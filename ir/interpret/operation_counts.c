@@ -22,8 +22,16 @@ static IrWorkKind kind_of(const IrExpression *expression) {
 
 void ir_count_operation(IrWork *work, const IrExpression *expression, double times) {
     const IrWorkKind kind = kind_of(expression);
-    work->arithmetic += times * ir_operation_cost(expression->operation);
-    if (kind == IR_WORK_INTEGER_DIVISION && ir_is_literal(expression->operands[1]))
+    const IrType type = expression->operands[0]->type;
+    const int cost = ir_operation_cost(expression->operation);
+    if (cost == 0)
+        return;
+    times *= type == IR_LONG ? 2 : 1;
+    work->arithmetic += times * cost;
+    if (type == IR_DOUBLE || expression->type == IR_DOUBLE)
+        work->counts[IR_WORK_DOUBLE] += expression->fused ? 0 : times * cost;
+    else if (kind == IR_WORK_INTEGER_DIVISION &&
+             (!expression->operands[1] || ir_is_literal(expression->operands[1])))
         work->counts[IR_WORK_INTEGER] += times * CONSTANT_DIVISION;
     else
         work->counts[kind] += times * (ir_is_check(expression->operation) ? CHECK : 1);

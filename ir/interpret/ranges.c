@@ -10,7 +10,8 @@ enum {
     EXACT_LIMIT = 1 << 29,
 };
 
-/* A float is known if its range is one value, which is then its bits. */
+/* Anything but an int is known if its range is one value, which is then its bits. A wide variable
+ * has its whole value in both of its cells. */
 typedef struct {
     IrInterval range;
     int32_t item;   /* the position in the input of which this is a copy, or -1 */
@@ -36,8 +37,9 @@ static Value unknown(IrType type) {
     return (Value){type == IR_BOOL ? (IrInterval){0, 1} : IR_ANY_INT, -1, .initial = false};
 }
 
-static Value known(MrScalar value) {
-    return (Value){{value.i, value.i}, -1, .initial = false};
+static Value known(IrType type, MrNumber value) {
+    const int64_t bits = ir_is_wide(type) ? value.l : value.i;
+    return (Value){{bits, bits}, -1, .initial = false};
 }
 
 static IrInterval bounds(Value value) {
@@ -45,15 +47,15 @@ static IrInterval bounds(Value value) {
 }
 
 static Value constant(G_GNUC_UNUSED Walker *walker, const IrExpression *literal) {
-    return known(literal ? literal->value : (MrScalar){0});
+    return literal ? known(literal->type, literal->value) : known(IR_INT, (MrNumber){0});
 }
 
 static bool is_settled(Value value) {
     return is_constant(value) || value.counted;
 }
 
-static MrScalar scalar_of(Value value) {
-    return (MrScalar){.i = (int32_t)value.range.low};
+static MrNumber number_of(Value value) {
+    return (MrNumber){.l = value.range.low};
 }
 
 static Value join(Value a, Value b) {
@@ -110,7 +112,8 @@ static Value read_cells(Walker *walker, const IrVariable *variable, IrInterval i
     if (!storage && index.high - index.low > LONGEST_TRACKED)
         return value;
     for (int64_t i = index.low; i <= index.high; i++, --*walker->budget) {
-        const Value cell = storage ? storage->cells[i] : known(variable->values[i]);
+        const Value cell =
+            storage ? storage->cells[i] : known(IR_INT, mr_load_number(variable->values + i, 1));
         value = i == index.low ? cell : join(value, cell);
     }
     if (storage)
@@ -122,7 +125,8 @@ static Value read_cells(Walker *walker, const IrVariable *variable, IrInterval i
 static Value load(Walker *walker, const IrExpression *expression, Value index) {
     IrRanges *ranges = walker->analysis;
     if (expression->variable->is_array)
-        ir_count_load(&ranges->work, expression->variable, !index.varies, ranges->weight);
+        ir_count_load(&ranges->work, expression->variable, !index.varies,
+                      ranges->weight * ir_words(expression->type));
     Value loaded = read_cells(walker, expression->variable, index.range, expression->type);
     loaded.varies |= index.varies;
     loaded.counted |= index.counted && expression->variable->storage == IR_TABLE;
@@ -157,6 +161,9 @@ static Value compute(IrRanges *ranges, const IrExpression *expression, Value a, 
     const IrOperation operation = expression->operation;
     const IrType type = expression->operands[0]->type;
     Value result = unknown(expression->type);
+    if (ir_operation_class(operation) == IR_CLASS_WORDS && a.item >= 0 &&
+        (!ir_is_join(operation) || b.item == a.item + 1))
+        result.item = a.item + (operation == IR_HIGH);
     if (ir_is_integral(type) && ir_is_integral(expression->type)) {
         const IrInterval range = ir_interval_apply(operation, a.range, b.range);
         if (ir_interval_within(range, INT32_MIN, INT32_MAX))
@@ -169,9 +176,9 @@ static Value compute(IrRanges *ranges, const IrExpression *expression, Value a, 
     /* A device may round a float otherwise, so no proof rests on one that it computes. */
     const bool by_zero = (operation == IR_DIVIDE || operation == IR_REMAINDER) && b.range.low == 0;
     if (!is_constant(a) || !is_constant(b) || by_zero ||
-        (ir_is_floating(expression->type) && operation != IR_TO_FLOAT && operation != IR_NEGATE))
+        (ir_is_floating(expression->type) && !ir_changes_type(operation) && operation != IR_NEGATE))
         return result;
-    return known(ir_operation_apply(operation, type, scalar_of(a), scalar_of(b)));
+    return known(expression->type, ir_operation_apply(operation, type, number_of(a), number_of(b)));
 }
 
 static Value operate(Walker *walker, const IrExpression *expression, Value first, Value second) {
@@ -188,8 +195,9 @@ static Value operate(Walker *walker, const IrExpression *expression, Value first
         return result;
     ir_count_operation(&ranges->work, expression, ranges->weight);
     result.varies = first.varies || second.varies;
-    result.depth =
-        MIN(MAX(first.depth, second.depth) + ir_is_floating(expression->type), UINT16_MAX);
+    result.depth = MIN(MAX(first.depth, second.depth) +
+                           (ir_is_floating(expression->type) && !ir_is_join(expression->operation)),
+                       UINT16_MAX);
     ranges->work.chain = fmax(ranges->work.chain, result.depth * ranges->weight);
     return result;
 }
@@ -228,17 +236,21 @@ static void store(Walker *walker, const IrStatement *statement, Value index, Val
     const Storage *storage = storage_of(ranges, statement->variable);
     const bool clears = statement->kind == IR_DECLARE && statement->variable->is_array;
     value.initial = clears;
+    const int32_t words = ir_words(statement->variable->type);
     if (statement->index && !clears)
-        ir_count_store(&ranges->work, !index.varies, ranges->weight);
+        ir_count_store(&ranges->work, !index.varies, ranges->weight * words);
     watch_staging(walker, statement, index);
-    const IrInterval cells = clip(clears ? IR_ANY_INT : index.range, storage->length);
+    const IrInterval cells =
+        clip(clears ? IR_ANY_INT : (IrInterval){index.range.low, index.range.high + words - 1},
+             storage->length);
     for (int64_t i = cells.low; i <= cells.high; i++, --*walker->budget)
         set_cell(walker, &storage->cells[i],
                  clears || is_constant(index) ? value : join(storage->cells[i], value));
 }
 
 static void set_counter(Walker *walker, const IrVariable *counter, int32_t value) {
-    set_cell(walker, storage_of(walker->analysis, counter)->cells, known((MrScalar){.i = value}));
+    set_cell(walker, storage_of(walker->analysis, counter)->cells,
+             known(IR_INT, (MrNumber){.i = value}));
     walker->analysis->work.counts[IR_WORK_TRIP] += walker->analysis->weight;
 }
 
@@ -340,7 +352,7 @@ static const IrSource *find_sources(const IrRanges *ranges) {
             return NULL;
     IrSource *sources = ARENA_ARRAY(ranges->arena, IrSource, output->length);
     for (int32_t i = 0; i < output->length; i++)
-        sources[i] = (IrSource){output->cells[i].item, scalar_of(output->cells[i])};
+        sources[i] = (IrSource){output->cells[i].item, number_of(output->cells[i]).words[0]};
     return sources;
 }
 

@@ -44,8 +44,12 @@ IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_len
     return (IrProgram){body, rates, state_length, (int32_t)mr_min(preparer.cell_count, INT32_MAX)};
 }
 
-static IrSymbol known(MrScalar value) {
+static IrSymbol known(MrNumber value) {
     return (IrSymbol){IR_KNOWN, value, .oldest = IR_TIMELESS};
+}
+
+static MrNumber of_int(int32_t value) {
+    return (MrNumber){.l = (uint32_t)value};
 }
 
 IrSymbolic ir_symbolic(Arena *arena, const MrScalar *state, int32_t state_length,
@@ -53,7 +57,7 @@ IrSymbolic ir_symbolic(Arena *arena, const MrScalar *state, int32_t state_length
     IrSymbolic symbolic = {arena, .budget = budget, .has_failed = (*budget -= cell_count) < 0};
     symbolic.cells = ARENA_ARRAY(arena, IrSymbol, symbolic.has_failed ? state_length : cell_count);
     for (int32_t cell = 0; cell < state_length; cell++)
-        symbolic.cells[cell] = known(state[cell]);
+        symbolic.cells[cell] = known(of_int(state[cell].i));
     return symbolic;
 }
 
@@ -62,7 +66,7 @@ static IrInterval bounds(IrSymbol value) {
 }
 
 static IrSymbol constant(G_GNUC_UNUSED Walker *walker, const IrExpression *literal) {
-    return known(literal ? literal->value : (MrScalar){0});
+    return known(literal ? literal->value : (MrNumber){0});
 }
 
 static IrSymbol derived(IrSymbol a, IrSymbol b) {
@@ -70,7 +74,7 @@ static IrSymbol derived(IrSymbol a, IrSymbol b) {
 }
 
 static bool are_same(IrSymbol a, IrSymbol b) {
-    return a.kind == b.kind && a.bits.i == b.bits.i && a.oldest == b.oldest && a.label == b.label;
+    return a.kind == b.kind && a.bits.l == b.bits.l && a.oldest == b.oldest && a.label == b.label;
 }
 
 static IrSymbol join(G_GNUC_UNUSED Walker *walker, IrSymbol choice, IrSymbol a, IrSymbol b) {
@@ -80,6 +84,28 @@ static IrSymbol join(G_GNUC_UNUSED Walker *walker, IrSymbol choice, IrSymbol a, 
 static IrSymbol choose(Walker *walker, G_GNUC_UNUSED const IrExpression *select, IrSymbol choice,
                        IrSymbol yes, IrSymbol no) {
     return join(walker, choice, yes, no);
+}
+
+static bool has_bits(IrSymbol symbol) {
+    return symbol.kind == IR_KNOWN || symbol.kind == IR_HELD;
+}
+
+IrSymbol ir_join_symbols(IrSymbol low, IrSymbol high) {
+    IrSymbol whole = derived(low, high);
+    if (has_bits(low) && has_bits(high))
+        return (IrSymbol){low.kind == IR_KNOWN ? high.kind : IR_HELD,
+                          {.words = {low.bits.words[0], high.bits.words[0]}},
+                          .oldest = whole.oldest};
+    if (low.kind == IR_ITEM && high.kind == IR_ITEM && high.bits.i - 1 == low.bits.i)
+        return (IrSymbol){IR_ITEM, low.bits, .oldest = whole.oldest};
+    whole.label = low.label == high.label ? low.label : 0;
+    return whole;
+}
+
+/* Both words of a derived value keep its label. */
+static IrSymbol word_of(IrSymbol whole, int half) {
+    whole.bits = of_int(whole.kind == IR_ITEM ? whole.bits.i + half : whole.bits.words[half].i);
+    return whole;
 }
 
 static IrSymbol operate(Walker *walker, const IrExpression *expression, IrSymbol a, IrSymbol b) {
@@ -93,14 +119,16 @@ static IrSymbol operate(Walker *walker, const IrExpression *expression, IrSymbol
             g_hash_table_add(symbolic->unproven, (gpointer)expression);
         return a;
     }
+    if (ir_operation_class(operation) == IR_CLASS_WORDS)
+        return ir_is_join(operation) ? ir_join_symbols(a, b) : word_of(a, operation == IR_HIGH);
     const bool is_floating = ir_is_floating(expression->type);
-    if (!are_known || (is_floating && !symbolic->trusts_floats && operation != IR_TO_FLOAT)) {
+    if (!are_known || (is_floating && !symbolic->trusts_floats && !ir_changes_type(operation))) {
         IrSymbol result = derived(a, b);
         if (is_floating && symbolic->label)
-            result.label = symbolic->label(symbolic, operation, a, b);
+            result.label = symbolic->label(symbolic, expression, a, b);
         return result;
     }
-    if (!is_floating && (operation == IR_DIVIDE || operation == IR_REMAINDER) && b.bits.i == 0) {
+    if (!is_floating && (operation == IR_DIVIDE || operation == IR_REMAINDER) && b.bits.l == 0) {
         walker->has_failed = true;
         return a;
     }
@@ -126,15 +154,17 @@ static IrSymbol load(Walker *walker, const IrExpression *expression, IrSymbol in
     if (index.kind == IR_KNOWN && !is_inside(walker, variable, index))
         return index;
     if (variable->storage == IR_TABLE)
-        return index.kind == IR_KNOWN ? known(variable->values[index.bits.i])
+        return index.kind == IR_KNOWN ? known(of_int(variable->values[index.bits.i].i))
                                       : derived(index, index);
     if (variable == symbolic->program->body.input) {
         const int32_t position = symbolic->firing * symbolic->program->rates.pop + index.bits.i;
-        const IrSymbol item = {IR_ITEM, {.i = position}, .oldest = symbolic->firing};
+        const IrSymbol item = {IR_ITEM, of_int(position), .oldest = symbolic->firing};
         return index.kind == IR_KNOWN ? item : derived(index, item);
     }
     const IrSymbol *cells = symbolic->cells + variable->slot;
     IrSymbol value = index.kind == IR_KNOWN ? cells[index.bits.i] : index;
+    if (index.kind == IR_KNOWN && ir_is_wide(variable->type))
+        value = ir_join_symbols(value, cells[index.bits.i + 1]);
     for (int32_t i = 0; index.kind != IR_KNOWN && i < variable->length; i++, --*walker->budget)
         value = derived(value, cells[i]);
     if (symbolic->observe && variable->storage == IR_FIELD)
@@ -152,16 +182,21 @@ static void store(Walker *walker, const IrStatement *statement, IrSymbol index, 
         value.oldest = MIN(value.oldest, symbolic->firing);
     }
     IrSymbol *cells = symbolic->cells + variable->slot;
+    const bool is_wide = ir_is_wide(variable->type);
+    const IrSymbol words[] = {is_wide ? word_of(value, 0) : value,
+                              is_wide ? word_of(value, 1) : value};
     if (clears || index.kind != IR_KNOWN)
         for (int32_t i = 0; i < variable->length; i++, --*walker->budget)
-            set_cell(walker, &cells[i], clears ? value : join(walker, index, cells[i], value));
+            set_cell(walker, &cells[i],
+                     clears ? words[i % 2] : join(walker, index, cells[i], words[i % 2]));
     else if (is_inside(walker, variable, index))
-        set_cell(walker, &cells[index.bits.i], value);
+        for (int half = 0; half <= is_wide; half++)
+            set_cell(walker, &cells[index.bits.i + half], words[half]);
 }
 
 /* A counter is dead after its loop, so it need not be undone and must not count as a change. */
 static void set_counter(Walker *walker, const IrVariable *counter, int32_t value) {
-    walker->analysis->cells[counter->slot] = known((MrScalar){.i = value});
+    walker->analysis->cells[counter->slot] = known(of_int(value));
 }
 
 /* What a block declares is dead at its end, and must not count as a change. */
@@ -169,7 +204,7 @@ static void forget_locals(Walker *walker, IrBlock block) {
     IrSymbol *cells = walker->analysis->cells;
     IR_EACH (statement, block)
         for (int32_t i = 0; statement->kind == IR_DECLARE && i < statement->variable->length; i++)
-            set_cell(walker, &cells[statement->variable->slot + i], known((MrScalar){0}));
+            set_cell(walker, &cells[statement->variable->slot + i], known(of_int(0)));
 }
 
 static gboolean has_changed(gpointer cell, gpointer change, G_GNUC_UNUSED gpointer data) {
@@ -184,7 +219,7 @@ static bool iterate(Walker *walker, const IrStatement *loop, IrSymbol condition)
 }
 
 static void effect(Walker *walker, const IrStatement *statement) {
-    walker->has_failed |= statement->kind != IR_PRINT;
+    walker->has_failed |= statement->kind != IR_PRINT && statement->kind != IR_EXPLAIN;
     evaluate(walker, statement->value);
 }
 
@@ -205,7 +240,7 @@ bool ir_symbolic_fire(IrSymbolic *symbolic, const IrProgram *program) {
         if (body->clock[i])
             symbolic->cells[body->clock[i]->slot] =
                 i == IR_TICK && symbolic->period
-                    ? known((MrScalar){.i = symbolic->firing % symbolic->period})
+                    ? known(of_int(symbolic->firing % symbolic->period))
                     : (IrSymbol){IR_DERIVED, .oldest = IR_TIMELESS};
     run(&walker, body->block);
     symbolic->firing++;

@@ -21,7 +21,7 @@ enum { IR_TIMELESS = INT32_MAX, IR_FOREVER = INT32_MIN };
 
 typedef struct {
     IrSymbolKind kind;
-    MrScalar bits;  /* the constant, or an item's position in the stream */
+    MrNumber bits;  /* the constant, in canonical form, or an item's position in the stream */
     int32_t oldest; /* its age */
     int32_t label;  /* what the client's `label` gave a derived float, or 0 */
 } IrSymbol;
@@ -46,12 +46,15 @@ struct IrSymbolic {
     /* These three are optional. `observe` sees each load of a field. Its `visit` numbers the trips
      * of the loops around the load, and is negative if one of them has no constant trip count. */
     void (*observe)(IrSymbolic *symbolic, const IrExpression *load, int64_t visit, IrSymbol value);
-    int32_t (*label)(IrSymbolic *symbolic, IrOperation operation, IrSymbol a, IrSymbol b);
+    int32_t (*label)(IrSymbolic *symbolic, const IrExpression *operation, IrSymbol a, IrSymbol b);
     GHashTable *unproven; /* gets the checks that might fail */
 
     const IrProgram *program; /* the one that fired last */
     bool loops_on_data, has_failed;
 };
+
+/* A wide value takes two cells, which describe its words. This gives the symbol of the whole. */
+IrSymbol ir_join_symbols(IrSymbol low, IrSymbol high);
 
 /* Copies the body. Every load in the copy is a node of its own. */
 IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_length);

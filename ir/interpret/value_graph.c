@@ -15,7 +15,7 @@ typedef const IrValue *Value; /* NULL in a cell that holds zero, as declared */
 
 static guint hash_value(gconstpointer key) {
     const IrValue *value = key;
-    guint hash = value->operation * 31 + (guint)value->value.i * 2654435761U;
+    guint hash = value->operation * 31 + g_int64_hash(&value->value.l) * 2654435761U;
     for (int i = 0; i < IR_MAX_OPERANDS && value->operands[i]; i++)
         hash = hash * 40503 + value->operands[i]->number;
     return hash;
@@ -24,7 +24,7 @@ static guint hash_value(gconstpointer key) {
 static gboolean same_value(gconstpointer first, gconstpointer second) {
     const IrValue *a = first;
     const IrValue *b = second;
-    return a->operation == b->operation && a->type == b->type && a->value.i == b->value.i &&
+    return a->operation == b->operation && a->type == b->type && a->value.l == b->value.l &&
            a->fused == b->fused && memcmp(a->operands, b->operands, sizeof a->operands) == 0;
 }
 
@@ -42,8 +42,8 @@ static Value intern(const Walker *walker, IrValue value) {
     return found;
 }
 
-static Value known(const Walker *walker, IrType type, MrScalar value) {
-    return intern(walker, (IrValue){IR_LITERAL, type, .value = value});
+static Value known(const Walker *walker, IrType type, MrNumber value) {
+    return intern(walker, (IrValue){IR_LITERAL, type, .value = ir_canonical(type, value)});
 }
 
 static IrInterval bounds(Value value) {
@@ -76,24 +76,29 @@ static Value load(Walker *walker, const IrExpression *expression, Value index) {
     const IrType type = expression->type;
     const int32_t at = (int32_t)bounds(index).low;
     if (!is_inside(walker, variable, index))
-        return known(walker, type, (MrScalar){0});
+        return known(walker, type, (MrNumber){0});
     if (variable->storage == IR_TABLE)
-        return known(walker, type, variable->values[at]);
+        return known(walker, type, mr_load_number(variable->values + at, 1));
     const bool is_input = variable == firing->body.input;
     const Value found = is_input ? firing->inputs[at] : cells_of(walker, variable)[at];
     walker->has_failed |= found && found->type != type;
     return found      ? found
-           : is_input ? intern(walker, (IrValue){IR_LOAD, type, .value.i = firing->start + at})
-                      : known(walker, type, (MrScalar){0});
+           : is_input ? intern(walker, (IrValue){IR_LOAD, type, .value.l = firing->start + at})
+                      : known(walker, type, (MrNumber){0});
 }
 
 static Value operate(Walker *walker, const IrExpression *expression, Value a, Value b) {
     const IrOperation operation = expression->operation;
+    if (ir_is_join(operation) && a->operation == IR_LOW && b->operation == IR_HIGH &&
+        a->operands[0] == b->operands[0] && a->operands[0]->type == expression->type)
+        return a->operands[0];
+    if ((operation == IR_LOW || operation == IR_HIGH) && ir_is_join(a->operation))
+        return a->operands[operation == IR_HIGH];
     if (!is_constant(a) || !is_constant(b) || walker->has_failed)
         return intern(walker, (IrValue){operation, expression->type, .operands = {a, b},
                                         .fused = expression->fused});
     return known(walker, expression->type,
-                 ir_operation_apply(operation, a->type, a->value, b ? b->value : (MrScalar){0}));
+                 ir_operation_apply(operation, a->type, a->value, b ? b->value : (MrNumber){0}));
 }
 
 static Value choose(Walker *walker, const IrExpression *select, Value choice, Value yes, Value no) {
@@ -111,7 +116,7 @@ static void store(Walker *walker, const IrStatement *statement, Value index, Val
 }
 
 static void set_counter(Walker *walker, const IrVariable *counter, int32_t value) {
-    *cells_of(walker, counter) = known(walker, IR_INT, (MrScalar){.i = value});
+    *cells_of(walker, counter) = known(walker, IR_INT, (MrNumber){.i = value});
 }
 
 static const Domain domain = {

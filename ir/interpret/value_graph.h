@@ -10,7 +10,7 @@ typedef struct IrValue IrValue;
 struct IrValue {
     IrOperation operation;
     IrType type;
-    MrScalar value;
+    MrNumber value;
     const IrValue *operands[IR_MAX_OPERANDS];
     bool fused;
     int32_t number; /* in order of creation, so higher than its operands' */

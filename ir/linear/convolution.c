@@ -61,7 +61,7 @@ IrConvolution ir_plan_convolution(const IrLinear *form, bool may_retry) {
         return best;
     const int32_t run_length = ir_guard_run_length(form, pairing * form->rates.pop);
     for (int32_t points = FEWEST_POINTS; run_length; points *= 2) {
-        const int64_t scalars = 2 * mr_max(inputs, outputs) * points;
+        const int64_t scalars = 2 * mr_max(inputs, outputs) * points * ir_words(form->type);
         const int64_t part = points / IR_LARGEST_RADIX;
         const int64_t firings = mr_divide_down(points - taps + 1, part) * part;
         if (scalars > LARGEST_WORK || 2 * outputs * points * 2 * inputs > IR_MOST_WEIGHTS)
@@ -89,17 +89,17 @@ static const IrExpression *let(Arena *arena, IrBlock *block, const char *name,
     return ir_read(arena, ir_let(arena, block, name, value));
 }
 
-static IrComplex load_pair(Arena *arena, IrBlock *block, const IrVariable *array,
+static IrComplex load_pair(Arena *arena, IrType type, IrBlock *block, const IrVariable *array,
                            const IrExpression *index) {
-    const IrExpression *real = let(arena, block, "re", ir_load(arena, IR_FLOAT, array, index));
+    const IrExpression *real = let(arena, block, "re", ir_load_number(arena, type, array, index));
     return (IrComplex){
-        real, let(arena, block, "im", ir_load(arena, IR_FLOAT, array, at(arena, index, 1)))};
+        real, let(arena, block, "im", ir_load_number(arena, type, array, at(arena, index, 1)))};
 }
 
 static void store_pair(Arena *arena, IrBlock *block, const IrVariable *array,
                        const IrExpression *index, IrComplex value) {
-    ir_assign(arena, block, array, index, value.real);
-    ir_assign(arena, block, array, at(arena, index, 1), value.imaginary);
+    ir_store_number(arena, block, array, index, value.real);
+    ir_store_number(arena, block, array, at(arena, index, 1), value.imaginary);
 }
 
 /* Loads a butterfly's inputs, with 0 for those that may not enter the transform. `bounds` are those
@@ -126,9 +126,10 @@ static void load_window(const Convolver *convolver, IrBlock *block, const IrExpr
                     ir_binary(arena, IR_AND, enters,
                               ir_binary(arena, i ? IR_GREATER : IR_LESS_EQUAL, bounds[i], offset));
             const IrExpression *item =
-                let(arena, block, "item", ir_load(arena, IR_FLOAT, convolver->body.input, index));
-            *(part ? &values[leg].imaginary : &values[leg].real) =
-                let(arena, block, "item", ir_select(arena, enters, item, ir_float(arena, 0)));
+                let(arena, block, "item",
+                    ir_load_number(arena, convolver->form->type, convolver->body.input, index));
+            *(part ? &values[leg].imaginary : &values[leg].real) = let(
+                arena, block, "item", ir_select(arena, enters, item, ir_zero(arena, item->type)));
         }
     }
 }
@@ -147,8 +148,8 @@ static void store_output(const Convolver *convolver, IrBlock *block, const IrExp
         const IrExpression *value = i % 2 ? values[i / 2].imaginary : values[i / 2].real;
         if (convolver->retrying)
             value = ir_select(arena, ir_guard_accepts(convolver->retrying, block, frame, row),
-                              value, ir_load(arena, IR_FLOAT, output, index));
-        ir_assign(arena, block, output, index, value);
+                              value, ir_load_number(arena, value->type, output, index));
+        ir_store_number(arena, block, output, index, value);
     }
 }
 
@@ -186,10 +187,11 @@ static IrBlock butterfly(const Convolver *convolver, int32_t span, bool is_inver
         load_window(convolver, &body, ir_scale(arena, trip, 2), group, bounds, values);
     else
         for (int32_t leg = 0; leg < radix; leg++)
-            values[leg] =
-                load_pair(arena, &body, convolver->work, at(arena, start, 2 * part * leg));
-    ir_fourier_butterfly(arena, &body, values, radix, ir_fourier_twiddles(arena, span, radix),
-                         number, is_inverse);
+            values[leg] = load_pair(arena, convolver->form->type, &body, convolver->work,
+                                    at(arena, start, 2 * part * leg));
+    ir_fourier_butterfly(arena, &body, values, radix,
+                         ir_fourier_twiddles(arena, convolver->form->type, span, radix), number,
+                         is_inverse);
     if (is_outermost && is_inverse)
         store_output(convolver, &body, number, group, values);
     else
@@ -209,7 +211,10 @@ static IrBlock first_butterfly(Convolver *convolver, const IrExpression *trip) {
     for (int i = 0; i < 2; i++) {
         ends[i] = ir_read_clock(arena, &convolver->body, IR_REAL_FROM + i);
         bounds[i] = let(arena, &careful, "bound",
-                        ir_binary(arena, IR_SUBTRACT, ends[i], ir_scale(arena, trip, 2)));
+                        ir_binary(arena, IR_SUBTRACT,
+                                  ir_binary(arena, IR_SHIFT_RIGHT, ends[i],
+                                            ir_int(arena, ir_is_wide(convolver->form->type))),
+                                  ir_scale(arena, trip, 2)));
     }
     ir_splice(&careful, butterfly(convolver, convolver->points, false, trip, bounds));
     if (convolver->retrying)
@@ -275,13 +280,17 @@ static void add_product(Multiplier *multiplier, IrComplex *sum, const double com
                         int side, IrComplex value, bool is_mirrored) {
     Arena *arena = multiplier->convolver->arena;
     for (int32_t trip = 0; trip <= multiplier->convolver->points / 2; trip++) {
+        const IrType type = value.real->type;
+        const int32_t words = ir_words(type);
+        const double complex factor = response[frequency_of(multiplier->convolver, trip, side)];
         MrScalar *weight =
-            multiplier->weights + (int64_t)trip * multiplier->width + multiplier->used;
-        weight[0].f = (float)creal(response[frequency_of(multiplier->convolver, trip, side)]);
-        weight[1].f = (float)cimag(response[frequency_of(multiplier->convolver, trip, side)]);
+            multiplier->weights + ((int64_t)trip * multiplier->width + multiplier->used) * words;
+        mr_store_number(weight, words, mr_number_of(ir_types[type].number, creal(factor)));
+        mr_store_number(weight + words, words, mr_number_of(ir_types[type].number, cimag(factor)));
     }
-    const IrComplex weight = load_pair(arena, &multiplier->body, multiplier->table,
-                                       at(arena, multiplier->row, multiplier->used));
+    const IrComplex weight =
+        load_pair(arena, value.real->type, &multiplier->body, multiplier->table,
+                  at(arena, multiplier->row, multiplier->used));
     multiplier->used += 2;
     const IrExpression **sums[] = {&sum->real, &sum->imaginary};
     for (int part = 0; part < 2; part++) {
@@ -310,7 +319,8 @@ static void append_plane(Multiplier *multiplier, int32_t to, IrComplex (*values)
             add_product(multiplier, &sums[side], response, side,
                         values[source / 2][side != is_mirrored], is_mirrored);
     }
-    const IrComplex zero = {ir_float(arena, 0), ir_float(arena, 0)};
+    const IrComplex zero = {ir_zero(arena, convolver->form->type),
+                            ir_zero(arena, convolver->form->type)};
     for (int side = 0; side < 2; side++)
         store_pair(arena, &multiplier->body, convolver->work,
                    at(arena, places[side], 2 * (int64_t)to * convolver->points),
@@ -323,10 +333,11 @@ static void append_products(Convolver *convolver) {
     const IrVariable *counter = ir_counter(arena, "frequency");
     const IrExpression *trip = ir_read(arena, counter);
     const int32_t width = 8 * convolver->inputs * convolver->outputs;
-    MrScalar *weights = ARENA_ARRAY(arena, MrScalar, (trips * width));
+    const IrType type = convolver->form->type;
+    const int32_t length = trips * width * ir_words(type);
+    MrScalar *weights = ARENA_ARRAY(arena, MrScalar, length);
     Multiplier multiplier = {convolver, .row = ir_scale(arena, trip, width),
-                             ir_table(arena, "response", IR_FLOAT, weights, trips * width), weights,
-                             width};
+                             ir_table(arena, "response", type, weights, length), weights, width};
     const IrExpression *places[2];
     IrComplex values[MOST_PLANE_PAIRS][2];
     for (int side = 0; side < 2; side++) {
@@ -337,7 +348,7 @@ static void append_products(Convolver *convolver) {
             let(arena, &multiplier.body, "place",
                 ir_load(arena, IR_INT, ir_table(arena, "places", IR_INT, table, trips), trip));
         for (int64_t plane = 0; plane < convolver->inputs; plane++)
-            values[plane][side] = load_pair(arena, &multiplier.body, convolver->work,
+            values[plane][side] = load_pair(arena, type, &multiplier.body, convolver->work,
                                             at(arena, places[side], 2 * plane * convolver->points));
     }
     for (int32_t plane = 0; plane < convolver->outputs; plane++)
@@ -362,8 +373,9 @@ IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *
     const int32_t pairing = pairing_of(form);
     const int32_t firings = plan.block / pairing;
     const int32_t pop = pairing * form->rates.pop;
-    const MrRates rates = {plan.block * form->rates.push, firings * pop, plan.points * pop};
-    *behind = rates.peek - (plan.block - 1) * form->rates.pop - form->rates.peek;
+    const MrRates rates = ir_rates_in_scalars(
+        form->type, (MrRates){plan.block * form->rates.push, firings * pop, plan.points * pop});
+    *behind = plan.points * pop - (plan.block - 1) * form->rates.pop - form->rates.peek;
     Convolver convolver = {arena,
                            ir_expand_linear(scratch, form, pairing, *behind),
                            plan.points,
@@ -371,8 +383,9 @@ IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *
                            pop / 2,
                            pairing * form->rates.push / 2,
                            .body = ir_new_body(arena, rates)};
-    convolver.work = ir_array(arena, "work", IR_FLOAT, IR_LOCAL,
-                              2 * MAX(convolver.inputs, convolver.outputs) * plan.points);
+    convolver.work =
+        ir_array(arena, "work", form->type, IR_LOCAL,
+                 2 * ir_words(form->type) * MAX(convolver.inputs, convolver.outputs) * plan.points);
     ir_declare(arena, &convolver.body.block, convolver.work, NULL);
     IrGuard *guard = ir_guard_start(arena, convolver.form, plan.points, firings, plan.run_length,
                                     &convolver.body);

@@ -14,7 +14,7 @@ typedef struct {
 /* Retries put the transform in a loop, which work-items cannot share. */
 IrConvolution ir_plan_convolution(const IrLinear *form, bool may_retry);
 
-/* A filter that does `block` firings at once. Its window starts `behind` scalars earlier than the
+/* A filter that does `block` firings at once. Its window starts `behind` numbers earlier than the
  * form's. An FFT spreads every item over the whole block, so it zeroes what is not real input. */
 IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *form,
                                 IrConvolution plan, int32_t *behind);

@@ -4,7 +4,9 @@
 #include <math.h>
 
 /* In units. Above this, not even inputs of a few bits have an exact sum. */
-static const double largest_whole_sum = 0x1p20;
+static double largest_whole_sum(IrType type) {
+    return type == IR_DOUBLE ? 0x1p44 : 0x1p20;
+}
 
 /* The largest power of two of which the value is a multiple. */
 static double unit_of(double value) {
@@ -24,16 +26,16 @@ IrRowSummary ir_summarise_row(const IrLinear *form, int64_t row) {
         summary.magnitude += fabs(weights[column]);
         if (summary.unit)
             summary.unit = fmin(summary.unit, unit_of(weights[column]));
-        if (!(summary.magnitude <= summary.unit * largest_whole_sum))
+        if (!(summary.magnitude <= summary.unit * largest_whole_sum(form->type)))
             summary.unit = 0;
     }
     return summary.count ? summary : (IrRowSummary){0};
 }
 
-void ir_scale_row(IrLinear *form, int64_t row, float factor, bool divides) {
+void ir_scale_row(IrLinear *form, int64_t row, double factor, bool divides) {
     IrFinish *finish = &form->rows[row].finish;
     const IrRowSummary summary = ir_summarise_row(form, row);
-    const bool rounds = unit_of(factor) != fabsf(factor) && summary.unit;
+    const bool rounds = unit_of(factor) != fabs(factor) && summary.unit;
     if (rounds && !finish->scale) {
         *finish = (IrFinish){factor, finish->offset, divides};
         return;
@@ -92,7 +94,9 @@ bool ir_can_replace_source(const IrLinear *form) {
         const double *weights = ir_linear_row(form, row);
         for (int32_t column = 0; column < form->rates.peek; column++) {
             const double size = fabs(weights[column]);
-            if (!(size <= FLT_MAX) || (size < FLT_MIN && (float)size != size))
+            if (form->type == IR_DOUBLE
+                    ? !(size <= 0x1p400) || (size && size < 0x1p-400)
+                    : !(size <= FLT_MAX) || (size < FLT_MIN && (float)size != size))
                 return false;
         }
     }

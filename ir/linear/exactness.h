@@ -25,7 +25,7 @@ IrRowSummary ir_summarise_row(const IrLinear *form, int64_t row);
 
 /* Scales the row by a factor, or divides it. The factor goes into the weights unless the sum is
  * whole and would not stay so; then it goes into the finish. */
-void ir_scale_row(IrLinear *form, int64_t row, float factor, bool divides);
+void ir_scale_row(IrLinear *form, int64_t row, double factor, bool divides);
 
 /* The factor by which a finish scales its sum. */
 double ir_finish_factor(IrFinish finish);
@@ -46,8 +46,8 @@ bool ir_is_copy(IrRow row, IrRowSummary summary);
 /* Whether a row that was composed from these feeders and a later row is fragile. */
 bool ir_composes_to_fragile(IrFeeders feeders, IrRow later, IrRowSummary summary);
 
-/* Whether the form may run in place of its source: no row is fragile, and floats hold its weights
- * with all their digits. */
+/* Whether the form may run in place of its source: no row is fragile, and its type holds its
+ * weights with all their digits. */
 bool ir_can_replace_source(const IrLinear *form);
 
 #endif

@@ -1,5 +1,7 @@
 #include "ir/linear/fourier.h"
 
+#include "ir/linear/linear.h"
+
 #include <math.h>
 
 int32_t ir_fourier_radix(int32_t points, int32_t span) {
@@ -18,19 +20,19 @@ int32_t ir_fourier_place(int32_t points, int32_t frequency) {
     return place;
 }
 
-const IrVariable *ir_fourier_twiddles(Arena *arena, int32_t span, int32_t radix) {
+const IrVariable *ir_fourier_twiddles(Arena *arena, IrType type, int32_t span, int32_t radix) {
     if (span == radix)
         return NULL;
     const int32_t length = 2 * (radix - 1) * (span / radix);
-    MrScalar *values = ARENA_ARRAY(arena, MrScalar, length);
-    MrScalar *next = values;
+    g_autofree double *values = g_new(double, length);
+    double *next = values;
     for (int32_t number = 0; number < span / radix; number++) {
         for (int32_t leg = 1; leg < radix; leg++) {
-            next++->f = (float)cos(2 * G_PI * leg * number / span);
-            next++->f = (float)-sin(2 * G_PI * leg * number / span);
+            *next++ = cos(2 * G_PI * leg * number / span);
+            *next++ = -sin(2 * G_PI * leg * number / span);
         }
     }
-    return ir_table(arena, "twiddles", IR_FLOAT, values, length);
+    return ir_table_of_numbers(arena, "twiddles", type, values, length);
 }
 
 typedef struct {
@@ -49,7 +51,7 @@ static void turn_and_add(Writer writer, IrComplex *a, IrComplex *b, int eighths)
     Arena *arena = writer.arena;
     IrComplex turned = *b;
     if (eighths % 2) {
-        const IrExpression *factor = ir_float(arena, (float)G_SQRT2 / 2);
+        const IrExpression *factor = ir_real(arena, b->real->type, G_SQRT2 / 2);
         turned = (IrComplex){
             ir_binary(arena, IR_MULTIPLY, factor, let(writer, IR_ADD, b->real, b->imaginary)),
             ir_binary(arena, IR_MULTIPLY, factor, let(writer, IR_SUBTRACT, b->imaginary, b->real))};
@@ -84,7 +86,8 @@ static void twiddle(Writer writer, IrComplex *values, int32_t radix, const IrVar
     for (int64_t leg = 1; twiddles && leg < radix; leg++) {
         const IrExpression *parts[2];
         for (int i = 0; i < 2; i++)
-            parts[i] = ir_load(arena, IR_FLOAT, twiddles,
+            parts[i] =
+                ir_load_number(arena, values->real->type, twiddles,
                                ir_offset(arena, ir_scale(arena, number, 2 * (int64_t)(radix - 1)),
                                          ir_int(arena, 2 * (leg - 1) + i)));
         const IrComplex value = values[leg];

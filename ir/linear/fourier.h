@@ -19,7 +19,7 @@ int32_t ir_fourier_radix(int32_t points, int32_t span);
 int32_t ir_fourier_place(int32_t points, int32_t frequency);
 
 /* A pass's twiddle factors; NULL for the last pass, which has none. */
-const IrVariable *ir_fourier_twiddles(Arena *arena, int32_t span, int32_t radix);
+const IrVariable *ir_fourier_twiddles(Arena *arena, IrType type, int32_t span, int32_t radix);
 
 /* Appends the butterfly of that number in its transform, and replaces the values by its results. */
 void ir_fourier_butterfly(Arena *arena, IrBlock *output, IrComplex *values, int32_t radix,

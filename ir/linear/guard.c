@@ -1,5 +1,6 @@
 /* Magnitudes are compared as the ints that have their bits. Those keep the order of the floats, put
- * a NaN above an infinity, and turn a factor of two into a constant step. */
+ * a NaN above an infinity, and turn a factor of two into a constant step. Of a double they
+ * are its high word. */
 #include "ir/linear/guard.h"
 
 #include "ir/linear/exactness.h"
@@ -9,8 +10,8 @@
 #include <math.h>
 
 enum {
-    HEADROOM = 4 << 23, /* a ceiling may be 2^4 times an output's largest input */
-    NO_TRANSFORM = -1,  /* the limit of an output that must be summed directly */
+    HEADROOM = 4,      /* a ceiling may be 2^4 times an output's largest input */
+    NO_TRANSFORM = -1, /* the limit of an output that must be summed directly */
     SHORTEST_RUN = 4,
     USUAL_RUN = 16,
     MOST_RUNS_IN_A_WINDOW = 64,
@@ -19,15 +20,24 @@ enum {
 
 /* Between these, neither inputs nor weights make a transform overflow or lose digits. */
 static const double least_weights = 0x1p-40, greatest_weights = 0x1p40;
-static const double least_product = 0x1p-80, greatest_product = 0x1p100;
 
-/* In units: a transform's error stays below a half while the weights times the ceiling are under
- * the first, and a float holds every whole number up to the second. */
-static const double largest_rounded = 0x1p19, largest_exact = 0x1p24;
+typedef struct {
+    double least_product, greatest_product; /* likewise */
+    /* In units: a transform's error stays below a half while the weights times the ceiling are
+     * under the first, and the type holds every whole number up to the second. */
+    double largest_rounded, largest_exact;
+    int32_t headroom; /* as a step of magnitudes */
+} Precision;
+
+static const Precision precisions[] = {
+    [IR_FLOAT] = {0x1p-80, 0x1p100, 0x1p19, 0x1p24, HEADROOM << 23},
+    [IR_DOUBLE] = {0x1p-800, 0x1p900, 0x1p47, 0x1p53, HEADROOM << 20},
+};
 
 struct IrGuard {
     Arena *arena;
     const IrLinear *form;
+    const Precision *precision;
     IrBody *body;
     int32_t firings, run_length, input_runs;
     IrRowSummary *rows;
@@ -70,8 +80,9 @@ int32_t ir_guard_run_length(const IrLinear *form, int32_t frame) {
     return length >= SHORTEST_RUN ? length : 0;
 }
 
-static int32_t bits_of(double magnitude) {
-    return (MrScalar){.f = (float)magnitude}.i;
+static int32_t bits_of(const IrGuard *guard, double magnitude) {
+    const IrType type = guard->form->type;
+    return mr_number_of(ir_types[type].number, magnitude).words[ir_is_wide(type)].i;
 }
 
 static const IrExpression *number(const IrGuard *guard, int64_t value) {
@@ -134,17 +145,26 @@ static const IrVariable *declare_array(const IrGuard *guard, const char *name, i
 }
 
 static const IrExpression *magnitude_at(const IrGuard *guard, const IrExpression *index) {
-    return apply(guard, element(guard, guard->body->input, index), IR_AND,
-                 number(guard, INT32_MAX));
+    Arena *arena = guard->arena;
+    const IrType type = guard->form->type;
+    index = ir_index_of(arena, type, index);
+    const IrExpression *bits = element(guard, guard->body->input, index);
+    /* The least doubles differ from 0 only in their low word. */
+    if (ir_is_wide(type))
+        bits = apply(guard,
+                     element(guard, guard->body->input, ir_offset(arena, index, number(guard, 1))),
+                     IR_OR, ir_convert(arena, ir_convert(arena, bits, IR_BOOL), IR_INT));
+    return apply(guard, bits, IR_AND, number(guard, INT32_MAX));
 }
 
 /* Whether the input is real from one index to another, both included. */
 static const IrExpression *is_real(const IrGuard *guard, const IrExpression *first,
                                    const IrExpression *last) {
+    const IrType type = guard->form->type;
     const IrExpression *from = ir_read_clock(guard->arena, guard->body, IR_REAL_FROM);
     const IrExpression *to = ir_read_clock(guard->arena, guard->body, IR_REAL_TO);
-    return apply(guard, apply(guard, from, IR_LESS_EQUAL, first), IR_AND,
-                 apply(guard, last, IR_LESS, to));
+    return apply(guard, apply(guard, from, IR_LESS_EQUAL, ir_index_of(guard->arena, type, first)),
+                 IR_AND, apply(guard, ir_index_of(guard->arena, type, last), IR_LESS, to));
 }
 
 /* One column of one run of the input. */
@@ -174,7 +194,7 @@ static void measure_cell(const IrGuard *guard, IrBlock *block, const IrExpressio
     const IrExpression *counts = checks ? is_real(guard, index, index) : ir_bool(arena, true);
     IrBlock body = {0};
     keep(guard, &body, peak, IR_GREATER, where(guard, counts, magnitude_at(guard, index), 0));
-    const IrExpression *item = ir_load(arena, IR_FLOAT, guard->body->input, index);
+    const IrExpression *item = ir_load_number(arena, guard->form->type, guard->body->input, index);
     const IrExpression *is_fraction =
         apply(guard, ir_unary(arena, IR_RINT, item), IR_NOT_EQUAL, item);
     if (guard->has_fraction)
@@ -218,8 +238,9 @@ static void find_doubt(IrGuard *guard) {
     keep(guard, &body, quietest, IR_LESS,
          where(guard, apply(guard, is_weighed, IR_AND, cell.is_real), peak, INT32_MAX));
     append_loop(guard, block, index, guard->peaks->length, body);
-    const IrExpression *is_uneven = apply(
-        guard, quietest, IR_LESS, apply(guard, ceiling, IR_SUBTRACT, number(guard, HEADROOM)));
+    const IrExpression *is_uneven =
+        apply(guard, quietest, IR_LESS,
+              apply(guard, ceiling, IR_SUBTRACT, number(guard, guard->precision->headroom)));
     const IrExpression *is_extreme =
         apply(guard, apply(guard, quietest, IR_LESS, number(guard, guard->lowest)), IR_OR,
               apply(guard, ceiling, IR_GREATER, number(guard, guard->highest)));
@@ -230,8 +251,8 @@ static void find_doubt(IrGuard *guard) {
 IrGuard *ir_guard_start(Arena *arena, const IrLinear *form, int32_t points, int32_t firings,
                         int32_t run_length, IrBody *body) {
     IrGuard *guard =
-        ARENA_COPY(arena, IrGuard, arena, form, body, firings, run_length, points / run_length,
-                   .rows = ARENA_ARRAY(arena, IrRowSummary, form->rates.push),
+        ARENA_COPY(arena, IrGuard, arena, form, &precisions[form->type], body, firings, run_length,
+                   points / run_length, .rows = ARENA_ARRAY(arena, IrRowSummary, form->rates.push),
                    .previous_ceiling = ir_scalar(arena, "previous_ceiling", IR_INT));
     double least = 1;
     bool has_whole_row = false;
@@ -241,8 +262,9 @@ IrGuard *ir_guard_start(Arena *arena, const IrLinear *form, int32_t points, int3
         least = fmin(least, guard->rows[row].magnitude);
         has_whole_row |= guard->rows[row].unit != 0;
     }
-    guard->lowest = bits_of(least_product / least);
-    guard->highest = bits_of(greatest_product / fmax(guard->largest_weights, 1));
+    guard->lowest = bits_of(guard, guard->precision->least_product / least);
+    guard->highest =
+        bits_of(guard, guard->precision->greatest_product / fmax(guard->largest_weights, 1));
     const int32_t cells = guard->input_runs * form->rates.pop;
     const int32_t results = firings / run_length * form->rates.push;
     guard->peaks = declare_array(guard, "peaks", cells);
@@ -284,9 +306,10 @@ static const IrExpression *whole_bound(const IrGuard *guard, const IrExpression 
     MrScalar *bounds = ARENA_ARRAY(guard->arena, MrScalar, rows);
     for (int32_t i = 0; i < rows; i++) {
         const IrRowSummary summary = guard->rows[i];
-        bounds[i].i = summary.unit ? bits_of(units * summary.unit /
-                                             (is_own ? summary.magnitude : guard->largest_weights))
-                                   : NO_TRANSFORM;
+        bounds[i].i =
+            summary.unit ? bits_of(guard, units * summary.unit /
+                                              (is_own ? summary.magnitude : guard->largest_weights))
+                         : NO_TRANSFORM;
     }
     return element(guard, ir_table(guard->arena, "bounds", IR_INT, bounds, rows), row);
 }
@@ -325,25 +348,26 @@ void ir_guard_find_limits(IrGuard *guard) {
     const IrExpression *row = let(guard, &body, "row", apply(guard, result, IR_REMAINDER, rows));
     const Bounds size = find_bounds(guard, &body, guard->peaks, run, row);
     const IrExpression *capped =
-        let(guard, &body, "capped", number(guard, guard->highest - HEADROOM));
+        let(guard, &body, "capped", number(guard, guard->highest - guard->precision->headroom));
     keep(guard, &body, capped, IR_LESS, size.least);
-    const IrExpression *limit =
-        where(guard, apply(guard, size.least, IR_GREATER_EQUAL, number(guard, guard->lowest)),
-              apply(guard, capped, IR_ADD, number(guard, HEADROOM)), NO_TRANSFORM);
+    const IrExpression *limit = where(
+        guard, apply(guard, size.least, IR_GREATER_EQUAL, number(guard, guard->lowest)),
+        apply(guard, capped, IR_ADD, number(guard, guard->precision->headroom)), NO_TRANSFORM);
     if (guard->has_fraction) {
         const Bounds fraction = find_bounds(guard, &body, guard->has_fraction, run, row);
         const IrExpression *may_be_exact =
             let(guard, &body, "may_be_exact",
                 apply(guard, apply(guard, fraction.least, IR_EQUAL, zero), IR_AND,
                       apply(guard, size.least, IR_LESS_EQUAL,
-                            whole_bound(guard, row, largest_exact, true))));
+                            whole_bound(guard, row, guard->precision->largest_exact, true))));
         const IrExpression *is_whole =
             apply(guard, may_be_exact, IR_AND, apply(guard, fraction.greatest, IR_EQUAL, zero));
         ir_assign(arena, &body, guard->is_whole, result, ir_unary(arena, IR_TO_INT, is_whole));
-        limit = ir_select(
-            arena, may_be_exact,
-            where(guard, is_whole, whole_bound(guard, row, largest_rounded, false), NO_TRANSFORM),
-            limit);
+        limit = ir_select(arena, may_be_exact,
+                          where(guard, is_whole,
+                                whole_bound(guard, row, guard->precision->largest_rounded, false),
+                                NO_TRANSFORM),
+                          limit);
     }
     limit = let(guard, &body, "limit", limit);
     limit = where(guard, apply(guard, size.greatest, IR_LESS_EQUAL, limit), limit, NO_TRANSFORM);
@@ -403,16 +427,18 @@ const IrExpression *ir_guard_accepts(const IrGuard *guard, IrBlock *block,
 static const IrExpression *make_exact(const IrGuard *guard, int32_t row, const IrExpression *result,
                                       const IrExpression *value) {
     Arena *arena = guard->arena;
-    const IrExpression *zero = ir_float(arena, 0);
-    const float unit = (float)guard->rows[row].unit;
+    const IrExpression *zero = ir_zero(arena, value->type);
+    const double unit = guard->rows[row].unit;
     if (unit) {
         const IrExpression *units =
-            ir_unary(arena, IR_RINT, apply(guard, value, IR_MULTIPLY, ir_float(arena, 1 / unit)));
+            ir_unary(arena, IR_RINT,
+                     apply(guard, value, IR_MULTIPLY, ir_real(arena, value->type, 1 / unit)));
         value = ir_select(
             arena,
             apply(guard, element(guard, guard->is_whole, result), IR_EQUAL, number(guard, 0)),
             value,
-            apply(guard, apply(guard, units, IR_MULTIPLY, ir_float(arena, unit)), IR_ADD, zero));
+            apply(guard, apply(guard, units, IR_MULTIPLY, ir_real(arena, value->type, unit)),
+                  IR_ADD, zero));
     }
     return ir_select(
         arena, apply(guard, element(guard, guard->greatest, result), IR_EQUAL, number(guard, 0)),
@@ -439,9 +465,9 @@ static IrBlock repair(const IrGuard *guard, const IrLinear *group, const IrExpre
         any_fails = apply(guard, any_fails, IR_OR, fails);
         for (int32_t i = row; i < group->rates.push; i += rates.push) {
             const IrExpression *index = place(guard, frame, rates.push, number(guard, i));
-            const IrExpression *value = ir_load(arena, IR_FLOAT, output, index);
-            ir_assign(arena, &block, output, index, make_exact(guard, row, result, value));
-            ir_assign(arena, &direct, output, index, ir_select(arena, fails, sums[i], value));
+            const IrExpression *value = ir_load_number(arena, guard->form->type, output, index);
+            ir_store_number(arena, &block, output, index, make_exact(guard, row, result, value));
+            ir_store_number(arena, &direct, output, index, ir_select(arena, fails, sums[i], value));
         }
     }
     append_seldom(guard, &block, any_fails, direct);
@@ -465,9 +491,10 @@ void ir_guard_finish(IrGuard *guard) {
     for (int32_t row = 0; row < group->rates.push; row++) {
         const IrExpression *index = place(guard, frame, rates.push, number(guard, row));
         if (ir_has_finish(group->rows[row].finish))
-            ir_assign(arena, &body, guard->body->output, index,
-                      ir_apply_finish(arena, group->rows[row].finish,
-                                      ir_load(arena, IR_FLOAT, guard->body->output, index)));
+            ir_store_number(arena, &body, guard->body->output, index,
+                            ir_apply_finish(arena, group->rows[row].finish,
+                                            ir_load_number(arena, guard->form->type,
+                                                           guard->body->output, index)));
     }
     append_loop(guard, &guard->body->block, counter, guard->firings / frames, body);
 }

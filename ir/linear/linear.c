@@ -5,10 +5,29 @@
 
 #include <string.h>
 
-IrLinear *ir_new_linear(Arena *arena, int64_t push, int64_t pop, int64_t peek) {
+const IrExpression *ir_load_number(Arena *arena, IrType type, const IrVariable *array,
+                                   const IrExpression *index) {
+    return ir_load(arena, type, array, ir_index_of(arena, type, index));
+}
+
+void ir_store_number(Arena *arena, IrBlock *block, const IrVariable *array,
+                     const IrExpression *index, const IrExpression *value) {
+    ir_assign(arena, block, array, ir_index_of(arena, value->type, index), value);
+}
+
+const IrVariable *ir_table_of_numbers(Arena *arena, const char *name, IrType type,
+                                      const double *values, int32_t count) {
+    const int32_t words = ir_words(type);
+    MrScalar *scalars = ARENA_ARRAY(arena, MrScalar, (words * count));
+    for (int64_t i = 0; i < count; i++)
+        mr_store_number(scalars + words * i, words, mr_number_of(ir_types[type].number, values[i]));
+    return ir_table(arena, name, type, scalars, words * count);
+}
+
+IrLinear *ir_new_linear(Arena *arena, IrType type, int64_t push, int64_t pop, int64_t peek) {
     if (MAX(MAX(push, pop), peek) > IR_MOST_WEIGHTS || push * peek > IR_MOST_WEIGHTS)
         return NULL;
-    return ARENA_COPY(arena, IrLinear, {(int32_t)push, (int32_t)pop, (int32_t)peek},
+    return ARENA_COPY(arena, IrLinear, type, {(int32_t)push, (int32_t)pop, (int32_t)peek},
                       .weights = ARENA_ARRAY(arena, double, (push * peek)),
                       .rows = ARENA_ARRAY(arena, IrRow, push));
 }
@@ -60,8 +79,8 @@ static void add_rows(IrLinear *sum, const IrLinear *form) {
 
 IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, int64_t earlier) {
     IrLinear *wide =
-        form ? ir_new_linear(arena, firings * form->rates.push, firings * form->rates.pop,
-                             window_of(form, firings) + earlier)
+        form ? ir_new_linear(arena, form->type, firings * form->rates.push,
+                             firings * form->rates.pop, window_of(form, firings) + earlier)
              : NULL;
     if (!wide)
         return NULL;
@@ -133,14 +152,14 @@ static bool compose_row(IrLinear *both, int32_t row, const IrLinear *first,
 
 IrLinear *ir_compose_linear(Arena *arena, const IrLinear *first, const IrLinear *second,
                             int64_t *budget) {
-    if (!first || !second || *budget < 0)
+    if (!first || !second || first->type != second->type || *budget < 0)
         return NULL;
     const int64_t firings = firings_to_match(second->rates.pop, first->rates.push);
     const int64_t earliest = mr_divide_down(second->reads_at - first->writes_at, first->rates.push);
     const int64_t latest = mr_divide_down(
         second->reads_at + window_of(second, firings) - 1 - first->writes_at, first->rates.push);
     IrLinear *both =
-        ir_new_linear(arena, firings * second->rates.push,
+        ir_new_linear(arena, first->type, firings * second->rates.push,
                       firings * second->rates.pop / first->rates.push * first->rates.pop,
                       window_of(first, latest - earliest + 1));
     if (!both)
@@ -166,7 +185,7 @@ IrLinear *ir_add_linear(Arena *arena, const IrLinear *a, const IrLinear *b, int6
     const int64_t end = mr_max(a->reads_at + window_of(a, firings),
                                b->reads_at + window_of(b, firings * a->rates.push / b->rates.push));
     IrLinear *sum =
-        ir_new_linear(arena, firings * a->rates.push, firings * a->rates.pop, end - start);
+        ir_new_linear(arena, a->type, firings * a->rates.push, firings * a->rates.pop, end - start);
     if (!sum)
         return NULL;
     sum->reads_at = start;

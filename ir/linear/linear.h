@@ -1,6 +1,8 @@
 /* Streams whose outputs are weighted sums of their inputs, after Lamb, Thies and Amarasinghe,
  * "Linear Analysis and Optimization of Stream Programs" (PLDI 2003). Such a stream's form is a
- * matrix, with a row for each scalar that a firing pushes and a column for each in its window. */
+ * matrix, with a row for each number that a firing pushes and a column for each in its window.
+ * Those numbers are all floats or all doubles, and in this folder rates and positions count them.
+ */
 #ifndef IR_LINEAR_LINEAR_H
 #define IR_LINEAR_LINEAR_H
 
@@ -10,8 +12,8 @@
  * into the weights would round a result that is exact as written, such as a mean of whole numbers.
  */
 typedef struct {
-    float scale, offset; /* each is 0 where there is none */
-    bool divides;        /* by the scale, instead of multiplying */
+    double scale, offset; /* each is 0 where there is none */
+    bool divides;         /* by the scale, instead of multiplying */
 } IrFinish;
 
 typedef struct {
@@ -22,9 +24,10 @@ typedef struct {
     bool is_sum; /* the source adds, so silence gives +0 even if there is only one weight */
 } IrRow;
 
-/* For every whole k, the scalar at writes_at + k * push + row is the row's finish of the sum, over
- * the columns, of the weight times the scalar at reads_at + k * pop + column. */
+/* For every whole k, the number at writes_at + k * push + row is the row's finish of the sum, over
+ * the columns, of the weight times the number at reads_at + k * pop + column. */
 struct IrLinear {
+    IrType type;
     MrRates rates;
     int64_t reads_at, writes_at;
     double *weights;
@@ -40,6 +43,21 @@ static inline double *ir_linear_row(const IrLinear *form, int64_t row) {
     return form->weights + row * form->rates.peek;
 }
 
+/* Rates that count numbers of the type, as rates of scalars. */
+static inline MrRates ir_rates_in_scalars(IrType type, MrRates rates) {
+    const int32_t words = ir_words(type);
+    return (MrRates){rates.push * words, rates.pop * words, rates.peek * words};
+}
+
+/* These take an index that counts numbers of the type. */
+const IrExpression *ir_load_number(Arena *arena, IrType type, const IrVariable *array,
+                                   const IrExpression *index);
+void ir_store_number(Arena *arena, IrBlock *block, const IrVariable *array,
+                     const IrExpression *index, const IrExpression *value);
+/* Rounds the values to the type. */
+const IrVariable *ir_table_of_numbers(Arena *arena, const char *name, IrType type,
+                                      const double *values, int32_t count);
+
 static inline bool ir_has_finish(IrFinish finish) {
     return finish.scale || finish.offset;
 }
@@ -50,7 +68,7 @@ const IrExpression *ir_is_weighed(Arena *arena, const IrLinear *form, const IrEx
 
 /* These give NULL for a NULL operand, a spent budget or a result with too many weights. */
 
-IrLinear *ir_new_linear(Arena *arena, int64_t push, int64_t pop, int64_t peek);
+IrLinear *ir_new_linear(Arena *arena, IrType type, int64_t push, int64_t pop, int64_t peek);
 /* The same function, with so many firings as one and a window that starts `earlier`. */
 IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, int64_t earlier);
 /* The form of a pipeline, in which the second reads what the first writes. It is also

@@ -17,7 +17,8 @@ enum {
 typedef struct {
     int32_t row, count;
     int32_t stride; /* 0 for the columns that are left over */
-    MrScalar *columns, *weights;
+    MrScalar *columns;
+    double *weights;
 } Series;
 
 typedef struct {
@@ -44,14 +45,16 @@ static int32_t length_of_series(const double *weights, int32_t peek, int32_t fir
 }
 
 /* Moves so many weights from a row into a series. */
-static Series take_series(Arena *arena, double *weights, int32_t first, Series series) {
+static Series take_series(const Summer *summer, double *weights, int32_t first, Series series) {
+    Arena *arena = summer->arena;
+    const IrType type = summer->form->type;
     series.columns = ARENA_ARRAY(arena, MrScalar, series.count);
-    series.weights = ARENA_ARRAY(arena, MrScalar, series.count);
+    series.weights = ARENA_ARRAY(arena, double, series.count);
     for (int32_t i = 0, column = first; i < series.count; column += MAX(series.stride, 1)) {
         if (!weights[column])
             continue;
         series.columns[i].i = column;
-        series.weights[i++].f = (float)weights[column];
+        series.weights[i++] = type == IR_FLOAT ? (float)weights[column] : weights[column];
         weights[column] = 0;
     }
     return series;
@@ -76,17 +79,17 @@ static void split_into_series(const Summer *summer, int32_t row, GArray *list) {
         }
         if (best.count < shortest)
             continue;
-        best = take_series(summer->arena, weights, first, best);
+        best = take_series(summer, weights, first, best);
         g_array_append_val(list, best);
         left -= best.count;
     }
-    const Series rest = take_series(summer->arena, weights, 0, (Series){row, .count = left});
+    const Series rest = take_series(summer, weights, 0, (Series){row, .count = left});
     g_array_append_val(list, rest);
 }
 
 static const IrExpression *load_item(const Summer *summer, const IrExpression *column) {
-    return ir_load(summer->arena, IR_FLOAT, summer->input,
-                   ir_offset(summer->arena, summer->start, column));
+    return ir_load_number(summer->arena, summer->form->type, summer->input,
+                          ir_offset(summer->arena, summer->start, column));
 }
 
 /* Adds a few products to a sum, which may be NULL. */
@@ -94,11 +97,12 @@ static const IrExpression *spell_out(const Summer *summer, Series series, const 
     Arena *arena = summer->arena;
     /* A sum that starts from 0, as in a loop, is never -0. */
     if (!sum && (series.count > 1 || summer->form->rows[series.row].is_sum))
-        sum = ir_float(arena, 0);
+        sum = ir_zero(arena, summer->form->type);
     for (int32_t i = 0; i < series.count; i++) {
         const IrExpression *term = load_item(summer, ir_int(arena, series.columns[i].i));
-        if (series.weights[i].f != 1)
-            term = ir_binary(arena, IR_MULTIPLY, ir_float(arena, series.weights[i].f), term);
+        if (series.weights[i] != 1)
+            term =
+                ir_binary(arena, IR_MULTIPLY, ir_real(arena, term->type, series.weights[i]), term);
         sum = sum ? ir_fused(arena, IR_ADD, sum, term) : term;
     }
     return sum;
@@ -109,16 +113,19 @@ static const IrExpression *spell_out(const Summer *summer, Series series, const 
 static void append_loop(const Summer *summer, Series *series, const Series *end,
                         const IrExpression **sums) {
     Arena *arena = summer->arena;
+    const IrType type = summer->form->type;
     const int32_t count = series->count;
     const IrVariable *counter = ir_counter(arena, "i");
     const IrExpression *trip = ir_read(arena, counter);
     IrBlock body = {0};
     const IrVariable *table = NULL;
+    const double *weights = NULL;
     for (int taken = 0; series < end && taken < MOST_IN_A_LOOP; series++) {
         if (series->count != count)
             continue;
-        if (!table || memcmp(table->values, series->weights, sizeof(MrScalar) * count) != 0)
-            table = ir_table(arena, "weights", IR_FLOAT, series->weights, count);
+        if (!weights ||
+            memcmp((const void *)weights, series->weights, sizeof *weights * count) != 0)
+            table = ir_table_of_numbers(arena, "weights", type, weights = series->weights, count);
         const IrExpression *column =
             series->stride
                 ? ir_offset(arena, ir_scale(arena, trip, series->stride),
@@ -127,10 +134,10 @@ static void append_loop(const Summer *summer, Series *series, const Series *end,
                           trip);
         const IrExpression **sum = &sums[series->row];
         if (!*sum)
-            *sum = ir_read(arena, ir_let(arena, summer->output, "sum", ir_float(arena, 0)));
+            *sum = ir_read(arena, ir_let(arena, summer->output, "sum", ir_zero(arena, type)));
         ir_assign(arena, &body, (*sum)->variable, NULL,
                   ir_fused(arena, IR_ADD, *sum,
-                           ir_binary(arena, IR_MULTIPLY, ir_load(arena, IR_FLOAT, table, trip),
+                           ir_binary(arena, IR_MULTIPLY, ir_load_number(arena, type, table, trip),
                                      load_item(summer, column))));
         series->count = 0;
         taken++;
@@ -152,23 +159,25 @@ const IrExpression **ir_append_sums(Arena *arena, const IrLinear *form, const Ir
     for (guint i = 0; i < list->len; i++)
         sums[series[i].row] = spell_out(&summer, series[i], sums[series[i].row]);
     for (int32_t row = 0; row < form->rates.push; row++)
-        sums[row] = sums[row] ? sums[row] : ir_float(arena, 0);
+        sums[row] = sums[row] ? sums[row] : ir_zero(arena, form->type);
     return sums;
 }
 
 const IrExpression *ir_apply_finish(Arena *arena, IrFinish finish, const IrExpression *sum) {
     if (finish.scale)
         sum = ir_binary(arena, finish.divides ? IR_DIVIDE : IR_MULTIPLY, sum,
-                        ir_float(arena, finish.scale));
-    return finish.offset ? ir_binary(arena, IR_ADD, sum, ir_float(arena, finish.offset)) : sum;
+                        ir_real(arena, sum->type, finish.scale));
+    return finish.offset ? ir_binary(arena, IR_ADD, sum, ir_real(arena, sum->type, finish.offset))
+                         : sum;
 }
 
 IrFilter *ir_linear_filter(Arena *arena, const char *name, const IrLinear *form) {
-    IrBody body = ir_new_body(arena, form->rates);
+    const MrRates rates = ir_rates_in_scalars(form->type, form->rates);
+    IrBody body = ir_new_body(arena, rates);
     const IrExpression **sums =
         ir_append_sums(arena, form, body.input, ir_int(arena, 0), &body.block);
     for (int32_t row = 0; row < form->rates.push; row++)
-        ir_assign(arena, &body.block, body.output, ir_int(arena, row),
-                  ir_apply_finish(arena, form->rows[row].finish, sums[row]));
-    return ir_make_filter(arena, name, form->rates, body);
+        ir_store_number(arena, &body.block, body.output, ir_int(arena, row),
+                        ir_apply_finish(arena, form->rows[row].finish, sums[row]));
+    return ir_make_filter(arena, name, rates, body);
 }

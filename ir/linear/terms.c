@@ -36,15 +36,20 @@ typedef struct {
 
 typedef struct {
     IrSymbolic symbolic;
+    IrType type;
     GArray *sums;
     int32_t first_sum;
 } Recorder;
 
 /* A constant is a multiple of ONE. */
-static int32_t term_of(IrSymbol value) {
+static int32_t term_of(const Recorder *recorder, IrSymbol value) {
     if (value.kind != IR_DERIVED)
-        return value.kind == IR_ITEM ? FIRST_ATOM + value.bits.i : ONE;
+        return value.kind == IR_ITEM ? FIRST_ATOM + value.bits.i / ir_words(recorder->type) : ONE;
     return value.label ? value.label : NONLINEAR;
+}
+
+static double constant_of(const Recorder *recorder, IrSymbol value) {
+    return mr_number_value(ir_types[recorder->type].number, value.bits);
 }
 
 static const Sum *sum_of(const Recorder *recorder, int32_t term) {
@@ -79,9 +84,9 @@ static bool removes_mean(const Recorder *recorder, const Sum *sum) {
  * constant or a term, is there for its rounding errors, so it is not linear. */
 static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol b, double b_weight,
                       IrFinish scaling) {
-    Sum sum = {{term_of(a), term_of(b)},
-               {a_weight * (a.kind == IR_KNOWN ? a.bits.f : 1),
-                b_weight * (b.kind == IR_KNOWN ? b.bits.f : 1)},
+    Sum sum = {{term_of(recorder, a), term_of(recorder, b)},
+               {a_weight * (a.kind == IR_KNOWN ? constant_of(recorder, a) : 1),
+                b_weight * (b.kind == IR_KNOWN ? constant_of(recorder, b) : 1)},
                scaling,
                {.is_plain = !scaling.scale, .has_addition = !scaling.scale}};
     Rounding *whole = &sum.rounding;
@@ -115,22 +120,25 @@ static int32_t record(Recorder *recorder, IrSymbol a, double a_weight, IrSymbol 
     return recorder->first_sum + (int32_t)recorder->sums->len - 1;
 }
 
-static int32_t record_scaling(Recorder *recorder, IrSymbol value, float scale, bool divides) {
+static int32_t record_scaling(Recorder *recorder, IrSymbol value, double scale, bool divides) {
     const double factor = divides ? 1.0 / scale : scale;
     return record(recorder, value, factor, (IrSymbol){.kind = IR_KNOWN}, 0,
                   (IrFinish){scale, .divides = divides});
 }
 
-static int32_t label(IrSymbolic *symbolic, IrOperation operation, IrSymbol a, IrSymbol b) {
+static int32_t label(IrSymbolic *symbolic, const IrExpression *expression, IrSymbol a, IrSymbol b) {
     Recorder *recorder = (Recorder *)symbolic;
+    const IrOperation operation = expression->operation;
+    if (expression->type != recorder->type)
+        return 0;
     if (operation == IR_ADD || operation == IR_SUBTRACT)
         return record(recorder, a, 1, b, operation == IR_ADD ? 1 : -1, (IrFinish){0});
     if (operation == IR_NEGATE)
         return record_scaling(recorder, a, -1, false);
     if (operation == IR_MULTIPLY && a.kind == IR_KNOWN)
-        return record_scaling(recorder, b, a.bits.f, false);
+        return record_scaling(recorder, b, constant_of(recorder, a), false);
     if ((operation == IR_MULTIPLY || operation == IR_DIVIDE) && b.kind == IR_KNOWN)
-        return record_scaling(recorder, a, b.bits.f, operation == IR_DIVIDE);
+        return record_scaling(recorder, a, constant_of(recorder, b), operation == IR_DIVIDE);
     return 0;
 }
 
@@ -168,20 +176,20 @@ static bool expand_output(const Recorder *recorder, IrSymbol value, IrLinear *fo
     enum { MOST_SCALINGS = 8 };
     IrFinish *finish = &form->rows[row].finish;
     if (value.kind == IR_KNOWN) {
-        finish->offset = value.bits.f;
+        finish->offset = constant_of(recorder, value);
         return true;
     }
-    const Sum *sum = sum_of(recorder, term_of(value));
+    const Sum *sum = sum_of(recorder, term_of(recorder, value));
     const int constant = !sum || sum->scaling.scale ? -1
                          : sum->terms[0] == ONE     ? 0
                          : sum->terms[1] == ONE     ? 1
                                                     : -1;
     if (constant < 0 || fabs(sum->weights[1 - constant]) != 1)
-        return expand_scaled(recorder, term_of(value), MOST_SCALINGS, form, row);
+        return expand_scaled(recorder, term_of(recorder, value), MOST_SCALINGS, form, row);
     const bool is_linear =
         expand_scaled(recorder, sum->terms[1 - constant], MOST_SCALINGS, form, row);
-    ir_scale_row(form, row, (float)sum->weights[1 - constant], false);
-    finish->offset = (float)sum->weights[constant];
+    ir_scale_row(form, row, sum->weights[1 - constant], false);
+    finish->offset = sum->weights[constant];
     return is_linear;
 }
 
@@ -203,24 +211,29 @@ static bool pushes_floats(IrBody body) {
     return !finder.pushes_ints;
 }
 
-IrLinear *ir_sum_outputs(Arena *arena, const IrProgram *program, int64_t *budget) {
-    if (!pushes_floats(program->body))
+IrLinear *ir_sum_outputs(Arena *arena, const IrProgram *program, IrType type, int64_t *budget) {
+    const int32_t words = ir_words(type);
+    if (type == IR_FLOAT && !pushes_floats(program->body))
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(Sum));
-    const MrRates rates = program->rates;
-    Recorder recorder = {ir_symbolic(scratch, NULL, 0, program->cell_count, budget), sums,
+    const MrRates rates = {program->rates.push / words, program->rates.pop / words,
+                           program->rates.peek / words};
+    Recorder recorder = {ir_symbolic(scratch, NULL, 0, program->cell_count, budget), type, sums,
                          FIRST_ATOM + rates.peek};
     IrSymbolic *symbolic = &recorder.symbolic;
     symbolic->trusts_floats = true;
     symbolic->label = label;
     if (!ir_symbolic_fire(symbolic, program))
         return NULL;
-    const IrSymbol *outputs = symbolic->cells + program->body.output->slot;
-    for (int32_t row = 0; row < rates.push; row++)
-        if (term_of(outputs[row]) == NONLINEAR)
+    const IrSymbol *cells = symbolic->cells + program->body.output->slot;
+    IrSymbol *outputs = ARENA_ARRAY(scratch, IrSymbol, rates.push);
+    for (int32_t row = 0; row < rates.push; row++, cells += words) {
+        outputs[row] = words == 2 ? ir_join_symbols(cells[0], cells[1]) : *cells;
+        if (term_of(&recorder, outputs[row]) == NONLINEAR)
             return NULL;
-    IrLinear *form = ir_new_linear(arena, rates.push, rates.pop, rates.peek);
+    }
+    IrLinear *form = ir_new_linear(arena, type, rates.push, rates.pop, rates.peek);
     bool is_linear = true;
     for (int32_t row = 0; form && row < rates.push; row++)
         is_linear &= expand_output(&recorder, outputs[row], form, row);

@@ -7,6 +7,6 @@
 
 /* Runs one firing of a filter without state, and gives its outputs as rows of weights over the
  * window. Gives NULL unless all are linear. */
-IrLinear *ir_sum_outputs(Arena *arena, const IrProgram *program, int64_t *budget);
+IrLinear *ir_sum_outputs(Arena *arena, const IrProgram *program, IrType type, int64_t *budget);
 
 #endif

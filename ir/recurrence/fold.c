@@ -50,10 +50,7 @@ static int64_t firings_of(const Folder *folder, const IrNode *node) {
 }
 
 static IrType type_of(const IrChannel *channel) {
-    const IrElementKind kind = channel->item.element.kind;
-    return kind == IR_ELEMENT_FLOAT || kind == IR_ELEMENT_COMPLEX || kind == IR_ELEMENT_VECTOR
-               ? IR_FLOAT
-               : IR_INT;
+    return ir_item_number_type(channel->item);
 }
 
 /* `values` are its first, or NULL for zeros. */
@@ -158,7 +155,9 @@ static bool find_channels(Folder *folder, MrRates *rates) {
 static void copy_scalars(Arena *arena, IrBlock *block, IrType type, IrArgument to, IrArgument from,
                          int32_t count) {
     const IrVariable *counter = ir_counter(arena, "scalar");
-    const IrExpression *place = count == 1 ? ir_int(arena, 0) : ir_read(arena, counter);
+    count /= ir_words(type);
+    const IrExpression *place =
+        count == 1 ? ir_int(arena, 0) : ir_index_of(arena, type, ir_read(arena, counter));
     IrBlock copy = {0};
     ir_assign(arena, count == 1 ? block : &copy, to.variable, ir_offset(arena, to.value, place),
               ir_load(arena, type, from.variable, ir_offset(arena, from.value, place)));

@@ -38,7 +38,7 @@ IrBody ir_record_prints(Arena *arena, IrBody work, const GPtrArray *fields, MrRa
     rates->push = length + IR_TALLY_LENGTH;
     IrBody body = ir_new_body(arena, *rates);
     FOR_EACH (const IrVariable, field, fields)
-        for (int32_t i = 0; i < field->length; i++)
+        for (int32_t i = 0; i < field->length; i += ir_words(field->type))
             ir_assign(
                 arena, &body.block, body.output, ir_int(arena, field->slot + i),
                 ir_load(arena, field->type, field, field->is_array ? ir_int(arena, i) : NULL));

@@ -22,10 +22,11 @@ static bool find_fields(Lap *lap, const IrFilter *filter) {
     FOR_EACH (IrVariable, field, filter->code->fields) {
         if (!g_hash_table_contains(written, field))
             continue;
-        if (field->is_array ? lap->length && field->length != lap->length : lap->index != NULL)
+        const int32_t elements = field->length / ir_words(field->type);
+        if (field->is_array ? lap->length && elements != lap->length : lap->index != NULL)
             return false;
         if (field->is_array) {
-            lap->length = field->length;
+            lap->length = elements;
             g_hash_table_add(lap->rings, field);
         } else {
             lap->index = field;
@@ -62,17 +63,23 @@ static bool counts_round(const Lap *lap, const IrFilter *filter) {
            ir_trial_counts_round(ir_trial(arena, filter, step, false), lap->index, lap->length);
 }
 
-static const IrExpression *place_in_ring(Lap *lap, const IrExpression *place) {
+static const IrExpression *place_in_ring(Lap *lap, const IrVariable *ring,
+                                         const IrExpression *place) {
+    if (ir_is_wide(ring->type) && place->operation == IR_MULTIPLY &&
+        ir_is_int(place->operands[1], 2))
+        place = place->operands[0];
+    else
+        lap->strays |= ir_is_wide(ring->type);
     place = place->operation == IR_CHECK_BELOW ? place->operands[0] : place;
     lap->strays |= place->operation != IR_LOAD || place->variable != lap->index;
-    return place;
+    return ir_index_of(lap->rewriter.arena, ring->type, place);
 }
 
 static const IrExpression *load_unchecked(IrRewriter *rewriter, const IrExpression *load) {
     Lap *lap = (Lap *)rewriter;
     return g_hash_table_contains(lap->rings, load->variable)
                ? ir_load(rewriter->arena, load->type, load->variable,
-                         place_in_ring(lap, load->operands[0]))
+                         place_in_ring(lap, load->variable, load->operands[0]))
                : NULL;
 }
 
@@ -80,7 +87,8 @@ static bool store_unchecked(IrRewriter *rewriter, const IrStatement *store, IrBl
     Lap *lap = (Lap *)rewriter;
     if (!g_hash_table_contains(lap->rings, store->variable))
         return false;
-    ir_assign(rewriter->arena, output, store->variable, place_in_ring(lap, store->index),
+    ir_assign(rewriter->arena, output, store->variable,
+              place_in_ring(lap, store->variable, store->index),
               ir_rewrite_expression(rewriter, store->value));
     return true;
 }

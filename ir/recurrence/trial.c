@@ -50,13 +50,14 @@ static bool fire(void *context, MrScalar *state) {
         return false;
     IrSymbol *cells = trial->symbolic.cells;
     for (int32_t i = 0; i < trial->program.state_length; i++)
-        cells[i] = (IrSymbol){IR_KNOWN, i < trial->length ? state[i] : make_input(trial, i),
+        cells[i] = (IrSymbol){IR_KNOWN,
+                              {.words = {i < trial->length ? state[i] : make_input(trial, i)}},
                               .oldest = IR_TIMELESS};
     trial->budget -= trial->program.state_length / 16;
     trial->symbolic.has_failed = false;
     const bool has_ended = ir_symbolic_fire(&trial->symbolic, &trial->program);
     for (int32_t i = 0; i < trial->length; i++)
-        state[i] = cells[i].bits;
+        state[i] = cells[i].bits.words[0];
     return has_ended;
 }
 
@@ -146,17 +147,19 @@ bool ir_trial_forgets(IrTrial *trial, GHashTable *fields) {
     return agree(fields, one, other);
 }
 
-uint32_t ir_trial_changed_bits(IrTrial *trial, const IrVariable *field) {
-    uint32_t changed = 0;
+uint64_t ir_trial_changed_bits(IrTrial *trial, const IrVariable *field) {
+    const int32_t words = ir_words(field->type);
+    uint64_t changed = 0;
     for (int32_t i = 0; i < SAMPLES && take_samples(trial); i++)
-        for (int32_t cell = field->slot; cell < field->slot + field->length; cell++)
-            changed |= (uint32_t)(sample(trial, i)[cell].i ^ trial->filter->initial[cell].i);
+        for (int32_t cell = field->slot; cell < field->slot + field->length; cell += words)
+            changed |= (uint64_t)(mr_load_number(sample(trial, i) + cell, words).l ^
+                                  mr_load_number(trial->filter->initial + cell, words).l);
     return changed;
 }
 
 bool ir_trial_measure(IrTrial *trial, MrAffineMap *map) {
     const MrScalar *initial = trial->filter->initial;
-    map->matrices = ARENA_ARRAY(trial->arena, double, mr_affine_length(map));
+    map->matrices = ARENA_ARRAY(trial->arena, MrEntry, mr_affine_length(map));
     return mr_affine_measure(map, initial, copy_state(trial, initial), trial->length, fire, trial);
 }
 
@@ -167,7 +170,7 @@ bool ir_trial_confirms(IrTrial *trial, MrAffineMap *map) {
         const MrScalar *start = sample(trial, SAMPLES - 1 - 3 * pair);
         MrScalar *wanted = copy_state(trial, start);
         for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++)
-            wanted[cell->place] = sample(trial, 37 * pair)[cell->place];
+            mr_set_cell(cell, wanted, mr_cell_value(cell, sample(trial, 37 * pair)));
         MrScalar *foretold = copy_state(trial, start);
         MrScalar *reached = copy_state(trial, wanted);
         trial->seed = (uint32_t)(SAMPLES + pair);
@@ -175,7 +178,7 @@ bool ir_trial_confirms(IrTrial *trial, MrAffineMap *map) {
             return false;
         mr_affine_correct(map, 1, start, wanted, foretold);
         for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++)
-            if (foretold[cell->place].i != reached[cell->place].i)
+            if (mr_cell_value(cell, foretold).l != mr_cell_value(cell, reached).l)
                 return false;
     }
     return true;

@@ -22,7 +22,7 @@ bool ir_trial_forgets(IrTrial *trial, GHashTable *fields);
  * nothing else, so this is a proof. */
 bool ir_trial_counts_round(IrTrial *trial, const IrVariable *field, int32_t length);
 /* The bits of a field that were seen to change. */
-uint32_t ir_trial_changed_bits(IrTrial *trial, const IrVariable *field);
+uint64_t ir_trial_changed_bits(IrTrial *trial, const IrVariable *field);
 bool ir_trial_measure(IrTrial *trial, MrAffineMap *map);
 /* Whether a map of ints that has been measured foretells other firings. */
 bool ir_trial_confirms(IrTrial *trial, MrAffineMap *map);

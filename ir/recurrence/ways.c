@@ -90,7 +90,7 @@ static bool take_affine_way(Classifier *classifier, const Cycle *cycle, MrWay wa
 }
 
 static void set_algebra(const Classifier *classifier, const Cycle *cycle, MrAlgebra algebra,
-                        uint32_t modulus) {
+                        uint64_t modulus) {
     IR_EACH_IN_SET (field, cycle->own) {
         MrField *way = way_of(classifier, field);
         way->algebra = algebra;
@@ -107,7 +107,7 @@ static bool is_confirmed(const Classifier *classifier, const Cycle *cycle, GHash
 /* Sets the algebra in which the cycle's ints are affine in `fields`, if there is one. Code on bits
  * takes too many forms to be recognised, so it is only tried. */
 static bool find_algebra(const Classifier *classifier, const Cycle *cycle, GHashTable *fields) {
-    uint32_t modulus = 0;
+    uint64_t modulus = 0;
     if (cycle->floats)
         return false;
     if (ir_is_affine(cycle->slice, fields, classifier->changing, &modulus)) {
@@ -177,7 +177,7 @@ static void classify_ints(Classifier *classifier, const Cycle *cycle) {
  * is not scanned with it. */
 static void classify_floats(Classifier *classifier, const Cycle *cycle) {
     static const unsigned known = 1U << MR_WAY_PERIOD | 1U << MR_WAY_JUMP | 1U << MR_WAY_SLICE;
-    uint32_t modulus = 0;
+    uint64_t modulus = 0;
     MrAffineMap map = {0};
     set_algebra(classifier, cycle, MR_REALS, 0);
     if (!ir_is_affine(cycle->slice, cycle->own, classifier->changing, &modulus))
@@ -326,7 +326,8 @@ void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, 
     FOR_EACH (IrVariable, field, fields) {
         const bool changes = g_hash_table_contains(written, field);
         classifier.ways[field_index] =
-            (MrField){field->slot, field->length, .way = changes ? MR_WAY_GUESS : MR_WAY_SETTING};
+            (MrField){field->slot, field->length, ir_is_wide(field->type),
+                      .way = changes ? MR_WAY_GUESS : MR_WAY_SETTING};
         recurrence->names[field_index] = field->name;
         if (changes)
             g_hash_table_add(classifier.changing, field);

@@ -90,7 +90,7 @@ static bool follow(IrSymbolic *symbolic, const IrProgram *work, const GPtrArray 
             return false;
         FOR_EACH (const IrVariable, field, counters)
             for (int32_t i = 0; i < field->length; i++)
-                g_array_append_val(cycle->states, symbolic->cells[field->slot + i].bits);
+                g_array_append_val(cycle->states, symbolic->cells[field->slot + i].bits.words[0]);
         if (now)
             cycle->period = repeats(cycle, 0, now)      ? now
                             : repeats(cycle, mark, now) ? now - mark
@@ -172,15 +172,18 @@ static bool set_from_table(Arena *arena, const Cycle *cycle, const IrVariable *f
                sizeof *values * field->length);
     const IrType type = ir_types[field->type].stored;
     const IrVariable *element = ir_counter(arena, "element");
-    const IrExpression *index = field->is_array ? ir_read(arena, element) : NULL;
+    const IrExpression *index =
+        field->is_array ? ir_index_of(arena, type, ir_read(arena, element)) : NULL;
     const IrExpression *value = ir_load(
         arena, type, ir_table(arena, field->name, type, values, cycle->period * field->length),
-        index ? ir_offset(arena, ir_scale(arena, tick, field->length), index) : tick);
+        index ? ir_offset(arena, ir_scale(arena, tick, field->length), index)
+              : ir_index_of(arena, type, tick));
     IrBlock body = {0};
     ir_assign(arena, index ? &body : output, field, index,
               type == field->type ? value
                                   : ir_binary(arena, IR_NOT_EQUAL, value, ir_int(arena, 0)));
-    ir_for(arena, output, element, ir_int(arena, 0), ir_int(arena, field->length), body);
+    ir_for(arena, output, element, ir_int(arena, 0), ir_int(arena, field->length / ir_words(type)),
+           body);
     return true;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *rows; /* Row: one for each firing that came here */
     int64_t visits;
     int32_t earliest;
-    MrScalar constant;
+    MrNumber constant;
     bool has_constant, has_items, is_refuted;
 } Site;
 
@@ -64,7 +64,7 @@ static void observe(IrSymbolic *symbolic, const IrExpression *load, int64_t visi
         is_item ? value.bits.i - symbolic->firing * symbolic->program->rates.pop : CONSTANT;
     site->is_refuted |=
         value.kind == IR_DERIVED || visit < 0 || origins->recorded + visit > MOST_RECORDED ||
-        (is_item ? place < -FURTHEST : site->has_constant && site->constant.i != value.bits.i);
+        (is_item ? place < -FURTHEST : site->has_constant && site->constant.l != value.bits.l);
     if (site->is_refuted)
         return;
     site->has_items |= is_item;

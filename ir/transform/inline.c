@@ -24,8 +24,8 @@ static const IrVariable *resolve(Inliner *inliner, const IrVariable *variable) {
     const IrSlot *slot = &(variable->storage == IR_FIELD ? inliner->filter->slots
                                                          : inliner->statics)[variable->slot];
     field = ir_variable_copy(inliner->rewriter.arena, variable);
-    field->values = variable->is_array ? slot->items : &slot->value;
-    field->length = variable->is_array ? slot->length : 1;
+    field->values = variable->is_array ? slot->items : slot->value.words;
+    field->length = variable->is_array ? slot->length : ir_words(variable->type);
     g_hash_table_insert(inliner->fields, (gpointer)variable, field);
     g_ptr_array_add(inliner->result.fields, field);
     return field;

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     GPtrArray *values; /* IrValue, other than constants and products with them */
     GArray *outputs;   /* int32_t: places */
-    GArray *holes;     /* MrScalar: in the order of the values' own, then of the outputs' */
+    GArray *holes;     /* MrNumber: in the order of the values' own, then of the outputs' */
     GString *form;
     int inputs, products;
 } Group;
@@ -118,7 +118,7 @@ static bool find_groups(Sorter *sorter, int32_t count) {
             group =
                 ARENA_COPY(sorter->scratch, Group, arena_list(sorter->scratch),
                            g_array_new(FALSE, FALSE, sizeof(int32_t)),
-                           g_array_new(FALSE, FALSE, sizeof(MrScalar)), .form = g_string_new(NULL));
+                           g_array_new(FALSE, FALSE, sizeof(MrNumber)), .form = g_string_new(NULL));
             g_hash_table_insert(by_root, root, group);
             g_ptr_array_add(sorter->groups, group);
         }
@@ -130,7 +130,7 @@ static bool find_groups(Sorter *sorter, int32_t count) {
     }
     FOR_EACH (Group, group, sorter->groups) {
         for (guint i = 0; i < group->outputs->len; i++) {
-            const MrScalar place = {.i = g_array_index(group->outputs, int32_t, i)};
+            const MrNumber place = {.l = g_array_index(group->outputs, int32_t, i)};
             describe_operand(sorter, group, sorter->outputs[place.i]);
             g_array_append_val(group->holes, place);
         }
@@ -158,13 +158,14 @@ typedef struct {
 
 static const IrExpression *read_column(Loop *loop, IrType type, const MrScalar *values) {
     Arena *arena = loop->arena;
-    const int32_t count = (int32_t)loop->groups->len;
+    const int32_t count = (int32_t)loop->groups->len * ir_words(type);
     FOR_EACH (const Column, column, loop->columns)
         if (column->type == type && memcmp(column->values, values, sizeof *values * count) == 0)
             return column->expression;
     const IrVariable *table = ir_table(arena, "column", type, values, count);
-    const IrExpression *read = ir_read(
-        arena, ir_let(arena, &loop->body, "entry", ir_load(arena, type, table, loop->trip)));
+    const IrExpression *read =
+        ir_read(arena, ir_let(arena, &loop->body, "entry",
+                              ir_load(arena, type, table, ir_index_of(arena, type, loop->trip))));
     g_ptr_array_add(loop->columns, ARENA_COPY(arena, Column, type, values, read));
     return read;
 }
@@ -183,15 +184,16 @@ static const IrExpression *read_places(Loop *loop, MrScalar *values) {
 /* Places that move together share one table, or need none. */
 static const IrExpression *fill_hole(Loop *loop, IrType type, bool is_place) {
     Arena *arena = loop->arena;
-    MrScalar *values = ARENA_ARRAY(arena, MrScalar, loop->groups->len + 1);
-    const MrScalar first =
-        g_array_index(((const Group *)loop->groups->pdata[0])->holes, MrScalar, loop->hole);
+    const size_t words = ir_words(type);
+    MrScalar *values = ARENA_ARRAY(arena, MrScalar, (words * loop->groups->len + 1));
+    const MrNumber first =
+        g_array_index(((const Group *)loop->groups->pdata[0])->holes, MrNumber, loop->hole);
     bool is_even = true;
     FOR_EACH (const Group, group, loop->groups) {
-        values[group_index] = g_array_index(group->holes, MrScalar, loop->hole);
-        values[group_index].i -= is_place ? first.i : 0;
-        is_even &=
-            values[group_index].i == (is_place ? (int32_t)group_index * values[1].i : first.i);
+        MrNumber value = g_array_index(group->holes, MrNumber, loop->hole);
+        value.i -= is_place ? first.i : 0;
+        mr_store_number(values + words * group_index, (int32_t)words, value);
+        is_even &= is_place ? value.i == (int32_t)group_index * values[1].i : value.l == first.l;
     }
     loop->hole++;
     if (is_place)

@@ -81,7 +81,7 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
         if (ir_is_floating(expression->type) || (expression->type != IR_BOOL && is_data))
             g_ptr_array_add(outliner->holes, (gpointer)expression);
         else
-            g_string_append_printf(key, "%d;", expression->value.i);
+            g_string_append_printf(key, "%" G_GINT64_FORMAT ";", expression->value.l);
         return;
     }
     const IrOperation operation = expression->operation;
@@ -103,8 +103,8 @@ static void outline_expression(Outliner *outliner, const IrExpression *expressio
 
 static void outline_block(Outliner *outliner, IrBlock block) {
     IR_EACH (statement, block) {
-        g_string_append_printf(outliner->key, "s%d,%d,%p;", statement->kind, statement->number,
-                               (const void *)statement->text);
+        g_string_append_printf(outliner->key, "s%d,%d,%d,%p;", statement->kind, statement->number,
+                               statement->destination, (const void *)statement->text);
         outline_variable(outliner, statement->variable);
         outline_expression(outliner, statement->index, false);
         outline_expression(outliner, statement->value,
@@ -172,7 +172,7 @@ static bool differs(const Merger *merger, guint hole) {
     const IrExpression *first = hole_of(merger, 0, hole);
     for (guint member = 1; member < merger->group->len; member++) {
         const IrExpression *other = hole_of(merger, member, hole);
-        if (other->variable != first->variable || other->value.i != first->value.i)
+        if (other->variable != first->variable || other->value.l != first->value.l)
             return true;
     }
     return false;
@@ -212,15 +212,18 @@ static void parameter_for_literals(Merger *merger, guint holes, IrType type) {
             g_array_append_val(chosen, hole);
     if (chosen->len == 0)
         return;
-    const IrVariable *parameter = add_parameter(merger, "constants", type, (int32_t)chosen->len);
+    const int64_t words = ir_words(type);
+    const IrVariable *parameter =
+        add_parameter(merger, "constants", ir_table_type(type), (int32_t)(words * chosen->len));
     for (guint i = 0; i < chosen->len; i++)
         g_hash_table_insert(merger->replacements,
                             (gpointer)hole_of(merger, 0, g_array_index(chosen, guint, i)),
-                            ARENA_COPY(arena, IrArgument, parameter, ir_int(arena, i)));
+                            ARENA_COPY(arena, IrArgument, parameter, ir_int(arena, words * i)));
     for (guint member = 0; member < merger->group->len; member++) {
-        MrScalar *values = ARENA_ARRAY(arena, MrScalar, chosen->len);
+        MrScalar *values = ARENA_ARRAY(arena, MrScalar, parameter->length);
         for (guint i = 0; i < chosen->len; i++)
-            values[i] = hole_of(merger, member, g_array_index(chosen, guint, i))->value;
+            mr_store_number(values + words * i, (int32_t)words,
+                            hole_of(merger, member, g_array_index(chosen, guint, i))->value);
         g_ptr_array_add(
             filter_of(merger, member)->tables,
             (gpointer)ir_intern_table(

@@ -47,36 +47,44 @@ static int64_t count_trips(IrOperation operation, int64_t start, int64_t limit, 
     return llabs(start) + trips * llabs(step) < (1 << 30) ? trips : -1;
 }
 
-static bool writes_before_last(IrBlock block, const IrVariable *variable) {
+/* The statement of the block itself that assigns the variable, if nothing else in it does. */
+static const IrStatement *find_step(IrBlock block, const IrVariable *variable) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    IR_EACH (statement, block)
-        if (statement->next)
+    const IrStatement *step = NULL;
+    IR_EACH (statement, block) {
+        if (!step && statement->kind == IR_ASSIGN && statement->variable == variable)
+            step = statement;
+        else
             ir_collect_written(statement, written);
-    return g_hash_table_contains(written, variable);
+    }
+    return g_hash_table_contains(written, variable) ? NULL : step;
 }
 
-/* Turns `while (i < limit) { ...; i = i + step; }` into an IR_FOR, if all three are constant. */
+/* Turns `while (i < limit) { ...; i = i + step; ... }` into an IR_FOR, if all three are constant.
+ */
 static bool simplify_counted(Simplifier *simplifier, const IrStatement *loop,
                              const IrExpression *condition, GHashTable *before, IrBlock *output) {
     IrRewriter *rewriter = &simplifier->rewriter;
     Arena *arena = rewriter->arena;
-    const IrStatement *last = loop->body.last;
-    if (!last || last->kind != IR_ASSIGN ||
-        ir_operation_class(condition->operation) != IR_CLASS_ORDER)
+    if (ir_operation_class(condition->operation) != IR_CLASS_ORDER ||
+        condition->operands[0]->operation != IR_LOAD)
         return false;
-    const IrVariable *variable = last->variable;
+    const IrVariable *variable = condition->operands[0]->variable;
     const IrExpression *start = g_hash_table_lookup(before, variable);
     if (!start || !ir_is_literal(start) || start->type != IR_INT ||
-        !is_read_of(condition->operands[0], variable) || !ir_is_literal(condition->operands[1]))
+        !ir_is_literal(condition->operands[1]))
         return false;
-    const IrExpression *next = ir_rewrite_expression(rewriter, last->value);
+    const IrStatement *stepping = find_step(loop->body, variable);
+    if (!stepping)
+        return false;
+    const IrExpression *next = ir_rewrite_expression(rewriter, stepping->value);
     if (next->operation != IR_ADD || !is_read_of(next->operands[0], variable) ||
         !ir_is_literal(next->operands[1]))
         return false;
     const int64_t step = next->operands[1]->value.i;
     const int64_t trips =
         count_trips(condition->operation, start->value.i, condition->operands[1]->value.i, step);
-    if (trips < 0 || writes_before_last(loop->body, variable))
+    if (trips < 0)
         return false;
 
     if (trips <= 1) {
@@ -86,12 +94,16 @@ static bool simplify_counted(Simplifier *simplifier, const IrStatement *loop,
         return true;
     }
     const IrVariable *counter = ir_counter(arena, variable->name);
-    learn(simplifier, variable,
-          ir_offset(arena, ir_scale(arena, ir_read(arena, counter), step), start));
+    const IrExpression *value =
+        ir_offset(arena, ir_scale(arena, ir_read(arena, counter), step), start);
+    learn(simplifier, variable, value);
     IrBlock body = {0};
-    IR_EACH (statement, loop->body)
-        if (statement != last)
+    IR_EACH (statement, loop->body) {
+        if (statement == stepping)
+            learn(simplifier, variable, ir_offset(arena, value, ir_int(arena, step)));
+        else
             rewriter->statement(rewriter, statement, &body);
+    }
     ir_for(arena, output, counter, ir_int(arena, 0), ir_int(arena, trips), body);
     ir_forget_values(rewriter, before);
     ir_assign(arena, output, variable, NULL, ir_int(arena, start->value.i + trips * step));
@@ -122,17 +134,18 @@ static bool is_literal_store(const IrStatement *statement, const IrVariable *arr
 static const IrVariable *as_table(Simplifier *simplifier, const IrStatement *declaration,
                                   int32_t length) {
     const IrVariable *array = declaration->variable;
+    const int32_t words = ir_words(array->type);
     int stores = 0;
     for (const IrStatement *next = declaration->next;
-         is_literal_store(next, array) && next->index->value.i == stores; next = next->next)
+         is_literal_store(next, array) && next->index->value.i == stores * words; next = next->next)
         stores++;
-    if (stores != length ||
+    if (stores * words != length ||
         GPOINTER_TO_INT(g_hash_table_lookup(simplifier->stores, array)) != stores)
         return NULL;
     MrScalar *values = ARENA_ARRAY(simplifier->rewriter.arena, MrScalar, length);
     for (const IrStatement *next = declaration->next; is_literal_store(next, array);
          next = next->next)
-        values[next->index->value.i] = next->value->value;
+        mr_store_number(values + next->index->value.i, words, next->value->value);
     return ir_table(simplifier->rewriter.arena, array->name, array->type, values, length);
 }
 
@@ -179,7 +192,8 @@ static const IrExpression *load_row(Arena *arena, IrType type, const IrVariable 
     const bool is_offset = index->operation == IR_ADD && ir_is_literal(index->operands[1]);
     const IrExpression *column = is_offset ? index->operands[0] : index;
     const int64_t start = is_offset ? index->operands[1]->value.i : 0;
-    if (column->operation != IR_CHECK_BELOW || !ir_is_literal(column->operands[1]))
+    if (ir_is_wide(type) || column->operation != IR_CHECK_BELOW ||
+        !ir_is_literal(column->operands[1]))
         return ir_load(arena, type, table, index);
     const int32_t length = column->operands[1]->value.i;
     if (start < 0 || length <= 0 || start + length > table->length || length == table->length)
@@ -197,7 +211,8 @@ static const IrExpression *simplify_expression(IrRewriter *rewriter,
     const IrVariable *variable = ir_rewrite_variable(rewriter, expression->variable);
     if (constants && g_hash_table_contains(constants, variable)) {
         if (!variable->is_array)
-            return ir_literal(rewriter->arena, variable->type, variable->values[0]);
+            return ir_literal(rewriter->arena, variable->type,
+                              mr_load_number(variable->values, variable->length));
         variable = ir_table(rewriter->arena, variable->name, variable->type, variable->values,
                             variable->length);
         g_hash_table_insert(rewriter->variables, (gpointer)expression->variable,

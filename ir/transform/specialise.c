@@ -160,10 +160,17 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     return body;
 }
 
+/* This keeps wide fields aligned. GLib's sort is stable. */
+static gint wide_first(gconstpointer a, gconstpointer b) {
+    return ir_words((*(const IrVariable *const *)b)->type) -
+           ir_words((*(const IrVariable *const *)a)->type);
+}
+
 /* Lays the carried fields out as the state, and makes locals of the other written fields. */
 static void place_fields(Specialiser *specialiser, IrCode *code) {
     Arena *arena = specialiser->arena;
     IrBlock scratch = {0};
+    g_ptr_array_sort(specialiser->code.fields, wide_first);
     FOR_EACH (IrVariable, field, specialiser->code.fields) {
         if (!g_hash_table_contains(specialiser->written, field))
             continue;

@@ -105,7 +105,7 @@ static GPtrArray *find_sums(const IrStatement *loop, const GPtrArray *scalars, I
     FOR_EACH (const IrVariable, scalar, scalars) {
         if (!g_hash_table_contains(written, scalar) || !g_hash_table_contains(exposed, scalar))
             continue;
-        if (!(ir_is_floating(scalar->type) ? reorders_floats : scalar->type == IR_INT) ||
+        if (!(ir_is_floating(scalar->type) ? reorders_floats : scalar->type != IR_BOOL) ||
             !is_sum(loop, scalar, later, of_data)) {
             g_ptr_array_set_size(sums, 0);
             break;
@@ -122,8 +122,7 @@ typedef struct {
 
 /* Adding -0 changes no float, whereas adding 0 would change -0. */
 static const IrVariable *start_sum(Arena *arena, IrBlock *block, const IrVariable *like) {
-    const MrScalar zero = ir_is_floating(like->type) ? (MrScalar){.f = -0.0F} : (MrScalar){0};
-    return ir_let(arena, block, like->name, ir_literal(arena, like->type, zero));
+    return ir_let(arena, block, like->name, ir_real(arena, like->type, -0.0));
 }
 
 static Total start_total(Arena *arena, IrBlock *block, const IrVariable *value) {
@@ -172,10 +171,13 @@ typedef struct {
 /* Gives the value as the loop that gathers the parts reads it. */
 static const IrExpression *hand_over(Splitter *splitter, const IrVariable *scalar) {
     Arena *arena = splitter->arena;
-    const IrVariable *parts = ir_array(arena, "parts", scalar->type, IR_LOCAL, splitter->count);
+    const IrVariable *parts =
+        ir_array(arena, "parts", scalar->type, IR_LOCAL, splitter->count * ir_words(scalar->type));
     ir_declare(arena, &splitter->start, parts, NULL);
-    ir_assign(arena, &splitter->end_part, parts, splitter->part, ir_read(arena, scalar));
-    return ir_load(arena, scalar->type, parts, splitter->gathered);
+    ir_assign(arena, &splitter->end_part, parts, ir_index_of(arena, scalar->type, splitter->part),
+              ir_read(arena, scalar));
+    return ir_load(arena, scalar->type, parts,
+                   ir_index_of(arena, scalar->type, splitter->gathered));
 }
 
 static void split_sum(Splitter *splitter, const IrVariable *sum) {

@@ -14,7 +14,7 @@ enum {
 /* A scalar that passes from trip to trip, and what it holds as each begins. */
 typedef struct {
     const IrVariable *variable;
-    MrScalar *values;
+    MrNumber *values;
 } Column;
 
 typedef struct {
@@ -35,7 +35,7 @@ static GPtrArray *find_candidates(const Tabulator *tabulator, IrBlock before,
             g_hash_table_contains(tabulator->evaluation.known, variable) &&
             g_hash_table_contains(written, variable) && g_hash_table_contains(exposed, variable))
             g_ptr_array_add(columns, ARENA_COPY(tabulator->scratch, Column, variable,
-                                                ARENA_ARRAY(tabulator->scratch, MrScalar,
+                                                ARENA_ARRAY(tabulator->scratch, MrNumber,
                                                             ir_trip_count(loop) + 1)));
     }
     return columns;
@@ -64,7 +64,7 @@ static void fill_columns(Tabulator *tabulator, const IrStatement *loop, GPtrArra
 static const IrExpression *value_in_trip(Arena *arena, const Column *column,
                                          const IrStatement *loop) {
     const IrVariable *variable = column->variable;
-    const MrScalar *values = column->values;
+    const MrNumber *values = column->values;
     const int32_t trips = (int32_t)ir_trip_count(loop);
     const IrExpression *trip = ir_read(arena, loop->variable);
     const int64_t stride = (int64_t)values[1].i - values[0].i;
@@ -74,10 +74,13 @@ static const IrExpression *value_in_trip(Arena *arena, const Column *column,
     if (is_even)
         return ir_binary(arena, IR_ADD, ir_binary(arena, IR_MULTIPLY, trip, ir_int(arena, stride)),
                          ir_int(arena, values[0].i));
+    const int32_t words = ir_words(variable->type);
+    MrScalar *table = ARENA_ARRAY(arena, MrScalar, (words * trips));
+    for (int64_t i = 0; i < trips; i++)
+        mr_store_number(table + words * i, words, values[i]);
     return ir_load(arena, variable->type,
-                   ir_table(arena, variable->name, variable->type,
-                            arena_copy(arena, values, sizeof *values * trips), trips),
-                   trip);
+                   ir_table(arena, variable->name, variable->type, table, words * trips),
+                   ir_index_of(arena, variable->type, trip));
 }
 
 /* Each trip gets a variable of its own. The updates stay for their checks, but are not used. */

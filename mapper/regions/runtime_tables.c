@@ -19,6 +19,7 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
         handler_count++;
     return (MrNode){node->kind,
                     node->path,
+                    node->origin,
                     region ? region->id : -1,
                     node->startup,
                     node->repetitions,
@@ -30,7 +31,7 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
                     .format = node->format,
                     .item = node->file && sides->len
                                 ? ir_item_kind(((const IrChannel *)sides->pdata[0])->item)
-                                : MR_ITEM_OTHER,
+                                : (MrItemKind){.is_struct = true},
                     .is_tap = node->is_tap,
                     .handler_count = handler_count,
                     .handlers = handlers,
@@ -120,6 +121,7 @@ MrProgram mapper_describe(Arena *arena, const IrGraph *graph, const Regions *reg
         .channels = ir_graph_describe_channels(arena, graph),
         .regions = list,
         .preamble = graph->preamble,
+        .preamble_size = graph->preamble_size,
         .iterations = MR_UNLIMITED,
         .has_independent_iterations = has_independent_iterations(graph),
         .services = {graph->random, .strings = (const char *const *)graph->strings->pdata}};

@@ -53,7 +53,8 @@ static Combination price(const Combiner *combiner, Combination whole) {
         whole.convolution = (IrConvolution){0};
     whole.cost =
         (fmin(direct * least_gain, transformed) / form->rates.push + PRICE_PUSH * least_gain) *
-        (double)whole.last->repetitions * flow_at(whole.last->outputs, 0)->steady.push;
+        (double)whole.last->repetitions * flow_at(whole.last->outputs, 0)->steady.push /
+        ir_words(form->type);
     return whole;
 }
 
@@ -81,10 +82,11 @@ static Solution solve_filter(const Combiner *combiner, const IrNode *node) {
     if (!filter || !filter->linear || !region_of(combiner, node))
         return solution;
     IrLinear *form = arena_copy(combiner->arena, filter->linear, sizeof *form);
-    form->reads_at += mr_flow_reads_at(flow_at(node->inputs, 0), node->startup);
-    form->writes_at = mr_flow_writes_at(flow_at(node->outputs, 0), node->startup);
+    const int32_t words = ir_words(form->type);
+    form->reads_at += mr_flow_reads_at(flow_at(node->inputs, 0), node->startup) / words;
+    form->writes_at = mr_flow_writes_at(flow_at(node->outputs, 0), node->startup) / words;
     const IrFilter *runs = filter->removal ? filter->removal->stateless : filter;
-    const double cost = runs->work.arithmetic / 2 + PRICE_PUSH * runs->phases[MR_WORK].rates.push;
+    const double cost = runs->work.arithmetic / 2 + PRICE_PUSH * form->rates.push;
     solution.whole.form = form;
     solution.whole.cost = solution.whole.written_cost =
         runs->sources ? 0 : cost * (double)node->repetitions;
@@ -92,19 +94,23 @@ static Solution solve_filter(const Combiner *combiner, const IrNode *node) {
 }
 
 /* What a splitter hands to one branch, or a joiner takes from it. */
-static const IrLinear *route(Arena *arena, const IrNode *node, guint branch, int32_t offset) {
+static const IrLinear *route(Arena *arena, IrType type, const IrNode *node, guint branch,
+                             int32_t offset) {
     const bool joins = node->kind == MR_JOIN;
     const MrFlow *input = flow_at(node->inputs, joins ? branch : 0);
     const MrFlow *output = flow_at(node->outputs, joins ? 0 : branch);
-    const int32_t weight = joins ? input->steady.pop : output->steady.push;
-    IrLinear *form =
-        weight ? ir_new_linear(arena, output->steady.push, input->steady.pop, weight) : NULL;
+    const int32_t words = ir_words(type);
+    const int32_t weight = (joins ? input->steady.pop : output->steady.push) / words;
+    IrLinear *form = weight ? ir_new_linear(arena, type, output->steady.push / words,
+                                            input->steady.pop / words, weight)
+                            : NULL;
     if (!form)
         return NULL;
-    form->reads_at = mr_flow_reads_at(input, node->startup) + (node->kind == MR_SPLIT ? offset : 0);
-    form->writes_at = mr_flow_writes_at(output, node->startup);
+    form->reads_at =
+        (mr_flow_reads_at(input, node->startup) + (node->kind == MR_SPLIT ? offset : 0)) / words;
+    form->writes_at = mr_flow_writes_at(output, node->startup) / words;
     for (int32_t i = 0; i < weight; i++)
-        ir_linear_row(form, i + (joins ? offset : 0))[i] = 1;
+        ir_linear_row(form, i + (joins ? offset / words : 0))[i] = 1;
     return form;
 }
 
@@ -129,11 +135,12 @@ static Solution solve_splitjoin(Combiner *combiner, const IrStream *stream) {
         is_linear &= branch.whole.form != NULL;
         if (!is_linear)
             continue;
-        const IrLinear *form =
-            ir_compose_linear(scratch, route(scratch, split, child_index, offsets[0]),
-                              branch.whole.form, &combiner->budget);
-        form = ir_compose_linear(scratch, form, route(scratch, join, child_index, offsets[1]),
-                                 &combiner->budget);
+        const IrLinear *form = ir_compose_linear(
+            scratch, route(scratch, branch.whole.form->type, split, child_index, offsets[0]),
+            branch.whole.form, &combiner->budget);
+        form = ir_compose_linear(
+            scratch, form, route(scratch, branch.whole.form->type, join, child_index, offsets[1]),
+            &combiner->budget);
         sum = sum ? ir_add_linear(scratch, sum, form, &combiner->budget) : form;
         is_linear = sum != NULL;
         offsets[0] += flow_at(split->outputs, child_index)->steady.push;

@@ -132,7 +132,8 @@ static void combine(const Rewriter *rewriter, const Combination *combination) {
                            ? ir_convolution_filter(arena, name, form, convolution, &behind)
                            : ir_linear_filter(arena, name, form);
     replace(rewriter, (Replacement){combination->first, combination->last, filter,
-                                    form->reads_at - behind, form->writes_at});
+                                    (form->reads_at - behind) * ir_words(form->type),
+                                    form->writes_at * ir_words(form->type)});
 }
 
 static void remove_state(const Rewriter *rewriter, const IrNode *node) {

@@ -2,6 +2,8 @@
 
 #include "runtime/base/support.h"
 
+#include <string.h>
+
 bool *mr_find_fed(const MrProgram *program) {
     bool *is_fed = MR_NEW(bool, program->node_count);
     for (int32_t id = 0; id < program->node_count; id++)
@@ -60,4 +62,10 @@ void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
     }
     const MrRestart rules = program->nodes[id].restart;
     restart[id] = restart[id] - rules.memory < rules.settle ? 0 : restart[id] - rules.memory;
+}
+
+void mr_report_fault_of(const MrNode *node, const MrFault *fault) {
+    const bool is_elsewhere =
+        node->origin && strcmp(node->origin->location.file, fault->site->location.file) != 0;
+    mr_fault_report(mr_messages(), fault, node->path, is_elsewhere ? node->origin : NULL);
 }

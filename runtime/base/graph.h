@@ -24,6 +24,9 @@ void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
 
 /* Whether it is parallel, or has a recurrence that runs in segments. */
 bool mr_region_has_kernels(const MrProgram *program, int32_t region);
+/* A fault in a library's code is reported at the user's own add. */
+void mr_report_fault_of(const MrNode *node, const MrFault *fault);
+
 /* The iteration of a firing; -1 for start-up. */
 int64_t mr_iteration_of(const MrNode *node, int64_t firing);
 

@@ -56,14 +56,23 @@ static int32_t find_handler(const MrNode *node, const Call *call) {
     return -1;
 }
 
-static bool read_value(const Call *call, const char *word, int kind, MrScalar *value) {
+static MrNumberType type_of(int kind) {
+    return kind == 'f'   ? MR_TYPE_FLOAT
+           : kind == 'd' ? MR_TYPE_DOUBLE
+           : kind == 'l' ? MR_TYPE_LONG
+                         : MR_TYPE_INT;
+}
+
+static bool read_value(const Call *call, const char *word, int kind, MrNumber *value) {
     if (kind == 'b') {
         value->i = strcmp(word, "true") == 0 || strcmp(word, "1") == 0;
         return value->i || strcmp(word, "false") == 0 || strcmp(word, "0") == 0 ||
                refuse(call, "expected true or false, not", word);
     }
-    return mr_parse_scalar(word, kind == 'f', value) ||
-           refuse(call, kind == 'f' ? "expected a number, not" : "expected a whole number, not",
+    return mr_parse_number(word, type_of(kind), value) ||
+           refuse(call,
+                  mr_is_floating(type_of(kind)) ? "expected a number, not"
+                                                : "expected a whole number, not",
                   word);
 }
 
@@ -82,9 +91,12 @@ static bool read_arguments(const Call *call, const char *kinds, MrScalar *argume
     for (int32_t i = 0; i < call->word_count; i++) {
         if (has_array && i == count - 1)
             arguments++->i = call->word_count - i;
-        if (!read_value(call, call->words[i], tolower((unsigned char)kinds[mr_min(i, count - 1)]),
-                        arguments++))
+        const int kind = tolower((unsigned char)kinds[mr_min(i, count - 1)]);
+        MrNumber value = {0};
+        if (!read_value(call, call->words[i], kind, &value))
             return false;
+        mr_store_number(arguments, mr_words_of(type_of(kind)), value);
+        arguments += mr_words_of(type_of(kind));
     }
     return true;
 }
@@ -100,9 +112,9 @@ static bool deliver(MrRun *run, int32_t id, MrMessage message) {
     bool ran = mr_run_handler(node, message, &firing);
     fclose(firing.printed);
     if (!ran)
-        mr_fault_report(mr_messages(), firing.fault, node->path);
+        mr_report_fault_of(node, &firing.fault);
     if (run->files.prints->descriptor >= 0 || run->files.prints->transfer)
-        ran &= mr_file_write(run->files.prints, printed.text, (int64_t)printed.size);
+        ran &= mr_file_print(run->files.prints, printed.text, (int64_t)printed.size);
     free(printed.text);
     return ran;
 }

@@ -117,7 +117,7 @@ static void write_outputs(MrDemand *demand, int64_t least) {
         (int64_t)demand->text.size >= least) {
         const double start = mr_seconds();
         demand->is_lost =
-            !mr_file_write(files->prints, demand->text.text, (int64_t)demand->text.size);
+            !mr_file_print(files->prints, demand->text.text, (int64_t)demand->text.size);
         mr_note_writing(demand->run, start);
         rewind(demand->text.stream);
     }
@@ -389,8 +389,8 @@ static bool run_turns(MrDemand *demand) {
     write_outputs(demand, 1);
     mr_hide_progress(demand->run);
     if (outcome == FAULTED)
-        mr_fault_report(mr_messages(), demand->nodes[find_fault(demand)].fault,
-                        demand->program->nodes[find_fault(demand)].path);
+        mr_report_fault_of(&demand->program->nodes[find_fault(demand)],
+                           &demand->nodes[find_fault(demand)].fault);
     else if (outcome == STALLED)
         mr_report_stall(demand);
     return outcome == FINISHED && !demand->is_lost && !demand->run->files.has_failed;

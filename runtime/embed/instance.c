@@ -89,11 +89,12 @@ static void connect_files(MrInstance *instance, MrFiles *files) {
         file->is_ready = has_input;
         file->is_live = file->path && !file->is_output;
         file->handle = instance;
+        file->is_muted = true;
         file->coding = MR_CODING_WORDS;
         if (!file->path || !file->node)
             continue;
         *(file->is_output ? &instance->output_size : &instance->input_size) =
-            sizeof(MrScalar) * file->width;
+            sizeof(MrScalar) * mr_file_words(file) * file->width;
         instance->reader = file->is_output ? instance->reader : (int32_t)(file - files->list);
     }
 }

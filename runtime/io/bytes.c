@@ -1,4 +1,5 @@
 /* The bytes of files and pipes. */
+#include "common/printing.h"
 #include "runtime/base/support.h"
 #include "runtime/io/parts.h"
 
@@ -80,6 +81,21 @@ bool mr_file_write(MrFile *file, const void *buffer, int64_t bytes) {
         } else {
             return mr_file_fail(file, "write");
         }
+    }
+    return true;
+}
+
+bool mr_file_print(MrFile *prints, const char *text, int64_t bytes) {
+    bool is_error = false;
+    for (int64_t done = 0, length = 0; done < bytes; done += length + 2) {
+        length = (int64_t)strnlen(text + done, bytes - done);
+        const int escape = done + length + 1 < bytes ? text[done + length + 1] : MR_ESCAPE_OUTPUT;
+        const int64_t shown = length + (escape == MR_ESCAPE_ZERO);
+        if (is_error && !prints->is_muted)
+            fwrite(text + done, 1, shown, stderr);
+        else if (!is_error && !mr_file_write(prints, text + done, shown))
+            return false;
+        is_error = escape == MR_ESCAPE_ZERO ? is_error : escape == MR_ESCAPE_ERROR;
     }
     return true;
 }

@@ -14,6 +14,10 @@ MrCoding mr_make_coding(int kind, int64_t bytes, bool is_big_endian) {
                   : MR_CODING_NONE;
 }
 
+MrCoding mr_own_coding(MrNumberType type) {
+    return MR_CODING(mr_is_floating(type) ? MR_REAL : MR_INTEGER, 4 * mr_words_of(type));
+}
+
 MrNumberKind mr_number_kind(MrCoding coding) {
     return coding == MR_CODING_NONE ? MR_NO_NUMBER : (MrNumberKind)(coding >> 8 & 0xff);
 }
@@ -93,8 +97,9 @@ typedef union {
     double f64;
 } Sample;
 
-/* The callers of these two give a constant size, so that the copy is one instruction. */
-static inline double load(MrCoding coding, int size, const char *place) {
+/* The callers of these give a constant size, so that the copy is one instruction. A signed integer
+ * is extended to all the bits. */
+static inline Sample load_bits(MrCoding coding, int size, const char *place) {
     const int spare = (64 - 8 * size) % 64;
     Sample sample = {0};
     memcpy(&sample, place, size);
@@ -102,8 +107,24 @@ static inline double load(MrCoding coding, int size, const char *place) {
         sample.bits = __builtin_bswap64(sample.bits) >> spare;
     if (coding & MR_BIASED)
         sample.bits ^= 1ULL << 63 >> spare;
+    if ((coding >> 8 & 0xff) == MR_INTEGER)
+        sample.bits = (uint64_t)((int64_t)(sample.bits << spare) >> spare);
+    return sample;
+}
+
+static inline void store_bits(MrCoding coding, int size, Sample sample, char *place) {
+    const int spare = (64 - 8 * size) % 64;
+    if (coding & MR_BIASED)
+        sample.bits ^= 1ULL << 63 >> spare;
+    if (coding & MR_BIG_ENDIAN)
+        sample.bits = __builtin_bswap64(sample.bits << spare);
+    memcpy(place, &sample, size);
+}
+
+static inline double load(MrCoding coding, int size, const char *place) {
+    const Sample sample = load_bits(coding, size, place);
     switch (coding >> 8 & 0xff) {
-    case MR_INTEGER: return (double)((int64_t)(sample.bits << spare) >> spare);
+    case MR_INTEGER: return (double)(int64_t)sample.bits;
     case MR_NATURAL: return (double)sample.bits;
     case MR_MU_LAW: return from_g711(true, sample.bits);
     case MR_A_LAW: return from_g711(false, sample.bits);
@@ -112,7 +133,6 @@ static inline double load(MrCoding coding, int size, const char *place) {
 }
 
 static inline void store(MrCoding coding, int size, double value, char *place) {
-    const int spare = (64 - 8 * size) % 64;
     Sample sample = {0};
     if (coding == MR_CODING_MU_LAW || coding == MR_CODING_A_LAW)
         sample.bits = to_g711(coding == MR_CODING_MU_LAW, value);
@@ -124,11 +144,7 @@ static inline void store(MrCoding coding, int size, double value, char *place) {
         sample.f32 = (float)value;
     else
         sample.bits = to_half(value);
-    if (coding & MR_BIASED)
-        sample.bits ^= 1ULL << 63 >> spare;
-    if (coding & MR_BIG_ENDIAN)
-        sample.bits = __builtin_bswap64(sample.bits << spare);
-    memcpy(place, &sample, size);
+    store_bits(coding, size, sample, place);
 }
 
 #define WIDEN(type, member, value)                                                                 \
@@ -163,26 +179,55 @@ static int64_t decode_groups(MrCoding coding, bool to_floats, const char *restri
 }
 
 __attribute__((always_inline)) static inline int64_t decode_each(MrCoding coding, int size,
-                                                                 bool to_floats,
+                                                                 MrNumberType type,
                                                                  const char *samples, int64_t count,
                                                                  MrScalar *scalars) {
     const MrSampleRange range =
         mr_sample_range(mr_number_kind(coding) == MR_REAL ? coding | MR_UNSCALED : coding);
-    const MrSampleRange ints = mr_sample_range(MR_CODING_S32);
+    const MrSampleRange ints = mr_sample_range(mr_own_coding(type));
     const double step = 1 / (double)range.scale;
+    const int32_t words = mr_words_of(type);
     int64_t clipped = 0;
     for (int64_t i = 0; i < count; i++) {
         const double value = load(coding, size, samples + i * size);
-        if (to_floats)
+        if (type == MR_TYPE_FLOAT)
             scalars[i].f = (float)((value - range.centre) * step);
         else
-            scalars[i].i = (int32_t)round_into(value, &ints, &clipped);
+            mr_store_number(scalars + i * words, words,
+                            mr_number_of(type, type == MR_TYPE_DOUBLE
+                                                   ? (value - range.centre) * step
+                                                   : round_into(value, &ints, &clipped)));
     }
     return clipped;
 }
 
-static bool is_own_form(MrCoding coding, bool of_floats) {
-    return (coding & ~MR_UNSCALED) == (of_floats ? MR_CODING_F32 : MR_CODING_S32);
+/* Between longs and integers of their own size, a double would lose digits. */
+static bool is_between_longs(MrCoding coding, MrNumberType type) {
+    return type == MR_TYPE_LONG && mr_number_kind(coding) != MR_REAL && mr_sample_size(coding) == 8;
+}
+
+static int64_t decode_longs(MrCoding coding, const char *samples, int64_t count,
+                            MrScalar *scalars) {
+    int64_t clipped = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t value = (int64_t)load_bits(coding, 8, samples + 8 * i).bits;
+        const bool is_clipped = value < 0 && mr_number_kind(coding) == MR_NATURAL;
+        mr_store_number(scalars + 2 * i, 2, (MrNumber){.l = is_clipped ? INT64_MAX : value});
+        clipped += is_clipped;
+    }
+    return clipped;
+}
+
+static int64_t encode_longs(MrCoding coding, const MrScalar *scalars, int64_t count,
+                            char *samples) {
+    int64_t clipped = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t value = mr_load_number(scalars + 2 * i, 2).l;
+        const bool is_clipped = value < 0 && mr_number_kind(coding) == MR_NATURAL;
+        store_bits(coding, 8, (Sample){is_clipped ? 0 : (uint64_t)value}, samples + 8 * i);
+        clipped += is_clipped;
+    }
+    return clipped;
 }
 
 #define FOR_SIZE(convert, ...)                                                                     \
@@ -192,15 +237,19 @@ static bool is_own_form(MrCoding coding, bool of_floats) {
      : size == 8 ? convert(coding, 8, __VA_ARGS__)                                                 \
                  : convert(coding, size, __VA_ARGS__))
 
-int64_t mr_decode(MrCoding coding, bool to_floats, const void *samples, int64_t count,
+int64_t mr_decode(MrCoding coding, MrNumberType type, const void *samples, int64_t count,
                   MrScalar *scalars) {
     const int size = mr_sample_size(coding);
-    if (is_own_form(coding, to_floats)) {
-        memcpy(scalars, samples, sizeof *scalars * count);
+    if ((coding & ~MR_UNSCALED) == mr_own_coding(type)) {
+        memcpy(scalars, samples, size * count);
         return 0;
     }
-    const int64_t done = decode_groups(coding, to_floats, samples, count, scalars);
-    return FOR_SIZE(decode_each, to_floats, (const char *)samples + done * size, count - done,
+    if (is_between_longs(coding, type))
+        return decode_longs(coding, samples, count, scalars);
+    const int64_t done = mr_words_of(type) == 1
+                             ? decode_groups(coding, type == MR_TYPE_FLOAT, samples, count, scalars)
+                             : 0;
+    return FOR_SIZE(decode_each, type, (const char *)samples + done * size, count - done,
                     scalars + done);
 }
 
@@ -250,18 +299,19 @@ static int64_t encode_groups(MrCoding coding, const MrScalar *scalars, int64_t c
 }
 
 __attribute__((always_inline)) static inline int64_t encode_each(MrCoding coding, int size,
-                                                                 bool from_floats,
+                                                                 MrNumberType type,
                                                                  const MrScalar *scalars,
                                                                  int64_t count, char *samples) {
     const MrSampleRange range = mr_sample_range(coding);
     const bool rounds = mr_number_kind(coding) != MR_REAL;
+    const int32_t words = mr_words_of(type);
     int64_t clipped = 0;
     for (int64_t i = 0; i < count; i++) {
-        double value = from_floats ? (double)scalars[i].f : scalars[i].i;
-        if (from_floats && rounds)
+        double value = mr_number_value(type, mr_load_number(scalars + i * words, words));
+        if (mr_is_floating(type) && rounds)
             value = value * range.scale + range.centre;
         /* The vectors and the devices add a byte's centre in single precision. */
-        if (from_floats && size == 1)
+        if (type == MR_TYPE_FLOAT && size == 1)
             value = (float)value;
         store(coding, size, rounds ? round_into(value, &range, &clipped) : value,
               samples + i * size);
@@ -269,15 +319,18 @@ __attribute__((always_inline)) static inline int64_t encode_each(MrCoding coding
     return clipped;
 }
 
-int64_t mr_encode(MrCoding coding, bool from_floats, const MrScalar *scalars, int64_t count,
+int64_t mr_encode(MrCoding coding, MrNumberType type, const MrScalar *scalars, int64_t count,
                   void *samples) {
     const int size = mr_sample_size(coding);
-    if (is_own_form(coding, from_floats)) {
-        memcpy(samples, scalars, sizeof *scalars * count);
+    if ((coding & ~MR_UNSCALED) == mr_own_coding(type)) {
+        memcpy(samples, scalars, size * count);
         return 0;
     }
+    if (is_between_longs(coding, type))
+        return encode_longs(coding, scalars, count, samples);
     int64_t clipped = 0;
-    const int64_t done = from_floats ? encode_groups(coding, scalars, count, samples, &clipped) : 0;
-    return clipped + FOR_SIZE(encode_each, from_floats, scalars + done, count - done,
-                              (char *)samples + done * size);
+    const int64_t done =
+        type == MR_TYPE_FLOAT ? encode_groups(coding, scalars, count, samples, &clipped) : 0;
+    return clipped +
+           FOR_SIZE(encode_each, type, scalars + done, count - done, (char *)samples + done * size);
 }

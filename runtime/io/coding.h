@@ -1,4 +1,4 @@
-/* Codings. A coding is the form that a file gives one scalar, and a sample is a scalar in that
+/* Codings. A coding is the form that a file gives one number, and a sample is a number in that
  * form. A sample of fixed size is a signed integer, an unsigned integer or an IEEE float, in either
  * byte order. On a tape of floats, an integer's range stands for [-1, 1). */
 #ifndef RUNTIME_IO_CODING_H
@@ -35,6 +35,7 @@ enum {
     MR_CODING_S16 = MR_CODING(MR_INTEGER, 2),
     MR_CODING_S24 = MR_CODING(MR_INTEGER, 3),
     MR_CODING_S32 = MR_CODING(MR_INTEGER, 4),
+    MR_CODING_S64 = MR_CODING(MR_INTEGER, 8),
     MR_CODING_F32 = MR_CODING(MR_REAL, 4),
     MR_CODING_F64 = MR_CODING(MR_REAL, 8),
     MR_CODING_MU_LAW = MR_CODING(MR_MU_LAW, 1),
@@ -50,6 +51,8 @@ enum { MR_WIDEST_SAMPLE = 8 }; /* bytes */
 
 /* Integers have 1 to 8 bytes, and floats 2, 4 or 8. Anything else gives MR_CODING_NONE. */
 MrCoding mr_make_coding(int kind, int64_t bytes, bool is_big_endian);
+/* The coding that a tape of that type has itself. */
+MrCoding mr_own_coding(MrNumberType type);
 MrNumberKind mr_number_kind(MrCoding coding);
 /* In bytes; 0 if it is not fixed. */
 int32_t mr_sample_size(MrCoding coding);
@@ -62,11 +65,11 @@ typedef struct {
 
 MrSampleRange mr_sample_range(MrCoding coding);
 
-/* These convert between a coding of numbers and a tape of floats or of ints. They round to the
+/* These convert between a coding of numbers and a tape of that type. They round to the
  * nearest, and return how many values were out of range and so were clipped. */
-int64_t mr_decode(MrCoding coding, bool to_floats, const void *samples, int64_t count,
+int64_t mr_decode(MrCoding coding, MrNumberType type, const void *samples, int64_t count,
                   MrScalar *scalars);
-int64_t mr_encode(MrCoding coding, bool from_floats, const MrScalar *scalars, int64_t count,
+int64_t mr_encode(MrCoding coding, MrNumberType type, const MrScalar *scalars, int64_t count,
                   void *samples);
 
 #endif

@@ -111,9 +111,12 @@ static MrFile file_of(MrFiles *files, const MrNode *node) {
     if (!node->file)
         return file;
     const MrChannel *channel = &files->program->channels[node->channels[0]];
-    file.width = channel->width;
-    file.program_frame = file.is_output ? scalars_given(files->program, &channel->flow)
-                                        : scalars_taken(files->program, &channel->flow, file.width);
+    const int32_t words = mr_words_of(node->item.type);
+    file.width = channel->width / words;
+    file.program_frame = file.is_output
+                             ? scalars_given(files->program, &channel->flow)
+                             : scalars_taken(files->program, &channel->flow, channel->width);
+    file.program_frame /= words;
     return file;
 }
 
@@ -124,7 +127,7 @@ bool mr_files_name(MrFiles *files, const MrProgram *program, const MrOptions *op
     files->stats = files->prints + 1;
     files->trace = files->prints + 2;
     *files->trace = (MrFile){options->trace_file, -1, true, .files = files};
-    *files->prints = (MrFile){program->preamble[0] ? "-" : NULL, -1, true, .files = files};
+    *files->prints = (MrFile){program->preamble_size ? "-" : NULL, -1, true, .files = files};
     *files->stats = (MrFile){options->stats_file, -1, true, .files = files};
     for (int32_t id = 0; id < program->node_count; id++) {
         files->list[id] = file_of(files, &program->nodes[id]);

@@ -1,6 +1,8 @@
 /* The files of a run: its inputs, outputs, prints and reports. None is changed until all are open
- * and found distinct. An item is what a FileReader pushes, and is made of scalars. A sample is a
- * scalar as a file stores it. formats.h says how a file's format is chosen, and how to add one. */
+ * and found distinct. An item is what a FileReader pushes, and is made of numbers. A sample is a
+ * number as a file stores it. Widths and lengths here count numbers, each of which takes
+ * mr_file_words scalars in memory. formats.h says how a file's format is chosen, and how to add
+ * one. */
 #ifndef RUNTIME_IO_FILES_H
 #define RUNTIME_IO_FILES_H
 
@@ -21,8 +23,8 @@ typedef int64_t MrFileTransfer(const MrFile *file, void *buffer, int64_t bytes);
 /* What an input has decoded and not yet handed on, and the padding that is to follow. */
 typedef struct {
     MrScalar *scalars;
-    int64_t start, end, capacity;
-    int64_t zeros; /* of padding */
+    int64_t start, end, capacity; /* in scalars */
+    int64_t zeros;                /* of padding */
     uint8_t partial[MR_WIDEST_SAMPLE];
     int32_t partial_size; /* bytes of a sample */
 } MrBacklog;
@@ -33,8 +35,8 @@ struct MrFile {
     bool is_output, was_created;
     MrFiles *files;
     const MrNode *node; /* or NULL */
-    int32_t width;      /* scalars in an item */
-    /* Scalars that the first filter or splitter takes from an input at a time, or that the last
+    int32_t width;      /* numbers in an item */
+    /* Numbers that the first filter or splitter takes from an input at a time, or that the last
      * filter or joiner gives to an output. It is 0 if there is no one such number. */
     int32_t program_frame;
     struct stat status;
@@ -44,14 +46,14 @@ struct MrFile {
     MrCoding coding;
     bool is_complex;      /* its samples are, whatever the items */
     double rate;          /* frames a second; 0 if that is not known */
-    int32_t channels;     /* scalars in one of the file's frames, so I and Q count as two */
+    int32_t channels;     /* numbers in one of the file's frames, so I and Q count as two */
     int32_t run_channels; /* those of them that one run takes or gives; see layout.h */
     MrSound *sound;
     MrText *text;
-    _Atomic int64_t text_row; /* scalars on a line; 0 until that is known */
+    _Atomic int64_t text_row; /* numbers on a line; 0 until that is known */
     MrArray *array;
     MrRecording *recording;
-    int64_t scalars; /* of an input, since its start; or that the host encoded for an output */
+    int64_t numbers; /* of an input, since its start; or that the host encoded for an output */
     int32_t threads; /* that may share the reading or writing of this batch; see parts.h */
     MrTeam *team;
 
@@ -68,6 +70,7 @@ struct MrFile {
     bool is_draft, is_committed; /* see outputs.h */
     int old_descriptor;          /* of the real file, while there is a draft */
     bool is_abandoned;           /* by the reader of its pipe */
+    bool is_muted;               /* of prints: text for standard error is dropped */
     int64_t clipped;
     uint8_t byte;  /* of a file of bits: the one that is partly filled */
     int bit_count; /* in that byte */
@@ -119,13 +122,15 @@ bool mr_file_is_ready_by(const MrFile *file, double deadline);
 /* Ends an input, after a message. */
 void mr_file_give_up(MrFile *file);
 bool mr_file_write(MrFile *file, const void *buffer, int64_t bytes);
+/* Writes whole prints, as common/printing.h keeps them, each to its own stream. */
+bool mr_file_print(MrFile *prints, const char *text, int64_t bytes);
 
 /* Where an input's items go, and how many have come. */
 typedef struct {
     MrScalar *scalars;
-    void *samples;     /* NULL, or room for a sample in place of each scalar */
+    void *samples;     /* NULL, or room for a sample in place of each number */
     bool gathers;      /* it waits for more than the least, as long as --latency allows */
-    int64_t length;    /* scalars */
+    int64_t length;    /* numbers */
     MrRange undecoded; /* those of them that were left as samples */
 } MrReading;
 
@@ -137,6 +142,7 @@ void mr_file_put_back(MrFile *file, MrReading *reading, int64_t kept);
 /* Goes to an item of a regular file that holds nothing but samples. An output's `transfer` must
  * heed its position. */
 void mr_file_seek(MrFile *file, int64_t item);
+/* Unlike the others, this counts scalars, as a tape does. */
 bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count);
 /* These are in the file's mr_sample_coding. */
 bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count);
@@ -166,7 +172,17 @@ static inline bool mr_file_has_samples(const MrFile *file) {
 }
 
 static inline bool mr_holds_floats(const MrFile *file) {
-    return file->node->item != MR_ITEM_INT;
+    return mr_is_floating(file->node->item.type);
+}
+
+static inline int64_t mr_file_words(const MrFile *file) {
+    return mr_words_of(file->node->item.type);
+}
+
+/* In bytes; 0 if it is not fixed. */
+static inline int64_t mr_file_sample_size(const MrFile *file) {
+    return mr_sample_size(mr_sample_coding(file)) *
+           (file->coding == MR_CODING_WORDS ? mr_file_words(file) : 1);
 }
 
 #endif

@@ -23,7 +23,7 @@ static const MrFileFormat formats[] = {
     NUMBERS("s16", MR_CODING_S16),
     NUMBERS("s24", MR_CODING_S24),
     NUMBERS("s32", MR_CODING_S32),
-    NUMBERS("s64", MR_CODING(MR_INTEGER, 8)),
+    NUMBERS("s64", MR_CODING_S64),
     BYTES("u8", MR_CODING_U8),
     NUMBERS("u16", MR_CODING(MR_NATURAL, 2)),
     NUMBERS("u24", MR_CODING(MR_NATURAL, 3)),
@@ -95,7 +95,7 @@ bool mr_file_set_format(MrFile *file, const MrFileFormat *format) {
     mr_file_set_coding(
         file, format == formats && node->format == MR_FORMAT_BITS ? MR_CODING_BITS : format->coding,
         format->is_complex);
-    return format == formats || node->item != MR_ITEM_OTHER ||
+    return format == formats || !node->item.is_struct ||
            mr_error("%s holds structs, so it cannot be %s; --%s-format raw takes their own form",
                     mr_file_name(file), format->name, file->is_output ? "output" : "input");
 }
@@ -171,8 +171,7 @@ static bool find_rate(MrFile *output) {
     const MrFile *input = find_timed_input(output);
     if (input)
         output->channels *= (int32_t)mr_max(
-            1,
-            input->channels / (input->node->item == MR_ITEM_COMPLEX || input->is_complex ? 2 : 1));
+            1, input->channels / (input->node->item.is_complex || input->is_complex ? 2 : 1));
     if (is_told && options->output_channels)
         output->channels = (int32_t)options->output_channels;
     else if (input && output->coding == MR_CODING_SOUND && moves_whole_frames(input) &&

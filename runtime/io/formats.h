@@ -14,10 +14,10 @@
 typedef struct MrFiles MrFiles;
 typedef struct MrRecording MrRecording;
 
-enum { MR_CHUNK = 1 << 14 }; /* scalars that are decoded or encoded at a time */
+enum { MR_CHUNK = 1 << 14 }; /* numbers that are decoded or encoded at a time */
 
 typedef struct {
-    /* Waits for the file at most once, and returns the scalars that it has made. There is room for
+    /* Waits for the file at most once, and returns how many numbers it has made. There is room for
      * at least a chunk, unless the file holds words. */
     int64_t (*decode)(MrFile *file, MrScalar *scalars, int64_t room);
     /* Takes at most a chunk. */
@@ -73,7 +73,7 @@ bool mr_sound_write(MrFile *file, const void *samples, int64_t count);
 
 /* Fails if --columns or --decimal-mark applies to no input. */
 bool mr_text_check_options(const MrFiles *files);
-/* The scalars in a row of an output that is a table or an array. */
+/* The numbers in a row of an output that is a table or an array. */
 int64_t mr_choose_row(const MrFile *output);
 
 /* A SigMF recording is a file of samples, with a second file that describes it. */

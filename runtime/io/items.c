@@ -8,17 +8,17 @@
 #include <unistd.h>
 
 static void warn_of_rest(const MrFile *file, bool is_completed) {
-    const int64_t scalars = file->scalars % file->width;
-    const int32_t size = mr_sample_size(file->coding);
-    const int64_t rest = size ? scalars * size + file->backlog.partial_size : scalars;
+    const int64_t numbers = file->numbers % file->width;
+    const int64_t size = file->coding == MR_CODING_SOUND ? 0 : mr_file_sample_size(file);
+    const int64_t rest = size ? numbers * size + file->backlog.partial_size : numbers;
     if (rest && file->coding != MR_CODING_BITS)
         mr_warning("%s ends with %" PRId64 " %s that are short of an item; they are %s",
                    mr_file_name(file), rest, size ? "bytes" : "values",
-                   is_completed && scalars ? "completed with zeros" : "ignored");
+                   is_completed && numbers ? "completed with zeros" : "ignored");
 }
 
 static void rewind_input(MrFile *file) {
-    file->scalars = file->backlog.partial_size = 0;
+    file->numbers = file->backlog.partial_size = 0;
     file->is_exhausted = false;
     if (file->format->codec->rewind
             ? file->format->codec->rewind(file)
@@ -30,8 +30,8 @@ static void rewind_input(MrFile *file) {
 void mr_file_seek(MrFile *file, int64_t item) {
     MrBacklog *backlog = &file->backlog;
     backlog->start = backlog->end = backlog->partial_size = 0;
-    file->scalars = item * file->width;
-    file->position = file->scalars * mr_sample_size(file->coding);
+    file->numbers = item * file->width;
+    file->position = file->numbers * mr_file_sample_size(file);
     if (file->is_output || lseek(file->descriptor, file->position, SEEK_SET) >= 0)
         return;
     mr_file_fail(file, "read");
@@ -43,7 +43,7 @@ int64_t mr_most_iterations(const MrFiles *files) {
     for (const MrFile *file = files->list; file < files->prints; file++) {
         if (file->node->kind != MR_READER || file->is_live || !mr_file_has_samples(file))
             continue;
-        const int64_t item_size = (int64_t)file->width * mr_sample_size(mr_sample_coding(file));
+        const int64_t item_size = file->width * mr_file_sample_size(file);
         if (item_size && !files->options->repeats)
             iterations =
                 mr_min(iterations, mr_iteration_of(file->node, file->status.st_size / item_size));
@@ -55,14 +55,14 @@ static void reach_end(MrFile *file) {
     const MrOptions *options = file->files->options;
     if (file->files->is_stopping || file->files->has_failed)
         return;
-    const bool goes_on = file->scalars > 0 && (options->repeats || options->pads);
+    const bool goes_on = file->numbers > 0 && (options->repeats || options->pads);
     if (!options->repeats || file->position <= file->status.st_size)
         warn_of_rest(file, goes_on);
     if (!goes_on)
         return;
-    const int64_t items = mr_divide_up(file->scalars, file->width);
+    const int64_t items = mr_divide_up(file->numbers, file->width);
     file->padding = options->repeats ? 0 : mr_count_padded(file, items) - items;
-    file->backlog.zeros = (items + file->padding) * file->width - file->scalars;
+    file->backlog.zeros = (items + file->padding) * file->width - file->numbers;
     if (options->repeats)
         rewind_input(file);
 }
@@ -71,17 +71,17 @@ static bool is_used_up(const MrFile *file) {
     return file->is_exhausted && !file->backlog.zeros;
 }
 
-static int64_t account_for(MrFile *file, int64_t scalars) {
-    file->scalars += scalars;
+static int64_t account_for(MrFile *file, int64_t numbers) {
+    file->numbers += numbers;
     if (file->is_exhausted)
         reach_end(file);
-    return scalars;
+    return numbers;
 }
 
 static int64_t produce(MrFile *file, MrScalar *scalars, int64_t room) {
     const int64_t zeros = mr_min(room, file->backlog.zeros);
     if (zeros) {
-        memset(scalars, 0, sizeof *scalars * zeros);
+        memset(scalars, 0, sizeof *scalars * mr_file_words(file) * zeros);
         file->backlog.zeros -= zeros;
         file->has_given_zeros = true;
         return zeros;
@@ -108,23 +108,25 @@ static void make_room(MrBacklog *backlog, int64_t before, int64_t after) {
 }
 
 static char *sample_at(const MrFile *file, const MrReading *reading, int64_t place) {
-    return (char *)reading->samples + place * mr_sample_size(mr_sample_coding(file));
+    return (char *)reading->samples + place * mr_file_sample_size(file);
 }
 
 void mr_file_put_back(MrFile *file, MrReading *reading, int64_t kept) {
     MrBacklog *backlog = &file->backlog;
+    const int64_t words = mr_file_words(file);
     const MrRange rest = {kept * file->width, reading->length};
     const MrRange samples = mr_overlap(reading->undecoded, rest);
     if (rest.begin >= rest.end)
         return;
     if (samples.begin < samples.end)
-        mr_decode(mr_sample_coding(file), mr_holds_floats(file),
+        mr_decode(mr_sample_coding(file), file->node->item.type,
                   sample_at(file, reading, samples.begin), samples.end - samples.begin,
-                  reading->scalars + samples.begin);
-    make_room(backlog, rest.end - rest.begin, 0);
-    backlog->start -= rest.end - rest.begin;
-    memcpy(backlog->scalars + backlog->start, reading->scalars + rest.begin,
-           sizeof(MrScalar) * (rest.end - rest.begin));
+                  reading->scalars + samples.begin * words);
+    const int64_t length = (rest.end - rest.begin) * words;
+    make_room(backlog, length, 0);
+    backlog->start -= length;
+    memcpy(backlog->scalars + backlog->start, reading->scalars + rest.begin * words,
+           sizeof(MrScalar) * length);
     reading->length = rest.begin;
     reading->undecoded = mr_overlap(reading->undecoded, (MrRange){0, rest.begin});
 }
@@ -132,16 +134,17 @@ void mr_file_put_back(MrFile *file, MrReading *reading, int64_t kept) {
 /* Waits for the file at most once. The backlog is empty. */
 static void read_more(MrFile *file, MrReading *reading, int64_t room) {
     MrBacklog *backlog = &file->backlog;
+    const int64_t words = mr_file_words(file);
     MrRange *undecoded = &reading->undecoded;
     if (reading->samples && !backlog->zeros && !file->has_given_zeros) {
         undecoded->begin = undecoded->begin < undecoded->end ? undecoded->begin : reading->length;
         undecoded->end = reading->length += account_for(
             file, file->format->codec->read(file, sample_at(file, reading, reading->length), room));
     } else if (room >= MR_CHUNK || file->coding == MR_CODING_WORDS) {
-        reading->length += produce(file, reading->scalars + reading->length, room);
+        reading->length += produce(file, reading->scalars + reading->length * words, room);
     } else {
-        make_room(backlog, 0, MR_CHUNK);
-        backlog->end += produce(file, backlog->scalars + backlog->end, MR_CHUNK);
+        make_room(backlog, 0, MR_CHUNK * words);
+        backlog->end += words * produce(file, backlog->scalars + backlog->end, MR_CHUNK);
     }
 }
 
@@ -153,19 +156,20 @@ static bool is_more_coming(MrFile *file, double deadline) {
 
 int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t most) {
     MrBacklog *backlog = &file->backlog;
+    const int64_t words = mr_file_words(file);
+    const int64_t size = words * (int64_t)sizeof(MrScalar);
     if (file->is_mapped && !file->is_exhausted && !file->files->is_stopping) {
-        reading->length = mr_file_map(file, (char *)reading->scalars,
-                                      most * file->width * (int64_t)sizeof(MrScalar)) /
-                          (int64_t)sizeof(MrScalar);
-        file->scalars += reading->length;
+        reading->length =
+            mr_file_map(file, (char *)reading->scalars, most * file->width * size) / size;
+        file->numbers += reading->length;
     }
     double deadline = HUGE_VAL;
     for (int64_t room = 0; (room = most * file->width - reading->length) > 0;) {
-        const int64_t taken = mr_min(room, backlog->end - backlog->start);
+        const int64_t taken = mr_min(room, (backlog->end - backlog->start) / words);
         if (taken) {
-            memcpy(reading->scalars + reading->length, backlog->scalars + backlog->start,
-                   sizeof(MrScalar) * taken);
-            backlog->start += taken;
+            memcpy(reading->scalars + reading->length * words, backlog->scalars + backlog->start,
+                   size * taken);
+            backlog->start += taken * words;
             reading->length += taken;
         } else if (is_used_up(file) ||
                    (reading->length >= least * file->width &&
@@ -178,7 +182,7 @@ int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t mo
             deadline = fmin(deadline, mr_seconds() + file->files->options->latency);
     }
     mr_file_put_back(file, reading, reading->length / file->width);
-    file->has_ended = is_used_up(file) && backlog->end - backlog->start < file->width;
+    file->has_ended = is_used_up(file) && backlog->end - backlog->start < file->width * words;
     return reading->length / file->width;
 }
 
@@ -189,11 +193,12 @@ int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t
 static bool write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {
     if (file->coding == MR_CODING_WORDS)
         return mr_file_write(file, scalars, count * (int64_t)sizeof *scalars);
-    for (int64_t done = 0; done < count; done += MR_CHUNK) {
-        const int64_t length = mr_min(MR_CHUNK, count - done);
+    const int64_t words = mr_file_words(file);
+    for (int64_t done = 0; done < count; done += MR_CHUNK * words) {
+        const int64_t length = mr_min(MR_CHUNK, (count - done) / words);
         if (!file->format->codec->encode(file, scalars + done, length))
             return false;
-        file->scalars += length;
+        file->numbers += length;
     }
     return true;
 }
@@ -201,7 +206,7 @@ static bool write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) 
 static bool write_samples(MrFile *file, const void *samples, int64_t count) {
     return file->coding == MR_CODING_SOUND
                ? mr_sound_write(file, samples, count)
-               : mr_file_write(file, samples, count * mr_sample_size(file->coding));
+               : mr_file_write(file, samples, count * mr_file_sample_size(file));
 }
 
 /* An encoder may find only at its first items that it cannot write them, so they go to the draft.

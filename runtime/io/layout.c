@@ -17,7 +17,7 @@ static bool has_header(const MrFile *file) {
     return file->format->codec != &mr_sample_codec || file->recording;
 }
 
-/* In scalars. */
+/* In numbers. */
 static int32_t channel_width(const MrFile *file) {
     return file->is_complex ? 2 : file->width;
 }
@@ -118,7 +118,7 @@ static bool lay_out_input(MrFiles *files, MrFile *input) {
     const MrChannelMode mode = choose_mode(input);
     if (mode == MR_CHANNELS_UNSET || mode == MR_CHANNELS_INTERLEAVED)
         return mode == MR_CHANNELS_INTERLEAVED;
-    if (mode == MR_CHANNELS_MIX && input->node->item == MR_ITEM_OTHER)
+    if (mode == MR_CHANNELS_MIX && input->node->item.is_struct)
         return mr_error("--channels mix needs a program that takes numbers");
     if (mode == MR_CHANNELS_EACH && files->run_count && files->run_count != count)
         return mr_error("%s has %d channels and another input has %d, so they cannot be run "

@@ -47,7 +47,8 @@ int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {
     const int64_t page = sysconf(_SC_PAGESIZE);
     const off_t start = lseek(file->descriptor, 0, SEEK_CUR);
     struct stat status;
-    if (start < 0 || ((uintptr_t)buffer - start) % page || fstat(file->descriptor, &status) != 0)
+    if (start < 0 || start % mr_file_sample_size(file) || ((uintptr_t)buffer - start) % page ||
+        fstat(file->descriptor, &status) != 0)
         return 0;
     const int64_t head = (page - start % page) % page;
     const int64_t size = (mr_min(most, status.st_size - start) - head) / page * page;

@@ -105,7 +105,7 @@ static bool describe_input(MrFile *file) {
     const int64_t frames = header->axes ? header->shape[0] : 1;
     const int64_t row = frames > 1 ? (header->elements << header->is_complex) / frames : 0;
     const bool has_pairs = header->axes > 1 && header->shape[header->axes - 1] % 2 == 0;
-    if (file->node->item == MR_ITEM_COMPLEX && !header->is_complex && !has_pairs)
+    if (file->node->item.is_complex && !header->is_complex && !has_pairs)
         return mr_error("%s holds real numbers, but the program takes complex ones, or rows of I "
                         "and Q",
                         mr_file_name(file));
@@ -133,7 +133,7 @@ static int64_t check_count(MrFile *file, int64_t count) {
     const MrArray *array = file->array;
     if (!file->is_live || array->mapping)
         return count;
-    const int64_t left = array->header.bytes / array->header.size - file->scalars;
+    const int64_t left = array->header.bytes / array->header.size - file->numbers;
     const int64_t bytes = file->position - array->start;
     const bool has_ended = file->is_exhausted && !file->files->is_stopping;
     if ((has_ended || bytes > array->header.bytes) && !check_size(file, bytes))
@@ -159,7 +159,7 @@ static bool rewind_array(const MrFile *file) {
 static void format_header(const MrFile *file, int64_t bytes, char text[MR_NPY_WRITTEN_SIZE]) {
     const MrCoding coding = mr_stored_coding(file);
     MrNpyHeader header = {(char)mr_number_kind(coding), mr_sample_size(coding),
-                          .is_complex = file->node->item == MR_ITEM_COMPLEX, .axes = 1};
+                          .is_complex = file->node->item.is_complex, .axes = 1};
     const int64_t elements = header.shape[0] = bytes / header.size >> header.is_complex;
     const int64_t columns = header.shape[1] = mr_choose_row(file) >> header.is_complex;
     if (columns > 1 && elements % columns == 0) {

@@ -81,7 +81,7 @@ static bool has_surplus(MrFile *input, int64_t unconsumed) {
     const int64_t least = input->node->startup + mr_max(1, input->node->repetitions);
     if (unconsumed < least && input->files->program->part_count && !input->is_live &&
         !input->has_ended) {
-        MrScalar *items = MR_NEW(MrScalar, least * input->width);
+        MrScalar *items = MR_NEW(MrScalar, least * input->width * mr_file_words(input));
         unconsumed += mr_file_read_items(input, items, least, least);
         free(items);
     }

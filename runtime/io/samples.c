@@ -4,18 +4,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-static MrCoding own_coding(const MrFile *file) {
-    return mr_holds_floats(file) ? MR_CODING_F32 : MR_CODING_S32;
-}
-
 void mr_file_set_coding(MrFile *file, MrCoding coding, bool is_complex) {
-    file->coding = (coding & ~MR_UNSCALED) == own_coding(file) ? MR_CODING_WORDS : coding;
+    file->coding =
+        (coding & ~MR_UNSCALED) == mr_own_coding(file->node->item.type) ? MR_CODING_WORDS : coding;
     file->is_complex = is_complex;
-    file->channels = is_complex || file->node->item == MR_ITEM_COMPLEX ? 2 : 1;
+    file->channels = is_complex || file->node->item.is_complex ? 2 : 1;
 }
 
 MrCoding mr_stored_coding(const MrFile *file) {
-    return file->coding == MR_CODING_WORDS ? own_coding(file) : file->coding;
+    return file->coding == MR_CODING_WORDS ? mr_own_coding(file->node->item.type) : file->coding;
 }
 
 void mr_report_clipping(const MrFile *file) {
@@ -32,7 +29,7 @@ void mr_report_clipping(const MrFile *file) {
 /* The bytes of a sample that is not yet whole are kept. */
 int64_t mr_read_samples(MrFile *file, void *samples, int64_t most) {
     MrBacklog *backlog = &file->backlog;
-    const int32_t size = mr_sample_size(file->coding);
+    const int64_t size = mr_file_sample_size(file);
     memcpy(samples, backlog->partial, backlog->partial_size);
     const int64_t bytes =
         backlog->partial_size + mr_file_read(file, (char *)samples + backlog->partial_size,
@@ -40,7 +37,7 @@ int64_t mr_read_samples(MrFile *file, void *samples, int64_t most) {
     backlog->partial_size = (int32_t)(bytes % size);
     memcpy(backlog->partial, (char *)samples + bytes - backlog->partial_size,
            backlog->partial_size);
-    if (file->scalars == 0 && file->position == bytes &&
+    if (file->numbers == 0 && file->position == bytes &&
         !mr_check_raw_start(file, samples, bytes)) {
         mr_file_give_up(file);
         return 0;
@@ -60,7 +57,7 @@ int64_t mr_decode_samples(MrFile *file, MrScalar *scalars, int64_t room) {
     }
     const int64_t count = mr_read_samples(
         file, samples, mr_min(room, (int64_t)sizeof samples / mr_sample_size(file->coding)));
-    file->clipped += mr_decode(file->coding, mr_holds_floats(file), samples, count, scalars);
+    file->clipped += mr_decode(file->coding, file->node->item.type, samples, count, scalars);
     return count;
 }
 
@@ -81,7 +78,7 @@ bool mr_encode_samples(MrFile *file, const MrScalar *scalars, int64_t count) {
         return mr_file_write_samples(file, scalars, count);
     if (file->coding != MR_CODING_BITS) {
         file->clipped +=
-            mr_encode(mr_sample_coding(file), mr_holds_floats(file), scalars, count, samples);
+            mr_encode(mr_sample_coding(file), file->node->item.type, scalars, count, samples);
         return mr_file_write_samples(file, samples, count);
     }
     if (mr_file_write(file, samples, pack_bits(file, scalars, count, samples)))

@@ -58,7 +58,7 @@ bool mr_recording_start(MrFile *file, const MrFileFormat *given) {
     if (given && given != own && given->codec != &mr_sample_codec)
         return mr_error("the SigMF recording %s holds raw samples, so it cannot be %s", file->path,
                         given->name);
-    if (file->node->item == MR_ITEM_OTHER || file->node->format == MR_FORMAT_BITS)
+    if (file->node->item.is_struct || file->node->format == MR_FORMAT_BITS)
         return mr_error("the SigMF recording %s holds numbers, not bits or structs", file->path);
     if (!mr_file_set_format(file, given ? given : own))
         return false;
@@ -210,7 +210,7 @@ static bool open_pair(MrFile *file, int64_t *size) {
 
 static int64_t frame_size(const MrFile *file) {
     const MrMetadata *metadata = &file->recording->metadata;
-    return (int64_t)mr_sample_size(file->coding) * metadata->channels << file->is_complex;
+    return mr_file_sample_size(file) * metadata->channels << file->is_complex;
 }
 
 static bool skip_gap(const MrFile *file, int64_t bytes) {
@@ -249,8 +249,7 @@ static bool open_input(MrFile *file) {
     int64_t size = 0;
     if (!(recording->is_archive ? open_archive(file, &size) : open_pair(file, &size)))
         return false;
-    if (!recording->has_given_format && !metadata->is_complex &&
-        file->node->item == MR_ITEM_COMPLEX)
+    if (!recording->has_given_format && !metadata->is_complex && file->node->item.is_complex)
         return mr_error("%s holds real samples, but the program takes complex ones",
                         mr_file_name(file));
     if (!recording->has_given_format)
@@ -293,7 +292,7 @@ static const MrFile *find_source(const MrFile *output) {
 
 static char *describe(const MrFile *file, int64_t bytes) {
     const MrFile *source = find_source(file);
-    const bool is_complex = file->is_complex || file->node->item == MR_ITEM_COMPLEX;
+    const bool is_complex = file->is_complex || file->node->item.is_complex;
     const MrMetadata metadata = {mr_stored_coding(file), is_complex,
                                  (int32_t)mr_max(1, file->channels >> is_complex),
                                  .rate = file->rate};

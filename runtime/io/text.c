@@ -1,8 +1,10 @@
 /* Numbers as text. common/formats/table.h reads them. */
 #include "common/formats/table.h"
+#include "common/printing.h"
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,17 +13,17 @@
 /* Of an input. */
 struct MrText {
     MrTable table;
-    MrScalar *values; /* read, and not yet handed on */
+    MrNumber *values; /* read, and not yet handed on */
     int64_t start, end, capacity;
     bool has_ended, has_warned;
 };
 
-static void keep_value(void *context, MrScalar value) {
+static void keep_value(void *context, MrNumber value) {
     MrText *text = context;
     if (text->end == text->capacity) {
-        MrScalar *old = text->values;
+        MrNumber *old = text->values;
         text->capacity = 2 * text->capacity + MR_CHUNK;
-        text->values = MR_NEW(MrScalar, text->capacity);
+        text->values = MR_NEW(MrNumber, text->capacity);
         if (old)
             memcpy(text->values, old, sizeof *old * text->end);
         free(old);
@@ -48,7 +50,7 @@ static bool start_table(const MrFile *file) {
     const MrOptions *options = file->files->options;
     MrText *text = file->text;
     mr_table_free(&text->table);
-    text->table = (MrTable){{mr_holds_floats(file), file->program_frame, options->columns,
+    text->table = (MrTable){{file->node->item.type, file->program_frame, options->columns,
                              (MrDecimalMark)options->decimal_mark, is_called(file, "tsv")},
                             keep_value,
                             .context = text};
@@ -134,8 +136,9 @@ static int64_t decode(MrFile *file, MrScalar *scalars, int64_t room) {
         }
     }
     const int64_t count = mr_min(room, text->end - text->start);
-    if (count)
-        memcpy(scalars, text->values + text->start, sizeof *scalars * count);
+    const int32_t words = (int32_t)mr_file_words(file);
+    for (int64_t i = 0; i < count; i++)
+        mr_store_number(scalars + i * words, words, text->values[text->start + i]);
     text->start += count;
     file->is_exhausted = text->has_ended && text->start == text->end;
     return count;
@@ -146,9 +149,11 @@ static bool rewind_text(const MrFile *file) {
            start_table(file);
 }
 
-/* A frame to a line, in as many digits as give the same float back. */
+/* A frame to a line, in as many digits as give the same number back. */
 static bool encode(MrFile *file, const MrScalar *scalars, int64_t count) {
-    enum { LONGEST = 17 };
+    enum { LONGEST = 26 };
+    const MrNumberType type = file->node->item.type;
+    const int32_t words = mr_words_of(type);
     if (!file->text_row)
         file->text_row = mr_choose_row(file);
     const int64_t row = file->text_row;
@@ -156,11 +161,14 @@ static bool encode(MrFile *file, const MrScalar *scalars, int64_t count) {
     char *text = MR_NEW(char, LONGEST *count + 1);
     int64_t length = 0;
     for (int64_t i = 0; i < count; i++) {
-        length += mr_holds_floats(file)
-                      ? snprintf(text + length, LONGEST, "%.9g",
-                                 isnan(scalars[i].f) ? (double)NAN : (double)scalars[i].f)
-                      : snprintf(text + length, LONGEST, "%d", scalars[i].i);
-        text[length++] = (char)((file->scalars + i + 1) % row ? separator : '\n');
+        const MrNumber number = mr_load_number(scalars + i * words, words);
+        length += mr_is_floating(type)
+                      ? snprintf(text + length, LONGEST, "%.*g",
+                                 type == MR_TYPE_DOUBLE ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG,
+                                 mr_printable(mr_number_value(type, number)))
+                      : snprintf(text + length, LONGEST, "%" PRId64,
+                                 type == MR_TYPE_LONG ? number.l : number.i);
+        text[length++] = (char)((file->numbers + i + 1) % row ? separator : '\n');
     }
     const bool written = mr_file_write(file, text, length);
     free(text);
@@ -173,7 +181,7 @@ static bool close_text(MrFile *file) {
         free(file->text->values);
         free(file->text);
     }
-    const bool is_in_row = file->is_output && file->text_row && file->scalars % file->text_row;
+    const bool is_in_row = file->is_output && file->text_row && file->numbers % file->text_row;
     return !is_in_row || mr_file_write(file, "\n", 1);
 }
 

@@ -18,7 +18,7 @@ int32_t mr_packing_region(const MrFile *file) {
         !mr_is_in_front(program, program->channels[file->node->channels[0]].flow.consumer))
         return -1;
     const int32_t region = region_beside(program, file);
-    return mr_is_packable(mr_sample_coding(file)) && region >= 0 &&
+    return mr_file_words(file) == 1 && mr_is_packable(mr_sample_coding(file)) && region >= 0 &&
                    program->regions[region].parallel
                ? region
                : -1;
@@ -81,7 +81,7 @@ void mr_pack_input(MrBatch *batch, int32_t channel, MrRange read) {
     const MrView view = batch->views[channel];
     if (read.begin == read.end)
         return;
-    mr_encode(mr_sample_coding(packed->file), mr_holds_floats(packed->file), view.data,
+    mr_encode(mr_sample_coding(packed->file), packed->file->node->item.type, view.data,
               read.begin - view.begin, mr_packed_sample(batch, channel, view.begin));
     packed->positions = (MrRange){view.begin, read.end};
 }
@@ -90,7 +90,7 @@ void mr_unpack(const MrBatch *batch, int32_t channel, MrRange positions) {
     const MrPacked *packed = &batch->packed[channel];
     const MrRange part = mr_overlap(packed->positions, positions);
     if (part.begin < part.end && !packed->file->is_output)
-        mr_decode(mr_sample_coding(packed->file), mr_holds_floats(packed->file),
+        mr_decode(mr_sample_coding(packed->file), packed->file->node->item.type,
                   mr_packed_sample(batch, channel, part.begin), part.end - part.begin,
                   mr_view_at(batch->views[channel], part.begin));
 }

@@ -16,18 +16,22 @@ static void copy_groups(MrScalar *restrict to, int64_t to_stride, const MrScalar
             to[i * to_stride + part] = from[i * from_stride + part];
 }
 
+/* A long double holds any long exactly. */
 static void mix(const MrFile *input, const MrScalar *frames, int64_t count, MrScalar *means) {
     const int32_t width = input->run_channels;
     const int32_t channels = input->channels / width;
-    const bool holds_floats = mr_holds_floats(input);
+    const MrNumberType type = input->node->item.type;
+    const int32_t words = mr_words_of(type);
     for (int64_t i = 0; i < count * width; i++) {
-        const MrScalar *first = frames + i / width * input->channels + i % width;
-        double sum = 0;
-        for (const MrScalar *sample = first; sample < first + (int64_t)channels * width;
-             sample += width)
-            sum += holds_floats ? (double)sample->f : sample->i;
-        means[i] = holds_floats ? (MrScalar){.f = (float)(sum / channels)}
-                                : (MrScalar){.i = (int32_t)lrint(sum / channels)};
+        const int64_t first = i / width * input->channels + i % width;
+        long double sum = 0;
+        for (int64_t place = first; place < first + input->channels; place += width) {
+            const MrNumber sample = mr_load_number(frames + place * words, words);
+            sum += type == MR_TYPE_LONG ? (long double)sample.l : mr_number_value(type, sample);
+        }
+        mr_store_number(means + i * words, words,
+                        mr_is_floating(type) ? mr_number_of(type, (double)sum / channels)
+                                             : (MrNumber){.l = llrintl(sum / channels)});
     }
 }
 
@@ -35,11 +39,13 @@ void mr_deal_frames(MrFile *input, MrByteQueue *queues, int64_t most) {
     const int32_t runs = input->files->run_count;
     /* An input that is not taken apart goes to every run as it is. */
     const bool is_whole = input->run_channels == input->channels;
-    const int64_t frame = is_whole ? input->width : input->channels;
-    const int64_t share = is_whole ? input->width : input->run_channels;
-    const int64_t items_in_frame = frame / input->width;
-    int64_t items = mr_divide_up(most * input->width, share) * items_in_frame;
-    MrScalar *frames = MR_NEW(MrScalar, items * input->width);
+    const int64_t words = mr_file_words(input);
+    const int64_t width = input->width * words;
+    const int64_t frame = is_whole ? width : input->channels * words;
+    const int64_t share = is_whole ? width : input->run_channels * words;
+    const int64_t items_in_frame = frame / width;
+    int64_t items = mr_divide_up(most * width, share) * items_in_frame;
+    MrScalar *frames = MR_NEW(MrScalar, items * width);
     MrReading reading = {frames, .gathers = input->is_live};
     items = mr_file_fill(input, &reading, input->is_live ? items_in_frame : items, items);
     if (!input->has_ended)
@@ -60,7 +66,8 @@ void mr_deal_frames(MrFile *input, MrByteQueue *queues, int64_t most) {
 
 bool mr_write_frames(MrFile *output, MrByteQueue *queues, bool pads) {
     const int32_t runs = output->files->run_count;
-    const int64_t share = runs == 1 ? output->width : output->run_channels;
+    const int64_t share =
+        (runs == 1 ? output->width : output->run_channels) * mr_file_words(output);
     const int64_t share_size = share * (int64_t)sizeof(MrScalar);
     int64_t least = INT64_MAX;
     int64_t most = 0;

@@ -27,11 +27,11 @@ void mr_run_create(MrRun *run, const MrProgram *program, const MrOptions *option
 }
 
 bool mr_run_open_outputs(MrRun *run) {
-    const char *preamble = run->program->preamble;
+
     if (!mr_files_open_outputs(&run->files) || !mr_output_commit(run->files.trace))
         return false;
     mr_control_shorten_pipes(run);
-    return mr_file_write(run->files.prints, preamble, (int64_t)strlen(preamble));
+    return mr_file_print(run->files.prints, run->program->preamble, run->program->preamble_size);
 }
 
 /* Where another rank's card sits is not known. */

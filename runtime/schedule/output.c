@@ -35,7 +35,7 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
             taken[i] += more;
         }
     }
-    const bool written = is_whole && mr_file_write(run->files.prints, merged, length);
+    const bool written = is_whole && mr_file_print(run->files.prints, merged, length);
     free(taken);
     free(merged);
     free(printers);
@@ -68,7 +68,7 @@ static bool write_batch(MrRun *run, MrBatch *batch) {
         memcpy(run->fired, batch->to, sizeof *batch->to * run->program->node_count);
     if (is_written && batch->fault.site) {
         mr_hide_progress(run);
-        mr_fault_report(mr_messages(), batch->fault, run->program->nodes[batch->faulty_node].path);
+        mr_report_fault_of(&run->program->nodes[batch->faulty_node], &batch->fault);
     }
     return is_written && !batch->fault.site;
 }

@@ -83,9 +83,9 @@ static bool launch(const Rounds *rounds, MrKeep keep, MrScalar *starts, int64_t 
 static void clear_floats(const MrSegmenter *segmenter, MrScalar *state) {
     const MrAffineMap *map = &segmenter->scanned;
     for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++) {
-        float *value = &state[cell->place].f;
-        if (cell->algebra == MR_REALS && isfinite(*value) && fabsf(*value) >= 0x1p-100F)
-            *value = 0;
+        const double size = fabs(mr_cell_real(cell, state));
+        if (cell->algebra == MR_REALS && isfinite(size) && size >= mr_cell_least_normal(cell))
+            mr_set_cell(cell, state, (MrNumber){0});
     }
 }
 

@@ -9,8 +9,8 @@
  * The two differ by the roundings that the filter has not yet forgotten. */
 static const double least_tolerance = 0x1p-12, most_tolerance = 0x1p-6;
 static const double tolerance_by_gain = 32 * 0x1p-24;
-/* Below this, rounding is no longer relative, and a fading float sticks. */
-static const double least_normal = 0x1p-100;
+/* A double has so many more digits. */
+static const double finer = 0x1p-29;
 
 static MrScalar *new_states(const MrSeams *seams, int64_t count) {
     return MR_NEW(MrScalar, count * seams->segmenter->recurrence->state_length);
@@ -52,7 +52,7 @@ static double size_of_sources(const MrAffineMap *map, const MrAffineCell *cell,
                               const MrScalar *state) {
     double size = 0;
     for (uint64_t sources = cell->sources; sources; sources &= sources - 1) {
-        const float value = fabsf(state[map->cells[__builtin_ctzll(sources)].place].f);
+        const double value = fabs(mr_cell_real(&map->cells[__builtin_ctzll(sources)], state));
         size = isfinite(value) && value > size ? value : size;
     }
     return size;
@@ -65,11 +65,12 @@ static bool are_close(const MrSeams *seams, const MrScalar *a, const MrScalar *b
         fmin(most_tolerance,
              fmax(least_tolerance, tolerance_by_gain * seams->segmenter->fading.noise_gain));
     for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++) {
-        const int32_t place = cell->place;
-        if (a[place].i == b[place].i || !is_rounded(seams, place))
+        if (mr_cell_value(cell, a).l == mr_cell_value(cell, b).l || !is_rounded(seams, cell->place))
             continue;
         const double size = size_of_sources(map, cell, a);
-        if (!(size > least_normal && fabs((double)a[place].f - b[place].f) <= tolerance * size))
+        if (!(size > mr_cell_least_normal(cell) &&
+              fabs(mr_cell_real(cell, a) - mr_cell_real(cell, b)) <=
+                  tolerance * size * (cell->is_wide ? finer : 1)))
             return false;
     }
     return true;

@@ -34,8 +34,8 @@ void mr_segmenter_create(MrSegmenter *segmenter, const MrRecurrence *recurrence)
             mr_affine_add(field->way == MR_WAY_JUMP ? &segmenter->jumped : &segmenter->scanned,
                           *field);
     }
-    segmenter->jumped.matrices = MR_NEW(double, mr_affine_length(&segmenter->jumped));
-    segmenter->scanned.matrices = MR_NEW(double, mr_affine_length(&segmenter->scanned));
+    segmenter->jumped.matrices = MR_NEW(MrEntry, mr_affine_length(&segmenter->jumped));
+    segmenter->scanned.matrices = MR_NEW(MrEntry, mr_affine_length(&segmenter->scanned));
 }
 
 void mr_segmenter_destroy(MrSegmenter *segmenter) {

@@ -77,7 +77,7 @@ static bool open_input(MrSound *sound) {
         return false;
     file->rate = sound->header.rate;
     file->channels = (int32_t)sound->header.channels;
-    if (file->node->item == MR_ITEM_COMPLEX && file->channels % 2)
+    if (file->node->item.is_complex && file->channels % 2)
         return mr_error(
             "%s has %d channel%s, but the program takes complex items, which need I and Q",
             mr_file_name(file), file->channels, file->channels == 1 ? "" : "s");
@@ -114,12 +114,13 @@ int64_t mr_sound_frames_to_ask(const MrSound *sound) {
 }
 
 void mr_sound_take_floats(MrSound *sound, const float *floats, int64_t count, MrScalar *scalars) {
-    mr_decode(MR_CODING_F32, true, floats, count, scalars);
-    if (mr_holds_floats(sound->file))
+    const MrNumberType type = sound->file->node->item.type;
+    mr_decode(MR_CODING_F32, mr_is_floating(type) ? type : MR_TYPE_FLOAT, floats, count, scalars);
+    if (mr_is_floating(type))
         return;
     int16_t samples[MR_CHUNK];
-    sound->file->clipped += mr_encode(MR_CODING_S16, true, scalars, count, samples);
-    mr_decode(MR_CODING_S16, false, samples, count, scalars);
+    sound->file->clipped += mr_encode(MR_CODING_S16, MR_TYPE_FLOAT, scalars, count, samples);
+    mr_decode(MR_CODING_S16, type, samples, count, scalars);
 }
 
 static bool open_sound(MrFile *file) {

@@ -135,11 +135,15 @@ bool mr_sound_encode(MrFile *file, const MrScalar *scalars, int64_t count) {
         float f32[MR_CHUNK];
         double f64[MR_CHUNK];
     } samples;
-    for (int64_t i = 0; i < count; i++)
+    const MrNumberType type = file->node->item.type;
+    const int32_t words = mr_words_of(type);
+    for (int64_t i = 0; i < count; i++) {
+        const double value = mr_number_value(type, mr_load_number(scalars + i * words, words));
         if (coding == MR_CODING_F64)
-            samples.f64[i] = scalars[i].i * step;
+            samples.f64[i] = value * step;
         else
-            samples.f32[i] = (float)(scalars[i].i * step);
+            samples.f32[i] = (float)(value * step);
+    }
     return mr_sound_write(file, &samples, count);
 }
 
@@ -148,10 +152,10 @@ bool mr_sound_close_output(MrSound *sound) {
     if (!sound->state)
         return true;
     MrFile *file = sound->file;
-    const MrScalar silence = {0};
+    const MrNumber silence = {0};
     bool is_stored = true;
     while (is_stored && sound->samples % file->channels)
-        is_stored = mr_sound_encode(file, &silence, 1);
+        is_stored = mr_sound_encode(file, silence.words, 1);
     return encoder_of(file)->close(sound) && is_stored;
 }
 

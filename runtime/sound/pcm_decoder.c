@@ -65,14 +65,14 @@ static int64_t read_pcm(MrSound *sound, void *samples, int64_t room) {
 }
 
 static int64_t decode_pcm(MrSound *sound, MrScalar *scalars, int64_t room) {
-    if (sound->coding == (mr_holds_floats(sound->file) ? MR_CODING_F32 : MR_CODING_S32))
+    if (sound->coding == mr_own_coding(sound->file->node->item.type))
         return read_pcm(sound, scalars, room);
     const int64_t size = mr_sample_size(sound->coding);
     const int64_t most = mr_min(bytes_for(sound, room), MOST_BYTES);
     if (!most)
         return 0;
     const MrBytes found = mr_window_look(&sound->window, sound->offset, size, most);
-    sound->file->clipped += mr_decode(sound->coding, mr_holds_floats(sound->file), found.bytes,
+    sound->file->clipped += mr_decode(sound->coding, sound->file->node->item.type, found.bytes,
                                       found.size / size, scalars);
     return advance(sound, found.size / size);
 }

@@ -224,9 +224,9 @@ static int64_t read_frames(MrSound *sound, MrScalar *scalars, int64_t wanted) {
     int32_t ints[MR_CHUNK];
     const int64_t frames = mr_max(0, MR_CALL(sound, sf_readf_int)(view->handle, ints, wanted));
     const int spare = 32 - 8 * mr_sample_size(sound->coding);
-    mr_decode(MR_CODING_S32, mr_holds_floats(sound->file), ints, frames * channels, scalars);
     for (int64_t i = 0; !mr_holds_floats(sound->file) && i < frames * channels; i++)
-        scalars[i].i >>= spare;
+        ints[i] >>= spare;
+    mr_decode(MR_CODING_S32, sound->file->node->item.type, ints, frames * channels, scalars);
     return frames;
 }
 

@@ -104,7 +104,7 @@ static bool write_chunk(MrSound *sound, const void *samples, int64_t count) {
             encoder->doubles[encoder->count + i] = ((const float *)samples)[i];
     } else {
         const int32_t factor = (int32_t)(0x1p31F / mr_sample_range(sound->coding).scale);
-        mr_decode(sound->coding, false, samples, count, encoder->ints + encoder->count);
+        mr_decode(sound->coding, MR_TYPE_INT, samples, count, encoder->ints + encoder->count);
         for (int64_t i = 0; i < count; i++)
             encoder->ints[encoder->count + i].i *= factor;
     }

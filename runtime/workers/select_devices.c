@@ -26,7 +26,8 @@ static void estimate_length(Selection *selection) {
     for (const MrFile *file = files->list; file < files->prints; file++) {
         if (!file->path || file->is_output)
             continue;
-        const double scalars = (double)file->node->repetitions * file->width;
+        const double scalars =
+            (double)file->node->repetitions * file->width * (double)mr_file_words(file);
         if (!S_ISREG(file->status.st_mode))
             selection->piping += scalars * pipe_nanoseconds;
         else if (!files->options->repeats)

@@ -52,7 +52,8 @@ static bool copy_items(MrFiles *files) {
     MrFile *input = &files->list[0];
     for (int i = 0; i < MOST_READS && !input->has_ended; i++) {
         const int64_t count = mr_file_read_items(input, items, ITEMS, ITEMS);
-        if (!mr_file_write_scalars(&files->list[1], items, count * input->width))
+        if (!mr_file_write_scalars(&files->list[1], items,
+                                   count * input->width * mr_file_words(input)))
             return false;
     }
     return !files->has_failed;
@@ -60,8 +61,12 @@ static bool copy_items(MrFiles *files) {
 
 /* A program that copies its input to a file of the same kind, or to text if that is sound. */
 static bool run(const char *path, const char *extension, const char *output, Choice choice) {
-    const MrItemKind item = choice.item ? (MrItemKind)choice.item : MR_ITEM_FLOAT;
-    const int32_t width = item == MR_ITEM_COMPLEX ? 2 : 1;
+    const MrItemKind kinds[] = {{MR_TYPE_FLOAT, false, false},
+                                {MR_TYPE_INT, false, false},
+                                {MR_TYPE_FLOAT, true, false},
+                                {MR_TYPE_DOUBLE, false, false}};
+    const MrItemKind item = kinds[choice.item];
+    const int32_t width = mr_words_of(item.type) << item.is_complex;
     const int32_t rate = width << choice.pops_two;
     const MrChannel channel = {{.consumer = 1, .steady = {.pop = rate, .push = rate}},
                                .width = width};

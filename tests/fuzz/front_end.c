@@ -16,7 +16,7 @@ typedef struct {
 } Input;
 
 static bool compile(Arena *arena, Diagnostics *diagnostics, const Input *input) {
-    AstProgram *syntax = parse_new_program(arena);
+    AstModule *syntax = parse_new_module(arena);
     if (!parse_source(arena, diagnostics, "input.str", input->text, input->length, syntax))
         return false;
     const Definitions *definitions = lower_program(arena, diagnostics, syntax);

@@ -16,7 +16,7 @@ const IrGraph *test_graph(Arena *arena, const char *statements) {
                      "int->int filter Scale(int by) { work pop 1 push 1 { push(by * pop()); } }",
                      statements);
     Diagnostics *diagnostics = diagnostics_new(arena, stderr);
-    AstProgram *syntax = parse_new_program(arena);
+    AstModule *syntax = parse_new_module(arena);
     ck_assert(parse_source(arena, diagnostics, "test.str", text, strlen(text), syntax));
     const Definitions *definitions = lower_program(arena, diagnostics, syntax);
     ck_assert_ptr_nonnull(definitions);

@@ -11,7 +11,7 @@ static const int64_t hole = 1LL << 32;
 static const MrScalar samples[COUNT] = {{1}, {-2}, {3}, {-4}};
 
 static MrFile open_wave(MrFiles *files, int descriptor, bool is_output) {
-    static const MrNode node = {.item = MR_ITEM_INT};
+    static const MrNode node = {.item = {MR_TYPE_INT}};
     MrFile file = {"long.wav", descriptor, is_output, .files = files, .node = &node, .rate = 8000};
     ck_assert(lseek(descriptor, 0, SEEK_SET) == 0 && fstat(descriptor, &file.status) == 0);
     ck_assert(mr_file_set_format(&file, mr_find_format("wav")));

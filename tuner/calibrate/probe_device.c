@@ -18,7 +18,7 @@ static void fill(MrScalar *data, int64_t count) {
 
 static Kernels kernels_of(const ProbeDevice *device) {
     g_autoptr(GString) text = g_string_new(NULL);
-    codegen_append_helpers(device->arena, text, (Helpers){.lanes = device->lanes});
+    codegen_append_helpers(text, (Helpers){.lanes = device->lanes});
     g_string_append_printf(
         text,
         "#define GROUP_SIZE %d\n#define BARRIER_GROUP_SIZE %d\n#define SCALARS %d\n"

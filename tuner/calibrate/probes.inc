@@ -16,7 +16,7 @@
 #define WHOLES (*(GLOBAL const Whole *)data)
 
 PROBE(multiply_add) {
-    CHAINS(Real, 12, REALS, MR_FMA(x[i], y, y));
+    CHAINS(Real, 12, REALS, MATHS(fma)(x[i], y, y));
 }
 
 PROBE(latency) {

@@ -3,6 +3,7 @@
 #include "runtime/base/support.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -94,10 +95,30 @@ static void read_text(char *text, size_t size, GArray *values) {
 
 /* The types of a struct's members are not known here. Small ints keep their distances when they are
  * read as floats, unless they are negative: then they look like a NaN that no arithmetic gives. */
-static double value_of(MrScalar scalar, MrItemKind kind) {
-    const bool is_int =
-        kind == MR_ITEM_INT || (kind == MR_ITEM_OTHER && isnan(scalar.f) && scalar.i & 0x3FFFFF);
-    return is_int ? (double)scalar.i : scalar.f;
+static double value_of(MrNumber number, MrItemKind kind) {
+    const bool is_int = kind.is_struct && isnan(number.f) && number.i & 0x3FFFFF;
+    return mr_number_value(is_int ? MR_TYPE_INT : kind.type, number);
+}
+
+/* No double holds every long, so a large one's last bits are a value of their own. */
+static void append_number(GArray *values, MrNumber number, MrItemKind kind) {
+    if (kind.type != MR_TYPE_LONG) {
+        g_array_append_vals(values, (double[]){value_of(number, kind)}, 1);
+        return;
+    }
+    const int64_t rest =
+        fabs((double)number.l) < 0x1p53 ? 0 : number.l % (1 << (64 - DBL_MANT_DIG));
+    g_array_append_vals(values, (double[]){(double)(number.l - rest), (double)rest}, 2);
+}
+
+static const char *spell_number(Arena *arena, const GArray *values, guint index,
+                                MrNumberType type) {
+    const double *list = (const double *)(void *)values->data;
+    if (type == MR_TYPE_LONG)
+        return arena_format(arena, "%" PRId64,
+                            (int64_t)list[index & ~1U] + (int64_t)list[index | 1]);
+    return arena_format(arena, "%.*g", type == MR_TYPE_FLOAT ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG,
+                        list[index]);
 }
 
 static const IrChannel *channel_of(const Outputs *outputs, int32_t id) {
@@ -119,11 +140,14 @@ GArray *outputs_read(const Outputs *outputs, int32_t id, const char *path) {
         return values;
     }
     const bool is_bits = holds_bits(outputs, id);
-    const MrItemKind kind = ir_item_kind(channel_of(outputs, id)->item);
-    g_array_set_size(values, is_bits ? size : size / sizeof(MrScalar));
-    for (guint i = 0; i < values->len; i++)
-        g_array_index(values, double, i) =
-            is_bits ? (guchar)bytes[i] : value_of(((const MrScalar *)(void *)bytes)[i], kind);
+    const MrItemKind kind =
+        is_bits ? (MrItemKind){.type = MR_TYPE_INT} : ir_item_kind(channel_of(outputs, id)->item);
+    const gsize step = is_bits ? 1 : sizeof(MrScalar) * mr_words_of(kind.type);
+    for (gsize at = 0; at + step <= size; at += step) {
+        MrNumber number = {0};
+        memcpy(&number, bytes + at, step);
+        append_number(values, number, kind);
+    }
     return values;
 }
 
@@ -143,10 +167,11 @@ const char *outputs_describe(const Outputs *outputs, int32_t id, const GArray *g
     if (index == MIN(got->len, wanted->len))
         return "the length";
     const IrItemType item = channel_of(outputs, id)->item;
-    const int digits = ir_item_kind(item) == MR_ITEM_INT ? DIGITS_OF_AN_INT : FLT_DECIMAL_DIG;
+    const MrNumberType type = ir_item_kind(item).type;
+    const int32_t values_in_item = type == MR_TYPE_DOUBLE ? item.width / 2 : item.width;
     const bool is_bits = holds_bits(outputs, id);
-    return arena_format(arena, "%s %u (%.*g for %.*g)", is_bits ? "byte" : "item",
-                        is_bits ? index : index / item.width, digits,
-                        g_array_index(got, double, index), digits,
-                        g_array_index(wanted, double, index));
+    return arena_format(arena, "%s %u (%s for %s)", is_bits ? "byte" : "item",
+                        is_bits ? index : index / values_in_item,
+                        spell_number(arena, got, index, type),
+                        spell_number(arena, wanted, index, type));
 }

@@ -28,9 +28,11 @@ pid_t outputs_fork(const Outputs *outputs, const char *label, const char *input)
 int outputs_wait(pid_t child);
 void outputs_show_messages(const Outputs *outputs, const char *label);
 
-/* Gives an array of doubles, or NULL if the file cannot be read. It has one for each scalar, or for
- * each byte of a file of bits. Text has one for each number and for each other character. */
+/* Gives an array of doubles, or NULL if the file cannot be read. It has one for each number, but
+ * two for a long, and one for each byte of a file of bits. Text also has one for each other
+ * character. */
 GArray *outputs_read(const Outputs *outputs, int32_t id, const char *path);
+/* For a value of text only. */
 bool outputs_is_character(double value);
 
 /* Says where two such arrays differ at an index, as in "item 2 (0 for 1)". */

@@ -20,7 +20,7 @@ const char reference_label[] = "interpreter";
 struct Bounds {
     GArray *values;  /* NULL for a node that is no writer, and for what several writers share */
     double *spreads; /* INFINITY where rounding decides all, even whether it is a number */
-    bool has_uncertain_length;
+    bool is_text, has_uncertain_length;
 };
 
 static const char *label_of(int variant) {
@@ -76,8 +76,13 @@ void reference_start(Reference *reference) {
             continue;
         g_ptr_array_add(arrays, values);
         reference->bounds[id + 1] =
-            (Bounds){values, .spreads = ARENA_ARRAY(outputs->arena, double, values->len)};
+            (Bounds){values, ARENA_ARRAY(outputs->arena, double, values->len),
+                     .is_text = id == OUTPUT_PRINTED};
     }
+}
+
+static bool is_character(const Bounds *bounds, double value) {
+    return bounds->is_text && outputs_is_character(value);
 }
 
 static double distance_at(const Bounds *bounds, const GArray *other, guint index) {
@@ -85,7 +90,7 @@ static double distance_at(const Bounds *bounds, const GArray *other, guint index
     const double got = g_array_index(other, double, index);
     if (got == wanted || (isnan(got) && isnan(wanted)))
         return 0;
-    return isfinite(got - wanted) && !outputs_is_character(got) && !outputs_is_character(wanted)
+    return isfinite(got - wanted) && !is_character(bounds, got) && !is_character(bounds, wanted)
                ? fabs(got - wanted)
                : INFINITY;
 }
@@ -141,7 +146,7 @@ static guint skip_agreeing(const Bounds *bounds, const GArray *got, guint start)
 
 static void count(Tally *tally, const Bounds *bounds, const GArray *got) {
     for (guint i = 0; i < bounds->values->len; i++) {
-        if (outputs_is_character(g_array_index(bounds->values, double, i)))
+        if (is_character(bounds, g_array_index(bounds->values, double, i)))
             continue;
         const bool differs = i >= got->len || distance_at(bounds, got, i) > 0;
         tally->values++;

@@ -22,8 +22,12 @@ static bool check_given(const char *path) {
                path);
 }
 
+static IrItemType item_of(const IrNode *reader) {
+    return ((const IrChannel *)reader->outputs->pdata[0])->item;
+}
+
 /* Candidates read the items' own form, so the start of any other is decoded first. */
-static bool decode_given(Workload *workload, MrFiles *files) {
+static bool decode_given(Workload *workload, const IrGraph *graph, MrFiles *files) {
     workload->decoded = ARENA_ARRAY(workload->arena, Decoded, files->count);
     bool is_coded = false;
     for (int32_t id = 0; id < files->program->node_count; id++) {
@@ -38,10 +42,12 @@ static bool decode_given(Workload *workload, MrFiles *files) {
     for (MrFile *file = files->list; file < files->prints; file++) {
         if (!file->path)
             continue;
-        const int64_t most = mr_divide_up(MOST_DECODED, file->width);
-        MrScalar *items = ARENA_ARRAY(workload->arena, MrScalar, most * file->width);
-        workload->decoded[file - files->list] =
-            (Decoded){items, mr_file_read_items(file, items, most, most) * file->width};
+        const IrNode *reader = ir_graph_node(graph, (int32_t)(file - files->list));
+        const int32_t width = item_of(reader).width;
+        const int64_t most = mr_divide_up(MOST_DECODED, width);
+        MrScalar *items = ARENA_ARRAY(workload->arena, MrScalar, most * width);
+        workload->decoded[reader->id] =
+            (Decoded){items, mr_file_read_items(file, items, most, most) * width};
     }
     return !files->has_failed;
 }
@@ -63,7 +69,7 @@ bool workload_take_inputs(Workload *workload, const Build *build, const GPtrArra
     for (int32_t id = 0; id < program.node_count && ok; id++)
         if (files.list[id].path != nodes[id].file && inputs->len && nodes[id].kind == MR_READER)
             ok = check_given(workload->given[id] = arena_format(arena, "%s", files.list[id].path));
-    ok = ok && decode_given(workload, &files);
+    ok = ok && decode_given(workload, build->graph, &files);
     mr_files_close(&files);
     return ok;
 }
@@ -86,18 +92,19 @@ int64_t workload_scalars(const Workload *workload, MrNodeKind kind) {
 
 /* The bits of a small int are a harmless float too, so a struct gets ints. */
 static GBytes *seeded_data(const Workload *workload, const IrNode *reader) {
-    const IrChannel *channel = reader->outputs->pdata[0];
-    const MrItemKind kind = ir_item_kind(channel->item);
-    const bool is_real = kind == MR_ITEM_FLOAT || kind == MR_ITEM_COMPLEX;
-    const IrElementKind element = channel->item.element.kind;
+    const bool is_bits = reader->format == MR_FORMAT_BITS;
+    const MrNumberType type = ir_types[ir_item_number_type(item_of(reader))].number;
+    const IrElementKind element = item_of(reader).element.kind;
     const int32_t limit =
         element == IR_ELEMENT_BIT || element == IR_ELEMENT_BOOLEAN ? 2 : workload->int_limit;
     g_autoptr(GRand) chance = g_rand_new_with_seed(SEED + reader->id);
     MrScalar *scalars = g_new(MrScalar, SEEDED_SCALARS);
-    for (int64_t i = 0; i < SEEDED_SCALARS; i++)
-        scalars[i] = reader->format == MR_FORMAT_BITS ? (MrScalar){.i = (int32_t)g_rand_int(chance)}
-                     : is_real ? (MrScalar){.f = (float)g_rand_double_range(chance, -1, 1)}
-                               : (MrScalar){.i = g_rand_int_range(chance, 0, limit)};
+    for (int64_t i = 0; i < SEEDED_SCALARS; i += mr_words_of(type)) {
+        const double value = is_bits                ? (int32_t)g_rand_int(chance)
+                             : mr_is_floating(type) ? g_rand_double_range(chance, -1, 1)
+                                                    : g_rand_int_range(chance, 0, limit);
+        mr_store_number(&scalars[i], mr_words_of(type), mr_number_of(type, value));
+    }
     return g_bytes_new_take(scalars, sizeof *scalars * SEEDED_SCALARS);
 }
 
@@ -116,10 +123,8 @@ static bool write_input(const Workload *workload, const IrNode *reader) {
         decoded.scalars ? g_bytes_new_static(decoded.scalars, sizeof(MrScalar) * decoded.count)
         : given         ? g_mapped_file_get_bytes(mapped)
                         : seeded_data(workload, reader);
-    const int64_t item = reader->format == MR_FORMAT_BITS
-                             ? 1
-                             : ((const IrChannel *)reader->outputs->pdata[0])->item.width *
-                                   (int64_t)sizeof(MrScalar);
+    const int64_t item =
+        reader->format == MR_FORMAT_BITS ? 1 : item_of(reader).width * (int64_t)sizeof(MrScalar);
     const int64_t length = (int64_t)g_bytes_get_size(bytes) / item * item;
     const int64_t wanted =
         item * (reader->startup + workload->iterations * reader->repetitions + SPARE_SCALARS);
