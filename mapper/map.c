@@ -1,5 +1,6 @@
 /* Cuts each parallel region into partitions that fit the device. */
 #include "common/processor.h"
+#include "ir/code/walk.h"
 #include "ir/graph/balance.h"
 #include "ir/transform/share.h"
 #include "mapper/cost/cost.h"
@@ -254,6 +255,26 @@ static void map_parallel(Mapper *mapper, const Region *region) {
         add_partition(mapper, mapper->found->pdata[i]);
 }
 
+static bool has_doubles(const IrFilter *filter, GHashTable *reached) {
+    const IrBlock work = filter->code->bodies[MR_WORK].block;
+    return ir_summarise_with_calls(work, reached).types & 1U << IR_DOUBLE;
+}
+
+static bool kernels_use_doubles(const Plan *plan) {
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Partition, partition, plan->partitions) {
+        if (mapper_has_segments(partition) && has_doubles(partition->recurrence->filter, reached))
+            return true;
+        if (!mapper_is_fused(partition))
+            continue;
+        FOR_EACH (const Stage, stage, partition->stages)
+            if (g_hash_table_add(reached, (gpointer)stage->node->filter->code) &&
+                has_doubles(stage->node->filter, reached))
+                return true;
+    }
+    return false;
+}
+
 static void map_files(const Mapper *mapper, MrNodeKind kind) {
     Partition *partition = new_partition(mapper, NULL, NULL, 0);
     partition->reason = (Reason){
@@ -306,6 +327,7 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
         plan->partition_of[node_index] = plan->partition_of[node->id];
     find_shares(arena, graph, plan);
     mapper_choose_code(plan);
+    plan->uses_doubles = kernels_use_doubles(plan);
     cost_forecast(arena, graph, regions, plan, host);
     return plan;
 }

@@ -99,11 +99,17 @@ static void print_hot_filters(Printer *printer, const Build *build, const Plan *
                                                     is_in_front ? MR_MOST_BLAMED : MOST_CANDIDATES);
         FOR_EACH (const HotFilter, hot, filters) {
             const IrNode *node = hot->node;
-            g_autofree const char *source = g_utf8_make_valid(node->location.file, -1);
+            const MrLocation own = mapper_own_location(node);
+            g_autofree const char *source = g_utf8_make_valid(own.file, -1);
+            const char *name =
+                node->is_imported && node->origin
+                    ? arena_format(printer->arena, "%s (%s)", node->name,
+                                   mapper_line_in(printer->arena, node, node->location.line))
+                    : node->name;
             const int files = node->kind == MR_READER ? -1 : (int)build->regions->list->len;
             RECORD(printer, "\n      {", SET(partition, partition->id),
-                   SET(region, partition->region ? partition->region->id : files), COPY(node, name),
-                   SET(source, source), COPY(&node->location, line), COPY(hot, share),
+                   SET(region, partition->region ? partition->region->id : files), SET(name, name),
+                   SET(source, source), COPY(&own, line), COPY(hot, share),
                    SET(node, node->id), SET(nanoseconds, hot->share * partition->nanoseconds));
         }
         count += filters->len;
@@ -165,6 +171,7 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
         OPEN(printer, "    {", SET(profile, plan->model.name),
              CODE(kind, kinds[plan->is_host ? MR_DEVICE_HOST : plan->model.kind]),
              SET(warp_width, plan->is_host ? mapper_processor_width(plan) : plan->model.warp_width),
+             COPY(plan, uses_doubles),
              SET(is_placed, plan->tuned_for || plan->options.knobs.is_set[KNOB_PLACE]),
              SET(nanoseconds, forecast->unwritten_nanoseconds),
              SET(cost, plan->measured_score ? plan->measured_score : mapper_score(plan)),

@@ -47,6 +47,11 @@ static json_t *describe_node(const IrNode *node, const Plan *plan) {
         json_object_update_new(entry, json_pack("{ss si}", "state_field", node->filter->state_field,
                                                 "state_line", node->filter->state_line));
     json_object_set_new(entry, "source", json_text(node->location.file));
+    if (node->is_imported && node->origin) {
+        const MrLocation own = node->origin->location;
+        json_object_set_new(entry, "origin",
+                            json_pack("{so si}", "source", json_text(own.file), "line", own.line));
+    }
     if (node->file)
         json_object_set_new(entry, "file", json_text(node->file));
     return entry;

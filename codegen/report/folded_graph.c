@@ -20,7 +20,7 @@ typedef struct {
     int marks;
 } Folder;
 
-/* Streams have the same form if their names, nesting, state and shapes agree. */
+/* Streams have the same form if their names, libraries, nesting, state and shapes agree. */
 static guint form_of(Folder *folder, const IrStream *stream) {
     gpointer number = g_hash_table_lookup(folder->numbers, stream);
     if (number)
@@ -31,6 +31,8 @@ static guint form_of(Folder *folder, const IrStream *stream) {
         g_string_append_printf(form, " %d %d %d:", node->kind,
                                node->filter ? (int)node->filter->state : 0,
                                folder->plan->partition_of[node->id]->shape);
+    if (node && node->is_imported)
+        g_string_append(form, node->location.file);
     FOR_EACH (const IrStream, child, stream->children)
         g_string_append_printf(form, " %u", form_of(folder, child));
     number = g_hash_table_lookup(folder->forms, form->str);
@@ -232,6 +234,14 @@ static const char *rates_of(Arena *arena, const IrNode *node, const Range *range
     return arena_format(arena, "%s", text->len ? text->str + 1 : "");
 }
 
+static const char *format_lines(Arena *arena, const IrNode *node, Range own) {
+    if (!node->is_imported)
+        return format_range(arena, own);
+    const char *library = mapper_line_in(arena, node, node->location.line);
+    return node->origin ? arena_format(arena, "%s (%s)", format_range(arena, own), library)
+                        : library;
+}
+
 OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart part,
                            const Plan *plan) {
     const IrNode *first = part_of(outline->streams->pdata[0], part);
@@ -245,7 +255,7 @@ OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart par
                                           rates.push,
                                           node->repetitions,
                                           plan->partition_of[node->id]->id,
-                                          node->location.line};
+                                          mapper_own_location(node).line};
         for (int i = 0; i < FIGURES; i++)
             ranges[i] = stream_index ? (Range){MIN(ranges[i].low, figures[i]),
                                                MAX(ranges[i].high, figures[i])}
@@ -256,8 +266,8 @@ OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart par
     const IrFilter *filter = first->filter;
     const char *state =
         filter && filter->state == IR_STATE_RECURRENCE
-            ? arena_format(arena, "recurrence (%s, line %d)", filter->state_field,
-                           filter->state_line)
+            ? arena_format(arena, "recurrence (%s, %s)", filter->state_field,
+                           mapper_line_in(arena, first, filter->state_line))
         : filter && filter->state != IR_STATE_NONE
             ? arena_format(arena, "%s (%s)", ir_state_name(filter->state), filter->state_field)
         : filter && filter->code->state_length ? "settings"
@@ -268,6 +278,6 @@ OutlineFacts outline_facts(Arena *arena, const Outline *outline, OutlinePart par
                           weights ? "" : rates_of(arena, first, ranges),
                           format_range(arena, ranges[FIRINGS]),
                           format_range(arena, ranges[PARTITION]),
-                          format_range(arena, ranges[LINE]),
+                          format_lines(arena, first, ranges[LINE]),
                           state};
 }

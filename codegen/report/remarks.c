@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-static const char *name_of(Arena *arena, const IrNode *node) {
-    return arena_format(arena, "%s (line %d)", node->name, node->location.line);
-}
-
 static const char *remark_on_route(Arena *arena, const IrGraph *graph, const Plan *plan,
                                    const MrRoute *route) {
     const IrNode *receiver = ir_graph_node(graph, route->receiver);
@@ -21,8 +17,8 @@ static const char *remark_on_route(Arena *arena, const IrGraph *graph, const Pla
                              ? "The receiver's launches end where a message arrives."
                              : "This does not limit batching.";
     return arena_format(arena, "%s sends messages %s to %s with latency %d. %s",
-                        name_of(arena, ir_graph_node(graph, route->sender)),
-                        route->is_upstream ? "upstream" : "downstream", name_of(arena, receiver),
+                        mapper_name_with_line(arena, ir_graph_node(graph, route->sender)),
+                        route->is_upstream ? "upstream" : "downstream", mapper_name_with_line(arena, receiver),
                         route->latency, effect);
 }
 
@@ -30,9 +26,9 @@ static const char *remark_on_loop(Arena *arena, const IrChannel *channel) {
     const int32_t items = channel->flow.enqueued / channel->item.width;
     const int64_t cycles = mr_max(1, channel->flow.enqueued / mr_max(1, channel->flow.steady.pop));
     return arena_format(arena,
-                        "The feedback loop joined at line %d has a delay of %d item%s. This limits "
+                        "The feedback loop joined at %s has a delay of %d item%s. This limits "
                         "batching inside it to %" PRId64 " cycle%s of its joiner at a time.",
-                        channel->consumer->location.line, items, mapper_plural(items), cycles,
+                        mapper_place_of(arena, channel->consumer), items, mapper_plural(items), cycles,
                         mapper_plural(cycles));
 }
 
@@ -51,7 +47,7 @@ GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan)
             add_remark(remarks, arena_format(arena,
                                              "%s has a dynamic rate, so each side "
                                              "of it is batched by itself.",
-                                             name_of(arena, node)));
+                                             mapper_name_with_line(arena, node)));
     FOR_EACH (const IrChannel, channel, graph->channels)
         if (channel->producer->id > channel->consumer->id &&
             !plan->partition_of[channel->producer->id]->recurrence)
@@ -65,8 +61,8 @@ GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan)
 }
 
 static const char *remark_on_transformation(Arena *arena, const Transformation *made) {
-    const char *first = name_of(arena, made->first);
-    const char *last = name_of(arena, made->last);
+    const char *first = mapper_name_with_line(arena, made->first);
+    const char *last = mapper_name_with_line(arena, made->last);
     const char *linear =
         made->first == made->last
             ? arena_format(arena, "%s is linear, and runs", first)

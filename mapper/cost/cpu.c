@@ -33,7 +33,10 @@ static double loads_of(const IrFilter *filter, int32_t jam) {
 static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double *figures = setting.figures;
     const double *counts = filter->work.counts;
-    const double floats = counts[IR_WORK_FLOAT] + (setting.fuses ? 0 : counts[IR_WORK_FUSED]);
+    const double doubles =
+        counts[IR_WORK_DOUBLE] * (setting.is_scalar ? 1 : figures[FIGURE_DOUBLE_FACTOR]);
+    const double floats =
+        counts[IR_WORK_FLOAT] + doubles + (setting.fuses ? 0 : counts[IR_WORK_FUSED]);
     const double integers = counts[IR_WORK_INTEGER] + setting.is_scalar * counts[IR_WORK_TRIP];
     const double loads =
         loads_of(filter, setting.jam) + counts[IR_WORK_TABLE_LOAD] / setting.jam + setting.lookups;

@@ -24,6 +24,10 @@ typedef struct {
     bool is_on_demand;
 } Forecaster;
 
+static bool misses_doubles(const Plan *plan) {
+    return plan->uses_doubles && plan->profile->lacks_doubles;
+}
+
 static bool is_in(const Partition *partition, const Region *region) {
     return partition->region && partition->region->id == region->id;
 }
@@ -69,7 +73,7 @@ static const char *name_of(const Forecaster *forecaster, const Partition *partit
     const IrNode *node = ((const HotFilter *)filters->pdata[0])->node;
     if (!partition->region)
         return node->kind == MR_READER ? "reading the input" : "writing the output";
-    return arena_format(forecaster->arena, "%s (line %d), %s", node->name, node->location.line,
+    return arena_format(forecaster->arena, "%s, %s", mapper_name_with_line(forecaster->arena, node),
                         partition->shape == SHAPE_HOST ? "on the host" : "in a kernel");
 }
 
@@ -318,10 +322,26 @@ static void submit_region(const Forecaster *forecaster, const Region *region, co
                           ? "which is predicted to take no more energy"
                           : "which is predicted to be as fast";
     FOR_EACH (Partition, partition, kernels)
-        if (!plan->pays[region->id] && plan->model.kind == MR_DEVICE_GPU)
+        if (!plan->pays[region->id] && plan->model.kind == MR_DEVICE_GPU && !misses_doubles(plan))
             partition->reason.text =
                 arena_format(forecaster->arena, "%s Under --device auto it stays on the host, %s.",
                              partition->reason.text, why);
+}
+
+/* A plan's kernels are one program, so none of them builds. They are kept for other devices. */
+static void leave_to_host(const Forecaster *forecaster, const Plan *host) {
+    Plan *plan = forecaster->plan;
+    FOR_EACH (const Region, region, forecaster->regions->list)
+        plan->pays[region->id] = false;
+    FOR_EACH (Partition, partition, plan->partitions)
+        if (mapper_is_fused(partition) || mapper_has_segments(partition))
+            partition->reason.text = arena_format(
+                forecaster->arena, "%s It stays on the host, since the device has no doubles.",
+                partition->reason.text);
+    plan->forecast = host->forecast;
+    plan->forecast.bottleneck = arena_format(
+        forecaster->arena, "%s; the host runs everything, since the device has no doubles",
+        host->forecast.bottleneck);
 }
 
 void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, Plan *plan,
@@ -350,4 +370,6 @@ void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, P
     forecast->joules =
         cost_in_joules(plan->profile, forecast->nanoseconds, tally.active / forecast->nanoseconds) +
         1e-9 * tally.host * plan->profile->host[FIGURE_CORE_WATTS];
+    if (host && misses_doubles(plan))
+        leave_to_host(&forecaster, host);
 }

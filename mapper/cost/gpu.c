@@ -30,7 +30,8 @@ static double instructions_of(const double *figures, const IrWork *work) {
     const double simple = counts[IR_WORK_FLOAT] + counts[IR_WORK_INTEGER] *
                                                       figures[FIGURE_INTEGER] /
                                                       figures[FIGURE_MULTIPLY_ADD];
-    return simple + cost_of_functions(figures, work) / figures[FIGURE_MULTIPLY_ADD];
+    return simple + counts[IR_WORK_DOUBLE] * figures[FIGURE_DOUBLE_FACTOR] +
+           cost_of_functions(figures, work) / figures[FIGURE_MULTIPLY_ADD];
 }
 
 /* Adds what is known of some of a unit's accesses. */

@@ -2,7 +2,7 @@
 
 static void charge(Arena *arena, GPtrArray *filters, GHashTable *by_line, const IrNode *node,
                    double cost) {
-    char *key = arena_format(arena, "%d %s %d %s", node->part, node->name, node->location.line,
+    char *key = arena_format(arena, "%d %s %s", node->part, mapper_name_with_line(arena, node),
                              node->location.file);
     HotFilter *hot = g_hash_table_lookup(by_line, key);
     if (!hot) {

@@ -15,6 +15,8 @@ static double cost_on_gpu(const Plan *plan, const IrRecurrence *recurrence) {
     const MrRates rates = recurrence->table.rates;
     const double firing =
         recurrence->filter->operations * figures[FIGURE_LATENCY] +
+        recurrence->filter->work.counts[IR_WORK_DOUBLE] * figures[FIGURE_DOUBLE_FACTOR] *
+            figures[FIGURE_MULTIPLY_ADD] +
         (rates.pop + rates.push) * figures[FIGURE_MEMORY_LATENCY] / PRICE_GPU_LINE;
     const double fitting = (double)mr_gpu_batch_scalars(plan->model.compute_units) /
                            (rates.pop + rates.push) / PRICE_WARM_UP;
@@ -39,6 +41,7 @@ static bool is_hidden_by_slice(const IrRecurrence *recurrence) {
     return recurrence->is_mostly_slice ||
            (recurrence->table.slice_reads_input &&
             operations[MR_KEEP_ALL] <= operations[MR_KEEP_SLICE] + FREE_OPERATIONS &&
+            counts[IR_WORK_DOUBLE] < ir_operation_cost(IR_SIN) &&
             counts[IR_WORK_SINE] + counts[IR_WORK_ARCTANGENT] + counts[IR_WORK_EXPONENTIAL] == 0);
 }
 

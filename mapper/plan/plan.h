@@ -301,6 +301,7 @@ typedef struct {
     MrDeviceModel model; /* the profile's, as the knobs change it */
     MapperOptions options;
     bool is_host;           /* its kernels are C; in all else it is a CPU's plan */
+    bool uses_doubles;      /* in its kernels */
     bool slots_in_scratch;  /* of the lanes shape */
     bool has_table_buffer;  /* kernels read their lookups and maps from a buffer in global memory */
     int64_t constant_bytes; /* if the constant tables take more, they go in such a buffer too */

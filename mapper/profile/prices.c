@@ -15,6 +15,7 @@ static const struct {
     double assumed[MR_DEVICE_GPU + 1];
 } figures[FIGURE_COUNT] = {
     [FIGURE_MULTIPLY_ADD] = {"multiply_add_ns", IN_ISSUES, {1, 0.5, 1}},
+    [FIGURE_DOUBLE_FACTOR] = {"double_factor", AS_IT_IS, {0, 2, 32}},
     [FIGURE_LATENCY] = {"latency_ns", IN_CYCLES, {4, 4, 4}},
     [FIGURE_INTEGER] = {"integer_ns", IN_ISSUES, {0.3, 0.5, 1}},
     [FIGURE_DIVISION] = {"division_ns", IN_ISSUES, {4, 8, 5}},

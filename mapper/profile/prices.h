@@ -10,6 +10,7 @@
  * the host it is for one scalar on one core. */
 typedef enum {
     FIGURE_MULTIPLY_ADD,
+    FIGURE_DOUBLE_FACTOR, /* an operation on doubles, in those on floats; 1 on the host */
     FIGURE_LATENCY, /* of one that waits for the last */
     FIGURE_INTEGER,
     FIGURE_DIVISION,
@@ -66,7 +67,7 @@ typedef struct {
     MrDeviceModel model;
     double device[FIGURE_COUNT], host[FIGURE_COUNT];
     PowerSource power;
-    bool is_calibrated;
+    bool is_calibrated, lacks_doubles;
 } Profile;
 
 /* Its key in a profile, which for the host follows "host_". */

@@ -52,7 +52,7 @@ static GPtrArray *list_fields(Arena *arena, Profile *profile) {
 static void warn_of_unknown_keys(const char *name, json_t *document, const GPtrArray *fields,
                                  FILE *warnings) {
     static const char *const others[] = {"version", "name",           "kind",        "sources",
-                                         "driver",  "overlap_checks", "device_names"};
+                                         "driver",  "overlap_checks", "device_names", "has_doubles"};
     const char *key = NULL;
     const json_t *value = NULL;
     json_object_foreach(document, key, value) {
@@ -119,6 +119,10 @@ const char *mapper_parse_profile(Arena *arena, const char *name, json_t *documen
          g_strlcpy(profile->model.device_names, json_string_value(names),
                    sizeof profile->model.device_names) >= sizeof profile->model.device_names))
         return "\"device_names\" must be a string of at most 127 bytes";
+    const json_t *doubles = json_object_get(document, "has_doubles");
+    if (doubles && !json_is_boolean(doubles))
+        return "\"has_doubles\" must be true or false";
+    profile->lacks_doubles = json_is_false(doubles);
     FOR_EACH (const Field, field, fields) {
         const char *problem = read_field(arena, field, json_object_get(document, field->key));
         if (problem)
@@ -182,6 +186,8 @@ json_t *mapper_describe_profile(Arena *arena, const Profile *profile) {
         if (field->figure && *field->figure)
             json_object_set_new(document, field->key, json_real(*field->figure));
     }
+    if (profile->lacks_doubles)
+        json_object_set_new(document, "has_doubles", json_false());
     return document;
 }
 

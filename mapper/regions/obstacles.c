@@ -30,10 +30,11 @@ bool *mapper_find_ordered(Arena *arena, const IrGraph *graph) {
     return ordered;
 }
 
-static Reason carries_state(Arena *arena, const IrFilter *filter, const char *obstacle) {
+static Reason carries_state(Arena *arena, const IrNode *node, const char *obstacle) {
+    const IrFilter *filter = node->filter;
     return (Reason){"state",
-                    arena_format(arena, "carries '%s' (line %d) from one firing to the next%s",
-                                 filter->state_field, filter->state_line, obstacle)};
+                    arena_format(arena, "carries '%s' (%s) from one firing to the next%s",
+                                 filter->state_field, mapper_line_in(arena, node, filter->state_line), obstacle)};
 }
 
 static Reason why_sequential(Arena *arena, const IrNode *node) {
@@ -52,7 +53,7 @@ static Reason why_sequential(Arena *arena, const IrNode *node) {
     if (filter && filter->needs_stack)
         return (Reason){"stack", "recurses or sizes an array at run time"};
     if (filter && filter->state != IR_STATE_NONE && !filter->removal)
-        return carries_state(arena, filter, filter->obstacle ? filter->obstacle : "");
+        return carries_state(arena, node, filter->obstacle ? filter->obstacle : "");
     if (filter && !filter->removal && filter->code->state_length > MOST_SETTINGS)
         return (Reason){"settings",
                         arena_format(arena, "has settings of more than %d values", MOST_SETTINGS)};
@@ -97,7 +98,7 @@ static Reason why_too_costly(Arena *arena, const IrNode *node, Lookback *lookbac
         own.iterations += removal->memory / repetitions;
         if ((own.iterations > 2 && own.iterations * own.traffic > MOST_REPEATED) ||
             (start > 2 && start * own.traffic > MOST_BEFORE_KERNELS))
-            return carries_state(arena, node->filter,
+            return carries_state(arena, node,
                                  ", and looks too far back to run in parallel");
     }
     lookbacks[node->id] = own;

@@ -93,8 +93,8 @@ static bool has_float_input(const IrGraph *graph, const IrRecurrence *recurrence
     if (recurrence->table.input < 0)
         return false;
     const IrChannel *input = graph->channels->pdata[recurrence->table.input];
-    return input->item.element.kind == IR_ELEMENT_FLOAT ||
-           input->item.element.kind == IR_ELEMENT_COMPLEX;
+    return ir_is_floating(ir_item_number_type(input->item)) &&
+           input->item.element.kind != IR_ELEMENT_VECTOR;
 }
 
 static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {

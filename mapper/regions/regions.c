@@ -129,6 +129,24 @@ static void find_history(Region *region, const Regions *regions) {
     }
 }
 
+const char *mapper_line_in(Arena *arena, const IrNode *node, int32_t line) {
+    if (!node->is_imported)
+        return arena_format(arena, "line %d", line);
+    g_autofree char *file = g_utf8_make_valid(node->location.file, -1);
+    return arena_format(arena, "%s:%d", file, line);
+}
+
+const char *mapper_place_of(Arena *arena, const IrNode *node) {
+    const char *line = mapper_line_in(arena, node, node->location.line);
+    return node->is_imported && node->origin
+               ? arena_format(arena, "line %d, from %s", node->origin->location.line, line)
+               : line;
+}
+
+const char *mapper_name_with_line(Arena *arena, const IrNode *node) {
+    return arena_format(arena, "%s (%s)", node->name, mapper_place_of(arena, node));
+}
+
 Reason mapper_explain_sequential(Arena *arena, const GPtrArray *nodes,
                                  const Placement *placements) {
     const IrNode *first = NULL;
@@ -146,9 +164,10 @@ Reason mapper_explain_sequential(Arena *arena, const GPtrArray *nodes,
                                                   count - 1, count > 2 ? "s are" : " is")
                                    : "";
     const Reason obstacle = placements[first->id].obstacle;
-    return (Reason){obstacle.cause,
-                    arena_format(arena, "%s %s%s.", first->filter ? first->name : first->path,
-                                 obstacle.text, others)};
+    const char *name = !first->filter       ? first->path
+                       : first->is_imported ? mapper_name_with_line(arena, first)
+                                            : first->name;
+    return (Reason){obstacle.cause, arena_format(arena, "%s %s%s.", name, obstacle.text, others)};
 }
 
 static gint compare_places(gconstpointer first, gconstpointer second, gpointer leveller) {

@@ -59,6 +59,17 @@ typedef struct {
 
 const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph, RegionOptions options);
 
+/* A line of the node's own file, as in "line 4", or in a library "dsp/fir.str:4". */
+const char *mapper_line_in(Arena *arena, const IrNode *node, int32_t line);
+/* The user's own statement that led to a library's node. Otherwise the node's own place. */
+static inline MrLocation mapper_own_location(const IrNode *node) {
+    return node->is_imported && node->origin ? node->origin->location : node->location;
+}
+/* As in "line 4", or for a library's node "line 9, from dsp/fir.str:4". */
+const char *mapper_place_of(Arena *arena, const IrNode *node);
+/* Its name, and that place in brackets. */
+const char *mapper_name_with_line(Arena *arena, const IrNode *node);
+
 /* Why these nodes of a sequential region are there. */
 Reason mapper_explain_sequential(Arena *arena, const GPtrArray *nodes, const Placement *placements);
 /* One sequential region that holds everything, as the interpreter wants it. */

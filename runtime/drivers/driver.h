@@ -34,7 +34,7 @@ typedef struct {
     bool shares_memory;      /* it can compute in the host's memory */
     bool shares_only_pinned; /* but would copy any that `pin` did not give */
     bool rounds_division;    /* it can round divisions and square roots correctly */
-    bool keeps_denormals;
+    bool keeps_denormals, lacks_doubles;
 
     /* These tell a GPU from others of its name. Each is all zeros if the driver does not say. */
     uint8_t serial[16];

@@ -118,7 +118,8 @@ static MrDeviceInfo describe(cl_platform_id platform, cl_device_id device) {
         .is_accelerator = type == 0,
         .shares_memory = !is_simulator && number(device, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .rounds_division = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-        .keeps_denormals = floats & CL_FP_DENORM};
+        .keeps_denormals = floats & CL_FP_DENORM,
+        .lacks_doubles = !number(device, CL_DEVICE_DOUBLE_FP_CONFIG)};
     /* Some virtual machines report no clock. */
     if (info.model.clock_mhz < 100)
         info.model.clock_mhz = 0;

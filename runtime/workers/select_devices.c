@@ -84,6 +84,11 @@ static int compare_devices(const void *first, const void *second, void *program)
                : (int)(b->model.compute_units - a->model.compute_units);
 }
 
+static bool misses_doubles(const MrProgram *program, const MrDeviceInfo *info) {
+    const MrPlan *plan = mr_best_plan(program, info);
+    return info->lacks_doubles && plan->uses_doubles && mr_plan_has_work(plan, false);
+}
+
 /* Why a device is not worth opening, or NULL. */
 static const char *reason_to_skip(const Selection *selection, const MrDeviceInfo *info) {
     const MrWorkerPool *pool = selection->pool;
@@ -92,6 +97,8 @@ static const char *reason_to_skip(const Selection *selection, const MrDeviceInfo
         return "another rank has it";
     if (!mr_plan_has_work(plan, false))
         return "the program has no kernels";
+    if (misses_doubles(pool->program, info))
+        return "it has no doubles, which the kernels use";
     if (selection->has_device && pool->last_region < 0)
         return "what runs on demand takes one device at a time";
     if (!mr_is_automatic(pool))
@@ -191,6 +198,10 @@ static bool open_named(Selection *selection) {
             use_host(pool, "--device names it");
         } else if (!info) {
             ok = mr_report_no_device(name, count);
+        } else if (misses_doubles(pool->program, info)) {
+            ok = mr_error("%s has no doubles, which this program's kernels use; give --device "
+                          "host, or write the program with floats",
+                          info->model.name);
         } else if (!is_named[info - devices] && (info->twin < 0 || !is_named[info->twin])) {
             is_named[info - devices] = true;
             is_taken |= info->is_taken;

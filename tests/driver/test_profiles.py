@@ -22,6 +22,7 @@ def test_bad_profile(box):
         (good | {"sine_ns": -0.5}, 1, ['"sine_ns" must']),
         (good | {"host_read_ns": "fast"}, 1, ['"host_read_ns" must']),
         (good | {"idle_watts": 9, "busy_watts": 3}, 1, ['"busy_watts" must']),
+        (good | {"has_doubles": 0}, 1, ['"has_doubles" must be true or false']),
         (good | {"version": 2}, 1, ['"version"']),
         (lacking, 1, ['"compute_units" is missing']),
         (lacking | {"compute_unit": 2}, 1, ['"compute_unit" is', 'mean "compute_units"']),

@@ -1,7 +1,11 @@
-"""Writes the first inputs of the fuzzer for data files. Usage: seeds.py FOLDER"""
+"""Gives the fuzzers their start. Usage: seeds.py FOLDER | --dictionary
+
+Writes the first data files into the folder, or prints the words of the language.
+"""
 
 import io
 import json
+import re
 import struct
 import subprocess
 import sys
@@ -30,6 +34,19 @@ METADATA = {
     ],
     "annotations": [{"core:sample_start": 1, "core:sample_count": 2, "core:label": "a"}],
 }
+
+# What the scanner has no keyword for.
+WORDS = r"""long dcomplex const private import dsp dsp.sync String Identity FileReader FileWriter
+assert printf fprintf stderr stdout conj hypot log2 fmod isnan isinf popcount .length .real .imag
+init_array_1D_double init_array_1D_long T->T <T> <T,U> <double> (T) (long) (double) [] %= &= |= ^=
+<<= >>= 3000000000L 0b101 0xffffffffffL 1e-300 0.1f 'c' \x41 \101 \u00e9 %d %lld %#x %hhx %c %s
+%g %-8.3e %%"""
+
+
+def dictionary():
+    scanner = Path(__file__).resolve().parents[2] / "frontend" / "syntax" / "scanner.l"
+    keywords = re.findall(r"^([a-z]\w*) .*TOKEN_", scanner.read_text(), re.MULTILINE)
+    return "\n".join(json.dumps(word) for word in keywords + WORDS.split())
 
 
 def seeds():
@@ -66,8 +83,15 @@ def seeds():
             path.unlink()
 
 
-if __name__ == "__main__":
+def write_seeds():
     for number, (extension, contents) in enumerate(seeds()):
         for choice in [0, 0b011101, 0b010010, 0b1000111]:
             prefix = bytes([EXTENSIONS.index(extension), choice])
             Path(sys.argv[1], f"seed-{number}-{choice}").write_bytes(prefix + contents)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--dictionary":
+        print(dictionary())
+    else:
+        write_seeds()

@@ -8,14 +8,23 @@ import math
 import random
 from dataclasses import dataclass
 
+import numpy as np
+
 from tests.random.generator import Program, generate
 from tests.random.signals import hostile_signal
-from tests.support import MILLRACE, OCLGRIND, SOURCES, mpirun, pack, shipped, unpack
+from tests.support import MILLRACE, OCLGRIND, SOURCES, mpirun, pack, shipped
 from tests.support.compare import assert_agrees, assert_same
 
 SHIPPED = sorted(path.stem for path in SOURCES.glob("profiles/*.json"))
 EDGE_INTEGERS = [0, 1, -1, 2**31 - 1, -(2**31), 32, 255]
 EDGE_FLOATS = [0.0, -0.0, 0.5, -0.5, 1.5, 2.5, 3e9, -3e9, 1e-40, math.inf, -math.inf, math.nan]
+EDGES = {
+    "int": EDGE_INTEGERS,
+    "float": EDGE_FLOATS,
+    "long": [*EDGE_INTEGERS, 2**32, 2**53 + 1, 2**63 - 1, -(2**63)],
+    "double": [*EDGE_FLOATS, 1e300, 1e-310, 2.0**63],
+}
+DTYPES = {"int": "<i4", "float": "<f4", "long": "<i8", "double": "<f8"}
 # With this many iterations, a kernel must have had work beyond start-up.
 ENOUGH_ITERATIONS = 8
 
@@ -36,10 +45,9 @@ def observe(box, command: list[str], program: Program) -> Outcome:
     if "--output-format" in command:
         items = list(data)
     else:
-        items = unpack("int", data)
-        if program.output_type == "float":
-            # IEEE leaves the sign and the payload of a NaN open.
-            items = [0x7FC00000 if item & 0x7FFFFFFF > 0x7F800000 else item for item in items]
+        numbers = np.frombuffer(data, DTYPES[program.output_type])
+        # IEEE leaves the sign and the payload of a NaN open.
+        items = np.where(np.isnan(numbers), -1, numbers.view(f"<i{numbers.itemsize}")).tolist()
     return Outcome(done.returncode, done.stdout, first_message(done.stderr), items)
 
 
@@ -61,17 +69,17 @@ def make_input(chooser: random.Random, program: Program, length: int) -> bytes:
     if not program.is_exact:
         return pack("float", hostile_signal(chooser, length))
     scalar = program.input_type
-    edges = EDGE_INTEGERS if scalar == "int" else EDGE_FLOATS
+    half = 2**63 if scalar == "long" else 2**31
     share_of_edges = chooser.choice([0.0, 0.002, 0.05])
 
     def item():
         if chooser.random() < share_of_edges:
-            return chooser.choice(edges)
-        if scalar == "float":
+            return chooser.choice(EDGES[scalar])
+        if scalar in ("float", "double"):
             return chooser.uniform(-4, 4)
-        return chooser.choice([chooser.randint(-100, 100), chooser.getrandbits(32) - 2**31])
+        return chooser.choice([chooser.randint(-100, 100), chooser.randrange(-half, half)])
 
-    return pack(scalar, [item() for _ in range(length)])
+    return np.array([item() for _ in range(length)], DTYPES[scalar]).tobytes()
 
 
 def vary_profile(chooser: random.Random, kind: str) -> dict:

@@ -17,23 +17,47 @@ LEAVES = {
     "Record": [(".key", "int"), (".pair[0]", "float"), (".pair[1]", "float")],
     "int[3]": [(f"[{index}]", "int") for index in range(3)],
     "float[2][2]": [(f"[{row}][{column}]", "float") for row in (0, 1) for column in (0, 1)],
+    "long": [("", "long")],
+    "double": [("", "double")],
+    "dcomplex": [(".real", "double"), (".imag", "double")],
+    "Stamp": [(".key", "int"), (".time", "double"), (".count", "long")],
+    "double[3]": [(f"[{index}]", "double") for index in range(3)],
 }
-SCALARS = ["int", "float"]
-CHECKSUMS = {"int": "hash", "float": "total"}
+ARRAYS = {"int[3]": ("int", (3,)), "float[2][2]": ("float", (2, 2)), "double[3]": ("double", (3,))}
+NARROW = ["int", "float"]
+SCALARS = [*NARROW, "long", "double"]
+WHOLE = ["int", "long"]
+CHECKSUMS = {"int": "hash", "float": "total", "long": "wide_hash", "double": "wide_total"}
 EDGE_INTEGERS = ["0", "1", "(-1)", "31", "32", "33", "0x7fffffff", "0x80000000", "65536", "255"]
 EDGE_FLOATS = ["0.0", "(-0.0)", "0.5", "(-0.5)", "1.0", "2.5", "(-1.0)", "2147483648.0", "1e30"]
+EDGES = {
+    "int": [*EDGE_INTEGERS, "'a'", "0b1011"],
+    "float": EDGE_FLOATS,
+    "long": ["0L", "(-1L)", "63L", "64L", "0xffffffffL", "0x7fffffffffffffffL", "(1L << 63)"],
+    "double": [f"((double){value})" for value in [*EDGE_FLOATS, "1e300", "9223372036854775808.0"]],
+}
 TABLE_SIZES = [1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 64, 65, 100, 128, 256, 257, 1000, 5000]
 LOCAL_SIZES = [1, 2, 3, 4, 5, 8, 9, 16, 17, 33, 64, 130, 300]
 
 PRELUDE = """\
 struct Record { int key; float[2] pair; }
+struct Stamp { int key; double time; long count; }
+const int MULTIPLIER = 31;
 static {
   int[16] SHARED;
   init { for (int k = 0; k < 16; k++) SHARED[k] = k * k * 40503 - 77; }
 }
 helper Common {
   float tame(float x) { if (abs(x) < 4096.0) return x; return x > 0.0 ? 1.25 : -0.75; }
+  double tame_wide(double x, double limit = 4096.1) { return abs(x) < limit ? x : 0.1; }
 }
+T twice<T>(T x) { return x + x; }
+T alternating_sum<T>(T[] values) {
+  T sum;
+  for (int k = 0, sign = +1; k < values.length; k++, sign = -sign) sum += sign * values[k];
+  return sum;
+}
+float ends(const float[] values) { return values[0] - values[values.length - 1]; }
 """
 
 
@@ -60,12 +84,16 @@ class Chooser:
 
     def literal(self, scalar: str) -> str:
         if self.chance(0.15):
-            return self.pick(*(EDGE_INTEGERS if scalar == "int" else EDGE_FLOATS))
+            return self.pick(*EDGES[scalar])
         return self.plain_literal(scalar)
 
     def plain_literal(self, scalar: str) -> str:
         if scalar == "int":
             return f"({self.between(-9, 40)})"
+        if scalar == "long":
+            return f"({self.pick(self.between(-9, 40), self.between(-(2**62), 2**62))}L)"
+        if scalar == "double":
+            return f"((double){self.random.uniform(-2, 2):.15f})"
         return f"({self.random.uniform(-2, 2):.3f})"
 
     def initialiser(self, scalar: str, shape: tuple[int, ...]) -> str:
@@ -86,9 +114,20 @@ def braces(head: str, lines: list[str], tail: str = "") -> list[str]:
     return [head + " {", *indent(lines), "}" + tail]
 
 
+def digest(scalar: str, value: str) -> str:
+    """An int that depends on the value, and on both words of a wide one."""
+    if scalar == "double":
+        return digest("long", f"(long)({value} * 1e15)")
+    if scalar == "long":
+        return f"(int)({value} % 4294967291L)"
+    return value if scalar == "int" else f"(int)({value} * 65536.0)"
+
+
 def fill(target: str, scalar: str, size, salt: str) -> str:
     value = f"(k + {salt}) * 1103515245 >> 9"
-    if scalar == "float":
+    if scalar == "long":
+        value = f"({value}) * 6364136223846793005L"
+    elif scalar != "int":
         value = f"({value}) % 1000 * 0.001"
     return f"for (int k = 0; k < {size}; k++) {target}[k] = {value};"
 
@@ -96,8 +135,9 @@ def fill(target: str, scalar: str, size, salt: str) -> str:
 class FilterWriter(Chooser):
     """Writes the members of one filter."""
 
-    def __init__(self, source: random.Random, input_type: str, output_type: str):
+    def __init__(self, source: random.Random, input_type: str, output_type: str, scalars):
         super().__init__(source)
+        self.scalars = scalars
         self.input_type = input_type
         self.output_type = output_type
         self.variables = [Variable("SHARED", "int", (16,), writable=False)]
@@ -159,7 +199,9 @@ class FilterWriter(Chooser):
             return self.pick(f"({left} && {right})", f"({left} || {right})", f"(!{left})")
         if self.chance(0.4):
             return f"(({self.expression('int', depth)} & {self.pick(1, 2, 3, 7, 63)}) == 0)"
-        scalar = self.pick(*SCALARS)
+        scalar = self.pick(*self.scalars)
+        if scalar not in WHOLE and self.chance(0.1):
+            return f"{self.pick('isnan', 'isinf')}({self.expression(scalar, depth)})"
         operator = self.pick("<", "<=", ">", ">=", "<", ">", "==", "!=")
         return f"({self.expression(scalar, depth)} {operator} {self.expression(scalar, 0)})"
 
@@ -178,11 +220,15 @@ class FilterWriter(Chooser):
             return f"({condition} ? {arms[0]} : {arms[1]})"
         if self.chance(0.15) and (call := self.call(scalar, depth - 1)):
             return call
-        return self.integer(depth - 1) if scalar == "int" else self.floating(depth - 1)
+        if self.chance(0.06):
+            return self.shared_call(scalar, depth - 1)
+        if self.chance(0.1 if self.scalars == NARROW else 0.2):
+            return f"(({scalar}){self.expression(self.pick(*self.scalars), depth - 1)})"
+        return (self.integer if scalar in WHOLE else self.floating)(scalar, depth - 1)
 
-    def integer(self, depth: int) -> str:
-        left, right = self.expression("int", depth), self.expression("int", depth)
-        kind = self.between(0, 15)
+    def integer(self, scalar: str, depth: int) -> str:
+        left, right = self.expression(scalar, depth), self.expression(scalar, depth)
+        kind = self.between(0, 16)
         if kind < 9:
             operator = self.pick("+", "+", "-", "-", "*", "^", "^", "&", "|", "<<", ">>")
             return f"({left} {operator} {right})"
@@ -190,16 +236,18 @@ class FilterWriter(Chooser):
             divisor = self.pick(f"({right} | 1)", "(-1)", "2", "3", "7", "16", "(-8)", "0x80000000")
             return f"({left} {self.pick('/', '%')} {divisor})"
         if kind < 13:
-            return (
-                f"((int)({self.expression('float', depth)} * {self.pick('1.0', '512.0', '3e9')}))"
-            )
+            value = self.expression("float" if scalar == "int" else "double", depth)
+            return f"(({scalar})({value} * {self.pick('1.0', '512.0', '3e9', '5e18')}))"
         if kind == 13:
-            target = self.place("int", depth, writing=True)
+            target = self.place(scalar, depth, writing=True)
             return self.pick(f"({target}++)", f"(--{target})")
-        return self.pick(f"(-{left})", f"(~{left})", f"({left} >> {self.between(0, 40)})")
+        if kind == 14:
+            others = [f"min({left}, {right})", f"max({left}, {right})", f"abs({left})"]
+            return self.pick(f"(({scalar})popcount({left}))", *others * (scalar == "long"))
+        return self.pick(f"(-{left})", f"(~{left})", f"({left} >> {self.between(0, 70)})")
 
-    def floating(self, depth: int) -> str:
-        left, right = self.expression("float", depth), self.expression("float", depth)
+    def floating(self, scalar: str, depth: int) -> str:
+        left, right = self.expression(scalar, depth), self.expression(scalar, depth)
         kind = self.between(0, 15)
         if kind < 9:
             return f"({left} {self.pick('+', '-', '*')} {right})"
@@ -211,8 +259,24 @@ class FilterWriter(Chooser):
             return f"{self.pick('abs', 'floor', 'ceil', 'round', 'rint')}({left})"
         if kind == 12:
             return f"{self.pick('min', 'max')}({left}, {right})"
-        value = self.expression("int", depth)
-        return self.pick(f"({value} % 1000 * 0.01)", f"((float){value} * 1e-9)")
+        if kind == 13:
+            return f"{self.pick('fmod', 'hypot')}({left}, {right})"
+        value = self.expression("int" if scalar == "float" else "long", depth)
+        return self.pick(f"(({scalar})({value} % 1000) * 0.01)", f"(({scalar}){value} * 1e-9)")
+
+    def shared_call(self, scalar: str, depth: int) -> str:
+        """A call of one of the prelude's functions."""
+        arrays = [
+            variable.name
+            for variable in self.variables
+            if variable.type == scalar
+            and len(variable.shape) == 1
+            and variable.shape[0] * self.trips <= 200
+        ]
+        if arrays and self.chance(0.7):
+            name = "ends" if scalar == "float" and self.chance(0.5) else "alternating_sum"
+            return f"{name}({self.pick(*arrays)})"
+        return f"twice{self.pick('', f'<{scalar}>')}({self.expression(scalar, depth)})"
 
     def call(self, scalar: str, depth: int) -> str | None:
         found = [helper for helper in self.helpers if helper[1] == scalar]
@@ -238,32 +302,38 @@ class FilterWriter(Chooser):
 
     def absorb(self, scalar: str, value: str) -> str:
         if scalar == "int":
-            return f"hash = hash * 31 + {value};"
+            return f"hash = hash * MULTIPLIER + {value};"
+        if scalar == "long":
+            return f"wide_hash = wide_hash * MULTIPLIER + {value};"
+        if scalar == "double":
+            return f"wide_total = wide_total * 0.5 + Common.tame_wide({value});"
         if self.chance(0.3):
             return f"hash += (int)({value} * 4096.0);"
         return f"total = total * 0.5 + Common.tame({value});"
 
     def declaration(self, shape: tuple[int, ...] | None = None, scalar: str = "") -> list[str]:
-        scalar, name = scalar or self.pick(*SCALARS), self.fresh("local")
+        scalar, name = scalar or self.pick(*self.scalars), self.fresh("local")
         if shape is None:
             sizes = [size for size in LOCAL_SIZES if size * self.trips <= 400] or [2]
             shape = self.pick((), (), (4,), (self.pick(*sizes),), (self.between(1, 4), 3))
         head = f"{array_type(scalar, shape)} {name}"
-        if self.chance(0.25):
+        is_const = not shape and self.chance(0.2)
+        if not is_const and self.chance(0.25):
             lines = [head + ";"]
         elif not shape:
-            lines = [f"{head} = {self.expression(scalar, 2)};"]
+            lines = [f"{'const ' * is_const}{head} = {self.expression(scalar, 2)};"]
         elif len(shape) > 1 or (shape[0] < 20 and self.chance(0.4)):
             lines = [f"{head} = {self.initialiser(scalar, shape)};"]
         else:
             lines = [head + ";", fill(name, scalar, shape[0], self.pick("hash", "hash", "5"))]
-        self.variables.append(Variable(name, scalar, shape))
+        self.variables.append(Variable(name, scalar, shape, writable=not is_const))
         return lines
 
     def assignment(self) -> list[str]:
-        scalar = self.pick(*SCALARS)
+        scalar = self.pick(*self.scalars)
         target = self.place(scalar, 2, writing=True)
-        operators = ["=", "=", "+=", "-="] + (["*=", "<<=", ">>="] if scalar == "int" else [])
+        operators = ["=", "=", "+=", "-="]
+        operators += ["=", "*=", "<<=", ">>=", "&=", "|=", "^="] * (scalar in WHOLE)
         operator = "+=" if target in CHECKSUMS.values() else self.pick(*operators)
         return [f"{target} {operator} {self.expression(scalar, 2)};"]
 
@@ -280,13 +350,34 @@ class FilterWriter(Chooser):
         return [f"{array_type(original.type, original.shape)} {name} = {original.name};"]
 
     def complex_arithmetic(self) -> list[str]:
-        name = self.fresh("number")
+        name, scalar = self.fresh("number"), self.pick("float", self.scalars[-1])
+        kind = "complex" if scalar == "float" else "dcomplex"
+        other = self.pick(name, f"conj({name})")
         lines = [
-            f"complex {name} = {self.expression('float', 1)} + 0.5i;",
-            f"{name} = {name} {self.pick('*', '+', '-', '/')} ({name} * total + 1.5i);",
+            f"{kind} {name} = {self.expression(scalar, 1)} + 0.5i;",
+            f"{name} = {name} {self.pick('*', '+', '-', '/')} ({other} * total + 1.5i);",
         ]
-        self.variables += [Variable(name + part, "float") for part, _ in LEAVES["complex"]]
+        self.variables += [Variable(name + part, scalar) for part, _ in LEAVES[kind]]
         return lines
+
+    def assertion(self) -> list[str]:
+        """It holds for every value, which the compiler does not know."""
+        value = self.pick(*(CHECKSUMS[scalar] for scalar in self.scalars if scalar in WHOLE))
+        text = self.pick("", ', "not a square"', ', "%d and %g", hash, total')
+        return [f"assert(({value} * {value} & 3) < 2{text});"]
+
+    def switch(self, depth: int, exits: list[str]) -> list[str]:
+        scalar = self.pick(*(scalar for scalar in self.scalars if scalar in WHOLE))
+        head = f"switch ({self.expression(scalar, 1)} % 4)"
+        labels = [f"case {value}:" for value in range(-2, 4)] + ["default:"] * 2
+        lines = []
+        for label in dict.fromkeys(self.random.sample(labels, self.between(2, 4))):
+            if self.chance(0.25):
+                lines.append(f"{label} ;")
+            else:
+                lines += braces(label, self.block(depth - 1, [*exits, "break;"]))
+                lines += ["break;"] * self.chance(0.6)
+        return braces(head, lines)
 
     def loop(self, depth: int, exits: list[str]) -> list[str]:
         name = self.fresh("step")
@@ -303,6 +394,9 @@ class FilterWriter(Chooser):
         return self.pick(
             [start, *braces(f"for (int {name} = 0; {name} < {bound}; {name}++)", body)],
             braces(f"for (int {name} = 0; {name} < {count}; {name}++)", body),
+            braces(
+                f"for (int {name}, {bound} = {limit}; {name} < {bound}; {name}++, {bound}--)", body
+            ),
             braces(f"for (int {name} = {limit}; {name} > 0; {name} -= {self.pick(1, 2, 3)})", body),
             [f"int {name} = {limit};", *braces(f"while ({name}-- > 0{extra})", body)],
             [start, f"int {name};", *braces("do", body, f" while (++{name} < {bound}{extra});")],
@@ -311,7 +405,9 @@ class FilterWriter(Chooser):
         )
 
     def statement(self, depth: int, exits: list[str]) -> list[str]:
-        kind = self.between(0, 19 if depth > 0 else 13)
+        kind = self.between(0, 20 if depth > 0 else 13)
+        if self.chance(0.02):
+            return self.assertion()
         if kind < 3:
             return self.declaration()
         if kind < 7:
@@ -321,14 +417,14 @@ class FilterWriter(Chooser):
         if kind < 11 and exits:
             return [f"if ({self.condition(1)}) {self.pick(*exits)}"]
         if kind < 14:
-            scalar = self.pick(*SCALARS)
+            scalar = self.pick(*self.scalars)
             return [self.absorb(scalar, self.expression(scalar, 3))]
         if kind < 17:
             lines = braces(f"if ({self.condition(2)})", self.block(depth - 1, exits))
             if self.chance(0.6):
                 lines += braces("else", self.block(depth - 1, exits))
             return lines
-        return self.loop(depth, exits)
+        return self.switch(depth, exits) if kind == 17 else self.loop(depth, exits)
 
     def statements(self, count: int, depth: int, exits: list[str]) -> list[str]:
         return [line for _ in range(count) for line in self.statement(depth, exits)]
@@ -336,7 +432,7 @@ class FilterWriter(Chooser):
     def block(self, depth: int, exits: list[str]) -> list[str]:
         with self.scope():
             lines = self.statements(self.between(1, 3), depth, exits)
-            scalar = self.pick(*SCALARS)
+            scalar = self.pick(*self.scalars)
             return [*lines, self.absorb(scalar, self.place(scalar, 1))]
 
     # Statements that move the tapes
@@ -359,21 +455,24 @@ class FilterWriter(Chooser):
             lines = [f"{kind} {name} = pop();"]
         else:
             lines = [f"{kind} {name} = peek({self.index(self.window + 1, 1)});", "pop();"]
-        if kind == "int[3]":
-            self.variables.append(Variable(name, "int", (3,)))
-        elif kind == "float[2][2]":
-            self.variables.append(Variable(name, "float", (2, 2)))
+        if kind in ARRAYS:
+            self.variables.append(Variable(name, *ARRAYS[kind]))
         else:
             self.variables += [Variable(name + part, scalar) for part, scalar in LEAVES[kind]]
         return lines + [self.absorb(scalar, name + part) for part, scalar in LEAVES[kind]]
 
     def result(self, scalar: str) -> str:
         value = self.expression(scalar, self.between(0, 2))
-        if scalar == "int":
-            return f"{value} + (hash ^ (hash >> 11)) + (int)(total * 1024.0)"
+        mixed = " + ".join(
+            digest(kind, CHECKSUMS[kind]) for kind in self.scalars if kind != "float"
+        )
+        if scalar in WHOLE:
+            value += " + wide_hash" * (scalar == "long")
+            return f"{value} + ({mixed} ^ (hash >> 11)) + (int)(total * 1024.0)"
         # A few raw results let infinities and NaNs onto the tapes.
-        value = value if self.chance(0.1) else f"Common.tame({value})"
-        return f"{value} + total + hash % 509 * 0.004"
+        if not self.chance(0.1):
+            value = f"Common.{'tame' if scalar == 'float' else 'tame_wide'}({value})"
+        return f"{value} + total + ({mixed}) % 509 * 0.004"
 
     def push_one(self) -> list[str]:
         kind, name = self.output_type, self.fresh("result")
@@ -441,9 +540,16 @@ class FilterWriter(Chooser):
 
     # Members
 
+    def checksums(self) -> list[Variable]:
+        return [Variable(CHECKSUMS[scalar], scalar) for scalar in self.scalars]
+
+    def start_wide_checksums(self) -> list[str]:
+        lines = ["long wide_hash = hash * 2862933555777941757L;", "double wide_total = total;"]
+        return lines * (self.scalars != NARROW)
+
     def add_table(self) -> str:
         """Declares a read-only field and returns what `init` must do for it."""
-        scalar, name, size = self.pick(*SCALARS), self.fresh("table"), self.pick(*TABLE_SIZES)
+        scalar, name, size = self.pick(*self.scalars), self.fresh("table"), self.pick(*TABLE_SIZES)
         shape = (size,) if self.chance(0.85) else (self.between(2, 5), self.between(2, 7))
         self.variables.append(Variable(name, scalar, shape, writable=False))
         if len(shape) > 1 or (size < 40 and self.chance(0.5)):
@@ -455,22 +561,21 @@ class FilterWriter(Chooser):
 
     def add_field(self, stem: str) -> Variable:
         shape = self.pick((), (4,), (self.pick(*LOCAL_SIZES),))
-        field = Variable(self.fresh(stem), self.pick(*SCALARS), shape)
+        field = Variable(self.fresh(stem), self.pick(*self.scalars), shape)
         self.members.append(f"{array_type(field.type, shape)} {field.name};")
         return field
 
     def add_helper(self):
-        scalar, name = self.pick(*SCALARS), self.fresh("function")
+        scalar, name = self.pick(*self.scalars), self.fresh("function")
         kind = self.pick("plain", "plain", "plain", "array", "array", "array", "recursive")
         parameters, variables = "int hash, float total", []
         if kind == "array":
             parameters += f", {scalar}[4] first, {scalar}[4] second"
             variables = [Variable("first", scalar, (4,)), Variable("second", scalar, (4,))]
-        lines = []
+        lines = self.start_wide_checksums()
         if kind == "recursive":
-            lines = [f"if (hash > 0) total += {name}(hash - 1, total * 0.75 + hash);"]
-        checksums = [Variable(variable, kind) for kind, variable in CHECKSUMS.items()]
-        with self.scope(*checksums, *variables, trips=30):
+            lines.append(f"if (hash > 0) total += (float){name}(hash - 1, total * 0.75 + hash);")
+        with self.scope(*self.checksums(), *variables, trips=30):
             exits = [f"return {self.expression(scalar, 1)};"]
             lines += self.statements(self.between(1, 3), 1, exits)
             if kind == "array":
@@ -483,7 +588,7 @@ class FilterWriter(Chooser):
         pops, pushes, self.window = rates
         head = keyword + (f" pop {pops}" if pops else "") + (f" push {pushes}" if pushes else "")
         head += f" peek {self.window}" if self.window > pops else ""
-        lines = ["int hash = salt;", "float total = gain;"]
+        lines = ["int hash = salt;", "float total = gain;", *self.start_wide_checksums()]
         if self.window > 0 and self.input_type in SCALARS:
             lines.append(self.absorb(self.input_type, f"peek({self.window - 1})"))
         for field in scratch:
@@ -491,15 +596,14 @@ class FilterWriter(Chooser):
                 lines.append(fill(field.name, field.type, field.shape[0], "hash"))
             else:
                 lines.append(f"{field.name} = {CHECKSUMS[field.type]};")
-        checksums = [Variable(variable, kind) for kind, variable in CHECKSUMS.items()]
-        with self.scope(*checksums, *scratch, *state):
+        with self.scope(*self.checksums(), *scratch, *state):
             for field in state:
                 element = field.name + "".join(f"[{self.index(size, 0)}]" for size in field.shape)
                 lines.append(self.absorb(field.type, element))
             if state and self.chance(0.3):
                 lines.append("hash += iter();")
-            if any(kind == "array" for _, _, kind in self.helpers):
-                lines += self.declaration((4,), "int") + self.declaration((4,), "float")
+            for _, scalar, kind in self.helpers:
+                lines += self.declaration((4,), scalar) if kind == "array" else []
             lines += self.statements(self.between(0, 2), 2, [])
             if self.chance(0.12):
                 window = self.window
@@ -515,6 +619,7 @@ class FilterWriter(Chooser):
                 lines.append(f"{element} = {CHECKSUMS[field.type]};")
             if self.prints:
                 guard = self.pick("", "if ((hash & 7) == 0) ")
-                lines.append(f"{guard}println({self.pick('hash', 'total')});")
+                plain = f"println({self.pick(*self.checksums()).name});"
+                lines.append(guard + self.pick(plain, 'printf("%08x %g\\n", hash, total);'))
         self.members += braces(head, lines)
         self.window = 0

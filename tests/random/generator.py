@@ -5,7 +5,7 @@ Every program reads one file and writes one, terminates, and is exact under --st
 
 from dataclasses import dataclass
 
-from tests.random.filters import PRELUDE, SCALARS, braces
+from tests.random.filters import NARROW, PRELUDE, SCALARS, braces, digest
 from tests.random.graphs import GraphWriter
 
 
@@ -21,8 +21,7 @@ class Program:
 
 def number_from(kind: str, item: str) -> str:
     """An int from 0 to 65535 that depends on the item."""
-    whole = item if kind == "int" else f"(int)({item} * 65536.0)"
-    return f"((({whole} * 40503 + 17) >> 5) & 0xffff)"
+    return f"((({digest(kind, item)} * 40503 + 17) >> 5) & 0xffff)"
 
 
 class Generator(GraphWriter):
@@ -120,7 +119,8 @@ class Generator(GraphWriter):
 
     def program(self) -> Program:
         may_fault, on_demand = self.chance(0.15), self.chance(0.4)
-        source, target = self.pick(*SCALARS), "int" if may_fault else self.pick(*SCALARS)
+        self.scalars = self.pick(NARROW, SCALARS)
+        source, target = self.pick(*self.scalars), "int" if may_fault else self.pick(*self.scalars)
         length = self.between(1, 2) if may_fault or on_demand else self.between(2, 5)
         calls = [self.attempt(lambda: self.pipeline(source, target, 2, length)).call]
         extras = [self.on_demand] * on_demand * self.between(1, 2)

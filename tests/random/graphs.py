@@ -5,7 +5,18 @@ import random
 from dataclasses import dataclass
 from fractions import Fraction
 
-from tests.random.filters import LEAVES, SCALARS, Chooser, FilterWriter, Variable, braces, fill
+from tests.random.filters import (
+    LEAVES,
+    NARROW,
+    SCALARS,
+    WHOLE,
+    Chooser,
+    FilterWriter,
+    Variable,
+    braces,
+    digest,
+    fill,
+)
 from tests.random.loops import LoopWriter
 from tests.random.state import PATTERNS, StateWriter
 
@@ -33,6 +44,10 @@ class GraphWriter(Chooser):
         # Many programs have no sequential filter, so that their regions are large.
         self.sequential = self.pick(0.0, 0.0, 0.1, 0.25)
         self.random_filters = self.between(3, 6)  # how many more; they dominate the build time
+        self.scalars = NARROW
+
+    def tape_types(self) -> list[str]:
+        return [kind for kind in LEAVES if all(leaf in self.scalars for _, leaf in LEAVES[kind])]
 
     def define(self, stem: str, head: str, lines: list[str], parameters: str = "") -> str:
         name = f"{stem}{len(self.definitions)}"
@@ -52,7 +67,10 @@ class GraphWriter(Chooser):
     def random_filter(self, source: str, target: str, pops: int, pushes: int, simple=False):
         """A filter with a random body. A simple one has no prework and no peek window."""
         self.random_filters -= 1
-        writer, size = FilterWriter(self.random, source, target), self.pick(1, 3, 8, 20, 70)
+        writer, size = (
+            FilterWriter(self.random, source, target, self.scalars),
+            self.pick(1, 3, 8, 20, 70),
+        )
         writer.variables += [
             Variable("salt", "int", writable=False),
             Variable("gain", "float", writable=False),
@@ -109,6 +127,22 @@ class GraphWriter(Chooser):
         lines = [prework, "work pop 1 push 1 { push(pop()); }"]
         return Stream(self.define("Delay", f"{kind}->{kind} filter", lines) + "();", 1, 1)
 
+    def generic(self, kind: str) -> Stream:
+        if not any(" Reverse<T>" in definition for definition in self.definitions):
+            lines = [
+                "T[count] items;",
+                'init { assert(count > 0, "a count of %d", count); }',
+                "work pop count push count {",
+                "  for (int k = 0; k < count; k++) items[k] = pop();",
+                "  for (int k = count - 1; k >= 0; k--) push(items[k]);",
+                "}",
+            ]
+            self.definitions.append(
+                "\n".join(braces("T->T filter Reverse<T>(int count = 2)", lines))
+            )
+        count, name = self.between(1, 4), self.pick("Reverse", f"Reverse<{kind}>")
+        return Stream(f"{name}({'' if count == 2 else count});", count, count)
+
     def convolution(self, kind: str) -> Stream:
         """Instances share one definition, so that their code can be shared too."""
         name = f"Convolve_{kind}"
@@ -134,13 +168,13 @@ class GraphWriter(Chooser):
         if pops:
             steps = [f"{source} item = pop();"]
             for part, scalar in LEAVES[source]:
-                value = f"item{part}" if scalar == "int" else f"(int)(item{part} * 65536.0)"
-                steps.append(f"hash = hash * 31 + {value};")
+                steps.append(f"hash = hash * 31 + {digest(scalar, 'item' + part)};")
             lines += braces(f"for (int k = 0; k < {pops}; k++)", steps)
         if pushes:
             steps = [f"{target} item;"]
             for part, scalar in LEAVES[target]:
-                value = "hash" if scalar == "int" else "hash % 4001 * 0.001"
+                value = "hash" if scalar in WHOLE else "hash % 4001 * 0.001"
+                value += " * 6364136223846793005L" * (scalar == "long")
                 steps += [f"item{part} = {value};", "hash = hash * 69069 + 1;"]
             lines += braces(f"for (int k = 0; k < {pushes}; k++)", [*steps, "push(item);"])
         elif self.chance(self.sequential * 2):
@@ -157,19 +191,21 @@ class GraphWriter(Chooser):
     def leaf(self, source: str, target: str) -> Stream:
         if (source, target) in self.reusable and self.chance(0.2):
             return self.instantiate(*self.pick(*self.reusable[source, target]))
-        if source == target and source in SCALARS and self.chance(0.3):
+        if source == target and source in NARROW and self.chance(0.3):
             pops, pushes = self.pick(1, 1, 2, 3), self.pick(1, 1, 2)
             writer = StateWriter(self.random, source, self.chance(0.3))
             members = writer.members(self.pick(*PATTERNS), pops, pushes)
             name = self.define("State", f"{source}->{source} filter", members)
             return Stream(name + "();", pops, pushes)
-        if source == target and source in SCALARS and self.chance(0.15):
+        if source == target and source in NARROW and self.chance(0.15):
             size = self.pick(4, 4, 6, 8, 16, 32)
             lines = LoopWriter(self.random, source, size).body()
             window = 2 * size + self.pick(0, 0, 0, 3)
             return self.filter("Loops", source, source, 2 * size, 2 * size, lines, window)
         if source == target and self.chance(0.45 if self.random_filters > 0 else 0.8):
-            kind = self.between(0, 6)
+            kind = self.between(0, 7)
+            if kind == 7:
+                return self.generic(source)
             if kind < 2:
                 return self.permutation(source)
             if kind < 4 and source in SCALARS:
@@ -204,7 +240,7 @@ class GraphWriter(Chooser):
     def pipeline(self, source: str, target: str, depth: int, length: int) -> Stream | None:
         kinds = [source]
         for _ in range(length - 1):
-            kinds.append(self.pick(*[kinds[-1]] * 8, *[target] * 4, *LEAVES))
+            kinds.append(self.pick(*[kinds[-1]] * 8, *[target] * 4, *self.tape_types()))
         kinds.append(target)
         children = [self.stream(kinds[k], kinds[k + 1], depth) for k in range(length)]
         return self.chain(source, target, children)
@@ -288,6 +324,7 @@ class GraphWriter(Chooser):
             "local[chosen == 0 ? item | 64 : item & 3]",
             "(item & 1) == 0 ? item : 1000 / chosen",
             "chosen == 0 ? item : item / chosen",
+            "(int)(item * 5000000000L / chosen)",
         )
         store = self.pick("item & 3", "item & 3", "item & 3", "chosen == 0 ? 4 : 1")
         steps = [
@@ -296,6 +333,8 @@ class GraphWriter(Chooser):
             f"int[4] local = {{1, 2, 3, 4}}; local[{store}] = item;",
             f"push(({value}) + local[1]);",
         ]
+        if self.chance(0.3):
+            steps.insert(2, 'assert(chosen != 0, "%d is chosen", item);')
         lines = braces(f"for (int k = 0; k < {rate}; k++)", steps)
         return self.filter("Faulty", "int", "int", rate, rate, lines)
 

@@ -13,6 +13,7 @@ QUERIES = {
     "local": 0x1023,
     "name": 0x102B,
     "vendor": 0x102C,
+    "doubles": 0x1032,
     "unified": 0x1035,
     "multiple": 0x1067,
     "uuid": 0x106A,

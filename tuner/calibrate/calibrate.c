@@ -15,9 +15,7 @@ SourceFile tuner_host_probes(Arena *arena) {
             PROBE_HOST_SCALARS)};
 }
 
-static MrDeviceModel starting_model(Arena *arena, const MrDeviceInfo *info, const Profile *sheet) {
-    const Profile own = mapper_profile_of(arena, &info->model);
-    const MrDeviceModel *queried = &own.model;
+static MrDeviceModel starting_model(const MrDeviceModel *queried, const Profile *sheet) {
     MrDeviceModel model = sheet ? sheet->model : *queried;
     memcpy(model.name, queried->name, sizeof model.name);
     model.compute_units = mr_usable_units(queried);
@@ -96,6 +94,7 @@ static json_t *list_sources(json_t *document, const Profile *profile, const Prof
             continue;
         }
         const char *source = g_strv_contains(queried, key)                ? "queried"
+                             : g_str_equal(key, mapper_figure_key(FIGURE_DOUBLE_FACTOR)) ? "assumed"
                              : json_is_real(value) || strstr(key, "_gb_") ? "measured"
                              : sheet       ? "from the profile that was given"
                              : is_of_units ? "assumed from what the driver reports"
@@ -134,12 +133,14 @@ static const char *describe(Arena *arena, const MrDeviceInfo *info, const Profil
 
 const char *tuner_calibrate(Arena *arena, const MrDeviceInfo *info, const Profile *sheet,
                             void *host_probes) {
-    const MrDeviceModel model = starting_model(arena, info, sheet);
-    Profile profile = {.model = model};
+    const Profile own = mapper_profile_of(arena, &info->model);
+    const MrDeviceModel model = starting_model(&own.model, sheet);
+    Profile profile = {.model = model, .lacks_doubles = info->lacks_doubles};
     ProbeDevice device = {arena, &model, .host_probes = host_probes};
     const char *text = NULL;
     mr_note("building the microbenchmarks for %s", model.name);
     if (probe_device_open(&device, info) && run_rounds(&device, &profile)) {
+        profile.device[FIGURE_DOUBLE_FACTOR] = (sheet ? sheet : &own)->device[FIGURE_DOUBLE_FACTOR];
         mr_note("concurrent kernels");
         json_t *checks = calibration_check_overlap(&device, &profile);
         report_overlap(checks);
