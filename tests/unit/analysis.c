@@ -74,7 +74,7 @@ START_TEST(the_verifier_checks_replaced_filters) {
     ck_assert_pstr_eq(ir_verify_graph(graph), "the schedule does not balance");
     node->repetitions--;
 
-    node->filter = ir_linear_filter(arena, "written", ir_new_linear(arena, 2, 1, 1));
+    node->filter = ir_linear_filter(arena, "written", ir_new_linear(arena, IR_FLOAT, 2, 1, 1));
     ck_assert_pstr_eq(ir_verify_graph(graph), "a channel's rates are not those of its filters");
     ir_graph_update_rates(node);
     ir_graph_node(graph, 3)->repetitions *= 2;

@@ -37,8 +37,9 @@ static void check_ranges(IrOperation operation, size_t first, size_t second) {
         for (size_t j = second; j <= second + 1; j++) {
             if ((operation == IR_DIVIDE || operation == IR_REMAINDER) && edges[j] == 0)
                 continue;
-            const int32_t result =
-                ir_operation_apply(operation, IR_INT, (MrScalar){edges[i]}, (MrScalar){edges[j]}).i;
+            const int32_t result = ir_operation_apply(operation, IR_INT, (MrNumber){.i = edges[i]},
+                                                      (MrNumber){.i = edges[j]})
+                                       .i;
             ck_assert(!ir_interval_within(range, INT32_MIN, INT32_MAX) ||
                       (result >= range.low && result <= range.high));
         }
