@@ -4,13 +4,16 @@ import cmath
 import math
 import random
 
-from scipy.signal import firwin, freqz
+import numpy as np
+import pytest
+from scipy.signal import butter, firwin, freqz, lfilter
 from scipy.signal.windows import kaiser
 
 from tests.support import pack, unpack
 from tests.support.compare import assert_close
 
 RATE = 48000
+DTYPES = {"float": "f4", "complex": "c8", "double": "f8", "dcomplex": "c16"}
 
 
 def tone(frequency, count, rate=RATE):
@@ -46,6 +49,13 @@ def real(box, stream, samples):
     return apply(box, "float->float", f"add {stream};", samples)
 
 
+def typed(box, kind, body, samples):
+    source = f"import dsp; {kind}->{kind} pipeline Top {{ {body} }}"
+    done = box.interpret(source=source, input=np.asarray(samples, DTYPES[kind]).tobytes())
+    assert done.stderr == ""
+    return np.frombuffer(done.stdout, DTYPES[kind])
+
+
 def near(got, wanted, margin=1e-5):
     assert_close(got, wanted, 0, margin)
 
@@ -74,10 +84,6 @@ def test_fir(box):
     ]:
         taps = real(box, stream, impulse)
         near([abs(response(taps, f)) for f in passed + stopped], [1, 1, 0, 0], 2e-4)
-    assert "be_odd" in apply(box, "float->float", "add HighPass(8, 1, 4);", [], status=1)
-
-    for stream in ["LowPass(8, 5, 9)", "BandPass(8, 2, 1, 9)", "BiquadNotch(8, 4, 1)"]:
-        assert "half_the_rate" in apply(box, "float->float", f"add {stream};", [], status=1)
 
 
 def test_decimators(box):
@@ -131,7 +137,6 @@ def test_fourier(box):
     wanted = [response(samples, k * RATE / 32) for k in range(32)]
     near(apply(box, "complex->complex", "add FFT(32);", samples), wanted, 1e-4)
     near(apply(box, "complex->complex", "add InverseFFT(32);", wanted), samples)
-    assert "power_of_two" in apply(box, "complex->complex", "add FFT(12);", [], status=1)
 
 
 def test_demodulators(box):
@@ -152,3 +157,66 @@ def test_channeliser(box):
     frames = [[h * z for h, z in zip(taps, samples[n:], strict=False)] for n in range(0, 105, 8)]
     near(got, [response(frame, 6000 * k) for frame in frames for k in range(8)])
     near([abs(z) for z in got[:8]], [0, 0, 0, 0, 0, 0, 1, 0], 1e-3)
+
+
+@pytest.mark.parametrize("kind", ["complex", "double", "dcomplex"])
+def test_other_samples_are_filtered_as_floats_are(box, kind):
+    body = """add Delay(3); add LowPass(8, 3, 9); add HighPass(8, 1, 9); add BandPass(8, 1, 3, 9);
+        add Resampler(2, 3); add Decimator(2); add Downsample(2); add BiquadPeak(8, 1, 2, 6);
+        add DeEmphasis(8, 0.1); add AGC(8, 1, 0.5); add Gain(3);"""
+    samples = np.random.default_rng(1).normal(size=200)
+    turn = 1 if kind == "double" else 0.6 + 0.8j
+    wanted = turn * typed(box, "float", body, samples)
+    assert abs(wanted).max() > 1
+    np.testing.assert_allclose(typed(box, kind, body, turn * samples), wanted, 0, 1e-4)
+
+
+def test_doubles_keep_their_precision(box):
+    samples = np.random.default_rng(2).normal(size=200)
+    for body, wanted in [
+        ("add LowPass(8, 1, 31);", np.convolve(samples, low_pass(31, 1 / 8), "valid")),
+        ("double[2] h = {0.1, 0.7}; add FIR(2, h);", np.convolve(samples, [0.1, 0.7], "valid")),
+        ("add DoubleBiquad(0.1, 0, 0, -0.9, 0);", lfilter([0.1], [1, -0.9], samples)),
+    ]:
+        np.testing.assert_allclose(typed(box, "double", body, samples), wanted, 0, 1e-13)
+    pressure = np.full(20000, 101325.0)
+    got = typed(box, "double", "add BiquadLowPass(10000, 2, sqrt(0.5));", pressure)
+    np.testing.assert_allclose(got, lfilter(*butter(2, 2, fs=10000), pressure), 0, 0.01)
+
+
+def test_any_item_can_be_delayed(box):
+    source = "import dsp; int[2]->int[2] pipeline Top { add Delay(1); add Downsample(2); }"
+    done = box.interpret(source=source, input=pack("int", [1, 2, 3, 4, 5, 6]))
+    assert unpack("int", done.stdout) == [0, 0, 3, 4]
+
+
+def test_samples_are_floats_where_nothing_shows_a_type(box):
+    settings = ["--top", "FIR", "-D", "count=2", "-D", "taps=1,2"]
+    done = box.interpret(*settings, source="import dsp;", input=pack("float", [1, 0.5]))
+    assert unpack("float", done.stdout) == [2.5]
+    source = """import dsp; void->float pipeline Top {
+        add feedbackloop {
+            join roundrobin(0, 1); body Gain(2); loop Delay(1); split duplicate; enqueue(1.5);
+        }
+    }"""
+    assert unpack("float", box.interpret("-i", "3", source=source).stdout)[:3] == [3, 0, 6]
+
+
+@pytest.mark.parametrize(
+    ("stream", "message"),
+    [
+        ("FFT(400)", "the size of an FFT must be a power of two, not 400"),
+        ("Channeliser(6)", "the count of channels must be a power of two, not 6"),
+        ("HighPass(8, 1, 4)", "needs an odd count of taps, not 4"),
+        ("HighPass(8, 4, 5)", "below half the rate, 4 Hz, not 4 Hz"),
+        ("LowPass(8, 5, 9)", "at most half the rate, 4 Hz, not 5 Hz"),
+        ("BandPass(8, 2, 1, 9)", "half the rate, 4 Hz, not from 2 to 1 Hz"),
+        ("BiquadNotch(8, 4, 1)", "below half the rate, 4 Hz, not 4 Hz"),
+        ("BiquadNotch(8, 1, 0)", "q must be above 0, not 0"),
+        ("Butterflies(1, 1)", "'Butterflies' is private"),
+    ],
+)
+def test_misuse_is_reported_at_the_add(box, stream, message):
+    first = apply(box, "complex->complex", f"add {stream};", [], status=1).splitlines()[0]
+    assert first.startswith("program.str:1:")
+    assert message in first
