@@ -109,8 +109,8 @@ static void print_hot_filters(Printer *printer, const Build *build, const Plan *
             const int files = node->kind == MR_READER ? -1 : (int)build->regions->list->len;
             RECORD(printer, "\n      {", SET(partition, partition->id),
                    SET(region, partition->region ? partition->region->id : files), SET(name, name),
-                   SET(source, source), COPY(&own, line), COPY(hot, share),
-                   SET(node, node->id), SET(nanoseconds, hot->share * partition->nanoseconds));
+                   SET(source, source), COPY(&own, line), COPY(hot, share), SET(node, node->id),
+                   SET(nanoseconds, hot->share * partition->nanoseconds));
         }
         count += filters->len;
     }

@@ -18,8 +18,8 @@ static const char *remark_on_route(Arena *arena, const IrGraph *graph, const Pla
                              : "This does not limit batching.";
     return arena_format(arena, "%s sends messages %s to %s with latency %d. %s",
                         mapper_name_with_line(arena, ir_graph_node(graph, route->sender)),
-                        route->is_upstream ? "upstream" : "downstream", mapper_name_with_line(arena, receiver),
-                        route->latency, effect);
+                        route->is_upstream ? "upstream" : "downstream",
+                        mapper_name_with_line(arena, receiver), route->latency, effect);
 }
 
 static const char *remark_on_loop(Arena *arena, const IrChannel *channel) {
@@ -28,8 +28,8 @@ static const char *remark_on_loop(Arena *arena, const IrChannel *channel) {
     return arena_format(arena,
                         "The feedback loop joined at %s has a delay of %d item%s. This limits "
                         "batching inside it to %" PRId64 " cycle%s of its joiner at a time.",
-                        mapper_place_of(arena, channel->consumer), items, mapper_plural(items), cycles,
-                        mapper_plural(cycles));
+                        mapper_place_of(arena, channel->consumer), items, mapper_plural(items),
+                        cycles, mapper_plural(cycles));
 }
 
 static void add_remark(GPtrArray *remarks, const char *remark) {

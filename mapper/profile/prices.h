@@ -11,7 +11,7 @@
 typedef enum {
     FIGURE_MULTIPLY_ADD,
     FIGURE_DOUBLE_FACTOR, /* an operation on doubles, in those on floats; 1 on the host */
-    FIGURE_LATENCY, /* of one that waits for the last */
+    FIGURE_LATENCY,       /* of one that waits for the last */
     FIGURE_INTEGER,
     FIGURE_DIVISION,
     FIGURE_INTEGER_DIVISION,

@@ -51,8 +51,9 @@ static GPtrArray *list_fields(Arena *arena, Profile *profile) {
 /* Only a warning, because releases have opened profiles with keys of the user's own. */
 static void warn_of_unknown_keys(const char *name, json_t *document, const GPtrArray *fields,
                                  FILE *warnings) {
-    static const char *const others[] = {"version", "name",           "kind",        "sources",
-                                         "driver",  "overlap_checks", "device_names", "has_doubles"};
+    static const char *const others[] = {"version",      "name",       "kind",
+                                         "sources",      "driver",     "overlap_checks",
+                                         "device_names", "has_doubles"};
     const char *key = NULL;
     const json_t *value = NULL;
     json_object_foreach(document, key, value) {

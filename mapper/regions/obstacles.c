@@ -34,7 +34,8 @@ static Reason carries_state(Arena *arena, const IrNode *node, const char *obstac
     const IrFilter *filter = node->filter;
     return (Reason){"state",
                     arena_format(arena, "carries '%s' (%s) from one firing to the next%s",
-                                 filter->state_field, mapper_line_in(arena, node, filter->state_line), obstacle)};
+                                 filter->state_field,
+                                 mapper_line_in(arena, node, filter->state_line), obstacle)};
 }
 
 static Reason why_sequential(Arena *arena, const IrNode *node) {
@@ -98,8 +99,7 @@ static Reason why_too_costly(Arena *arena, const IrNode *node, Lookback *lookbac
         own.iterations += removal->memory / repetitions;
         if ((own.iterations > 2 && own.iterations * own.traffic > MOST_REPEATED) ||
             (start > 2 && start * own.traffic > MOST_BEFORE_KERNELS))
-            return carries_state(arena, node,
-                                 ", and looks too far back to run in parallel");
+            return carries_state(arena, node, ", and looks too far back to run in parallel");
     }
     lookbacks[node->id] = own;
     return (Reason){0};

@@ -93,7 +93,7 @@ static json_t *list_sources(json_t *document, const Profile *profile, const Prof
             json_object_del(document, key);
             continue;
         }
-        const char *source = g_strv_contains(queried, key)                ? "queried"
+        const char *source = g_strv_contains(queried, key)                               ? "queried"
                              : g_str_equal(key, mapper_figure_key(FIGURE_DOUBLE_FACTOR)) ? "assumed"
                              : json_is_real(value) || strstr(key, "_gb_") ? "measured"
                              : sheet       ? "from the profile that was given"

@@ -37,15 +37,15 @@ PROBE(stream) {
     free(text)
 
 PROBE(print_text) {
-    PRINTING(mr_print_text(&firing, trip % 2 ? "\n" : "level "));
+    PRINTING(mr_print_text(&firing, MR_TO_OUTPUT, trip % 2 ? "\n" : "level "));
 }
 
 PROBE(print_int) {
-    PRINTING(mr_print_int(&firing, trip % 10000));
+    PRINTING(mr_print(&firing, MR_TO_OUTPUT, "%d", trip % 10000));
 }
 
 PROBE(print_float) {
-    PRINTING(mr_print_float(&firing, data[trip % length].f * 3));
+    PRINTING(mr_print(&firing, MR_TO_OUTPUT, "%f", mr_printable(data[trip % length].f * 3)));
 }
 
 /* What the run time does around one call of a filter that prints. */
