@@ -25,6 +25,9 @@ MAINTAINERCLEANFILES = $(GENERATED)
 millrace_SOURCES =
 LDADD = libcompiler.a libmillrace.a $(GLIB_LIBS) $(JANSSON_LIBS) -lm
 
+DSP = stdlib/dsp.str \
+	stdlib/dsp/analogue.str stdlib/dsp/filters.str stdlib/dsp/samples.str stdlib/dsp/spectra.str
+
 # The compiler carries all that it needs to build an executable, so it runs from anywhere.
 EMBEDDED = \
 	profiles/amd-mi210.json \
@@ -34,11 +37,11 @@ EMBEDDED = \
 	profiles/intel-arc-a770.json \
 	profiles/nvidia-h100.json \
 	stdlib/built_in.str \
-	stdlib/dsp.str
+	$(DSP)
 ARCHIVES = libmillrace.a $(MPI_ARCHIVE)
 CLEANFILES = embedded.c
 
-embedded.c: $(ARCHIVES) $(EMBEDDED) scripts/embed
+embedded.c: $(ARCHIVES) $(EMBEDDED) scripts/embed Makefile
 	$(AM_V_GEN)$(SHELL) $(srcdir)/scripts/embed $(srcdir) $(ARCHIVES) $(EMBEDDED) >$@.new && \
 	mv $@.new $@
 
@@ -59,7 +62,7 @@ include tests/sources.am
 include docs/sources.am
 
 nobase_dist_pkgdata_DATA = \
-	stdlib/dsp.str samples/fft.str samples/fir.str samples/fm.str samples/hello.str \
+	$(DSP) samples/fft.str samples/fir.str samples/fm.str samples/hello.str \
 	samples/hopper.str samples/morse.str samples/sort.str samples/filters/channeliser.str \
 	samples/filters/edges.str samples/filters/radio.str samples/filters/resampler.str \
 	samples/filters/sources.str samples/filters/spectrogram.str samples/library/example.c \

@@ -264,6 +264,8 @@ static Instance *run(Elaborator *elaborator, const Definition *top) {
 
 IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definitions *definitions,
                            GraphRequest request) {
+    if (request.top)
+        lower_offer_top(definitions, request.top);
     const Definition *definition = elaborator_find_top(diagnostics, definitions, request.top);
     if (!definition)
         return NULL;
