@@ -50,7 +50,12 @@ const Type *lower_parameter_type(Lowering *lowering, Signature callee, guint num
 static Operand lower_default(Lowering *lowering, Signature callee, const Operand *earlier,
                              guint number, const AstExpression *list) {
     const Context caller = lowering->context;
-    AstVariable parameter = *(const AstVariable *)callee.parameters->pdata[number];
+    GSList defaults = {callee.parameters->pdata[number], caller.defaults};
+    AstVariable parameter = *(const AstVariable *)defaults.data;
+    if (g_slist_find(caller.defaults, defaults.data))
+        return operand_error(lowering, parameter.location, "the default of '%s' depends on itself",
+                             parameter.name);
+    lowering->context.defaults = &defaults;
     lowering->context.scope = callee.scope;
     lowering->context.storage = IR_LOCAL;
     lowering->context.choices = arena_map(lowering->arena, NULL, NULL);

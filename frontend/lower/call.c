@@ -26,11 +26,25 @@ bool lower_is_changeable(Operand operand) {
     return variable && variable->storage != IR_STATIC && !operand.fixed;
 }
 
+/* A helper that is free to change its parameter gets a copy of a constant. A static needs none,
+ * since a filter that changes one is refused. */
+static Operand protect(Lowering *lowering, MrLocation location, const AstVariable *parameter,
+                       Operand operand) {
+    const IrVariable *variable = type_is_aggregate(operand.type) ? operand.leaves->variable : NULL;
+    if (!variable || !operand.is_const || parameter->is_const || variable->storage == IR_STATIC)
+        return operand;
+    const Operand copy = scope_declare(lowering, "argument", operand.type, IR_LOCAL, NULL);
+    operand_assign(lowering, location, copy, operand);
+    return copy;
+}
+
 static void emit_call(Lowering *lowering, MrLocation location, const Helper *helper,
                       const Operand *operands, Operand result) {
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
-    for (guint i = 0; i < helper->syntax->parameters->len; i++)
-        scope_pass(lowering, arguments, operands[i], false, type_is_aggregate(operands[i].type));
+    FOR_EACH (const AstVariable, parameter, helper->syntax->parameters) {
+        const Operand operand = protect(lowering, location, parameter, operands[parameter_index]);
+        scope_pass(lowering, arguments, operand, false, type_is_aggregate(operand.type));
+    }
     scope_pass(lowering, arguments, result, false, true);
     ir_call(lowering->arena, lowering->context.block, helper->function,
             (const void *)arguments->data, (int)arguments->len)

@@ -30,6 +30,7 @@ typedef struct {
     int guards;          /* against earlier jumps, around the current block */
     bool in_signature;   /* of a helper that is being called */
     GHashTable *choices; /* expression to what a trial found out about it; see lower_trial */
+    GSList *defaults;    /* AstVariable: the parameters whose defaults are being evaluated */
 } Context;
 
 struct Lowering {

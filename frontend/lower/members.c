@@ -54,6 +54,7 @@ void lower_helper(Lowering *lowering, const Helper *helper) {
         const Type *shape = type_of_parameter(lowering, parameter);
         Operand operand =
             scope_parameter(lowering, NULL, parameter->name, shape, type_is_aggregate(shape));
+        operand.is_const = parameter->is_const;
         operand.fixed = parameter->is_const
                             ? arena_format(lowering->arena, "the constant '%s'", parameter->name)
                             : NULL;

@@ -34,7 +34,8 @@ Operand operand_complex(Lowering *lowering, const IrExpression *real,
 }
 
 Operand operand_member(Operand operand, const Member *member) {
-    return (Operand){member->type, operand.leaves + member->first_leaf, .fixed = operand.fixed};
+    return (Operand){member->type, operand.leaves + member->first_leaf, .fixed = operand.fixed,
+                     .is_const = operand.is_const};
 }
 
 Operand operand_element(Lowering *lowering, Operand array, const IrExpression *index) {
@@ -44,7 +45,7 @@ Operand operand_element(Lowering *lowering, Operand array, const IrExpression *i
         leaves[i].index =
             ir_binary(arena, IR_ADD,
                       ir_binary(arena, IR_MULTIPLY, leaves[i].index, array.type->bound), index);
-    return (Operand){array.type->element, leaves, .fixed = array.fixed};
+    return (Operand){array.type->element, leaves, .fixed = array.fixed, .is_const = array.is_const};
 }
 
 static const IrExpression *index_of(Arena *arena, Leaf leaf) {

@@ -29,6 +29,7 @@ struct Operand {
     const char *fixed;  /* the constant or stream parameter that this is or is part of, in words */
     const Whole *whole; /* of a float that was computed from ints; see whole.h */
     bool has_literal;   /* it would have more digits where a wide type is wanted */
+    bool is_const;      /* it is a constant, or part of one */
     const Operand *original; /* the array of which this is a copy in another precision */
 };
 

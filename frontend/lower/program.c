@@ -8,7 +8,8 @@ static void define(Lowering *lowering, Module *module, NameKind kind, const AstM
     for (NameKind other = NAME_STREAM; other <= NAME_LIBRARY; other++)
         if (g_hash_table_contains(module->names[other], head->name))
             operand_error(lowering, head->location, "'%s' is already defined", head->name);
-    module_define(module, kind, head->name, item, head->is_private);
+    if (!g_hash_table_contains(module->names[kind], head->name))
+        module_define(module, kind, head->name, item, head->is_private);
 }
 
 static void declare_names(Lowering *lowering, Module *module) {

@@ -78,7 +78,9 @@ static const Type *resolve_members(Lowering *lowering, const AstMembers *syntax,
             if (strcmp(earlier->name, field->name) == 0)
                 operand_error(lowering, field->location, "'%s' is already a field of %s",
                               field->name, type->name);
-        if (field->initialiser)
+        if (field->is_const || field->is_private)
+            operand_error(lowering, field->location, "a struct's field cannot be const or private");
+        else if (field->initialiser)
             operand_error(lowering, field->location, "a struct's field cannot have an initialiser");
         const Type *member = type_resolve(lowering, field->type, BOUNDS_LAZY);
         if (member->kind == TYPE_VOID)

@@ -107,6 +107,7 @@ void lower_variable(Lowering *lowering, const AstVariable *syntax) {
     if (syntax->is_const && !syntax->initialiser)
         operand_error(lowering, syntax->location, "the constant '%s' needs a value", syntax->name);
     Operand variable = declare(lowering, syntax);
+    variable.is_const = syntax->is_const;
     variable.fixed =
         syntax->is_const ? arena_format(lowering->arena, "the constant '%s'", syntax->name) : NULL;
     scope_define(lowering, syntax->location, syntax->name, variable);
