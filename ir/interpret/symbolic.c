@@ -45,7 +45,7 @@ IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_len
 }
 
 static IrSymbol known(MrNumber value) {
-    return (IrSymbol){IR_KNOWN, value, .oldest = IR_TIMELESS};
+    return (IrSymbol){IR_KNOWN, .bits = value, .oldest = IR_TIMELESS};
 }
 
 static MrNumber of_int(int32_t value) {
@@ -94,10 +94,10 @@ IrSymbol ir_join_symbols(IrSymbol low, IrSymbol high) {
     IrSymbol whole = derived(low, high);
     if (has_bits(low) && has_bits(high))
         return (IrSymbol){low.kind == IR_KNOWN ? high.kind : IR_HELD,
-                          {.words = {low.bits.words[0], high.bits.words[0]}},
+                          .bits = {.words = {low.bits.words[0], high.bits.words[0]}},
                           .oldest = whole.oldest};
     if (low.kind == IR_ITEM && high.kind == IR_ITEM && high.bits.i - 1 == low.bits.i)
-        return (IrSymbol){IR_ITEM, low.bits, .oldest = whole.oldest};
+        return (IrSymbol){IR_ITEM, .bits = low.bits, .oldest = whole.oldest};
     whole.label = low.label == high.label ? low.label : 0;
     return whole;
 }
@@ -158,7 +158,7 @@ static IrSymbol load(Walker *walker, const IrExpression *expression, IrSymbol in
                                       : derived(index, index);
     if (variable == symbolic->program->body.input) {
         const int32_t position = symbolic->firing * symbolic->program->rates.pop + index.bits.i;
-        const IrSymbol item = {IR_ITEM, of_int(position), .oldest = symbolic->firing};
+        const IrSymbol item = {IR_ITEM, .bits = of_int(position), .oldest = symbolic->firing};
         return index.kind == IR_KNOWN ? item : derived(index, item);
     }
     const IrSymbol *cells = symbolic->cells + variable->slot;

@@ -19,11 +19,12 @@ typedef enum {
 /* The ages of what depends on no input, and of what may depend on all of it. */
 enum { IR_TIMELESS = INT32_MAX, IR_FOREVER = INT32_MIN };
 
+/* It is kept to 16 bytes, which are passed in registers. */
 typedef struct {
-    IrSymbolKind kind;
-    MrNumber bits;  /* the constant, in canonical form, or an item's position in the stream */
-    int32_t oldest; /* its age */
-    int32_t label;  /* what the client's `label` gave a derived float, or 0 */
+    IrSymbolKind kind : 2;
+    int32_t label : 30; /* what the client's `label` gave a derived float, or 0 */
+    int32_t oldest;     /* its age */
+    MrNumber bits;      /* the constant, in canonical form, or an item's position in the stream */
 } IrSymbol;
 
 /* A body in which every variable's `slot` is its first cell. The state's cells come first. */

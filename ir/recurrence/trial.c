@@ -50,9 +50,9 @@ static bool fire(void *context, MrScalar *state) {
         return false;
     IrSymbol *cells = trial->symbolic.cells;
     for (int32_t i = 0; i < trial->program.state_length; i++)
-        cells[i] = (IrSymbol){IR_KNOWN,
-                              {.words = {i < trial->length ? state[i] : make_input(trial, i)}},
-                              .oldest = IR_TIMELESS};
+        cells[i] = (IrSymbol){
+            IR_KNOWN, .bits = {.words = {i < trial->length ? state[i] : make_input(trial, i)}},
+            .oldest = IR_TIMELESS};
     trial->budget -= trial->program.state_length / 16;
     trial->symbolic.has_failed = false;
     const bool has_ended = ir_symbolic_fire(&trial->symbolic, &trial->program);
@@ -65,7 +65,7 @@ bool ir_trial_counts_round(IrTrial *trial, const IrVariable *field, int32_t leng
     enum { LONGEST_STEP = 64 }; /* expressions */
     for (int32_t value = 0; value < length && !trial->has_failed; value++) {
         IrSymbol *cell = &trial->symbolic.cells[field->slot];
-        *cell = (IrSymbol){IR_KNOWN, {value}, .oldest = IR_TIMELESS};
+        *cell = (IrSymbol){IR_KNOWN, .bits = {value}, .oldest = IR_TIMELESS};
         trial->budget = LONGEST_STEP;
         trial->has_failed = !ir_symbolic_fire(&trial->symbolic, &trial->program) ||
                             cell->bits.i != (value + 1) % length;
