@@ -97,7 +97,8 @@ Operand lower_arithmetic(Lowering *lowering, MrLocation location, IrOperation op
 Operand lower_unary(Lowering *lowering, const AstExpression *syntax, Want want);
 Operand lower_binary(Lowering *lowering, const AstExpression *syntax, Want want);
 
-/* mathematics.c: returns false if there is no such function, and then offers those that there are.
+/* builtin/mathematics.c: returns false if there is no such function, and then offers those that
+ * there are.
  */
 bool lower_mathematics(Lowering *lowering, const AstExpression *syntax, Want want, Operand *result,
                        Spelling *spelling);
@@ -133,17 +134,17 @@ bool lower_is_changeable(Operand operand);
 Operand lower_helper_call(Lowering *lowering, MrLocation location, const Helper *helper,
                           const Operand *operands);
 
-/* builtin_call.c */
+/* builtin/call.c */
 Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax, Want want);
 
-/* tape.c */
+/* builtin/tape.c */
 Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used);
 void lower_push(Lowering *lowering, const AstStatement *syntax);
 /* Fills a place from the scalars of the input that start at an offset from its head. */
 void lower_peek_into(Lowering *lowering, MrLocation location, Operand place,
                      const IrExpression *start);
 
-/* external.c: what the run time does, on a record of scalars */
+/* builtin/external.c: what the run time does, on a record of scalars */
 Operand lower_random(Lowering *lowering);
 /* Fills in the native function's entry in the definitions. */
 void lower_prototype(Lowering *lowering, const Helper *helper);
