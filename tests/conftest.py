@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support", "tests.devices", "tests.random", "tests.optimiser")
 
-from tests.support import BUILD, nvrtc  # noqa: E402
+from tests.support import BUILD, IS_THOROUGH, nvrtc  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
 from tests.support.stand_in import use_stand_in  # noqa: E402
 
@@ -25,6 +25,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     applies = {"pocl": config.option.device == "cpu"}
     applies["unsanitized"] = "ASAN_OPTIONS" not in os.environ
+    applies["thorough"] = IS_THOROUGH
     applies["nvrtc"] = bool(nvrtc.TOOLKIT)
     left_out = [i for i in items if not all(applies.get(m.name, True) for m in i.iter_markers())]
     config.hook.pytest_deselected(items=left_out)

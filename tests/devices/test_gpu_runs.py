@@ -57,7 +57,13 @@ def simulate(box, *words, status=0):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("name", sorted(path.stem for path in SOURCES.glob("samples/*.str")))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.stem, marks=[pytest.mark.thorough] * (path.stem == "fm"))
+        for path in sorted(SOURCES.glob("samples/*.str"))
+    ],
+)
 def test_sample(box, name):
     count = {"fm": "1", "fir": "3", "hopper": "3"}.get(name, "40")
     box.build(sample(name), "--profile", "generic-gpu")
@@ -66,7 +72,10 @@ def test_sample(box, name):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("name, iterations", [("fir", 6), ("fft", 192), ("sort", 8192)])
+@pytest.mark.parametrize(
+    "name, iterations",
+    [("fir", 6), ("fft", 192), pytest.param("sort", 8192, marks=pytest.mark.thorough)],
+)
 def test_traffic(box, name, iterations):
     flags = ["--profile", "generic-gpu"]
     (kernel,) = (p for p in box.graph(fed_sample(name), *flags)["partitions"] if "W" in p)

@@ -99,7 +99,7 @@ def converse(box, *command):
     return output + rest
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("level", [pytest.param("-O0", marks=pytest.mark.thorough), "-O2"])
 def test_a_window_keeps_what_came_before_a_call(box, level):
     box.build(ACROSS, *GPU, level)
     wanted = converse(box, MILLRACE, "program.str", "--interpret")

@@ -72,6 +72,7 @@ def test_a_calibration_is_stored_and_used(box):
 
 
 @pytest.mark.pocl
+@pytest.mark.thorough
 def test_calibration_of_work_groups(box):
     """A given profile's kind holds, so a CPU can stand in for a GPU."""
     sheet = shipped("arm-mali-g610") | {"max_work_group_size": 32, "work_items_per_unit": 64}

@@ -69,7 +69,13 @@ BUILDS = {
 
 # The other builds of the large graph would be hundreds of kernels.
 @pytest.mark.parametrize(
-    "name, build", [(g, b) for g in GRAPHS for b in BUILDS if g != "large" or b == "default"]
+    "name, build",
+    [
+        pytest.param(g, b, marks=[pytest.mark.thorough] * (j == 1 + i % 2))
+        for i, g in enumerate(GRAPHS)
+        for j, b in enumerate(BUILDS)
+        if g != "large" or b == "default"
+    ],
 )
 def test_graph(box, name, build):
     graph, flags = GRAPHS[name], BUILDS[build]
