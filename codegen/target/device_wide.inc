@@ -41,3 +41,44 @@
 #define ON_HALF(name) name
 
 #endif
+
+/* PoCL 3.1's fmod of doubles gives wrong results for some values, and never returns for others. */
+#if defined(WITH_DOUBLES) && defined(POCL_DEVICE_ADDRESS_BITS)
+#define OVERLOADED static WHOLE_VECTORS __attribute__((overloadable))
+
+OVERLOADED float exact_fmod(float a, float b) {
+    return fmod(a, b);
+}
+
+/* Long division, in which no step rounds. */
+OVERLOADED double exact_fmod(double a, double b) {
+    const double divisor = fabs(b);
+    double rest = fabs(a), step = divisor;
+    if (!(rest < INFINITY && divisor > 0))
+        return NAN;
+    if (rest < divisor)
+        return a;
+    while (step + step <= rest)
+        step += step;
+    for (; step >= divisor; step *= 0.5)
+        rest -= rest >= step ? step : 0;
+    return copysign(rest, a);
+}
+
+#if LANES > 1
+OVERLOADED Floats exact_fmod(Floats a, Floats b) {
+    return fmod(a, b);
+}
+#endif
+
+#if LANES > 2
+OVERLOADED HALF(double) exact_fmod(HALF(double) a, HALF(double) b) {
+    for (int lane = 0; lane < LANES / 2; lane++)
+        a[lane] = exact_fmod(a[lane], b[lane]);
+    return a;
+}
+#endif
+
+#undef fmod
+#define fmod exact_fmod
+#endif
