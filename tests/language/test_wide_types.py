@@ -21,7 +21,7 @@ LONGS = [2**53 + 1, -(2**53) - 1, HIGHEST, LOWEST, 1234567890123456789, 0]
 def ways_to_run(box, source, *flags):
     """The first is the interpreter, and the last is CUDA."""
     box.build(source, *flags)
-    yield [MILLRACE, "program.str", *flags, "--interpret"]
+    yield [MILLRACE, "program.str", "--interpret"]
     for device in ["host", box.device, "stand-in"]:
         if device == "stand-in":
             use_stand_in(box)
@@ -216,7 +216,7 @@ def test_a_graph_of_wide_tapes(box):
         x.astype("f4") / 2,
     ]
     wanted = np.transpose([branch[: len(x) - 63] for branch in branches])
-    for command in ways_to_run(box, GRAPH):
+    for command in ways_to_run(box, GRAPH, "--profile", "generic-gpu"):
         call = f"Gain.set={2**53 + 1},0.123456789012345"
         found = np.frombuffer(box.command(*command, "--send", call, input=x.tobytes()).stdout)
         np.testing.assert_allclose(found.reshape(-1, 6), wanted, rtol=0, atol=1e-13)

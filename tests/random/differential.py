@@ -57,12 +57,15 @@ def first_message(errors: str) -> str:
     return next((line for line in lines if ": warning: " not in line), "")
 
 
-def check_outcome(expected: Outcome, actual: Outcome) -> None:
+def check_outcome(expected: Outcome, actual: Outcome, on_demand: bool) -> None:
     # A plan may pass over a fault if that gives nothing more, as when the input ends just after it.
     if (expected.status, actual.status, actual.message) != (1, 0, ""):
         assert (actual.status, actual.message) == (expected.status, expected.message)
     assert_same(actual.items, expected.items)
-    assert_same(actual.printed, expected.printed)
+    # By the time of a fault, the filters before a dynamic rate may have run any distance ahead.
+    has_run_ahead = on_demand and expected.status == 1
+    end = min(len(actual.printed), len(expected.printed)) if has_run_ahead else None
+    assert_same(actual.printed[:end], expected.printed[:end])
 
 
 def make_input(chooser: random.Random, program: Program, length: int) -> bytes:
@@ -184,7 +187,7 @@ def check_seed(box, seed: int, profile="", write=generate, oclgrind=False, ranks
             if oclgrind and has_groups:
                 assert box.read("findings.log").decode() == ""
             if program.is_exact:
-                check_outcome(expected, actual)
+                check_outcome(expected, actual, program.on_demand)
             else:
                 assert actual.status == 0, actual.message
                 assert_agrees(box, ["output.bin"], *common)
