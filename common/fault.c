@@ -49,7 +49,10 @@ void mr_fault_describe(char *text, size_t size, const MrFault *fault) {
     switch (fault->kind) {
     case MR_FAULT_ASSERTION: snprintf(text, size, "%s", fault->text); break;
     case MR_FAULT_INDEX:
-        snprintf(text, size, "index %d is outside an array of length %d", value, bound);
+        if (value == MR_FAR_INDEX)
+            snprintf(text, size, "the index is far outside an array of length %d", bound);
+        else
+            snprintf(text, size, "index %d is outside an array of length %d", value, bound);
         break;
     case MR_FAULT_DIVISOR: snprintf(text, size, "integer division by zero"); break;
     case MR_FAULT_PEEK: snprintf(text, size, "peek outside the declared window"); break;

@@ -34,6 +34,9 @@ typedef struct {
 
 enum { MR_FAULT_TEXT_BYTES = 400 };
 
+/* Stands for a long index that no int holds. It is outside every array and window. */
+enum { MR_FAR_INDEX = -(1 << 26) };
+
 typedef struct {
     const MrSite *site; /* NULL if there is no fault */
     MrFaultKind kind;

@@ -32,7 +32,6 @@ const IrExpression *lower_int(Lowering *lowering, const AstExpression *syntax) {
     return operand_as(lowering, syntax->location, lower_expression(lowering, syntax), TYPE_INT);
 }
 
-/* One that no int holds becomes an index that is outside every array and window too. */
 const IrExpression *lower_subscript(Lowering *lowering, MrLocation location, Operand index) {
     Arena *arena = lowering->arena;
     if (index.type->kind != TYPE_LONG)
@@ -40,7 +39,7 @@ const IrExpression *lower_subscript(Lowering *lowering, MrLocation location, Ope
     const IrExpression *value = scope_temporary(lowering, "index", operand_value(lowering, index));
     const IrExpression *low = ir_convert(arena, value, IR_INT);
     return ir_select(arena, ir_binary(arena, IR_EQUAL, ir_convert(arena, low, IR_LONG), value), low,
-                     ir_int(arena, -IR_LONGEST_ARRAY));
+                     ir_int(arena, MR_FAR_INDEX));
 }
 
 static Operand lower_cast(Lowering *lowering, const AstExpression *syntax) {
