@@ -25,8 +25,8 @@ MAINTAINERCLEANFILES = $(GENERATED)
 millrace_SOURCES =
 LDADD = libcompiler.a libmillrace.a $(GLIB_LIBS) $(JANSSON_LIBS) -lm
 
-DSP = stdlib/dsp.str \
-	stdlib/dsp/analogue.str stdlib/dsp/filters.str stdlib/dsp/samples.str stdlib/dsp/spectra.str
+include stdlib/sources.am
+include samples/sources.am
 
 # The compiler carries all that it needs to build an executable, so it runs from anywhere.
 EMBEDDED = \
@@ -61,12 +61,7 @@ include driver/sources.am
 include tests/sources.am
 include docs/sources.am
 
-nobase_dist_pkgdata_DATA = \
-	$(DSP) samples/fft.str samples/fir.str samples/fm.str samples/hello.str \
-	samples/hopper.str samples/morse.str samples/sort.str samples/filters/channeliser.str \
-	samples/filters/edges.str samples/filters/radio.str samples/filters/resampler.str \
-	samples/filters/sources.str samples/filters/spectrogram.str samples/library/example.c \
-	samples/library/example.py samples/library/smooth.str
+nobase_dist_pkgdata_DATA = $(DSP) $(SAMPLES)
 dist_man_MANS = share/millrace.1
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = share/millrace.bash

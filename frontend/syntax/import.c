@@ -51,7 +51,7 @@ static const char *list_built_in(Arena *arena, const char *folder) {
     const char *list = "";
     for (const MrEmbedded *file = mr_embedded; file->path; file++) {
         const char *name = strrchr(file->path, '/') + 1;
-        if (g_str_has_prefix(file->path, start))
+        if (g_str_has_prefix(file->path, start) && name == file->path + strlen(start))
             list = arena_format(arena, "%s%s%.*s", list, *list ? ", " : "", (int)strcspn(name, "."),
                                 name);
     }
