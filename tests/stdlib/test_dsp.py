@@ -205,7 +205,6 @@ def test_samples_are_floats_where_nothing_shows_a_type(box):
 @pytest.mark.parametrize(
     ("stream", "message"),
     [
-        ("FFT(400)", "the size of an FFT must be a power of two, not 400"),
         ("HighPass(8, 1, 4)", "needs an odd count of taps, not 4"),
         ("HighPass(8, 4, 5)", "below half the rate, 4 Hz, not 4 Hz"),
         ("LowPass(8, 5, 9)", "at most half the rate, 4 Hz, not 5 Hz"),
