@@ -10,11 +10,14 @@
 #include <stdbool.h>
 
 /* The numbers of a filter's functions; its handlers follow in the order written. A filter whose
- * state was removed has no handlers. In their place, MR_SEEK sets its counters for any firing. */
-enum { MR_PREWORK, MR_WORK, MR_FIRST_HANDLER, MR_SEEK = MR_FIRST_HANDLER };
+ * state was removed has one more after those, its seek, which sets its counters for any firing. */
+enum { MR_PREWORK, MR_WORK, MR_FIRST_HANDLER };
 
 enum {
     MR_ANY_RATE = INT32_MAX, /* the bound that is written as a star */
+    /* The 64-bit number of a firing is within an int of its epoch, shifted left by so many bits. So
+     * all the firings of a launch can share an epoch, and count in ints. */
+    MR_EPOCH_BITS = 30,
     MR_TRIPS_PER_POLL = 1024,
     MR_PIECE = 4096, /* scalars that a firing moves between two pauses */
 };

@@ -108,11 +108,11 @@ typedef struct {
     int64_t origin;
 } MrPort;
 
-/* A filter's count of firings at the start of a launch: origin + rate * slice, modulo the period or
- * 2^32. */
+/* A filter's count of firings at the start of a launch: origin + rate * slice, modulo the period.
+ * Without one it is shifted right, and taken modulo 2^32. */
 typedef struct {
     int64_t origin, rate;
-    int32_t period;
+    int32_t period, shift;
 } MrClock;
 
 /* A launch's arguments sit in its batch, in a header of these words, one offset for each port,

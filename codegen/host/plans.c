@@ -28,7 +28,8 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
                COPY(&port->port, rate), COPY(&port->port, origin));
     printer_put(printer, "}, .clocks = (const MrClock[]){");
     FOR_EACH (const MrClock, clock, partition->clocks)
-        RECORD(printer, "{", COPY(clock, origin), COPY(clock, rate), COPY(clock, period));
+        RECORD(printer, "{", COPY(clock, origin), COPY(clock, rate), COPY(clock, period),
+               COPY(clock, shift));
     printer_put(printer, "}, .settings = (const int32_t[]){");
     FOR_EACH (const Stage, stage, partition->stages)
         if (stage->node->filter->code->state_length)

@@ -4,11 +4,13 @@
 #include "ir/code/walk.h"
 
 static int64_t change_in_a_firing(const Stage *stage, IrClock part) {
-    return part <= IR_NUMBER ? 1 : -mapper_rates(stage).pop;
+    return part <= IR_NUMBER ? 1 : part == IR_EPOCH ? 0 : -mapper_rates(stage).pop;
 }
 
 static const IrExpression *go_on(Arena *arena, const Stage *stage, IrClock part,
                                  const IrExpression *start, const IrExpression *firings) {
+    if (part == IR_EPOCH)
+        return start;
     const IrExpression *change = ir_scale(arena, firings, change_in_a_firing(stage, part));
     if (part != IR_TICK)
         return ir_binary(arena, IR_ADD, start, change);
@@ -17,7 +19,8 @@ static const IrExpression *go_on(Arena *arena, const Stage *stage, IrClock part,
 }
 
 bool frame_clock_varies(const Frame *frame, const Stage *stage, IrClock part) {
-    return frame->partition->lanes > 1 && !(part == IR_TICK && stage->has_one_tick);
+    return frame->partition->lanes > 1 && part != IR_EPOCH &&
+           !(part == IR_TICK && stage->has_one_tick);
 }
 
 static const IrExpression *read_setting(const Frame *frame, int64_t word) {

@@ -32,6 +32,7 @@ typedef struct {
 typedef enum {
     IR_TICK,      /* the number of the firing since its counters settled, modulo their period */
     IR_NUMBER,    /* that number, modulo 2^32 */
+    IR_EPOCH,     /* an int that gives the number's other bits: see MR_EPOCH_BITS */
     IR_REAL_FROM, /* where in its window the real input starts, */
     IR_REAL_TO,   /* and ends; the rest may hold anything */
     IR_CLOCK_COUNT,

@@ -25,11 +25,11 @@ typedef struct {
 } Cycle;
 
 /* Whether every firing adds the same to the field, and how much. */
-static bool find_stride(IrBlock block, const IrVariable *field, uint32_t *stride) {
+static bool find_stride(IrBlock block, const IrVariable *field, uint64_t *stride) {
     IR_EACH (statement, block) {
         const IrExpression *value = statement->value;
-        uint32_t inner = 0;
-        uint32_t other = 0;
+        uint64_t inner = 0;
+        uint64_t other = 0;
         if (!find_stride(statement->body, field, &inner) ||
             !find_stride(statement->otherwise, field, &other))
             return false;
@@ -37,9 +37,9 @@ static bool find_stride(IrBlock block, const IrVariable *field, uint32_t *stride
             if (value->operation != IR_ADD || value->operands[0]->variable != field ||
                 !ir_is_literal(value->operands[1]))
                 return false;
-            *stride += (uint32_t)value->operands[1]->value.i;
+            *stride += (uint64_t)value->operands[1]->value.l;
         } else if (statement->kind == IR_FOR && ir_trip_count(statement) >= 0) {
-            *stride += inner * (uint32_t)ir_trip_count(statement);
+            *stride += inner * (uint64_t)ir_trip_count(statement);
         } else if (inner != other) {
             return false;
         } else {
@@ -49,9 +49,23 @@ static bool find_stride(IrBlock block, const IrVariable *field, uint32_t *stride
     return true;
 }
 
-static bool grows_for_ever(const IrRemover *remover, const IrVariable *field, uint32_t *stride) {
-    return !field->is_array && field->type == IR_INT &&
-           find_stride(remover->filter->code->bodies[MR_WORK].block, field, stride) && *stride;
+static bool grows_for_ever(const IrRemover *remover, const IrVariable *field, uint64_t *stride) {
+    return !field->is_array && (field->type == IR_INT || field->type == IR_LONG) &&
+           find_stride(remover->filter->code->bodies[MR_WORK].block, field, stride) &&
+           (field->type == IR_LONG ? *stride : (uint32_t)*stride);
+}
+
+/* The number of the firing, as an int or a long. */
+static const IrExpression *read_number(Arena *arena, IrBody *body, IrType type) {
+    const IrExpression *number = ir_read_clock(arena, body, IR_NUMBER);
+    if (type == IR_INT)
+        return number;
+    const IrExpression *epoch = ir_read_clock(arena, body, IR_EPOCH);
+    const IrExpression *start = ir_binary(arena, IR_MULTIPLY, ir_convert(arena, epoch, IR_LONG),
+                                          ir_real(arena, IR_LONG, 1 << MR_EPOCH_BITS));
+    const IrExpression *since =
+        ir_binary(arena, IR_SUBTRACT, number, ir_convert(arena, start, IR_INT));
+    return ir_binary(arena, IR_ADD, start, ir_convert(arena, since, IR_LONG));
 }
 
 typedef struct {
@@ -107,7 +121,7 @@ static bool find_cycle(IrRemover *remover, const GPtrArray *counters, Cycle *cyc
     g_autoptr(Arena) scratch = arena_new();
     GHashTable *wanted = arena_map(scratch, NULL, NULL);
     FOR_EACH (IrVariable, field, counters) {
-        const bool is_periodic = !grows_for_ever(remover, field, &(uint32_t){0});
+        const bool is_periodic = !grows_for_ever(remover, field, &(uint64_t){0});
         if (is_periodic)
             g_hash_table_add(wanted, field);
         for (int32_t i = 0; i < field->length; i++, cycle->length++)
@@ -116,7 +130,7 @@ static bool find_cycle(IrRemover *remover, const GPtrArray *counters, Cycle *cyc
     }
     ir_slice(scratch, filter->code->bodies[MR_WORK].block, wanted, false);
     FOR_EACH (IrVariable, field, counters)
-        if (!g_hash_table_add(wanted, field) && grows_for_ever(remover, field, &(uint32_t){0}))
+        if (!g_hash_table_add(wanted, field) && grows_for_ever(remover, field, &(uint64_t){0}))
             return false;
     IrProgram programs[MR_FIRST_HANDLER] = {0};
     for (int phase = !filter->phases[MR_PREWORK].function; phase < MR_FIRST_HANDLER; phase++) {
@@ -195,14 +209,15 @@ static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Cy
         cycle->period > 1 ? ir_read_clock(arena, &remover->body, IR_TICK) : ir_int(arena, 0);
     int32_t cell = 0;
     FOR_EACH (const IrVariable, field, counters) {
-        uint32_t stride = 0;
+        uint64_t stride = 0;
         const IrExpression *value = NULL;
         if (grows_for_ever(remover, field, &stride))
-            value = ir_binary(arena, IR_ADD,
-                              ir_binary(arena, IR_MULTIPLY,
-                                        ir_read_clock(arena, &remover->body, IR_NUMBER),
-                                        ir_int(arena, (int32_t)stride)),
-                              ir_int(arena, state_at(cycle, cycle->settle)[cell].i));
+            value = ir_binary(
+                arena, IR_ADD,
+                ir_binary(arena, IR_MULTIPLY, read_number(arena, &remover->body, field->type),
+                          ir_literal(arena, field->type, (MrNumber){.l = (int64_t)stride})),
+                ir_literal(arena, field->type,
+                           mr_load_number(state_at(cycle, cycle->settle) + cell, field->length)));
         else if (field->type == IR_INT && !field->is_array)
             value = fit_formula(arena, cycle, cell, tick);
         if (value)
@@ -216,9 +231,9 @@ static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Cy
 
 static IrBody write_seek(const IrRemover *remover, IrBlock setting) {
     Arena *arena = remover->arena;
-    IrBody seek = ir_new_body(arena, (MrRates){.peek = 2});
+    IrBody seek = ir_new_body(arena, (MrRates){.peek = IR_EPOCH + 1});
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
-    for (int part = IR_TICK; part <= IR_NUMBER; part++)
+    for (int part = IR_TICK; part <= IR_EPOCH; part++)
         if (remover->body.clock[part])
             g_hash_table_insert(values, (gpointer)remover->body.clock[part],
                                 (gpointer)ir_load(arena, IR_INT, seek.input, ir_int(arena, part)));

@@ -50,15 +50,15 @@ static const char *remove_data(IrRemover *remover) {
 }
 
 static void add_seek(Arena *arena, IrFilter *filter, IrBody seek) {
-    IrPhase *phases = ARENA_ARRAY(arena, IrPhase, MR_SEEK + 1);
-    IrBody *bodies = ARENA_ARRAY(arena, IrBody, MR_SEEK + 1);
-    memcpy(phases, filter->phases, sizeof *phases * MR_SEEK);
-    memcpy(bodies, filter->code->bodies, sizeof *bodies * MR_SEEK);
-    phases[MR_SEEK].function = ir_function(arena, "seek");
-    bodies[MR_SEEK] = seek;
+    const int last = filter->phase_count++;
+    IrPhase *phases = ARENA_ARRAY(arena, IrPhase, last + 1);
+    IrBody *bodies = ARENA_ARRAY(arena, IrBody, last + 1);
+    memcpy(phases, filter->phases, sizeof *phases * last);
+    memcpy(bodies, filter->code->bodies, sizeof *bodies * last);
+    phases[last].function = ir_function(arena, "seek");
+    bodies[last] = seek;
     filter->phases = phases;
     filter->code->bodies = bodies;
-    filter->phase_count = MR_SEEK + 1;
 }
 
 static const char *remove_state(IrRemover *remover, bool rewrites) {

@@ -17,7 +17,7 @@ typedef struct {
 } IrRemover;
 
 /* counters.c: makes the counters locals, set from the clock. Gives the handler that sets the fields
- * themselves from its two arguments, the tick and the number. */
+ * themselves from its arguments: the tick, the number and the epoch. */
 bool ir_remove_counters(IrRemover *remover, IrBody *seek);
 
 /* history.c: turns loads of fields that hold copies of recent items into peeks. Adds the fields

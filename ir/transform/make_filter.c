@@ -16,7 +16,7 @@ IrBody ir_new_body(Arena *arena, MrRates rates) {
 }
 
 const IrExpression *ir_read_clock(Arena *arena, IrBody *body, IrClock part) {
-    static const char *const names[] = {"tick", "number", "real_from", "real_to"};
+    static const char *const names[] = {"tick", "number", "epoch", "real_from", "real_to"};
     if (!body->clock[part]) {
         IrVariable *variable = ir_scalar(arena, names[part], IR_INT);
         variable->storage = IR_REFERENCE;

@@ -37,11 +37,16 @@ void fusion_set_clocks(Fusion *fusion) {
         stage->first_firing = stage->output.usage->edge -
                               (partition->lead + mapper_warm_strips(partition) * partition->step) *
                                   stage->output.count;
-        for (int part = IR_TICK; part <= IR_NUMBER; part++) {
+        for (int part = IR_TICK; part <= IR_EPOCH; part++) {
             if (!mapper_body(stage)->clock[part])
                 continue;
-            const MrClock clock = {pace->number + stage->first_firing, pace->firings,
-                                   part == IR_TICK ? mapper_body(stage)->period : 0};
+            MrClock clock = {pace->number + stage->first_firing, pace->firings,
+                             .period = part == IR_TICK ? mapper_body(stage)->period : 0};
+            if (part == IR_EPOCH) {
+                /* The next epoch, which leaves the launch most room. */
+                clock.shift = MR_EPOCH_BITS;
+                clock.origin += 1 << MR_EPOCH_BITS;
+            }
             stage->clocks[part] = (int32_t)partition->clocks->len;
             g_ptr_array_add(partition->clocks, arena_copy(fusion->arena, &clock, sizeof clock));
         }

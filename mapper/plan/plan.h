@@ -97,8 +97,8 @@ struct Stage {
     /* If it has a clock, which tells its code the number of the firing. */
     const Pace *pace;
     int64_t first_firing; /* of the launch's first segment, counted from the launch's start */
-    int32_t clocks[IR_NUMBER + 1]; /* the partition's clock for each part */
-    bool has_one_tick;             /* all the lanes are at the same place in the counters' period */
+    int32_t clocks[IR_EPOCH + 1]; /* the partition's clock for each part */
+    bool has_one_tick;            /* all the lanes are at the same place in the counters' period */
 
     /* On a GPU. */
     const Traits *traits;

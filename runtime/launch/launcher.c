@@ -120,7 +120,7 @@ static void set_clocks(const MrPartition *partition, MrScalar *header, int64_t f
         const int64_t count = clock.origin + clock.rate * first;
         header[MR_HEADER_PORTS + partition->port_count + i].i =
             (int32_t)(clock.period ? count - mr_divide_down(count, clock.period) * clock.period
-                                   : count);
+                                   : count >> clock.shift);
     }
 }
 

@@ -19,9 +19,10 @@ static void seek(const MrNode *node, int64_t number, MrFiring *firing) {
         memcpy(firing->state, node->initial, sizeof(MrScalar) * node->initial_length);
     number -= node->restart.settle;
     const MrScalar clock[] = {{.i = (int32_t)(number % node->restart.period)},
-                              {.i = (int32_t)number}};
+                              {.i = (int32_t)number},
+                              {.i = (int32_t)(number >> MR_EPOCH_BITS)}};
     if (number >= 0)
-        mr_run_handler(node, (MrMessage){.handler = MR_SEEK - MR_FIRST_HANDLER, .arguments = clock},
+        mr_run_handler(node, (MrMessage){.handler = node->handler_count, .arguments = clock},
                        firing);
 }
 

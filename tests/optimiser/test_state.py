@@ -19,6 +19,7 @@ REMOVED = {
     "wrapping_counter": ("int at = 3;", f"y = x * at; {TURN}", COUNTERS),
     "long_period": ("int at;", "y = x + at; at = (at + 7) % 100003;", COUNTERS),
     "overflowing_counter": ("int n = 2147483000;", "y = x + n++ % 9;", COUNTERS),
+    "long_counter": ("long n = -5;", "y = x + (int)(n >> 29) % 9; n += 0x9e3779b97f4aL;", COUNTERS),
     "float_phase": ("float a;", "y = x * a; a += 0.375; if (a > 2) a -= 3;", COUNTERS),
     "first_firings": ("int wait = 9;", "y = x; if (wait > 0) y = wait--;", COUNTERS),
     "last_sample": ("float last = 7;", "y = x * last; last = x;", {"kind": "history", "values": 1}),
@@ -122,6 +123,19 @@ def test_patterns_are_removed(box, pattern):
 def test_removal_is_exact(box):
     for profile in ["generic-cpu", "generic-gpu"]:
         compare(box, program(*REMOVED.values()), "--strict-float", "--profile", profile)
+
+
+@pytest.mark.thorough
+def test_a_long_counter_goes_past_the_ints(box):
+    source = """void->long pipeline Top {
+        add void->long filter { long n; work push 1 { push(n++); } }
+        add long->long filter {
+            work pop 1000 push 1 { push(peek(999)); for (int i = 0; i < 1000; i++) pop(); }
+        }
+    }"""
+    count = 4_400_001
+    done = box.compile("--run", "--device", "host", "-i", str(count), source=source)
+    assert memoryview(done.stdout).cast("q").tolist() == list(range(999, 1000 * count, 1000))
 
 
 def test_only_the_highest_level_removes(box):
