@@ -147,8 +147,10 @@ INFIX(Doubles, divide_doubles, /)
 #define OF_TWO(name) BINARY(Doubles, name##_doubles, ON_HALF(name))
 #define EACH_FUNCTION(F, G)                                                                        \
     F(fabs)                                                                                        \
-    F(sqrt) F(rint) F(floor) F(ceil) F(sin) F(cos) F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh)  \
-        F(tanh) F(exp) F(log) F(log2) F(log10) G(atan2) G(pow) G(fmod)
+    F(sqrt)                                                                                        \
+    F(rint)                                                                                        \
+    F(floor) F(ceil) F(sin) F(cos) F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(exp)   \
+        F(log) F(log2) F(log10) G(atan2) G(pow) G(fmod)
 EACH_FUNCTION(OF_ONE, OF_TWO)
 
 MR_FUNCTION Doubles fma_doubles(Doubles a, Doubles b, Doubles c) {

@@ -5,7 +5,6 @@
 #include "ir/interpret/operation_counts.h"
 
 enum {
-    LONGEST_TRACKED = 1 << 17, /* a longer array is unknown as a whole */
     GUESSED_TRIPS = 8,
     EXACT_LIMIT = 1 << 29,
 };
@@ -72,7 +71,7 @@ static Storage *storage_of(IrRanges *ranges, const IrVariable *variable) {
     if (storage)
         return storage;
     storage = ARENA_NEW(ranges->scratch, Storage);
-    if (variable->length >= 0 && variable->length <= LONGEST_TRACKED) {
+    if (variable->length >= 0 && variable->length <= IR_LONGEST_TRACKED) {
         storage->length = variable->length;
         storage->cells = ARENA_ARRAY(ranges->scratch, Value, storage->length);
         for (int32_t i = 0; i < storage->length; i++)
@@ -109,7 +108,7 @@ static Value read_cells(Walker *walker, const IrVariable *variable, IrInterval i
         return value;
     }
     index = clip(index, variable->length);
-    if (!storage && index.high - index.low > LONGEST_TRACKED)
+    if (!storage && index.high - index.low > IR_LONGEST_TRACKED)
         return value;
     for (int64_t i = index.low; i <= index.high; i++, --*walker->budget) {
         const Value cell =
@@ -304,14 +303,15 @@ static void run_seldom(Walker *walker, const IrStatement *branch, Value conditio
 }
 
 static void effect(Walker *walker, const IrStatement *statement) {
+    evaluate(walker, statement->index);
     evaluate(walker, statement->value);
     if (statement->kind == IR_PRINT)
         ir_count_print(&walker->analysis->work, statement, walker->analysis->weight);
     if (statement->argument_count == 0)
         return;
-    /* The first argument is a record, all of which the run time may read and change. */
-    for (int i = 1; i < statement->argument_count; i++)
+    for (int i = 0; i < statement->argument_count; i++)
         evaluate(walker, statement->arguments[i].value);
+    /* The first argument is a record, all of which the run time may read and change. */
     read_cells(walker, statement->arguments[0].variable, IR_ANY_INT, IR_INT);
     forget_written(walker, statement);
 }
@@ -370,8 +370,13 @@ typedef struct {
 } Applier;
 
 static const IrExpression *apply_marks(IrRewriter *rewriter, const IrExpression *expression) {
-    if (GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->ranges->marks, expression)) !=
-        SEEN)
+    const int marks =
+        GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->ranges->marks, expression));
+    /* What was never seen never runs. Its index becomes one that is harmless to fold. */
+    if (!marks && expression->operation == IR_CHECK_BELOW &&
+        ir_is_literal(expression->operands[1]) && expression->operands[1]->value.i > 0)
+        return ir_int(rewriter->arena, 0);
+    if (marks != SEEN)
         return NULL;
     if (ir_is_check(expression->operation))
         return ir_rewrite_expression(rewriter, expression->operands[0]);

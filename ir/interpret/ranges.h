@@ -8,6 +8,8 @@
 
 #include "ir/graph/graph.h"
 
+enum { IR_LONGEST_TRACKED = 1 << 17 }; /* scalars; a longer array is unknown as a whole */
+
 typedef struct {
     IrWork work;
     int64_t steps;           /* how much of the budget the analysis took */

@@ -17,6 +17,7 @@
 enum {
     MOST_STEPS = 1000000, /* of one range analysis */
     FEWEST_STEPS = 2000,
+    STEPS_PER_PUSH = 24,     /* enough to see that a long firing only moves its items */
     GRAPH_STEPS = 300000000, /* shared by the filters, so that a huge graph takes no longer */
     MOST_MEGABYTES = 2560,   /* of the compiler's memory */
     MOST_DATA = 1 << 26,     /* values that an executable holds */
@@ -276,8 +277,11 @@ bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
             continue;
         diagnostics->instance = node->addition;
         const int64_t share = steps_left / (graph->nodes->len - node->id);
+        const int64_t pushes = node->filter->phases[MR_WORK].rates.push;
+        const int64_t most =
+            mr_max(MOST_STEPS, pushes <= IR_LONGEST_TRACKED ? STEPS_PER_PUSH * pushes : 0);
         steps_left -= specialise_filter(arena, diagnostics, graph, node,
-                                        CLAMP(share, FEWEST_STEPS, MOST_STEPS), contracts);
+                                        CLAMP(share, FEWEST_STEPS, most), contracts);
         if (node->filter->code)
             count_data(&data, node->filter);
         if (data.values > MOST_DATA)
