@@ -153,6 +153,16 @@ static Transfer transfer_of(const Partition *partition, const Port *port) {
                                                                                : TRANSFER_ITEMS;
 }
 
+/* No cut makes the working set smaller than one firing. If that overflows the cache as it is, a cut
+ * would only add transposes. */
+static bool is_as_small_as_a_firing(const Partition *partition) {
+    int64_t largest = 0;
+    FOR_EACH (const Stage, stage, partition->stages)
+        largest = mr_max(largest, (int64_t)mapper_rates(stage).peek + mapper_rates(stage).push +
+                                      stage->node->filter->local_scalars);
+    return partition->bytes <= largest * partition->lanes * IR_SCALAR_BYTES * 5 / 4;
+}
+
 bool fusion_lay_out(Fusion *fusion) {
     Partition *partition = fusion->partition;
     const int64_t period = fusion_align_ticks(partition);
@@ -179,7 +189,7 @@ bool fusion_lay_out(Fusion *fusion) {
     partition->alignment = (int32_t)(period / ir_greatest_common_divisor(period, partition->step));
     FOR_EACH (Port, port, partition->ports)
         port->transfer = transfer_of(partition, port);
-    return partition->bytes <= budget;
+    return partition->bytes <= budget || is_as_small_as_a_firing(partition);
 }
 
 void fusion_lay_out_registers(Fusion *fusion) {
