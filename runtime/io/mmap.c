@@ -44,6 +44,10 @@ void mr_map_inputs(MrFiles *files) {
 }
 
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {
+    /* On one core the reader's cache is the kernels' too, and a copy costs no more than a mapping.
+     */
+    if (mr_usable_cores() == 1)
+        return 0;
     const int64_t page = sysconf(_SC_PAGESIZE);
     const off_t start = lseek(file->descriptor, 0, SEEK_CUR);
     struct stat status;
