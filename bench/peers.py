@@ -2,7 +2,7 @@
 """Prints Millrace's speed beside GNU Radio's and FFTW's, after comparing their outputs.
 
 Each peer first tries its ordinary configurations, and races in the fastest. Needs a build in build/
-and Debian's gnuradio and libfftw3-dev. The FFT is included if STREAMIT_REPO names a git clone of
+and Debian's gnuradio and libfftw3-dev. MIT's FFT is included if STREAMIT_REPO names a git clone of
 https://github.com/bthies/streamit.
 """
 
@@ -29,6 +29,7 @@ from programs import ASPLOS, MEGABYTE, agree, fetch, read_items
 Row = tuple[Bar, list[float]]
 
 BUFFERS = [0, 256 << 10, 1 << 20]
+FFT_SIZES = [256, 400, 1009, 1536, 4096, 65536]
 
 
 class Job(NamedTuple):
@@ -146,26 +147,29 @@ class Peers(Harness):
         theirs, ours, *opencl = (samples / seconds for seconds in times)
         return Bar(job.title, peer, theirs, ours, job.goal), opencl
 
-    def against_fftw(self) -> Row:
-        (program,) = (each for each in ASPLOS if each.name == "fft")
-        (self.folder / "program.str").write_text(fetch(program))
+    def against_fftw(self, title: str, source: str, points: int, sign: int, goal: float) -> Row:
+        (self.folder / "program.str").write_text(source)
         self.build("program.str")
         self.run("cc", "-O2", HERE / "fftw_fft.c", "-o", "fftw_fft", "-lfftw3f")
-        self.make_input("float", 1)
+
+        def fftw(frames: int, output: str = "/dev/null") -> float:
+            sizes = map(str, [points, sign, frames])
+            return float(self.run(*self.one_core, "./fftw_fft", "in.bin", output, *sizes))
+
+        batches = sorted({max(1, samples // points) for samples in [2048, 8192, 32768]})
+        self.make_input("float", 8)
+        os.truncate(self.folder / "in.bin", 8 * points * (MEGABYTE // points))
         self.run("./program", "--device", "host", "--input", "in.bin", "--output", "ours.bin")
-        self.run("./fftw_fft", "in.bin", "theirs.bin", "16")
+        fftw(batches[0], "theirs.bin")
         self.check_outputs("float")
 
-        def fftw(frames: int) -> float:
-            return float(self.run(*self.one_core, "./fftw_fft", "in.bin", "/dev/null", str(frames)))
-
         self.make_input("float", self.megabytes)
-        frames = min([8, 32, 128], key=lambda frames: min(fftw(frames) for _ in range(2)))
+        samples = points * (self.megabytes * MEGABYTE // 8 // points)
+        os.truncate(self.folder / "in.bin", 8 * samples)
+        frames = min(batches, key=lambda frames: min(fftw(frames) for _ in range(2)))
         times = self.race_peer(lambda: fftw(frames), all_cores=False)
-        samples = self.megabytes * MEGABYTE / 8e6
-        peer = f"FFTW ({frames} frames a batch)"
-        theirs, ours, *opencl = (samples / seconds for seconds in times)
-        return Bar("ASPLOS FFT, one core", peer, theirs, ours, 0.35), opencl
+        theirs, ours, *opencl = (samples / 1e6 / seconds for seconds in times)
+        return Bar(title, f"FFTW ({frames} frames a batch)", theirs, ours, goal), opencl
 
 
 def main() -> None:
@@ -188,8 +192,16 @@ def main() -> None:
             f"{job.name} {job.signal}": functools.partial(peers.against_gnu_radio, job)
             for job in JOBS
         }
+        for points in FFT_SIZES:
+            source = f"import dsp; complex->complex pipeline Top {{ add FFT({points}); }}"
+            races[f"fft {points}"] = functools.partial(
+                peers.against_fftw, f"FFT of {points:,}, one core", source, points, -1, 1
+            )
         if "STREAMIT_REPO" in os.environ:
-            races["fft"] = functools.partial(peers.against_fftw)
+            (program,) = (each for each in ASPLOS if each.name == "fft")
+            races["fft asplos"] = functools.partial(
+                peers.against_fftw, "ASPLOS FFT, one core", fetch(program), 256, 1, 0.35
+            )
         for name, run in races.items():
             if re.search(options.only, name):
                 bar, opencl = run()

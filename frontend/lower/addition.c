@@ -210,7 +210,8 @@ static void match_arguments(const GenericAddition *addition, const IrSlot *slots
 /* The generic streams of Millrace's library take floats where nothing shows another type. */
 static bool defaults_to_float(const Lowering *lowering, const Stream *stream) {
     const Module *module = stream->generic.scope->module;
-    return stream->generic.parameters && module->syntax->is_built_in && module != lowering->built_in;
+    return stream->generic.parameters && module->syntax->is_built_in &&
+           module != lowering->built_in;
 }
 
 static const Type **find_types(const GenericAddition *addition, const IrSlot *slots,

@@ -75,7 +75,8 @@ typedef struct {
 /* Resolves names and checks types. Returns NULL after errors. */
 const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const AstModule *program);
 
-/* If the name is that of a generic stream in Millrace's library, adds its form for floats to `named`. */
+/* If the name is that of a generic stream in Millrace's library, adds its form for floats to
+ * `named`. */
 void lower_offer_top(const Definitions *definitions, const char *name);
 
 /* Gives code that adds the top-level stream, or NULL after errors. An argument is NULL where the

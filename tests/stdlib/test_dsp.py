@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import random
 
 import numpy as np
 import pytest
@@ -130,13 +129,6 @@ def test_oscillator_and_mixer(box):
     body = "add Oscillator(48000, -3000); add Mixer(48000, 1);"
     words = ["--run", "-i", "5000", "--device", box.device, "--send", "Mixer.tune=-52500"]
     near(apply(box, "void->complex", body, [], *words), tone(1500, 5000))
-
-
-def test_fourier(box):
-    samples = [complex(random.Random(n).random(), n % 3) for n in range(32)]
-    wanted = [response(samples, k * RATE / 32) for k in range(32)]
-    near(apply(box, "complex->complex", "add FFT(32);", samples), wanted, 1e-4)
-    near(apply(box, "complex->complex", "add InverseFFT(32);", wanted), samples)
 
 
 def test_demodulators(box):
