@@ -98,6 +98,9 @@ Operand *lower_complete_arguments(Lowering *lowering, Signature callee, const GP
         operand.has_literal = false;
         operands[i] = operand_convert(lowering, value->location, operand,
                                       lower_parameter_type(lowering, callee, i), false);
+        if (!operand_failed(operands[i]) && type_is_aggregate(operand.type) &&
+            !type_same_shape(operand.type, operands[i].type))
+            operands[i].original = &given[i];
     }
     return operands;
 }

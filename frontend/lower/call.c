@@ -26,6 +26,12 @@ bool lower_is_changeable(Operand operand) {
     return variable && variable->storage != IR_STATIC && !operand.fixed;
 }
 
+static Operand copy_of(Lowering *lowering, MrLocation location, Operand operand) {
+    const Operand copy = scope_declare(lowering, "argument", operand.type, IR_LOCAL, NULL);
+    operand_assign(lowering, location, copy, operand);
+    return copy;
+}
+
 /* A helper that is free to change its parameter gets a copy of a constant. A static needs none,
  * since a filter that changes one is refused. */
 static Operand protect(Lowering *lowering, MrLocation location, const AstVariable *parameter,
@@ -33,9 +39,7 @@ static Operand protect(Lowering *lowering, MrLocation location, const AstVariabl
     const IrVariable *variable = type_is_aggregate(operand.type) ? operand.leaves->variable : NULL;
     if (!variable || !operand.is_const || parameter->is_const || variable->storage == IR_STATIC)
         return operand;
-    const Operand copy = scope_declare(lowering, "argument", operand.type, IR_LOCAL, NULL);
-    operand_assign(lowering, location, copy, operand);
-    return copy;
+    return copy_of(lowering, location, operand);
 }
 
 static void emit_call(Lowering *lowering, MrLocation location, const Helper *helper,
@@ -51,21 +55,29 @@ static void emit_call(Lowering *lowering, MrLocation location, const Helper *hel
         ->site = ARENA_COPY(lowering->arena, MrSite, .location = location);
 }
 
-/* Gives an array back what the callee has changed in its copy. The rest keep all their digits. */
-static void copy_back(Lowering *lowering, MrLocation location, const AstVariable *parameter,
-                      Operand copy) {
-    if (copy.original && !parameter->is_const && lower_is_changeable(*copy.original))
-        operand_update(lowering, location, *copy.original, copy);
-}
-
+/* An argument of the other precision is passed as a copy. It gets back only the numbers that the
+ * callee changes there, so that the rest keep all their digits. */
 Operand lower_helper_call(Lowering *lowering, MrLocation location, const Helper *helper,
                           const Operand *operands) {
     const AstFunction *callee = helper->syntax;
+    const guint count = callee->parameters->len;
+    Operand *passed = arena_copy(lowering->arena, operands, count * sizeof *operands);
+    Operand *targets = ARENA_ARRAY(lowering->arena, Operand, count);
+    Operand *befores = ARENA_ARRAY(lowering->arena, Operand, count);
+    FOR_EACH (const AstVariable, parameter, callee->parameters) {
+        const Operand *original = operands[parameter_index].original;
+        if (!original || parameter->is_const || !lower_is_changeable(*original))
+            continue;
+        targets[parameter_index] = operand_snapshot(lowering, *original, NULL, true);
+        befores[parameter_index] = operand_snapshot(lowering, passed[parameter_index], NULL, false);
+        passed[parameter_index] = copy_of(lowering, location, befores[parameter_index]);
+    }
     const Operand result = scope_declare(lowering, callee->name,
-                                         result_type(lowering, helper, operands), IR_LOCAL, NULL);
-    (callee->body ? emit_call : lower_native_call)(lowering, location, helper, operands, result);
-    FOR_EACH (const AstVariable, parameter, callee->parameters)
-        copy_back(lowering, location, parameter, operands[parameter_index]);
+                                         result_type(lowering, helper, passed), IR_LOCAL, NULL);
+    (callee->body ? emit_call : lower_native_call)(lowering, location, helper, passed, result);
+    for (guint i = 0; i < count; i++)
+        if (targets[i].type)
+            operand_update(lowering, location, targets[i], befores[i], passed[i]);
     return result;
 }
 

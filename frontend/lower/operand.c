@@ -101,7 +101,6 @@ static Operand change_precision(Lowering *lowering, MrLocation location, Operand
     Operand converted = scope_declare(lowering, "converted",
                                       with_bounds_of(lowering, type, operand.type), IR_LOCAL, NULL);
     copy(lowering, location, converted, operand);
-    converted.original = arena_copy(arena, &operand, sizeof operand);
     return converted;
 }
 
@@ -240,23 +239,25 @@ void operand_assign(Lowering *lowering, MrLocation location, Operand target, Ope
     copy(lowering, location, target, source);
 }
 
-void operand_update(Lowering *lowering, MrLocation location, Operand target, Operand source) {
+void operand_update(Lowering *lowering, MrLocation location, Operand target, Operand before,
+                    Operand after) {
     Arena *arena = lowering->arena;
     if (target.type->element) {
         ElementLoop loop;
         const IrExpression *index = start_loop(lowering, &loop);
         operand_update(lowering, location, operand_element(lowering, target, index),
-                       operand_element(lowering, source, index));
+                       operand_element(lowering, before, index),
+                       operand_element(lowering, after, index));
         finish_loop(lowering, &loop, target.type);
         return;
     }
     for (int i = 0; i < target.type->leaf_count; i++) {
         const Leaf leaf = target.leaves[i];
         const IrExpression *old = leaf_value(arena, leaf);
-        const IrExpression *value = leaf_value(arena, source.leaves[i]);
+        const IrExpression *value = leaf_value(arena, after.leaves[i]);
         ir_assign(arena, lowering->context.block, leaf.variable, index_of(arena, leaf),
                   ir_select(arena,
-                            ir_binary(arena, IR_EQUAL, ir_convert(arena, old, value->type), value),
+                            ir_binary(arena, IR_EQUAL, leaf_value(arena, before.leaves[i]), value),
                             old, ir_convert(arena, value, old->type)));
         lowering->context.block->last->line = location.line;
     }

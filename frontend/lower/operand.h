@@ -30,7 +30,7 @@ struct Operand {
     const Whole *whole; /* of a float that was computed from ints; see whole.h */
     bool has_literal;   /* it would have more digits where a wide type is wanted */
     bool is_const;      /* it is a constant, or part of one */
-    const Operand *original; /* the array of which this is a copy in another precision */
+    const Operand *original; /* the argument of which this is a copy in another precision */
 };
 
 Operand operand_error(Lowering *lowering, MrLocation location, const char *format, ...)
@@ -56,9 +56,9 @@ const IrExpression *operand_as(Lowering *lowering, MrLocation location, Operand 
 Operand operand_snapshot(Lowering *lowering, Operand operand, const IrBlock *later, bool stays);
 void operand_assign(Lowering *lowering, MrLocation location, Operand target, Operand source);
 
-/* The same from a copy in another precision, but only for the numbers that differ from the copy's.
- */
-void operand_update(Lowering *lowering, MrLocation location, Operand target, Operand source);
+/* Assigns only the numbers that differ between two copies, which have another precision. */
+void operand_update(Lowering *lowering, MrLocation location, Operand target, Operand before,
+                    Operand after);
 
 /* Builds the loops that visit each number of an operand, in the order that tapes hold them. The
  * ordinal is its place in scalars, which the second function pads as C does. */

@@ -382,3 +382,23 @@ def test_errors(box):
     assert "a whole number of 64 bits" in convert(
         box, "long", b"9223372036854775808\n", "text", status=1
     )
+
+
+def test_an_argument_of_the_other_precision_gets_its_changes_back(box):
+    source = """
+    void set_real(complex z) { z.real = 4; }
+    void set_both(float[2] a, float[2] b) { a[0] = 1; b[1] = 2; }
+    void->void filter Main {
+        double[2] field = {0.1, 0.1};
+        void set_around(float[2] copy) { copy[0] = 3; field[1] = 5; }
+        work {
+            dcomplex z = 0.1i;
+            double[2] a;
+            set_real(z);
+            set_both(a, a);
+            set_around(field);
+            printf("%g %.12f %g %g %g %g", z.real, z.imag, a[0], a[1], field[0], field[1]);
+        }
+    }"""
+    for way in ["--interpret", "--run"]:
+        assert box.compile(way, "-i", "1", source=source).stdout == b"4 0.100000000000 1 2 3 5"
