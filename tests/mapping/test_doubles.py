@@ -7,7 +7,6 @@ import struct
 import pytest
 
 from tests.support import shipped
-from tests.support.cards import pose  # noqa: F401
 
 HEAVY = """void->void pipeline Main {
     add FileReader<float>("in.bin");

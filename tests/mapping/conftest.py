@@ -1,0 +1,1 @@
+from tests.support.cards import pose  # noqa: F401
