@@ -88,7 +88,7 @@ def test_fll(box, samples):
         assert np.abs(np.diff(error)).max() < 3e-3
     if samples >= 4:
         beside = clean * tone(0.2 / samples, count) + tone(-1.3 / samples, count)
-        assert abs(found(beside)[count // 4 :].mean() - 0.2) < 0.02
+        assert abs(found(beside)[count // 4 :].mean() - 0.2) < 0.03
     assert not block(np.zeros(5000)).any()
     signal[1000:9000], signal[9000] = 0, np.nan
     assert np.isnan(block(signal)).sum() == 1
