@@ -72,7 +72,8 @@ struct MrFiring {
     int32_t count;
     int32_t completed; /* kept current by code that can fault, send or poll */
     int32_t node, phase;
-    int64_t first; /* the number of the first of them */
+    int64_t first;                          /* the number of the first of them */
+    const MrScalar *input_end, *output_end; /* for `fire_several`, in MrNode */
     MrTapes tapes;
     uint32_t trips; /* of while loops, and calls, in a program that runs on demand */
     void (*poll)(MrFiring *firing); /* may suspend the firing, if it is not NULL */

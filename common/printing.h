@@ -56,6 +56,25 @@ static inline void mr_print_text(MrFiring *firing, MrDestination destination, co
         mr_print(firing, destination, "%s", text);
 }
 
+/* Prints to the output as %d, %x or %X does, with zeros up to a width of at most 9. printf would
+ * take several times as long. */
+static inline void mr_print_digits(MrFiring *firing, char conversion, int width, int32_t value) {
+    const char *digits = conversion == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
+    const uint32_t base = conversion == 'd' ? 10 : 16;
+    const bool is_negative = conversion == 'd' && value < 0;
+    uint32_t rest = is_negative ? -(uint32_t)value : (uint32_t)value;
+    char reversed[sizeof "-2147483648"];
+    int length = 0;
+    do {
+        reversed[length++] = digits[rest % base];
+        rest /= base;
+    } while (rest || length + is_negative < width);
+    if (is_negative)
+        reversed[length++] = '-';
+    while (length)
+        putc_unlocked(reversed[--length], firing->printed);
+}
+
 static inline void mr_print_byte(MrFiring *firing, MrDestination destination, int32_t value) {
     const unsigned char byte = (unsigned char)value;
     if (destination == MR_TO_ERROR)

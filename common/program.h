@@ -58,9 +58,10 @@ typedef struct {
     const int32_t *channels; /* the inputs, then the outputs */
     MrFire *const *phases;   /* from MR_PREWORK, which may be NULL, to the last handler */
     const MrRules *rules;    /* of prework and work, if the code moves items one at a time */
-    /* Optional, under a dynamic rate: runs `count` firings that are sure to find their input and
-     * room for their output. It leaves `input` and `output` after those that it has completed. A
-     * poll may lower the count, but must not suspend it. */
+    /* Optional, under a dynamic rate: runs up to `count` firings that are sure to find their input
+     * and room for their output. On a side whose rate varies, it starts none at or past `input_end`
+     * or `output_end`. It leaves `input` and `output` after those that it has completed. A poll may
+     * lower the count, but must not suspend it. */
     MrFire *fire_several;
     const void *const *tables;
     int32_t state_length, initial_length; /* the state past its initial part starts as zero */

@@ -114,6 +114,7 @@ static void print_phase(Printer *printer, const IrFilter *filter, int number, bo
 
 /* The same work again, as `fire_several` in MrNode. */
 static void print_several(Printer *printer, const IrFilter *filter) {
+    enum { OPERATIONS_IN_LOOP = 1 << 24 };
     const IrCode *code = filter->code;
     const IrPhase *work = &filter->phases[MR_WORK];
     const IrBody *body = &code->bodies[MR_WORK];
@@ -127,10 +128,16 @@ static void print_several(Printer *printer, const IrFilter *filter) {
                  work->most.peek);
     printer_line(printer, "MrTapes tapes[1] = {{firing->input, firing->output, .behind = "
                           "firing->tapes.behind, .rules = &rules}};");
+    printer_line(printer, "const MrScalar *const input_end = firing->input_end;");
+    printer_line(printer, "const MrScalar *const output_end = firing->output_end;");
+    /* Many heavy firings would hold up the rest of the run. */
+    printer_line(printer, "const int count = firing->count = (int)mr_min(firing->count, %d);",
+                 (int)(OPERATIONS_IN_LOOP / (filter->operations + 1)));
     /* Only a while loop can poll, and so lower the count. */
-    printer_line(printer, ir_contains(body->block, IR_WHILE)
-                              ? "for (int done = 0; done < firing->count;) {"
-                              : "for (int done = 0, count = firing->count; done < count;) {");
+    printer_line(printer, "for (int done = 0; done < %s%s%s;) {",
+                 ir_contains(body->block, IR_WHILE) ? "firing->count" : "count",
+                 work->most.pop > work->rates.pop ? " && tapes->head < input_end" : "",
+                 work->most.push > work->rates.push ? " && tapes->tail < output_end" : "");
     printer->indent++;
     printer_line(printer, "tapes->popped = tapes->pushed = 0;");
     printer_block(printer, body->block);

@@ -158,8 +158,28 @@ static void print_call(Printer *printer, const IrStatement *call) {
     printer_put(printer, "\n");
 }
 
+/* Whether mr_print_digits can do the work. */
+static bool prints_digits(const IrStatement *statement) {
+    return statement->value && statement->value->type == IR_INT && statement->text &&
+           statement->number != IR_PRINT_BYTE && statement->destination == MR_TO_OUTPUT &&
+           g_regex_match_simple("^%(0[1-9])?[dxX]\\z", statement->text, 0, 0);
+}
+
+static void print_digits(Printer *printer, const IrStatement *statement) {
+    const char *text = statement->text;
+    const bool has_width = text[1] == '0';
+    start_line(printer, "mr_print_digits");
+    PRINTF(printer, "(firing, '%c', %c, ", text[has_width ? 3 : 1], has_width ? text[2] : '0');
+    printer_expression(printer, statement->value, false);
+    printer_put(printer, ");\n");
+}
+
 static void print_output(Printer *printer, const IrStatement *statement) {
     static const char *const destinations[] = {"MR_TO_OUTPUT", "MR_TO_ERROR", "MR_TO_FAULT"};
+    if (prints_digits(statement)) {
+        print_digits(printer, statement);
+        return;
+    }
     const IrExpression *value = statement->value;
     const bool is_byte = value && statement->number == IR_PRINT_BYTE;
     start_line(printer, !value ? "mr_print_text" : is_byte ? "mr_print_byte" : "mr_print");

@@ -59,17 +59,19 @@ static int64_t step_of(IrBlock body, const IrVariable *counter, const GPtrArray 
 }
 
 /* The most trips that one test in a loop's condition allows. */
-static double trips_allowed(IrBlock block, const IrStatement *loop, const IrExpression *test,
-                            const GPtrArray *conjuncts) {
-    if (ir_operation_class(test->operation) != IR_CLASS_ORDER || !ir_is_literal(test->operands[1]))
+static double trips_allowed(const IrRanges *ranges, IrBlock block, const IrStatement *loop,
+                            const IrExpression *test, const GPtrArray *conjuncts) {
+    if (ir_operation_class(test->operation) != IR_CLASS_ORDER)
         return INFINITY;
     const IrVariable *counter = test->operands[0]->variable;
     if (!counter || counter->is_array || counter->type != IR_INT)
         return INFINITY;
     const IrStatement *start = last_write(block, loop, counter);
     const int64_t step = step_of(loop->body, counter, conjuncts);
-    const int64_t limit = test->operands[1]->value.i;
     const bool rises = test->operation == IR_LESS || test->operation == IR_LESS_EQUAL;
+    const int64_t limit = ir_is_literal(test->operands[1]) ? test->operands[1]->value.i
+                          : rises                          ? ir_ranges_limit(ranges, test)
+                                                           : INT32_MIN;
     if (!start || (start->kind != IR_DECLARE && start->kind != IR_ASSIGN) || !start->value ||
         !ir_is_literal(start->value) || step == 0 || rises != (step > 0) ||
         llabs(limit + step) > INT32_MAX)
@@ -77,12 +79,13 @@ static double trips_allowed(IrBlock block, const IrStatement *loop, const IrExpr
     return fmax(0, (double)(limit - start->value->value.i) / (double)step) + 1;
 }
 
-static double most_trips(IrBlock block, const IrStatement *loop, MrRates most) {
+static double most_trips(const IrRanges *ranges, IrBlock block, const IrStatement *loop,
+                         MrRates most) {
     g_autoptr(GPtrArray) conjuncts = g_ptr_array_new();
     list_conjuncts(loop->value, conjuncts);
     double trips = INFINITY;
     FOR_EACH (const IrExpression, test, conjuncts)
-        trips = fmin(trips, trips_allowed(block, loop, test, conjuncts));
+        trips = fmin(trips, trips_allowed(ranges, block, loop, test, conjuncts));
     IR_EACH (statement, loop->body)
         if (statement->kind == IR_POP || statement->kind == IR_PUSH)
             trips = fmin(trips, 1.0 + (statement->kind == IR_POP ? most.pop : most.push));
@@ -90,29 +93,31 @@ static double most_trips(IrBlock block, const IrStatement *loop, MrRates most) {
 }
 
 /* `varying` has the variables that differ between firings, or is NULL where no loop is excused. */
-static bool are_bounded(IrBlock block, double runs, GHashTable *varying, MrRates most) {
+static bool are_bounded(const IrRanges *ranges, IrBlock block, double runs, GHashTable *varying,
+                        MrRates most) {
     IR_EACH (statement, block) {
         GHashTable *inside = varying && !ir_depends(statement->value, varying) ? varying : NULL;
         const bool needs_count = statement->kind == IR_WHILE && !inside;
-        const double trips = needs_count                 ? most_trips(block, statement, most)
+        const double trips = needs_count ? most_trips(ranges, block, statement, most)
                              : statement->kind == IR_FOR ? fmax(1, (double)ir_trip_count(statement))
                                                          : 1;
         if ((needs_count && runs * trips > MOST_TRIPS) ||
-            !are_bounded(statement->body, runs * trips, inside, most) ||
-            !are_bounded(statement->otherwise, runs, inside, most))
+            !are_bounded(ranges, statement->body, runs * trips, inside, most) ||
+            !are_bounded(ranges, statement->otherwise, runs, inside, most))
             return false;
     }
     return true;
 }
 
-bool ir_loops_are_bounded(IrBody body, const GPtrArray *fields, MrRates most) {
+bool ir_loops_are_bounded(const IrRanges *ranges, IrBody body, const GPtrArray *fields,
+                          MrRates most) {
     /* A loop that prints or streams items may be meant to go on for ever. */
     if (!body.input || ir_contains(body.block, IR_PRINT))
-        return are_bounded(body.block, 1, NULL, most);
+        return are_bounded(ranges, body.block, 1, NULL, most);
     g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
     g_hash_table_add(varying, (gpointer)body.input);
     FOR_EACH (IrVariable, field, fields)
         g_hash_table_add(varying, field);
     ir_spread_dependence(body.block, varying);
-    return are_bounded(body.block, 1, varying, most);
+    return are_bounded(ranges, body.block, 1, varying, most);
 }

@@ -54,8 +54,8 @@ const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter) {
 }
 
 bool ir_filter_fires_several(const IrFilter *filter) {
-    /* A heavier firing gains nothing, and many of them would hold up the rest of the run. */
-    enum { MOST_OPERATIONS = 1024 };
+    /* The count is of the longest path, which a search for rare events seldom takes. */
+    enum { MOST_OPERATIONS = 1 << 16 };
     const IrPhase *work = &filter->phases[MR_WORK];
     return ir_filter_is_dynamic(filter) && !filter->is_unbounded &&
            filter->operations <= MOST_OPERATIONS && !filter->sends->len &&

@@ -180,8 +180,17 @@ static Value compute(IrRanges *ranges, const IrExpression *expression, Value a, 
     return known(expression->type, ir_operation_apply(operation, type, number_of(a), number_of(b)));
 }
 
+static void note_limit(IrRanges *ranges, const IrExpression *comparison, int32_t limit) {
+    if (g_hash_table_contains(ranges->limits, comparison))
+        limit = MAX(limit, ir_ranges_limit(ranges, comparison));
+    g_hash_table_insert(ranges->limits, (gpointer)comparison, GINT_TO_POINTER(limit));
+}
+
 static Value operate(Walker *walker, const IrExpression *expression, Value first, Value second) {
     IrRanges *ranges = walker->analysis;
+    if (ranges->is_in_condition && ir_operation_class(expression->operation) == IR_CLASS_ORDER &&
+        expression->operands[1]->type == IR_INT)
+        note_limit(ranges, expression, (int32_t)second.range.high);
     if (expression->operation == IR_PEEK || expression->operation == IR_SELDOM)
         return unknown(expression->type);
     Value result = ir_is_check(expression->operation) ? check(ranges, expression, first, second)
@@ -273,10 +282,13 @@ static void run_any_trip(Walker *walker, const IrStatement *loop, int64_t trips,
     ranges->weight *= (double)MIN(trips, IR_LONGEST_ARRAY);
     ranges->work.counts[IR_WORK_TRIP] += ranges->weight;
     forget_written(walker, loop);
-    if (loop->kind == IR_FOR)
+    if (loop->kind == IR_FOR) {
         set_cell(walker, storage_of(ranges, loop->variable)->cells, counter);
-    else
+    } else {
+        ranges->is_in_condition = true;
         evaluate(walker, loop->value);
+        ranges->is_in_condition = false;
+    }
     g_hash_table_unref(run_either(walker, unknown(IR_BOOL), loop->body, (IrBlock){0}));
     ranges->weight = weight;
 }
@@ -325,7 +337,7 @@ IrRanges *ir_find_ranges(Arena *arena, IrBody body, int64_t budget) {
     Arena *scratch = arena_new();
     IrRanges *ranges =
         ARENA_COPY(scratch, IrRanges, .arena = arena, scratch, body, arena_map(scratch, NULL, NULL),
-                   arena_map(scratch, NULL, NULL), .weight = 1);
+                   arena_map(scratch, NULL, NULL), arena_map(scratch, NULL, NULL), .weight = 1);
     if (body.clock[IR_TICK])
         storage_of(ranges, body.clock[IR_TICK])->cells->range = (IrInterval){0, body.period - 1};
     int64_t left = budget;
@@ -341,6 +353,13 @@ void ir_ranges_free(IrRanges *ranges) {
 bool ir_ranges_reads_initial(const IrRanges *ranges, const IrVariable *variable) {
     const Storage *storage = g_hash_table_lookup(ranges->storage, variable);
     return storage && storage->reads_initial;
+}
+
+int32_t ir_ranges_limit(const IrRanges *ranges, const IrExpression *comparison) {
+    gpointer limit = NULL;
+    return g_hash_table_lookup_extended(ranges->limits, comparison, NULL, &limit)
+               ? GPOINTER_TO_INT(limit)
+               : INT32_MAX;
 }
 
 static const IrSource *find_sources(const IrRanges *ranges) {

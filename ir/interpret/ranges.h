@@ -22,6 +22,8 @@ typedef struct {
     IrBody body;
     GHashTable *storage;       /* variable to its Storage */
     GHashTable *marks;         /* expression to its marks */
+    GHashTable *limits;        /* comparison in a loop's condition to the most on its right */
+    bool is_in_condition;      /* of a loop that could not be followed */
     double weight;             /* how many trips the current statement stands for */
     const IrVariable *staging; /* a local array of which the output is a copy */
     bool staging_refuted;
@@ -34,6 +36,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrRanges, ir_ranges_free)
 
 /* Whether a firing may read what a field or array held before anything was stored in it. */
 bool ir_ranges_reads_initial(const IrRanges *ranges, const IrVariable *variable);
+
+/* The most that the right side of a comparison can be, in the condition of a loop that could not be
+ * followed. It is INT32_MAX if nothing is known. */
+int32_t ir_ranges_limit(const IrRanges *ranges, const IrExpression *comparison);
 
 /* The body without the checks that cannot fail and the zeroing that nothing sees, with exact
  * arithmetic marked, and with a local array that is only copied to the output replaced by it. */

@@ -145,8 +145,9 @@ static IrBody specialise_phase(Specialiser *specialiser, int phase) {
     }
     if (phase < MR_FIRST_HANDLER)
         filter->is_unbounded |=
-            !ranges || (ranges->may_not_end && !ir_loops_are_bounded(body, specialiser->code.fields,
-                                                                     filter->phases[phase].most));
+            !ranges ||
+            (ranges->may_not_end && !ir_loops_are_bounded(ranges, body, specialiser->code.fields,
+                                                          filter->phases[phase].most));
     if (!ranges) {
         FOR_EACH (IrVariable, field, specialiser->code.fields)
             g_hash_table_add(specialiser->carried, field);

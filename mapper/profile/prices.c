@@ -43,7 +43,7 @@ static const struct {
     [FIGURE_CALL] = {"call_ns", AS_IT_IS, {30}},
     [FIGURE_HAND_OVER] = {"hand_over_ns", AS_IT_IS, {10000}},
     [FIGURE_PRINT_TEXT] = {"print_text_ns", AS_IT_IS, {20}},
-    [FIGURE_PRINT_INT] = {"print_int_ns", AS_IT_IS, {50}},
+    [FIGURE_PRINT_INT] = {"print_int_ns", AS_IT_IS, {20}},
     [FIGURE_PRINT_FLOAT] = {"print_float_ns", AS_IT_IS, {150}},
     [FIGURE_READ] = {"read_ns", AS_IT_IS, {0.5}},
     [FIGURE_MAP] = {"map_ns", AS_IT_IS, {0.15}},

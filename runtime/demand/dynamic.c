@@ -184,27 +184,39 @@ static void fire(MrDynamic *dynamic) {
         demand->limits[id] = demand->fired[id];
 }
 
-/* The firings that would all start, and end without a wait, whatever they popped and pushed. Those
- * on the route of a message go one by one, since a message's arrival depends on each. */
-static int64_t count_sure_firings(const MrDynamic *dynamic) {
+/* How far a plain loop may go. */
+typedef struct {
+    int64_t firings;
+    int64_t input, output; /* scalars, within which each of them starts */
+} Reach;
+
+/* Firings that are wanted, and that end without a wait. Those on the route of a message go one by
+ * one, since a message's arrival depends on each. */
+static Reach find_reach(const MrDynamic *dynamic) {
     const MrDemand *demand = dynamic->demand;
     const int32_t id = dynamic->firing.node;
     const MrNode *node = &demand->program->nodes[id];
     const int64_t fired = demand->fired[id];
     if (!node->fire_several || mr_router_follows(demand->router, id) ||
         mr_phase_of(node, fired) != MR_WORK)
-        return 0;
-    const MrRates most = node->rules[MR_WORK].most;
-    int64_t count = demand->nodes[id].may - fired;
-    if (dynamic->output >= 0)
-        count = mr_max(count, (demand->nodes[id].goal - dynamic->produced) / mr_max(most.push, 1));
+        return (Reach){0};
+    const MrRules *rules = &node->rules[MR_WORK];
+    const int64_t lacking = dynamic->output >= 0 ? demand->nodes[id].goal - dynamic->produced : 0;
+    Reach reach = {lacking > 0 ? LONGEST_LOOP : demand->nodes[id].may - fired, LONGEST_LOOP,
+                   lacking > 0 ? mr_min(lacking, LONGEST_LOOP) : LONGEST_LOOP};
     if (dynamic->input >= 0) {
         const int64_t spare = demand->buffers[dynamic->input].available - dynamic->consumed -
-                              mr_max(most.peek, most.pop);
-        count = spare < 0 ? 0 : mr_min(count, 1 + spare / mr_max(most.pop, 1));
+                              mr_max(rules->most.peek, rules->most.pop);
+        if (spare < 0)
+            return (Reach){0};
+        reach.input = mr_min(spare + 1, LONGEST_LOOP);
     }
-    count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
-    return mr_min(count, LONGEST_LOOP / mr_max(most.pop, most.push));
+    reach.firings = mr_min(reach.firings, mr_min(dynamic->permitted, demand->limits[id]) - fired);
+    if (rules->least.pop)
+        reach.firings = mr_min(reach.firings, mr_divide_up(reach.input, rules->least.pop));
+    if (rules->least.push)
+        reach.firings = mr_min(reach.firings, mr_divide_up(reach.output, rules->least.push));
+    return reach;
 }
 
 static void end_loop(MrDynamic *dynamic) {
@@ -214,23 +226,32 @@ static void end_loop(MrDynamic *dynamic) {
     await_next(dynamic);
 }
 
-static void fire_several(MrDynamic *dynamic, int64_t count) {
+static void fire_several(MrDynamic *dynamic, Reach reach) {
     MrDemand *demand = dynamic->demand;
     MrFiring *firing = &dynamic->firing;
     const int32_t id = firing->node;
     const MrNode *node = &demand->program->nodes[id];
     if (dynamic->output >= 0)
-        mr_reserve(demand, dynamic->output, dynamic->produced + LONGEST_LOOP);
-    start_firing(dynamic, count);
+        mr_reserve(demand, dynamic->output,
+                   dynamic->produced + reach.output + node->rules[MR_WORK].most.push);
+    start_firing(dynamic, reach.firings);
     MrTapes *tapes = &firing->tapes;
     firing->input = tapes->head;
     firing->output = tapes->tail;
+    firing->input_end = dynamic->input >= 0 ? tapes->head + reach.input : NULL;
+    firing->output_end = dynamic->output >= 0 ? tapes->tail + reach.output : NULL;
     if (!mr_run_phase(node, MR_WORK, firing))
         demand->nodes[id].fault = firing->fault;
     dynamic->consumed += dynamic->input >= 0 ? firing->input - tapes->head : 0;
     dynamic->produced += dynamic->output >= 0 ? firing->output - tapes->tail : 0;
     demand->fired[id] += firing->completed;
     end_loop(dynamic);
+}
+
+/* The firings of a source that are all wanted, whatever they push. */
+static int64_t count_sure_firings(const MrDynamic *dynamic, MrRates most) {
+    const Reach reach = find_reach(dynamic);
+    return mr_min(reach.firings, reach.output / mr_max(most.push, 1));
 }
 
 /* Unless it prints, a recurrence takes all the input at hand, however little is wanted. */
@@ -248,7 +269,7 @@ static bool fire_recurrence(MrDynamic *dynamic) {
                                                    dynamic->consumed - rates.peek,
                                                rates.pop) +
                                     1
-                              : count_sure_firings(dynamic);
+                              : count_sure_firings(dynamic, rates);
     count = mr_min(count, mr_min(dynamic->permitted, demand->limits[id]) - fired);
     count = mr_min(count, segmenter->recurrence->prints
                               ? demand->nodes[id].may - fired
@@ -286,13 +307,13 @@ static void run(void *argument) {
     for (;;) {
         while (!demand->nodes[id].is_suspended && can_start(dynamic)) {
             const bool has_fired = fire_recurrence(dynamic);
-            const int64_t count = has_fired ? 0 : count_sure_firings(dynamic);
-            if (count > 1)
-                fire_several(dynamic, count);
+            const Reach reach = has_fired ? (Reach){0} : find_reach(dynamic);
+            if (reach.firings > 1)
+                fire_several(dynamic, reach);
             else if (!has_fired)
                 fire(dynamic);
             demand->nodes[id].is_suspended =
-                (has_fired || count > 1 || demand->fired[id] % FIRINGS_PER_POLL == 0) &&
+                (has_fired || reach.firings > 1 || demand->fired[id] % FIRINGS_PER_POLL == 0) &&
                 can_start(dynamic) && mr_slice_has_expired(demand);
         }
         mr_fiber_yield(dynamic->fiber);

@@ -79,3 +79,39 @@ def test_a_fault_that_nothing_needs_is_not_reported(box):
     box.build(between_files("add Divide();") + FILTERS)
     box.run("-i", 9000)
     assert box.items("int") == [1001, 7000] * 4500
+
+
+SEARCH = """add int->int filter {
+    work pop [1, 40] peek [1, 600] push [0, 8] {
+        int x = peek(0);
+        if (x % 97 == 0) {
+            int sum = 0;
+            for (int i = 0; i < 600; i++) sum = 3 * sum + peek(i);
+            for (int i = 0; i < (sum & 63); i++) x = 5 * x + i;
+            for (int i = 0; i < (x & 7); i++) push(sum + i);
+            for (int i = 0; i < (x & 31); i++) pop();
+        }
+        pop();
+    }
+}"""
+
+
+def test_a_search_with_a_long_rare_path_and_wide_rates(box):
+    draw = random.Random(2)
+    box.write("in.bin", pack("int", [draw.randrange(999) for _ in range(100000)]))
+    box.build(between_files(SEARCH), "--emit", "code")
+    assert b".fire_several" in box.read("code/program.c")
+    for limit in [[], ["-i", 1001]]:
+        box.interpret("--output", "wanted.bin", *limit)
+        assert len(box.read("wanted.bin")) > 4000
+        for options in [[], ["--batch", 3], ["--batch", 777]]:
+            box.run(*options, *limit)
+            assert box.read("out.bin") == box.read("wanted.bin")
+
+
+@pytest.mark.parametrize("limit", ["x", "x | 15", "(x & 15) + i"])
+def test_a_loop_to_an_unknown_limit_is_not_taken_for_bounded(box, limit):
+    loop = f"int x = pop(), y = 0; for (int i = 0; i < ({limit}); i++) y = y * y + i;"
+    work = f"work pop 1 push [0, 1] {{ {loop} if (y > 0) push(y); }}"
+    box.build(between_files(f"add int->int filter {{ {work} }}"), "--emit", "code")
+    assert b".is_unbounded" in box.read("code/program.c")

@@ -153,3 +153,13 @@ def test_a_run_does_not_write_over_its_source(box):
     done = box.interpret("--output", "program.str", source=source, input=bytes(8), status=None)
     assert done.returncode and "StreamIt source" in done.stderr
     assert box.read("program.str") == source.encode()
+
+
+def test_ints_print_as_in_c(box):
+    forms = ["d", "x", "X", "01d", "03d", "09d", "02x", "08X", "09x", "010d", "4d"]
+    values = [0, 7, -7, 99, -99, 1000, 0xABC, 2**31 - 1, -(2**31)]
+    text = " ".join(f"%{form}" for form in forms)
+    work = f'int x = pop(); printf("{text}\\n"{", x" * len(forms)});'
+    box.build(f"int->void filter Show {{ work pop 1 {{ {work} }} }}")
+    lines = [" ".join(format(x if "d" in f else x % 2**32, f) for f in forms) for x in values]
+    assert box.run(input=pack("int", values)).stdout.decode().splitlines() == lines

@@ -41,7 +41,7 @@ PROBE(print_text) {
 }
 
 PROBE(print_int) {
-    PRINTING(mr_print(&firing, MR_TO_OUTPUT, "%d", trip % 10000));
+    PRINTING(mr_print_digits(&firing, 'd', 0, trip % 10000));
 }
 
 PROBE(print_float) {
