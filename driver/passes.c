@@ -12,6 +12,7 @@
 #include "ir/graph/schedule.h"
 #include "ir/graph/verify.h"
 #include "ir/state/state.h"
+#include "ir/transform/fission.h"
 #include "ir/transform/share.h"
 #include "ir/transform/specialise.h"
 #include "ir/transform/tabulate.h"
@@ -25,8 +26,8 @@
 /* As --dump-ir takes them. */
 static const char *const pass_names[] = {"elaborate", "specialise",   "routes",      "balance",
                                          "schedule",  "remove-state", "tabulate",    "linear",
-                                         "regions",   "rewrite-cpu",  "rewrite-gpu", "share",
-                                         "gangs",     "map",          NULL};
+                                         "fission",   "regions",      "rewrite-cpu", "rewrite-gpu",
+                                         "share",     "gangs",        "map",         NULL};
 
 typedef struct {
     Arena *arena;
@@ -234,6 +235,10 @@ static bool run_passes(Compilation *run, Build *build) {
     if (optimises && !options->mapping.strict_float)
         ir_find_linear(arena, graph);
     if (!after(run, "linear", graph))
+        return false;
+    if (optimises)
+        ir_find_fissions(arena, graph, MAPPER_LARGEST_FIRING);
+    if (!after(run, "fission", graph))
         return false;
     expect_samples(graph, &options->defaults);
     build->regions = mapper_find_regions(

@@ -144,6 +144,7 @@ static json_t *describe_numbers(const Transformation *made) {
                          "values", made->form->rates.push);
     case TRANSFORM_FFT: return json_pack("{si}", "points", made->points);
     case TRANSFORM_GANG: return json_pack("{si}", "size", MR_GANG_SIZE);
+    case TRANSFORM_FISSION: return json_pack("{si}", "trips", made->trips);
     case TRANSFORM_COUNTERS:
     case TRANSFORM_REGISTERS: break;
     }
@@ -151,8 +152,8 @@ static json_t *describe_numbers(const Transformation *made) {
 }
 
 static json_t *list_transformations(const GPtrArray *transformations) {
-    static const char *const kinds[] = {"counters", "history",   "combine",
-                                        "fft",      "registers", "gang"};
+    static const char *const kinds[] = {"counters",  "history", "combine", "fft",
+                                        "registers", "gang",    "fission"};
     json_t *list = json_array();
     FOR_EACH (const Transformation, made, transformations) {
         json_t *ids = json_array();

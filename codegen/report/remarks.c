@@ -82,6 +82,9 @@ static const char *remark_on_transformation(Arena *arena, const Transformation *
         return made->first->id == made->last->id
                    ? arena_format(arena, "%s keeps its arrays in registers.", first)
                    : arena_format(arena, "From %s to %s, values pass in registers.", first, last);
+    case TRANSFORM_FISSION:
+        return arena_format(arena, "%s runs each of its loop's %d trips as a firing.", first,
+                            made->trips);
     case TRANSFORM_GANG: break;
     }
     return arena_format(arena, "Instances of %s run on the host in SIMD lanes, up to %d at once.",

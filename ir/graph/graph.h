@@ -110,6 +110,13 @@ typedef struct {
     const char *remark;
 } IrRemoval;
 
+/* A filter that fires for each trip of another's loops. Its tick is the number of the trip. */
+typedef struct {
+    IrFilter *filter;
+    int32_t trips;
+    int32_t behind; /* scalars by which its window starts before its share of the input */
+} IrFission;
+
 struct IrFilter {
     IrPhase *phases;
     int phase_count;
@@ -140,6 +147,9 @@ struct IrFilter {
     const IrRemoval *removal; /* NULL if it has no state, or keeps it */
     const char *obstacle;     /* why it keeps it, where the class does not say */
     const IrLinear *linear;   /* NULL unless it is linear */
+
+    /* Set by fission: of its outermost loop, and of the loop in that too where it can be. */
+    const IrFission *rows, *cells;
 };
 
 typedef struct IrStream IrStream;

@@ -5,10 +5,9 @@
 #include <math.h>
 
 enum {
-    LARGEST_PARALLEL_FIRING = 1 << 19, /* scalars; each SIMD lane needs a copy */
-    MOST_REPEATED = 1 << 17,           /* scalars */
-    MOST_BEFORE_KERNELS = 1 << 22,     /* scalars that pass before counters settle */
-    MOST_SETTINGS = 1 << 16,           /* scalars, which every launch takes along */
+    MOST_REPEATED = 1 << 17,       /* scalars */
+    MOST_BEFORE_KERNELS = 1 << 22, /* scalars that pass before counters settle */
+    MOST_SETTINGS = 1 << 16,       /* scalars, which every launch takes along */
     DEEPEST_NESTING =
         100, /* a level may take two brackets, of the 256 that OpenCL compilers allow */
 };
@@ -70,10 +69,15 @@ static Reason why_sequential(Arena *arena, const IrNode *node) {
     }
     FOR_EACH (const IrChannel, output, node->outputs)
         scalars += output->flow.steady.push;
-    if (scalars > LARGEST_PARALLEL_FIRING)
-        return (Reason){"large_firing",
-                        arena_format(arena, "holds more than %d values in one firing",
-                                     LARGEST_PARALLEL_FIRING)};
+    if (filter && filter->rows) {
+        const IrFilter *row = filter->rows->filter;
+        scalars =
+            row->local_scalars + row->phases[MR_WORK].rates.peek + row->phases[MR_WORK].rates.push;
+    }
+    if (scalars > MAPPER_LARGEST_FIRING)
+        return (Reason){
+            "large_firing",
+            arena_format(arena, "holds more than %d values in one firing", MAPPER_LARGEST_FIRING)};
     return (Reason){0};
 }
 

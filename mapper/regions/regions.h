@@ -7,6 +7,8 @@
 #include "ir/recurrence/recurrence.h"
 #include "mapper/regions/transformation.h"
 
+enum { MAPPER_LARGEST_FIRING = 1 << 19 }; /* scalars in a kernel; each SIMD lane needs a copy */
+
 /* Why a filter or a partition runs where it does. */
 typedef struct {
     const char

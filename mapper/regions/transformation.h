@@ -12,6 +12,7 @@ typedef enum {
     TRANSFORM_FFT,       /* linear filters run as a convolution by FFTs */
     TRANSFORM_REGISTERS, /* values pass from filter to filter in registers */
     TRANSFORM_GANG,      /* instances of a filter share SIMD vectors on the host */
+    TRANSFORM_FISSION,   /* each trip of a filter's loop runs as a firing */
 } TransformationKind;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     GPtrArray *filters;         /* IrNode, of the graph as written */
     const IrNode *first, *last; /* by whose names it is described */
     int32_t points;             /* of an FFT */
+    int32_t trips;              /* of a fission */
     const IrLinear *form;       /* of combined filters */
     const char *remark;         /* set by the dumps */
 } Transformation;

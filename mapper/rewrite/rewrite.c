@@ -154,6 +154,21 @@ static void remove_state(const Rewriter *rewriter, const IrNode *node) {
     pace->firings = node->repetitions;
 }
 
+/* A CPU's lanes each take a row, and keep its place in a scalar. A GPU needs far more firings. */
+static void split_firings(const Rewriter *rewriter, const IrNode *node, bool is_for_gpu) {
+    if (ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
+        return;
+    const IrFission *fission = is_for_gpu ? node->filter->cells : node->filter->rows;
+    record(rewriter, TRANSFORM_FISSION, node->id, node->id)->trips = fission->trips;
+    replace(rewriter, (Replacement){node, node, fission->filter,
+                                    mr_flow_reads_at(only_flow(node->inputs), node->startup) -
+                                        fission->behind,
+                                    mr_flow_writes_at(only_flow(node->outputs), node->startup)});
+    Placement *placement = &rewriter->regions->placements[node->id];
+    placement->earliest = 1 + (placement->earliest - 1) * fission->trips;
+    placement->pace.firings = node->repetitions * fission->trips;
+}
+
 /* A region's own iteration spans as many of the graph's as its blocks need. */
 static void list_nodes(const Rewriter *rewriter, Region *region) {
     const GPtrArray *written = region->nodes;
@@ -210,6 +225,9 @@ Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regi
     FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter && node->filter->removal && regions->placements[node->id].region->parallel)
             remove_state(&rewriter, node);
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->filter && node->filter->rows && regions->placements[node->id].region->parallel)
+            split_firings(&rewriter, node, is_for_gpu);
     FOR_EACH (Region, region, rewriter.regions->list)
         list_nodes(&rewriter, region);
     if (chains)
