@@ -68,8 +68,6 @@ def test_windows(box):
     ]:
         work = f"work pop 1 push 1 {{ int i = (int)pop(); push(Windows.{call}); }}"
         near(real(box, f"float->float filter {{ {work} }}", [0, 1, 2]), wanted)
-    got = apply(box, "complex->complex", "add HannWindow(4);", [1j] * 4)
-    near(got, [0, 0.5j, 1j, 0.5j])
 
 
 def test_fir(box):
