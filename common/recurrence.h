@@ -67,10 +67,11 @@ typedef void MrHostKernel(MrScalar *items, MrScalar *scratch, int32_t header, in
  * them, in the order of the nodes' outputs.
  *
  * Under a dynamic pop rate, it pops the least that the filter does. A further cell then holds how
- * far ahead the filter's next firing starts, and the filter fires only if that is within the pop.
+ * far ahead the filter's next firing starts, and the filter fires only if that is within the pop. A
+ * kernel has the same effect, but takes each lane straight from one such start to the next.
  *
- * One that prints has no output. A last cell counts its firings, and in place of printing it pushes
- * its state, from which the host runs that firing again. */
+ * One that prints has no output. A last cell counts the scalars before its firing, and in place of
+ * printing it pushes its state, from which the host runs that firing again. */
 typedef struct {
     int32_t first, last;    /* nodes */
     const int32_t *firings; /* of each of them, in one firing of the recurrence */

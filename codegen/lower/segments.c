@@ -8,6 +8,7 @@
 #include "ir/code/walk.h"
 #include "ir/graph/verify.h"
 #include "ir/transform/make_filter.h"
+#include "ir/transform/simplify.h"
 
 /* Of all the while loops in one firing. A guess may be a state from which a loop never ends. */
 enum { MOST_TRIPS = 4096 };
@@ -190,6 +191,17 @@ static bool writes_in_place(const Builder *builder) {
     return builder->shape.keep == MR_KEEP_ALL && !builder->recurrence->table.is_dynamic;
 }
 
+static void append_work(const Builder *builder, IrBlock *block, IrArgument input,
+                        IrArgument output) {
+    ir_embed_body(builder->arena, builder->work,
+                  &(IrBody){.input = input.variable, .output = output.variable}, input.value,
+                  output.value, NULL, builder->locals, block);
+    if (builder->counts_trips)
+        settle_trips(builder, block);
+    if (builder->recurrence->table.is_dynamic && builder->shape.keep == MR_KEEP_ALL)
+        append_pushes(builder, block, output.variable);
+}
+
 /* The firing numbered `firing` from the places in those arrays. */
 static IrBlock lower_firing(const Builder *builder, IrArgument input, IrArgument output,
                             const IrExpression *firing) {
@@ -201,14 +213,8 @@ static IrBlock lower_firing(const Builder *builder, IrArgument input, IrArgument
     else if (table->is_dynamic || ir_reads(builder->work.block, builder->work.output))
         output = start_of(
             builder, declare_slots(builder, &block, "pushes", builder->work.output->length, true));
-    ir_embed_body(arena, builder->work,
-                  &(IrBody){.input = input.variable, .output = output.variable},
-                  ir_offset(arena, input.value, ir_scale(arena, firing, table->rates.pop)),
-                  output.value, NULL, builder->locals, &block);
-    if (builder->counts_trips)
-        settle_trips(builder, &block);
-    if (table->is_dynamic && builder->shape.keep == MR_KEEP_ALL)
-        append_pushes(builder, &block, output.variable);
+    input.value = ir_offset(arena, input.value, ir_scale(arena, firing, table->rates.pop));
+    append_work(builder, &block, input, output);
     return block;
 }
 
@@ -248,12 +254,95 @@ static IrBlock lower_block(const Builder *builder, const IrExpression *start) {
     return block;
 }
 
+/* The work for a firing that is known to start at once, whose peeks then have fixed places. */
+static IrBlock without_waiting(Arena *arena, const IrRecurrence *recurrence, IrBlock work) {
+    IrBlock block = {0};
+    const IrVariable *wait = ir_let(arena, &block, "wait", ir_int(arena, 0));
+    IrRewriter rewriter = {arena, .variables = arena_map(arena, NULL, NULL)};
+    g_hash_table_insert(rewriter.variables, (gpointer)recurrence->countdown, (gpointer)wait);
+    ir_rewrite_into(&rewriter, work, &block);
+    ir_assign(arena, &block, recurrence->countdown, NULL, ir_read(arena, wait));
+    return ir_simplify(arena, block, NULL);
+}
+
+typedef struct {
+    IrVisitor visitor;
+    const Builder *builder;
+    int32_t length;
+} WindowFinder;
+
+static void widen_window(IrVisitor *visitor, const IrExpression *load) {
+    WindowFinder *finder = (WindowFinder *)visitor;
+    const int32_t window = finder->builder->recurrence->window;
+    if (load->variable != finder->builder->work.input)
+        return;
+    const IrExpression *index = load->operands[0];
+    const int32_t end = ir_is_literal(index) ? index->value.i + ir_words(load->type) : window;
+    finder->length = MAX(finder->length, MIN(end, window));
+}
+
+static void add_to(Arena *arena, IrBlock *block, const IrVariable *sum, const IrExpression *term) {
+    if (sum)
+        ir_assign(arena, block, sum, NULL, ir_binary(arena, IR_ADD, ir_read(arena, sum), term));
+}
+
+/* Gives each lane its window at `place`. A lane that has finished keeps its last one. */
+static IrArgument load_window(const Builder *builder, IrBlock *block, const IrVariable *places,
+                              const IrExpression *place) {
+    Arena *arena = builder->arena;
+    const int32_t pop = builder->recurrence->table.rates.pop;
+    IrArgument items = items_of(builder, builder->input, pop, ir_int(arena, 0));
+    if (builder->shape.lanes == 1)
+        return (IrArgument){items.variable, ir_offset(arena, items.value, place)};
+    WindowFinder finder = {{.expression = widen_window}, builder, builder->shape.lanes};
+    ir_visit_block(&finder.visitor, builder->work.block);
+    const IrVariable *in = declare_slots(builder, block, "in", finder.length, false);
+    ir_assign(arena, block, places, ir_int(arena, 0), place);
+    CALL(builder, block, IR_LOAD_WINDOWS, start_of(builder, in), items,
+         {.value = ir_scale(arena, builder->stride, pop)}, start_of(builder, places),
+         number(builder, finder.length));
+    return start_of(builder, in);
+}
+
+/* Under a dynamic pop rate, each lane goes through its segment at its own pace. */
+static void append_paced_firings(const Builder *builder, IrBlock *block,
+                                 const IrExpression *length) {
+    Arena *arena = builder->arena;
+    const IrRecurrence *recurrence = builder->recurrence;
+    const IrExpression *zero = ir_int(arena, 0);
+    const IrExpression *end = ir_scale(arena, length, recurrence->table.rates.pop);
+    const IrVariable *countdown = g_hash_table_lookup(builder->locals, recurrence->countdown);
+    const IrVariable *position = g_hash_table_lookup(builder->locals, recurrence->position);
+    const IrExpression *wait = ir_read(arena, countdown);
+    const IrVariable *place = ir_let(arena, block, "place", wait);
+    const IrVariable *places = declare_slots(builder, block, "places", 1, true);
+    const IrVariable *pushes =
+        declare_slots(builder, block, "pushes", builder->work.output->length, true);
+    add_to(arena, block, position, wait);
+
+    IrBlock firing = {0};
+    const IrArgument input = load_window(builder, &firing, places, ir_read(arena, place));
+    append_work(builder, &firing, input, start_of(builder, pushes));
+    /* A lane that has finished adds these again in every later trip. */
+    for (int32_t i = pushes->length - IR_TALLY_LENGTH; i < pushes->length; i++)
+        ir_assign(arena, &firing, pushes, ir_int(arena, i), zero);
+    add_to(arena, &firing, place, codegen_plus(arena, wait, recurrence->table.rates.pop));
+    add_to(arena, &firing, position, wait);
+    ir_while(arena, block, ir_binary(arena, IR_LESS, ir_read(arena, place), end), firing);
+
+    ir_assign(arena, block, countdown, NULL,
+              ir_binary(arena, IR_SUBTRACT, ir_read(arena, place), end));
+    add_to(arena, block, position, ir_unary(arena, IR_NEGATE, wait));
+}
+
 static void append_firings(const Builder *builder, IrBlock *block, const IrExpression *length) {
     Arena *arena = builder->arena;
     const MrRates rates = builder->recurrence->table.rates;
     const IrVariable *step = ir_counter(arena, "step");
     const IrExpression *zero = ir_int(arena, 0);
-    if (builder->shape.lanes == 1)
+    if (builder->recurrence->countdown)
+        append_paced_firings(builder, block, length);
+    else if (builder->shape.lanes == 1)
         ir_for(arena, block, step, zero, length,
                lower_firing(builder, items_of(builder, builder->input, rates.pop, zero),
                             items_of(builder, builder->output, rates.push, zero),
@@ -339,8 +428,9 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
         return function;
     }
     builder.first = ir_read(arena, first);
-    builder.work.block =
-        codegen_unroll_small(arena, ir_recurrence_code(arena, recurrence, shape.keep));
+    const IrBlock work = ir_recurrence_code(arena, recurrence, shape.keep);
+    builder.work.block = codegen_unroll_small(
+        arena, recurrence->countdown ? without_waiting(arena, recurrence, work) : work);
     IrBody body = {lower_segments(&builder), builder.cell, .output = builder.cell};
     if (shape.lanes > 1) {
         g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);

@@ -96,6 +96,22 @@ SHARED void load_rows(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restric
     }
 }
 
+/* The same for short rows that start at places of their own. The next firing waits for these. */
+MR_FUNCTION void load_windows(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
+                              int lane_stride, const Slot *places, int count) {
+    _Pragma("GCC unroll 2") for (int block = 0; block < count; block += LANES) {
+        const int first = block < count - LANES ? block : count - LANES;
+        Ints rows[LANES];
+        UNROLL for (int i = 0; i < LANES; i++) {
+            GLOBAL const MrScalar *row = items + (size_t)i * lane_stride + places->lanes[i];
+            rows[i] = LOAD(GLOBAL, row + first);
+            PREFETCH(row + AHEAD_IN_ROW);
+        }
+        transpose(rows);
+        UNROLL for (int i = 0; i < LANES; i++) slots[first + i].i = rows[ROW_OF(i)];
+    }
+}
+
 SHARED void store_rows(GLOBAL MrScalar *restrict items, int lane_stride, int count,
                        SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
     for (int block = 0; block < count; block += LANES) {

@@ -28,6 +28,7 @@ static const IrIntrinsicInfo intrinsics[IR_INTRINSIC_COUNT] = {
     [IR_STORE_PACKED] = {"store_packed", .parameters = {TARGET, INT, INT, SOURCE, INT, MAP}},
     [IR_LOAD_ROWS] = {"load_rows", .parameters = {TARGET, SOURCE, INT, INT}},
     [IR_STORE_ROWS] = {"store_rows", .parameters = {TARGET, INT, INT, SOURCE, INT, MAP}},
+    [IR_LOAD_WINDOWS] = {"load_windows", .parameters = {TARGET, SOURCE, INT, SOURCE, INT}},
     [IR_APPEND_ITEMS] = {"append_items", .parameters = {TARGET, TARGET, SOURCE, INT, INT}},
     [IR_PREFETCH_ITEMS] = {"prefetch_items", .parameters = {SOURCE, INT}},
     [IR_GANG_LOAD_STATE] = {"load_state", .parameters = {TARGET, INT, INT, INT}},

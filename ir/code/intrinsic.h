@@ -28,6 +28,8 @@ typedef enum {
     IR_STORE_PACKED,
     IR_LOAD_ROWS,
     IR_STORE_ROWS,
+    /* As IR_LOAD_ROWS, with each lane's row moved on by a distance of its own. */
+    IR_LOAD_WINDOWS,
     /* Writes what each lane has pushed in one firing after what it pushed before. */
     IR_APPEND_ITEMS,
     /* Asks the host's cache for so many scalars, which need not exist. */

@@ -315,17 +315,17 @@ static IrBody fold_dynamic(const Folder *folder, MrRates *rates) {
     table->prints = filter->prints;
     table->input = node->inputs->len ? ((const IrChannel *)node->inputs->pdata[0])->id : -1;
     table->output = filter->prints ? -1 : ((const IrChannel *)node->outputs->pdata[0])->id;
-    const IrVariable *countdown =
+    folder->recurrence->countdown =
         table->pops_vary ? add_field(folder, ir_scalar(arena, "place in the input", IR_INT), NULL)
                          : NULL;
     *rates = filter->phases[MR_WORK].rates;
-    IrBody body = filter->is_streamed ? ir_make_rates_static(arena, node, countdown, rates)
+    IrBody body = filter->is_streamed ? ir_make_rates_static(arena, folder->recurrence, rates)
                                       : filter->code->bodies[MR_WORK];
     body.block =
         ir_rewrite_block(&(IrRewriter){arena, .variables = folder->renamed->pdata[0]}, body.block);
     if (!filter->prints)
         return body;
-    add_field(folder, ir_scalar(arena, "number of the firing", IR_INT), NULL);
+    folder->recurrence->position = add_field(folder, ir_scalar(arena, "position", IR_INT), NULL);
     return ir_record_prints(arena, body, folder->fields, rates);
 }
 

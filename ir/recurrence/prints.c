@@ -1,5 +1,5 @@
 /* A kernel cannot print. Where the filter would, it pushes a record instead: the state before that
- * firing, which ends with the firing's number. The host runs just those firings again. */
+ * firing, which ends with the position in the input. The host runs just those firings again. */
 #include "ir/code/walk.h"
 #include "ir/recurrence/recurrence.h"
 #include "ir/transform/make_filter.h"
@@ -32,8 +32,8 @@ static bool note_print(IrRewriter *rewriter, const IrStatement *statement, IrBlo
 }
 
 IrBody ir_record_prints(Arena *arena, IrBody work, const GPtrArray *fields, MrRates *rates) {
-    const IrVariable *number = fields->pdata[fields->len - 1];
-    const int32_t length = number->slot + 1;
+    const IrVariable *position = fields->pdata[fields->len - 1];
+    const int32_t length = position->slot + 1;
     const bool has_tally = work.output->length > 0;
     rates->push = length + IR_TALLY_LENGTH;
     IrBody body = ir_new_body(arena, *rates);
@@ -53,7 +53,7 @@ IrBody ir_record_prints(Arena *arena, IrBody work, const GPtrArray *fields, MrRa
     if (!has_tally)
         ir_assign(arena, &body.block, body.output, ir_int(arena, length + IR_TALLY_FIRED),
                   ir_int(arena, 1));
-    ir_assign(arena, &body.block, number, NULL,
-              ir_binary(arena, IR_ADD, ir_read(arena, number), ir_int(arena, 1)));
+    ir_assign(arena, &body.block, position, NULL,
+              ir_binary(arena, IR_ADD, ir_read(arena, position), ir_int(arena, rates->pop)));
     return body;
 }

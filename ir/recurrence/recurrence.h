@@ -8,6 +8,7 @@
 enum {
     IR_LONGEST_SHIFTED = 64, /* scalars of a delay; a longer one makes a long feedback loop */
     IR_LONGEST_RING = 1 << 20,
+    IR_SHORTEST_WINDOW = 16, /* scalars under a dynamic pop rate, so that lanes can load vectors */
 };
 
 /* Under a dynamic rate, a firing's output ends with these words. */
@@ -19,6 +20,11 @@ typedef struct {
     MrRecurrence table; /* without its kernels */
     int32_t delay;      /* iterations of a long feedback loop in one firing, or 0 */
     int32_t rings;      /* the fields that hold its items */
+    /* Under a dynamic pop rate: how far ahead the next firing starts, and the scalars that it may
+     * read from there. */
+    const IrVariable *countdown;
+    int32_t window;
+    const IrVariable *position; /* if it prints: the scalars that it has popped */
     /* Set with the ways. */
     const char **names; /* of the fields */
     bool has_cycle_to_guess, has_scan, is_mostly_slice;
@@ -35,11 +41,10 @@ IrRecurrence *ir_fold(Arena *arena, const IrGraph *graph, int32_t first, int32_t
 void ir_fold_laps(Arena *arena, IrRecurrence *recurrence);
 
 /* static_rates.c: the work of a filter with bounded dynamic rates, with static ones as MrRecurrence
- * describes them. `countdown` is the further field, or NULL if only its push rate varies. */
-IrBody ir_make_rates_static(Arena *arena, const IrNode *node, const IrVariable *countdown,
-                            MrRates *rates);
+ * describes them. The recurrence has no countdown if only its push rate varies. */
+IrBody ir_make_rates_static(Arena *arena, IrRecurrence *recurrence, MrRates *rates);
 
-/* prints.c: the work of a sink, with records in place of prints. Its last field counts firings. */
+/* prints.c: the work of a sink, with records in place of prints. Its last field is its position. */
 IrBody ir_record_prints(Arena *arena, IrBody work, const GPtrArray *fields, MrRates *rates);
 bool ir_always_prints(IrBlock block);
 

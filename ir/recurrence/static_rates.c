@@ -33,13 +33,15 @@ static void set_tally(Arena *arena, IrBlock *block, const IrVariable *output, in
     ir_assign(arena, block, output, ir_int(arena, output->length - IR_TALLY_LENGTH + tally), value);
 }
 
-IrBody ir_make_rates_static(Arena *arena, const IrNode *node, const IrVariable *countdown,
-                            MrRates *rates) {
+IrBody ir_make_rates_static(Arena *arena, IrRecurrence *recurrence, MrRates *rates) {
+    const IrNode *node = recurrence->first;
+    const IrVariable *countdown = recurrence->countdown;
     const IrPhase *work = &node->filter->phases[MR_WORK];
     const int32_t width = countdown ? ((const IrChannel *)node->inputs->pdata[0])->item.width : 0;
     const int32_t pop = work->rates.pop;
+    const int32_t window = recurrence->window = MAX(work->most.peek, work->most.pop);
     *rates = (MrRates){work->most.push + IR_TALLY_LENGTH, pop,
-                       MAX(work->most.peek, work->most.pop) + (countdown ? pop - width : 0)};
+                       countdown ? MAX(window, IR_SHORTEST_WINDOW) + pop - width : window};
     IrBody body = ir_new_body(arena, *rates);
     IrMoved moved = {0};
     IrBody written = ir_lower_dynamic_tapes(arena, node->filter->code->bodies[MR_WORK].block, work,

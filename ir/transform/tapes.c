@@ -111,6 +111,13 @@ static void lower_compound(Tapes *tapes, const IrStatement *statement, IrBlock *
                 ir_offset(arena, tapes->positions[tape], ir_int(arena, distances[tape]));
 }
 
+/* An item of several scalars is popped by a loop. */
+static bool only_pops(const IrStatement *statement) {
+    return statement->kind == IR_POP ||
+           (statement->kind == IR_FOR && statement->body.first == statement->body.last &&
+            distance_of(statement, INPUT) > 0 && only_pops(statement->body.first));
+}
+
 /* Takes `while (i < n) { pop(); i = i + 1; }` in one step, where lanes would each need its trips.
  */
 static bool lower_skip(Tapes *tapes, const IrStatement *loop, IrBlock *output) {
@@ -126,9 +133,11 @@ static bool lower_skip(Tapes *tapes, const IrStatement *loop, IrBlock *output) {
     g_autoptr(GHashTable) counter = g_hash_table_new(NULL, NULL);
     g_hash_table_add(counter, (gpointer)step->variable);
     int64_t pops = 0;
-    for (const IrStatement *pop = loop->body.first; pop != step; pop = pop->next, pops++)
-        if (pop->kind != IR_POP)
+    for (const IrStatement *pop = loop->body.first; pop != step; pop = pop->next) {
+        if (!only_pops(pop))
             return false;
+        pops += distance_of(pop, INPUT);
+    }
     if (ir_depends(ends[1], counter))
         return false;
     const IrExpression *distance = ir_select(

@@ -75,9 +75,9 @@ static void print_record(const MrStage *stage, int32_t id, MrRecurrenceCall call
                          MrScalar *record) {
     const MrNode *node = &stage->program->nodes[id];
     const MrRecurrence *recurrence = node->recurrence;
-    const int64_t number = record[recurrence->state_length - 1].i;
-    const MrScalar *input = stretch.input + number * recurrence->rates.pop +
-                            (recurrence->pops_vary ? record[node->state_length].i : 0);
+    const int64_t position = record[recurrence->state_length - 1].i;
+    const int64_t number = position / recurrence->rates.pop;
+    const MrScalar *input = stretch.input + position;
     MrFiring firing = {input,
                        &(MrScalar){0},
                        record,

@@ -173,6 +173,27 @@ def test_a_wrong_start_may_push_too_much(box):
     assert box.run(status=1).stderr == box.interpret(status=1).stderr
 
 
+@pytest.mark.parametrize("sink", ["", "if (x > 0.9) println(x + peek(0).real); "])
+def test_lanes_pop_at_their_own_pace(box, sink):
+    """Some segments pop three times as fast as others. The window ends within a vector."""
+    work = f"""float x = peek(9).imag + peek(last > 0 ? 3 : 4).real; last = x; pop(); {sink}
+    for (int i = 0; i < (int)(3 * abs(x)) % 4; i++) pop();"""
+    kinds, pushing = ("void", "") if sink else ("float", "if (x > 0) push(x);")
+    rates = "pop [1, 4] peek 10" + (" push [0, 1]" if pushing else "")
+    source = f"""void->void pipeline Top {{ add FileReader<complex>("in.bin");
+    add complex->{kinds} filter {{ float last; work {rates} {{ {work} {pushing} }} }}
+    {'add FileWriter<float>("out.bin");' if pushing else ""} }}"""
+    draw = random.Random(1)
+    items = [draw.uniform(-0.6, 0.6) * (1 + n // 30000 % 3) for n in range(200000)]
+    box.write("in.bin", pack("float", items))
+    box.build(source, "--profile=generic-gpu", "--profile=generic-cpu")
+    wanted = box.interpret().stdout + (box.read("out.bin") if pushing else b"")
+    for device in ["host", box.device]:
+        got = box.run("--stats=stats.json", "--device", device).stdout
+        assert_same(got + (box.read("out.bin") if pushing else b""), wanted)
+        assert counts(box)[0]["firings_in_segments"] > 90000
+
+
 def test_a_periodic_field_may_be_put_off_its_cycle(box):
     fields = "int hold; float phase; prework push 1 { hold = 20000; push(0); }"
     work = """if (hold > 0) { hold--; phase += 0.25; }
