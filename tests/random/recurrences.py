@@ -6,6 +6,7 @@ than a run. Their inputs are long enough for segments and too short for most gue
 
 import math
 import random
+from pathlib import Path
 
 from tests.random.differential import choose_knobs, vary_profile
 from tests.random.filters import Chooser
@@ -263,7 +264,11 @@ def check_recurrences(box, seed: int, profile="", count=BRANCHES, oclgrind=False
     if profile:
         source = source.replace("cos(", "abs(").replace("sin(", "abs(").replace("tanh(", "abs(")
         if profile in ("cpu", "gpu"):
-            box.write("profile.json", vary_profile(chooser, profile))
+            varied = vary_profile(chooser, profile)
+            # A host that lacks a CPU profile's vectors would run no recurrence in segments.
+            if profile == "cpu" and "avx512f" not in Path("/proc/cpuinfo").read_text():
+                varied["warp_width"] = min(varied["warp_width"], 8)
+            box.write("profile.json", varied)
         options += ["--profile", "profile.json" if profile in ("cpu", "gpu") else profile]
     box.build(source, *options)
     length = 3000 if oclgrind else chooser.choice([9000, 20000, 40000])
