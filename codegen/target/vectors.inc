@@ -162,9 +162,9 @@ BY_LANE_2(fmod)
     Floats name##_lanes(Floats, Floats) __asm__(MATHS_PREFIX "vv_" #name "f")                      \
         __attribute__((const, nothrow));
 
-#define FIRST_MATHS(F) F(sin) F(cos) F(exp) F(log)
+#define FIRST_MATHS(F) F(exp) F(log)
 #define LATER_MATHS(F, G)                                                                          \
-    F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(log2) F(log10) G(atan2) G(pow)
+    F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(log2) F(log10) G(pow)
 
 /* A loop carries a difference in the last place along, and may magnify it. With EXACT_MATHS the
  * lanes therefore call the functions that plain code does. */
@@ -172,6 +172,13 @@ BY_LANE_2(fmod)
 #undef MATHS_PREFIX
 #endif
 
+#ifdef MATHS_PREFIX
+#include "codegen/target/trigonometry.inc"
+#else
+BY_LANE_1(sin)
+BY_LANE_1(cos)
+BY_LANE_2(atan2)
+#endif
 #if defined(MATHS_PREFIX) && __GLIBC_MINOR__ >= GLIBC_OF_FIRST_MATHS
 FIRST_MATHS(IN_LIBMVEC_1)
 #else

@@ -147,10 +147,14 @@ static const IrExpression *fold_constants(Arena *arena, const IrExpression *patt
 }
 
 /* Only a word that cannot fault is dropped. */
-static const IrExpression *fold_words(const IrExpression *pattern) {
+static const IrExpression *fold_words(Arena *arena, const IrExpression *pattern) {
     const IrExpression *first = pattern->operands[0];
     const IrExpression *second = pattern->operands[1];
     if (!second) {
+        /* This is how a program takes the high word. */
+        if (pattern->operation == IR_LOW && first->operation == IR_SHIFT_RIGHT &&
+            ir_is_literal(first->operands[1]) && first->operands[1]->value.l == 32)
+            return ir_unary(arena, IR_HIGH, first->operands[0]);
         const int half = pattern->operation == IR_HIGH;
         return ir_is_join(first->operation) && !first->checks ? first->operands[half] : NULL;
     }
@@ -178,7 +182,7 @@ static const IrExpression *fold(Arena *arena, const IrExpression *pattern) {
     if (ir_is_literal(left) && (!right || ir_is_literal(right)))
         return fold_constants(arena, pattern);
     if (ir_operation_class(operation) == IR_CLASS_WORDS)
-        return fold_words(pattern);
+        return fold_words(arena, pattern);
     if (!ir_is_integral(left->type))
         return NULL;
     if (!right)
