@@ -55,8 +55,7 @@ static bool grows_for_ever(const IrRemover *remover, const IrVariable *field, ui
            (field->type == IR_LONG ? *stride : (uint32_t)*stride);
 }
 
-/* The number of the firing, as an int or a long. */
-static const IrExpression *read_number(Arena *arena, IrBody *body, IrType type) {
+const IrExpression *ir_read_number(Arena *arena, IrBody *body, IrType type) {
     const IrExpression *number = ir_read_clock(arena, body, IR_NUMBER);
     if (type == IR_INT)
         return number;
@@ -214,7 +213,7 @@ static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Cy
         if (grows_for_ever(remover, field, &stride))
             value = ir_binary(
                 arena, IR_ADD,
-                ir_binary(arena, IR_MULTIPLY, read_number(arena, &remover->body, field->type),
+                ir_binary(arena, IR_MULTIPLY, ir_read_number(arena, &remover->body, field->type),
                           ir_literal(arena, field->type, (MrNumber){.l = (int64_t)stride})),
                 ir_literal(arena, field->type,
                            mr_load_number(state_at(cycle, cycle->settle) + cell, field->length)));
@@ -229,7 +228,7 @@ static bool set_counters(IrRemover *remover, const GPtrArray *counters, const Cy
     return true;
 }
 
-static IrBody write_seek(const IrRemover *remover, IrBlock setting) {
+IrBody ir_write_seek(const IrRemover *remover, IrBlock setting) {
     Arena *arena = remover->arena;
     IrBody seek = ir_new_body(arena, (MrRates){.peek = IR_EPOCH + 1});
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
@@ -257,7 +256,7 @@ bool ir_remove_counters(IrRemover *remover, IrBody *seek) {
         return false;
     remover->removal.settle = cycle.settle + (filter->phases[MR_PREWORK].function != NULL);
     remover->removal.period = remover->body.period = cycle.period;
-    *seek = write_seek(remover, setting);
+    *seek = ir_write_seek(remover, setting);
 
     g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
     IrBlock block = {0};

@@ -66,21 +66,33 @@ static const char *remove_state(IrRemover *remover, bool rewrites) {
     IrFilter *filter = remover->filter;
     IrRemoval *removal = &remover->removal;
     IrBody seek = {0};
-    if (!ir_remove_counters(remover, &seek))
+    const bool has_handlers = filter->phase_count > MR_FIRST_HANDLER;
+    if (has_handlers) {
+        if (!ir_remove_strides(remover, &seek))
+            return NULL;
+        filter->state = IR_STATE_COUNTER;
+    } else if (!ir_remove_counters(remover, &seek)) {
         return ", and has counters that do not repeat soon enough";
+    }
+    const bool has_history = !has_handlers && holds_data(remover);
     removal->steady = removal->settle;
     removal->remark = "computes its counters from the number of the firing";
-    const char *obstacle = holds_data(remover) ? remove_data(remover) : NULL;
+    const char *obstacle = has_history ? remove_data(remover) : NULL;
     if (obstacle || filter->prints || !filter->phases[MR_WORK].rates.push)
         return obstacle;
     if (!rewrites)
         return ", which only -O2 removes";
     removal->stateless = ir_make_filter(arena, filter->code->name, remover->rates, remover->body);
+    if (has_handlers) {
+        removal->stateless->code->fields = filter->code->fields;
+        removal->stateless->code->state_length = filter->code->state_length;
+        removal->stateless->initial = filter->initial;
+    }
     if (remover->loops_end)
         removal->stateless->may_fault =
             ir_summarise(removal->stateless->code->bodies[MR_WORK].block).checks;
     /* The firings that the host repeats would meet values that the real run never has. */
-    if (removal->stateless->may_fault && holds_data(remover))
+    if (removal->stateless->may_fault && has_history)
         return ", and may fault or loop on it";
     const int32_t pop = filter->phases[MR_WORK].rates.pop;
     removal->memory =
@@ -90,11 +102,12 @@ static const char *remove_state(IrRemover *remover, bool rewrites) {
     return NULL;
 }
 
+/* Messages reach a receiver by another way than calls from outside, which does not seek. */
 static bool is_candidate(const IrNode *node) {
     const IrFilter *filter = node->filter;
-    return filter && filter->state != IR_STATE_NONE && filter->phase_count == MR_FIRST_HANDLER &&
-           !filter->is_streamed && !filter->needs_stack && !filter->draws &&
-           !filter->calls_natives && !filter->sends->len;
+    return filter && filter->state != IR_STATE_NONE &&
+           (filter->phase_count == MR_FIRST_HANDLER || !filter->portals) && !filter->is_streamed &&
+           !filter->needs_stack && !filter->draws && !filter->calls_natives && !filter->sends->len;
 }
 
 void ir_remove_state(Arena *arena, const IrGraph *graph, bool rewrites) {

@@ -19,6 +19,14 @@ typedef struct {
 /* counters.c: makes the counters locals, set from the clock. Gives the handler that sets the fields
  * themselves from its arguments: the tick, the number and the epoch. */
 bool ir_remove_counters(IrRemover *remover, IrBody *seek);
+/* Makes that handler of assignments that read the clock of the remover's body. */
+IrBody ir_write_seek(const IrRemover *remover, IrBlock setting);
+/* The number of the firing, as an int or a long. */
+const IrExpression *ir_read_number(Arena *arena, IrBody *body, IrType type);
+
+/* strides.c: does the same for a filter with handlers, in place of the other steps. The body goes
+ * on reading the fields, as settings. */
+bool ir_remove_strides(IrRemover *remover, IrBody *seek);
 
 /* history.c: turns loads of fields that hold copies of recent items into peeks. Adds the fields
  * that never forget to `recurrent`. */

@@ -54,7 +54,8 @@ static Reason why_sequential(Arena *arena, const IrNode *node) {
         return (Reason){"stack", "recurses or sizes an array at run time"};
     if (filter && filter->state != IR_STATE_NONE && !filter->removal)
         return carries_state(arena, node, filter->obstacle ? filter->obstacle : "");
-    if (filter && !filter->removal && filter->code->state_length > MOST_SETTINGS)
+    if (filter &&
+        (filter->removal ? filter->removal->stateless : filter)->code->state_length > MOST_SETTINGS)
         return (Reason){"settings",
                         arena_format(arena, "has settings of more than %d values", MOST_SETTINGS)};
     if (filter && ir_nesting(filter->code->bodies[MR_WORK].block) > DEEPEST_NESTING)

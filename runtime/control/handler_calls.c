@@ -108,11 +108,14 @@ static bool deliver(MrRun *run, int32_t id, MrMessage message) {
                        .node = id,
                        .services = &run->services,
                        .printed = mr_open_printed(&printed.text, &printed.size)};
-    mr_settings_keep(&run->stages[node->region], id);
+    MrStage *stage = &run->stages[node->region];
+    mr_settings_keep(stage, id);
+    mr_seek(node, stage->fired[id], &firing);
     bool ran = mr_run_handler(node, message, &firing);
-    fclose(firing.printed);
     if (!ran)
         mr_report_fault_of(node, &firing.fault);
+    mr_seek(node, -stage->fired[id], &firing);
+    fclose(firing.printed);
     if (run->files.prints->descriptor >= 0 || run->files.prints->transfer)
         ran &= mr_file_print(run->files.prints, printed.text, (int64_t)printed.size);
     free(printed.text);

@@ -77,6 +77,15 @@ bool mr_run_handler(const MrNode *node, MrMessage message, MrFiring *firing) {
     return ran;
 }
 
+void mr_seek(const MrNode *node, int64_t number, MrFiring *firing) {
+    if (!node->restart.period)
+        return;
+    const MrScalar clock[] = {{.i = (int32_t)(number % node->restart.period)},
+                              {.i = (int32_t)number},
+                              {.i = (int32_t)(number >> MR_EPOCH_BITS)}};
+    mr_run_handler(node, (MrMessage){.handler = node->handler_count, .arguments = clock}, firing);
+}
+
 static void point_at_tapes(const MrProgram *program, const MrNode *node, const MrView *views,
                            int64_t from, MrScalar *nothing, MrFiring *firing) {
     firing->input = node->input_count

@@ -20,6 +20,11 @@ bool mr_run_phase(const MrNode *node, int32_t phase, MrFiring *firing);
 /* Returns false after a fault. */
 bool mr_run_handler(const MrNode *node, MrMessage message, MrFiring *firing);
 
+/* Calls the seek of a filter whose state was removed, if its `restart` has a period. That sets its
+ * counters for a firing; or, if it has handlers, moves them on by so many, which may be negative.
+ */
+void mr_seek(const MrNode *node, int64_t number, MrFiring *firing);
+
 /* Frees the local arrays of a firing that will not go on. */
 void mr_release_all(MrFiring *firing);
 

@@ -10,32 +10,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Gives a filter whose state was removed the counters of a firing, and its first other state. */
-static void seek(const MrNode *node, int64_t number, MrFiring *firing) {
+/* Gives a filter whose state was removed the counters of a firing, and its first other state. One
+ * with handlers starts from its settings, and fires on a copy of them in `spare`. */
+static void seek(const MrNode *node, int64_t number, MrScalar *spare, MrFiring *firing) {
     if (!node->restart.period)
         return;
-    memset(firing->state, 0, sizeof(MrScalar) * node->state_length);
-    if (node->initial_length)
-        memcpy(firing->state, node->initial, sizeof(MrScalar) * node->initial_length);
-    number -= node->restart.settle;
-    const MrScalar clock[] = {{.i = (int32_t)(number % node->restart.period)},
-                              {.i = (int32_t)number},
-                              {.i = (int32_t)(number >> MR_EPOCH_BITS)}};
-    if (number >= 0)
-        mr_run_handler(node, (MrMessage){.handler = node->handler_count, .arguments = clock},
-                       firing);
+    if (spare) {
+        firing->state = memcpy(spare, firing->state, sizeof(MrScalar) * node->state_length);
+    } else {
+        memset(firing->state, 0, sizeof(MrScalar) * node->state_length);
+        if (node->initial_length)
+            memcpy(firing->state, node->initial, sizeof(MrScalar) * node->initial_length);
+    }
+    if (number >= node->restart.settle)
+        mr_seek(node, number - node->restart.settle, firing);
 }
 
 /* Returns the count reached. */
 static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
-    const int64_t to = mr_min(stage->high[id], batch->to[id]);
+    const MrNode *node = &stage->program->nodes[id];
+    int64_t to = mr_min(stage->high[id], batch->to[id]);
+    MrScalar *spare =
+        node->restart.period && node->handler_count ? MR_NEW(MrScalar, node->state_length) : NULL;
     MrFiring firing = {.services = stage->services};
     for (int64_t from = stage->restart[id]; from < to;) {
         int64_t end = to;
         firing.state = mr_settings_at(stage, id, from, &end);
-        seek(&stage->program->nodes[id], from, &firing);
-        from =
-            mr_fire(stage->program, &stage->program->nodes[id], stage->views, from, end, &firing);
+        seek(node, from, spare, &firing);
+        from = mr_fire(stage->program, node, stage->views, from, end, &firing);
         if (from == end)
             continue;
         /* An earlier firing that faults only now is one whose output nothing reads. */
@@ -44,8 +46,9 @@ static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
             continue;
         }
         mr_batch_fault(batch, stage->program, id, from, firing.fault);
-        return from;
+        to = from;
     }
+    free(spare);
     return to;
 }
 

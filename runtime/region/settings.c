@@ -82,7 +82,7 @@ MrScalar *mr_settings_at(const MrStage *stage, int32_t id, int64_t firing, int64
 void mr_settings_copy(MrStage *copy, const MrStage *stage) {
     const MrNode *nodes = stage->program->nodes;
     for (const int32_t *id = stage->nodes; id < stage->nodes + stage->node_count; id++)
-        if (!nodes[*id].restart.period)
+        if (!nodes[*id].restart.period || nodes[*id].handler_count)
             memcpy(copy->states[*id], stage->states[*id],
                    sizeof(MrScalar) * nodes[*id].state_length);
     MrOldSettings **link = &copy->old_settings;

@@ -63,6 +63,42 @@ def test_retuning(box, extra):
     assert "takes 1 value" in box.run("--send", "Top.set", status=2).stderr
 
 
+COUNTING = """
+int->int pipeline Top {
+    add Count();
+    add int->int filter { work pop 1 peek 3 push 1 { push(pop() + peek(1)); } }
+    EXTRA
+}
+int->int filter Count {
+    long phase = 7, step = 0x123456789abcL;
+    int left = 5;
+    handler set(int value) { step = phase % 1000 * value; left += 12 / value; }
+    work pop 1 push 1 { phase += step; push(pop() + (int)(phase >> 20) + left); left -= 3; }
+}
+"""
+
+
+@pytest.mark.parametrize("extra", ["", DYNAMIC], ids=["kernel", "on_demand"])
+def test_counters_go_on_across_calls(box, extra):
+    source = COUNTING.replace("EXTRA", extra)
+    graph = box.graph(source)
+    (count,) = (node for node in graph["filters"] if node["name"] == "Count")
+    assert (count["state"], graph["transformations"][0]["kind"]) == ("counter", "counters")
+    box.build(source)
+    words = ["--send", "Count.set=90001", "--control", "calls"]
+    outputs = []
+    for command in ["./program", "--device", "host"], [MILLRACE, "program.str", "--interpret"]:
+        process = box.start(*command, *words, stdout=subprocess.PIPE)
+        process.send(pack("int", [1, 2]))
+        outputs.append([])
+        for length, value in (3001, -70001), (1, 0), (2, 3), (5000, 50000), (4000, 1):
+            process.send(pack("int", range(length)))
+            outputs[-1] += unpack("int", read_until(process.stdout, 4 * length))
+            box.write("calls", f"Count.set={value}\n")
+        assert "division by zero" in process.finish()
+    assert_same(*outputs)
+
+
 def start_controlled(box, extra, *options):
     box.write("program.str", SCALE.replace("EXTRA", extra))
     words = ["program.str", "--interpret", "--control", "calls", *options]
