@@ -113,16 +113,20 @@ bool mr_check_extension(const MrFile *file, const char *extension) {
     return false;
 }
 
-/* Printable lines, in which digits are common. */
+/* Printable lines, in which digits are common. Some constant floats, such as 0.7, have such bytes
+ * too, but nothing to separate numbers. */
 static bool is_numbers_as_text(const uint8_t *bytes, int64_t size) {
     size = mr_min(size, SAMPLED);
     int64_t digits = 0;
+    bool is_separated = false;
     for (int64_t i = 0; i < size; i++) {
         if (!isprint(bytes[i]) && !isspace(bytes[i]))
             return false;
         digits += isdigit(bytes[i]) != 0;
+        is_separated |= isspace(bytes[i]) || bytes[i] == ',' || bytes[i] == ';';
     }
-    return size >= 6 && 4 * digits >= size && (size == SAMPLED || memchr(bytes, '\n', size));
+    return size >= 6 && is_separated && 4 * digits >= size &&
+           (size == SAMPLED || memchr(bytes, '\n', size));
 }
 
 /* A Xing header follows the side information of an MP3 file's first frame. */

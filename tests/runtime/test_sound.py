@@ -188,6 +188,7 @@ def test_known_formats_are_not_taken_for_raw(box):
         for option in ["--input", "--output"]:
             assert "is named like" in run_with(box, through("float"), option, name, status=2).stderr
         assert floats(box, "--input", name, "--input-format", "f32") == [0, 0]
+    assert floats(box, input=b"333?" * 5000) == pytest.approx([0.7] * 5000)
     for data, phrase in [
         (gzip.compress(bytes(100)), "gzip"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
