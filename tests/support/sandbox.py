@@ -30,9 +30,9 @@ def read_until(stream, wanted):
         if len(data) == wanted if isinstance(wanted, int) else data.endswith(wanted):
             return data
         if select.select([stream], [], [], 1)[0]:
-            byte = os.read(stream.fileno(), 1)
-            assert byte, f"the stream ended before {wanted!r}, after {data!r}"
-            data += byte
+            more = os.read(stream.fileno(), wanted - len(data) if isinstance(wanted, int) else 1)
+            assert more, f"the stream ended before {wanted!r}, after {data!r}"
+            data += more
 
 
 class Process(Popen):
