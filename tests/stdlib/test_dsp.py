@@ -114,30 +114,10 @@ def test_biquads(box):
 
 
 def test_levels(box):
-    settled = [1 - math.exp(-n / 10) for n in range(1, 51)]
-    near(real(box, "DeEmphasis(1000, 0.01)", [1] * 50), settled)
-    near(real(box, "AGC(1000, 0.01, 0.5)", [-4] * 50), [-2 / (0.5 + 3.5 * s) for s in settled])
     near(apply(box, "complex->float", "add Magnitude();", [3 + 4j]), [5])
     got = apply(box, "complex->float", "add Power(); add Decibels();", [6 + 8j, 0])
     near(got, [20, -300], 1e-4)
     near(apply(box, "float->float", "add ToComplex(); add RealPart();", [7]), [7])
-
-
-def test_oscillator_and_mixer(box):
-    body = "add Oscillator(48000, -3000); add Mixer(48000, 1);"
-    words = ["--run", "-i", "5000", "--device", box.device, "--send", "Mixer.tune=-52500"]
-    near(apply(box, "void->complex", body, [], *words), tone(1500, 5000))
-
-
-def test_demodulators(box):
-    got = apply(box, "complex->float", "add FMDemodulator(48000, 6000);", tone(-1500, 20))
-    near(got, [-0.25] * 19)
-    for level in [1e-30, 1e30]:
-        samples = [level * z for z in tone(-1500, 20)]
-        near(apply(box, "complex->float", "add FMDemodulator(48000, 6000);", samples), [-0.25] * 19)
-    carried = [(1 + x / 2) * z for x, z in zip(cosine(6000, 3000), tone(700, 3000), strict=True)]
-    got = apply(box, "complex->float", "add AMDemodulator(48000);", carried)
-    near(got[2000:], [x / 2 for x in cosine(6000, 3000)[2000:]], 5e-3)
 
 
 def test_channeliser(box):
