@@ -190,12 +190,13 @@ typedef struct {
     bool uses_doubles;             /* so a device that has none cannot run it */
     bool is_placed;                /* a knob or a tuning has settled that, for runs of any length */
     double nanoseconds;            /* predicted for one iteration */
-    double cost;                   /* that time, or its energy if that is the objective */
-    double joules, added_joules;   /* for an iteration: in all, and above the idle machine's */
-    const char *tuned_for;         /* the name of the only device that it is for, or NULL */
-    const char *device_names;      /* as in its profile, or NULL */
-    MrApi api;                     /* of the listed device that it was made for, or 0 */
-    int64_t batch;                 /* iterations; 0 lets the run time choose */
+    const double *part_nanoseconds; /* the same for each part, or NULL if there is only one */
+    double cost;                    /* that time, or its energy if that is the objective */
+    double joules, added_joules;    /* for an iteration: in all, and above the idle machine's */
+    const char *tuned_for;          /* the name of the only device that it is for, or NULL */
+    const char *device_names;       /* as in its profile, or NULL */
+    MrApi api;                      /* of the listed device that it was made for, or 0 */
+    int64_t batch;                  /* iterations; 0 lets the run time choose */
     int32_t blame_count;
     const MrBlame *blames;              /* the heaviest partitions first */
     const char *source;                 /* of its kernels */

@@ -3,6 +3,7 @@
 #include "codegen/host/parts.h"
 #include "mapper/cost/cost.h"
 
+#include <math.h>
 #include <string.h>
 
 static void print_partition(Printer *printer, const Plan *plan, const Partition *partition) {
@@ -57,6 +58,16 @@ static guint print_segment_kernels(Printer *printer, const Build *build, const P
         }
     }
     return count;
+}
+
+static void print_part_times(Printer *printer, const IrGraph *graph, const Plan *plan) {
+    double *totals = ARENA_ARRAY(printer->arena, double, graph->part_count);
+    FOR_EACH (const Partition, partition, plan->partitions)
+        totals[((const IrNode *)partition->nodes->pdata[0])->part] += partition->nanoseconds;
+    printer_put(printer, " .part_nanoseconds = (const double[]){");
+    for (int32_t part = 0; part < graph->part_count; part++)
+        PRINTF(printer, "%a, ", fmin(totals[part], plan->forecast.unwritten_nanoseconds));
+    printer_put(printer, "},");
 }
 
 /* In the order of submission, and then those of recurrences. Returns how many there are. */
@@ -184,6 +195,8 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
         for (guint i = 0; i < build->regions->list->len; i++)
             printer_put(printer, plan->pays[i] ? "true, " : "false, ");
         printer_put(printer, "},");
+        if (build->graph->part_count > 1)
+            print_part_times(printer, build->graph, plan);
         print_hot_filters(printer, build, plan);
         if (print_partitions(printer, build, plan) && !plan->is_host)
             print_kernels(printer, build, plan_index, header, files);

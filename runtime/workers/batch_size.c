@@ -16,6 +16,7 @@ enum {
 typedef struct {
     int64_t scalars, busiest, mapped;
     int64_t filling, amortising; /* iterations, as mr_launcher_least_batch gives them */
+    double nanoseconds;
 } Load;
 
 static void add_traffic(Load *load, int64_t scalars, bool is_stored) {
@@ -115,7 +116,7 @@ static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Loa
     const int64_t units = worker->device && plan->partition_count + pool->program->recurrence_count
                               ? mr_batch_units(&worker->device->info.model)
                               : 0;
-    const MrIterationLoad each = {scalars, load.mapped, plan->nanoseconds, load.filling,
+    const MrIterationLoad each = {scalars, load.mapped, load.nanoseconds, load.filling,
                                   load.amortising};
     int64_t size = mr_batch_size(plan->kind, units, each);
     /* Two of the host's launches run at once, so half a batch does where a whole one would be far
@@ -143,9 +144,12 @@ static void choose_sizes(const MrWorkerPool *pool, MrWorker *worker) {
     Load *loads = MR_NEW(Load, count);
     add_loads(pool, worker, loads);
     worker->batch_sizes = MR_NEW(int64_t, count);
-    for (int32_t part = 0; part < count; part++)
+    const double *times = worker->plan->part_nanoseconds;
+    for (int32_t part = 0; part < count; part++) {
+        loads[part].nanoseconds = times ? times[part] : worker->plan->nanoseconds;
         worker->batch_sizes[part] =
             mr_min(choose_size(pool, worker, loads[part]), limit_of(pool, part));
+    }
     worker->candidate.filling = mr_max(1, loads->filling);
     worker->candidate.amortising = loads->amortising;
     worker->candidate.longest = choose_longest(pool, worker, *loads);

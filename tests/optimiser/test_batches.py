@@ -1,6 +1,7 @@
 """Every input length, batch size, device and plan gives the interpreter's output."""
 
 import random
+import re
 
 import pytest
 
@@ -99,3 +100,13 @@ def test_fir_output_length(box):
         box.interpret(source=between_files("add Fir(37, 1);", "float") + FILTERS)
         total = sum(1 / (i + 37) for i in range(37))
         assert_close(box.items("float"), [total] * outputs)
+
+
+def test_a_long_iteration_after_a_dynamic_rate_leaves_the_batches_before_it_long(box):
+    gate = "work pop 1 push [0, 1] { float x = pop(); if (x > 0) push(x); }"
+    total = "work pop 200000 push 1 { float s; for (int i = 0; i < 200000; i++) s += sin(pop()); push(s); }"
+    adds = "".join(f"add float->float filter {{ {work} }}" for work in [gate, total])
+    box.build(between_files(adds, "float"))
+    box.write("in.bin", pack("float", [1, -1] * 200000))
+    assert int(re.search(r"in batches of (\d+)", box.run("--stats").stderr)[1]) > 20000
+    assert len(box.items("float")) == 1
