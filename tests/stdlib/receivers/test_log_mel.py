@@ -17,8 +17,8 @@ def test_features_of_vowels_and_of_silence(box):
     bands = mel_weights(16000, 400, 80, 0, 8000)
     wanted = 10 * np.log10(abs(np.fft.rfft(frames)) ** 2 @ bands.T)
     np.testing.assert_allclose(got, wanted, 0, 0.01)
-    loudest = 40 * bands.argmax(1)[got.argmax(1)]
-    assert abs(loudest[5:20] - 730).max() < 60 and abs(loudest[30:45] - 270).max() < 60
+    formants = bands[:, [730 // 40, 1090 // 40, 270 // 40, 2290 // 40]].argmax(0)
+    assert ((got[10] - got[35])[formants] * [1, 1, -1, -1] > 10).all()
 
     silence = box.command("./log_mel", input=bytes(8000)).stdout
     np.testing.assert_allclose(np.frombuffer(silence, "f4"), [-100] * 12 * 80, 1e-6)
