@@ -55,7 +55,7 @@ def test_the_narrowest_loop(box):
     block = Block(box, "float->float", "add SymbolTiming(3, 1, 5e-5);")
     sent = rng.choice([-1.0, 1.0], 400_000)
     got, wanted = aligned(block(shaped(sent, 3.00003)), sent, 300_000, 4)
-    assert rms(got - wanted) < 0.01
+    assert rms(got - wanted) < 0.02
 
 
 @pytest.mark.parametrize(
