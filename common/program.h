@@ -72,6 +72,7 @@ typedef struct {
     bool prints;
     bool is_ordered; /* its calls must keep their order among those of other filters */
     const char *file;
+    const char *usual_format; /* if no option or extension gives one; may be NULL */
     MrFormat format;
     MrItemKind item;
     bool is_tap; /* a writer that --tap added */

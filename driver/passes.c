@@ -64,6 +64,17 @@ static GPtrArray *list_dependencies(Arena *arena, const GPtrArray *sources, cons
     return paths;
 }
 
+/* The formats that the source names are those of the run time, which the front end does not know.
+ */
+static bool check_formats(const IrGraph *graph, Diagnostics *diagnostics) {
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->usual_format && !mr_find_format(node->usual_format))
+            diagnostics_error(diagnostics, node->location,
+                              "'%s' is not a format; some that are: raw, f32, s16, cu8, wav, text",
+                              node->usual_format);
+    return !diagnostics->errors;
+}
+
 /* Sound is taken to have 16 bits. */
 static void expect_samples(const IrGraph *graph, const MrDefaults *defaults) {
     FOR_EACH (IrNode, node, graph->nodes) {
@@ -71,7 +82,8 @@ static void expect_samples(const IrGraph *graph, const MrDefaults *defaults) {
             continue;
         const char *usual =
             node->kind == MR_READER ? defaults->input_format : defaults->output_format;
-        const MrFileFormat *format = mr_expect_format(node->file, node->is_tap ? NULL : usual);
+        const MrFileFormat *format =
+            mr_expect_format(node->file, usual && !node->is_tap ? usual : node->usual_format);
         const MrCoding coding = format->coding == MR_CODING_SOUND ? MR_CODING_S16 : format->coding;
         const GPtrArray *sides = node->inputs->len ? node->inputs : node->outputs;
         const int32_t words =
@@ -206,7 +218,7 @@ static bool run_passes(Compilation *run, Build *build) {
     GPtrArray *sources = arena_list(arena);
     IrGraph *graph = run_front_end(arena, options, diagnostics, sources);
     /* The interpreter runs the code as written, but needs the windows that `specialise` widens. */
-    if (!graph || !after(run, "elaborate", graph) ||
+    if (!graph || !check_formats(graph, diagnostics) || !after(run, "elaborate", graph) ||
         !ir_specialise(arena, diagnostics, graph, !options->mapping.strict_float) ||
         !after(run, "specialise", graph) || !ir_find_routes(arena, diagnostics, graph) ||
         !after(run, "routes", graph) || !ir_balance(graph, diagnostics) ||

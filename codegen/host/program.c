@@ -34,8 +34,7 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
          SET(plan_count, build->plans->len), COPY(program, part_count), COPY(program, route_count),
          COPY(program, preamble_size), COPY(program, in_lockstep), COPY(build, iterations),
          COPY(build, flushes_denormals), SET(saves_energy, saves_energy),
-         SET(defaults.input_format, defaults->input_format ? defaults->input_format : "raw"),
-         SET(defaults.output_format, defaults->output_format ? defaults->output_format : "raw"),
+         COPY(build, defaults.input_format), COPY(build, defaults.output_format),
          COPY(build, defaults.output_channels), COPY(build, defaults.output_encoding),
          COPY(build, defaults.channel_mode), COPY(build, defaults.is_rate_bound),
          COPY(build, defaults.input_channels), COPY(program, has_independent_iterations));

@@ -72,6 +72,7 @@ static Fragment flatten_leaf(Connector *connector, const Instance *instance, IrS
     if (node->kind == MR_FILTER)
         node->filter = instance->filter;
     node->file = instance->file;
+    node->usual_format = instance->usual_format;
     node->format = definition->format;
     const MrRates rates = instance->filter->phases[MR_WORK].rates;
     return (Fragment){

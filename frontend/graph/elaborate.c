@@ -89,8 +89,11 @@ Instance *elaborator_instantiate(Elaborator *elaborator, const Construct *constr
                                     .children = arena_list(arena), .enqueued = arena_list(arena));
     if (definition->kind == IR_LEAF)
         instance->filter = new_filter(arena, definition, slots);
-    if (definition->node_kind != MR_FILTER)
-        instance->file = elaborator->graph->strings->pdata[slots->value.i];
+    if (definition->node_kind != MR_FILTER) {
+        const char *format = elaborator->graph->strings->pdata[slots[1].value.i];
+        instance->file = elaborator->graph->strings->pdata[slots[0].value.i];
+        instance->usual_format = *format ? format : NULL;
+    }
 
     Instance *parent = elaborator->current;
     const int parent_call = elaborator->first_call;

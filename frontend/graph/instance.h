@@ -35,7 +35,7 @@ struct Instance {
     /* What it really takes and gives, as far as that is known yet. */
     IrItemType takes, gives;
     const MrSite *origin; /* as in MrNode */
-    const char *file;
+    const char *file, *usual_format;
     IrFilter *filter;
     GPtrArray *children;    /* Instance; NULL for one that is waiting */
     GPtrArray *waiting;     /* Waiting, in order; NULL until there is one */

@@ -171,6 +171,7 @@ struct IrNode {
     GPtrArray *inputs, *outputs; /* IrChannel */
     IrFilter *filter;
     const char *file;
+    const char *usual_format; /* if no option or extension gives one; may be NULL */
     MrFormat format;
     IrSamples samples;
     const Addition *addition;

@@ -135,6 +135,8 @@ bool mr_file_choose_format(MrFile *file) {
         return false;
     if (!format && !file->node->is_tap)
         format = mr_find_format(file->is_output ? defaults->output_format : defaults->input_format);
+    if (!format)
+        format = mr_find_format(file->node->usual_format);
     if (format && format->codec == &mr_sigmf_codec)
         return mr_recording_start(file, NULL);
     return mr_file_set_format(file, format ? format : formats);

@@ -163,3 +163,23 @@ def test_ints_print_as_in_c(box):
     box.build(f"int->void filter Show {{ work pop 1 {{ {work} }} }}")
     lines = [" ".join(format(x if "d" in f else x % 2**32, f) for f in forms) for x in values]
     assert box.run(input=pack("int", values)).stdout.decode().splitlines() == lines
+
+
+def test_formats_that_the_source_names_come_last(box):
+    source = """void->void pipeline Top {
+        add FileReader<int>("-", "u8");
+        add FileWriter<int>("-", "text");
+    }"""
+    data = pack("int", [258])
+    box.write("in.bin", data)
+    box.write("in.s16", data)
+    assert box.interpret(source=source, input=data).stdout == b"2\n1\n0\n0\n"
+    box.build(source)
+    assert box.run("--input", "in.bin").stdout == b"2\n1\n0\n0\n"
+    assert box.run("--input", "in.s16").stdout == b"258\n0\n"
+    assert box.run("--input-format", "raw", "--output-format", "raw", input=data).stdout == data
+    assert box.interpret("--input-format", "s16", input=data).stdout == b"258\n0\n"
+    box.build(source, "--input-format", "raw")
+    assert box.run(input=data).stdout == b"258\n"
+    refused = box.compile(source=source.replace("u8", "u7"), status=1).stderr
+    assert refused.startswith("program.str:2:") and "'u7' is not a format" in refused
