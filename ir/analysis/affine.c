@@ -3,11 +3,18 @@
 #include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 
+#include <math.h>
+
 typedef struct {
     GHashTable *carried;  /* the fields, and all that is computed from them */
     GHashTable *changing; /* likewise */
+    GHashTable *sizes;    /* variables that hold a sum of magnitudes */
+    GHashTable *faded;    /* variables that tell whether such a sum is negligible */
     uint64_t modulus;
 } Prover;
+
+/* Code flushes a state below this to 0 in order to avoid denormals, and not to shape a signal. */
+static const double negligible = 0x1p-49;
 
 static bool is_steady(const Prover *prover, const IrExpression *expression) {
     return !ir_depends(expression, prover->changing);
@@ -26,12 +33,43 @@ static bool reduces(Prover *prover, const IrExpression *expression) {
     return true;
 }
 
+static bool is_small_literal(const IrExpression *expression, double most) {
+    return ir_is_literal(expression) && ir_is_floating(expression->type) &&
+           fabs(expression->type == IR_DOUBLE ? expression->value.d : expression->value.f) <= most;
+}
+
+static bool is_size(const Prover *prover, const IrExpression *expression) {
+    const IrExpression *const *operands = expression->operands;
+    switch (expression->operation) {
+    case IR_ABS: return true;
+    case IR_LOAD: return g_hash_table_contains(prover->sizes, expression->variable);
+    case IR_ADD: return is_size(prover, operands[0]) && is_size(prover, operands[1]);
+    default: return is_small_literal(expression, 0);
+    }
+}
+
+static bool tests_for_fading(const Prover *prover, const IrExpression *expression) {
+    const IrExpression *const *operands = expression->operands;
+    switch (expression->operation) {
+    case IR_LOAD: return g_hash_table_contains(prover->faded, expression->variable);
+    case IR_TO_INT: return tests_for_fading(prover, operands[0]);
+    case IR_NOT_EQUAL: return ir_is_int(operands[1], 0) && tests_for_fading(prover, operands[0]);
+    case IR_LESS:
+    case IR_LESS_EQUAL:
+        return ir_depends(expression, prover->carried) && is_size(prover, operands[0]) &&
+               is_small_literal(operands[1], negligible);
+    default: return false;
+    }
+}
+
 static bool is_affine(Prover *prover, const IrExpression *expression) {
     if (!ir_depends(expression, prover->carried))
         return true;
     const IrExpression *const *operands = expression->operands;
     switch (expression->operation) {
-    case IR_LOAD: return is_steady(prover, operands[0]);
+    case IR_LOAD:
+        return is_steady(prover, operands[0]) && !is_size(prover, expression) &&
+               !tests_for_fading(prover, expression);
     case IR_LOW:
     case IR_HIGH:
     case IR_JOIN_LONG:
@@ -49,8 +87,9 @@ static bool is_affine(Prover *prover, const IrExpression *expression) {
     case IR_REMAINDER:
     case IR_AND: return reduces(prover, expression) && is_affine(prover, operands[0]);
     case IR_SELECT:
-        return is_steady(prover, operands[0]) && is_affine(prover, operands[1]) &&
-               is_affine(prover, operands[2]);
+        return (is_steady(prover, operands[0]) ||
+                (tests_for_fading(prover, operands[0]) && is_small_literal(operands[1], 0))) &&
+               is_affine(prover, operands[1]) && is_affine(prover, operands[2]);
     default: return false;
     }
 }
@@ -64,10 +103,36 @@ static bool only_adds(const Prover *prover, const IrStatement *statement) {
            !ir_depends(sum->operands[1], prover->carried);
 }
 
+static bool flushes(const Prover *prover, const IrStatement *statement) {
+    IR_EACH (inner, statement->body)
+        if (inner->kind != IR_ASSIGN || !is_small_literal(inner->value, 0))
+            return false;
+    return statement->kind == IR_IF && tests_for_fading(prover, statement->value);
+}
+
+/* Records whether the statement computes a size, or the test of one. */
+static bool prepares_flush(const Prover *prover, const IrStatement *statement) {
+    if ((statement->kind != IR_ASSIGN && statement->kind != IR_DECLARE) || !statement->value ||
+        statement->index || statement->variable->storage != IR_LOCAL)
+        return false;
+    const bool measures = !is_steady(prover, statement->value) && is_size(prover, statement->value);
+    const bool tests = tests_for_fading(prover, statement->value);
+    g_hash_table_remove(prover->sizes, statement->variable);
+    g_hash_table_remove(prover->faded, statement->variable);
+    if (measures || tests)
+        g_hash_table_add(measures ? prover->sizes : prover->faded, (gpointer)statement->variable);
+    return measures || tests;
+}
+
 /* `is_sure` says that the block runs equally often in every firing. */
 static bool block_is_affine(Prover *prover, IrBlock block, bool is_sure) {
     IR_EACH (statement, block) {
-        if (statement->body.first) {
+        if (prepares_flush(prover, statement))
+            continue;
+        if (flushes(prover, statement)) {
+            if (!block_is_affine(prover, statement->otherwise, is_sure))
+                return false;
+        } else if (statement->body.first) {
             const bool steady = is_sure && is_steady(prover, statement->value);
             if (ir_depends(statement->value, prover->carried) ||
                 !block_is_affine(prover, statement->body, steady) ||
@@ -94,7 +159,9 @@ static GHashTable *spread_from(IrBlock block, GHashTable *roots) {
 bool ir_is_affine(IrBlock block, GHashTable *fields, GHashTable *changing, uint64_t *modulus) {
     g_autoptr(GHashTable) carried = spread_from(block, fields);
     g_autoptr(GHashTable) changed = spread_from(block, changing);
-    Prover prover = {carried, changed, 0};
+    g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) faded = g_hash_table_new(NULL, NULL);
+    Prover prover = {carried, changed, sizes, faded, 0};
     const bool holds = block_is_affine(&prover, block, true);
     *modulus = prover.modulus;
     return holds;

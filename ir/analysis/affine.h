@@ -1,5 +1,6 @@
 /* Proves from the form of code that some fields' next values are affine in their present ones, with
- * coefficients that are the same in every firing. What is added may depend on anything else. */
+ * coefficients that are the same in every firing. What is added may depend on anything else.
+ * Flushing a faded state to 0, as in `if (abs(y) < 1e-30) y = 0;`, counts as rounding. */
 #ifndef IR_ANALYSIS_AFFINE_H
 #define IR_ANALYSIS_AFFINE_H
 

@@ -236,6 +236,22 @@ def test_a_scan_follows_the_source_through_silence_and_a_nan(box):
     assert ours[1::3] == pytest.approx(theirs[1::3], abs=2e-4, nan_ok=True)
 
 
+def test_flushing_a_faded_state_leaves_it_a_scan(box):
+    def fading(work):
+        return stage("float y;", f"y = 0.99 * y + pop(); {work} push(y);")
+
+    for work in ["if (abs(y) < 0.01) y = 0;", "if (y < 1e-30) y = 0;", "y = abs(y);"]:
+        assert ways_of(box.graph(between_files(fading(work), "float"))) == ["guess"]
+    flushed = fading("if (abs(y) < 1e-20) y = 0;") + fading("y = abs(y) < 1e-30 ? 0 : y;")
+    source = between_files(flushed, "float")
+    assert ways_of(box.graph(source)) == ["scan", "scan"]
+    prepare(box, source, [float(n % 20011 == 0) for n in range(120000)])
+    box.run("--stats=stats.json")
+    assert counts(box)[0]["firings_in_segments"] > 100000
+    ours, theirs = (box.items("float", name) for name in ["out.bin", "wanted.bin"])
+    assert ours == pytest.approx(theirs, rel=2e-3, abs=0)
+
+
 def test_a_loud_branch_hides_no_error_in_a_quiet_one(box):
     """The branches of a bank are one recurrence. Every seam falls in the tail of a click."""
     fading = stage("float y;", "y = 0.989 * y + pop(); push(y);")
