@@ -5,6 +5,7 @@
 
 enum {
     LONGEST_STEP = 256,
+    LONGEST_SPARSE_STEP = 8192,
 
     /* Moving the kept entries may take one part in so many of a step's operations. A move costs
      * far more than an operation of a jammed loop, most of which share a load or fuse. */
@@ -52,6 +53,14 @@ static Transfer transfer_for(const Partition *partition, int64_t scalars) {
     return scalars >= partition->lanes ? TRANSFER_ROWS : TRANSFER_ITEMS;
 }
 
+/* Loads and stores that move the kept entries, once in each step. */
+static double shift_of(const Partition *partition) {
+    double shifted = 0;
+    FOR_EACH (const Buffer, buffer, partition->buffers)
+        shifted += 2.0 * buffer->kept * buffer->width;
+    return shifted;
+}
+
 static bool is_long_enough(const Partition *partition, const Jamming *jamming, int64_t step) {
     const double operations = operations_of(partition);
     FOR_EACH (const Port, port, partition->ports)
@@ -64,10 +73,7 @@ static bool is_long_enough(const Partition *partition, const Jamming *jamming, i
             step * stage->output.count % wanted.factor != 0)
             return false;
     }
-    double shifted = 0;
-    FOR_EACH (const Buffer, buffer, partition->buffers)
-        shifted += 2.0 * buffer->kept * buffer->width;
-    return shifted * SHIFT_SHARE <= operations * (double)step;
+    return shift_of(partition) * SHIFT_SHARE <= operations * (double)step;
 }
 
 int64_t fusion_reserve(GArray *extents, int64_t floor, int64_t size, int32_t now,
@@ -186,10 +192,17 @@ bool fusion_lay_out(Fusion *fusion) {
         place_buffers(fusion, jamming, partition->step * 2);
     if (partition->bytes > budget && partition->step > 1)
         place_buffers(fusion, jamming, partition->step / 2);
+    const bool fits = partition->bytes <= budget || is_as_small_as_a_firing(partition);
+    /* A long window of which little is read, as in an echo, costs more to move than a step that
+     * outgrows the cache does. */
+    while (partition->passes == 1 && !knobs->is_set[KNOB_STEP] &&
+           partition->step < LONGEST_SPARSE_STEP &&
+           shift_of(partition) > operations_of(partition) * partition->step)
+        place_buffers(fusion, jamming, partition->step * 2);
     partition->alignment = (int32_t)(period / ir_greatest_common_divisor(period, partition->step));
     FOR_EACH (Port, port, partition->ports)
         port->transfer = transfer_of(partition, port);
-    return partition->bytes <= budget || is_as_small_as_a_firing(partition);
+    return fits;
 }
 
 void fusion_lay_out_registers(Fusion *fusion) {
