@@ -137,6 +137,20 @@ def test_a_synthesiser_undoes_an_oversampled_channeliser(box):
     near(got, 2 * tone(3 / 5, np.arange(95)), 5e-4)
 
 
+@pytest.mark.parametrize("kind", ["complex", "double", "dcomplex"])
+def test_other_samples_are_filtered_as_floats_are(box, kind):
+    body = """add Delay(3); add LowPass(8, 3, 9); add HighPass(8, 1, 9); add BandPass(8, 1, 3, 9);
+        add Resampler(2, 3); add Decimator(2); add Downsample(2); add BiquadPeak(8, 1, 2, 6);
+        add BiquadLowShelf(8, 0.001, 1, 3); add DCBlocker(8, 0.001); add MovingAverage(2);
+        add TunableLowPass(8, 3, 3); add HalfBandInterpolator(7); add ArbitraryResampler(1, 0.9);
+        add Gain(3);"""
+    samples = noise(400)
+    turn = 1 if kind == "double" else 0.6 + 0.8j
+    wanted = turn * interpret(box, "float", body, samples)
+    assert abs(wanted).max() > 1
+    near(interpret(box, kind, body, turn * samples), wanted, 1e-4)
+
+
 @pytest.mark.parametrize(
     ("stream", "message"),
     [
