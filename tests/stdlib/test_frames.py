@@ -29,6 +29,7 @@ def test_frames_and_windows(box, kind):
         ("add OverlapAdd(10, 4);", 10, 4): lambda x: overlap_add(x, 4),
         ("add OverlapAdd(8, 4);", 8, 4): lambda x: overlap_add(x, 4),
         ("add OverlapAdd(3, 5);", 3, 5): lambda x: overlap_add(x, 5),
+        ("add Transpose(2, 3);", 6, 6): lambda x: x[:, [0, 3, 1, 4, 2, 5]],
         ("add FFTShift(7);", 7, 7): lambda x: fft.fftshift(x, 1),
         ("add InverseFFTShift(7);", 7, 7): lambda x: fft.ifftshift(x, 1),
         ("add HannWindow(4);", 4, 4): weigh("hann", 4),
