@@ -33,7 +33,7 @@ static const IrExpression *find_step(IrBlock work, const IrVariable *field, GHas
             return NULL;
         step = statement->value;
     }
-    return (step->operation == IR_ADD || step->operation == IR_SUBTRACT) &&
+    return step && (step->operation == IR_ADD || step->operation == IR_SUBTRACT) &&
                    step->operands[0]->variable == field && is_setting(step->operands[1], written)
                ? step
                : NULL;
