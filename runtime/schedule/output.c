@@ -7,6 +7,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* `size` is that of all their text. */
+static bool write_merged(const MrRun *run, const MrBatch *batch, const MrPrinted *const *printers,
+                         int32_t count, size_t size) {
+    char *merged = MR_NEW(char, size);
+    int64_t *taken = MR_NEW(int64_t, count);
+    int64_t length = 0;
+    const int64_t last = batch->fault.site ? batch->faulty_iteration + 1 : batch->last;
+    for (int64_t part = 0; part <= mr_max(0, last - batch->first); part++) {
+        for (int32_t i = 0; i < count; i++) {
+            const int64_t more = printers[i]->ends[part] - taken[i];
+            if (more <= 0)
+                continue;
+            memcpy(merged + length, printers[i]->text + taken[i], more);
+            length += more;
+            taken[i] += more;
+        }
+    }
+    const bool written = mr_file_print(run->files.prints, merged, length);
+    free(taken);
+    free(merged);
+    return written;
+}
+
 static bool write_prints(const MrRun *run, MrBatch *batch) {
     const MrProgram *program = run->program;
     const MrPrinted **printers = MR_NEW(const MrPrinted *, program->node_count);
@@ -21,23 +44,12 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
         printers[count++] = printed;
         size += printed->size;
     }
-    char *merged = MR_NEW(char, size);
-    int64_t *taken = MR_NEW(int64_t, count);
-    int64_t length = 0;
-    const int64_t last = batch->fault.site ? batch->faulty_iteration + 1 : batch->last;
-    for (int64_t part = 0; is_whole && part <= mr_max(0, last - batch->first); part++) {
-        for (int32_t i = 0; i < count; i++) {
-            const int64_t more = printers[i]->ends[part] - taken[i];
-            if (more <= 0)
-                continue;
-            memcpy(merged + length, printers[i]->text + taken[i], more);
-            length += more;
-            taken[i] += more;
-        }
-    }
-    const bool written = is_whole && mr_file_print(run->files.prints, merged, length);
-    free(taken);
-    free(merged);
+    /* Merging visits every iteration, which costs as much as a light filter. */
+    const bool is_in_order = count == 1 && !batch->fault.site;
+    const bool written =
+        is_whole &&
+        (is_in_order ? mr_file_print(run->files.prints, printers[0]->text, (int64_t)size)
+                     : write_merged(run, batch, printers, count, size));
     free(printers);
     return written;
 }
