@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from tests.stdlib.blocks import Block, refusal
+from tests.stdlib.blocks import Block, filters_on_host, program, refusal
 
 BITS = np.random.default_rng(1).integers(0, 2, 96_000)
 
@@ -143,6 +143,8 @@ def test_crc_streams(box):
     received[np.arange(1, 129, 2), np.arange(64)] ^= 16
     kept = Block(box, "int->int", "add CheckCRC(CRC.ethernet(), 60);")(received)
     assert np.array_equal(kept.reshape(-1, 60), np.delete(blocks, np.s_[1:129:2], 0))
+    box.write("program.str", program("int->int", "add CheckCRC(CRC.ethernet(), 9000);"))
+    assert filters_on_host(box) == []
 
 
 @pytest.mark.parametrize(
