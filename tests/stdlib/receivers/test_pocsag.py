@@ -47,7 +47,9 @@ def modulate(words, baud):
     return 1 - 2.0 * bits[np.arange(0, len(bits) - 0.01, baud / RATE).astype(int)]
 
 
-@pytest.mark.parametrize("baud", [512, pytest.param(1200, marks=pytest.mark.thorough), 2400])
+@pytest.mark.parametrize(
+    "baud", [*(pytest.param(n, marks=pytest.mark.thorough) for n in [512, 1200]), 2400]
+)
 def test_receiver(box, baud):
     assert codeword(SYNC >> 11) == SYNC and codeword(IDLE >> 11) == IDLE
     receiver = build_sample(box, "pocsag", "-D", f"baud={baud}")
@@ -64,12 +66,13 @@ def test_receiver(box, baud):
         signals.append(modulate([*map(int.__xor__, words, masks), IDLE], baud))
     for signal in signals:
         assert lines_for(box, receiver, signal) == wanted
+    # Each transmission stops in the middle of a batch.
+    tails = [draw.normal(size=600 * RATE // baud) * (n > 0) for n in range(60)]
+    assert lines_for(box, receiver, np.ravel([np.r_[clean, each] for each in tails])) == 60 * wanted
     words[20] ^= 0x1110
     assert lines_for(box, receiver, modulate(words, baud)) == wanted[1:]
     assert lines_for(box, receiver, np.r_[draw.normal(size=500_000), np.zeros(99_999)]) == []
 
-    if baud == 512:
-        return
     transmitter = build_sample(box, "transmitters/pocsag", "-D", f"baud={baud}")
     transmitter("-i", 12400 * RATE // baud, "--output", "pages.wav", "--output-rate", RATE)
     kinds = ["3  Alpha:   Call home!<NUL>", "0  Numeric: 555-0123-9"]
