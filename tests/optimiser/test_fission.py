@@ -36,7 +36,7 @@ def trips(box, source, profile):
 
 
 @pytest.mark.parametrize(
-    "profile", [pytest.param("generic-cpu", marks=pytest.mark.thorough), "generic-gpu"]
+    "profile", ["generic-gpu", pytest.param("generic-cpu", marks=pytest.mark.thorough)]
 )
 def test_rows_and_pixels_become_firings(box, profile):
     shift = "add float->float filter { prework push 7 { for (int i = 0; i < 7; i++) push(i); }"

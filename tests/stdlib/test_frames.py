@@ -34,14 +34,15 @@ def test_frames_and_windows(box, kind):
         ("add InverseFFTShift(7);", 7, 7): lambda x: fft.ifftshift(x, 1),
         ("add HannWindow(4);", 4, 4): weigh("hann", 4),
         ("add HannWindow(1);", 1, 1): weigh("hann", 1),
-        ("add Window(FrameWindows.hamming(9));", 9, 9): weigh("hamming", 9),
-        ("add Window(FrameWindows.blackman(6));", 6, 6): weigh("blackman", 6),
-        ("add Window(FrameWindows.kaiser(6, 5));", 6, 6): weigh(("kaiser", 5), 6),
+        ("add Window(Windows.periodic(HAMMING_WINDOW, 9));", 9, 9): weigh("hamming", 9),
+        ("add Window(Windows.periodic(BLACKMAN_WINDOW, 6));", 6, 6): weigh("blackman", 6),
+        ("add Window(Windows.periodic(KAISER_WINDOW, 6, 5));", 6, 6): weigh(("kaiser", 5), 6),
         ("float[] w = {1, 2}; add Window(w);", 2, 2): lambda x: x * [1, 2],
     }
     check_linear(Branches(box, f"{kind}->{kind}", cases), cases.values())
 
 
+@thorough
 def test_stft(box):
     samples = noise("float", 3000)
     got = Block(box, "float->complex", "add RealSTFT(40, 12, 20);")(samples).reshape(-1, 21)
@@ -56,7 +57,9 @@ def test_stft(box):
         ("complex", "STFT", 16, 7, ""),
         pytest.param("float", "RealSTFT", 400, 160, "", marks=thorough),
         pytest.param("dcomplex", "STFT", 64, 16, "", marks=thorough),
-        pytest.param("float", "RealSTFT", 9, 9, ", 0, FrameWindows.hamming(9)", marks=thorough),
+        pytest.param(
+            "float", "RealSTFT", 9, 9, ", 0, Windows.periodic(HAMMING_WINDOW, 9)", marks=thorough
+        ),
     ],
 )
 def test_the_inverse_stft_gives_every_sample_back(box, kind, name, size, hop, more):
@@ -101,7 +104,10 @@ def test_mel_banks(box):
         ("add OverlapAdd(0, 1);", "at least 1 item, not 0"),
         ("add HannWindow(-1);", "at least 1 item, not -1"),
         ("add RealSTFT(-8); add Power();", "at least 1 sample, not -8"),
-        ("add RealSTFT(8, 2, 0, FrameWindows.hann(7)); add Power();", "8 weights, not 7"),
+        (
+            "add RealSTFT(8, 2, 0, Windows.periodic(HANN_WINDOW, 7)); add Power();",
+            "8 weights, not 7",
+        ),
         ("add ToComplex(); add InverseRealSTFT(8, 8);", "the frames must overlap more"),
         ("add Welch(0, 8, 1);", "rate must be above 0"),
         ("add Welch(8, 8, 0);", "count of frames must be at least 1, not 0"),

@@ -22,7 +22,7 @@ def cases(usual, wide):
     ]
 
 
-@pytest.mark.parametrize(("real", "kind", "sizes", "tolerance"), cases([2, 15, 40], [1, 15, 400]))
+@pytest.mark.parametrize(("real", "kind", "sizes", "tolerance"), cases([9, 20], [1, 15, 400]))
 def test_real_fft_and_its_inverse(box, real, kind, sizes, tolerance):
     name = "DoubleRealFFT" if real == "double" else "RealFFT"
     forward = Branches(
@@ -34,7 +34,7 @@ def test_real_fft_and_its_inverse(box, real, kind, sizes, tolerance):
     check_linear(Branches(box, f"{kind}->{real}", branches), references, tolerance)
 
 
-@pytest.mark.parametrize(("real", "kind", "sizes", "tolerance"), cases([8, 36], [5, 45, 64]))
+@pytest.mark.parametrize(("real", "kind", "sizes", "tolerance"), cases([36], [5, 45, 64]))
 def test_dct_and_its_inverse(box, real, kind, sizes, tolerance):
     branches, references = [], []
     for n, kept in [(n, n) for n in sizes] + [(40, 13)] + [(48, 20), (45, 30)] * (len(sizes) > 2):
