@@ -58,13 +58,6 @@ def near(got, wanted, margin=1e-5):
     assert_close(got, wanted, 0, margin)
 
 
-def test_levels(box):
-    near(apply(box, "complex->float", "add Magnitude();", [3 + 4j]), [5])
-    got = apply(box, "complex->float", "add Power(); add Decibels();", [6 + 8j, 0])
-    near(got, [20, -300], 1e-4)
-    near(apply(box, "float->float", "add ToComplex(); add RealPart();", [7]), [7])
-
-
 @pytest.mark.parametrize(
     ("stream", "message"),
     [

@@ -65,6 +65,23 @@ def test_a_cic_of_a_large_factor(box):
     near(got, signal.fftconvolve(samples, cic(1000, 5), "valid")[::1000], 1e-3)
 
 
+def test_a_cic_of_ints_wraps_as_its_integrators_do(box):
+    samples = np.random.default_rng(1).integers(-(2**31), 2**31, 3000).astype("i4")
+    down, up = compiled(box, "int", ["CICDecimator(5, 3, 2)", "CICInterpolator(2, 3, 5)"], [1, 10])(
+        samples
+    )
+
+    def integrated_and_combed(x):
+        for _ in range(3):
+            x = np.cumsum(x, dtype="i4")
+        for _ in range(3):
+            x = x - np.r_[np.zeros(10, "i4"), x[:-10]]
+        return x
+
+    starts_as(down, integrated_and_combed(samples)[27::5], 0)
+    starts_as(up, integrated_and_combed(np.kron(samples, [1, 0]))[26:], 0)
+
+
 def test_half_bands(box):
     run = compiled(box, "float", ["HalfBandDecimator()", "HalfBandInterpolator()"], [1, 4])
     times = np.arange(3000)
@@ -157,6 +174,7 @@ def test_other_samples_are_filtered_as_floats_are(box, kind):
         ("Downsample(0)", "the factor must be from 1 to 2^24, not 0"),
         ("Upsample(-2)", "not -2"),
         ("Decimator(0)", "the factor must be"),
+        ("Decimator(100000)", "change the rate in two steps"),
         ("Interpolator(-1)", "the factor must be"),
         ("HalfBandDecimator(45)", "a multiple of 4, not 45"),
         ("CICDecimator(8, 0)", "from 1 to 16 stages, not 0"),
@@ -169,3 +187,18 @@ def test_other_samples_are_filtered_as_floats_are(box, kind):
 )
 def test_bad_arguments(box, stream, message):
     assert message in refusal(box, "complex->complex", f"add {stream};")
+
+
+@pytest.mark.parametrize(
+    ("kind", "stream", "message"),
+    [
+        ("float", "Channeliser(8)", "takes complex samples"),
+        ("float", "Synthesiser(8)", "takes complex samples"),
+        ("complex", "MovingMedian(5)", "needs real samples"),
+        ("int", "Resampler(2, 3)", "not whole numbers"),
+        ("int", "LowPass(8, 1, 9)", "not whole numbers"),
+        ("long", "BiquadLowPass(8, 1)", "not whole numbers"),
+    ],
+)
+def test_samples_of_the_wrong_type(box, kind, stream, message):
+    assert message in refusal(box, f"{kind}->{kind}", f"add {stream};")
