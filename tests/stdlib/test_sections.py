@@ -117,6 +117,16 @@ def test_a_cascade_is_retuned_as_a_whole(box):
     agree([block(noise(5000), "--send=Chebyshev1HighPass.tune=7000")], [sos], noise(5000), 3e-6)
 
 
+def test_messages_sweep_a_section_and_its_output_does_not_jump(box):
+    send = "if (iter() == 2000) { sweep.tune(500); sweep.set_q(3); }"
+    body = f"""portal<TunableBiquad> sweep;
+        add float->float filter {{ work pop 1 push 1 {{ {send} push(pop()); }} }}
+        add TunableBiquad(48000, 4000) to sweep;"""
+    samples = np.r_[np.ones(2500), noise(1000)]
+    wanted = signal.sosfilt(section(48000, 500, [1], [1, 1 / 3, 1]), samples - 1) + 1
+    near(interpret(box, "float", body, samples)[1000:], wanted[1000:], 1e-5)
+
+
 def test_sections_from_scipy(box):
     """SciPy gives the whole gain of the first, 10^-48, to one section."""
     slow = signal.butter(12, 1.5, fs=48000, output="sos")
