@@ -56,6 +56,7 @@ def test_costas_loops(box):
     assert not block(np.zeros(4000)).any()
 
 
+@pytest.mark.thorough
 def test_a_locked_costas_loop_runs_in_segments(box):
     rng, count = np.random.default_rng(3), 1_000_000
     block = Block(box, "complex->complex", "add CostasLoop(1, 4, 0.01);")
@@ -66,7 +67,9 @@ def test_a_locked_costas_loop_runs_in_segments(box):
     assert np.allclose(whole[:50000], block(samples[:50000], "--batch", "100"), atol=1e-5)
 
 
-@pytest.mark.parametrize("samples", [2, 4, pytest.param(37.3, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize(
+    "samples", [4, *(pytest.param(x, marks=pytest.mark.thorough) for x in [2, 37.3])]
+)
 def test_fll(box, samples):
     rng = np.random.default_rng(4)
     block = Block(box, "complex->complex", f"add FLL({samples}, 1, 1e-4);")

@@ -51,6 +51,7 @@ def test_equalisers_undo_echoes(box):
     assert rms((run(mild)[:2] - sent[:-7])[:, -1000:]) < 0.03
 
 
+@pytest.mark.thorough
 def test_two_real_samples_a_symbol_make_up_for_bad_timing(box):
     rng = np.random.default_rng(2)
     sent = rng.choice([-3, -1, 1, 3], 6000) / np.sqrt(5)

@@ -36,8 +36,8 @@ def error_rate(got, bits):
 @pytest.mark.parametrize(
     ("baud", "deviation", "order", "centre", "bandwidth_time"),
     [
-        (4700, -1800, 4, 3000, 0),
-        (9600, 2400, 2, 0, 0.5),
+        (4700, -1800, 4, 3000, 0.5),
+        pytest.param(9600, 2400, 2, 0, 0, marks=thorough),
         pytest.param(45.5, 85, 2, 2210, 0, marks=thorough),
     ],
 )
@@ -54,7 +54,8 @@ def test_modulator(box, baud, deviation, order, centre, bandwidth_time):
 @pytest.mark.parametrize(
     ("baud", "deviation", "order", "centre", "bandwidth_time", "ebn0"),
     [
-        (9600, 2400, 2, 0, 0.5, 13),
+        pytest.param(9600, 2400, 2, 0, 0.5, 13, marks=thorough),
+        pytest.param(300, 100, 2, 1170, 0, 13, marks=thorough),
         (4700, -1944, 4, 3000, 0, 16),
         pytest.param(512, 4500, 2, 0, 0, 19, marks=thorough),
         pytest.param(6000, 1500, 2, 0, 0.3, 18, marks=thorough),

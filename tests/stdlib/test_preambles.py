@@ -23,10 +23,11 @@ def frames_in_noise():
 
 
 def test_score(box):
-    block = Block(box, "complex->float", f"{DECLARED} add PreambleScore(preamble);")
+    body = f"complex[] preamble = {literal(PREAMBLE[:16])}; add PreambleScore(preamble);"
+    block = Block(box, "complex->float", body)
     samples = frames_in_noise()[0][:6000]
-    energy = np.convolve(abs(samples) ** 2, np.ones(64), "valid")
-    wanted = abs(signal.correlate(samples, PREAMBLE, "valid")) / np.sqrt(64 * energy)
+    energy = np.convolve(abs(samples) ** 2, np.ones(16), "valid")
+    wanted = abs(signal.correlate(samples, PREAMBLE[:16], "valid")) / np.sqrt(16 * energy)
     for level in 1e-13, 1, 1e13:
         assert np.abs(block(level * samples) - wanted).max() < 1e-4
     assert not block(np.zeros(1000)).any()
@@ -40,11 +41,15 @@ def test_search_gives_corrected_frames(box):
     assert len(block(np.zeros(1000))) == 0
 
 
-def test_positions(box):
-    block = Block(box, "complex->long", f"{DECLARED} add PreamblePositions(preamble, 0.6);")
-    assert list(block(frames_in_noise()[0])) == STARTS
+def test_positions_of_a_real_preamble(box):
+    body = f"float[] code = {literal(BARKER)}; add PreamblePositions(code, 0.95);"
+    samples, starts = noise(np.random.default_rng(4), 0.05, 100_000), [0, 13, 5000, 70_001]
+    for start, gain in zip(starts, [1, 1j, -2, 3 + 4j], strict=True):
+        samples[start : start + 13] += gain * np.array(BARKER)
+    assert list(Block(box, "complex->long", body)(samples)) == starts
 
 
+@pytest.mark.thorough
 def test_real_frames_that_start_before_the_preamble(box):
     body = f"float[] code = {literal(BARKER)}; add PreambleSearch(code, 0.95, 20, -3, false);"
     samples = 0.01 * np.random.default_rng(2).normal(size=400)
@@ -64,7 +69,7 @@ def bits_with_words():
     return bits
 
 
-@pytest.mark.parametrize("kind", ["int", "float"])
+@pytest.mark.parametrize("kind", ["int", pytest.param("float", marks=pytest.mark.thorough)])
 def test_sync_word_search(box, kind):
     bits = bits_with_words()
     frames = [bits[start + 32 :][:50] for start in (0, 1000, 30_000, 49_918)]

@@ -14,8 +14,9 @@ thorough = pytest.mark.thorough
     ("kind", "samples", "most"),
     [
         ("complex", 2, 0.05),
-        ("float", 5.2083, 0.03),
-        ("float", 500.7, 0.03),
+        ("float", 40.7, 0.03),
+        pytest.param("float", 5.2083, 0.03, marks=thorough),
+        pytest.param("float", 500.7, 0.03, marks=thorough),
         pytest.param("complex", 1.5, 0.12, marks=thorough),
         pytest.param("dcomplex", 4, 0.03, marks=thorough),
         pytest.param("double", 31.9, 0.03, marks=thorough),
@@ -38,6 +39,7 @@ def test_finds_the_symbols(box, kind, samples, most):
     assert rms(got - wanted) < most
 
 
+@thorough
 def test_a_narrow_loop_loses_nothing_to_noise_and_runs_in_segments(box):
     rng, count = np.random.default_rng(2), 300_000
     block = Block(box, "complex->complex", "add SymbolTiming(4, 1, 0.004);")

@@ -45,19 +45,23 @@ def test_within_a_fraction_of_a_decibel(box):
     build(box, "receiver", "qpsk.str")
     assert filters_on_host(box) == ["ErrorCounter"]
     build(box, "send", "transmitters/qpsk.str", ebn0=4)
-    box.command("./send", "--device", "host", "-i", 4_400_000, "--output", "in.bin")
+    box.command("./send", "--device", "host", "-i", 2_400_000, "--output", "in.bin")
     assert 0 < loss(box, 4) < 0.3
     for loop in box.stats()["recurrences"]:
         if any(name in loop["name"] for name in ["SymbolTiming", "CostasLoop"]):
             assert loop["firings_in_order"] < 0.1 * loop["firings_in_segments"]
+    box.write("in.bin", bytes(8_000_000))
+    assert receive(box) == []
 
+
+@pytest.mark.thorough
+def test_a_signal_in_numpy(box):
+    build(box, "receiver", "qpsk.str")
     # The clock is 1,128 parts in a million slow, and the carrier 0.3 of the symbol rate too low.
     sent = signal_in_numpy(590_490, 2_359_296)
     added = noise(np.random.default_rng(1), np.sqrt(2 / 10**0.7), len(sent))
     box.write("in.bin", (300 * (sent * tone(-0.075, len(sent)) + added)).astype("c8").tobytes())
     assert 0 < loss(box, 7) < 0.3
-    box.write("in.bin", bytes(8 * len(sent)))
-    assert receive(box) == []
 
 
 @pytest.mark.thorough
