@@ -7,8 +7,11 @@ from scipy.signal import lfilter
 
 from tests.stdlib.blocks import Block, refusal
 
-KINDS = ["float", "complex"]
-KINDS += [pytest.param(kind, marks=pytest.mark.thorough) for kind in ["double", "dcomplex"]]
+
+def kinds(usual):
+    """Every type of sample, of which only one is tried in an ordinary run."""
+    names = ["float", "complex", "double", "dcomplex"]
+    return [pytest.param(n, marks=[] if n == usual else pytest.mark.thorough) for n in names]
 
 
 def branches(box, kind, *streams):
@@ -29,7 +32,7 @@ def average(sizes, samples, start):
     return lfilter([1 - pole], [1, -pole], sizes, zi=[pole * start])[0]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds("complex"))
 def test_gain_control_and_squelch(box, kind):
     streams = ["AGC(1000, 0.01, 0.5)", "AGC(2400000, 5, 1)", "AGC(1000, 1, 1, 0.002)"]
     streams += ["Squelch(1000, -20)", "Squelch(1000, -20, 0, 0, 0.1)"]
@@ -72,9 +75,7 @@ def test_compressor(box):
     assert_array_equal(run(np.r_[np.nan, np.inf, np.zeros(5000)])[:, 2:], 0)
 
 
-@pytest.mark.parametrize(
-    "kind", [KINDS[0], pytest.param("complex", marks=KINDS[2].marks), *KINDS[2:]]
-)
+@pytest.mark.parametrize("kind", kinds("float"))
 def test_limiter(box, kind):
     run = branches(box, kind, "Limiter(1000, 0.5, 0.1, 0.05)", "Limiter(1000, 0.5, 0, 1000)")
     samples = 0.25 * carrier(kind, 3000)
@@ -94,6 +95,7 @@ def test_limiter(box, kind):
     assert_array_equal(run(np.zeros(5000)), 0)
 
 
+@pytest.mark.thorough
 def test_channels_share_a_gain(box):
     body = "add Compressor(1000, -6, 2, 0.005, 0.1, 0, 2); add Limiter(1000, 0.5, 0.005, 0.1, 2);"
     left = np.random.default_rng(3).normal(size=5000)

@@ -41,6 +41,7 @@ def test_real_sources(box):
     np.testing.assert_array_equal(uniform, ((high >> 7) | 1) / 2**25)
 
 
+@pytest.mark.thorough
 def test_complex_sources(box):
     gaussian, uniform = sources(
         box, "complex", "GaussianNoise<complex>(2)", "UniformNoise<complex>(1, 2)"

@@ -36,10 +36,8 @@ def test_the_encoder_follows_the_standard(box):
     assert_allclose(found[3::3] / found[1::3].conj(), [-0.5j, -0.5j, 0.5j], 0, 1e-3)
 
 
-@pytest.mark.parametrize(
-    ("rate", "audio_rate"),
-    [(171000, 44100), pytest.param(192000, 48000, marks=pytest.mark.thorough)],
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize(("rate", "audio_rate"), [(171000, 44100), (192000, 48000)])
 def test_the_decoder_at_other_rates(box, rate, audio_rate):
     decode = Block(box, "float->float", f"add StereoDecoder({rate}, {audio_rate}, 75e-6);")
     time = np.arange(rate // 8) / rate
@@ -51,6 +49,9 @@ def test_the_decoder_at_other_rates(box, rate, audio_rate):
         got /= 0.9 * np.array([[0.3], [0.04], [0.1]])
         assert_allclose(got.max(axis=1), 1, 0.02)
         assert (got[[0, 1, 2], [1, 1, 0]] < 1e-3).all()
+    terms = [(19000, -0.04j), *broadcast.sinusoids({400: 0.5}, {}, 19000, 75e-6)[1:]]
+    blended = decode(broadcast.multiplex(terms, time)).reshape(-1, 2)
+    assert_allclose(broadcast.amplitudes(blended, [400], audio_rate), [[0.3375, 0.1125]], 0, 0.01)
     assert_array_equal(decode(np.zeros(20000)), 0)
 
 

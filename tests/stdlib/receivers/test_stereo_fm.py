@@ -49,7 +49,17 @@ def check_rds(box, rate, offset):
     assert [line.split(" ", 1)[1] for line in lines] in (wanted[:6], wanted[1:6])
 
 
-def test_a_station_in_numpy(box):
+def check_its_transmitter(box):
+    source = (RECEIVERS / "transmitters" / "stereo_fm.str").read_text()
+    box.compile("--run", "--device", "host", "-i", "1", "--output", "in.cu8", source=source)
+    assert set(filters_on_host(box)) <= {"split"}  # which has no input
+    sound, lines = receive(box)
+    assert {'PI C0DE name "MILLRACE"', 'PI C0DE radiotext "Two tones"'} <= set(lines)
+    got = broadcast.amplitudes(sound, [1000, 2500])
+    np.testing.assert_allclose(got, 0.45 * np.eye(2), 0, 1e-3)
+
+
+def test_the_receiver(box):
     build(box)
     assert filters_on_host(box) == ["RDSPrinter"]
     check_separation(box, 2400000, 0)
@@ -61,6 +71,7 @@ def test_a_station_in_numpy(box):
     assert broadcast.amplitudes(sound, [1000])[0, 0] == pytest.approx(0.225, 0.01)
     sound, lines = receive(box, np.zeros(500_000))
     assert len(sound) > 9000 and not sound.any() and not lines
+    check_its_transmitter(box)
 
 
 @pytest.mark.thorough
@@ -69,14 +80,3 @@ def test_other_rates(box, rate, offset):
     build(box, "-D", f"rate={rate}", "-D", f"offset={offset}")
     check_separation(box, rate, offset)
     check_rds(box, rate, offset)
-
-
-def test_its_transmitter(box):
-    source = (RECEIVERS / "transmitters" / "stereo_fm.str").read_text()
-    box.compile("--run", "--device", "host", "-i", "1", "--output", "in.cu8", source=source)
-    assert set(filters_on_host(box)) <= {"split"}  # which has no input
-    build(box)
-    sound, lines = receive(box)
-    assert {'PI C0DE name "MILLRACE"', 'PI C0DE radiotext "Two tones"'} <= set(lines)
-    got = broadcast.amplitudes(sound, [1000, 2500])
-    np.testing.assert_allclose(got, 0.45 * np.eye(2), 0, 1e-3)
