@@ -40,7 +40,7 @@ def test_encoders_and_puncturing(box):
 
 
 @pytest.mark.parametrize(
-    "length", [*(pytest.param(n, marks=pytest.mark.thorough) for n in [2, 3, 7]), 9]
+    "length", [3, *(pytest.param(n, marks=pytest.mark.thorough) for n in [2, 7, 9])]
 )
 def test_frames_decode_to_the_likeliest_codeword(box, length):
     body = declare("code", CODES[length]) + f"add ViterbiDecoder({length}, code, 10);"

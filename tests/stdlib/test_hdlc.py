@@ -11,6 +11,7 @@ FRAMES = [DRAW.bytes(n) for n in DRAW.integers(3, 40, 200)]
 FRAMES += [b"\xff" * 40, b"\x7e" * 9, bytes(3)]
 
 
+@pytest.mark.thorough
 def test_framer(box):
     assert with_check(b"123456789")[-2:] == b"\x6e\x90"
     got = Block(box, "int->int", "add HDLCFramer(3, 2);")(as_items([b"", *FRAMES]))
@@ -29,6 +30,7 @@ def test_deframer_keeps_only_good_frames(box):
         assert len(block(idle)) == 0
 
 
+@pytest.mark.thorough
 def test_a_frame_comes_once_if_any_reading_has_it(box):
     pieces = []
     for number, frame in enumerate(FRAMES):
