@@ -18,7 +18,10 @@ def valid(samples, taps):
     return np.convolve(samples, taps, "valid")
 
 
-@pytest.mark.parametrize(("kind", "margin"), [("float", 3e-6), ("dcomplex", 1e-13)])
+@pytest.mark.parametrize(
+    ("kind", "margin"),
+    [("float", 3e-6), pytest.param("dcomplex", 1e-13, marks=pytest.mark.thorough)],
+)
 def test_designed_filters(box, kind, margin):
     cases = {
         "LowPass(48000, 6000, 101)": firwin(101, 6000, "lowpass"),
@@ -84,6 +87,7 @@ def test_moving_averages(box):
         starts_as(got[11:], valid(samples[11:], np.ones(count) / count), 2e-6)
 
 
+@pytest.mark.thorough
 def test_a_long_average_is_exact_for_whole_numbers(box):
     samples = np.random.default_rng(1).integers(0, 100, 300_000)
     sums = np.cumsum([0, *samples])

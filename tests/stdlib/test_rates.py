@@ -59,6 +59,7 @@ def test_interpolators(box):
         starts_as(got, interpolated(samples, *case), 1e-13)
 
 
+@pytest.mark.thorough
 def test_a_cic_of_a_large_factor(box):
     samples = noise(100_000) + 100
     got = Block(box, "float->float", "add CICDecimator(1000, 5);")(samples)
@@ -107,7 +108,7 @@ def test_simple_ratios(box):
     [
         ("float", "Resampler(8000, 8001)", 8001 / 8000),
         ("complex", "Resampler(250000, 44101)", 44101 / 250000),
-        ("double", "ArbitraryResampler(1, pi)", np.pi),
+        pytest.param("double", "ArbitraryResampler(1, pi)", np.pi, marks=pytest.mark.thorough),
     ],
 )
 def test_awkward_ratios(box, kind, stream, ratio):
@@ -125,7 +126,8 @@ def test_awkward_ratios(box, kind, stream, ratio):
 
 
 @pytest.mark.parametrize(
-    ("kind", "channels", "step", "margin"), [("complex", 8, 8, 2e-6), ("dcomplex", 12, 9, 1e-11)]
+    ("kind", "channels", "step", "margin"),
+    [pytest.param("complex", 8, 8, 2e-6, marks=pytest.mark.thorough), ("dcomplex", 12, 9, 1e-11)],
 )
 def test_channeliser(box, kind, channels, step, margin):
     block = Block(box, f"{kind}->{kind}", f"add Channeliser({channels}, {channels}.0 / {step});")

@@ -89,6 +89,7 @@ def test_far_below_the_rate(box):
         ("BiquadHighPass(48000, 23999)", signal.butter(2, 23999, "high", fs=48000, output="sos")),
         ("BiquadNotch(192000, 50, 30)", section(192000, 50, [1, 0, 1], [1, 1 / 30, 1])),
         ("DCBlocker(2400000, 2)", signal.butter(1, 2, "highpass", fs=2400000, output="sos")),
+        ("DCBlocker(48000, 4)", signal.butter(1, 4, "highpass", fs=48000, output="sos")),
         classical("Butterworth", "LowPass", 2400000, [2.4], 3),
     ]
     streams, cascades = zip(*cases, strict=True)
@@ -111,6 +112,7 @@ def test_a_cascade_is_one_scan_at_any_amplitude(box):
     assert not block(np.r_[1, np.zeros(99_999)])[30_000:].any()
 
 
+@pytest.mark.thorough
 def test_a_cascade_is_retuned_as_a_whole(box):
     block = Block(box, "float->float", "add Chebyshev1HighPass(48000, 1000, 5, 1);")
     _, sos = classical("Chebyshev1", "HighPass", 48000, [7000], 5)
