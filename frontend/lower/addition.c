@@ -207,13 +207,6 @@ static void match_arguments(const GenericAddition *addition, const IrSlot *slots
         types[i] = types[i] ? types[i] : found[i];
 }
 
-/* The generic streams of Millrace's library take floats where nothing shows another type. */
-static bool defaults_to_float(const Lowering *lowering, const Stream *stream) {
-    const Module *module = stream->generic.scope->module;
-    return stream->generic.parameters && module->syntax->is_built_in &&
-           module != lowering->built_in;
-}
-
 static const Type **find_types(const GenericAddition *addition, const IrSlot *slots,
                                Neighbours neighbours, Inference inference) {
     Lowering *lowering = addition->lowering;
@@ -237,8 +230,6 @@ static const Type **find_types(const GenericAddition *addition, const IrSlot *sl
             i == generic_parameter_in(&stream->generic, stream->syntax->output);
         if (!types[i] && (inference != INFER_FROM_NEIGHBOURS || !is_on_tape))
             types[i] = fallbacks[i];
-        if (!types[i] && inference == INFER_OR_FAIL && defaults_to_float(lowering, stream))
-            types[i] = lowering->primitives[TYPE_FLOAT];
         if (!types[i] && inference != INFER_OR_FAIL)
             return NULL;
     }
@@ -321,25 +312,25 @@ const Definition *lower_conversion(const Definitions *definitions, Neighbours ty
                        generic_instantiate(lowering, &stream->generic, definitions->start, ends));
 }
 
-/* A generic stream as a plain one, with float for each of its types. */
-static const Stream *for_floats(Lowering *lowering, Stream *stream) {
-    const Type **types = generic_new_types(lowering, &stream->generic);
-    for (guint i = 0; i < stream->generic.parameters->len; i++)
-        types[i] = lowering->primitives[TYPE_FLOAT];
-    Instantiation *floats =
-        generic_instantiate(lowering, &stream->generic, stream->syntax->location, types);
-    instantiate(lowering, stream, floats);
+/* A generic stream as a plain one, with its default types. It stays generic after an error. */
+static const Stream *with_defaults(Lowering *lowering, Stream *stream) {
+    Instantiation *plain = generic_instantiate(lowering, &stream->generic, stream->syntax->location,
+                                               generic_new_types(lowering, &stream->generic));
+    if (!plain || !instantiate(lowering, stream, plain))
+        return stream;
     return ARENA_COPY(lowering->arena, Stream, stream->syntax,
-                      {stream->generic.name, .scope = floats->scope}, floats->lowered);
+                      {stream->generic.name, .scope = plain->scope}, plain->lowered);
 }
 
 void lower_offer_top(const Definitions *definitions, const char *name) {
     Lowering *lowering = definitions->lowering;
     FOR_EACH (const Module, module, lowering->modules) {
         Stream *stream = g_hash_table_lookup(module->names[NAME_STREAM], name);
-        if (!stream || !defaults_to_float(lowering, stream))
+        Definition *definition = stream && generic_has_defaults(&stream->generic)
+                                     ? with_defaults(lowering, stream)->definition
+                                     : NULL;
+        if (!definition)
             continue;
-        Definition *definition = for_floats(lowering, stream)->definition;
         definition->is_imported = true;
         g_ptr_array_add(definitions->named, definition);
     }
@@ -351,7 +342,7 @@ const IrFunction *lower_top(const Definitions *definitions, const Definition *to
     FOR_EACH (const Module, module, lowering->modules) {
         Stream *named = g_hash_table_lookup(module->names[NAME_STREAM], top->name);
         const Stream *stream =
-            named && defaults_to_float(lowering, named) ? for_floats(lowering, named) : named;
+            named && generic_has_defaults(&named->generic) ? with_defaults(lowering, named) : named;
         if (!stream || stream->definition != top)
             continue;
         IrFunction *function = start_code(lowering, module->scope, top->location);

@@ -26,6 +26,24 @@ void generic_match(Lowering *lowering, const Generic *generic, const Type **type
         types[number] = lowering->primitives[type_common_kind(known->kind, given->kind)];
 }
 
+bool generic_has_defaults(const Generic *generic) {
+    bool has_all = generic->parameters;
+    for (guint i = 0; has_all && i < generic->parameters->len; i++)
+        has_all = ((const AstVariable *)generic->parameters->pdata[i])->type;
+    return has_all;
+}
+
+static const Type *default_of(Lowering *lowering, const Generic *generic,
+                              const AstVariable *parameter) {
+    if (!parameter->type)
+        return NULL;
+    Scope *user = lowering->context.scope;
+    lowering->context.scope = generic->scope;
+    const Type *type = type_resolve(lowering, parameter->type, BOUNDS_FIXED);
+    lowering->context.scope = user;
+    return type;
+}
+
 bool generic_check_count(Lowering *lowering, const Generic *generic, MrLocation location,
                          const GPtrArray *written) {
     const guint count = generic->parameters ? generic->parameters->len : 0;
@@ -68,6 +86,8 @@ Instantiation *generic_instantiate(Lowering *lowering, Generic *generic, MrLocat
     g_autoptr(GString) key = g_string_new(NULL);
     FOR_EACH (const AstVariable, parameter, generic->parameters) {
         g_string_append(name, parameter_index ? ", " : "<");
+        if (!types[parameter_index])
+            types[parameter_index] = default_of(lowering, generic, parameter);
         if (!describe(lowering, generic, location, parameter->name, types[parameter_index], name,
                       key))
             return NULL;

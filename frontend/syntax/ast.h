@@ -147,7 +147,7 @@ typedef struct {
     GPtrArray *parameters; /* AstVariable */
     AstRates rates;
     const AstStatement *body;   /* NULL for a native prototype */
-    GPtrArray *type_parameters; /* AstVariable, without types; NULL unless it is generic */
+    GPtrArray *type_parameters; /* AstVariable, whose type is its default; or NULL */
     bool is_private;
 } AstFunction;
 
@@ -170,7 +170,7 @@ struct AstStream {
     GPtrArray *parameters;         /* AstVariable */
     const AstMembers *members;     /* of a filter */
     const AstStatement *body;      /* of a composite */
-    GPtrArray *type_parameters;    /* AstVariable, without types; NULL unless it is generic */
+    GPtrArray *type_parameters;    /* AstVariable, whose type is its default; or NULL */
     GPtrArray *children;           /* AstChild: all that its text adds by name */
     bool is_private;
 };

@@ -86,7 +86,7 @@ static void yyerror(const MrLocation *location, G_GNUC_UNUSED void *scanner, Par
 %type <flag> visibility
 %type <text> module
 %type <statement> statement block simple declaration effect optional_simple optional_effects
-%type <variable> declarator parameter
+%type <variable> declarator parameter type_name
 %type <function> function signature
 %type <members> members prototypes
 %type <stream> stream anonymous
@@ -160,9 +160,11 @@ type_parameters
           $$ = $2; }
     ;
 
-type_names
-    : NAME { $$ = LIST(NULL, NEW(AstVariable, @1, .name = $1)); }
-    | type_names ',' NAME { $$ = LIST($1, NEW(AstVariable, @3, .name = $3)); }
+type_names: type_name { $$ = LIST(NULL, $1); } | type_names ',' type_name { $$ = LIST($1, $3); };
+
+type_name
+    : NAME { $$ = NEW(AstVariable, @1, .name = $1); }
+    | NAME '=' type { $$ = NEW(AstVariable, @1, $3, .name = $1); }
     ;
 
 types: open type_list '>' { $$ = $2; };

@@ -168,3 +168,14 @@ def test_rival_modules(box):
     check_errors(box, source % "add Say(); // both a.str and b.str define 'Say'")
     assert box.interpret("-i", 1, source=source % "add b.Say(); add a.Say();").stdout == b"ba"
     check_errors(box, "import dsp.absent; // dsp has no such module; it has ")
+
+
+def test_a_type_that_nothing_shows_takes_its_default(box):
+    source = """
+    T half<T = double>() { return (T)1 / 2; }
+    T->T filter Halve<T = int> { work pop 1 push 1 { push(pop() / 2); } }
+    void->void filter Main { work { println(half() + " " + half<int>()); } }"""
+    assert box.interpret("-i", "1", source=source).stdout == b"0.500000 0\n"
+    assert box.interpret("--top", "Halve", input=b"\7\0\0\0").stdout == b"\3\0\0\0"
+    unknown = source.replace("T = int", "T = Absent")
+    assert "unknown type" in box.interpret("--top", "Halve", source=unknown, status=1).stderr
