@@ -9,6 +9,7 @@ typedef struct {
     MrFlow flow;
     int32_t width; /* scalars in an item */
     const MrScalar *enqueued;
+    double average_push, average_pop; /* scalars, as a dynamic rate declares them; or 0 */
 } MrChannel;
 
 /* The messages from one filter to another that share a portal and a latency. */

@@ -93,7 +93,8 @@ static void print_channel(Printer *printer, const MrChannel *channel) {
          COPY(flow, enqueued), COPY(flow, pushes_vary), COPY(flow, pops_vary));
     print_rates(printer, ".steady = {", &flow->steady);
     print_rates(printer, ".first = {", &flow->first);
-    OPEN(printer, "}, ", COPY(channel, width),
+    OPEN(printer, "}, ", COPY(channel, width), COPY(channel, average_push),
+         COPY(channel, average_pop),
          CODE(enqueued, printer_scalars(printer, channel->enqueued, flow->enqueued)));
     printer_put(printer, "},\n");
 }

@@ -16,7 +16,7 @@ void initialiser_members(Printer *printer, const Member *members, size_t count) 
         if (member->text)
             printer_append_text(text, member->text);
         else if (member->real)
-            PRINTF(printer, "%g", member->real);
+            PRINTF(printer, "%.17g", member->real);
         else if (member->number)
             PRINTF(printer, "%" PRId64, member->number);
         printer_put(printer, ", ");

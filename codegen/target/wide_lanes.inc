@@ -153,8 +153,9 @@ INFIX(Doubles, divide_doubles, /)
     F(ceil)                                                                                        \
     F(sin)                                                                                         \
     F(cos)                                                                                         \
-    F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(exp) F(log) F(log2) F(log10) G(atan2) \
-        G(pow) G(fmod)
+    F(tan)                                                                                         \
+    F(asin)                                                                                        \
+    F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(exp) F(log) F(log2) F(log10) G(atan2) G(pow) G(fmod)
 EACH_FUNCTION(OF_ONE, OF_TWO)
 
 MR_FUNCTION Doubles fma_doubles(Doubles a, Doubles b, Doubles c) {

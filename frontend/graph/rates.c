@@ -1,6 +1,8 @@
 /* The types and rates of an instance's tapes. */
 #include "frontend/graph/elaborator.h"
 
+#include <math.h>
+
 IrItemType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement) {
     const Construct *construct = statement->construct;
     const int rank = statement->argument_count - 1;
@@ -18,6 +20,7 @@ IrItemType elaborator_tape_type(Elaborator *elaborator, const IrStatement *state
 
 typedef struct {
     int32_t least, most;
+    double average;
 } Bounds;
 
 /* In scalars. */
@@ -27,6 +30,8 @@ static Bounds rate_at(Elaborator *elaborator, const IrStatement *statement, int 
     const char *path = elaborator->current->path;
     const int64_t least = elaborator_int(elaborator, statement, index);
     const int64_t most = elaborator_int(elaborator, statement, index + 1);
+    const double average =
+        ir_evaluate(&elaborator->evaluator, statement->arguments[index + 2].value).d;
     if (least < 0)
         diagnostics_error(elaborator->diagnostics, location, "the %s rate of %s is negative (%d)",
                           name, path, (int)least);
@@ -43,18 +48,21 @@ static Bounds rate_at(Elaborator *elaborator, const IrStatement *statement, int 
                           IR_LONGEST_ARRAY);
     else
         return (Bounds){(int32_t)(least * tape.width),
-                        (int32_t)mr_min(most * tape.width, MR_ANY_RATE)};
+                        (int32_t)mr_min(most * tape.width, MR_ANY_RATE),
+                        isfinite(average) ? average * tape.width : 0};
     return (Bounds){0};
 }
 
 void elaborator_set_rates(Elaborator *elaborator, const IrStatement *statement) {
     const Instance *instance = elaborator->current;
     const Bounds push = rate_at(elaborator, statement, 0, "push", instance->output);
-    const Bounds pop = rate_at(elaborator, statement, 2, "pop", instance->input);
-    const Bounds peek = rate_at(elaborator, statement, 4, "peek", instance->input);
+    const Bounds pop = rate_at(elaborator, statement, 3, "pop", instance->input);
+    const Bounds peek = rate_at(elaborator, statement, 6, "peek", instance->input);
     IrPhase *phase = &instance->filter->phases[((const Construct *)statement->construct)->phase];
     phase->rates = (MrRates){push.least, pop.least, MAX(pop.least, peek.least)};
     phase->most = (MrRates){push.most, pop.most, MAX(pop.most, peek.most)};
+    phase->average_push = push.average;
+    phase->average_pop = pop.average;
     instance->filter->pushes_vary |= push.least < push.most;
     instance->filter->pops_vary |= pop.least < pop.most || phase->rates.peek < phase->most.peek;
 }

@@ -43,7 +43,7 @@ typedef enum {
     CONSTRUCT_ENQUEUE, /* one number of an item */
     CONSTRUCT_INPUT,
     CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
-    CONSTRUCT_RATES,  /* the least and the most of push, pop and peek */
+    CONSTRUCT_RATES,  /* the least, the most and the average of push, pop and peek */
 
     CONSTRUCT_REGISTER,   /* a portal for the child just added */
     CONSTRUCT_PORTAL,     /* a reference, for a new portal */

@@ -95,14 +95,20 @@ static IrFunction *lower_function(Lowering *lowering, const AstFunction *syntax,
     return function;
 }
 
+static const IrExpression *lower_average(Lowering *lowering, const AstExpression *syntax) {
+    const Operand average = lower_expression(lowering, syntax);
+    return scope_temporary(lowering, "rate",
+                           operand_as(lowering, syntax->location, average, TYPE_DOUBLE));
+}
+
 static void lower_rate(Lowering *lowering, const AstExpression *rate, IrArgument *least,
-                       IrArgument *most) {
+                       IrArgument *most, IrArgument *average) {
     const bool is_range = rate && rate->kind == AST_RANGE;
     const AstExpression *lower = is_range ? rate->left : rate;
     least->value = most->value = scope_temporary(
         lowering, "rate", lower ? lower_int(lowering, lower) : ir_int(lowering->arena, 0));
-    if (is_range && rate->third)
-        lower_expression(lowering, rate->third);
+    average->value = is_range && rate->third ? lower_average(lowering, rate->third)
+                                             : ir_zero(lowering->arena, IR_DOUBLE);
     if (is_range)
         most->value = scope_temporary(lowering, "rate",
                                       rate->right ? lower_int(lowering, rate->right)
@@ -113,9 +119,10 @@ static IrFunction *lower_phase(Lowering *lowering, const AstFunction *syntax, in
     if (!syntax)
         return NULL;
     const AstExpression *rates[] = {syntax->rates.push, syntax->rates.pop, syntax->rates.peek};
-    IrArgument arguments[2 * G_N_ELEMENTS(rates)] = {0};
+    IrArgument arguments[3 * G_N_ELEMENTS(rates)] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
-        lower_rate(lowering, rates[i], &arguments[2 * i], &arguments[2 * i + 1]);
+        lower_rate(lowering, rates[i], &arguments[3 * i], &arguments[3 * i + 1],
+                   &arguments[3 * i + 2]);
     lower_build(lowering, (Construct){CONSTRUCT_RATES, syntax->location, .phase = phase}, NULL,
                 arguments, G_N_ELEMENTS(arguments));
     return lower_function(lowering, syntax, true);

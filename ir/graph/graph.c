@@ -88,10 +88,16 @@ bool ir_graph_runs_on_demand(const IrGraph *graph) {
     return graph->routes->len > 0 || is_search(graph);
 }
 
+static IrPhase work_of(const IrNode *node) {
+    return node->filter ? node->filter->phases[MR_WORK] : (IrPhase){0};
+}
+
 MrChannel *ir_graph_describe_channels(Arena *arena, const IrGraph *graph) {
     MrChannel *channels = ARENA_ARRAY(arena, MrChannel, graph->channels->len);
     FOR_EACH (const IrChannel, channel, graph->channels)
-        channels[channel->id] = (MrChannel){channel->flow, channel->item.width, channel->enqueued};
+        channels[channel->id] = (MrChannel){channel->flow, channel->item.width, channel->enqueued,
+                                            work_of(channel->producer).average_push,
+                                            work_of(channel->consumer).average_pop};
     return channels;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     const IrFunction *function; /* NULL if the filter has no prework */
     MrRates rates;              /* the least, where they vary */
     MrRates most;
+    double average_push, average_pop; /* scalars, where a dynamic rate declares them */
 } IrPhase;
 
 /* The clock: what a body that the compiler wrote may read of its position in the stream. */

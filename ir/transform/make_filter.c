@@ -33,7 +33,7 @@ IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody b
     IrFilter *filter =
         ARENA_COPY(arena, IrFilter, ARENA_ARRAY(arena, IrPhase, MR_FIRST_HANDLER), MR_FIRST_HANDLER,
                    .tables = arena_list(arena), .sends = arena_list(arena));
-    filter->phases[MR_WORK] = (IrPhase){ir_function(arena, "work"), rates, rates};
+    filter->phases[MR_WORK] = (IrPhase){ir_function(arena, "work"), rates, .most = rates};
     body.block = ir_simplify(arena, ir_ranges_apply(ranges), NULL);
     ir_ranges_describe(ranges, body.block, filter);
     for (int i = 0; i < IR_CLOCK_COUNT; i++)

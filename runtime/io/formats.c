@@ -1,8 +1,10 @@
 
 #include "runtime/base/support.h"
 #include "runtime/io/layout.h"
+#include "runtime/io/ratio.h"
 #include "runtime/io/signatures.h"
 
+#include <math.h>
 #include <sndfile.h>
 #include <string.h>
 #include <strings.h>
@@ -149,20 +151,27 @@ const MrFileFormat *mr_expect_format(const char *path, const char *usual) {
     return format ? format : formats;
 }
 
-static double frames_in_iteration(const MrFile *file) {
-    return (double)file->node->repetitions * file->width / file->channels;
+/* The frames of the output for each of the input, or 0 if that is unknown. */
+static double ratio_of_frames(const MrFile *input, const MrFile *output) {
+    return mr_ratio_of_firings(input->files->program, input->node, output->node) * output->width *
+           input->channels / ((double)input->width * output->channels);
+}
+
+/* A ratio such as 1 / 3 is not exact, but a rate that should be whole is recorded so. */
+static double without_rounding_error(double rate) {
+    return fabs(rate - round(rate)) < 1e-12 * rate ? round(rate) : rate;
 }
 
 static bool moves_whole_frames(const MrFile *file) {
     return file->node->repetitions * file->width % file->channels == 0;
 }
 
-/* The first input that has a sample rate or several channels, and is tied to the output by static
- * rates, or NULL. */
+/* The first input that has a sample rate or several channels, and has a known ratio to the output,
+ * or NULL. */
 static const MrFile *find_timed_input(const MrFile *output) {
     for (const MrFile *file = output->files->list; file < output->files->prints; file++)
         if (file->path && !file->is_output && (file->rate || mr_file_stated_channels(file) > 1) &&
-            file->node->part == output->node->part)
+            mr_ratio_of_firings(file->files->program, file->node, output->node) > 0)
             return file;
     return NULL;
 }
@@ -184,7 +193,7 @@ static bool find_rate(MrFile *output) {
     if (options->output_rate && (is_told || !input || !input->rate))
         output->rate = options->output_rate;
     else if (input)
-        output->rate = input->rate * frames_in_iteration(output) / frames_in_iteration(input);
+        output->rate = without_rounding_error(input->rate * ratio_of_frames(input, output));
     return output->coding != MR_CODING_SOUND || (output->rate >= 1 && output->rate <= INT32_MAX) ||
            mr_error("%s needs a sample rate; give --output-rate HZ%s", mr_file_name(output),
                     output->files->program->part_count > 1

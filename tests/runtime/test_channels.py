@@ -189,3 +189,22 @@ def test_parameters_from_the_input(box):
 def test_a_rate_that_contradicts_the_file(box):
     assert "8000 Hz" in interpret(box, SUMS, "--input-rate", "48k", status=1).stderr
     assert interpret(box, SUMS, "--input-rate", "8k").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("streams", "rate"),
+    [
+        ("add Resampler(44100, 32000);", 32000),
+        ("add splitjoin { split roundrobin; add Thin(); add Thin(); join roundrobin; }", 29400),
+    ],
+)
+def test_a_declared_average_gives_the_rate_of_the_output(box, streams, rate):
+    source = f"""import dsp;
+    float->float pipeline Top {{ {streams} }}
+    float->float filter Thin {{
+        work pop [1, 1.5, 2] push 1 {{ push(pop()); if (iter() % 2 == 1) pop(); }}
+    }}"""
+    box.command("sox", "-n", "-r", "44100", "-c", "2", "-b", "16", "in.wav", "trim", "0", "0.1")
+    box.compile("--run", "--top", "Top", "--input", "in.wav", "--output", "out.wav", source=source)
+    with wave.open(str(box.folder / "out.wav")) as sound:
+        assert (sound.getframerate(), sound.getnchannels()) == (rate, 2)

@@ -147,7 +147,7 @@ def test_sections_from_scipy(box):
 def test_coefficients_of_ones_own(box):
     near(interpret(box, "float", "add Biquad(1, 2, 0, -1, 0);", [1, 0, 0, 1]), [1, 3, 3, 4], 0)
     samples = noise(200, "double")
-    got = interpret(box, "double", "add DoubleBiquad(0.1, 0, 0.3, -0.999, 0);", samples)
+    got = interpret(box, "double", "add Biquad(0.1, 0, 0.3, -0.999, 0);", samples)
     near(got, signal.lfilter([0.1, 0, 0.3], [1, -0.999], samples), 1e-13)
 
 
