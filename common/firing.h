@@ -75,11 +75,11 @@ struct MrFiring {
     int64_t first;                          /* the number of the first of them */
     const MrScalar *input_end, *output_end; /* for `fire_several`, in MrNode */
     MrTapes tapes;
-    uint32_t trips; /* of while loops, and calls, in a program that runs on demand */
+    uint32_t trips;    /* of while loops, and calls, in a program that runs on demand */
+    int32_t explained; /* bytes of the fault's text that are written so far */
     void (*poll)(MrFiring *firing); /* may suspend the firing, if it is not NULL */
     MrServices *services;
     FILE *printed;
-    int32_t explained;         /* bytes of the fault's text that are written so far */
     MrAllocation *allocations; /* the newest first */
     MrFault fault;
     jmp_buf escape; /* taken on a fault */

@@ -94,7 +94,7 @@ void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpre
         return;
     }
     printer_put(printer, printer_variable_name(printer, variable));
-    if (ir_is_int(offset, 0))
+    if (!offset || ir_is_int(offset, 0))
         return;
     printer_put(printer, " + ");
     print(printer, subscript(printer, variable, offset), false, PRODUCT);
@@ -360,6 +360,7 @@ static void print_operation(Printer *printer, const IrExpression *expression) {
 static void print_bare(Printer *printer, const IrExpression *expression) {
     const IrOperation operation = expression->operation;
     const IrExpression *const *operands = expression->operands;
+    const bool is_narrow_select = operation == IR_SELECT && !is_on_wide_lanes(expression);
 
     printer_type(printer, expression->type, false);
     if (operation == IR_LITERAL) {
@@ -370,12 +371,10 @@ static void print_bare(Printer *printer, const IrExpression *expression) {
         PRINTF(printer, "mr_peek(firing, tapes, %s, ", printer_site(printer, expression->site));
         print(printer, operands[0], false, LOOSE);
         PRINTF(printer, ")%s", target_types[expression->type].member);
-    } else if (operation == IR_SELECT && is_on_wide_lanes(expression)) {
-        print_operation(printer, expression);
-    } else if (operation == IR_SELECT && operands[0]->varying && printer->target->select) {
+    } else if (is_narrow_select && operands[0]->varying && printer->target->select) {
         PRINTF(printer, printer->target->select, target_types[expression->type].vector);
         print_operands(printer, ", ", expression);
-    } else if (operation == IR_SELECT) {
+    } else if (is_narrow_select) {
         print(printer, operands[0], false, SUM);
         printer_put(printer, " ? ");
         print(printer, operands[1], expression->varying, SUM);

@@ -120,6 +120,7 @@ static const IrExpression *fold_load(Arena *arena, const IrExpression *load) {
 
 static const IrExpression *fold_select(Arena *arena, const IrExpression *select) {
     const IrExpression *const *operands = select->operands;
+    g_assert(operands[1] && operands[2]);
     if (ir_is_literal(operands[0]))
         return operands[operands[0]->value.i ? 1 : 2];
     if (select->type != IR_BOOL || operands[1]->checks || operands[2]->checks)
@@ -226,7 +227,7 @@ const IrExpression *ir_expression(Arena *arena, IrExpression pattern) {
         pattern.checks |= pattern.operands[i]->checks;
     }
     /* A check of one shared value gives one shared value, whatever its mask. */
-    if (ir_is_check(pattern.operation))
+    if (ir_is_check(pattern.operation) && pattern.operands[0])
         pattern.varying =
             pattern.operands[0]->varying || (pattern.operands[1] && pattern.operands[1]->varying);
     if (pattern.operation == IR_ANY)

@@ -24,7 +24,7 @@ const IrVariable *ir_fourier_twiddles(Arena *arena, IrType type, int32_t span, i
     if (span == radix)
         return NULL;
     const int32_t length = 2 * (radix - 1) * (span / radix);
-    g_autofree double *values = g_new(double, length);
+    double *values = ARENA_ARRAY(arena, double, length);
     double *next = values;
     for (int32_t number = 0; number < span / radix; number++) {
         for (int32_t leg = 1; leg < radix; leg++) {

@@ -71,10 +71,10 @@ static bool run(const char *path, const char *extension, const char *output, Cho
     const MrChannel channel = {{.consumer = 1, .steady = {.pop = rate, .push = rate}},
                                .width = width};
     const MrNode *nodes = (const MrNode[]){
-        {MR_READER, "reader", -1, .repetitions = 1, .output_count = 1, .channels = (int32_t[]){0},
-         .file = choice.is_piped ? "-" : path, .item = item},
-        {MR_WRITER, "writer", -1, .repetitions = 1, .input_count = 1, .channels = (int32_t[]){0},
-         .file = output, .item = item}};
+        {MR_READER, "reader", .region = -1, .repetitions = 1, .output_count = 1,
+         .channels = (int32_t[]){0}, .file = choice.is_piped ? "-" : path, .item = item},
+        {MR_WRITER, "writer", .region = -1, .repetitions = 1, .input_count = 1,
+         .channels = (int32_t[]){0}, .file = output, .item = item}};
     const MrProgram program = {
         .node_count = 2, .nodes = nodes, .channel_count = 1, .channels = &channel, .preamble = ""};
     MrOptions options = mr_default_options(1);

@@ -277,7 +277,8 @@ static Row sum_row(Noise *noise, const IrLinear *form, int32_t number, int64_t s
             continue;
         const Input input = inputs[(column - skipped) * words];
         const double size = input.scale ? input.scale : fabs(input.value);
-        const double term = weights[column] * input.value, sum = row.sum + term;
+        const double term = weights[column] * input.value;
+        const double sum = row.sum + term;
         row.has_lost_digits |= isfinite(sum) && (sum - term != row.sum || sum - row.sum != term);
         row.sum = sum;
         row.weights += fabs(weights[column]);
