@@ -72,6 +72,11 @@ static const char *attributes_of(IrBlock body, bool is_busy) {
     return is_busy && finder.is_found ? "FUSING " : "";
 }
 
+/* The run goes on after a fault in a handler, so what that has assigned must be in the state. */
+static bool copies_fields(const IrCode *code, const IrBody *body) {
+    return code->functions->len == 0 && body - code->bodies < MR_FIRST_HANDLER;
+}
+
 /* `key` is what its name is found by. */
 static void start_function(Printer *printer, const IrCode *code, const IrBody *body,
                            const void *key, const char *name, bool is_busy) {
@@ -84,11 +89,11 @@ static void start_function(Printer *printer, const IrCode *code, const IrBody *b
         printer_line(printer, "const %s *%s = firing->tables[%u];",
                      target_types[table->type].scalar, printer_variable_name(printer, table),
                      table_index);
-    print_fields(printer, code, body->block, code->functions->len == 0);
+    print_fields(printer, code, body->block, copies_fields(code, body));
 }
 
-static void end_function(Printer *printer, const IrCode *code) {
-    if (code->functions->len == 0)
+static void end_function(Printer *printer, const IrCode *code, const IrBody *body) {
+    if (copies_fields(code, body))
         save_fields(printer, code);
     printer->indent--;
     printer_line(printer, "}\n");
@@ -109,7 +114,7 @@ static void print_phase(Printer *printer, const IrFilter *filter, int number, bo
         print_streamed(printer, body->block);
     else
         print_loop(printer, body, phase->rates, code->functions->len == 0);
-    end_function(printer, code);
+    end_function(printer, code, body);
 }
 
 /* The same work again, as `fire_several` in MrNode. */
@@ -147,7 +152,7 @@ static void print_several(Printer *printer, const IrFilter *filter) {
     printer_line(printer, "firing->completed = ++done;");
     printer->indent--;
     printer_line(printer, "}");
-    end_function(printer, code);
+    end_function(printer, code, body);
 }
 
 static void print_recursive_helpers(Printer *printer, const IrCode *code) {

@@ -72,7 +72,7 @@ int->int pipeline Top {
 int->int filter Count {
     long phase = 7, step = 0x123456789abcL;
     int left = 5;
-    handler set(int value) { left += 12 / value; step = phase % 1000 * value; }
+    handler set(int value) { left++; left += 12 / value; step = phase % 1000 * value; }
     work pop 1 push 1 { phase += step; push(pop() + (int)(phase >> 20) + left); left -= 3; }
 }
 """
