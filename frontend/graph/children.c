@@ -139,7 +139,7 @@ static void adopt_types(Instance *instance) {
         instance->takes = taken_by(child_at(instance, 0));
         instance->gives = given_by(child_at(instance, (int64_t)count - 1));
     } else {
-        instance->takes = (IrItemType){0};
+        instance->takes = instance->gives = (IrItemType){0};
         FOR_EACH (const Instance, branch, instance->children) {
             instance->takes = first_known(instance->takes, branch->takes);
             instance->gives = first_known(instance->gives, branch->gives);

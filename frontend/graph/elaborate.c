@@ -97,6 +97,8 @@ Instance *elaborator_instantiate(Elaborator *elaborator, const Construct *constr
 
     Instance *parent = elaborator->current;
     const int parent_call = elaborator->first_call;
+    if (parent && parent->definition->kind == IR_SPLITJOIN)
+        instance->gives = parent->gives;
     if (parent)
         instance->addition = ARENA_COPY(
             arena, Addition,
@@ -212,7 +214,9 @@ static void build(IrEvaluator *evaluator, const IrStatement *statement) {
         instance->takes = instance->input = elaborator_tape_type(elaborator, statement);
         break;
     case CONSTRUCT_OUTPUT:
-        instance->gives = instance->output = elaborator_tape_type(elaborator, statement);
+        instance->gives = elaborator_tape_type(elaborator, statement);
+        if (instance->definition->syntax->input)
+            instance->output = instance->gives;
         break;
     case CONSTRUCT_RATES: elaborator_set_rates(elaborator, statement); break;
 

@@ -51,10 +51,10 @@ const GPtrArray *lower_stream(Lowering *lowering, const AstStream *syntax, Defin
         kinds[parameter_index] = type_innermost(operand.type)->kind;
         scope_define(lowering, parameter->location, parameter->name, operand);
     }
-    if (syntax->input) {
+    if (syntax->input)
         owner->input = lower_tape(lowering, syntax->input, CONSTRUCT_INPUT);
+    if (syntax->output)
         owner->output = lower_tape(lowering, syntax->output, CONSTRUCT_OUTPUT);
-    }
     if (syntax->kind == AST_FILTER)
         lower_filter(lowering, syntax, owner);
     else

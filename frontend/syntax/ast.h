@@ -165,13 +165,14 @@ typedef enum { AST_FILTER, AST_PIPELINE, AST_SPLITJOIN, AST_FEEDBACK_LOOP } AstS
 struct AstStream {
     AstStreamKind kind;
     MrLocation location;
-    const char *name;              /* NULL if anonymous */
-    const AstType *input, *output; /* NULL on an anonymous composite without types */
-    GPtrArray *parameters;         /* AstVariable */
-    const AstMembers *members;     /* of a filter */
-    const AstStatement *body;      /* of a composite */
-    GPtrArray *type_parameters;    /* AstVariable, whose type is its default; or NULL */
-    GPtrArray *children;           /* AstChild: all that its text adds by name */
+    const char *name; /* NULL if anonymous */
+    /* An anonymous composite has no input. Its output, if any, only guides generic children. */
+    const AstType *input, *output;
+    GPtrArray *parameters;      /* AstVariable */
+    const AstMembers *members;  /* of a filter */
+    const AstStatement *body;   /* of a composite */
+    GPtrArray *type_parameters; /* AstVariable, whose type is its default; or NULL */
+    GPtrArray *children;        /* AstChild: all that its text adds by name */
     bool is_private;
 };
 

@@ -175,7 +175,8 @@ anonymous
     : type ARROW type filter '{' members '}'
         { $$ = NEW(AstStream, AST_FILTER, @4, NULL, $1, $3, LIST(NULL, NULL), .members = $6); }
     | type ARROW type composite block
-        { $$ = NEW(AstStream, $4, @4, .parameters = LIST(NULL, NULL), .body = $5); }
+        { $$ = NEW(AstStream, $4, @4, .output = $3->bounds && $3->bounds->len ? NULL : $3,
+                   .parameters = LIST(NULL, NULL), .body = $5); }
     | composite block { $$ = NEW(AstStream, $1, @1, .parameters = LIST(NULL, NULL), .body = $2); }
     ;
 

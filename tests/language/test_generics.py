@@ -179,3 +179,15 @@ def test_a_type_that_nothing_shows_takes_its_default(box):
     assert box.interpret("--top", "Halve", input=b"\7\0\0\0").stdout == b"\3\0\0\0"
     unknown = source.replace("T = int", "T = Absent")
     assert "unknown type" in box.interpret("--top", "Halve", source=unknown, status=1).stderr
+
+
+def test_sources_take_the_type_of_a_composite_written_in_place(box):
+    source = """import kit.blocks;
+    void->T filter Half<T = int> { work push 1 { push((T)1 / 2); } }
+    void->void pipeline Top {
+        add void->float splitjoin {
+            split roundrobin(0); add pipeline { add Half; add Lag(1); } add Half; join roundrobin;
+        }
+        add float->void filter { work pop 2 { println(pop() + pop()); } }
+    }"""
+    assert box.interpret("-i", 2, source=source).stdout == b"0.500000\n1.000000\n"
