@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { MATRICES = 32, SLOWEST_FADING = 22 /* log2 of firings */ };
+enum { MATRICES = 32 };
+enum { SLOWEST_FADING = 22, SLOWEST_WIDE_FADING = 30 }; /* log2 of firings */
 
 static int columns_of(const MrAffineCell *cell) {
     return cell->algebra != MR_BITS ? 1 : cell->is_wide ? 64 : 32;
@@ -250,8 +251,13 @@ static double squared_norm(const MrAffineMap *map, const MrEntry *matrix, bool *
 
 /* The matrix for 2^n firings stands for all those up to the next. */
 MrFading mr_affine_fading(MrAffineMap *map) {
+    /* Doubles can bear the roundings of many more firings. */
+    int slowest = SLOWEST_WIDE_FADING;
+    for (int32_t i = 0; i < map->count; i++)
+        if (map->cells[i].algebra == MR_REALS && !map->cells[i].is_wide)
+            slowest = SLOWEST_FADING;
     double power = 1;
-    for (int exponent = 0; exponent <= SLOWEST_FADING && map->count; exponent++) {
+    for (int exponent = 0; exponent <= slowest && map->count; exponent++) {
         bool is_lost = false;
         power += ldexp(squared_norm(map, matrix_of(map, exponent), &is_lost), exponent);
         if (is_lost)

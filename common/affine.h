@@ -72,7 +72,7 @@ void mr_affine_correct(MrAffineMap *map, int64_t firings, const MrScalar *start,
 
 /* Of the real cells. */
 typedef struct {
-    int64_t firings;   /* after which a state is lost in rounding; 0 if that takes millions */
+    int64_t firings;   /* after which a state is lost in rounding; 0 if that takes too many */
     double noise_gain; /* by which the roundings of all those firings exceed that of one */
 } MrFading;
 
