@@ -24,7 +24,7 @@ def cards_used(box):
     return [each["name"] for each in box.stats()["devices"][1:] if each["share"] > 0]
 
 
-@pytest.mark.parametrize("name", SAMPLES if IS_THOROUGH else ["fft", "fm", "sort"])
+@pytest.mark.parametrize("name", SAMPLES if IS_THOROUGH else ["fft", "sort"])
 def test_sample(box, name):
     box.build(sample(name))
     box.write("printed", run(box, "-i", 10).stdout)
@@ -41,7 +41,7 @@ def test_program(box, name):
         assert box.launches() > 0
 
 
-@pytest.mark.parametrize("seed", range(101, 113 if IS_THOROUGH else 103))
+@pytest.mark.parametrize("seed", range(101, 113 if IS_THOROUGH else 102))
 def test_random_program(box, seed):
     check_seed(box, seed, "gpu")
 
@@ -105,6 +105,7 @@ def test_tuning(box):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.thorough
 @pytest.mark.stand_in("units=1")
 def test_calibration(box):
     box.millrace("--calibrate", "--device", "cuda", "-o", "card.json")

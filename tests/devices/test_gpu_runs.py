@@ -5,7 +5,16 @@ import re
 
 import pytest
 
-from tests.support import COPY, SOURCES, between_files, fed_sample, pack, sample, shipped
+from tests.support import (
+    COPY,
+    IS_THOROUGH,
+    SOURCES,
+    between_files,
+    fed_sample,
+    pack,
+    sample,
+    shipped,
+)
 from tests.support.compare import assert_agrees, assert_same
 
 CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
@@ -93,7 +102,7 @@ def test_traffic(box, name, iterations):
     assert in_quads > 0.95 * least
 
 
-@pytest.mark.parametrize("skipped", [0, 1, 2, 3])
+@pytest.mark.parametrize("skipped", range(4) if IS_THOROUGH else [0, 3])
 def test_tiles_start_and_end_anywhere_in_a_quad(box, skipped):
     """At -O0 each filter is a kernel. They are threads with and without strips, and tiles with
     windows, with gaps, and with a map for their output."""

@@ -71,10 +71,13 @@ def test_program(box, source):
     profiles = GPU_PROFILES if directives["fault"] and not directives["kernels"] else []
     if profiles and not IS_THOROUGH:
         profiles = [profiles[len(source) % len(profiles)]]
-    for flags in ["", *directives["also"], *(f"--profile {name}" for name in profiles)]:
+    builds = ["", *directives["also"], *(f"--profile {name}" for name in profiles)]
+    for flags in builds:
         built = box.build(source, *flags.split())
         assert_messages(built.stderr, "warning", directives["warning"])
-        for device in ["host", box.device]:
+        # A driver takes seconds to build each plan.
+        has_driver = IS_THOROUGH or flags == builds[-1 if profiles else 0]
+        for device in ["host", box.device] if has_driver else ["host"]:
             for batch in [[], ["--batch", "1"], ["--batch", "3"]]:
                 check_run(box, directives, "./program", "--device", device, *batch)
                 expects_kernels = device == box.device and not directives["kernels"]
@@ -86,7 +89,7 @@ def test_manual(box, source):
     directives = read_directives(source)
     assert box.build(source).stderr == ""
     check_run(box, directives, MILLRACE, "program.str", "--interpret")
-    check_run(box, directives, "./program", "--device", box.device)
+    check_run(box, directives, "./program", "--device", box.device if IS_THOROUGH else "host")
 
 
 @each_source_in("errors")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tests.support import IS_THOROUGH, between_files, side_by_side
+from tests.support import between_files, cases, side_by_side
 
 DRAW = np.random.default_rng(1)
 
@@ -60,10 +60,9 @@ LONG_FILTERS = {
     "with retries": (random_weights(1, 1200), 1, "", "generic-cpu"),
     "whole": (np.sign(random_weights(1, 127)), 1, "/ 127 + 3", "generic-cpu"),
     "whole on a GPU": (np.sign(random_weights(1, 800)), 1, "", "generic-gpu"),
+    "resampler": (random_weights(2, 900), 3, "", "generic-cpu"),
+    "two columns": (np.kron(random_weights(1, 200), np.eye(2)), 2, "", "generic-cpu"),
 }
-if IS_THOROUGH:
-    LONG_FILTERS["resampler"] = (random_weights(2, 900), 3, "", "generic-cpu")
-    LONG_FILTERS["two columns"] = (np.kron(random_weights(1, 200), np.eye(2)), 2, "", "generic-cpu")
 
 
 def outputs(box, source, signal, *flags):
@@ -79,7 +78,9 @@ def outputs(box, source, signal, *flags):
     return results
 
 
-@pytest.mark.parametrize("weights, pop, finish, profile", LONG_FILTERS.values(), ids=LONG_FILTERS)
+@pytest.mark.parametrize(
+    "weights, pop, finish, profile", cases(LONG_FILTERS, ["resampler", "two columns", "whole"])
+)
 def test_each_output_of_an_fft_is_bounded_by_its_own_inputs(box, weights, pop, finish, profile):
     source = between_files(matrix_filter(weights, pop, finish), "float")
     (made,) = box.graph(source, "--profile", profile)["transformations"]
@@ -181,7 +182,9 @@ EXACT = {
 }
 
 
-@pytest.mark.parametrize("profile", ["generic-cpu", "generic-gpu"])
+@pytest.mark.parametrize(
+    "profile", [pytest.param("generic-cpu", marks=pytest.mark.thorough), "generic-gpu"]
+)
 def test_what_is_exact_as_written_stays_exact(box, profile):
     """The cases share one build, and each has files of its own."""
     programs = []

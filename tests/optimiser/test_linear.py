@@ -6,7 +6,7 @@ import pytest
 
 from tests.optimiser.plans import compare_runs, usual_runs
 from tests.optimiser.test_batches import FILTERS
-from tests.support import NAN_FOR_ZERO, SOURCES, between_files, side_by_side
+from tests.support import NAN_FOR_ZERO, SOURCES, between_files, cases, side_by_side
 
 MORE = """
 float->float filter Drop(int factor) {
@@ -59,7 +59,7 @@ def compare(box, source, *flags, length=5000):
     assert box.launches() > 0
 
 
-@pytest.mark.parametrize("statements, wanted", COMBINED.values(), ids=COMBINED)
+@pytest.mark.parametrize("statements, wanted", cases(COMBINED, ["complex", "resampler"]))
 def test_combined(box, statements, wanted):
     source = program(NAN_FOR_ZERO + statements)
     (only,) = transformations(box, source)

@@ -6,6 +6,8 @@ import re
 import struct
 from pathlib import Path
 
+import pytest
+
 SOURCES = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MILLRACE_BUILD", SOURCES / "build")).resolve()
 MILLRACE = BUILD / "millrace"
@@ -29,6 +31,14 @@ void->void pipeline Copy {
 
 # Kernels compute past the ends of the input. This shows if any of that reaches a result.
 NAN_FOR_ZERO = "add float->float filter { work pop 1 push 1 { float x = pop(); push(x / x * x); } }"
+
+
+def cases(named, thorough=()):
+    """For parametrize: a dictionary's tuples by their names, some only for the thorough run."""
+    return [
+        pytest.param(*case, id=name, marks=[pytest.mark.thorough] * (name in thorough))
+        for name, case in named.items()
+    ]
 
 
 def between_files(statements, kind="int"):
