@@ -77,6 +77,11 @@ void *mr_pages(size_t bytes) {
     return or_exit(memory == MAP_FAILED ? NULL : memory, bytes);
 }
 
+void mr_use_huge_pages(void *pages, size_t bytes) {
+    if (bytes >= MR_HUGE_PAGE_BYTES)
+        madvise(pages, bytes / MR_HUGE_PAGE_BYTES * MR_HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

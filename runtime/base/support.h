@@ -38,6 +38,10 @@ void mr_print_json_string(FILE *stream, const char *text, bool is_utf8);
 void *mr_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 /* The same in whole pages, which munmap frees. */
 void *mr_pages(size_t bytes);
+
+enum { MR_HUGE_PAGE_BYTES = 2 << 20 };
+/* For pages that will mostly be used. They then take fewer faults, and fewer entries in the TLB. */
+void mr_use_huge_pages(void *pages, size_t bytes);
 #define MR_NEW(Type, count) ((Type *)mr_zeroed((size_t)(count), sizeof(Type)))
 
 enum { MR_STACK_BYTES = 256 << 20 }; /* reserved, not used, unless helpers recurse */

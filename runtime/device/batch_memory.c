@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
 enum { PAGE_BYTES = 4096 }; /* an integrated GPU works in place only on whole pages */
 
 MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool takes_mappings) {
@@ -18,8 +17,8 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
         memory->pinned = device->driver->pin(device->context, bytes, &pinned);
     if (memory->pinned) {
         memory->items = pinned;
-    } else if (takes_mappings || bytes >= HUGE_PAGE_BYTES) {
-        memory->capacity = mr_divide_up((int64_t)bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES /
+    } else if (takes_mappings || bytes >= MR_HUGE_PAGE_BYTES) {
+        memory->capacity = mr_divide_up((int64_t)bytes, MR_HUGE_PAGE_BYTES) * MR_HUGE_PAGE_BYTES /
                            (int64_t)sizeof(MrScalar);
         memory->items = mr_pages(sizeof(MrScalar) * memory->capacity);
     } else {
@@ -30,9 +29,8 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
 }
 
 void mr_batch_memory_use_huge_pages(const MrBatchMemory *memory, int64_t length) {
-    const size_t bytes = sizeof(MrScalar) * length;
-    if (!memory->pinned && bytes >= HUGE_PAGE_BYTES)
-        madvise(memory->items, bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    if (!memory->pinned)
+        mr_use_huge_pages(memory->items, sizeof(MrScalar) * length);
 }
 
 void mr_batch_memory_destroy(MrBatchMemory *memory) {

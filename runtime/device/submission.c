@@ -1,6 +1,7 @@
 #include "runtime/device/submission.h"
 
 #include "runtime/base/support.h"
+#include "runtime/device/devices.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ struct MrSubmitter {
     MrKernel **kernels; /* by partition, and then `widen` and `narrow` */
     MrBuffer *scratch[SIDES];
     int64_t scratch_capacity[SIDES];
+    bool alternates;
     int64_t launches;
     double clock_offset; /* mr_seconds less the device's time, once it is known */
 };
@@ -191,7 +193,7 @@ static void start_in_place(MrSubmission *submission, const MrLaunch *launch) {
 
 MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch) {
     MrSubmission *submission = MR_NEW(MrSubmission, 1);
-    const int side = submitter->partitions->alternates ? (int)(submitter->launches++ % SIDES) : 0;
+    const int side = submitter->alternates ? (int)(submitter->launches++ % SIDES) : 0;
     *submission = (MrSubmission){submitter, submitter->device, launch->calls, side,
                                  .computed = MR_NEW(MrEvent *, submitter->count)};
     reserve_scratch(submission, launch->scratch_length);
@@ -301,6 +303,10 @@ MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions
     MrSubmitter *submitter = MR_NEW(MrSubmitter, 1);
     *submitter = (MrSubmitter){device, .partitions = partitions, .count = count,
                                .kernels = MR_NEW(MrKernel *, count + 2)};
+    /* One core runs one launch at a time, and a second scratch would only fill its cache. */
+    const MrDeviceModel *model = &device->info.model;
+    submitter->alternates = count && partitions->alternates &&
+                            (model->kind != MR_DEVICE_HOST || mr_usable_units(model) > 1);
     MrDeviceError error = {0};
     for (int32_t i = 0; i < count; i++) {
         submitter->width = (int32_t)mr_max(submitter->width, partitions[i].queue + 1);
@@ -312,7 +318,7 @@ MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions
     for (int i = 0; i < QUEUE_COUNT; i++)
         if (i >= UPLOAD_QUEUE ? device->copies
                               : i % MR_MOST_QUEUES < submitter->width &&
-                                    (i < MR_MOST_QUEUES || partitions->alternates))
+                                    (i < MR_MOST_QUEUES || submitter->alternates))
             submitter->queues[i] =
                 driver->create_queue(device->context, device->times_kernels, &error);
     error = mr_is_error(&error) || !device->plan->source ? error : warm_up(submitter);

@@ -216,6 +216,8 @@ static MrBuffer *create_buffer(MR_UNUSED MrContext *context, MrBufferKind kind, 
     MrBuffer *buffer = MR_NEW(MrBuffer, 1);
     const bool is_own = kind != MR_BUFFER_SHARED;
     *buffer = (MrBuffer){1, is_own ? mr_pages(bytes) : host, is_own ? bytes : 0};
+    if (is_own)
+        mr_use_huge_pages(buffer->memory, bytes);
     if (is_own && host)
         memcpy(buffer->memory, host, bytes);
     return buffer;
