@@ -17,7 +17,7 @@ def assert_near(got, wanted, share):
 @pytest.mark.parametrize(
     "sizes",
     [
-        [1, 2, 6, 10, 16, 37, 77],
+        [1, 2, 6, 10, 16, 37, 47, 77],
         [256, 400, 31],
         pytest.param([1009, 1536, 961], marks=pytest.mark.thorough),
         pytest.param([65536], marks=pytest.mark.thorough),
