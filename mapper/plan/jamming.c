@@ -16,7 +16,7 @@ enum {
 typedef struct {
     IrVisitor visitor;
     GHashTable *dependent;
-    int accumulators; /* the most in one innermost loop */
+    int accumulators; /* the most in one innermost loop; a double counts as two */
     bool is_long;
 } Survey;
 
@@ -37,7 +37,10 @@ static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
             g_hash_table_remove(carried, statement->variable);
     if (g_hash_table_size(carried) == 0)
         return;
-    survey->accumulators = MAX(survey->accumulators, (int)g_hash_table_size(carried));
+    int words = 0;
+    IR_EACH_IN_SET (variable, carried)
+        words += ir_words(variable->type);
+    survey->accumulators = MAX(survey->accumulators, words);
     survey->is_long |= loop->kind == IR_WHILE || ir_trip_count(loop) >= LONG_LOOP;
 }
 
