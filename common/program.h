@@ -73,6 +73,7 @@ typedef struct {
     bool is_ordered; /* its calls must keep their order among those of other filters */
     const char *file;
     const char *usual_format; /* if no option or extension gives one; may be NULL */
+    double stated_rate;       /* that the source says a reader must have, or 0 */
     MrFormat format;
     MrItemKind item;
     bool is_tap; /* a writer that --tap added */

@@ -65,9 +65,9 @@ static void print_node(Printer *printer, const MrNode *node, const IrNode *writt
          COPY(node, startup), COPY(node, repetitions), COPY(node, input_count),
          COPY(node, output_count), COPY(node, restart.memory), COPY(node, restart.settle),
          COPY(node, restart.period), COPY(node, prints), COPY(node, is_ordered), COPY(node, file),
-         COPY(node, usual_format), COPY(node, format), COPY(node, item.type),
-         COPY(node, item.is_complex), COPY(node, item.is_struct), COPY(node, is_tap),
-         COPY(node, handler_count), COPY(node, part), COPY(node, is_dynamic),
+         COPY(node, usual_format), COPY(node, stated_rate), COPY(node, format),
+         COPY(node, item.type), COPY(node, item.is_complex), COPY(node, item.is_struct),
+         COPY(node, is_tap), COPY(node, handler_count), COPY(node, part), COPY(node, is_dynamic),
          COPY(node, is_unbounded), COPY(node, is_sink), COPY(node, is_in_front));
     if (node->origin)
         PRINTF(printer, ".origin = %s, ", printer_site(printer, node->origin));

@@ -2,6 +2,8 @@
  * flattened, with the two ends at which it is still to be linked. */
 #include "frontend/graph/instance.h"
 
+#include <math.h>
+
 typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
@@ -73,6 +75,7 @@ static Fragment flatten_leaf(Connector *connector, const Instance *instance, IrS
         node->filter = instance->filter;
     node->file = instance->file;
     node->usual_format = instance->usual_format;
+    node->stated_rate = isfinite(instance->stated_rate) ? instance->stated_rate : 0;
     node->format = definition->format;
     const MrRates rates = instance->filter->phases[MR_WORK].rates;
     return (Fragment){

@@ -93,6 +93,7 @@ Instance *elaborator_instantiate(Elaborator *elaborator, const Construct *constr
         const char *format = elaborator->graph->strings->pdata[slots[1].value.i];
         instance->file = elaborator->graph->strings->pdata[slots[0].value.i];
         instance->usual_format = *format ? format : NULL;
+        instance->stated_rate = definition->node_kind == MR_READER ? slots[2].value.d : 0;
     }
 
     Instance *parent = elaborator->current;

@@ -36,6 +36,7 @@ struct Instance {
     IrItemType takes, gives;
     const MrSite *origin; /* as in MrNode */
     const char *file, *usual_format;
+    double stated_rate;
     IrFilter *filter;
     GPtrArray *children;    /* Instance; NULL for one that is waiting */
     GPtrArray *waiting;     /* Waiting, in order; NULL until there is one */

@@ -173,6 +173,7 @@ struct IrNode {
     IrFilter *filter;
     const char *file;
     const char *usual_format; /* if no option or extension gives one; may be NULL */
+    double stated_rate;       /* that the source says a reader must have, or 0 */
     MrFormat format;
     IrSamples samples;
     const Addition *addition;

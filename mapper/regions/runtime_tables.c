@@ -29,6 +29,7 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
                     .prints = node->filter && node->filter->prints,
                     .file = node->file,
                     .usual_format = node->usual_format,
+                    .stated_rate = node->stated_rate,
                     .format = node->format,
                     .item = node->file && sides->len
                                 ? ir_item_kind(((const IrChannel *)sides->pdata[0])->item)

@@ -42,6 +42,11 @@ static bool check_input(const MrFile *file) {
                         options->input_rate,
                         built->is_rate_bound ? "resample it, or build again with that --input"
                                              : "resample it, or give its own rate to --input-rate");
+    const double stated = file->node->stated_rate;
+    if (file->rate && stated > 0 && !has_rate(file, stated))
+        return mr_error("%s has a rate of %.12g Hz, but the program was built for %.12g Hz; "
+                        "resample it, or build the program for its rate",
+                        mr_file_name(file), file->rate, stated);
     /* A complex item may take two of the channels that the file counts. */
     const int32_t channels = file->channels / (file->is_complex ? 2 : 1);
     return !built->input_channels || !has_header(file) || channels == built->input_channels ||

@@ -208,3 +208,11 @@ def test_a_declared_average_gives_the_rate_of_the_output(box, streams, rate):
     box.compile("--run", "--top", "Top", "--input", "in.wav", "--output", "out.wav", source=source)
     with wave.open(str(box.folder / "out.wav")) as sound:
         assert (sound.getframerate(), sound.getnchannels()) == (rate, 2)
+
+
+def test_a_rate_that_contradicts_the_source(box):
+    source = 'void->float pipeline Top(int rate) { add FileReader<float>("-", "raw", rate); }'
+    box.command("sox", "-n", "-r", "8000", "in.wav", "trim", "0", "0.001")
+    assert box.interpret("-Drate=8000", "--input", "in.wav", source=source).stdout == bytes(32)
+    refused = box.interpret("-Drate=48000", "--input", "in.wav", status=1).stderr
+    assert "has a rate of 8000 Hz, but the program was built for 48000 Hz" in refused
