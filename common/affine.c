@@ -132,7 +132,7 @@ static void advance(MrAffineMap *map, int64_t firings, MrEntry *vector, bool add
 
 void mr_affine_jump(MrAffineMap *map, int64_t firings, MrScalar *state) {
     const MrAffineCell *cells = map->cells;
-    MrEntry vector[MR_MOST_AFFINE_CELLS];
+    MrEntry vector[MR_MOST_AFFINE_CELLS] = {{0}};
     for (int32_t i = 0; i < map->count; i++)
         vector[i] = difference(&cells[i], mr_cell_value(&cells[i], state), cells[i].base);
     advance(map, map->count ? firings : 0, vector, true);
@@ -143,7 +143,7 @@ void mr_affine_jump(MrAffineMap *map, int64_t firings, MrScalar *state) {
 void mr_affine_correct(MrAffineMap *map, int64_t firings, const MrScalar *start,
                        const MrScalar *wanted, MrScalar *end) {
     const MrAffineCell *cells = map->cells;
-    MrEntry vector[MR_MOST_AFFINE_CELLS];
+    MrEntry vector[MR_MOST_AFFINE_CELLS] = {{0}};
     for (int32_t i = 0; i < map->count; i++) {
         const MrNumber from = mr_cell_value(&cells[i], start);
         const MrNumber to = mr_cell_value(&cells[i], wanted);
