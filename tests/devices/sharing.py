@@ -116,7 +116,11 @@ def ranges(kind="int", middle=""):
 two_devices = pytest.mark.pocl("pthread basic")
 each_kind_of_range = pytest.mark.parametrize(
     "source",
-    [ranges(), ranges("float"), ranges(middle=RECURRENCE)],
+    [
+        pytest.param(ranges(), marks=pytest.mark.thorough),
+        ranges("float"),
+        ranges(middle=RECURRENCE),
+    ],
     ids=["int", "float", "sequential"],
 )
 

@@ -10,6 +10,7 @@ from tests.support import (
     IS_THOROUGH,
     SOURCES,
     between_files,
+    cases,
     fed_sample,
     pack,
     sample,
@@ -83,7 +84,7 @@ def test_sample(box, name):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     "name, iterations",
-    [("fir", 6), ("fft", 192), pytest.param("sort", 8192, marks=pytest.mark.thorough)],
+    cases({"fir": ("fir", 6), "fft": ("fft", 192), "sort": ("sort", 8192)}, ["fir", "sort"]),
 )
 def test_traffic(box, name, iterations):
     flags = ["--profile", "generic-gpu"]

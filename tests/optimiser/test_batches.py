@@ -72,7 +72,7 @@ BUILDS = {
 @pytest.mark.parametrize(
     "name, build",
     [
-        pytest.param(g, b, marks=[pytest.mark.thorough] * (j == 1 + i % 2))
+        pytest.param(g, b, marks=[pytest.mark.thorough] * (j == 1 + i % 2 or g == "large"))
         for i, g in enumerate(GRAPHS)
         for j, b in enumerate(BUILDS)
         if g != "large" or b == "default"

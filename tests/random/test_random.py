@@ -11,7 +11,7 @@ from tests.support import GPU_PROFILES, IS_THOROUGH
 SEEDS = {
     "test_exact": range(1, 13) if IS_THOROUGH else [2, 3, 4],
     "test_linear": range(1, 7 if IS_THOROUGH else 2),
-    "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES), 1 if IS_THOROUGH else 2),
+    "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES), 1 if IS_THOROUGH else 4),
     "test_oclgrind": [307, 308, 314, 315] if IS_THOROUGH else [315],
     "test_ranks": [1],
     "test_recurrences": range(1, 9 if IS_THOROUGH else 3),
@@ -55,6 +55,7 @@ def test_oclgrind(box, pytestconfig, seed):
     check_seed(box, seed, pytestconfig.option.plan_for or "gpu", oclgrind=True)
 
 
+@pytest.mark.thorough
 def test_ranks(box, pytestconfig, seed):
     check_seed(box, seed, pytestconfig.option.plan_for, ranks=3)
 
