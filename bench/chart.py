@@ -1,4 +1,4 @@
-"""The bar chart of peers.py and the scatter plot of tuning.py, as SVG."""
+"""The bar chart of peers.py, the scatter plot of tuning.py and the curves of sweeps.py, as SVG."""
 
 import math
 from collections.abc import Sequence
@@ -97,5 +97,60 @@ def draw_scatter(written: Sequence[Point], discarded: Sequence[Point]) -> str:
             f'<path d="M{x(p.measured)} {y(p.predicted)}L{start - 3:.1f} {height - 4:.1f}" '
             'stroke="#bbb"/>',
             f'<text x="{start:.1f}" y="{height:.1f}">{escape(p.title)}</text>',
+        ]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+class Curve(NamedTuple):
+    title: str
+    sizes: list[int]
+    runs: list[float]  # the time of each unit of work
+    builds: list[float]
+
+
+def draw_panel(curve: Curve, width: int, height: int) -> list[str]:
+    """Times over those of the first size, from 1/16 to 64, on logarithmic axes."""
+
+    def x(size: int) -> float:
+        return round(width * math.log(size / curve.sizes[0], curve.sizes[-1] / curve.sizes[0]), 1)
+
+    def y(ratio: float) -> float:
+        return round(height * (6 - min(max(math.log2(ratio), -4), 6)) / 10, 1)
+
+    parts = [
+        f'<text y="-6" font-weight="bold">{escape(curve.title)}</text>',
+        f'<text y="{height + 14}">{curve.sizes[0]:,}</text>',
+        f'<text x="{width}" y="{height + 14}" text-anchor="end">{curve.sizes[-1]:,}</text>',
+    ]
+    for ratio, label in [(1 / 16, "1/16"), (1 / 4, "1/4"), (1, "1"), (4, "4"), (16, "16")]:
+        parts += [
+            f'<path d="M0 {y(ratio)}h{width}" stroke="#ddd"/>',
+            f'<text x="-4" y="{y(ratio) + 4}" text-anchor="end">{label}</text>',
+        ]
+    for times, colour in [(curve.builds, "#d08020"), (curve.runs, "#2f74c0")]:
+        pairs = zip(curve.sizes, times, strict=True)
+        points = " ".join(f"{x(size)},{y(time / times[0])}" for size, time in pairs)
+        parts.append(
+            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
+        )
+    return parts
+
+
+def draw_curves(curves: Sequence[Curve]) -> str:
+    columns, across, down = 4, 200, 150
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{columns * across + 20}" '
+        f'height="{math.ceil(len(curves) / columns) * down + 40}" '
+        'font-family="sans-serif" font-size="11">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        '<text x="40" y="20" font-size="13"><tspan fill="#2f74c0">Run time for each unit of work'
+        '</tspan> and <tspan fill="#d08020">compile time</tspan>, over those of the least size</text>',
+    ]
+    for number, curve in enumerate(curves):
+        row, column = divmod(number, columns)
+        parts += [
+            f'<g transform="translate({40 + column * across} {55 + row * down})">',
+            *draw_panel(curve, across - 45, down - 45),
+            "</g>",
         ]
     return "\n".join([*parts, "</svg>\n"])
