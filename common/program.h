@@ -29,6 +29,8 @@ typedef struct {
  * d, or its capital for a final array. It is NULL if the handler takes anything else. */
 typedef struct {
     const char *name, *kinds;
+    /* Only the compiler has these: the name and the type of each parameter, and then NULL. */
+    const char *const *parameters;
 } MrHandler;
 
 /* How a filter with state starts at any firing: it sets its counters, and first runs `memory`

@@ -1,13 +1,13 @@
 /* Usage: library_client INPUT OUTPUT OUTPUT. Two threads each pass the floats of the input through
  * libunit in random chunks, after a false start, and write what they get. */
-#include "common/instance.h"
+#include "unit.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-/* The functions that take an instance are the run time's, under the library's names. */
-#define CALL(name) ((__typeof__(&(mr_instance_##name)))dlsym(job->library, "unit_" #name))
+#define CALL(name) ((__typeof__(&(unit_##name)))dlsym(job->library, "unit_" #name))
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
 
 enum { MOST_ITEMS = 1 << 18 };

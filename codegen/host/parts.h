@@ -26,4 +26,7 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
 /* Prints the arrays `nodes`, `channels`, `regions`, `routes`, `parts` and `strings`. */
 void codegen_print_graph(Printer *printer, const Build *build, const MrProgram *program);
 
+/* library.c: what a library has in place of `main`. */
+void codegen_print_library(Printer *printer, const Build *build);
+
 #endif

@@ -127,8 +127,7 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
         g_ptr_array_add(files, ARENA_COPY(arena, SourceFile, "natives.c", .text = natives));
     print_program(&printer, build, &program, natives != NULL);
     if (build->library_name)
-        PRINTF(&printer, "#define EXPORT(name) %s_##name\n#include \"codegen/host/library.inc\"\n",
-               build->library_name);
+        codegen_print_library(&printer, build);
     else
         PRINTF(&printer,
                "int main(int argc, char **argv) {\n    return %s(&program, argc, argv);\n}\n",

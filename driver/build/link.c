@@ -90,9 +90,10 @@ int driver_build(Arena *arena, const Options *options, Build *build) {
     const char *output = driver_output_of(arena, options);
     build->for_mpi = options->for_mpi;
     build->defaults = options->defaults;
-    if (!is_not_an_input(build->dependencies, output) ||
-        (options->is_shared && !driver_name_library(arena, options, build)))
+    if (!is_not_an_input(build->dependencies, output))
         return MR_EXIT_FAULT;
+    if (options->is_shared)
+        driver_name_library(arena, options, build);
     const GPtrArray *files = codegen_emit(arena, build);
     if (options->emit && !toolchain_write(options->emit, files))
         return MR_EXIT_FAULT;

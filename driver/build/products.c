@@ -24,24 +24,11 @@ static const char *library_stem(Arena *arena, const Options *options) {
     return g_str_has_prefix(stem, "lib") && stem[3] ? stem + 3 : stem;
 }
 
-bool driver_name_library(Arena *arena, const Options *options, Build *build) {
-    int counts[MR_JOIN + 1] = {0};
-    bool prints = build->graph->preamble_size > 0;
-    FOR_EACH (const IrNode, node, build->graph->nodes) {
-        counts[node->kind]++;
-        prints |= node->filter && node->filter->prints;
-    }
-    if (counts[MR_READER] != 1 || counts[MR_WRITER] > 1)
-        return mr_error("--shared needs a stream with one input and at most one output, such as "
-                        "float->float; %s has %d and %d",
-                        build->graph->top->name, counts[MR_READER], counts[MR_WRITER]);
-    if (prints)
-        mr_warning("a library never prints, so what %s prints is dropped", build->graph->top->name);
+void driver_name_library(Arena *arena, const Options *options, Build *build) {
     const char *stem = library_stem(arena, options);
     build->library_name =
         g_strcanon(arena_format(arena, "%s%s", g_ascii_isalpha(stem[0]) ? "" : "stream_", stem),
                    G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
-    return true;
 }
 
 static void append_for_make(GString *text, const char *path, const char *after) {

@@ -9,8 +9,8 @@
 /* NULL under --run without -o. */
 const char *driver_output_of(Arena *arena, const Options *options);
 
-/* Under --shared: gives the library its name, or says why the program cannot be one. */
-bool driver_name_library(Arena *arena, const Options *options, Build *build);
+/* Under --shared: gives the library its name. */
+void driver_name_library(Arena *arena, const Options *options, Build *build);
 
 /* The header of a library, and the rule for make. */
 bool driver_write_products(Arena *arena, const Options *options, const Build *build);

@@ -3,15 +3,29 @@
 
 #include <math.h>
 
+/* Fills in the sizes of a type from the statement's arguments, starting at `next`. */
+static IrItemType measure_item(Elaborator *elaborator, const IrStatement *statement,
+                               IrItemType type, int *next) {
+    int32_t *bounds = ARENA_ARRAY(elaborator->arena, int32_t, type.rank);
+    IrField *fields = ARENA_ARRAY(elaborator->arena, IrField, type.element.field_count);
+    type.width = elaborator_int(elaborator, statement, (*next)++);
+    for (int i = 0; i < type.rank; i++)
+        bounds[i] = elaborator_int(elaborator, statement, (*next)++);
+    for (int i = 0; i < type.element.field_count; i++) {
+        fields[i].name = type.element.fields[i].name;
+        fields[i].type = measure_item(elaborator, statement, type.element.fields[i].type, next);
+    }
+    type.bounds = bounds;
+    type.element.fields = fields;
+    return type;
+}
+
 IrItemType elaborator_tape_type(Elaborator *elaborator, const IrStatement *statement) {
     const Construct *construct = statement->construct;
-    const int rank = statement->argument_count - 1;
-    int32_t *bounds = ARENA_ARRAY(elaborator->arena, int32_t, rank);
-    for (int i = 0; i < rank; i++)
-        bounds[i] = elaborator_int(elaborator, statement, i + 1);
-    const IrItemType type = {construct->element, elaborator_int(elaborator, statement, 0), rank,
-                             bounds};
-    if (type.width == 0 && (type.element.kind != IR_ELEMENT_VOID || rank))
+    const IrItemType type =
+        measure_item(elaborator, statement,
+                     (IrItemType){construct->element, .rank = construct->rank}, &(int){0});
+    if (type.width == 0 && (type.element.kind != IR_ELEMENT_VOID || type.rank))
         diagnostics_error(elaborator->diagnostics, construct->location,
                           "a tape cannot carry %s, which is empty",
                           ir_item_type_name(elaborator->arena, type));

@@ -42,7 +42,7 @@ typedef enum {
     CONSTRUCT_JOIN,    /* the weights */
     CONSTRUCT_ENQUEUE, /* one number of an item */
     CONSTRUCT_INPUT,
-    CONSTRUCT_OUTPUT, /* the scalars in an item, then its bounds */
+    CONSTRUCT_OUTPUT, /* the scalars in an item, its bounds, and the same for each field */
     CONSTRUCT_RATES,  /* the least, the most and the average of push, pop and peek */
 
     CONSTRUCT_REGISTER,   /* a portal for the child just added */
@@ -59,6 +59,7 @@ typedef struct {
     const Definition *child;
     GenericAddition *generic;
     IrElement element; /* of a tape, or of what is enqueued */
+    int rank;          /* of a tape's items */
     int phase;
 } Construct;
 

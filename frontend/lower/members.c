@@ -177,6 +177,16 @@ static const char *kinds_of(Lowering *lowering, const GPtrArray *parameters) {
     return kinds;
 }
 
+static const char *const *spell_parameters(Lowering *lowering, const GPtrArray *parameters) {
+    const char **words = ARENA_ARRAY(lowering->arena, const char *, 2 * parameters->len + 1);
+    const char **next = words;
+    FOR_EACH (const AstVariable, parameter, parameters) {
+        *next++ = parameter->name;
+        *next++ = type_describe(lowering, type_of_parameter(lowering, parameter));
+    }
+    return words;
+}
+
 static void lower_handlers(Lowering *lowering, const AstMembers *members, Definition *definition) {
     MrHandler *handlers = ARENA_ARRAY(lowering->arena, MrHandler, members->functions->len + 1);
     definition->handlers = handlers;
@@ -185,7 +195,8 @@ static void lower_handlers(Lowering *lowering, const AstMembers *members, Defini
         if (syntax->kind != AST_HANDLER || !handler || handler->syntax != syntax)
             continue;
         refuse_firing_work(lowering, handler->function, "this handler");
-        *handlers++ = (MrHandler){syntax->name, kinds_of(lowering, syntax->parameters)};
+        *handlers++ = (MrHandler){syntax->name, kinds_of(lowering, syntax->parameters),
+                                  spell_parameters(lowering, syntax->parameters)};
         g_ptr_array_add(definition->phases, lower_function(lowering, syntax, false));
     }
 }

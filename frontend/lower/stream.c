@@ -8,16 +8,33 @@ static void emit_construct(Lowering *lowering, Construct construct, const void *
     lower_build(lowering, construct, NULL, arguments, count);
 }
 
+/* Gives the type without its sizes, which are known only when the graph is built. It adds their
+ * expressions to `sizes`: the scalars in all, the bounds, and then the same for each field. */
+static IrItemType outline_item(Lowering *lowering, const Type *type, GArray *sizes) {
+    IrItemType item = {.element = type_element(type)};
+    g_array_append_vals(sizes, &(IrArgument){.value = type_size(lowering, type)}, 1);
+    for (; type->kind == TYPE_ARRAY; type = type->element, item.rank++)
+        g_array_append_vals(sizes, &(IrArgument){.value = type->bound}, 1);
+    if (type->kind != TYPE_STRUCT)
+        return item;
+    IrField *fields = ARENA_ARRAY(lowering->arena, IrField, type->members->len);
+    FOR_EACH (const Member, member, type->members)
+        fields[member_index] = (IrField){member->name, outline_item(lowering, member->type, sizes)};
+    item.element.field_count = (int)type->members->len;
+    item.element.fields = fields;
+    return item;
+}
+
 static const Type *lower_tape(Lowering *lowering, const AstType *syntax, ConstructKind side) {
     const Type *type = type_resolve(lowering, syntax, BOUNDS_FIXED);
     if (type_has_handle(type))
         return operand_error(lowering, syntax->location, "a tape cannot carry %s", type->name).type;
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
-    g_array_append_vals(arguments, &(IrArgument){.value = type_size(lowering, type)}, 1);
-    for (const Type *array = type; array->kind == TYPE_ARRAY; array = array->element)
-        g_array_append_vals(arguments, &(IrArgument){.value = array->bound}, 1);
-    emit_construct(lowering, (Construct){side, syntax->location, .element = type_element(type)},
-                   arguments->data, arguments->len);
+    const IrItemType outline = outline_item(lowering, type, arguments);
+    emit_construct(
+        lowering,
+        (Construct){side, syntax->location, .element = outline.element, .rank = outline.rank},
+        arguments->data, arguments->len);
     return type;
 }
 

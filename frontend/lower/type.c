@@ -163,7 +163,7 @@ static IrElementKind element_kind(const Type *type) {
 }
 
 IrElement type_element(const Type *type) {
-    return (IrElement){element_kind(type), type->name, type_innermost(type)};
+    return (IrElement){element_kind(type), type->name, .type = type_innermost(type)};
 }
 
 const Type *type_of_item(Lowering *lowering, IrItemType item) {

@@ -24,10 +24,14 @@ typedef enum {
     IR_ELEMENT_STRUCT,
 } IrElementKind;
 
+typedef struct IrField IrField;
+
 typedef struct {
     IrElementKind kind;
     const char *name; /* as the source spells it */
     const void *type; /* the front end's own, which tells one struct or vector from another */
+    int field_count;  /* of a struct or vector that a stream is declared with */
+    const IrField *fields;
 } IrElement;
 
 typedef struct {
@@ -36,6 +40,11 @@ typedef struct {
     int rank;              /* dimensions of the array; 0 for a single element */
     const int32_t *bounds; /* the length of each dimension, outermost first */
 } IrItemType;
+
+struct IrField {
+    const char *name;
+    IrItemType type;
+};
 
 /* Whether a stream that gives one may feed a stream that takes the other. A bit is an int. */
 bool ir_elements_match(IrElement a, IrElement b);
