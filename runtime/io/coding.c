@@ -272,6 +272,20 @@ static int32_t scale_up(const MrScalar *restrict scalars, int32_t *restrict samp
     return clipped;
 }
 
+/* The same for ints, which are not scaled. */
+static int32_t clip(const MrScalar *restrict scalars, int32_t *restrict samples,
+                    MrSampleRange range) {
+    const int32_t least = (int32_t)range.least;
+    const int32_t most = (int32_t)range.most;
+    int32_t clipped = 0;
+    for (int i = 0; i < GROUP; i++) {
+        const int32_t sample = scalars[i].i;
+        samples[i] = sample < least ? least : sample > most ? most : sample;
+        clipped += samples[i] != sample;
+    }
+    return clipped;
+}
+
 #define NARROW(type)                                                                               \
     do {                                                                                           \
         type group[GROUP];                                                                         \
@@ -280,16 +294,17 @@ static int32_t scale_up(const MrScalar *restrict scalars, int32_t *restrict samp
         memcpy(samples + first * sizeof(type), group, sizeof group);                               \
     } while (0)
 
-/* Floats in the common codings, in vectors. Returns how many it has done. */
-static int64_t encode_groups(MrCoding coding, const MrScalar *scalars, int64_t count, char *samples,
-                             int64_t *clipped) {
+/* The common codings, in vectors. Returns how many samples it has done. */
+static int64_t encode_groups(MrCoding coding, bool from_floats, const MrScalar *scalars,
+                             int64_t count, char *samples, int64_t *clipped) {
     if (coding != MR_CODING_S16 && coding != MR_CODING_S8 && coding != MR_CODING_U8)
         return 0;
     const MrSampleRange range = mr_sample_range(coding);
     int64_t first = 0;
     for (; first + GROUP <= count; first += GROUP) {
         int32_t wide[GROUP];
-        *clipped += scale_up(scalars + first, wide, range);
+        *clipped += from_floats ? scale_up(scalars + first, wide, range)
+                                : clip(scalars + first, wide, range);
         if (coding == MR_CODING_S16)
             NARROW(int16_t);
         else
@@ -329,8 +344,9 @@ int64_t mr_encode(MrCoding coding, MrNumberType type, const MrScalar *scalars, i
     if (is_between_longs(coding, type))
         return encode_longs(coding, scalars, count, samples);
     int64_t clipped = 0;
-    const int64_t done =
-        type == MR_TYPE_FLOAT ? encode_groups(coding, scalars, count, samples, &clipped) : 0;
+    const int64_t done = mr_words_of(type) == 1 ? encode_groups(coding, type == MR_TYPE_FLOAT,
+                                                                scalars, count, samples, &clipped)
+                                                : 0;
     return clipped +
            FOR_SIZE(encode_each, type, scalars + done, count - done, (char *)samples + done * size);
 }
