@@ -7,10 +7,10 @@ BUFFER is the bytes between two blocks, or 0 for GNU Radio's own choice.
 import cmath
 import math
 import sys
-import time
 from typing import Any
 
 from gnuradio import analog, blocks, fft, filter, gr  # type: ignore[import-not-found]
+from top_blocks import time_flowgraph
 
 RATE = 2400000
 
@@ -72,16 +72,11 @@ def main() -> None:
         "spectrum": spectrum,
     }[job]()
     chain.insert(0, blocks.file_source(chain[0].input_signature().sizeof_stream_item(0), source))
-    for block in chain if int(buffer) else []:
-        block.set_min_output_buffer(int(buffer) // block.output_signature().sizeof_stream_item(0))
     size = chain[-1].output_signature().sizeof_stream_item(0)
     sink = blocks.file_sink(size, target[0]) if target else blocks.null_sink(size)
     top = gr.top_block()
     top.connect(*chain, sink)
-    top.start()
-    start = time.perf_counter()
-    top.wait()
-    print(time.perf_counter() - start)
+    print(time_flowgraph(top, chain, int(buffer)))
 
 
 if __name__ == "__main__":

@@ -7,10 +7,14 @@ byte for each symbol, whose low bit is the first.
 """
 
 import sys
-import time
+from pathlib import Path
 from typing import Any
 
 from gnuradio import analog, blocks, digital, filter, gr  # type: ignore[import-not-found]
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from top_blocks import time_flowgraph
 
 SAMPLES, ROLL_OFF = 4, 0.35
 
@@ -33,14 +37,9 @@ def receiver(form: str, edge_taps: int) -> list[Any]:
 def main() -> None:
     form, edge_taps, buffer, source, *target = sys.argv[1:]
     chain = [blocks.file_source(gr.sizeof_gr_complex, source), *receiver(form, int(edge_taps))]
-    for block in chain if int(buffer) else []:
-        block.set_min_output_buffer(int(buffer) // block.output_signature().sizeof_stream_item(0))
     top = gr.top_block()
     top.connect(*chain, blocks.file_sink(1, target[0]) if target else blocks.null_sink(1))
-    top.start()
-    start = time.perf_counter()
-    top.wait()
-    print(time.perf_counter() - start)
+    print(time_flowgraph(top, chain, int(buffer)))
 
 
 if __name__ == "__main__":

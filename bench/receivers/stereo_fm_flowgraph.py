@@ -8,10 +8,14 @@ of gr-rds, but finding its groups, which needs that module, is left out.
 """
 
 import sys
-import time
+from pathlib import Path
 from typing import Any
 
 from gnuradio import analog, blocks, digital, fft, filter, gr  # type: ignore[import-not-found]
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from top_blocks import time_flowgraph
 
 
 def low_pass(rate: float, passed: float, stopped: float) -> Any:
@@ -58,8 +62,6 @@ def rds() -> list[Any]:
 def main() -> None:
     form, buffer, path, sound, bits = sys.argv[1:]
     front = source(path) + channel(form)
-    for block in front if int(buffer) else []:
-        block.set_min_output_buffer(int(buffer) // block.output_signature().sizeof_stream_item(0))
     receiver = analog.wfm_rcv_pll(240000, 5, 50e-6)
     data = [*rds(), blocks.file_sink(1, bits)]
     receiver.connect(receiver.analog_quadrature_demod_cf, *data)
@@ -67,10 +69,7 @@ def main() -> None:
     top = gr.top_block()
     top.connect(*front, receiver, pairs, blocks.file_sink(gr.sizeof_gr_complex, sound))
     top.connect((receiver, 1), (pairs, 1))
-    top.start()
-    start = time.perf_counter()
-    top.wait()
-    print(time.perf_counter() - start)
+    print(time_flowgraph(top, front, int(buffer)))
 
 
 if __name__ == "__main__":
