@@ -127,6 +127,8 @@ def test_emphasis(box):
         ("float->complex", "FMModulator(-1, 1)", "the rate must be above 0, not -1"),
         ("complex->float", "FMDemodulator(8, 0)", "other than 0, not 0 Hz"),
         ("float->float", "DeEmphasis(8, -1)", "time constant must be at least 0, not -1"),
+        ("float->float", "PreEmphasis(8, 1e30)", "at most 10^9 samples, 1.25e+08 s, not 1e+30 s"),
+        ("float->float", "DeEmphasis(8, 1, 1e-200)", "of 1e-200 Hz is too low"),
         ("float->float", "PreEmphasis(8, 1, 5)", "half the rate, 4 Hz, not 5 Hz"),
     ],
 )
