@@ -103,6 +103,21 @@ def test_simple_ratios(box):
         starts_as(got, interpolated(samples, taps, up)[::down], 3e-6)
 
 
+def test_the_resamplers_of_scipy(box):
+    taps, samples = noise(12, seed=2), noise(6000)
+    cases = {
+        "RationalResampler(2, 3)": (98, signal.resample_poly(samples, 2, 3)),
+        "RationalResampler(48000, 44100)": (160, signal.resample_poly(samples, 160, 147)),
+        "RationalResampler(5, 7, taps)": (105, signal.resample_poly(samples, 5, 7, window=taps)),
+        "RationalResampler(3, 3)": (147, samples),
+        "ResamplingFIR(12, taps, 14, 21)": (98, interpolated(samples, taps, 14)[::21]),
+    }
+    weights = [weight for weight, _ in cases.values()]
+    run = compiled(box, "float", list(cases), weights, f"float[] taps = {literal(taps)};")
+    for got, (_, wanted) in zip(run(samples), cases.values(), strict=True):
+        starts_as(got, wanted, 1e-5)
+
+
 @pytest.mark.parametrize(
     ("kind", "stream", "ratio"),
     [
@@ -181,6 +196,8 @@ def test_other_samples_are_filtered_as_floats_are(box, kind):
         ("HalfBandDecimator(45)", "a multiple of 4, not 45"),
         ("CICDecimator(8, 0)", "from 1 to 16 stages, not 0"),
         ("Resampler(0, 8000)", "the rate must be above 0, not 0 Hz"),
+        ("RationalResampler(0, 3)", "must be from 1 to 2^30, not 0 and 3"),
+        ("RationalResampler(99999, 100000)", "too fine: use ArbitraryResampler"),
         ("ArbitraryResampler(1e6, 0.5)", "change the rate in two steps"),
         ("Channeliser(0)", "at least one channel, not 0"),
         ("Channeliser(9, 2)", "divide 9 channels exactly, which 2 does not"),
