@@ -234,17 +234,18 @@ bool mr_affine_measure(MrAffineMap *map, const MrScalar *state, MrScalar *trial,
     return true;
 }
 
-/* The greatest sum of squares along a real cell's row, and whether each is lost in the rounding of
- * its cell. */
-static double squared_norm(const MrAffineMap *map, const MrEntry *matrix, bool *is_lost) {
+/* The greatest sum of squares along a real cell's row. `excess` is the greatest ratio of such a sum
+ * to what is lost in the rounding of its cell. */
+static double squared_norm(const MrAffineMap *map, const MrEntry *matrix, double *excess) {
     double greatest = 0;
-    *is_lost = true;
+    *excess = 0;
     for (int32_t row = 0; row < map->count; row++) {
         double sum = 0;
         for (size_t i = row; i < (size_t)map->column_count * map->count; i += map->count)
             sum += map->cells[row].algebra == MR_REALS ? matrix[i].real * matrix[i].real : 0;
-        greatest = sum <= greatest ? greatest : isnan(sum) ? INFINITY : sum;
-        *is_lost &= sum < (map->cells[row].is_wide ? 0x1p-110 : 0x1p-52);
+        sum = isnan(sum) ? INFINITY : sum;
+        greatest = fmax(greatest, sum);
+        *excess = fmax(*excess, sum * (map->cells[row].is_wide ? 0x1p110 : 0x1p52));
     }
     return greatest;
 }
@@ -257,11 +258,17 @@ MrFading mr_affine_fading(MrAffineMap *map) {
         if (map->cells[i].algebra == MR_REALS && !map->cells[i].is_wide)
             slowest = SLOWEST_FADING;
     double power = 1;
+    double before = INFINITY;
     for (int exponent = 0; exponent <= slowest && map->count; exponent++) {
-        bool is_lost = false;
-        power += ldexp(squared_norm(map, matrix_of(map, exponent), &is_lost), exponent);
-        if (is_lost)
-            return (MrFading){INT64_C(1) << exponent, sqrt(power)};
+        double excess = 0;
+        power += ldexp(squared_norm(map, matrix_of(map, exponent), &excess), exponent);
+        if (excess < 1) {
+            /* Between the last two matrices, the decay is taken to be exponential. */
+            const double part =
+                excess > 0 && isfinite(before) ? log(before) / (log(before) - log(excess)) : 1;
+            return (MrFading){(int64_t)ceil(ldexp(1 + part, exponent - 1)), sqrt(power)};
+        }
+        before = excess;
     }
     return (MrFading){.firings = !map->count};
 }

@@ -2,6 +2,7 @@
  * So inactive lanes get index 0 and divisor 1, shared indices are confined, and nothing is exact.
  */
 #include "codegen/loops/loops.h"
+#include "ir/analysis/affine.h"
 #include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     IrRewriter rewriter;
     GHashTable *dependent;
     GHashTable *depths;       /* local to the depth of its declaration */
+    GHashTable *unlikely;     /* variables that hold an unlikely condition */
     const IrExpression *mask; /* NULL while all lanes are active */
     int depth;                /* conditions on data around the current statement */
 } Masker;
@@ -97,12 +99,27 @@ static IrBlock mask_block(Masker *masker, const IrVariable *mask, IrBlock block)
     return block;
 }
 
+/* A test of whether something has faded, which holds only in silence. */
+static bool is_unlikely(const Masker *masker, const IrExpression *condition) {
+    const IrExpression *const *operands = condition->operands;
+    switch (condition->operation) {
+    case IR_LOAD: return g_hash_table_contains(masker->unlikely, condition->variable);
+    case IR_TO_INT: return is_unlikely(masker, operands[0]);
+    case IR_NOT_EQUAL: return ir_is_int(operands[1], 0) && is_unlikely(masker, operands[0]);
+    case IR_LESS:
+    case IR_LESS_EQUAL: return ir_is_negligible(operands[1]);
+    default: return false;
+    }
+}
+
 /* A loop that does not depend on data might never end where no lane is meant to enter it. */
-static void mask_arm(Masker *masker, const IrVariable *mask, IrBlock arm, IrBlock *output) {
+static void mask_arm(Masker *masker, const IrVariable *mask, IrBlock arm, bool is_rare,
+                     IrBlock *output) {
     Arena *arena = masker->rewriter.arena;
     const IrSummary summary = ir_summarise(arm);
     const IrBlock masked = mask_block(masker, mask, arm);
-    if (summary.nodes <= CHEAP_ARM && !(summary.kinds & (1U << IR_FOR | 1U << IR_WHILE)))
+    if (!is_rare && summary.nodes <= CHEAP_ARM &&
+        !(summary.kinds & (1U << IR_FOR | 1U << IR_WHILE)))
         ir_splice(output, masked);
     else
         ir_if(arena, output, ir_unary(arena, IR_ANY, ir_read(arena, mask)), masked, (IrBlock){0});
@@ -112,12 +129,13 @@ static void mask_if(Masker *masker, const IrStatement *statement, IrBlock *outpu
     Arena *arena = masker->rewriter.arena;
     const IrVariable *taken = new_mask(
         masker, within(masker, ir_rewrite_expression(&masker->rewriter, statement->value)), output);
-    mask_arm(masker, taken, statement->body, output);
+    mask_arm(masker, taken, statement->body,
+             !masker->depth && is_unlikely(masker, statement->value), output);
     if (statement->otherwise.first)
         mask_arm(masker,
                  new_mask(masker, within(masker, ir_unary(arena, IR_NOT, ir_read(arena, taken))),
                           output),
-                 statement->otherwise, output);
+                 statement->otherwise, false, output);
 }
 
 static void mask_while(Masker *masker, const IrStatement *loop, IrBlock *output) {
@@ -158,6 +176,8 @@ static bool mask_statement(IrRewriter *rewriter, const IrStatement *statement, I
     if (statement->kind == IR_DECLARE)
         g_hash_table_insert(masker->depths, (gpointer)statement->variable,
                             GINT_TO_POINTER(masker->depth));
+    if (statement->variable && statement->value && is_unlikely(masker, statement->value))
+        g_hash_table_add(masker->unlikely, (gpointer)statement->variable);
     if (statement->kind == IR_ASSIGN)
         mask_assignment(masker, statement, output);
     else if (branches && statement->kind == IR_IF)
@@ -196,9 +216,11 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
         g_hash_table_insert(variables, (gpointer)variable, vector);
     }
     g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) unlikely = g_hash_table_new(NULL, NULL);
     Masker masker = {{arena, mask_expression, mask_statement, .variables = variables},
                      varying,
                      depths,
+                     unlikely,
                      .mask = active ? ir_read(arena, active) : NULL};
     return (IrBody){ir_rewrite_block(&masker.rewriter, body.block),
                     g_hash_table_lookup(variables, body.input),

@@ -13,9 +13,6 @@ typedef struct {
     uint64_t modulus;
 } Prover;
 
-/* Code flushes a state below this to 0 in order to avoid denormals, and not to shape a signal. */
-static const double negligible = 0x1p-49;
-
 static bool is_steady(const Prover *prover, const IrExpression *expression) {
     return !ir_depends(expression, prover->changing);
 }
@@ -38,6 +35,11 @@ static bool is_small_literal(const IrExpression *expression, double most) {
            fabs(expression->type == IR_DOUBLE ? expression->value.d : expression->value.f) <= most;
 }
 
+/* Code flushes a state below 2^-49 in order to avoid denormals, and not to shape a signal. */
+bool ir_is_negligible(const IrExpression *bound) {
+    return is_small_literal(bound, 0x1p-49) && !is_small_literal(bound, 0);
+}
+
 static bool is_size(const Prover *prover, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
     switch (expression->operation) {
@@ -55,9 +57,7 @@ static bool tests_for_fading(const Prover *prover, const IrExpression *expressio
     case IR_TO_INT: return tests_for_fading(prover, operands[0]);
     case IR_NOT_EQUAL: return ir_is_int(operands[1], 0) && tests_for_fading(prover, operands[0]);
     case IR_LESS:
-    case IR_LESS_EQUAL:
-        return ir_depends(expression, prover->carried) && is_size(prover, operands[0]) &&
-               is_small_literal(operands[1], negligible);
+    case IR_LESS_EQUAL: return is_size(prover, operands[0]) && ir_is_negligible(operands[1]);
     default: return false;
     }
 }
@@ -88,7 +88,8 @@ static bool is_affine(Prover *prover, const IrExpression *expression) {
     case IR_AND: return reduces(prover, expression) && is_affine(prover, operands[0]);
     case IR_SELECT:
         return (is_steady(prover, operands[0]) ||
-                (tests_for_fading(prover, operands[0]) && is_small_literal(operands[1], 0))) &&
+                (ir_depends(operands[0], prover->carried) &&
+                 tests_for_fading(prover, operands[0]) && is_small_literal(operands[1], 0))) &&
                is_affine(prover, operands[1]) && is_affine(prover, operands[2]);
     default: return false;
     }
@@ -101,13 +102,6 @@ static bool only_adds(const Prover *prover, const IrStatement *statement) {
            ir_operation_class(sum->operation) == IR_CLASS_SUM &&
            sum->operands[0]->variable == statement->variable &&
            !ir_depends(sum->operands[1], prover->carried);
-}
-
-static bool flushes(const Prover *prover, const IrStatement *statement) {
-    IR_EACH (inner, statement->body)
-        if (inner->kind != IR_ASSIGN || !is_small_literal(inner->value, 0))
-            return false;
-    return statement->kind == IR_IF && tests_for_fading(prover, statement->value);
 }
 
 /* Records whether the statement computes a size, or the test of one. */
@@ -124,12 +118,32 @@ static bool prepares_flush(const Prover *prover, const IrStatement *statement) {
     return measures || tests;
 }
 
+/* Whether the statement only sets a faded state to 0. Tests may be nested, with variables of their
+ * own between them. One of the tests must be of the state, and `is_tested` says that one was. */
+static bool flushes(const Prover *prover, const IrStatement *statement, bool is_tested) {
+    if (statement->kind != IR_IF || !tests_for_fading(prover, statement->value))
+        return false;
+    is_tested |= ir_depends(statement->value, prover->carried);
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    IR_EACH (inner, statement->body) {
+        if (inner->kind == IR_DECLARE)
+            g_hash_table_add(own, (gpointer)inner->variable);
+        if (g_hash_table_contains(own, inner->variable))
+            prepares_flush(prover, inner);
+        else if (inner->kind == IR_ASSIGN
+                     ? !is_tested || !is_small_literal(inner->value, 0)
+                     : inner->otherwise.first || !flushes(prover, inner, is_tested))
+            return false;
+    }
+    return true;
+}
+
 /* `is_sure` says that the block runs equally often in every firing. */
 static bool block_is_affine(Prover *prover, IrBlock block, bool is_sure) {
     IR_EACH (statement, block) {
         if (prepares_flush(prover, statement))
             continue;
-        if (flushes(prover, statement)) {
+        if (flushes(prover, statement, false)) {
             if (!block_is_affine(prover, statement->otherwise, is_sure))
                 return false;
         } else if (statement->body.first) {

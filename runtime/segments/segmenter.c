@@ -77,8 +77,10 @@ static MrCut choose_cut(const MrSegmenter *segmenter, const MrSegmentLauncher *l
     /* Segments that lie a large power of two apart would share a few sets of the cache. */
     const int64_t quanta = count / cut.segments / quantum;
     cut.length = (quanta - (quanta % 2 == 0 && quanta >= PAYING_SEGMENT / 8)) * quantum;
-    const int64_t fading = !slices && segmenter->scanned.count ? 2 * segmenter->fading.firings : 0;
-    cut.scans = fading && (scans_ints(&segmenter->scanned) || 2 * fading > cut.length);
+    /* The margin is for a signal that becomes quieter during the warm-up. */
+    const int64_t fading =
+        !slices && segmenter->scanned.count ? mr_divide_up(3 * segmenter->fading.firings, 2) : 0;
+    cut.scans = fading && (scans_ints(&segmenter->scanned) || 4 * fading > 3 * cut.length);
     cut.warm_up = mr_min(cut.length,
                          mr_divide_up(mr_max(guessing, cut.scans ? 0 : fading), quantum) * quantum);
     return cut;

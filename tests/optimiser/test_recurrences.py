@@ -238,13 +238,17 @@ def test_a_scan_follows_the_source_through_silence_and_a_nan(box):
 
 def test_flushing_a_faded_state_leaves_it_a_scan(box):
     def fading(work):
-        return stage("float y;", f"y = 0.99 * y + pop(); {work} push(y);")
+        return stage("float y;", f"float x = pop(); y = 0.99 * y + x; {work} push(y);")
 
-    for work in ["if (abs(y) < 0.01) y = 0;", "if (y < 1e-30) y = 0;", "y = abs(y);"]:
+    silent = "if (abs(x) < 1e-30)"
+    misses = ["if (abs(y) < 0.01) y = 0;", "if (y < 1e-30) y = 0;", "y = abs(y);"]
+    misses += [f"{silent} y = 0;", f"{silent} if (abs(y) < 1e-20) y = 0; else y = 1;"]
+    for work in misses:
         assert ways_of(box.graph(between_files(fading(work), "float"))) == ["guess"]
     flushed = fading("if (abs(y) < 1e-20) y = 0;") + fading("y = abs(y) < 1e-30 ? 0 : y;")
+    flushed += fading(f"{silent} {{ float size = abs(y); if (size < 1e-20) y = 0; }}")
     source = between_files(flushed, "float")
-    assert ways_of(box.graph(source)) == ["scan", "scan"]
+    assert ways_of(box.graph(source)) == ["scan"] * 3
     prepare(box, source, [float(n % 20011 == 0) for n in range(120000)])
     box.run("--stats=stats.json")
     assert counts(box)[0]["firings_in_segments"] > 100000
