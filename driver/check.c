@@ -90,7 +90,10 @@ static const IrNode *find_writer(const IrGraph *graph, const char *file) {
 static bool compile_quietly(Arena *arena, const Options *options, Build *build) {
     FILE *nowhere = fopen("/dev/null", "we");
     mr_divert_messages(nowhere, false);
-    const bool is_compiled = driver_run_passes(arena, options, build);
+    Request request;
+    const bool is_compiled =
+        request_open(arena, options, &request) && driver_run_passes(&request, build);
+    request_close(&request);
     mr_divert_messages(NULL, false);
     if (nowhere)
         fclose(nowhere);

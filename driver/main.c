@@ -33,19 +33,16 @@ static void list_devices(void) {
     free(devices);
 }
 
-static int act(Arena *arena, const Options *options) {
-    if (options->action == ACTION_LIST_DEVICES) {
-        list_devices();
-        return EXIT_SUCCESS;
-    }
-    if (options->action == ACTION_CALIBRATE)
-        return driver_calibrate(arena, options);
-    if (!driver_check_pass(options->dumped_pass))
-        return MR_EXIT_USAGE;
-    const bool builds = options->action == ACTION_BUILD || options->action == ACTION_RUN;
+static int act(Arena *arena, const Options *options);
+
+static int compile(Request *request) {
+    Arena *arena = request->arena;
+    const Options *options = request->options;
+    Product product;
+    if (request_find(request, &product))
+        return driver_deliver(arena, options, &product);
     Build build;
-    if ((builds && !driver_check_output(arena, options)) ||
-        !driver_run_passes(arena, options, &build))
+    if (!driver_run_passes(request, &build))
         return MR_EXIT_FAULT;
     if (options->action == ACTION_DUMP_IR)
         return EXIT_SUCCESS;
@@ -55,8 +52,12 @@ static int act(Arena *arena, const Options *options) {
         return driver_interpret(arena, options, &build);
     if (options->action == ACTION_CHECK)
         return driver_check(arena, options, &build, act);
-    if (builds)
-        return driver_build(arena, options, &build);
+    if (driver_builds(options)) {
+        if (!driver_build(arena, options, &build, &product))
+            return MR_EXIT_FAULT;
+        request_store(request, build.graph, &product);
+        return driver_deliver(arena, options, &product);
+    }
     if (options->action == ACTION_PREDICT) {
         codegen_dump_forecasts(arena, build.graph, build.plans, options->network, options->format,
                                stdout);
@@ -69,30 +70,47 @@ static int act(Arena *arena, const Options *options) {
     return MR_EXIT_FAULT;
 }
 
+static int act(Arena *arena, const Options *options) {
+    if (options->action == ACTION_LIST_DEVICES) {
+        list_devices();
+        return EXIT_SUCCESS;
+    }
+    if (options->action == ACTION_CALIBRATE)
+        return driver_calibrate(arena, options);
+    if (!driver_check_pass(options->dumped_pass))
+        return MR_EXIT_USAGE;
+    if (driver_builds(options) && !driver_check_output(arena, options))
+        return MR_EXIT_FAULT;
+    Request request;
+    const int status = request_open(arena, options, &request) ? compile(&request) : MR_EXIT_FAULT;
+    request_close(&request);
+    return status;
+}
+
 typedef struct {
     Arena *arena;
     Options options;
     int status;
-} Request;
+} Invocation;
 
-static void *run_request(void *argument) {
-    Request *request = argument;
-    request->status = act(request->arena, &request->options);
+static void *run_invocation(void *argument) {
+    Invocation *invocation = argument;
+    invocation->status = act(invocation->arena, &invocation->options);
     return NULL;
 }
 
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     g_autoptr(Arena) arena = arena_new();
-    Request request = {.arena = arena};
-    request.status = driver_parse_options(arena, &request.options, argc, argv);
-    if (request.options.tuning_seconds)
+    Invocation invocation = {.arena = arena};
+    invocation.status = driver_parse_options(arena, &invocation.options, argc, argv);
+    if (invocation.options.tuning_seconds)
         child_hold_signals();
     /* The limits on nesting and recursion multiply, to more than a main thread's stack holds. */
-    if (request.status < 0)
-        pthread_join(mr_start_thread(run_request, &request), NULL);
+    if (invocation.status < 0)
+        pthread_join(mr_start_thread(run_invocation, &invocation), NULL);
     if (fflush(stdout) == 0 && !ferror(stdout))
-        return request.status;
+        return invocation.status;
     mr_error("cannot write standard output: %s", strerror(errno));
     return MR_EXIT_FAULT;
 }

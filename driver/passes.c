@@ -1,8 +1,6 @@
 #include "driver/passes.h"
 
 #include "codegen/lower/kernel.h"
-#include "driver/build/link.h"
-#include "driver/request.h"
 #include "driver/tuning.h"
 #include "frontend/lower/definition.h"
 #include "frontend/syntax/import.h"
@@ -30,8 +28,7 @@ static const char *const pass_names[] = {"elaborate", "specialise",   "routes", 
                                          "share",     "gangs",        "map",         NULL};
 
 typedef struct {
-    Arena *arena;
-    const Options *options;
+    Request *request;
     bool has_dumped;
 } Compilation;
 
@@ -60,7 +57,8 @@ static GPtrArray *list_dependencies(Arena *arena, const GPtrArray *sources, cons
     FOR_EACH (const Source, source, sources)
         if (!source->is_built_in)
             g_ptr_array_add(paths, (gpointer)source->path);
-    g_ptr_array_extend(paths, graph->data_files, NULL, NULL);
+    FOR_EACH (const IrDataFile, file, graph->data_files)
+        g_ptr_array_add(paths, (gpointer)file->path);
     return paths;
 }
 
@@ -152,7 +150,7 @@ static bool map(Arena *arena, Tunable *tunable) {
 static bool after(Compilation *compilation, const char *pass, const IrGraph *graph) {
     g_assert(g_strv_contains(pass_names, pass));
     ir_verify_after(pass, ir_verify_graph(graph));
-    compilation->has_dumped = g_strcmp0(pass, compilation->options->dumped_pass) == 0;
+    compilation->has_dumped = g_strcmp0(pass, compilation->request->options->dumped_pass) == 0;
     if (compilation->has_dumped)
         ir_print_graph(stdout, graph);
     return !compilation->has_dumped;
@@ -193,30 +191,26 @@ static void print_kernels(Arena *arena, const Plan *plan) {
     ir_print_functions(stdout, codegen_lower_plan(arena, plan, arena_list(arena)));
 }
 
-/* Reads, parses, lowers and elaborates. `sources` gets every file that is read. */
-static IrGraph *run_front_end(Arena *arena, const Options *options, Diagnostics *diagnostics,
-                              GPtrArray *sources) {
-    FOR_EACH (const char, path, options->sources) {
-        g_autoptr(GError) failure = NULL;
-        g_ptr_array_add(sources, (gpointer)import_read_source(arena, path, &failure));
-        if (failure) {
-            mr_error("%s", failure->message);
-            return NULL;
-        }
-    }
-    const AstModule *syntax = import_program(arena, diagnostics, options->folders, sources);
+/* Parses, lowers and elaborates. */
+static IrGraph *run_front_end(const Request *request, Diagnostics *diagnostics) {
+    Arena *arena = request->arena;
+    const Options *options = request->options;
+    const AstModule *syntax = import_program(arena, diagnostics, options->folders, request->sources,
+                                             request->absent_files);
     const Definitions *definitions = syntax ? lower_program(arena, diagnostics, syntax) : NULL;
-    const GraphRequest request = {options->top, options->settings, options->taps};
-    return definitions ? elaborate_program(arena, diagnostics, definitions, request) : NULL;
+    const GraphRequest wanted = {options->top, options->settings, options->taps,
+                                 request->absent_files};
+    return definitions ? elaborate_program(arena, diagnostics, definitions, wanted) : NULL;
 }
 
 /* All the passes, in order. Returns false after an error, and after the pass that is dumped. */
 static bool run_passes(Compilation *run, Build *build) {
-    Arena *arena = run->arena;
-    const Options *options = run->options;
+    Arena *arena = run->request->arena;
+    const Options *options = run->request->options;
     Diagnostics *diagnostics = diagnostics_new(arena, mr_messages());
-    GPtrArray *sources = arena_list(arena);
-    IrGraph *graph = run_front_end(arena, options, diagnostics, sources);
+    diagnostics->copy = run->request->warnings;
+    const GPtrArray *sources = run->request->sources;
+    IrGraph *graph = run_front_end(run->request, diagnostics);
     /* The interpreter runs the code as written, but needs the windows that `specialise` widens. */
     if (!graph || !check_formats(graph, diagnostics) || !after(run, "elaborate", graph) ||
         !ir_specialise(arena, diagnostics, graph, !options->mapping.strict_float) ||
@@ -231,10 +225,6 @@ static bool run_passes(Compilation *run, Build *build) {
                 .dependencies = list_dependencies(arena, sources, graph)};
     if (options->action == ACTION_INTERPRET)
         return true;
-    Machine machine = {.arena = arena};
-    build->request_key = driver_request_key(options, &machine, sources, graph->data_files);
-    if (!driver_run_cached(arena, options, build->request_key))
-        return false;
 
     const bool optimises = options->mapping.optimisation >= 2;
     ir_remove_state(arena, graph, optimises);
@@ -278,7 +268,8 @@ static bool run_passes(Compilation *run, Build *build) {
     g_autoptr(GChecksum) text = g_checksum_new(G_CHECKSUM_SHA256);
     add_request(text, sources, options);
     const Subject subject = {build, for_cpu, for_gpu, .mapping = options->mapping};
-    const bool is_mapped = map(arena, &(Tunable){options, &machine, subject, .text = text});
+    const bool is_mapped =
+        map(arena, &(Tunable){options, &run->request->machine, subject, .text = text});
     if (is_mapped && options->dumped_pass)
         print_kernels(arena, build->plans->pdata[1]);
     return is_mapped;
@@ -289,7 +280,7 @@ bool driver_check_pass(const char *name) {
     return mr_read_choice(&row, name, &(int){0});
 }
 
-bool driver_run_passes(Arena *arena, const Options *options, Build *build) {
-    Compilation compilation = {arena, options, false};
+bool driver_run_passes(Request *request, Build *build) {
+    Compilation compilation = {request, false};
     return run_passes(&compilation, build) || compilation.has_dumped;
 }

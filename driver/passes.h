@@ -3,14 +3,13 @@
 #ifndef DRIVER_PASSES_H
 #define DRIVER_PASSES_H
 
-#include "codegen/host/emit.h"
-#include "driver/options/options.h"
+#include "driver/request.h"
 
 /* Reports a name that is not a pass's, with the names that are. NULL is accepted. */
 bool driver_check_pass(const char *name);
 
 /* Goes as far as the action needs: the interpreter gets no regions, and --check no plans. Returns
  * false after errors. */
-bool driver_run_passes(Arena *arena, const Options *options, Build *build);
+bool driver_run_passes(Request *request, Build *build);
 
 #endif

@@ -22,6 +22,13 @@ const Addition *diagnostics_find_own(const Diagnostics *diagnostics, const Addit
     return instance;
 }
 
+static void show(const Diagnostics *diagnostics, MrLocation location, const char *severity,
+                 const char *message) {
+    mr_location_report(diagnostics->stream, location, severity, message);
+    if (diagnostics->copy)
+        mr_location_report(diagnostics->copy, location, severity, message);
+}
+
 /* Shows one message for each severity and place in the source text. */
 static void report(Diagnostics *diagnostics, MrLocation location, const char *severity,
                    const char *message, bool blames_user) {
@@ -35,7 +42,7 @@ static void report(Diagnostics *diagnostics, MrLocation location, const char *se
     if (!diagnostics->was_shown)
         return;
     g_hash_table_insert(diagnostics->reported, (gpointer)place, (gpointer)severity);
-    mr_location_report(diagnostics->stream, lead, severity, message);
+    show(diagnostics, lead, severity, message);
     if (own)
         diagnostics_note(diagnostics, location, "the %s arises here", severity);
 }
@@ -74,7 +81,7 @@ void diagnostics_note(Diagnostics *diagnostics, MrLocation location, const char 
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (diagnostics->was_shown)
-        mr_location_report(diagnostics->stream, location, "note", message);
+        show(diagnostics, location, "note", message);
 }
 
 void diagnostics_trace(Diagnostics *diagnostics, const Addition *instance) {

@@ -23,6 +23,7 @@ struct Addition {
 
 typedef struct {
     FILE *stream;
+    FILE *copy; /* gets every message too, unless it is NULL */
     int errors;
     GHashTable *reported;     /* instances of one filter would repeat each message */
     const Addition *instance; /* in which errors now arise; each is followed by the chain to it */

@@ -13,7 +13,6 @@ typedef struct {
     bool for_mpi;
     const char *library_name; /* NULL for an executable */
     MrDefaults defaults;
-    const char *request_key; /* under which the executable is cached for --run, or NULL */
     GPtrArray *dependencies; /* strings: the files that it is made from */
 } Build;
 

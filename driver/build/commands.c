@@ -52,7 +52,7 @@ const char *commands_key(Arena *arena, const char *programs, const GPtrArray *wo
     return arena_format(arena, "%s", g_checksum_get_string(sum));
 }
 
-void commands_store(const char *key, const char *path) {
+static void store(const char *key, const char *path) {
     g_autofree char *data = NULL;
     gsize size = 0;
     if (key && g_file_get_contents(path, &data, &size, NULL))
@@ -80,7 +80,7 @@ static void *run(void *argument) {
         return g_strdup(failure->message);
     if (!g_spawn_check_wait_status(status, NULL))
         return g_steal_pointer(&messages);
-    commands_store(command->key, command->output);
+    store(command->key, command->output);
     return NULL;
 }
 

@@ -20,8 +20,6 @@ const char *commands_digest_programs(Arena *arena, const char *compiler);
 const char *commands_key(Arena *arena, const char *programs, const GPtrArray *words,
                          const GPtrArray *inputs);
 
-/* Puts the file into the cache, unless the key is NULL. */
-void commands_store(const char *key, const char *path);
 /* Whether the cache had the file, which is then in place. */
 bool commands_restore(const char *key, const char *path);
 /* Restores or runs each. Returns the first that failed, or NULL. */

@@ -1,7 +1,5 @@
 #include "driver/build/link.h"
 
-#include "driver/build/commands.h"
-#include "driver/build/products.h"
 #include "driver/build/temporary.h"
 #include "driver/build/toolchain.h"
 #include "runtime/base/support.h"
@@ -24,15 +22,6 @@ bool driver_write_output(const char *output, const char *contents, size_t size, 
     const bool written = stream && fwrite(contents, size, 1, stream) == 1;
     return (stream && fclose(stream) == 0 && written) ||
            mr_error("cannot write %s: %s", output, strerror(errno));
-}
-
-static bool install(const char *built, const char *output) {
-    g_autofree char *contents = NULL;
-    gsize size = 0;
-    g_autoptr(GError) failure = NULL;
-    return g_file_get_contents(built, &contents, &size, &failure)
-               ? driver_write_output(output, contents, size, 0777)
-               : mr_error("%s", failure->message);
 }
 
 /* "-o a.str b.str" is a slip that would destroy a source. */
@@ -59,21 +48,18 @@ static bool is_not_an_input(const GPtrArray *inputs, const char *output) {
 }
 
 /* Replaces this process with the program, so that signals and streams reach it directly. */
-static void exec_program(Arena *arena, int program, const Options *options) {
+static void exec_program(Arena *arena, const Product *product, const Options *options) {
+    g_autofree char *folder = temporary_folder_make();
+    if (!folder)
+        return;
+    const char *path = arena_format(arena, "%s/built", folder);
+    const bool is_written = driver_write_output(path, product->binary, product->size, 0777);
+    const int program = open(path, O_RDONLY | O_CLOEXEC);
+    temporary_folder_remove(folder);
+    if (!is_written)
+        return;
     fexecve(program, driver_program_words(arena, options, options->sources->pdata[0]), environ);
     mr_error("cannot run the program: %s", strerror(errno));
-}
-
-bool driver_run_cached(Arena *arena, const Options *options, const char *request_key) {
-    g_autofree char *folder = request_key ? temporary_folder_make() : NULL;
-    if (!folder)
-        return !request_key;
-    const char *path = arena_format(arena, "%s/built", folder);
-    const int program = commands_restore(request_key, path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    temporary_folder_remove(folder);
-    if (program >= 0)
-        exec_program(arena, program, options);
-    return program < 0;
 }
 
 bool driver_check_output(Arena *arena, const Options *options) {
@@ -86,27 +72,38 @@ bool driver_check_output(Arena *arena, const Options *options) {
            is_not_an_input(options->sources, options->dependency_file);
 }
 
-int driver_build(Arena *arena, const Options *options, Build *build) {
-    const char *output = driver_output_of(arena, options);
+bool driver_build(Arena *arena, const Options *options, Build *build, Product *product) {
     build->for_mpi = options->for_mpi;
     build->defaults = options->defaults;
-    if (!is_not_an_input(build->dependencies, output))
-        return MR_EXIT_FAULT;
     if (options->is_shared)
         driver_name_library(arena, options, build);
     const GPtrArray *files = codegen_emit(arena, build);
     if (options->emit && !toolchain_write(options->emit, files))
-        return MR_EXIT_FAULT;
+        return false;
     const char *built = toolchain_build_program(arena, options, build->graph, files);
-    const bool is_built = built && driver_write_products(arena, options, build) &&
-                          (!output || install(built, output));
-    if (is_built)
-        commands_store(build->request_key, built);
-    const int program =
-        is_built && options->action == ACTION_RUN ? open(built, O_RDONLY | O_CLOEXEC) : -1;
-    if (built)
-        toolchain_discard(built);
-    if (is_built && options->action == ACTION_RUN)
-        exec_program(arena, program, options);
-    return is_built && options->action != ACTION_RUN ? EXIT_SUCCESS : MR_EXIT_FAULT;
+    if (!built)
+        return false;
+    g_autofree char *binary = NULL;
+    gsize size = 0;
+    g_autoptr(GError) failure = NULL;
+    g_file_get_contents(built, &binary, &size, &failure);
+    toolchain_discard(built);
+    if (failure)
+        return mr_error("%s", failure->message);
+    *product = (Product){arena_copy(arena, binary, size), size,
+                         options->is_shared ? codegen_library_header(arena, build) : "",
+                         build->dependencies};
+    return true;
+}
+
+int driver_deliver(Arena *arena, const Options *options, const Product *product) {
+    const char *output = driver_output_of(arena, options);
+    if (!is_not_an_input(product->dependencies, output) ||
+        !driver_write_products(arena, options, product) ||
+        (output && !driver_write_output(output, product->binary, product->size, 0777)))
+        return MR_EXIT_FAULT;
+    if (options->action != ACTION_RUN)
+        return EXIT_SUCCESS;
+    exec_program(arena, product, options);
+    return MR_EXIT_FAULT;
 }

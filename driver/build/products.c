@@ -42,33 +42,32 @@ static void append_for_make(GString *text, const char *path, const char *after) 
 }
 
 /* Each file also gets an empty rule, so that removing one does not stop make. */
-static bool write_rule(Arena *arena, const Options *options, const Build *build) {
+static bool write_rule(Arena *arena, const Options *options, const Product *product) {
     g_autoptr(GString) text = g_string_new(NULL);
     append_for_make(text, driver_output_of(arena, options), ":");
-    FOR_EACH (const char, path, build->dependencies) {
+    FOR_EACH (const char, path, product->dependencies) {
         if (strchr(path, '\n'))
             return mr_error("make cannot name a file with a line break in its path");
         g_string_append_c(text, ' ');
         append_for_make(text, path, "");
     }
     g_string_append_c(text, '\n');
-    FOR_EACH (const char, path, build->dependencies)
+    FOR_EACH (const char, path, product->dependencies)
         if (path_index >= options->sources->len)
             append_for_make(text, path, ":\n");
     return driver_write_output(options->dependency_file, text->str, text->len, 0666);
 }
 
-static bool write_header(Arena *arena, const Options *options, const Build *build) {
+static bool write_header(Arena *arena, const Options *options, const Product *product) {
     g_autofree char *folder = g_path_get_dirname(driver_output_of(arena, options));
     const char *path = arena_format(arena, "%s/%s.h", folder, library_stem(arena, options));
-    const char *header = codegen_library_header(arena, build);
     g_autofree char *old = NULL;
     if (g_file_get_contents(path, &old, NULL, NULL) && !strstr(old, "made by Millrace"))
         return mr_error("the header %s would replace one that Millrace did not make", path);
-    return driver_write_output(path, header, strlen(header), 0666);
+    return driver_write_output(path, product->header, strlen(product->header), 0666);
 }
 
-bool driver_write_products(Arena *arena, const Options *options, const Build *build) {
-    return (!options->is_shared || write_header(arena, options, build)) &&
-           (!options->dependency_file || write_rule(arena, options, build));
+bool driver_write_products(Arena *arena, const Options *options, const Product *product) {
+    return (!options->is_shared || write_header(arena, options, product)) &&
+           (!options->dependency_file || write_rule(arena, options, product));
 }

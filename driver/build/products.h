@@ -6,6 +6,14 @@
 #include "codegen/host/emit.h"
 #include "driver/options/options.h"
 
+/* An executable or library, fresh from the C compiler or from the cache. */
+typedef struct {
+    const char *binary;
+    size_t size;
+    const char *header;            /* empty for an executable */
+    const GPtrArray *dependencies; /* strings: the files that it is made from */
+} Product;
+
 /* NULL under --run without -o. */
 const char *driver_output_of(Arena *arena, const Options *options);
 
@@ -13,6 +21,6 @@ const char *driver_output_of(Arena *arena, const Options *options);
 void driver_name_library(Arena *arena, const Options *options, Build *build);
 
 /* The header of a library, and the rule for make. */
-bool driver_write_products(Arena *arena, const Options *options, const Build *build);
+bool driver_write_products(Arena *arena, const Options *options, const Product *product);
 
 #endif

@@ -99,16 +99,32 @@ static char optimisation_level(const IrGraph *graph) {
     return g_hash_table_size(bodies) > MOST_FULLY_OPTIMISED ? 'g' : '2';
 }
 
-/* $CC replaces the compiler that configure found, with its flags. */
+static bool is_installed(const char *command) {
+    g_auto(GStrv) words = NULL;
+    g_autofree char *path =
+        g_shell_parse_argv(command, NULL, &words, NULL) ? g_find_program_in_path(words[0]) : NULL;
+    return path != NULL;
+}
+
+/* $CC replaces the compiler that configure found, with its flags. The machine that a package is
+ * installed on may have another, or none, in which case this gives NULL. */
 static const char *compiler(void) {
+    static const char *const usual[] = {MILLRACE_CC, "gcc -fno-ipa-icf-variables",
+                                        "clang -fbracket-depth=8000", "cc"};
     const char *named = g_getenv("CC");
-    return named && *named ? named : MILLRACE_CC;
+    if (named && *named)
+        return named;
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        if (is_installed(usual[i]))
+            return usual[i];
+    return NULL;
 }
 
 const char *toolchain_digest(Arena *arena) {
+    const char *command = compiler();
     g_auto(GStrv) words = NULL;
-    const bool is_parsed = g_shell_parse_argv(compiler(), NULL, &words, NULL);
-    return commands_digest_programs(arena, is_parsed ? words[0] : compiler());
+    const bool is_parsed = command && g_shell_parse_argv(command, NULL, &words, NULL);
+    return commands_digest_programs(arena, is_parsed ? words[0] : "");
 }
 
 /* One call of the toolchain, which makes the file "built". */
@@ -158,6 +174,10 @@ static bool run_all(const Making *making, const GPtrArray *commands) {
 /* The user's own files and libraries may change unseen, so a link with any is never cached. */
 static bool make(Making *making) {
     Arena *arena = making->arena;
+    if (!compiler() || !is_installed(compiler()))
+        return mr_error("Millrace needs a C compiler, and cannot find %s; install gcc or clang, or "
+                        "name one in the environment variable CC",
+                        compiler() ? compiler() : "one");
     Command *link = new_command(making, "built", "");
     if (!link)
         return false;

@@ -5,6 +5,7 @@
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -183,6 +184,20 @@ static bool check_values(const CommandLine *line, bool names_device) {
                     measuring);
 }
 
+/* It is read here, since --check compiles twice. */
+static bool read_standard_source(Options *options) {
+    if (!g_ptr_array_find_with_equal_func(options->sources, "-", g_str_equal, NULL))
+        return true;
+    g_autoptr(GString) text = g_string_new(NULL);
+    char block[BUFSIZ];
+    for (size_t count = 0; (count = fread(block, 1, sizeof block, stdin));)
+        g_string_append_len(text, block, (gssize)count);
+    options->standard_source =
+        ARENA_COPY(options->arena, Source, "<source>",
+                   arena_copy(options->arena, text->str, text->len + 1), .length = text->len);
+    return !ferror(stdin) || mr_error("cannot read standard input: %s", strerror(errno));
+}
+
 static bool note_option(CommandLine *line, int index) {
     Options *options = line->options;
     const MrOption *row = &line->table[index];
@@ -233,6 +248,8 @@ static int parse(CommandLine *line, int argc, char **argv) {
         !check_modes(line) || !take_run_options(line) || !check_values(line, names_device) ||
         !check_settings(options) || !spares_data(options))
         return MR_EXIT_USAGE;
+    if (!read_standard_source(options))
+        return MR_EXIT_FAULT;
     return driver_has_bindings(options) ? driver_bind_input(options) : -1;
 }
 

@@ -6,6 +6,7 @@
 #define DRIVER_OPTIONS_OPTIONS_H
 
 #include "codegen/report/dump.h"
+#include "frontend/syntax/import.h"
 #include "runtime/base/options.h"
 
 typedef enum {
@@ -31,12 +32,13 @@ typedef struct {
     char *const *words; /* the whole command line */
     Action action;
     GPtrArray *sources, *profiles;
+    const Source *standard_source;        /* what the source "-" stands for */
     GPtrArray *libraries;                 /* C files, libraries, and -l and -L options */
     GPtrArray *run_arguments;             /* for the program, where the compiler runs it */
     GPtrArray *inputs, *outputs;          /* of --input and --output */
     GPtrArray *compared;                  /* of --compare */
     GPtrArray *settings, *taps, *folders; /* of -D, --tap and -I */
-    const char *output, *top, *emit, *dependency_file, *dumped_pass;
+    const char *output, *top, *emit, *dependency_file, *parameter_file, *dumped_pass;
     const char *device; /* to calibrate or tune for; "auto" unless it is named */
     DumpFormat format;
     MapperOptions mapping;
@@ -54,6 +56,10 @@ const MrOption *driver_option_table(Arena *arena, int *first_shared);
 
 /* Returns -1 if there is work to do, or else the status to exit with. */
 int driver_parse_options(Arena *arena, Options *options, int argc, char **argv);
+
+static inline bool driver_builds(const Options *options) {
+    return options->action == ACTION_BUILD || options->action == ACTION_RUN;
+}
 
 static inline bool driver_runs_program(const Options *options) {
     return options->action == ACTION_RUN || options->action == ACTION_INTERPRET ||

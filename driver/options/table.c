@@ -28,6 +28,22 @@ static bool read_pair(const MrOption *row, const char *text, void *place) {
            mr_error("%s takes %s, not '%s'", row->name, row->argument, text);
 }
 
+static bool read_parameters(const MrOption *row, const char *path, void *place) {
+    Options *options = place;
+    g_autoptr(GError) failure = NULL;
+    const Source *file = import_read_source(options->arena, path, &failure);
+    if (!file)
+        return mr_error("%s", failure->message);
+    options->parameter_file = path;
+    g_auto(GStrv) lines = g_strsplit_set(file->text, "\r\n", 0);
+    const MrOption line_row = {row->name, .argument = "lines of the form NAME=VALUE"};
+    for (char **line = lines; *line; line++)
+        if (**line &&
+            !read_pair(&line_row, arena_format(options->arena, "%s", *line), &options->settings))
+            return false;
+    return true;
+}
+
 static bool read_linker_option(const MrOption *row, const char *text, void *place) {
     Options *options = place;
     return read_list(row, arena_format(options->arena, "%s%s", row->name, text),
@@ -78,6 +94,8 @@ static const MrOption own_rows[] = {
     {"--top", "NAME", mr_read_text, AT(top), COMPILING, .help = "the top-level stream"},
     {"-D", "NAME=VALUE", read_pair, AT(settings), COMPILING,
      .help = "a value for one of its parameters; @rate and @channels are those of --input"},
+    {"--parameters", "FILE", read_parameters, 0, COMPILING,
+     .help = "a file of such settings, one NAME=VALUE to a line"},
     {"-I", "DIR", read_list, AT(folders), COMPILING, .help = "look for imports there too"},
     {"--depfile", "FILE", mr_read_text, AT(dependency_file), LINKING,
      .help = "write a rule for make that names every file read"},

@@ -160,7 +160,7 @@ static bool read_array(Reading *reading) {
     return check_columns(reading, header.axes > 1 ? header.shape[header.axes - 1] : 1);
 }
 
-int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,
+GBytes *array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,
                         IrType type, MrScalar *values, int32_t length) {
     g_autofree char *bytes = NULL;
     g_autoptr(GError) failure = NULL;
@@ -170,21 +170,22 @@ int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const cha
     GStatBuf status;
     if (g_stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE)) {
         diagnostics_error(diagnostics, location, "%s is not a regular file of at most 1 GB", path);
-        return -1;
+        return NULL;
     }
     if (!g_file_get_contents(path, &bytes, &reading.size, &failure)) {
         diagnostics_error(diagnostics, location, "%s", failure->message);
-        return -1;
+        return NULL;
     }
+    g_autoptr(GBytes) contents = g_bytes_new(bytes, reading.size);
     blank_settings(bytes);
     reading.bytes = bytes;
     const bool is_array = reading.size >= MR_NPY_PREFIX && g_str_has_prefix(bytes, MR_NPY_MAGIC);
     if (!(is_array ? read_array(&reading) : read_text(&reading)))
-        return -1;
+        return NULL;
     if (reading.count < length) {
         diagnostics_error(diagnostics, location, "%s has only %d of the %d numbers needed", path,
                           (int)reading.count, length);
-        return -1;
+        return NULL;
     }
     if (reading.count > length)
         diagnostics_warning(diagnostics, location,
@@ -193,5 +194,5 @@ int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const cha
     for (int64_t i = 0; i < length; i++)
         mr_store_number(values + i * ir_words(type), ir_words(type),
                         g_array_index(numbers, MrNumber, i));
-    return (int64_t)reading.size;
+    return g_steal_pointer(&contents);
 }

@@ -6,11 +6,13 @@
 #include "ir/code/code.h"
 #include "support/diagnostics.h"
 
-/* Gives the path of a file in the working folder, or else of one beside the call's source file. */
+/* Gives the path of a file in the working folder, which is `name` itself, or else of one beside the
+ * call's source file. */
 const char *array_file_find(Arena *arena, MrLocation location, const char *name);
 
-/* Returns the size of the file, or -1 after an error, which is reported at the call's location. */
-int64_t array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,
+/* Returns the bytes that were read, for the caller to release. Returns NULL after an error, which
+ * is reported at the call's location. */
+GBytes *array_file_read(Diagnostics *diagnostics, MrLocation location, const char *path,
                         IrType type, MrScalar *values, int32_t length);
 
 #endif

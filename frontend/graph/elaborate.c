@@ -172,19 +172,32 @@ static const char *string_argument(Elaborator *elaborator, const IrStatement *st
     return elaborator->services.strings[elaborator_int(elaborator, statement, index)];
 }
 
+static void note_data_file(Elaborator *elaborator, const char *path, GBytes *contents) {
+    Arena *arena = elaborator->arena;
+    FOR_EACH (const IrDataFile, file, elaborator->graph->data_files)
+        if (g_str_equal(file->path, path))
+            return;
+    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, contents);
+    g_ptr_array_add(elaborator->graph->data_files,
+                    ARENA_COPY(arena, IrDataFile, path, arena_format(arena, "%s", digest)));
+}
+
 static void read_array(Elaborator *elaborator, const IrStatement *statement) {
     const IrArgument array = statement->arguments[0];
-    const char *path = array_file_find(elaborator->arena, statement->site->location,
-                                       string_argument(elaborator, statement, 2));
-    const int64_t bytes =
+    const char *name = string_argument(elaborator, statement, 2);
+    const char *path = array_file_find(elaborator->arena, statement->site->location, name);
+    GBytes *contents =
         array_file_read(elaborator->diagnostics, statement->site->location, path,
                         array.variable->type, ir_evaluate_reference(&elaborator->evaluator, array),
                         elaborator_int(elaborator, statement, 1));
-    if (bytes < 0)
+    if (!contents)
         elaborator_abandon(elaborator);
-    if (!g_ptr_array_find_with_equal_func(elaborator->graph->data_files, path, g_str_equal, NULL))
-        g_ptr_array_add(elaborator->graph->data_files, (gpointer)path);
-    elaborator->evaluator.steps_left -= 4 * bytes + 100 * (int64_t)STEPS_OF_A_CONSTRUCT;
+    if (path != name && elaborator->request.absent_files)
+        g_ptr_array_add(elaborator->request.absent_files, (gpointer)name);
+    note_data_file(elaborator, path, contents);
+    elaborator->evaluator.steps_left -=
+        4 * (int64_t)g_bytes_get_size(contents) + 100 * (int64_t)STEPS_OF_A_CONSTRUCT;
+    g_bytes_unref(contents);
 }
 
 static void build(IrEvaluator *evaluator, const IrStatement *statement) {

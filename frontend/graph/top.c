@@ -81,8 +81,9 @@ static const AstExpression *parse_value(Arena *arena, MrLocation location, TypeK
     if (kind <= TYPE_LONG) {
         AstLiteral literal = {kind == TYPE_BIT ? TYPE_INT : kind,
                               .value.i = g_str_equal(text, "true")};
-        const bool is_read = kind == TYPE_BOOLEAN ? literal.value.i || g_str_equal(text, "false")
-                                                  : parse_whole(kind, text, &literal);
+        const bool is_truth = literal.value.i || g_str_equal(text, "false");
+        const bool is_read = is_truth ? kind == TYPE_BOOLEAN || kind == TYPE_BIT
+                                      : kind != TYPE_BOOLEAN && parse_whole(kind, text, &literal);
         return is_read ? ARENA_COPY(arena, AstExpression, AST_LITERAL, location, .literal = literal)
                        : NULL;
     }
@@ -103,9 +104,15 @@ static const AstExpression *parse_value(Arena *arena, MrLocation location, TypeK
                       .right = new_literal(arena, location, TYPE_COMPLEX, imaginary));
 }
 
-/* Gives NULL after an error. */
-static const AstExpression *parse_argument(Elaborator *elaborator, const AstVariable *parameter,
-                                           TypeKind kind, const char *text) {
+/* The text of one parameter, as it is read. */
+typedef struct {
+    Elaborator *elaborator;
+    const AstVariable *parameter;
+    TypeKind kind;
+    const char *rest;
+} Reading;
+
+static const AstExpression *read_value(const Reading *reading, const char *word) {
     static const char *const examples[] = {[TYPE_BOOLEAN] = "true or false",
                                            [TYPE_BIT] = "0 or 1",
                                            [TYPE_INT] = "a whole number of 32 bits",
@@ -113,27 +120,70 @@ static const AstExpression *parse_argument(Elaborator *elaborator, const AstVari
                                            [TYPE_FLOAT] = "a number, such as 2.4e6",
                                            [TYPE_DOUBLE] = "a number, such as 2.4e6",
                                            [TYPE_COMPLEX] = "a complex number, such as 1-0.5i"};
-    Arena *arena = elaborator->arena;
-    const bool is_array = parameter->type->bounds->len;
-    if (kind == TYPE_STRING && !is_array)
-        return parse_value(arena, parameter->location, kind, text);
-    g_auto(GStrv) words = g_strsplit(text, is_array ? "," : "\n", is_array ? 0 : 1);
+    const AstVariable *parameter = reading->parameter;
+    const AstExpression *value =
+        parse_value(reading->elaborator->arena, parameter->location, reading->kind, word);
+    if (!value)
+        diagnostics_error(reading->elaborator->diagnostics, parameter->location,
+                          "-D %s needs %s%s, not '%.60s'", parameter->name,
+                          parameter->type->bounds->len ? "values joined by commas, each " : "",
+                          examples[MIN(reading->kind, TYPE_COMPLEX)], word);
+    return value;
+}
+
+static bool take(Reading *reading, char mark) {
+    const char *next = reading->rest + strspn(reading->rest, " \t");
+    if (*next == mark)
+        reading->rest = next + 1;
+    return *next == mark;
+}
+
+static const AstExpression *refuse_shape(const Reading *reading) {
+    const AstVariable *parameter = reading->parameter;
+    const guint axes = parameter->type->bounds->len;
+    diagnostics_error(reading->elaborator->diagnostics, parameter->location,
+                      "-D %s needs an array with %u dimension%s, such as %.*s1,2%.*s",
+                      parameter->name, axes, axes == 1 ? "" : "s", (int)axes, "{{{{{{{{", (int)axes,
+                      "}}}}}}}}");
+    return NULL;
+}
+
+/* Reads what stands between one pair of braces. */
+static const AstExpression *read_list(Reading *reading, guint axes) {
+    Arena *arena = reading->elaborator->arena;
     GPtrArray *values = arena_list(arena);
-    for (guint i = 0; is_array ? words[i] != NULL : i == 0; i++) {
-        const char *word = words[i] ? g_strstrip(words[i]) : "";
-        const AstExpression *value = parse_value(arena, parameter->location, kind, word);
-        if (!value) {
-            diagnostics_error(elaborator->diagnostics, parameter->location,
-                              "-D %s needs %s%s, not '%s'", parameter->name,
-                              is_array ? "values joined by commas, each " : "",
-                              examples[MIN(kind, TYPE_COMPLEX)], word);
+    const char first = reading->rest[strspn(reading->rest, " \t")];
+    for (bool has_more = first && first != '}'; has_more; has_more = take(reading, ',')) {
+        if (take(reading, '{') != (axes > 1))
+            return refuse_shape(reading);
+        const size_t length = axes > 1 ? 0 : strcspn(reading->rest, ",}");
+        g_autofree char *word = g_strstrip(g_strndup(reading->rest, length));
+        reading->rest += length;
+        const AstExpression *value =
+            axes > 1 ? read_list(reading, axes - 1) : read_value(reading, word);
+        if (!value)
             return NULL;
-        }
+        if (axes > 1 && !take(reading, '}'))
+            return refuse_shape(reading);
         g_ptr_array_add(values, (gpointer)value);
     }
-    return is_array
-               ? ARENA_COPY(arena, AstExpression, AST_BRACES, parameter->location, .list = values)
-               : values->pdata[0];
+    return ARENA_COPY(arena, AstExpression, AST_BRACES, reading->parameter->location,
+                      .list = values);
+}
+
+/* A simple list needs no braces. Gives NULL after an error. */
+static const AstExpression *read_argument(Reading reading) {
+    const guint axes = reading.parameter->type->bounds->len;
+    if (!axes) {
+        g_autofree char *word = g_strdup(reading.rest);
+        return read_value(&reading, reading.kind == TYPE_STRING ? word : g_strstrip(word));
+    }
+    const bool has_braces = take(&reading, '{');
+    const AstExpression *list =
+        has_braces || axes == 1 ? read_list(&reading, axes) : refuse_shape(&reading);
+    return !list || (take(&reading, '}') == has_braces && take(&reading, 0))
+               ? list
+               : refuse_shape(&reading);
 }
 
 static const char *text_for(const GPtrArray *settings, const char *name) {
@@ -144,21 +194,44 @@ static const char *text_for(const GPtrArray *settings, const char *name) {
     return text;
 }
 
-/* An array brings its own length, so only a bound that is a number or a parameter is compared. */
-static void check_length(const Elaborator *elaborator, const AstVariable *parameter,
-                         int32_t count) {
-    const AstExpression *bound = parameter->type->bounds->pdata[0];
-    if (!bound)
-        return;
-    const char *named =
-        bound->kind == AST_NAME ? text_for(elaborator->request.settings, bound->name) : NULL;
+/* An array brings its own lengths, so only a bound that is a number or a parameter is compared. */
+static bool check_lengths(const Elaborator *elaborator, const AstVariable *parameter,
+                          const AstExpression *value, const AstExpression *model, guint axis) {
+    if (value->kind != AST_BRACES)
+        return true;
+    const AstExpression *bound = parameter->type->bounds->pdata[axis];
+    const char *named = bound && bound->kind == AST_NAME
+                            ? text_for(elaborator->request.settings, bound->name)
+                            : NULL;
     const double wanted = named ? g_ascii_strtod(named, NULL)
-                          : bound->kind == AST_LITERAL && bound->literal.type == TYPE_INT
+                          : bound && bound->kind == AST_LITERAL && bound->literal.type == TYPE_INT
                               ? bound->literal.value.i
-                              : count;
-    if (wanted != count)
-        diagnostics_error(elaborator->diagnostics, parameter->location,
-                          "-D %s needs %.0f values, not %d", parameter->name, wanted, count);
+                              : (double)model->list->len;
+    if (wanted != value->list->len)
+        return diagnostics_error(elaborator->diagnostics, parameter->location,
+                                 "-D %s needs %.0f values%s, not %u", parameter->name, wanted,
+                                 axis ? " in each row" : "", value->list->len);
+    FOR_EACH (const AstExpression, element, value->list)
+        if (!check_lengths(elaborator, parameter, element, model->list->pdata[0], axis + 1))
+            return false;
+    return true;
+}
+
+/* In Fir(int n, float[n] taps), the taps that are given settle n. Gives NULL if no array does. */
+static const AstExpression *implied_length(Arena *arena, const AstStream *top,
+                                           const GPtrArray *arguments, const char *name) {
+    FOR_EACH (const AstVariable, parameter, top->parameters) {
+        const AstExpression *value = arguments->pdata[parameter_index];
+        FOR_EACH (const AstExpression, bound, parameter->type->bounds) {
+            if (!value)
+                break;
+            if (bound && bound->kind == AST_NAME && g_str_equal(bound->name, name))
+                return ARENA_COPY(arena, AstExpression, AST_LITERAL, parameter->location,
+                                  .literal = {TYPE_INT, .value.i = (int32_t)value->list->len});
+            value = value->list->len ? value->list->pdata[0] : NULL;
+        }
+    }
+    return NULL;
 }
 
 GPtrArray *elaborator_top_arguments(Elaborator *elaborator, const Definition *top) {
@@ -171,21 +244,27 @@ GPtrArray *elaborator_top_arguments(Elaborator *elaborator, const Definition *to
         const TypeKind kind = top->parameter_kinds[parameter_index];
         const char *text = text_for(settings, parameter->name);
         const AstExpression *value = NULL;
-        if (!text && parameter->initialiser)
-            value = NULL;
-        else if (parameter->type->bounds->len > 1 || (kind != TYPE_STRING && kind > TYPE_DCOMPLEX))
+        if ((text || !parameter->initialiser) && kind != TYPE_STRING && kind > TYPE_DCOMPLEX)
             diagnostics_error(
                 diagnostics, parameter->location,
                 "-D cannot give '%s' a value of this type; add %s from a stream that does",
                 parameter->name, top->name);
-        else if (!text)
+        else if (text && !diagnostics->errors &&
+                 (value = read_argument((Reading){elaborator, parameter, kind, text})))
+            check_lengths(elaborator, parameter, value, value, 0);
+        g_ptr_array_add(arguments, (gpointer)value);
+    }
+    if (diagnostics->errors)
+        return NULL;
+    FOR_EACH (const AstVariable, parameter, top->syntax->parameters) {
+        gpointer *argument = &arguments->pdata[parameter_index];
+        if (!*argument)
+            *argument = (gpointer)implied_length(elaborator->arena, top->syntax, arguments,
+                                                 parameter->name);
+        if (!*argument && !parameter->initialiser)
             diagnostics_error(diagnostics, parameter->location,
                               "the top-level stream needs a value for '%s'; give -D %s=VALUE",
                               parameter->name, parameter->name);
-        else if (!diagnostics->errors &&
-                 (value = parse_argument(elaborator, parameter, kind, text)) && value->list)
-            check_length(elaborator, parameter, (int32_t)value->list->len);
-        g_ptr_array_add(arguments, (gpointer)value);
     }
     return diagnostics->errors ? NULL : arguments;
 }

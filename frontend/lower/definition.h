@@ -107,6 +107,7 @@ typedef struct {
     const char *top;
     const GPtrArray *settings; /* strings: NAME=VALUE, for the top-level stream */
     const GPtrArray *taps;     /* strings: STREAM=PATH */
+    GPtrArray *absent_files;   /* gets each path at which a file was not found; may be NULL */
 } GraphRequest;
 
 /* Runs the composites and init functions from the top-level stream. Returns NULL after errors. */

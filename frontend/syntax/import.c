@@ -9,7 +9,7 @@ typedef struct {
     Arena *arena;
     Diagnostics *diagnostics;
     const GPtrArray *folders;
-    GPtrArray *sources;
+    GPtrArray *sources, *absent_files;
     GHashTable *modules; /* by real path */
 } Importer;
 
@@ -34,8 +34,10 @@ static const char *find_file(const Importer *importer, const AstImport *import, 
         const char *folder = i ? importer->folders->pdata[i - 1] : own;
         g_autofree char *path =
             g_build_filename(g_str_equal(folder, ".") ? "" : folder, name, NULL);
+        char *kept = arena_format(importer->arena, "%s", path);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
-            return arena_format(importer->arena, "%s", path);
+            return kept;
+        g_ptr_array_add(importer->absent_files, kept);
     }
     return NULL;
 }
@@ -103,9 +105,9 @@ static void follow_imports(Importer *importer, const AstModule *importing) {
 }
 
 const AstModule *import_program(Arena *arena, Diagnostics *diagnostics, const GPtrArray *folders,
-                                GPtrArray *sources) {
-    Importer importer = {arena, diagnostics, folders, sources,
-                         arena_map(arena, g_str_hash, g_str_equal)};
+                                GPtrArray *sources, GPtrArray *absent_files) {
+    Importer importer = {arena,   diagnostics,  folders,
+                         sources, absent_files, arena_map(arena, g_str_hash, g_str_equal)};
     AstModule *root = parse_new_module(arena);
     FOR_EACH (const Source, source, sources) {
         g_hash_table_insert(importer.modules, (gpointer)identity_of(arena, source->path), root);

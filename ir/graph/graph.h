@@ -216,6 +216,12 @@ typedef struct {
     bool is_called;
 } IrNative;
 
+/* A file that the compiler read an array from. */
+typedef struct {
+    const char *path;
+    const char *digest; /* SHA-256, of the bytes that were read */
+} IrDataFile;
+
 typedef struct {
     GPtrArray *nodes;    /* IrNode; only a feedback loop's channel leads to an earlier one */
     GPtrArray *channels; /* IrChannel */
@@ -226,7 +232,7 @@ typedef struct {
     uint64_t random;       /* the generator's state after that */
     GPtrArray *strings;    /* the text of each String, by number */
     GPtrArray *natives;    /* IrNative */
-    GPtrArray *data_files; /* strings: what the compiler read arrays from */
+    GPtrArray *data_files; /* IrDataFile */
     GPtrArray *routes;     /* MrRoute */
     int32_t part_count;
 } IrGraph;

@@ -31,10 +31,10 @@ static void read_taps(FILE *messages, const char *path, Choice choice) {
     g_autoptr(Arena) arena = arena_new();
     Diagnostics *diagnostics = diagnostics_new(arena, messages);
     MrScalar taps[4];
-    const int64_t size =
+    g_autoptr(GBytes) contents =
         array_file_read(diagnostics, (MrLocation){"input.str", 1, 1, 1, "\n"}, path,
                         choice.item ? IR_FLOAT : IR_INT, taps, 1 + choice.columns);
-    if ((size < 0) != (diagnostics->errors > 0))
+    if ((contents == NULL) != (diagnostics->errors > 0))
         abort();
 }
 

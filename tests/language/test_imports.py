@@ -53,7 +53,8 @@ def test_parameters(box):
     given = ["-Dn=2", "-D", "taps=1, 2.5", "-Db=true", "-Dz=1-3i", '-Ds=a="b\\', "-i", "1"]
     assert run_top(box, source, *given).stdout == b'2 2.500000 true -3.000000 a="b\\\n'
     for words, phrase in [
-        (given[1:], "needs a value for 'n'; give -D n=VALUE"),
+        (given[3:], "needs a value for 'n'; give -D n=VALUE"),
+        ([*given[3:], "-Dtaps={{1},{2}}"], "an array with 1 dimension, such as {1,2}"),
         ([*given, "-Dtap=1"], "no parameter of Top; did you mean 'taps'?"),
         ([*given[1:], "-Dn=2.5"], "-D n needs a whole number of 32 bits, not '2.5'"),
         ([given[0], *given[3:], "-Dtaps=1,x"], "each a number"),
@@ -62,6 +63,22 @@ def test_parameters(box):
     ]:
         assert phrase in run_top(box, source, *words, status=1).stderr
     assert "NAME=VALUE" in run_top(box, source, "-Dn", status=2).stderr
+
+
+def test_arrays_of_several_dimensions_imply_their_lengths(box):
+    source = """void->void filter Top(int rows, int n, int[rows][n] m) {
+        work { println(rows + " " + n + " " + m[1][0]); } }"""
+    box.write("m.txt", "m={ {1, 2,3},{4,5,6} }\r\n\nn=3\n")
+    assert run_top(box, source, "--parameters", "m.txt", "-i1").stdout == b"2 3 4\n"
+    piped = box.millrace("-", "--interpret", "-i1", "-Dm={{1},{7}}", input=source.encode())
+    assert piped.stdout == b"2 1 7\n"
+    for value, phrase in [
+        ("{{1,2},{3}}", "needs 2 values in each row, not 1"),
+        ("1,2", "an array with 2 dimensions"),
+        ("{{1},{2}", "an array with 2 dimensions"),
+        ("{{1},{2}}3", "an array with 2 dimensions"),
+    ]:
+        assert phrase in run_top(box, source, f"-Dm={value}", status=1).stderr
 
 
 def test_taps(box):

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { TUNING_VERSION = 1, NAME_DIGITS = 24, LOCK_POLL_MICROSECONDS = 100000 };
@@ -91,6 +92,20 @@ Profile store_profile_of(Arena *arena, const MrDeviceInfo *device) {
                        path);
     }
     return mapper_profile_of(arena, &device->model);
+}
+
+void store_describe(Arena *arena, GPtrArray *descriptions) {
+    static const char *const folders[] = {"profiles", "tunings"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        const char *folder = path_of(arena, folders[i]);
+        g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+        struct stat status;
+        for (const char *name = NULL; files && (name = g_dir_read_name(files));)
+            if (stat(arena_format(arena, "%s/%s", folder, name), &status) == 0)
+                g_ptr_array_add(descriptions,
+                                arena_format(arena, "%s %ld.%09ld", name, status.st_mtim.tv_sec,
+                                             status.st_mtim.tv_nsec));
+    }
 }
 
 bool store_has_tunings(Arena *arena) {

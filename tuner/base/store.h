@@ -28,6 +28,9 @@ typedef struct {
     double gain;         /* over the default, as it was measured */
 } Tuning;
 
+/* Adds a string for each stored file, which changes when the file does. */
+void store_describe(Arena *arena, GPtrArray *descriptions);
+
 bool store_has_tunings(Arena *arena);
 const char *store_tuning_path(Arena *arena, const TuningKey *key, const MrDeviceInfo *device);
 bool store_load_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
