@@ -58,6 +58,7 @@ include codegen/sources.am
 include runtime/sources.am
 include tuner/sources.am
 include driver/sources.am
+include python/sources.am
 include tests/sources.am
 include docs/sources.am
 

@@ -46,6 +46,11 @@ AS_IF([test "$with_mpi$has_mpi" = yesno], [AC_MSG_ERROR([missing package: libope
 AM_CONDITIONAL([HAS_MPI], [test "$has_mpi" = yes])
 AC_DEFINE_UNQUOTED([MILLRACE_MPI_FLAGS], ["$MPI_LIBS"], [How --mpi links; empty without MPI.])
 
+dnl The package's build gives PYTHON_CFLAGS itself, for the Python that runs it.
+PKG_CHECK_MODULES([PYTHON], [python3 >= 3.10], [has_python=yes], [has_python=no])
+AM_CONDITIONAL([HAS_PYTHON], [test "$has_python" = yes])
+AS_IF([test "$has_python" = no], [AC_MSG_WARN([the Python package needs the package python3-dev])])
+
 AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])

@@ -1,0 +1,185 @@
+"""One call of a stream: its inputs, room for its outputs, and the arrays that it returns."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from millrace import _native
+from millrace._chunks import Chunk, input_chunk, output_chunk, overlap
+from millrace._description import Port
+from millrace._errors import InputError, RunError
+from millrace._library import INTERRUPTED, MISUSED, MORE, Library, warn
+from millrace._views import NUMPY, Home, View, array_at, compact_strides, home_of
+
+# As a chunk's length: the output has no memory yet, and gets more whenever it is full.
+_GROWS = -1
+
+
+def check(status: int, message: str) -> None:
+    if status == INTERRUPTED:
+        raise RunError("an earlier call was interrupted; reset() starts again")
+    if status < 0:
+        raise (InputError if status == MISUSED else RunError)(message.strip())
+    if message:
+        warn(message)
+
+
+class Call:
+    """Making one checks the arguments, and changes nothing."""
+
+    __slots__ = ("library", "inputs", "home", "signals", "count", "out", "outputs", "has_more")
+
+    def __init__(self, library: Library, given: Sequence[Any]) -> None:
+        self.library = library
+        self.inputs: list[Chunk] = []
+        self.home = NUMPY
+        self.signals: tuple[int, ...] = ()
+        self.count: int | None = None  # of items that are asked of a source
+        self.out: Sequence[Any] = ()
+        self.outputs: list[Chunk] = []
+        self.has_more = False
+        if len(given) == 1 and library.outputs and not library.inputs:
+            self.count = whole_number(given[0], f"{library.name} has no input, so its argument", 0)
+            return
+        if len(given) != len(library.inputs):
+            types = ", ".join(port.type for port in library.inputs) or "none"
+            raise InputError(
+                f"{library.name} takes an array for each input ({types}), and got {len(given)}"
+            )
+        for port, array in zip(library.inputs, given, strict=True):
+            chunk, home = input_chunk(port, array)
+            if not self.inputs:
+                self.home, self.signals = home, chunk.signals
+            elif chunk.signals != self.signals:
+                raise InputError(
+                    f"the inputs' leading axes differ: {self.signals} and {chunk.signals}"
+                )
+            self.inputs.append(chunk)
+
+    @classmethod
+    def empty(cls, library: Library, signals: tuple[int, ...], home: Home) -> "Call":
+        """With no items at any input, or asking none of a source."""
+        arrays = [np.empty((*signals, 0, *port.shape), port.dtype) for port in library.inputs]
+        call = cls(library, arrays)
+        call.home, call.count = home, None if arrays else 0
+        return call
+
+    def write_into(self, out: Any) -> None:
+        ports = self.library.outputs
+        self.out = out if isinstance(out, tuple | list) else (out,)
+        if len(self.out) != len(ports):
+            raise InputError(f"out needs an array for each of the {len(ports)} outputs")
+        if self.signals and not self.library.is_static:
+            raise InputError("dynamic rates give signals of different lengths, so leave out `out`")
+        for port, array in zip(ports, self.out, strict=True):
+            chunk = output_chunk(port, array)
+            if chunk.signals != self.signals:
+                raise InputError(f"out has the leading axes {chunk.signals}, not {self.signals}")
+            if any(overlap(chunk, other) for other in self.inputs + self.outputs):
+                raise InputError("out shares memory with an input or with another output")
+            if self.count is not None:
+                chunk = chunk._replace(length=min(chunk.length, self.count))
+            self.outputs.append(chunk)
+
+    def bounds(self, instance: object, flags: int) -> Sequence[int | None]:
+        if self.count is not None or not self.library.is_static:
+            return [self.count] * len(self.library.outputs)
+        return _native.bound(instance, [chunk.length for chunk in self.inputs], flags)
+
+    def allocate(self, bounds: Sequence[int | None]) -> None:
+        for port, length in zip(self.library.outputs, bounds, strict=True):
+            size = port.dtype.itemsize * math.prod(port.shape)
+            owner: object
+            if length is None:
+                owner, address, length = None, 0, _GROWS
+            elif self.home is NUMPY:
+                owner = array = np.empty((*self.signals, length, *port.shape), port.dtype)
+                address = _native.address(array)
+            else:
+                total = math.prod(self.signals) * length * size
+                owner, address = _native.allocate(total, self.home.ordinal)
+            place = port._samples[port.dtype], self.home.ordinal
+            self.outputs.append(
+                Chunk(address, length * size, length, size, *place, self.signals, owner)
+            )
+
+    def run(
+        self, instances: tuple[object, ...], threads: int, flags: int, calls: tuple[bytes, ...]
+    ) -> Any:
+        status, signal, message, written = _native.run(
+            instances, math.prod(self.signals), threads, self.inputs + self.outputs, flags, calls
+        )
+        self.has_more = status == MORE
+        try:
+            if status < 0 and self.signals:
+                index = ", ".join(map(str, np.unravel_index(signal, self.signals)))
+                message += f"note: in signal {index}"
+            check(status, message)
+        except RunError as error:
+            error.output = None if self.signals else self._results(written)
+            raise
+        return self._results(written)
+
+    def _results(self, written: list[tuple[int, tuple[object, int] | None]]) -> Any:
+        count = len(self.outputs)
+        if count == 1:
+            return self._result(0, written)
+        return tuple(self._result(i, written[i::count]) for i in range(count)) or None
+
+    def _result(self, index: int, written: list[tuple[int, tuple[object, int] | None]]) -> Any:
+        port, chunk = self.library.outputs[index], self.outputs[index]
+        if chunk.length == _GROWS:
+            return _nested([self._grown(port, *each) for each in written], self.signals)
+        length = written[0][0] if written else chunk.length
+        if self.out:
+            return _filled_part(self.out[index], chunk, length)
+        if isinstance(chunk.owner, np.ndarray):
+            return _filled_part(chunk.owner, chunk, length)
+        room = (*self.signals, chunk.length, *port.shape)
+        strides = compact_strides(room, port.dtype.itemsize)
+        shape = (*self.signals, length, *port.shape)
+        return array_at(
+            self.home, View(chunk.address, port.dtype, shape, strides, chunk.ordinal, chunk.owner)
+        )
+
+    def _grown(self, port: Port, length: int, memory: tuple[object, int] | None) -> Any:
+        owner, address = memory or (None, 0)
+        shape = (length, *port.shape)
+        strides = compact_strides(shape, port.dtype.itemsize)
+        return array_at(
+            self.home, View(address, port.dtype, shape, strides, self.home.ordinal, owner)
+        )
+
+
+def _filled_part(array: Any, chunk: Chunk, length: int) -> Any:
+    """The first `length` items of each signal, in the same memory."""
+    axis = len(chunk.signals)
+    view: Any = array if isinstance(array, np.ndarray) else chunk.owner
+    # An item takes two places on its axis if I and Q are interleaved there.
+    end = length * chunk.item_bytes // (view.dtype.itemsize * math.prod(view.shape[axis + 1 :]))
+    if end == view.shape[axis]:
+        return array
+    if view is array:
+        return array[(slice(None),) * axis + (slice(end),)]
+    part = view._replace(shape=(*view.shape[:axis], end, *view.shape[axis + 1 :]))
+    return array_at(home_of(array, view.ordinal), part)
+
+
+def _nested(arrays: list[Any], signals: tuple[int, ...]) -> Any:
+    """Signals of different lengths are lists, one inside the other for each leading axis."""
+    if not signals:
+        return arrays[0]
+    size = math.prod(signals[1:])
+    return [_nested(arrays[i * size : (i + 1) * size], signals[1:]) for i in range(signals[0])]
+
+
+def whole_number(value: Any, what: str, least: int) -> int:
+    try:
+        if operator.index(value) >= least:
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise InputError(f"{what} must be a whole number, of at least {least}")

@@ -1,0 +1,139 @@
+/* The memory of results that are not NumPy's, on the host or on a card. */
+#include "python/native/native.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+/* JAX copies an array that is less aligned. */
+enum { ALIGNMENT = 64, MOST_CARDS = 64 };
+
+static const char memory_name[] = "millrace.memory";
+
+/* CUDA's driver, whose functions return 0 for success. Like its primary contexts, it belongs to the
+ * process, and is kept until that ends. */
+static struct {
+    pthread_mutex_t lock;
+    bool is_loaded;
+    void *contexts[MOST_CARDS];
+    int (*start)(unsigned flags);
+    int (*get_card)(int *card, int ordinal);
+    int (*retain_context)(void **context, int card);
+    int (*push_context)(void *context);
+    int (*pop_context)(void **context);
+    int (*wait_for_context)(void);
+    int (*wait_for_stream)(void *stream);
+    int (*allocate)(void **data, size_t size);
+    int (*release)(void *data);
+    int (*copy)(void *to, const void *from, size_t size, void *stream);
+} cuda = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool load_driver(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    return driver && (cuda.start = dlsym(driver, "cuInit")) &&
+           (cuda.get_card = dlsym(driver, "cuDeviceGet")) &&
+           (cuda.retain_context = dlsym(driver, "cuDevicePrimaryCtxRetain")) &&
+           (cuda.push_context = dlsym(driver, "cuCtxPushCurrent_v2")) &&
+           (cuda.pop_context = dlsym(driver, "cuCtxPopCurrent_v2")) &&
+           (cuda.wait_for_context = dlsym(driver, "cuCtxSynchronize")) &&
+           (cuda.wait_for_stream = dlsym(driver, "cuStreamSynchronize")) &&
+           (cuda.allocate = dlsym(driver, "cuMemAlloc_v2")) &&
+           (cuda.release = dlsym(driver, "cuMemFree_v2")) &&
+           (cuda.copy = dlsym(driver, "cuMemcpyDtoDAsync_v2")) && cuda.start(0) == 0;
+}
+
+/* Makes the card's primary context the thread's current one, until leave_card. */
+static bool enter_card(int ordinal) {
+    if (ordinal < 0 || ordinal >= MOST_CARDS)
+        return false;
+    int card = 0;
+    pthread_mutex_lock(&cuda.lock);
+    cuda.is_loaded = cuda.is_loaded || load_driver();
+    const bool has_context =
+        cuda.is_loaded &&
+        (cuda.contexts[ordinal] || (cuda.get_card(&card, ordinal) == 0 &&
+                                    cuda.retain_context(&cuda.contexts[ordinal], card) == 0));
+    pthread_mutex_unlock(&cuda.lock);
+    return has_context && cuda.push_context(cuda.contexts[ordinal]) == 0;
+}
+
+static void leave_card(void) {
+    cuda.pop_context(&(void *){NULL});
+}
+
+/* Whoever borrowed the memory may have work on it under way, in any stream. */
+void memory_free(Memory memory) {
+    if (memory.ordinal == ON_HOST) {
+        free(memory.data);
+    } else if (memory.data && enter_card(memory.ordinal)) {
+        cuda.wait_for_context();
+        cuda.release(memory.data);
+        leave_card();
+    }
+}
+
+static bool resize_on_card(Memory *memory, size_t size, size_t kept) {
+    if (!enter_card(memory->ordinal))
+        return false;
+    Memory spare = {NULL, memory->ordinal};
+    const bool is_done = cuda.allocate(&spare.data, size) == 0 &&
+                         (!kept || cuda.copy(spare.data, memory->data, kept, NULL) == 0);
+    leave_card();
+    memory_free(is_done ? *memory : spare);
+    if (is_done)
+        *memory = spare;
+    return is_done;
+}
+
+/* The C library moves a large block by remapping its pages, so growing seldom copies. */
+bool memory_resize(Memory *memory, size_t size, size_t kept) {
+    if (memory->ordinal != ON_HOST)
+        return resize_on_card(memory, size, kept);
+    if (!memory->data)
+        return posix_memalign(&memory->data, ALIGNMENT, size) == 0;
+    void *data = realloc(memory->data, size);
+    if (data)
+        memory->data = data;
+    return data != NULL;
+}
+
+bool memory_wait(int ordinal) {
+    if (!enter_card(ordinal))
+        return false;
+    const bool is_done = cuda.wait_for_stream(NULL) == 0;
+    leave_card();
+    return is_done;
+}
+
+static void free_capsule(PyObject *capsule) {
+    Memory *memory = PyCapsule_GetPointer(capsule, memory_name);
+    memory_free(*memory);
+    free(memory);
+}
+
+PyObject *memory_wrap(Memory memory) {
+    Memory *kept = malloc(sizeof *kept);
+    PyObject *capsule = kept ? PyCapsule_New(kept, memory_name, free_capsule) : PyErr_NoMemory();
+    if (!capsule) {
+        memory_free(memory);
+        free(kept);
+        return NULL;
+    }
+    *kept = memory;
+    return Py_BuildValue("NN", capsule, PyLong_FromVoidPtr(memory.data));
+}
+
+PyObject *native_allocate(UNUSED PyObject *module, PyObject *arguments) {
+    Py_ssize_t size = 0;
+    Memory memory = {0};
+    if (!PyArg_ParseTuple(arguments, "ni", &size, &memory.ordinal))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const bool is_done = memory_resize(&memory, size ? size : 1, 0);
+    PyEval_RestoreThread(thread);
+    if (is_done)
+        return memory_wrap(memory);
+    return memory.ordinal == ON_HOST
+               ? PyErr_NoMemory()
+               : PyErr_Format(PyExc_MemoryError, "CUDA cannot allocate %zd bytes on card %d", size,
+                              memory.ordinal);
+}
