@@ -15,6 +15,8 @@ typedef struct {
     GHashTable *unlikely;     /* variables that hold an unlikely condition */
     const IrExpression *mask; /* NULL while all lanes are active */
     int depth;                /* conditions on data around the current statement */
+    const IrVariable *output;
+    GHashTable *stored; /* the output's indices that have had a store; NULL once that is unknown */
 } Masker;
 
 static const IrExpression *within(Masker *masker, const IrExpression *condition) {
@@ -89,14 +91,74 @@ static IrVariable *new_mask(Masker *masker, const IrExpression *value, IrBlock *
     return mask;
 }
 
-static IrBlock mask_block(Masker *masker, const IrVariable *mask, IrBlock block) {
-    const IrExpression *outer = masker->mask;
-    masker->mask = ir_read(masker->rewriter.arena, mask);
+typedef struct {
+    IrVisitor visitor;
+    GHashTable *seen;
+    GPtrArray *scalars;
+} OuterWrites;
+
+static void note_outer_write(IrVisitor *visitor, const IrStatement *statement) {
+    const OuterWrites *writes = (OuterWrites *)visitor;
+    const IrVariable *variable = statement->variable;
+    if (variable && !variable->is_array && g_hash_table_add(writes->seen, (gpointer)variable) &&
+        statement->kind == IR_ASSIGN)
+        g_ptr_array_add(writes->scalars, (gpointer)variable);
+}
+
+/* A scalar from outside a masked block, and the copy of it that the block works on. */
+typedef struct {
+    const IrVariable *written, *outer, *copy;
+    gpointer outer_depth;
+} Shadow;
+
+typedef struct {
+    GArray *shadows;
+    const IrExpression *outer_mask;
+} Scope;
+
+/* A masked block computes in every lane, on copies of the scalars that it changes. Each then takes
+ * one selection at the end, and none if the C compiler finds that nothing reads it. */
+static Scope enter_mask(Masker *masker, const IrVariable *mask, IrBlock block, IrBlock *output) {
+    Arena *arena = masker->rewriter.arena;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) scalars = g_ptr_array_new();
+    OuterWrites writes = {{.statement = note_outer_write}, seen, scalars};
+    ir_visit_block(&writes.visitor, block);
+    const Scope scope = {g_array_new(FALSE, FALSE, sizeof(Shadow)), masker->mask};
+    masker->mask = ir_read(arena, mask);
     masker->depth++;
-    block = ir_rewrite_block(&masker->rewriter, block);
+    FOR_EACH (IrVariable, scalar, scalars) {
+        const IrVariable *outer = ir_rewrite_variable(&masker->rewriter, scalar);
+        const Shadow shadow = {scalar, outer,
+                               ir_let(arena, output, scalar->name, ir_read(arena, outer)),
+                               g_hash_table_lookup(masker->depths, scalar)};
+        g_array_append_val(scope.shadows, shadow);
+        g_hash_table_insert(masker->rewriter.variables, scalar, (gpointer)shadow.copy);
+        g_hash_table_insert(masker->depths, scalar, GINT_TO_POINTER(masker->depth));
+    }
+    return scope;
+}
+
+static void keep_active_lanes(const Masker *masker, Scope scope, IrBlock *output) {
+    Arena *arena = masker->rewriter.arena;
+    for (guint i = 0; i < scope.shadows->len; i++) {
+        const Shadow shadow = g_array_index(scope.shadows, Shadow, i);
+        ir_assign(arena, output, shadow.outer, NULL,
+                  ir_select(arena, masker->mask, ir_read(arena, shadow.copy),
+                            ir_read(arena, shadow.outer)));
+    }
+}
+
+static void leave_mask(Masker *masker, Scope scope) {
+    for (guint i = 0; i < scope.shadows->len; i++) {
+        const Shadow shadow = g_array_index(scope.shadows, Shadow, i);
+        g_hash_table_insert(masker->rewriter.variables, (gpointer)shadow.written,
+                            (gpointer)shadow.outer);
+        g_hash_table_insert(masker->depths, (gpointer)shadow.written, shadow.outer_depth);
+    }
+    g_array_unref(scope.shadows);
     masker->depth--;
-    masker->mask = outer;
-    return block;
+    masker->mask = scope.outer_mask;
 }
 
 /* A test of whether something has faded, which holds only in silence. */
@@ -117,7 +179,11 @@ static void mask_arm(Masker *masker, const IrVariable *mask, IrBlock arm, bool i
                      IrBlock *output) {
     Arena *arena = masker->rewriter.arena;
     const IrSummary summary = ir_summarise(arm);
-    const IrBlock masked = mask_block(masker, mask, arm);
+    IrBlock masked = {0};
+    const Scope scope = enter_mask(masker, mask, arm, &masked);
+    ir_rewrite_into(&masker->rewriter, arm, &masked);
+    keep_active_lanes(masker, scope, &masked);
+    leave_mask(masker, scope);
     if (!is_rare && summary.nodes <= CHEAP_ARM &&
         !(summary.kinds & (1U << IR_FOR | 1U << IR_WHILE)))
         ir_splice(output, masked);
@@ -138,15 +204,32 @@ static void mask_if(Masker *masker, const IrStatement *statement, IrBlock *outpu
                  statement->otherwise, false, output);
 }
 
+/* The copies last for the whole loop, so that a trip does not wait for the selections of the last.
+ */
 static void mask_while(Masker *masker, const IrStatement *loop, IrBlock *output) {
     Arena *arena = masker->rewriter.arena;
     const IrVariable *going = new_mask(
         masker, within(masker, ir_rewrite_expression(&masker->rewriter, loop->value)), output);
     const IrExpression *mask = ir_read(arena, going);
-    IrBlock body = mask_block(masker, going, loop->body);
-    ir_assign(arena, &body, going, NULL,
-              ir_binary(arena, IR_AND, mask, mask_under(masker, mask, loop->value)));
+    const Scope scope = enter_mask(masker, going, loop->body, output);
+    IrBlock body = ir_rewrite_block(&masker->rewriter, loop->body);
+    keep_active_lanes(masker, scope, &body);
+    ir_assign(
+        arena, &body, going, NULL,
+        ir_binary(arena, IR_AND, mask, ir_rewrite_expression(&masker->rewriter, loop->value)));
+    leave_mask(masker, scope);
     ir_while(arena, output, ir_unary(arena, IR_ANY, mask), body);
+}
+
+/* The first store to a place in the output needs no mask, since the lanes that do not take it will
+ * store there later. */
+static bool is_first_store(Masker *masker, const IrStatement *statement) {
+    if (statement->variable != masker->output || !masker->stored)
+        return false;
+    if (ir_is_literal(statement->index))
+        return g_hash_table_add(masker->stored, GINT_TO_POINTER(statement->index->value.i));
+    masker->stored = NULL;
+    return false;
 }
 
 static void mask_assignment(Masker *masker, const IrStatement *statement, IrBlock *output) {
@@ -154,7 +237,8 @@ static void mask_assignment(Masker *masker, const IrStatement *statement, IrBloc
     const IrVariable *variable = ir_rewrite_variable(&masker->rewriter, statement->variable);
     const IrExpression *index = safe_index(masker, variable, statement->index);
     const IrExpression *value = ir_rewrite_expression(&masker->rewriter, statement->value);
-    if (masker->depth > GPOINTER_TO_INT(g_hash_table_lookup(masker->depths, statement->variable))) {
+    if (!is_first_store(masker, statement) &&
+        masker->depth > GPOINTER_TO_INT(g_hash_table_lookup(masker->depths, statement->variable))) {
         if (index && index->varying)
             index = ir_read(arena, ir_let(arena, output, "index", index));
         value = ir_select(arena, masker->mask, value, ir_load(arena, value->type, variable, index));
@@ -173,6 +257,8 @@ static bool mask_statement(IrRewriter *rewriter, const IrStatement *statement, I
     }
     const bool branches = (statement->kind == IR_IF || statement->kind == IR_WHILE) &&
                           ir_depends(statement->value, masker->dependent);
+    if (statement->kind == IR_FOR || statement->kind == IR_WHILE)
+        masker->stored = NULL;
     if (statement->kind == IR_DECLARE)
         g_hash_table_insert(masker->depths, (gpointer)statement->variable,
                             GINT_TO_POINTER(masker->depth));
@@ -217,11 +303,14 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
     }
     g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) unlikely = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) stored = g_hash_table_new(NULL, NULL);
     Masker masker = {{arena, mask_expression, mask_statement, .variables = variables},
                      varying,
                      depths,
                      unlikely,
-                     .mask = active ? ir_read(arena, active) : NULL};
+                     .mask = active ? ir_read(arena, active) : NULL,
+                     .output = body.output,
+                     stored};
     return (IrBody){ir_rewrite_block(&masker.rewriter, body.block),
                     g_hash_table_lookup(variables, body.input),
                     .output = g_hash_table_lookup(variables, body.output)};
