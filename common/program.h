@@ -40,12 +40,17 @@ typedef struct {
     int32_t settle, period; /* the period is 0 if it cannot */
 } MrRestart;
 
-enum { MR_GANG_LANES = 4, MR_GANG_SIZE = 8 };
+enum { MR_GANG_LANES = 4, MR_GANG_SIZE = 16 };
+
+/* Of all the while loops in one firing. Vector code leaves a longer firing to the plain code. */
+enum { MR_MOST_TRIPS = 4096 };
 
 /* Instances that fire together, in the lanes of a few vectors. A short gang repeats its last
  * member. */
 typedef struct {
-    MrFire *fire; /* takes a firing for each; NULL if there is no gang */
+    /* It takes a firing for each, and sets the first one's count to 0 if it gives up. NULL if there
+     * is no gang. */
+    MrFire *fire;
     int32_t members[MR_GANG_SIZE];
 } MrGang;
 

@@ -55,6 +55,24 @@ static void move(const GangBuilder *builder, IrBlock *block, IrIntrinsic intrins
     ir_intrinsic(arena, block, intrinsic, arguments, G_N_ELEMENTS(arguments));
 }
 
+static bool count_trips(IrRewriter *rewriter, const IrStatement *loop, IrBlock *output) {
+    if (loop->kind != IR_WHILE)
+        return false;
+    IrBlock body = {0};
+    ir_intrinsic(rewriter->arena, &body, IR_GANG_COUNT_TRIP, NULL, 0);
+    ir_rewrite_into(rewriter, loop->body, &body);
+    ir_while(rewriter->arena, output, loop->value, body);
+    return true;
+}
+
+/* A gang cannot be suspended, so it leaves a firing that may not end to the plain code. */
+static IrBlock limit_trips(Arena *arena, IrBlock work) {
+    IrBlock block = {0};
+    ir_intrinsic(arena, &block, IR_GANG_START_TRIPS, NULL, 0);
+    ir_rewrite_into(&(IrRewriter){arena, .statement = count_trips}, work, &block);
+    return block;
+}
+
 static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     const IrCode *code = filter->code;
     const IrBody work = code->bodies[MR_WORK];
@@ -77,7 +95,9 @@ static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     body.output = declare_lanes(&builder, &firing, work.output);
     move(&builder, &firing, IR_GANG_LOAD_INPUT, body.input,
          ir_scale(arena, ir_read(arena, done), rates.pop));
-    ir_rewrite_into(&builder.rewriter, codegen_unroll_small(arena, work.block), &firing);
+    const IrBlock unrolled = codegen_unroll_small(arena, work.block);
+    ir_rewrite_into(&builder.rewriter,
+                    filter->is_unbounded ? limit_trips(arena, unrolled) : unrolled, &firing);
     move(&builder, &firing, IR_GANG_STORE_OUTPUT, body.output,
          ir_scale(arena, ir_read(arena, done), rates.push));
     ir_for(arena, &body.block, done, ir_int(arena, 0),

@@ -10,9 +10,6 @@
 #include "ir/transform/make_filter.h"
 #include "ir/transform/simplify.h"
 
-/* Of all the while loops in one firing. A guess may be a state from which a loop never ends. */
-enum { MOST_TRIPS = 4096 };
-
 typedef struct {
     IrRewriter rewriter;
     Arena *arena;
@@ -145,6 +142,7 @@ static bool wrap_seldom(const Builder *builder, const IrStatement *statement, Ir
     return true;
 }
 
+/* A guess may be a state from which a loop never ends. */
 static bool count_trips(Builder *builder, const IrStatement *loop, IrBlock *output) {
     Arena *arena = builder->arena;
     if (loop->kind != IR_WHILE || !builder->recurrence->filter->may_fault)
@@ -153,8 +151,8 @@ static bool count_trips(Builder *builder, const IrStatement *loop, IrBlock *outp
     IrBlock body = ir_rewrite_block(&builder->rewriter, loop->body);
     ir_assign(arena, &body, builder->trips, NULL, codegen_plus(arena, trips, 1));
     ir_while(arena, output,
-             ir_binary(arena, IR_AND, ir_binary(arena, IR_LESS, trips, ir_int(arena, MOST_TRIPS)),
-                       loop->value),
+             ir_binary(arena, IR_AND,
+                       ir_binary(arena, IR_LESS, trips, ir_int(arena, MR_MOST_TRIPS)), loop->value),
              body);
     return builder->counts_trips = true;
 }
@@ -171,7 +169,7 @@ static void settle_trips(const Builder *builder, IrBlock *block) {
     Arena *arena = builder->arena;
     const IrExpression *trips = ir_read(arena, builder->trips);
     ir_assign(arena, block, builder->trips, NULL,
-              ir_select(arena, ir_binary(arena, IR_LESS, trips, ir_int(arena, MOST_TRIPS)),
+              ir_select(arena, ir_binary(arena, IR_LESS, trips, ir_int(arena, MR_MOST_TRIPS)),
                         ir_int(arena, 0), trips));
 }
 

@@ -64,12 +64,11 @@ static bool is_candidate(const IrNode *node, const Regions *regions) {
            !regions->placements[node->id].recurrence && filter->state != IR_STATE_NONE &&
            filter->code->instances > 1 && !node->in_loop && !ir_node_has_prework(node) &&
            !filter->prints && !filter->draws && !filter->calls_natives && !filter->is_streamed &&
-           !filter->needs_stack && !filter->sends->len;
+           !filter->needs_stack && !filter->sends->len &&
+           !regions->placements[node->id].is_receiver;
 }
 
 void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *regions) {
-    if (ir_graph_runs_on_demand(graph))
-        return;
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GHashTable) open =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
@@ -81,8 +80,11 @@ void mapper_find_gangs(Arena *arena, const IrGraph *graph, const Regions *region
         if (!is_candidate(node, regions))
             continue;
         const int64_t shared[] = {(intptr_t)node->filter->code,
-                                  regions->placements[node->id].region->id, depths[node->id],
-                                  node->repetitions};
+                                  regions->placements[node->id].region->id,
+                                  depths[node->id],
+                                  node->repetitions,
+                                  node->part,
+                                  regions->placements[node->id].is_in_front};
         g_autoptr(GBytes) key = g_bytes_new(shared, sizeof shared);
         GPtrArray *gang = g_hash_table_lookup(open, key);
         if (!gang || gang->len == MR_GANG_SIZE)

@@ -1,4 +1,5 @@
 /* Fires the nodes and regions of a run on demand, on channels that grow as they need to. */
+#include "common/processor.h"
 #include "runtime/base/support.h"
 #include "runtime/demand/demand.h"
 #include "runtime/region/firing.h"
@@ -172,10 +173,41 @@ static bool step_dynamic(MrDemand *demand, int32_t id) {
     return (to > demand->fired[id] && mr_dynamic_step(dynamic, to)) || delivered;
 }
 
+/* The turn of a gang's first member fires all of them, as far as each is able to. Each then does
+ * the rest by itself. */
+static bool step_gang(MrDemand *demand, int32_t id) {
+    const MrProgram *program = demand->program;
+    const MrGang gang = program->nodes[id].gang;
+    if (!gang.fire || id != gang.members[0] || !mr_processor_runs(program->plans->warp_width))
+        return false;
+    int64_t count = INT32_MAX;
+    for (int lane = 0; lane < MR_GANG_SIZE; lane++) {
+        const int32_t member = gang.members[lane];
+        const MrProgress *progress = &demand->nodes[member];
+        const int64_t to = mr_min(progress->may, firings_possible(demand, member, NULL));
+        count = progress->is_suspended || progress->is_exact
+                    ? 0
+                    : mr_min(count, to - demand->fired[member]);
+    }
+    if (count <= 0)
+        return false;
+    int64_t ends[MR_GANG_SIZE];
+    for (int lane = 0; lane < MR_GANG_SIZE; lane++) {
+        ends[lane] = demand->fired[gang.members[lane]] + count;
+        reserve_outputs(demand, &program->nodes[gang.members[lane]], ends[lane]);
+    }
+    if (!mr_fire_gang(program, gang, demand->views, demand->fired,
+                      demand->run->stages[program->nodes[id].region].states, (int32_t)count))
+        return false;
+    for (int lane = 0; lane < MR_GANG_SIZE; lane++)
+        mr_record_firings(demand, gang.members[lane], ends[lane], ends[lane]);
+    return true;
+}
+
 bool mr_step_node(MrDemand *demand, int32_t id) {
     if (demand->nodes[id].dynamic)
         return !demand->nodes[id].is_suspended && step_dynamic(demand, id);
-    for (bool moved = false;; moved = true) {
+    for (bool moved = step_gang(demand, id);; moved = true) {
         if (demand->nodes[id].is_suspended)
             return moved;
         int64_t to = demand->nodes[id].may;

@@ -98,7 +98,7 @@ static void point_at_tapes(const MrProgram *program, const MrNode *node, const M
                          : nothing;
 }
 
-void mr_fire_gang(const MrProgram *program, MrGang gang, const MrView *views, const int64_t *fired,
+bool mr_fire_gang(const MrProgram *program, MrGang gang, const MrView *views, const int64_t *fired,
                   MrScalar *const *states, int32_t count) {
     MrScalar nothing = {0};
     MrFiring members[MR_GANG_SIZE];
@@ -109,6 +109,7 @@ void mr_fire_gang(const MrProgram *program, MrGang gang, const MrView *views, co
         point_at_tapes(program, &program->nodes[id], views, fired[id], &nothing, &members[lane]);
     }
     gang.fire(members);
+    return members->count != 0;
 }
 
 static int64_t fire_filter(const MrProgram *program, const MrNode *node, const MrView *views,

@@ -10,8 +10,9 @@
 int64_t mr_fire(const MrProgram *program, const MrNode *node, const MrView *views, int64_t from,
                 int64_t to, MrFiring *firing);
 
-/* Fires each member so often, from its count in `fired`. Both lists are by node. */
-void mr_fire_gang(const MrProgram *program, MrGang gang, const MrView *views, const int64_t *fired,
+/* Fires each member so often, from its count in `fired`. Both lists are by node. Returns false,
+ * with every state as it was, if a firing is too long for a gang. */
+bool mr_fire_gang(const MrProgram *program, MrGang gang, const MrView *views, const int64_t *fired,
                   MrScalar *const *states, int32_t count);
 
 /* Calls one of the node's functions on a firing that is ready. Returns false if it did not end. */

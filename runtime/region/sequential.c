@@ -61,9 +61,9 @@ static int32_t fire_gang(MrStage *stage, MrBatch *batch, int32_t place, int64_t 
         count =
             mr_min(count, firings_possible(stage, batch, gang.members[lane], fired, iterations) -
                               fired[gang.members[lane]]);
-    if (count <= 0)
+    if (count <= 0 ||
+        !mr_fire_gang(stage->program, gang, batch->views, fired, stage->states, (int32_t)count))
         return place + 1;
-    mr_fire_gang(stage->program, gang, batch->views, fired, stage->states, (int32_t)count);
     for (int lane = 0; lane < MR_GANG_SIZE; lane++)
         fired[gang.members[lane]] +=
             lane && gang.members[lane] == gang.members[lane - 1] ? 0 : count;

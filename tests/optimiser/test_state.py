@@ -175,23 +175,29 @@ def test_a_counter_faults_at_its_firing(box):
         assert box.items("float") == [1.0] * 700
 
 
-def test_instances_of_a_recurrence_share_lanes(box):
+GATE = "add float->float filter { work pop 1 push * { float x = pop(); if (x > -0.9) push(x); } }"
+
+
+@pytest.mark.parametrize("first", ["", GATE], ids=["static", "after a dynamic rate"])
+def test_instances_of_a_recurrence_share_lanes(box, first):
+    """One firing of one instance has too many trips for a gang, which leaves it to plain code."""
     branches = "for (int i = 0; i < 11; i++) add pipeline { add Follow(i); add Follow(2 * i); }"
-    source = between_files(side_by_side(branches), "float")
+    source = between_files(first + side_by_side(branches), "float")
     source += """
     float->float filter Follow(int k) {
         float[3] steps = {k, 0.5, -k};
         float level = k;
-        int turns;
+        int turns, fired;
         work pop 1 peek 3 push 1 {
+            fired++;
+            for (int n = fired == 500 && k == 3 ? 5000 : 0; n > 0; n--) turns += n;
             for (int i = 0; i < 3; i++) level += steps[i] * peek(i);
             while (abs(level) > 4) { level /= -2; turns = turns * 3 + k; }
             push(max(level, pop()) + (turns >> 2) % 5 + sqrt(abs(level)) + (int)level);
         }
     }"""
     graph = box.graph(source)
-    gang = graph["transformations"][0]
-    assert gang["kind"] == "gang"
+    gang = next(each for each in graph["transformations"] if each["kind"] == "gang")
     assert {node["name"] for node in graph["filters"] if node["id"] in gang["filters"]} == {
         "Follow"
     }
