@@ -97,7 +97,7 @@ static bool grow(Call *call, MrChunk *outputs, Result *results) {
 static int run_signal(Call *call, const Instance *instance, Py_ssize_t signal, MrChunk *chunks) {
     const MrInterface *interface = call->interface;
     int flags = call->flags;
-    if (*call->handler_calls) {
+    if (*call->handler_calls || flags & ONLY_SENDS) {
         const int status = send_calls(call, instance);
         if (status != MR_OK || flags & ONLY_SENDS)
             return status;
