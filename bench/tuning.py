@@ -98,9 +98,7 @@ class Bench(Harness):
         print(f"{program.name:16}{cells}  {dump['knobs']}", flush=True)
 
     def calibrate(self) -> None:
-        # The host takes its costs from the same processor under OpenCL.
-        device = "cpu" if self.device == "host" else self.device
-        seconds = self.wall_seconds(self.millrace, "--calibrate", "--device", device)
+        seconds = self.wall_seconds(self.millrace, "--calibrate", "--device", self.device)
         profile = json.loads(next(self.folder.glob("data/millrace/profiles/*.json")).read_text())
         print(f"{profile['name']}: calibrated in {seconds:.0f} s")
         for check in profile["overlap_checks"]:

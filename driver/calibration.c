@@ -8,12 +8,26 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Under auto, this is where a program would run: the first GPU, or else the host. */
 static const MrDeviceInfo *choose_device(Machine *machine, const char *wanted) {
-    machine_list(machine);
-    if (strcmp(wanted, "auto") != 0)
+    machine->host = mr_host_device();
+    if (g_str_equal(wanted, "host"))
+        return &machine->host;
+    if (!g_str_equal(wanted, "auto"))
         return machine_find(machine, wanted);
-    return machine_find(machine,
-                        mr_find_device("gpu", machine->devices, machine->count) ? "gpu" : "opencl");
+    machine_list(machine);
+    const MrDeviceInfo *gpu = mr_find_device("gpu", machine->devices, machine->count);
+    return gpu ? gpu : &machine->host;
+}
+
+/* A CPU's OpenCL driver can run a GPU's probes, which gives a profile only for trying things. */
+static bool suits(const MrDeviceInfo *device, const Profile *sheet, const char *output) {
+    const bool is_host = device->model.kind == MR_DEVICE_HOST;
+    return sheet->model.kind == (is_host ? MR_DEVICE_CPU : device->model.kind) ||
+           (output && !is_host) ||
+           mr_error("%s is not a %s; such a profile can only be written with -o, and for an "
+                    "OpenCL device",
+                    device->model.name, mr_device_kind_name(sheet->model.kind));
 }
 
 static bool deliver(Arena *arena, const char *output, const MrDeviceInfo *device,
@@ -27,6 +41,16 @@ static bool deliver(Arena *arena, const char *output, const MrDeviceInfo *device
     return true;
 }
 
+typedef struct {
+    Arena *arena;
+    const Options *options;
+} Loading;
+
+static void *load_probes(const void *context, SourceFile source) {
+    const Loading *loading = context;
+    return toolchain_load(loading->arena, loading->options, ir_graph_new(loading->arena), source);
+}
+
 int driver_calibrate(Arena *arena, const Options *options) {
     Machine machine = {.arena = arena};
     Profile sheet;
@@ -35,18 +59,14 @@ int driver_calibrate(Arena *arena, const Options *options) {
         (has_sheet && !mapper_read_profile(arena, options->profiles->pdata[0], &sheet, stderr)))
         return MR_EXIT_FAULT;
     const MrDeviceInfo *device = choose_device(&machine, options->device);
-    if (device && has_sheet && !options->output && sheet.model.kind != device->model.kind) {
-        mr_error("%s is not a %s; such a profile can only be written with -o", device->model.name,
-                 mr_device_kind_name(sheet.model.kind));
+    if (device && has_sheet && !suits(device, &sheet, options->output))
         return MR_EXIT_USAGE;
-    }
     const int lock = device && !options->output ? store_lock(arena) : -1;
-    void *probes =
-        device && (options->output || lock >= 0)
-            ? toolchain_load(arena, options, ir_graph_new(arena), tuner_host_probes(arena))
-            : NULL;
-    const char *text =
-        probes ? tuner_calibrate(arena, device, has_sheet ? &sheet : NULL, probes) : NULL;
+    const Loading loading = {arena, options};
+    const char *text = device && (options->output || lock >= 0)
+                           ? tuner_calibrate(arena, device, has_sheet ? &sheet : NULL,
+                                             (ProbeLoader){load_probes, &loading})
+                           : NULL;
     const bool is_delivered = text && deliver(arena, options->output, device, text);
     if (lock >= 0)
         close(lock);

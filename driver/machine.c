@@ -16,7 +16,8 @@ void machine_list(Machine *machine) {
     machine->devices = arena_copy(machine->arena, devices, sizeof *devices * machine->count);
     machine->profiles = ARENA_ARRAY(machine->arena, Profile, machine->count);
     for (int i = 0; i < machine->count; i++)
-        machine->profiles[i] = store_profile_of(machine->arena, &devices[i]);
+        if (!store_load_profile(machine->arena, &devices[i], &machine->profiles[i]))
+            machine->profiles[i] = mapper_profile_of(machine->arena, &devices[i].model);
     free(devices);
 }
 
@@ -41,13 +42,16 @@ static void add_profile(Arena *arena, GPtrArray *profiles, const Profile *profil
     g_ptr_array_add(profiles, arena_copy(arena, profile, sizeof *profile));
 }
 
-/* A calibrated CPU device has the host's own cores, and so its prices. */
+/* If the host has not been calibrated, a calibrated CPU device has the nearest prices. */
 static void describe_host(Machine *machine, const GPtrArray *named) {
     const Profile *calibrated = NULL;
     for (int i = machine->count; i-- > 0;)
         if (machine->profiles[i].model.kind == MR_DEVICE_CPU && machine->profiles[i].is_calibrated)
             calibrated = &machine->profiles[i];
     machine->host = mr_host_device();
+    Profile stored;
+    if (store_load_profile(machine->arena, &machine->host, &stored))
+        calibrated = &stored;
     Profile host = mapper_host_profile(&machine->host.model, calibrated);
     machine->host_profile = machine->own_host_profile =
         arena_copy(machine->arena, &host, sizeof host);
@@ -62,10 +66,9 @@ static void describe_host(Machine *machine, const GPtrArray *named) {
 
 /* Whether a report should start with the host, since that is what a run would use. */
 static bool reports_on_host(const Machine *machine, const Options *options) {
-    return options->action == ACTION_PREDICT
-               ? machine->count == 0
-               : (options->action == ACTION_DUMP || options->action == ACTION_DUMP_IR) &&
-                     !mr_find_device("gpu", machine->devices, machine->count);
+    return (options->action == ACTION_PREDICT || options->action == ACTION_DUMP ||
+            options->action == ACTION_DUMP_IR) &&
+           !mr_find_device("gpu", machine->devices, machine->count);
 }
 
 GPtrArray *machine_choose_profiles(Machine *machine, const Options *options, bool wants_devices) {

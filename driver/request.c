@@ -44,6 +44,7 @@ static void add_machine(Request *request, GPtrArray *words) {
     const MrDeviceInfo host = mr_host_device();
     const Profile of_host = mapper_host_profile(&host.model, NULL);
     add_profile(arena, words, &of_host);
+    store_describe(arena, words);
     if (!request->options->is_shared) {
         machine_list(&request->machine);
         for (int i = 0; i < request->machine.count; i++)
@@ -53,7 +54,6 @@ static void add_machine(Request *request, GPtrArray *words) {
     g_ptr_array_add(words, mr_may_have_gpu() ? "GPU" : "no GPU");
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
         g_ptr_array_add(words, (gpointer)g_getenv(variables[i]));
-    store_describe(arena, words);
 }
 
 /* The output's folder and the name of the file of parameters make no difference to the product. */

@@ -176,8 +176,6 @@ static bool check_values(const CommandLine *line, bool names_device) {
         return mr_error("--depfile with --run needs -o");
     if (!options->tuning_seconds && options->action != ACTION_CALIBRATE)
         return true;
-    if (is_host && options->action == ACTION_CALIBRATE)
-        return mr_error("%s needs an OpenCL device or a CUDA one, not the host", measuring);
     return options->run.choice == MR_CHOICE_AUTO || options->run.choice == MR_CHOICE_ONE ||
            mr_error("%s takes one device at a time: auto, host, cpu, gpu, cuda, opencl or a "
                     "number",

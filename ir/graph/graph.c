@@ -2,7 +2,8 @@
 
 IrGraph *ir_graph_new(Arena *arena) {
     return ARENA_COPY(arena, IrGraph, .nodes = arena_list(arena), .channels = arena_list(arena),
-                      .preamble = "", .data_files = arena_list(arena), .routes = arena_list(arena));
+                      .preamble = "", .data_files = arena_list(arena), .routes = arena_list(arena),
+                      .natives = arena_list(arena));
 }
 
 IrNode *ir_graph_add_node(Arena *arena, IrGraph *graph, MrNodeKind kind, const char *name) {

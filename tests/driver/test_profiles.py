@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from tests.support import COPY, shipped
+from tests.support import COPY, cases, shipped
 
-COMMON = {"multiply_add_ns", "sine_ns", "load_ns", "barrier_ns", "launch_ns", "concurrent_kernels"}
-COMMON |= {"memory_gb_per_second", "transfer_gb_per_second", "host_sine_ns", "host_write_ns"}
+COMMON = {"multiply_add_ns", "sine_ns", "load_ns", "launch_ns", "concurrent_kernels"}
+COMMON |= {"memory_gb_per_second", "host_sine_ns", "host_write_ns"}
+OF_DRIVERS = {"barrier_ns", "transfer_gb_per_second"}
 
 
 def predict(box, *flags, status=0):
@@ -47,13 +48,15 @@ def check_figures(profile, keys):
 
 
 @pytest.mark.pocl
-def test_a_calibration_is_stored_and_used(box):
+@pytest.mark.parametrize("device", cases({"host": ["host"], "cpu": ["cpu"]}, ["cpu"]))
+def test_a_calibration_is_stored_and_used(box, device):
     box.write("sys/class/hwmon/hwmon0/name", "board\n")
     box.write("sys/class/hwmon/hwmon0/power1_input", "20000000\n")
-    assert "round 2 of" in box.millrace("--calibrate", "--device", "cpu").stderr
+    assert "round 2 of" in box.millrace("--calibrate", "--device", device).stderr
     (path,) = box.folder.glob("data/millrace/profiles/*")
     profile = json.loads(path.read_text())
-    check_figures(profile, {"second_cache_ns", "stream_ns", "idle_watts", "busy_watts"})
+    keys = {"second_cache_ns", "stream_ns", "idle_watts", "busy_watts"}
+    check_figures(profile, keys if device == "host" else keys | OF_DRIVERS)
     assert profile["idle_watts"] == pytest.approx(20, abs=5)
     assert profile["sine_ns"] > profile["multiply_add_ns"]
 
@@ -80,7 +83,7 @@ def test_calibration_of_work_groups(box):
     words = ["--calibrate", "--device", "cpu", "--profile", "sheet.json", "-o", "mine.json"]
     assert "power is unavailable" in box.millrace(*words).stderr
     profile = box.read_json("mine.json")
-    check_figures(profile, {"memory_latency_ns"})
+    check_figures(profile, {"memory_latency_ns"} | OF_DRIVERS)
     assert (profile["kind"], profile["registers_per_work_item"]) == ("gpu", 64)
     assert profile["sources"]["busy_watts"] == "assumed"
     assert predict(box, "--profile", "mine.json").stderr == ""
@@ -92,7 +95,7 @@ def test_wrong_usage(box):
     box.write("program.str", COPY)
     for words, status, message in [
         (["--calibrate", "program.str"], 2, "a source file does not apply"),
-        (["--calibrate", "--device", "host"], 2, "needs an OpenCL device"),
+        (["--calibrate", "--device=host", "--profile=generic-gpu", "-o", "x"], 2, "is not a gpu"),
         (["--calibrate", "--device", "99"], 1, "no OpenCL device '99'"),
         (["--calibrate", "-o", "absent/p.json"], 1, "cannot write absent/p.json"),
         (["--calibrate", "--device=cpu", "--profile=generic-gpu"], 2, "is not a gpu"),

@@ -70,28 +70,25 @@ const char *store_profile_path(Arena *arena, const MrDeviceInfo *device) {
     return path_of(arena, arena_format(arena, "profiles/%s%s.json", name, mark_of(device)));
 }
 
-Profile store_profile_of(Arena *arena, const MrDeviceInfo *device) {
+bool store_load_profile(Arena *arena, const MrDeviceInfo *device, Profile *profile) {
     const char *path = store_profile_path(arena, device);
-    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-        const char *problem = NULL;
-        Profile profile;
-        json_t *document = mapper_load_json(arena, path, &problem);
-        if (document)
-            problem = mapper_parse_profile(arena, path, document, &profile, stderr);
-        const bool is_stale = json_object_get(document, "driver") &&
-                              !holds(arena, document, "driver", device->identity);
-        json_decref(document);
-        profile.model.api = device->model.api;
-        if (!problem && !is_stale)
-            return profile;
-        if (problem)
-            mr_warning("the profile %s is damaged, and is ignored: %s", path, problem);
-        else
-            mr_warning("the profile %s is stale, and is ignored: it was measured with another "
-                       "driver; --calibrate renews it",
-                       path);
-    }
-    return mapper_profile_of(arena, &device->model);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return false;
+    const char *problem = NULL;
+    json_t *document = mapper_load_json(arena, path, &problem);
+    if (document)
+        problem = mapper_parse_profile(arena, path, document, profile, stderr);
+    const bool is_stale =
+        json_object_get(document, "driver") && !holds(arena, document, "driver", device->identity);
+    json_decref(document);
+    profile->model.api = device->model.api;
+    if (problem)
+        mr_warning("the profile %s is damaged, and is ignored: %s", path, problem);
+    else if (is_stale)
+        mr_warning("the profile %s is stale, and is ignored: it was measured with another %s; "
+                   "--calibrate renews it",
+                   path, device->model.kind == MR_DEVICE_HOST ? "processor" : "driver");
+    return !problem && !is_stale;
 }
 
 void store_describe(Arena *arena, GPtrArray *descriptions) {

@@ -12,8 +12,8 @@
 int store_lock(Arena *arena);
 
 const char *store_profile_path(Arena *arena, const MrDeviceInfo *device);
-/* The calibrated one, or else what the driver reports. */
-Profile store_profile_of(Arena *arena, const MrDeviceInfo *device);
+/* Returns whether the device has a calibrated profile that can be used. */
+bool store_load_profile(Arena *arena, const MrDeviceInfo *device, Profile *profile);
 
 /* What a tuning holds for, beside the device, its driver and the compiler. */
 typedef struct {

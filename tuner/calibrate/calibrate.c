@@ -7,18 +7,12 @@
 
 #include <string.h>
 
-SourceFile tuner_host_probes(Arena *arena) {
-    return (SourceFile){
-        "probes.c",
-        .text = arena_format(
-            arena, "#define CORE_SCALARS %d\n#include \"tuner/calibrate/host_probes.inc\"\n",
-            PROBE_HOST_SCALARS)};
-}
-
-static MrDeviceModel starting_model(const MrDeviceModel *queried, const Profile *sheet) {
+static MrDeviceModel starting_model(const MrDeviceModel *queried, int64_t units,
+                                    const Profile *sheet) {
     MrDeviceModel model = sheet ? sheet->model : *queried;
     memcpy(model.name, queried->name, sizeof model.name);
-    model.compute_units = mr_usable_units(queried);
+    model.api = queried->api;
+    model.compute_units = units;
     /* A shipped profile has only the local memory that every driver of its card gives. */
     model.local_memory_bytes = mr_names_device(model.device_names, queried->name)
                                    ? queried->local_memory_bytes
@@ -132,11 +126,12 @@ static const char *describe(Arena *arena, const MrDeviceInfo *info, const Profil
 }
 
 const char *tuner_calibrate(Arena *arena, const MrDeviceInfo *info, const Profile *sheet,
-                            void *host_probes) {
-    const Profile own = mapper_profile_of(arena, &info->model);
-    const MrDeviceModel model = starting_model(&own.model, sheet);
+                            ProbeLoader loader) {
+    const Profile own = info->model.kind == MR_DEVICE_HOST ? mapper_host_profile(&info->model, NULL)
+                                                           : mapper_profile_of(arena, &info->model);
+    const MrDeviceModel model = starting_model(&own.model, mr_usable_units(&info->model), sheet);
     Profile profile = {.model = model, .lacks_doubles = info->lacks_doubles};
-    ProbeDevice device = {arena, &model, .host_probes = host_probes};
+    ProbeDevice device = {arena, &model, .loader = loader};
     const char *text = NULL;
     mr_note("building the microbenchmarks for %s", model.name);
     if (probe_device_open(&device, info) && run_rounds(&device, &profile)) {

@@ -1,4 +1,4 @@
-/* The microbenchmarks of the host, built as a program's own code is. */
+/* The microbenchmarks of the host's plain code, built as a program's own is. */
 #pragma GCC optimize("no-tree-vectorize")
 
 #include "codegen/target/host.inc"
@@ -10,6 +10,7 @@ typedef uint32_t Whole;
 
 #define WORK_ITEM 0
 #define MATHS(name) name##f
+#define IN_EACH_LANE(Type, x) ((Type)(x))
 #define PROBE(name)                                                                                \
     FUSING void probe_##name(MrScalar *data, MrScalar *results, int trips, int length)
 

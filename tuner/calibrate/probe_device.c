@@ -2,6 +2,7 @@
 
 #include "codegen/host/emit.h"
 #include "common/embedded.h"
+#include "common/processor.h"
 #include "runtime/base/support.h"
 #include "runtime/device/batch_memory.h"
 
@@ -9,6 +10,7 @@
 #include <inttypes.h>
 
 enum { LARGEST_GROUP = 256, RESULT_SCALARS = 1 << 22, RING_SCALARS = 1 << 21 };
+enum { LENGTH_BITS = 5, MOST_TRIPS = (1 << (32 - LENGTH_BITS)) - 1 }; /* see vector_probes.inc */
 
 /* Between 0.5 and 1, and not alike, since some memories compress. */
 static void fill(MrScalar *data, int64_t count) {
@@ -16,19 +18,51 @@ static void fill(MrScalar *data, int64_t count) {
         data[i].f = 0.5F + (float)(i * 40503 % 65521) / (2 * 65521);
 }
 
-static Kernels kernels_of(const ProbeDevice *device) {
+static const char *sizes_of(const ProbeDevice *device) {
+    return arena_format(device->arena,
+                        "#define GROUP_SIZE %d\n#define BARRIER_GROUP_SIZE %d\n#define SCALARS %d\n"
+                        "#define CORE_SCALARS %" PRId64 "\n#define RING %" PRId64 "\n",
+                        device->group_size, device->barrier_group_size, PROBE_SCALARS,
+                        device->core_scalars,
+                        device->core_scalars / (PROBE_SCALARS / RING_SCALARS));
+}
+
+static void add_kernel_text(const ProbeDevice *device, MrPlan *plan) {
+    const bool is_gpu = device->model->kind == MR_DEVICE_GPU;
     g_autoptr(GString) text = g_string_new(NULL);
     codegen_append_helpers(text, (Helpers){.lanes = device->lanes});
     g_string_append_printf(
-        text,
-        "#define GROUP_SIZE %d\n#define BARRIER_GROUP_SIZE %d\n#define SCALARS %d\n"
-        "#define CORE_SCALARS %" PRId64 "\n#define RING %" PRId64 "\n%s%s\n%s\n",
-        device->group_size, device->barrier_group_size, PROBE_SCALARS, device->core_scalars,
-        device->core_scalars / (PROBE_SCALARS / RING_SCALARS),
-        device->model->kind == MR_DEVICE_GPU ? "#define HAS_GROUPS\n" : "",
+        text, "%s%s%s\n%s\n%s\n", sizes_of(device), is_gpu ? "#define HAS_GROUPS\n" : "",
         mr_embedded_find("tuner/calibrate/device_probes.inc")->data,
+        is_gpu ? "" : mr_embedded_find("tuner/calibrate/memory_probes.inc")->data,
         mr_embedded_find("tuner/calibrate/probes.inc")->data);
-    return codegen_with_preludes(device->arena, text, device->model->kind, device->lanes);
+    const Kernels kernels =
+        codegen_with_preludes(device->arena, text, device->model->kind, device->lanes);
+    plan->source = kernels.source;
+    memcpy(plan->preludes, kernels.preludes, sizeof plan->preludes);
+}
+
+static void *load(const ProbeDevice *device, const char *name, const char *definitions) {
+    const char *text =
+        arena_format(device->arena, "%s#include \"tuner/calibrate/%s.inc\"\n", definitions, name);
+    return device->loader.load(
+        device->loader.context,
+        (SourceFile){arena_format(device->arena, "%s.c", name), .text = text});
+}
+
+static bool load_host_code(ProbeDevice *device) {
+    Arena *arena = device->arena;
+    device->host_probes =
+        load(device, "host_probes",
+             arena_format(arena, "#define CORE_SCALARS %d\n", PROBE_HOST_SCALARS));
+    if (!device->host_probes || !probe_device_is_host(device))
+        return device->host_probes != NULL;
+    device->vector_probes =
+        load(device, "vector_probes",
+             arena_format(
+                 arena, "%s#define LANES %d\n#define PROCESSOR_WIDTH %d\n#define LENGTH_BITS %d\n",
+                 sizes_of(device), device->lanes, mr_processor_width(), LENGTH_BITS));
+    return device->vector_probes != NULL;
 }
 
 static MrBuffer *new_buffer(ProbeDevice *device, int64_t scalars) {
@@ -55,10 +89,12 @@ bool probe_device_open(ProbeDevice *device, const MrDeviceInfo *info) {
     device->host_results = ARENA_ARRAY(device->arena, MrScalar, PROBE_HOST_SCALARS);
     fill(device->host_data, PROBE_HOST_SCALARS);
     choose_sizes(device);
-    const Kernels kernels = kernels_of(device);
+    if (!load_host_code(device))
+        return false;
     MrPlan *plan = ARENA_COPY(device->arena, MrPlan, "the microbenchmarks", device->model->kind,
-                              .group_size = device->barrier_group_size, .source = kernels.source);
-    memcpy(plan->preludes, kernels.preludes, sizeof plan->preludes);
+                              .group_size = device->barrier_group_size);
+    if (!probe_device_is_host(device))
+        add_kernel_text(device, plan);
     device->opened = mr_device_open(info, plan, (MrDeviceUse){0});
     if (!device->opened)
         return mr_error("%s cannot be calibrated", info->model.name);
@@ -81,16 +117,25 @@ void probe_device_close(ProbeDevice *device) {
 }
 
 static MrKernel *create_kernel(ProbeDevice *device, const ProbeLaunch *launch) {
-    g_autofree char *name = g_strconcat("probe_", launch->name, NULL);
-    return device->driver->create_kernel(device->opened->module, name, &device->error);
+    const char *name = arena_format(device->arena, "probe_%s", launch->name);
+    if (!probe_device_is_host(device))
+        return device->driver->create_kernel(device->opened->module, name, &device->error);
+    /* The host's module is a plan, which lists its kernels. */
+    const MrPartition *kernel = ARENA_COPY(device->arena, MrPartition, .name = name,
+                                           .host = dlsym(device->vector_probes, name));
+    return device->driver->create_kernel((MrModule *)&(MrPlan){.partitions = kernel}, name,
+                                         &device->error);
 }
 
 static void enqueue(ProbeDevice *device, MrKernel *kernel, const ProbeLaunch *launch,
                     MrQueue *queue) {
-    const MrArgument arguments[] = {{device->data, .is_buffer = true},
-                                    {device->results, .is_buffer = true},
-                                    {.scalar.i = launch->trips},
-                                    {.scalar.i = launch->length}};
+    const uint32_t both =
+        (uint32_t)launch->trips << LENGTH_BITS | (g_bit_storage(launch->length) - 1);
+    const MrArgument arguments[] = {
+        {device->data, .is_buffer = true},
+        {device->results, .is_buffer = true},
+        {.scalar.i = probe_device_is_host(device) ? (int32_t)both : launch->trips},
+        {.scalar.i = launch->length}};
     device->driver->launch((MrCommand){.queue = queue},
                            (MrKernelLaunch){kernel, launch->groups, launch->group_size, arguments,
                                             G_N_ELEMENTS(arguments), 0},
@@ -124,7 +169,6 @@ double probe_time(ProbeDevice *device, const ProbeLaunch *launches, int count) {
 }
 
 void probe_set_duration(ProbeDevice *device, ProbeLaunch *launch, double seconds) {
-    enum { MOST_TRIPS = 1 << 27 };
     launch->trips = 1;
     probe_time(device, launch, 1);
     double taken = 0;

@@ -3,6 +3,7 @@
 #ifndef TUNER_CALIBRATE_PROBE_DEVICE_H
 #define TUNER_CALIBRATE_PROBE_DEVICE_H
 
+#include "codegen/print/printer.h"
 #include "mapper/profile/prices.h"
 #include "runtime/device/device.h"
 #include "support/arena.h"
@@ -13,10 +14,18 @@ enum {
     PROBE_REGISTERS = 32,         /* that a work-item is taken to need */
 };
 
+/* Builds a C file as a shared library, and opens that. It gives NULL after a message. */
+typedef struct {
+    void *(*load)(const void *context, SourceFile source);
+    const void *context;
+} ProbeLoader;
+
 typedef struct {
     Arena *arena;
     const MrDeviceModel *model;
+    ProbeLoader loader;
     void *host_probes;
+    void *vector_probes; /* the kernels, if the device is the host itself */
     MrScalar *host_data, *host_results;
 
     MrDevice *opened;
@@ -28,6 +37,10 @@ typedef struct {
     int64_t core_scalars; /* of the data, for each core of a CPU */
     MrDeviceError error;  /* the first, after which times mean nothing */
 } ProbeDevice;
+
+static inline bool probe_device_is_host(const ProbeDevice *device) {
+    return device->model->api == MR_API_HOST;
+}
 
 /* One launch of a probe. */
 typedef struct {

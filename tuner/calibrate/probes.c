@@ -80,7 +80,8 @@ Probes *probes_prepare(ProbeDevice *device) {
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
         const bool needs_lanes = figure == FIGURE_GATHER || figure == FIGURE_TRANSPOSE_IN ||
                                  figure == FIGURE_TRANSPOSE_OUT;
-        if (operations[figure] && mapper_figure_applies(figure, kind) &&
+        const bool is_absent = figure == FIGURE_BARRIER && probe_device_is_host(device);
+        if (operations[figure] && mapper_figure_applies(figure, kind) && !is_absent &&
             (device->lanes > 1 || !needs_lanes))
             add(probes, probe_for(device, figure, false));
         if (operations[figure] && mapper_figure_applies(figure, MR_DEVICE_HOST))
@@ -122,5 +123,7 @@ void probes_run(Probes *probes, Profile *profile) {
     profile->device[FIGURE_LAUNCH] = probe_time_empty_launch(device, false) * 1e9;
     profile->device[FIGURE_WAIT] =
         fmax(1, probe_time_empty_launch(device, true) * 1e9 - profile->device[FIGURE_LAUNCH]);
-    profile->model.transfer_gb_per_second = llround(fmax(1, probe_transfer_gb_per_second(device)));
+    if (!probe_device_is_host(device))
+        profile->model.transfer_gb_per_second =
+            llround(fmax(1, probe_transfer_gb_per_second(device)));
 }

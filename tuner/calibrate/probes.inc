@@ -1,11 +1,12 @@
 /* Microbenchmarks of arithmetic, for the host and for devices. Their values come from `data` and go
- * back there, so that no compiler can work them out. The includer defines PROBE, MATHS, and the
- * types Real and Whole. tuner/calibrate/probes.c says how many operations a trip has. */
+ * back there, so that no compiler can work them out. The includer defines PROBE, MATHS,
+ * IN_EACH_LANE and the types Real and Whole. tuner/calibrate/probes.c says how many operations a
+ * trip has. */
 
 #define CHAINS(Type, count, first, next)                                                           \
     const Type y = (Type)(first);                                                                  \
     Type x[count];                                                                                 \
-    UNROLL for (int i = 0; i < count; i++) x[i] = y + (Type)(i + WORK_ITEM % 2);                   \
+    UNROLL for (int i = 0; i < count; i++) x[i] = y + IN_EACH_LANE(Type, i + WORK_ITEM % 2);       \
     for (int trip = 0; trip < trips; trip++)                                                       \
         UNROLL for (int i = 0; i < count; i++) x[i] = next;                                        \
     UNROLL for (int i = 1; i < count; i++) x[0] += x[i];                                           \
