@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,25 +68,6 @@ static int run_plan(const Check *check) {
     _exit(check->act(arena, &options));
 }
 
-/* Gives NULL after a message. */
-static Reference *run_interpreter(const Check *check, const Build *build) {
-    Arena *arena = check->outputs.arena;
-    Interpreter *interpreter = ARENA_NEW(arena, Interpreter);
-    if (!driver_load_interpreter(arena, check->options, build, interpreter))
-        return NULL;
-    Reference *reference = ARENA_COPY(arena, Reference, check->outputs, interpreter,
-                                      check->options->run_arguments, .input = check->input);
-    reference_start(reference);
-    return reference;
-}
-
-static const IrNode *find_writer(const IrGraph *graph, const char *file) {
-    FOR_EACH (const IrNode, node, graph->nodes)
-        if (node->kind == MR_WRITER && g_str_equal(node->file, file))
-            return node;
-    return NULL;
-}
-
 /* The source's warnings have been shown once already. */
 static bool compile_quietly(Arena *arena, const Options *options, Build *build) {
     FILE *nowhere = fopen("/dev/null", "we");
@@ -98,6 +80,53 @@ static bool compile_quietly(Arena *arena, const Options *options, Build *build) 
     if (nowhere)
         fclose(nowhere);
     return is_compiled;
+}
+
+/* Which linear filters the plans combine depends on this machine's devices. A child finds that out,
+ * since a driver that has started does not work after a fork. Gives NULL after a message. */
+static const Combined *find_combined(const Check *check) {
+    Arena *arena = check->outputs.arena;
+    const IrGraph *graph = check->outputs.graph;
+    const size_t size = sizeof(Combined) * graph->nodes->len;
+    Combined *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) {
+        mr_error("cannot share memory with a child: %s", strerror(errno));
+        return NULL;
+    }
+    const pid_t child = outputs_fork(&check->outputs, "mapper", "/dev/null");
+    if (child == 0) {
+        Options options = *check->options;
+        options.action = ACTION_BUILD;
+        Build build;
+        if (compile_quietly(arena, &options, &build))
+            FOR_EACH (const Plan, plan, build.plans)
+                perturber_mark_chosen(shared, plan->transformations);
+        _exit(EXIT_SUCCESS);
+    }
+    outputs_wait(child);
+    const Combined *marks = arena_copy(arena, shared, size);
+    munmap(shared, size);
+    return marks;
+}
+
+/* Gives NULL after a message. */
+static Reference *run_interpreter(const Check *check, const Build *build) {
+    Arena *arena = check->outputs.arena;
+    Interpreter *interpreter = ARENA_NEW(arena, Interpreter);
+    const Combined *marks = find_combined(check);
+    if (!marks || !driver_load_interpreter(arena, check->options, build, marks, interpreter))
+        return NULL;
+    Reference *reference = ARENA_COPY(arena, Reference, check->outputs, interpreter,
+                                      check->options->run_arguments, .input = check->input);
+    reference_start(reference);
+    return reference;
+}
+
+static const IrNode *find_writer(const IrGraph *graph, const char *file) {
+    FOR_EACH (const IrNode, node, graph->nodes)
+        if (node->kind == MR_WRITER && g_str_equal(node->file, file))
+            return node;
+    return NULL;
 }
 
 static const char *tap_file(const Outputs *outputs, const IrNode *node) {

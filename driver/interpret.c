@@ -41,16 +41,16 @@ static void attach(Arena *arena, MrNode *node, const IrFilter *filter, const IrE
 }
 
 bool driver_load_interpreter(Arena *arena, const Options *options, const Build *build,
-                             Interpreter *interpreter) {
+                             const Combined *marks, Interpreter *interpreter) {
     const IrGraph *graph = build->graph;
     MrNode *nodes = NULL;
     MrProgram program = mapper_describe(arena, graph, mapper_single_region(arena, graph), &nodes);
     if (!toolchain_load_natives(arena, options, graph, &program.services))
         return false;
     Perturber *perturber =
-        build->regions ? perturber_new(arena, graph, build->regions, !options->mapping.strict_float,
-                                       build->flushes_denormals)
-                       : NULL;
+        marks ? perturber_new(arena, graph, build->regions, marks, !options->mapping.strict_float,
+                              build->flushes_denormals)
+              : NULL;
     GPtrArray *evaluators = arena_list(arena);
     g_ptr_array_set_free_func(evaluators, (GDestroyNotify)ir_evaluator_finish);
     const IrEvaluator *shared = add_evaluator(arena, graph, evaluators);
@@ -75,7 +75,7 @@ bool driver_load_interpreter(Arena *arena, const Options *options, const Build *
 
 int driver_interpret(Arena *arena, const Options *options, const Build *build) {
     Interpreter interpreter;
-    if (!driver_load_interpreter(arena, options, build, &interpreter))
+    if (!driver_load_interpreter(arena, options, build, NULL, &interpreter))
         return MR_EXIT_FAULT;
     return mr_main(&interpreter.program, (int)options->run_arguments->len + 1,
                    driver_program_words(arena, options, "millrace"));

@@ -6,10 +6,10 @@
 #include "driver/options/options.h"
 #include "tuner/compare/reference.h"
 
-/* Makes the interpreter ready to run. It gets a perturber if the build has regions. Returns false
+/* Makes the interpreter ready to run. It gets a perturber unless `marks` is NULL. Returns false
  * after a message. */
 bool driver_load_interpreter(Arena *arena, const Options *options, const Build *build,
-                             Interpreter *interpreter);
+                             const Combined *marks, Interpreter *interpreter);
 
 /* Returns the exit status of the run. */
 int driver_interpret(Arena *arena, const Options *options, const Build *build);

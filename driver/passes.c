@@ -22,10 +22,10 @@
 #include <string.h>
 
 /* As --dump-ir takes them. */
-static const char *const pass_names[] = {"elaborate", "specialise",   "routes",      "balance",
-                                         "schedule",  "remove-state", "tabulate",    "linear",
-                                         "fission",   "regions",      "rewrite-cpu", "rewrite-gpu",
-                                         "share",     "gangs",        "map",         NULL};
+static const char *const pass_names[] = {"elaborate", "specialise",   "routes",   "balance",
+                                         "schedule",  "remove-state", "tabulate", "linear",
+                                         "fission",   "regions",      "share",    "gangs",
+                                         "rewrite",   "map",          NULL};
 
 typedef struct {
     Request *request;
@@ -98,10 +98,10 @@ static void expect_samples(const IrGraph *graph, const MrDefaults *defaults) {
 
 static void add_plan(Arena *arena, const Subject *subject, const Profile *profile) {
     const Build *build = subject->build;
-    const Rewritten *rewritten =
-        profile->model.kind == MR_DEVICE_GPU ? &subject->for_gpu : &subject->for_cpu;
     const MapperOptions options = subject->mapping;
-    const Plan *plan = mapper_plan(arena, rewritten->graph, rewritten->regions, profile, options,
+    const Rewritten rewritten =
+        mapper_choose_variant(arena, subject->variants, profile, &options.knobs);
+    const Plan *plan = mapper_plan(arena, rewritten.graph, rewritten.regions, profile, options,
                                    build->plans->len ? build->plans->pdata[0] : NULL);
     ir_verify_after("map", mapper_verify(build->graph, plan));
     g_ptr_array_add(build->plans, (gpointer)plan);
@@ -156,30 +156,6 @@ static bool after(Compilation *compilation, const char *pass, const IrGraph *gra
     return !compilation->has_dumped;
 }
 
-/* A rewritten graph still lists the nodes and channels that were replaced, which this leaves out.
- * Each region counts firings in its own iteration, so each channel gets ends that count alike. */
-static const IrGraph *live_part(Arena *arena, Rewritten rewritten) {
-    IrGraph *graph = ir_graph_new(arena);
-    FOR_EACH (IrNode, node, rewritten.graph->nodes) {
-        if (node->id != (int32_t)node_index)
-            continue;
-        g_ptr_array_add(graph->nodes, node);
-        FOR_EACH (const IrChannel, input, node->inputs) {
-            IrChannel *channel = arena_copy(arena, input, sizeof *input);
-            const Region *from = rewritten.regions->placements[input->producer->id].region;
-            const Region *to = rewritten.regions->placements[input->consumer->id].region;
-            if (from != to) {
-                channel->producer = arena_copy(arena, input->producer, sizeof(IrNode));
-                channel->consumer = arena_copy(arena, input->consumer, sizeof(IrNode));
-                channel->producer->repetitions *= to ? to->span : 1;
-                channel->consumer->repetitions *= from ? from->span : 1;
-            }
-            g_ptr_array_add(graph->channels, channel);
-        }
-    }
-    return graph;
-}
-
 static void share_recurrences(Arena *arena, const Regions *regions) {
     GPtrArray *filters = arena_list(arena);
     FOR_EACH (const IrRecurrence, recurrence, regions->recurrences)
@@ -187,8 +163,16 @@ static void share_recurrences(Arena *arena, const Regions *regions) {
     ir_share_among(arena, filters, true);
 }
 
-static void print_kernels(Arena *arena, const Plan *plan) {
-    ir_print_functions(stdout, codegen_lower_plan(arena, plan, arena_list(arena)));
+/* Prints the first profile's rewritten graph, or its kernels. */
+static void print_plan(Arena *arena, const Subject *subject, const char *pass) {
+    const Plan *plan = subject->build->plans->pdata[1];
+    if (g_str_equal(pass, "map")) {
+        ir_print_functions(stdout, codegen_lower_plan(arena, plan, arena_list(arena)));
+        return;
+    }
+    const Rewritten rewritten =
+        mapper_choose_variant(arena, subject->variants, plan->profile, &plan->options.knobs);
+    ir_print_graph(stdout, mapper_live_part(arena, rewritten));
 }
 
 /* Parses, lowers and elaborates. */
@@ -249,15 +233,7 @@ static bool run_passes(Compilation *run, Build *build) {
         return false;
     if (options->action == ACTION_CHECK)
         return true;
-    const Rewritten for_cpu = mapper_rewrite(arena, graph, build->regions, false, optimises);
-    if (!after(run, "rewrite-cpu", live_part(arena, for_cpu)))
-        return false;
-    const Rewritten for_gpu = mapper_rewrite(arena, graph, build->regions, true, optimises);
-    if (!after(run, "rewrite-gpu", live_part(arena, for_gpu)))
-        return false;
-    ir_share_code(arena, (const IrGraph *[]){graph, for_cpu.graph, for_gpu.graph}, 3);
-    ir_verify_after("share", ir_verify_graph(live_part(arena, for_cpu)));
-    ir_verify_after("share", ir_verify_graph(live_part(arena, for_gpu)));
+    ir_share_code(arena, graph);
     share_recurrences(arena, build->regions);
     if (!after(run, "share", graph))
         return false;
@@ -267,11 +243,12 @@ static bool run_passes(Compilation *run, Build *build) {
         return false;
     g_autoptr(GChecksum) text = g_checksum_new(G_CHECKSUM_SHA256);
     add_request(text, sources, options);
-    const Subject subject = {build, for_cpu, for_gpu, .mapping = options->mapping};
+    const Subject subject = {build, mapper_new_variants(arena, graph, build->regions, optimises),
+                             .mapping = options->mapping};
     const bool is_mapped =
         map(arena, &(Tunable){options, &run->request->machine, subject, .text = text});
     if (is_mapped && options->dumped_pass)
-        print_kernels(arena, build->plans->pdata[1]);
+        print_plan(arena, &subject, options->dumped_pass);
     return is_mapped;
 }
 

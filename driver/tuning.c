@@ -113,7 +113,9 @@ static bool search(Arena *arena, const Tunable *tunable, const MrDeviceInfo *dev
     options.is_shared = options.for_mpi = false;
     const Subject subject = subject_on(tunable, device);
     Interpreter interpreter;
-    if (!driver_load_interpreter(arena, &options, subject.build, &interpreter))
+    const Combined *marks =
+        perturber_mark_candidates(arena, subject.build->graph, subject.build->regions);
+    if (!driver_load_interpreter(arena, &options, subject.build, marks, &interpreter))
         return false;
     g_autofree char *folder = temporary_folder_make();
     if (!folder)

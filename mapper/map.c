@@ -334,6 +334,12 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
 
 bool mapper_follows(const Plan *plan, Knob knob) {
     const int32_t wanted = plan->options.knobs.values[knob];
+    if ((knob == KNOB_FFT || knob == KNOB_COMBINE) && wanted != KNOB_NEVER) {
+        FOR_EACH (const Transformation, made, plan->transformations)
+            if (made->is_asked && (knob == KNOB_COMBINE || made->points == wanted))
+                return true;
+        return false;
+    }
     FOR_EACH (const Partition, partition, plan->partitions) {
         if (!mapper_is_fused(partition))
             continue;

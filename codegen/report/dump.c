@@ -140,9 +140,11 @@ static json_t *describe_numbers(const Transformation *made) {
     switch (made->kind) {
     case TRANSFORM_HISTORY: return json_pack("{si}", "values", removal->behind);
     case TRANSFORM_COMBINE:
-        return json_pack("{sI si}", "multiply_adds", (json_int_t)llrint(ir_linear_cost(made->form)),
-                         "values", made->form->rates.push);
-    case TRANSFORM_FFT: return json_pack("{si}", "points", made->points);
+        return json_pack("{sI si sf}", "multiply_adds",
+                         (json_int_t)llrint(ir_linear_cost(made->form)), "values",
+                         made->form->rates.push, "predicted_gain", made->gain);
+    case TRANSFORM_FFT:
+        return json_pack("{si sf}", "points", made->points, "predicted_gain", made->gain);
     case TRANSFORM_GANG: return json_pack("{si}", "size", MR_GANG_SIZE);
     case TRANSFORM_FISSION: return json_pack("{si}", "trips", made->trips);
     case TRANSFORM_COUNTERS:

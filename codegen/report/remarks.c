@@ -60,6 +60,12 @@ GPtrArray *outline_remarks(Arena *arena, const IrGraph *graph, const Plan *plan)
     return remarks;
 }
 
+static const char *reason_to_combine(Arena *arena, const Transformation *made) {
+    return arena_format(arena, "%s predicted to be %.*f times as fast as written.",
+                        made->is_asked ? "A knob asks for that, which is" : "That is",
+                        made->gain < 10, made->gain);
+}
+
 static const char *remark_on_transformation(Arena *arena, const Transformation *made) {
     const char *first = mapper_name_with_line(arena, made->first);
     const char *last = mapper_name_with_line(arena, made->last);
@@ -73,11 +79,12 @@ static const char *remark_on_transformation(Arena *arena, const Transformation *
     case TRANSFORM_HISTORY:
         return arena_format(arena, "%s %s.", first, made->first->filter->removal->remark);
     case TRANSFORM_COMBINE:
-        return arena_format(arena, "%s with %.0f multiply-adds for %d value%s.", linear,
+        return arena_format(arena, "%s with %.0f multiply-adds for %d value%s. %s", linear,
                             ir_linear_cost(made->form), made->form->rates.push,
-                            mapper_plural(made->form->rates.push));
+                            mapper_plural(made->form->rates.push), reason_to_combine(arena, made));
     case TRANSFORM_FFT:
-        return arena_format(arena, "%s by FFTs of %d points.", linear, made->points);
+        return arena_format(arena, "%s by FFTs of %d points. %s", linear, made->points,
+                            reason_to_combine(arena, made));
     case TRANSFORM_REGISTERS:
         return made->first->id == made->last->id
                    ? arena_format(arena, "%s keeps its arrays in registers.", first)

@@ -151,6 +151,9 @@ struct IrFilter {
 
     /* Set by fission: of its outermost loop, and of the loop in that too where it can be. */
     const IrFission *rows, *cells;
+
+    /* Set by sharing: its work as it was before, with its own constants in it. */
+    const IrBody *own_work;
 };
 
 typedef struct IrStream IrStream;

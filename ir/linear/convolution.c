@@ -12,11 +12,8 @@
 #include <math.h>
 
 enum {
-    FEWEST_POINTS = 64,
     MOST_PLANE_PAIRS = 32,
     LARGEST_WORK = 1 << 17, /* scalars */
-    MOST_RETRIES = 8,
-    RETRY_MARGIN = 4,
 };
 
 typedef struct {
@@ -34,11 +31,6 @@ static int32_t pairing_of(const IrLinear *form) {
     return form->rates.pop % 2 || form->rates.push % 2 ? 2 : 1;
 }
 
-/* Fitted to times on a processor with 32 KB of L1 cache and 1 MB of L2, for sixteen lanes. */
-static double cost_of_level(int64_t scalars) {
-    return scalars <= 512 ? 2.5 : scalars <= 4096 ? 3 : scalars <= 8192 ? 4 : 7;
-}
-
 /* The two rows of a plane get each other's rounding errors. */
 static bool has_even_planes(const IrLinear *form) {
     for (int32_t row = 0; row < pairing_of(form) * form->rates.push; row += 2) {
@@ -50,34 +42,58 @@ static bool has_even_planes(const IrLinear *form) {
     return true;
 }
 
-IrConvolution ir_plan_convolution(const IrLinear *form, bool may_retry) {
+IrPlanes ir_find_planes(const IrLinear *form) {
     const int32_t pairing = pairing_of(form);
-    const int64_t inputs = (int64_t)pairing * form->rates.pop / 2;
-    const int64_t outputs = (int64_t)pairing * form->rates.push / 2;
-    const int64_t taps =
-        mr_divide_up((pairing - 1) * form->rates.pop + form->rates.peek, 2 * inputs);
-    IrConvolution best = {.cost = INFINITY};
-    if (inputs * outputs > MOST_PLANE_PAIRS || !has_even_planes(form))
-        return best;
-    const int32_t run_length = ir_guard_run_length(form, pairing * form->rates.pop);
-    for (int32_t points = FEWEST_POINTS; run_length; points *= 2) {
-        const int64_t scalars = 2 * mr_max(inputs, outputs) * points * ir_words(form->type);
-        const int64_t part = points / IR_LARGEST_RADIX;
-        const int64_t firings = mr_divide_down(points - taps + 1, part) * part;
-        if (scalars > LARGEST_WORK || 2 * outputs * points * 2 * inputs > IR_MOST_WEIGHTS)
-            break;
-        const double each_point =
-            (double)(inputs + outputs) * (log2(points) + 2) * cost_of_level(scalars) +
-            8.0 * (double)(inputs * outputs);
-        const double cost = each_point * points / (double)(firings * pairing);
-        if (firings > 0 && cost < best.cost)
-            best = (IrConvolution){points, (int32_t)firings * pairing,
-                                   (int32_t)MIN(run_length, part), .cost = cost};
-    }
-    /* Together, the retries take well under the time of summing every output directly. */
-    if (may_retry)
-        best.retries = (int32_t)fmin(ir_linear_cost(form) / best.cost / RETRY_MARGIN, MOST_RETRIES);
-    return best;
+    const int32_t frame = pairing * form->rates.pop;
+    IrPlanes planes = {
+        form->type, pairing, frame / 2, pairing * form->rates.push / 2,
+        .taps = (int32_t)mr_divide_up(frame - form->rates.pop + form->rates.peek, frame)};
+    if ((int64_t)planes.inputs * planes.outputs <= MOST_PLANE_PAIRS && has_even_planes(form))
+        planes.run_length = ir_guard_run_length(form, frame);
+    for (int32_t row = 0; planes.run_length && row < form->rates.push; row++)
+        planes.has_whole_row |= ir_summarise_row(form, row).unit != 0;
+    return planes;
+}
+
+static int32_t work_scalars(IrPlanes planes, int32_t points) {
+    return 2 * MAX(planes.inputs, planes.outputs) * points * ir_words(planes.type);
+}
+
+IrConvolution ir_plan_convolution(IrPlanes planes, int32_t points) {
+    const int32_t part = points / IR_LARGEST_RADIX;
+    const int32_t frames = (int32_t)mr_divide_down(points - planes.taps + 1, part) * part;
+    if (!planes.run_length || frames <= 0 || work_scalars(planes, points) > LARGEST_WORK ||
+        4 * planes.inputs * planes.outputs * points > IR_MOST_WEIGHTS)
+        return (IrConvolution){0};
+    return (IrConvolution){points, frames * planes.pairing,
+                           .run_length = MIN(planes.run_length, part)};
+}
+
+IrSketch ir_sketch_convolution(IrPlanes planes, IrConvolution plan) {
+    const double inputs = (double)planes.inputs * plan.points;
+    const double both = inputs + (double)planes.outputs * plan.points;
+    const double products = 2 * inputs * planes.outputs;
+    const int32_t frames = plan.block / planes.pairing;
+    const int32_t cells =
+        2 * (planes.inputs * plan.points + 2 * planes.outputs * frames) / plan.run_length;
+    int32_t passes = 0;
+    for (int32_t span = plan.points; span > 1; span /= ir_fourier_radix(plan.points, span))
+        passes++;
+    IrSketch sketch = {ir_rates_in_scalars(planes.type, (MrRates){2 * planes.outputs * frames,
+                                                                  2 * planes.inputs * frames,
+                                                                  2 * planes.inputs * plan.points}),
+                       work_scalars(planes, plan.points) + cells, .jam = 1,
+                       planes.inputs * plan.points / IR_LARGEST_RADIX, 2 * passes + 4};
+    double *counts = sketch.work.counts;
+    /* A point takes two additions at each level, and in all passes but the last a twiddle. */
+    counts[ir_is_wide(planes.type) ? IR_WORK_DOUBLE : IR_WORK_FLOAT] =
+        both * (2 * log2(plan.points) + 4 * (passes - 1)) + 4 * products;
+    /* The guard takes the peaks of the input, and for whole sums looks for fractions too. */
+    counts[IR_WORK_INTEGER] = (2 * inputs * 3 + cells * 8) * (1 + planes.has_whole_row);
+    counts[IR_WORK_LOAD] = 2 * (both * passes + 2 * inputs);
+    counts[IR_WORK_TABLE_LOAD] = 2 * (both * (passes - 1) + products);
+    counts[IR_WORK_STORE] = 2 * (both * (passes + 1) - inputs);
+    return sketch;
 }
 
 static const IrExpression *at(Arena *arena, const IrExpression *start, int64_t offset) {

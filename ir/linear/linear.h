@@ -39,6 +39,16 @@ enum {
     IR_MOST_WEIGHTS = 1 << 19,
 };
 
+/* What a firing of the code for a form would do, for pricing that code without writing it. */
+typedef struct {
+    MrRates rates; /* in scalars */
+    int64_t local_scalars;
+    IrWork work;
+    int32_t jam;    /* firings whose sums would share a loop */
+    int32_t tasks;  /* work-items that could share the firing, */
+    int32_t phases; /* with so many barriers */
+} IrSketch;
+
 static inline double *ir_linear_row(const IrLinear *form, int64_t row) {
     return form->weights + row * form->rates.peek;
 }

@@ -36,6 +36,21 @@ double ir_linear_cost(const IrLinear *form) {
     return cost;
 }
 
+IrSketch ir_sketch_sums(const IrLinear *form) {
+    const double products = ir_linear_cost(form);
+    const int32_t words = ir_words(form->type);
+    const int32_t rows = form->rates.push;
+    const bool has_loops = products > MOST_SPELLED_OUT * rows;
+    IrSketch sketch = {ir_rates_in_scalars(form->type, form->rates),
+                       .work = {2 * products, 2 * products + rows, .chain = products / rows},
+                       has_loops ? MAX(1, MOST_IN_A_LOOP / (rows * words)) : 1, 1, 1};
+    sketch.work.counts[words == 2 ? IR_WORK_DOUBLE : IR_WORK_FLOAT] = products;
+    sketch.work.counts[IR_WORK_LOAD] = products;
+    sketch.work.counts[IR_WORK_TABLE_LOAD] = has_loops ? products : 0;
+    sketch.work.counts[IR_WORK_STORE] = rows;
+    return sketch;
+}
+
 static int32_t length_of_series(const double *weights, int32_t peek, int32_t first,
                                 int32_t stride) {
     int32_t count = 0;

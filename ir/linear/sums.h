@@ -6,6 +6,7 @@
 
 /* How many multiply-adds a firing of that code takes. */
 double ir_linear_cost(const IrLinear *form);
+IrSketch ir_sketch_sums(const IrLinear *form);
 
 /* Appends the sums over a window that starts at `input[start]`, and gives them by row, without
  * their finishes. */

@@ -171,6 +171,17 @@ static bool expand_scaled(const Recorder *recorder, int32_t term, int most, IrLi
     return is_linear;
 }
 
+/* Adding to 0 turns -0 into +0. So the row is a sum, and no change of sign may follow it. */
+static void add_to_zero(IrLinear *form, int32_t row) {
+    IrFinish *finish = &form->rows[row].finish;
+    form->rows[row].is_sum = true;
+    if (finish->scale >= 0)
+        return;
+    finish->scale = finish->scale == -1 ? 0 : -finish->scale;
+    for (int32_t column = 0; column < form->rates.peek; column++)
+        ir_linear_row(form, row)[column] *= -1;
+}
+
 /* The same for a value that is pushed, which may end by adding a constant. */
 static bool expand_output(const Recorder *recorder, IrSymbol value, IrLinear *form, int32_t row) {
     enum { MOST_SCALINGS = 8 };
@@ -190,6 +201,8 @@ static bool expand_output(const Recorder *recorder, IrSymbol value, IrLinear *fo
         expand_scaled(recorder, sum->terms[1 - constant], MOST_SCALINGS, form, row);
     ir_scale_row(form, row, sum->weights[1 - constant], false);
     finish->offset = sum->weights[constant];
+    if (!finish->offset)
+        add_to_zero(form, row);
     return is_linear;
 }
 

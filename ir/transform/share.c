@@ -260,13 +260,23 @@ static void merge_group(Arena *arena, GHashTable *tables, const GPtrArray *group
         member->filter->code = merger.code;
 }
 
-static GPtrArray *list_filters(const IrGraph *const *graphs, int count) {
+static void add_unshared(GPtrArray *filters, GHashTable *seen, IrFilter *filter) {
+    if (filter && !filter->own_work && g_hash_table_add(seen, filter))
+        g_ptr_array_add(filters, filter);
+}
+
+static GPtrArray *list_filters(const IrGraph *graph) {
     GPtrArray *filters = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (int i = 0; i < count; i++)
-        FOR_EACH (const IrNode, node, graphs[i]->nodes)
-            if (node->filter && g_hash_table_add(seen, node->filter))
-                g_ptr_array_add(filters, node->filter);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        IrFilter *filter = node->filter;
+        if (!filter)
+            continue;
+        add_unshared(filters, seen, filter);
+        add_unshared(filters, seen, filter->removal ? filter->removal->stateless : NULL);
+        add_unshared(filters, seen, filter->rows ? filter->rows->filter : NULL);
+        add_unshared(filters, seen, filter->cells ? filter->cells->filter : NULL);
+    }
     return filters;
 }
 
@@ -275,6 +285,7 @@ void ir_share_among(Arena *arena, const GPtrArray *filters, bool by_name) {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
     FOR_EACH (IrFilter, filter, filters) {
+        filter->own_work = arena_copy(arena, &filter->code->bodies[MR_WORK], sizeof(IrBody));
         Outline *outline = ARENA_COPY(arena, Outline, filter, arena_list(arena));
         char *key = outline_filter(arena, tables, outline, by_name);
         GPtrArray *group = g_hash_table_lookup(by_key, key);
@@ -287,9 +298,9 @@ void ir_share_among(Arena *arena, const GPtrArray *filters, bool by_name) {
         merge_group(arena, tables, group);
 }
 
-void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count) {
+void ir_share_code(Arena *arena, const IrGraph *graph) {
     /* Code under another filter's name is harder to read, so only a large graph shares it. */
     enum { MOST_NAMED = 500 };
-    g_autoptr(GPtrArray) filters = list_filters(graphs, count);
-    ir_share_among(arena, filters, graphs[0]->nodes->len <= MOST_NAMED);
+    g_autoptr(GPtrArray) filters = list_filters(graph);
+    ir_share_among(arena, filters, graph->nodes->len <= MOST_NAMED);
 }

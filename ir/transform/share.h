@@ -6,8 +6,8 @@
 #include "ir/graph/graph.h"
 
 /* Tables and literals that differ become the code's parameters. Equal tables become one.
- * A filter may be in several of the graphs. */
-void ir_share_code(Arena *arena, const IrGraph *const *graphs, int count);
+ * It takes the graph's filters and those that may run in their place, but none a second time. */
+void ir_share_code(Arena *arena, const IrGraph *graph);
 /* The same for a list of IrFilter. With `by_name`, only filters of one name share. */
 void ir_share_among(Arena *arena, const GPtrArray *filters, bool by_name);
 

@@ -3,6 +3,7 @@
 #ifndef MAPPER_COST_COST_H
 #define MAPPER_COST_COST_H
 
+#include "ir/linear/linear.h"
 #include "mapper/plan/plan.h"
 
 /* The time of any partition for one iteration of the graph, on all the units of its device. */
@@ -12,6 +13,13 @@ void cost_predict_group(const Plan *plan, Partition *partition);
 
 /* The time of a stage on one CPU core, for one of the partition's own iterations in every lane. */
 double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage);
+
+/* The time of one firing of code that is in no plan yet, on a whole vector or warp of one compute
+ * unit. Rewrites are chosen by it. */
+double cost_of_sketch(const Profile *profile, const IrSketch *sketch);
+double cost_of_filter(const Profile *profile, const IrFilter *filter);
+/* gpu.c: cost_of_sketch for a GPU. */
+double cost_of_sketch_in_tiles(const Profile *profile, const IrSketch *sketch);
 
 /* The time of a sequential node or a file, for an iteration of the graph. */
 double cost_of_node(const Plan *plan, const IrNode *node);

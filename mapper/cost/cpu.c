@@ -93,6 +93,31 @@ double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *
                                     .cached = cached_accesses(plan, partition, stage)});
 }
 
+double cost_of_sketch(const Profile *profile, const IrSketch *sketch) {
+    if (profile->model.kind == MR_DEVICE_GPU)
+        return cost_of_sketch_in_tiles(profile, sketch);
+    IrPhase phases[MR_FIRST_HANDLER] = {[MR_WORK].rates = sketch->rates};
+    const IrFilter filter = {phases, .local_scalars = sketch->local_scalars, .work = sketch->work};
+    const IrNode node = {.filter = (IrFilter *)&filter};
+    const Partition partition = {.lanes = mapper_lanes_of(&profile->model)};
+    const Stage stage = {&node, .output.count = 1, .jam = sketch->jam};
+    const Plan plan = {profile, .model = profile->model};
+    return cost_of_stage(&plan, &partition, &stage);
+}
+
+double cost_of_filter(const Profile *profile, const IrFilter *filter) {
+    if (filter->sources)
+        return 0;
+    const Knobs none = {0};
+    const IrSketch sketch = {filter->phases[MR_WORK].rates,
+                             filter->local_scalars,
+                             filter->work,
+                             mapper_jamming(filter, &none).factor,
+                             1,
+                             1};
+    return cost_of_sketch(profile, &sketch);
+}
+
 static double cost_of_port(const Plan *plan, const Partition *partition, const Port *port) {
     const double *figures = plan->profile->device;
     const double each =

@@ -199,3 +199,32 @@ void cost_predict_group(const Plan *plan, Partition *partition) {
     group->lone_nanoseconds = fmax(load.nanoseconds, issuing);
     group->activity = fmax(issuing, moving) / nanoseconds;
 }
+
+/* A tile holds as many firings as local memory has room for, and their tasks hide each other's
+ * waits. A firing that has no room there goes through global memory. */
+double cost_of_sketch_in_tiles(const Profile *profile, const IrSketch *sketch) {
+    const MrDeviceModel *model = &profile->model;
+    const double *figures = profile->device;
+    const double *counts = sketch->work.counts;
+    const MrRates rates = sketch->rates;
+    const double warp = (double)model->warp_width;
+    const double room =
+        (double)model->local_memory_bytes / sizeof(MrScalar) - (rates.peek - rates.pop);
+    const double firings = floor(room / (double)(rates.pop + rates.push + sketch->local_scalars));
+    const double windows = (1 + (sketch->jam - 1.0) * rates.pop / MAX(rates.peek, 1)) / sketch->jam;
+    const double accesses =
+        (counts[IR_WORK_LOAD] + counts[IR_WORK_TABLE_LOAD]) * windows + counts[IR_WORK_STORE];
+    const double tasks = (double)sketch->tasks * sketch->phases / sketch->jam;
+    const double instructions =
+        instructions_of(figures, &sketch->work) + accesses + tasks * PRICE_GPU_TASK;
+    const double warps = fmax(1, fmax(firings, 1) * sketch->tasks / sketch->jam / warp);
+    const double waiting =
+        (instructions * figures[FIGURE_LATENCY] + tasks * figures[FIGURE_BARRIER]) / warps;
+    const double turns = (firings < 1 ? warp : 1) * (sketch->tasks > 1 ? PRICE_GPU_SHARING : 1);
+    const double issuing =
+        fmax(instructions * figures[FIGURE_MULTIPLY_ADD], accesses * turns * figures[FIGURE_LOAD]);
+    /* Each compute unit reads a whole window for its share of a batch. */
+    const double share =
+        (double)mr_gpu_batch_scalars(model->compute_units) / (double)model->compute_units;
+    return cbrt(pow(waiting, 3) + pow(issuing, 3)) * (1 + (rates.peek + rates.push) / share);
+}

@@ -18,7 +18,7 @@ static void choose_for_partition(const Plan *plan, Partition *partition, bool is
         mapper_has_groups(partition) ? partition->group.in_scratch : plan->slots_in_scratch;
     partition->space = in_scratch ? IR_GLOBAL : is_tile ? IR_WORK_GROUP : IR_PRIVATE;
     partition->is_compact = is_large && !is_thread;
-    const bool calls = is_large || knobs_get(knobs, KNOB_INLINE, -1) == KNOB_INLINE_NEVER;
+    const bool calls = is_large || knobs_get(knobs, KNOB_INLINE, -1) == KNOB_NEVER;
     partition->inlining = calls && !is_thread ? IR_INLINE_NEVER
                           : is_tile           ? IR_INLINE_ON_GPU
                                               : IR_INLINE_ALWAYS;

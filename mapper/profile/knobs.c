@@ -6,7 +6,7 @@ static const struct {
     const char *name;
     int32_t least, most;
     bool is_power_of_two;
-    const char *words[2]; /* in place of the numbers */
+    const char *words[2]; /* in place of the numbers 0 and 1 */
 } rules[KNOB_COUNT] = {
     [KNOB_ROOM] = {"room", 1, .most = 1 << 16},
     [KNOB_LANES] = {"lanes", 1, 16, .is_power_of_two = true},
@@ -20,15 +20,21 @@ static const struct {
     [KNOB_QUEUES] = {"queues", 1, .most = MR_MOST_QUEUES},
     [KNOB_BATCH] = {"batch", 1, .most = 1 << 27},
     [KNOB_PLACE] = {"place", 0, 1, .words = {"host", "device"}},
+    [KNOB_FFT] = {"fft", 64, 1 << 16, .is_power_of_two = true, .words = {"never"}},
+    [KNOB_COMBINE] = {"combine", 0, 1, .words = {"never", "always"}},
 };
 
 const char *knobs_name(Knob knob) {
     return rules[knob].name;
 }
 
+static const char *word_for(Knob knob, int64_t value) {
+    return value == 0 || value == 1 ? rules[knob].words[value] : NULL;
+}
+
 bool knobs_set(Knobs *knobs, Knob knob, int64_t value) {
-    if (value < rules[knob].least || value > rules[knob].most ||
-        (rules[knob].is_power_of_two && value & (value - 1)))
+    if (!word_for(knob, value) && (value < rules[knob].least || value > rules[knob].most ||
+                                   (rules[knob].is_power_of_two && value & (value - 1))))
         return false;
     knobs->values[knob] = (int32_t)value;
     knobs->is_set[knob] = true;
@@ -37,21 +43,20 @@ bool knobs_set(Knobs *knobs, Knob knob, int64_t value) {
 
 static const char *parse_value(Arena *arena, Knob knob, const char *text, Knobs *knobs) {
     const char *const *words = rules[knob].words;
-    if (words[0])
-        return knobs_set(knobs, knob,
-                         g_str_equal(text, words[0])   ? 0
-                         : g_str_equal(text, words[1]) ? 1
-                                                       : -1)
-                   ? NULL
-                   : arena_format(arena, "%s takes %s or %s, not '%s'", rules[knob].name, words[0],
-                                  words[1], text);
+    for (int value = 0; value < 2; value++)
+        if (g_strcmp0(text, words[value]) == 0 && knobs_set(knobs, knob, value))
+            return NULL;
+    if (words[1])
+        return arena_format(arena, "%s takes %s or %s, not '%s'", rules[knob].name, words[0],
+                            words[1], text);
     gint64 value = 0;
-    return g_ascii_string_to_signed(text, 10, 0, INT32_MAX, &value, NULL) &&
-                   knobs_set(knobs, knob, value)
-               ? NULL
-               : arena_format(arena, "%s takes a %s from %d to %d, not '%s'", rules[knob].name,
-                              rules[knob].is_power_of_two ? "power of two" : "whole number",
-                              rules[knob].least, rules[knob].most, text);
+    if (g_ascii_string_to_signed(text, 10, rules[knob].least, INT32_MAX, &value, NULL) &&
+        knobs_set(knobs, knob, value))
+        return NULL;
+    return arena_format(arena, "%s takes %s%sa %s from %d to %d, not '%s'", rules[knob].name,
+                        words[0] ? words[0] : "", words[0] ? " or " : "",
+                        rules[knob].is_power_of_two ? "power of two" : "whole number",
+                        rules[knob].least, rules[knob].most, text);
 }
 
 static const char *parse_setting(Arena *arena, const char *setting, Knobs *knobs) {
@@ -80,7 +85,7 @@ const char *knobs_format(Arena *arena, const Knobs *knobs) {
         if (knobs->is_set[knob])
             text = arena_format(
                 arena, "%s%s%s=%s", text ? text : "", text ? "," : "", rules[knob].name,
-                rules[knob].words[0] ? rules[knob].words[value] : arena_format(arena, "%d", value));
+                word_for(knob, value) ? word_for(knob, value) : arena_format(arena, "%d", value));
     }
     return text ? text : "none";
 }

@@ -20,11 +20,13 @@ typedef enum {
     KNOB_F,
     KNOB_QUEUES,
     KNOB_BATCH,
-    KNOB_PLACE, /* of the parallel regions, under --device auto */
+    KNOB_PLACE,   /* of the parallel regions, under --device auto */
+    KNOB_FFT,     /* never, or the points of each transform */
+    KNOB_COMBINE, /* linear neighbours and branches into one filter */
     KNOB_COUNT,
 } Knob;
 
-enum { KNOB_INLINE_NEVER, KNOB_INLINE_ALWAYS };
+enum { KNOB_NEVER, KNOB_ALWAYS };
 enum { KNOB_SHAPE_THREAD, KNOB_SHAPE_TILE };
 enum { KNOB_PLACE_HOST, KNOB_PLACE_DEVICE };
 

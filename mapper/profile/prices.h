@@ -1,6 +1,6 @@
 /* All the prices of the cost model. A figure is a price that a device's profile gives. The fixed
- * prices are counts of simple operations, which do not depend on a profile, because regions and
- * rewrites are chosen before there is one. */
+ * prices are counts of simple operations, which do not depend on a profile, because regions are
+ * chosen before there is one. */
 #ifndef MAPPER_PROFILE_PRICES_H
 #define MAPPER_PROFILE_PRICES_H
 
@@ -48,17 +48,16 @@ typedef enum {
 } Figure;
 
 enum {
-    PRICE_PUSH = 2,             /* of a scalar, in multiply-adds */
     PRICE_TRANSPOSE = 6,        /* of a vector: a load, four shuffles and a store */
     PRICE_UNTRACED_FIRING = 16, /* beside its items */
     PRICE_LAUNCH = 20000,
     PRICE_CHAINS = 8,           /* independent sums that keep two 4-cycle multiply-add units busy */
     PRICE_REORDER_WINDOW = 200, /* instructions within which a CPU overlaps successive firings */
     PRICE_GPU_TASK = 8,         /* to find the addresses of a task */
-    PRICE_GPU_MOVE = 6,         /* of a quad, between global and local memory */
-    PRICE_GPU_LINE = 8,         /* scalars that a work-item reads in order for one wait on memory */
-    PRICE_WARM_UP = 8192,       /* firings that a guess is expected to need */
-    PRICE_GPU_FFT = 8, /* a factor: its passes go through local memory, and a direct sum does not */
+    PRICE_GPU_SHARING = 2, /* turns of local memory for an access of tasks that share a firing */
+    PRICE_GPU_MOVE = 6,    /* of a quad, between global and local memory */
+    PRICE_GPU_LINE = 8,    /* scalars that a work-item reads in order for one wait on memory */
+    PRICE_WARM_UP = 8192,  /* firings that a guess is expected to need */
 };
 
 typedef enum { POWER_ASSUMED, POWER_FROM_DATA_SHEET, POWER_MEASURED } PowerSource;

@@ -22,6 +22,8 @@ typedef struct {
     int32_t points;             /* of an FFT */
     int32_t trips;              /* of a fission */
     const IrLinear *form;       /* of combined filters */
+    double gain;                /* their predicted time as written, over that now */
+    bool is_asked;              /* by a knob */
     const char *remark;         /* set by the dumps */
 } Transformation;
 

@@ -24,6 +24,10 @@ static MrRates rates_of(const IrNode *node) {
     return node->filter->phases[MR_WORK].rates;
 }
 
+static IrBody work_of(const IrFilter *filter) {
+    return filter->own_work ? *filter->own_work : filter->code->bodies[MR_WORK];
+}
+
 static bool can_join(const IrNode *node) {
     const IrFilter *filter = node->filter;
     if (!filter || filter->may_fault || filter->code->state_length || !rates_of(node).pop ||
@@ -67,9 +71,8 @@ static bool fuse(Arena *arena, Limits limits, const IrNode *const *nodes, int co
         rates.push = (int32_t)firings * own.push;
         const IrValue **outputs = ARENA_ARRAY(scratch, const IrValue *, rates.push);
         for (int64_t firing = 0; firing < firings; firing++)
-            if (!ir_value_graph_fire(&flow, nodes[i]->filter->code->bodies[MR_WORK],
-                                     values + firing * own.pop, (int32_t)firing * own.pop,
-                                     outputs + firing * own.push))
+            if (!ir_value_graph_fire(&flow, work_of(nodes[i]->filter), values + firing * own.pop,
+                                     (int32_t)firing * own.pop, outputs + firing * own.push))
                 return false;
         values = outputs;
     }

@@ -1,231 +1,149 @@
-/* Chooses which linear neighbours and branches become one filter, and which of those use an FFT.
- * Costs are in the time of a multiply-add, for one iteration of the graph. */
-#include "mapper/profile/prices.h"
+/* Chooses, for one profile, which candidates run as one filter, and which of those use an FFT.
+ * Times are the cost model's, for one iteration of the graph. */
+#include "mapper/cost/cost.h"
 #include "mapper/rewrite/rewrite.h"
 
-#include "ir/linear/exactness.h"
-#include "ir/linear/sums.h"
-
 #include <math.h>
-#include <string.h>
-
-enum {
-    LONGEST_RUN = 24,   /* neighbours that are tried as one */
-    BUDGET = 400000000, /* weights multiplied */
-};
 
 /* A rewrite changes the rounding, so it must gain more than the cost model's error. */
 static const double least_gain = 1.25;
+/* What a knob asks for counts as this much of its time, so that the fastest such way wins. */
+static const double share_if_asked = 1e-9;
+
+enum {
+    LEAST_SAVING = 1, /* multiply-adds for each scalar pushed, beyond that gain */
+    MOST_RETRIES = 8,
+    RETRY_MARGIN = 4,
+};
 
 typedef struct {
     Arena *arena;
-    const Regions *regions;
-    bool is_for_gpu;
-    int64_t budget;
-} Combiner;
+    const Profile *profile;
+    const Knobs *knobs;
+} Chooser;
 
 /* The best way found to run a stream. */
 typedef struct {
-    Combination whole; /* without a form, unless the stream is linear and in one parallel region */
-    GPtrArray *chosen; /* Combination; or NULL */
+    double score;               /* its time, with the margins above */
+    double written_nanoseconds; /* without any combination */
+    GPtrArray *chosen;          /* Combination; or NULL */
 } Solution;
 
-static const Region *region_of(const Combiner *combiner, const IrNode *node) {
-    const Region *region = combiner->regions->placements[node->id].region;
-    return region && region->parallel ? region : NULL;
-}
-
-static const MrFlow *flow_at(const GPtrArray *channels, guint index) {
-    return &((const IrChannel *)channels->pdata[index])->flow;
-}
-
-/* The cheaper of the two ways to run the form as one filter, with the margin that it must gain. */
-static Combination price(const Combiner *combiner, Combination whole) {
-    const IrLinear *form = whole.form;
-    whole.cost = INFINITY;
-    if (!form || !ir_can_replace_source(form))
-        return whole;
-    whole.convolution = ir_plan_convolution(form, !combiner->is_for_gpu);
-    const double direct = form->rates.push <= IR_MOST_ROWS ? ir_linear_cost(form) : INFINITY;
-    const double transformed =
-        whole.convolution.cost * least_gain * (combiner->is_for_gpu ? PRICE_GPU_FFT : 1);
-    if (direct <= transformed)
-        whole.convolution = (IrConvolution){0};
-    whole.cost =
-        (fmin(direct * least_gain, transformed) / form->rates.push + PRICE_PUSH * least_gain) *
-        (double)whole.last->repetitions * flow_at(whole.last->outputs, 0)->steady.push /
-        ir_words(form->type);
-    return whole;
-}
-
-static void adopt(const Combiner *combiner, Solution *solution, const GPtrArray *chosen) {
-    if (chosen && !solution->chosen)
-        solution->chosen = arena_list(combiner->arena);
-    if (chosen)
-        g_ptr_array_extend(solution->chosen, (GPtrArray *)chosen, NULL, NULL);
-}
-
-static Solution as_one(const Combiner *combiner, Combination whole) {
-    Solution solution = {whole, arena_list(combiner->arena)};
-    g_ptr_array_add(solution.chosen, arena_copy(combiner->arena, &whole, sizeof whole));
-    return solution;
-}
-
-static Solution better_of(const Combiner *combiner, Solution apart) {
-    const Combination whole = price(combiner, apart.whole);
-    return whole.cost < apart.whole.cost ? as_one(combiner, whole) : apart;
-}
-
-static Solution solve_filter(const Combiner *combiner, const IrNode *node) {
-    Solution solution = {.whole = {node, .last = node}};
-    const IrFilter *filter = node->filter;
-    if (!filter || !filter->linear || !region_of(combiner, node))
-        return solution;
-    IrLinear *form = arena_copy(combiner->arena, filter->linear, sizeof *form);
-    const int32_t words = ir_words(form->type);
-    form->reads_at += mr_flow_reads_at(flow_at(node->inputs, 0), node->startup) / words;
-    form->writes_at = mr_flow_writes_at(flow_at(node->outputs, 0), node->startup) / words;
-    const IrFilter *runs = filter->removal ? filter->removal->stateless : filter;
-    const double cost = runs->work.arithmetic / 2 + PRICE_PUSH * form->rates.push;
-    solution.whole.form = form;
-    solution.whole.cost = solution.whole.written_cost =
-        runs->sources ? 0 : cost * (double)node->repetitions;
-    return better_of(combiner, solution);
-}
-
-/* What a splitter hands to one branch, or a joiner takes from it. */
-static const IrLinear *route(Arena *arena, IrType type, const IrNode *node, guint branch,
-                             int32_t offset) {
-    const bool joins = node->kind == MR_JOIN;
-    const MrFlow *input = flow_at(node->inputs, joins ? branch : 0);
-    const MrFlow *output = flow_at(node->outputs, joins ? 0 : branch);
-    const int32_t words = ir_words(type);
-    const int32_t weight = (joins ? input->steady.pop : output->steady.push) / words;
-    IrLinear *form = weight ? ir_new_linear(arena, type, output->steady.push / words,
-                                            input->steady.pop / words, weight)
-                            : NULL;
-    if (!form)
-        return NULL;
-    form->reads_at =
-        (mr_flow_reads_at(input, node->startup) + (node->kind == MR_SPLIT ? offset : 0)) / words;
-    form->writes_at = mr_flow_writes_at(output, node->startup) / words;
-    for (int32_t i = 0; i < weight; i++)
-        ir_linear_row(form, i + (joins ? offset / words : 0))[i] = 1;
-    return form;
-}
-
-static Solution solve(Combiner *combiner, const IrStream *stream);
-
-static Solution solve_splitjoin(Combiner *combiner, const IrStream *stream) {
-    const IrNode *split = stream->split;
-    const IrNode *join = stream->join;
-    Solution solution = {.whole = {split, .last = join}};
-    g_autoptr(Arena) scratch = arena_new();
-    const Region *region = region_of(combiner, split);
-    bool is_linear = region && region == region_of(combiner, join) && split->inputs->len &&
-                     join->outputs->len && split->outputs->len == stream->children->len &&
-                     join->inputs->len == stream->children->len;
-    const IrLinear *sum = NULL;
-    int32_t offsets[2] = {0};
-    FOR_EACH (const IrStream, child, stream->children) {
-        const Solution branch = solve(combiner, child);
-        adopt(combiner, &solution, branch.chosen);
-        solution.whole.cost += branch.whole.cost;
-        solution.whole.written_cost += branch.whole.written_cost;
-        is_linear &= branch.whole.form != NULL;
-        if (!is_linear)
+/* The FFT of the size that the knob gives, if that suits, or else of the fastest size. */
+static Combination choose_fft(const Profile *profile, int32_t wanted, LinearCandidate *candidate) {
+    Combination best = {candidate, .nanoseconds = INFINITY};
+    for (int32_t points = IR_FEWEST_POINTS; points <= IR_MOST_POINTS && !best.is_asked;
+         points *= 2) {
+        const IrConvolution convolution = ir_plan_convolution(candidate->planes, points);
+        if (!convolution.points)
             continue;
-        const IrLinear *form = ir_compose_linear(
-            scratch, route(scratch, branch.whole.form->type, split, child_index, offsets[0]),
-            branch.whole.form, &combiner->budget);
-        form = ir_compose_linear(
-            scratch, form, route(scratch, branch.whole.form->type, join, child_index, offsets[1]),
-            &combiner->budget);
-        sum = sum ? ir_add_linear(scratch, sum, form, &combiner->budget) : form;
-        is_linear = sum != NULL;
-        offsets[0] += flow_at(split->outputs, child_index)->steady.push;
-        offsets[1] += flow_at(join->inputs, child_index)->steady.pop;
-    }
-    solution.whole.form = is_linear ? ir_expand_linear(combiner->arena, sum, 1, 0) : NULL;
-    return better_of(combiner, solution);
-}
-
-static void list_parts(Combiner *combiner, const IrStream *stream, GArray *parts) {
-    FOR_EACH (const IrStream, child, stream->children) {
-        if (child->kind == IR_PIPELINE) {
-            list_parts(combiner, child, parts);
-            continue;
-        }
-        const Solution part = solve(combiner, child);
-        g_array_append_val(parts, part);
-    }
-}
-
-/* The best way to run a pipeline's parts up to one of them. */
-typedef struct {
-    double cost;
-    guint start;     /* of the last run of parts that become one */
-    Combination run; /* that run, if it has several */
-} Prefix;
-
-/* Runs that end at a part grow backwards, so a decimator thins the sums before they are made. */
-static Prefix solve_prefix(Combiner *combiner, const Solution *parts, const Prefix *prefixes,
-                           guint end, Combination *whole) {
-    g_autoptr(Arena) scratch = arena_new();
-    Combination run = parts[end].whole;
-    Prefix best = {(end ? prefixes[end - 1].cost : 0) + run.cost, .start = end};
-    guint start = end;
-    while (start > 0 && end - start < LONGEST_RUN && run.form) {
-        const Combination before = parts[--start].whole;
-        const bool is_near =
-            before.form && region_of(combiner, before.first) == region_of(combiner, run.last);
-        run.first = before.first;
-        run.written_cost += before.written_cost;
-        run.form =
-            is_near ? ir_compose_linear(scratch, before.form, run.form, &combiner->budget) : NULL;
-        run = price(combiner, run);
-        const double cost = (start ? prefixes[start - 1].cost : 0) + run.cost;
-        if (cost < best.cost)
-            best = (Prefix){cost, start, run};
-    }
-    best.run.form = ir_expand_linear(combiner->arena, best.run.form, 1, 0);
-    if (whole) {
-        *whole = run;
-        whole->form = start == 0 ? ir_expand_linear(combiner->arena, run.form, 1, 0) : NULL;
-        whole->cost = best.cost;
+        const IrSketch sketch = ir_sketch_convolution(candidate->planes, convolution);
+        const double nanoseconds =
+            cost_of_sketch(profile, &sketch) * candidate->firings / convolution.block;
+        if (points == wanted || nanoseconds < best.nanoseconds)
+            best = (Combination){candidate, convolution, nanoseconds, .is_asked = points == wanted};
     }
     return best;
 }
 
-static Solution solve_pipeline(Combiner *combiner, const IrStream *stream) {
-    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Solution));
-    list_parts(combiner, stream, list);
-    const Solution *parts = (const Solution *)(const void *)list->data;
-    g_autoptr(Arena) scratch = arena_new();
-    Prefix *prefixes = ARENA_ARRAY(scratch, Prefix, list->len);
-    Solution solution = {0};
-    for (guint end = 0; end < list->len; end++)
-        prefixes[end] = solve_prefix(combiner, parts, prefixes, end,
-                                     end + 1 == list->len ? &solution.whole : NULL);
-    for (guint end = list->len; end-- > 0; end = prefixes[end].start)
-        adopt(combiner, &solution,
-              prefixes[end].start == end ? parts[end].chosen
-                                         : as_one(combiner, prefixes[end].run).chosen);
+/* The best way to run a candidate as one filter. Its time is infinite if the knobs allow none. */
+static Combination choose_way(const Profile *profile, const Knobs *knobs,
+                              LinearCandidate *candidate) {
+    Combination best = {candidate, .nanoseconds = INFINITY};
+    const int32_t combine = knobs_get(knobs, KNOB_COMBINE, -1);
+    const bool is_lone = candidate->first == candidate->last;
+    if (!is_lone && combine == KNOB_NEVER)
+        return best;
+    const double direct = cost_of_sketch(profile, &candidate->sums) * candidate->firings;
+    if (knobs_get(knobs, KNOB_FFT, -1) != KNOB_NEVER)
+        best = choose_fft(profile, knobs_get(knobs, KNOB_FFT, 0), candidate);
+    /* Retries put the transform in a loop, which a GPU's work-items cannot share. Together they
+     * take well under the time of summing every output directly. */
+    if (profile->model.kind != MR_DEVICE_GPU)
+        best.convolution.retries =
+            (int32_t)fmin(direct / best.nanoseconds / RETRY_MARGIN, MOST_RETRIES);
+    if (candidate->can_be_sums && !best.is_asked && direct <= best.nanoseconds * least_gain)
+        best = (Combination){candidate, .nanoseconds = direct};
+    best.is_asked |= !is_lone && combine == KNOB_ALWAYS;
+    return best;
+}
+
+static void adopt(const Chooser *chooser, Solution *solution, Solution part) {
+    solution->score += part.score;
+    solution->written_nanoseconds += part.written_nanoseconds;
+    if (part.chosen && !solution->chosen)
+        solution->chosen = arena_list(chooser->arena);
+    if (part.chosen)
+        g_ptr_array_extend(solution->chosen, part.chosen, NULL, NULL);
+}
+
+/* Filters that only move data cost nothing as they are, and are never combined by themselves. */
+static Solution as_one(const Chooser *chooser, LinearCandidate *candidate,
+                       double written_nanoseconds) {
+    if (!candidate || !written_nanoseconds)
+        return (Solution){.score = INFINITY};
+    Combination way = choose_way(chooser->profile, chooser->knobs, candidate);
+    way.gain = written_nanoseconds / way.nanoseconds;
+    const double least_saving = LEAST_SAVING * chooser->profile->device[FIGURE_MULTIPLY_ADD] *
+                                candidate->firings * candidate->sums.rates.push;
+    const Solution solution = {way.is_asked ? way.nanoseconds * share_if_asked
+                                            : way.nanoseconds * least_gain + least_saving,
+                               written_nanoseconds, arena_list(chooser->arena)};
+    g_ptr_array_add(solution.chosen, arena_copy(chooser->arena, &way, sizeof way));
     return solution;
 }
 
-static Solution solve(Combiner *combiner, const IrStream *stream) {
-    switch (stream->kind) {
-    case IR_LEAF: return solve_filter(combiner, stream->node);
-    case IR_PIPELINE: return solve_pipeline(combiner, stream);
-    case IR_SPLITJOIN: return solve_splitjoin(combiner, stream);
-    default: return (Solution){0};
+static Solution solve(const Chooser *chooser, const Part *part);
+
+/* The best way to run a pipeline's parts up to one of them. */
+typedef struct {
+    double score, written_nanoseconds;
+    guint start;   /* of the last run of parts that become one */
+    Solution last; /* of that run */
+} Prefix;
+
+static Solution solve_pipeline(const Chooser *chooser, const GPtrArray *parts) {
+    Prefix *prefixes = ARENA_ARRAY(chooser->arena, Prefix, parts->len + 1);
+    FOR_EACH (const Part, part, parts) {
+        const Solution alone = solve(chooser, part);
+        Prefix *best = &prefixes[part_index + 1];
+        *best =
+            (Prefix){best[-1].score + alone.score,
+                     best[-1].written_nanoseconds + alone.written_nanoseconds, part_index, alone};
+        for (guint i = 0; part->runs && i < part->runs->len; i++) {
+            LinearCandidate *run = part->runs->pdata[i];
+            const guint start = part_index + 1 - run->part_count;
+            const Solution whole = as_one(
+                chooser, run, best->written_nanoseconds - prefixes[start].written_nanoseconds);
+            if (prefixes[start].score + whole.score < best->score)
+                *best = (Prefix){prefixes[start].score + whole.score, best->written_nanoseconds,
+                                 start, whole};
+        }
     }
+    Solution solution = {0};
+    for (guint end = parts->len; end > 0; end = prefixes[end].start)
+        adopt(chooser, &solution, prefixes[end].last);
+    return solution;
 }
 
-GPtrArray *mapper_combine(Arena *arena, const IrGraph *graph, const Regions *regions,
-                          bool is_for_gpu) {
-    Combiner combiner = {arena, regions, is_for_gpu, BUDGET};
-    GPtrArray *chosen = solve(&combiner, graph->top).chosen;
+static Solution solve(const Chooser *chooser, const Part *part) {
+    if (part->kind == IR_PIPELINE)
+        return solve_pipeline(chooser, part->children);
+    Solution apart = {0};
+    if (part->children) {
+        FOR_EACH (const Part, branch, part->children)
+            adopt(chooser, &apart, solve(chooser, branch));
+    } else if (part->form) {
+        apart.score = apart.written_nanoseconds =
+            cost_of_filter(chooser->profile, mapper_running_filter(part->first)) *
+            (double)part->first->repetitions;
+    }
+    const Solution whole = as_one(chooser, part->whole, apart.written_nanoseconds);
+    return whole.score < apart.score ? whole : apart;
+}
+
+GPtrArray *mapper_combine(Arena *arena, const Candidates *candidates, const Profile *profile,
+                          const Knobs *knobs) {
+    GPtrArray *chosen = solve(&(Chooser){arena, profile, knobs}, candidates->top).chosen;
     return chosen ? chosen : arena_list(arena);
 }

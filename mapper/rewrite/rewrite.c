@@ -8,7 +8,6 @@ typedef struct {
     const IrGraph *written;
     IrGraph *graph;
     Regions *regions;
-
 } Rewriter;
 
 /* What runs in place of the nodes from `first` to `last`. */
@@ -118,10 +117,12 @@ static void replace(const Rewriter *rewriter, Replacement replacement) {
 
 static void combine(const Rewriter *rewriter, const Combination *combination) {
     Arena *arena = rewriter->arena;
-    const IrLinear *form = combination->form;
+    const IrLinear *form = combination->candidate->form;
+    const IrNode *first = combination->candidate->first;
+    const IrNode *last = combination->candidate->last;
     const IrConvolution convolution = combination->convolution;
     Transformation *made = record(rewriter, convolution.points ? TRANSFORM_FFT : TRANSFORM_COMBINE,
-                                  combination->first->id, combination->last->id);
+                                  first->id, last->id);
     made->points = convolution.points;
     made->form = form;
     const char *name = made->first == made->last
@@ -131,9 +132,9 @@ static void combine(const Rewriter *rewriter, const Combination *combination) {
     IrFilter *filter = convolution.points
                            ? ir_convolution_filter(arena, name, form, convolution, &behind)
                            : ir_linear_filter(arena, name, form);
-    replace(rewriter, (Replacement){combination->first, combination->last, filter,
-                                    (form->reads_at - behind) * ir_words(form->type),
-                                    form->writes_at * ir_words(form->type)});
+    replace(rewriter,
+            (Replacement){first, last, filter, (form->reads_at - behind) * ir_words(form->type),
+                          form->writes_at * ir_words(form->type)});
 }
 
 static void remove_state(const Rewriter *rewriter, const IrNode *node) {
@@ -217,9 +218,8 @@ static void fuse_chains(const Rewriter *rewriter, bool is_for_gpu) {
 }
 
 Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regions,
-                         bool is_for_gpu, bool chains) {
+                         const GPtrArray *combinations, bool is_for_gpu, bool chains) {
     const Rewriter rewriter = copy_graph(arena, graph, regions);
-    const GPtrArray *combinations = mapper_combine(arena, graph, regions, is_for_gpu);
     for (guint i = combinations->len; i-- > 0;)
         combine(&rewriter, combinations->pdata[i]);
     FOR_EACH (const IrNode, node, graph->nodes)

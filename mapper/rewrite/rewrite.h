@@ -3,30 +3,46 @@
 #ifndef MAPPER_REWRITE_REWRITE_H
 #define MAPPER_REWRITE_REWRITE_H
 
-#include "ir/linear/convolution.h"
-#include "mapper/regions/regions.h"
+#include "mapper/plan/plan.h"
+#include "mapper/rewrite/candidates.h"
 
 typedef struct {
     const IrGraph *graph; /* a node that stands for several is listed under each of their ids */
     const Regions *regions;
 } Rewritten;
 
-/* Puts filters without state in place of those with a removal, and combines linear ones where that
- * is predicted to gain on that kind of device. With `chains`, it fuses neighbours in registers. */
-Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regions,
-                         bool is_for_gpu, bool chains);
+/* A graph, and the rewritten graphs that have been made of it. Profiles and knobs that lead to the
+ * same choices share one. */
+typedef struct Variants Variants;
 
-/* Linear nodes with consecutive ids, one input and one output, to be run as one filter. */
+/* variants.c: comes after the graph's code is shared. With `chains`, the variants fuse neighbours
+ * in registers. */
+Variants *mapper_new_variants(Arena *arena, const IrGraph *graph, const Regions *regions,
+                              bool chains);
+/* Chooses the rewrites for a profile. The arena takes only the record of the reasons. */
+Rewritten mapper_choose_variant(Arena *arena, Variants *variants, const Profile *profile,
+                                const Knobs *knobs);
+/* A rewritten graph still lists the nodes and channels that were replaced. This leaves them out. */
+const IrGraph *mapper_live_part(Arena *arena, Rewritten rewritten);
+
+/* A candidate, and the way in which it is to run. */
 typedef struct {
-    const IrNode *first, *last;
-    const IrLinear *form; /* from the end of start-up */
-    IrConvolution convolution;
-    double cost, written_cost; /* in one iteration */
+    LinearCandidate *candidate;
+    IrConvolution convolution; /* of 0 points for direct sums */
+    double nanoseconds;        /* in one iteration */
+    double gain;               /* its time as written, over that */
+    bool is_asked;             /* a knob has chosen it */
 } Combination;
 
-/* combine.c */
-GPtrArray *mapper_combine(Arena *arena, const IrGraph *graph, const Regions *regions,
-                          bool is_for_gpu);
+/* combine.c: gives Combinations. */
+GPtrArray *mapper_combine(Arena *arena, const Candidates *candidates, const Profile *profile,
+                          const Knobs *knobs);
+
+/* rewrite.c: makes the combinations, whose candidates have their forms, and puts filters without
+ * state in place of those with a removal. The first transformations are those of the combinations,
+ * in reverse order. */
+Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regions,
+                         const GPtrArray *combinations, bool is_for_gpu, bool chains);
 
 /* Neighbours in a pipeline, and the filter that does their work. */
 typedef struct {

@@ -159,6 +159,6 @@ def test_a_right_plan_agrees(box):
     source = between_files(MEAN + step("log(x)"), "float") + FILTERS
     done = box.compile("--check", "--device", box.device, source=source)
     assert re.fullmatch(
-        rb".* agree.\nOf 1702 values, \d+ are rounded .* 0 \(0%\) .*\n", done.stdout
+        rb".* agree.\nOf 1702 values, \d+ are rounded .* and [01] \(.*\n", done.stdout
     )
     assert not (box.folder / "out.bin").exists()

@@ -33,7 +33,7 @@ def passes(box):
 
 def test_every_pass_prints_and_builds_nothing(box):
     names = passes(box)
-    assert {"elaborate", "specialise", "remove-state", "rewrite-cpu", "rewrite-gpu"} < set(names)
+    assert {"elaborate", "specialise", "remove-state", "rewrite"} < set(names)
     for name in names:
         text = dump(box, name, "--profile=generic-cpu", source=sample("hopper"))
         assert "BandPass" in text, name
@@ -49,8 +49,8 @@ def test_specialisation_replaces_parameters_and_tapes(box):
 def test_state_is_gone_from_the_rewritten_graphs(box):
     assert "Without its state" not in dump(box, "schedule")
     assert "Without its state" in dump(box, "remove-state")
-    for name in ["rewrite-cpu", "rewrite-gpu"]:
-        assert "pop 1 peek 2;" in dump(box, name, "--strict-float")
+    for profile in ["generic-cpu", "generic-gpu"]:
+        assert "pop 1 peek 2;" in dump(box, "rewrite", "--strict-float", "--profile", profile)
 
 
 def test_kernels_follow_the_profile(box):

@@ -1,6 +1,8 @@
 """Linear filters: what is combined, what it costs, and how far the output may move."""
 
+import json
 import random
+import re
 
 import pytest
 
@@ -111,3 +113,28 @@ def test_registers_and_passes_are_exact(box):
     assert [made["kind"] for made in graph["transformations"]].count("registers") == 3
     assert graph["partitions"][1]["passes"] == 16
     compare(box, source, "--strict-float", length=3 * 8192 + 2)
+
+
+def test_each_profile_and_knob_gets_its_own_choice(box):
+    def choices(statements, *flags, **figures):
+        profile = json.loads((SOURCES / "profiles" / "generic-cpu.json").read_text()) | figures
+        (box.folder / "cpu.json").write_text(json.dumps(profile))
+        made = transformations(box, program(statements), *flags, profile="cpu.json")
+        return [each.get("points", each["kind"]) for each in made]
+
+    assert choices("add Fir(100, 1);") == [256]
+    assert choices("add Fir(100, 1);", store_ns=5) == []
+    assert choices("add Fir(100, 1);", first_cache_bytes=1 << 20) > [256]
+    assert choices("add Fir(100, 1);", "--knobs=fft=never") == []
+    assert choices("add Fir(100, 1);", "--knobs=fft=4096") == [4096]
+    assert choices("add Fir(20, 1); add Fir(20, 4);", "--knobs=combine=never") == []
+    assert choices("add Fir(24, 8); add Expand(8);", "--knobs=combine=always") == ["combine"]
+    source = program("add Fir(300, 1);")
+    done = box.compile("--dump-graph", "--knobs=fft=64", source=source)
+    assert "no kernel can follow the knob fft" in done.stderr
+    assert re.search(rb"predicted\s+to\s+be\s+[\d.]+\s+times", done.stdout)
+
+
+def test_knobs_give_correct_plans(box):
+    source = program(NAN_FOR_ZERO + "add Fir(24, 2); add Expand(2); add Fir(24, 1);")
+    compare(box, source, "--knobs=fft=64,combine=always")

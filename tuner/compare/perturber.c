@@ -1,7 +1,7 @@
 #include "tuner/compare/perturber.h"
 
 #include "ir/linear/exactness.h"
-#include "mapper/rewrite/rewrite.h"
+#include "mapper/rewrite/candidates.h"
 
 #include <float.h>
 #include <string.h>
@@ -63,14 +63,29 @@ struct Perturber {
     double sign; /* 0 for no noise */
 };
 
-static void mark_combinations(Perturber *perturber, const GPtrArray *combinations) {
-    FOR_EACH (const Combination, combination, combinations) {
-        for (int32_t id = combination->first->id; id <= combination->last->id; id++) {
-            perturber->nodes[id].is_combined = true;
-            perturber->nodes[id].is_transformed |= combination->convolution.points > 0;
-            perturber->nodes[id].feeds_combination |= id < combination->last->id;
-        }
+static void mark_combination(Combined *marks, const IrNode *first, const IrNode *last,
+                             bool is_transformed) {
+    for (int32_t id = first->id; id <= last->id; id++) {
+        marks[id].is_combined = true;
+        marks[id].is_transformed |= is_transformed;
+        marks[id].feeds_combination |= id < last->id;
     }
+}
+
+void perturber_mark_chosen(Combined *marks, const GPtrArray *transformations) {
+    FOR_EACH (const Transformation, made, transformations)
+        if (made->form)
+            mark_combination(marks, made->first, made->last, made->kind == TRANSFORM_FFT);
+}
+
+const Combined *perturber_mark_candidates(Arena *arena, const IrGraph *graph,
+                                          const Regions *regions) {
+    Combined *marks = ARENA_ARRAY(arena, Combined, graph->nodes->len);
+    const GPtrArray *all = mapper_find_candidates(arena, graph, regions)->all;
+    FOR_EACH (const LinearCandidate, candidate, all)
+        mark_combination(marks, candidate->first, candidate->last,
+                         candidate->planes.run_length > 0);
+    return marks;
 }
 
 static void set_precision(Noise *noise, IrType type) {
@@ -376,8 +391,8 @@ static bool scans_floats(const IrRecurrence *recurrence) {
     return false;
 }
 
-Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regions, bool contracts,
-                         bool flushes_denormals) {
+Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regions,
+                         const Combined *marks, bool contracts, bool flushes_denormals) {
     Perturber *perturber =
         ARENA_COPY(arena, Perturber, graph, ARENA_ARRAY(arena, Noise, graph->nodes->len),
                    ARENA_ARRAY(arena, bool, graph->nodes->len), .contracts = contracts,
@@ -385,9 +400,6 @@ Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regi
                               flushes_denormals ? 2 * FLT_MIN : FLT_TRUE_MIN, FLT_MIN, FLT_MAX},
                    .doubles = {MR_TYPE_DOUBLE, 0x1p-53,
                                flushes_denormals ? 2 * DBL_MIN : DBL_TRUE_MIN, DBL_MIN, DBL_MAX});
-    /* A program carries plans for both kinds of device. */
-    mark_combinations(perturber, mapper_combine(arena, graph, regions, false));
-    mark_combinations(perturber, mapper_combine(arena, graph, regions, true));
     GPtrArray *arrays = arena_list(arena);
     g_ptr_array_set_free_func(arrays, (GDestroyNotify)g_array_unref);
     FOR_EACH (const IrNode, node, graph->nodes) {
@@ -395,6 +407,9 @@ Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regi
         const IrFilter *filter = node->filter;
         noise->perturber = perturber;
         noise->node = node;
+        noise->is_combined = marks[node->id].is_combined;
+        noise->feeds_combination = marks[node->id].feeds_combination;
+        noise->is_transformed = marks[node->id].is_transformed;
         noise->rounding.operation = noise->is_combined ? NULL : round_operation;
         if (filter && noise->is_combined)
             g_ptr_array_add(arrays, noise->inputs = g_array_new(FALSE, TRUE, sizeof(Input)));

@@ -21,9 +21,19 @@
 
 typedef struct Perturber Perturber;
 
+/* What some plan may do with a linear node. The marks of a graph are an array of these, by node. */
+typedef struct {
+    bool is_combined, feeds_combination, is_transformed;
+} Combined;
+
+void perturber_mark_chosen(Combined *marks, const GPtrArray *transformations);
+/* For plans with any knobs. */
+const Combined *perturber_mark_candidates(Arena *arena, const IrGraph *graph,
+                                          const Regions *regions);
+
 /* The graph has its linear filters found. With `contracts`, plans fuse multiply-adds. */
-Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regions, bool contracts,
-                         bool flushes_denormals);
+Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regions,
+                         const Combined *marks, bool contracts, bool flushes_denormals);
 
 /* Comes before a run, and only once in a process. */
 void perturber_choose(Perturber *perturber, int variant);

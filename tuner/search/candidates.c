@@ -8,12 +8,12 @@
 
 Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {
     const Profile *profile = tuning->uses_own_model ? subject->own : subject->given;
-    const Rewritten *rewritten =
-        profile->model.kind == MR_DEVICE_GPU ? &subject->for_gpu : &subject->for_cpu;
     MapperOptions options = subject->mapping;
     options.knobs = tuning->knobs;
+    const Rewritten rewritten =
+        mapper_choose_variant(arena, subject->variants, profile, &options.knobs);
     Plan *plan = mapper_plan(
-        arena, rewritten->graph, rewritten->regions, profile, options,
+        arena, rewritten.graph, rewritten.regions, profile, options,
         subject->device->model.kind == MR_DEVICE_HOST ? NULL : subject->build->plans->pdata[0]);
     ir_verify_after("map", mapper_verify(subject->build->graph, plan));
     plan->tuned_for = subject->device->model.name;
@@ -125,7 +125,7 @@ static void vary_kernels(Neighbours *neighbours, const Plan *plan) {
         VARY(neighbours, KNOB_ROOM, 4 * room, room / 4, room / 16);
     }
     VARY(neighbours, KNOB_JAM, 16, 8, 4, 1);
-    VARY(neighbours, KNOB_INLINE, KNOB_INLINE_ALWAYS, KNOB_INLINE_NEVER);
+    VARY(neighbours, KNOB_INLINE, KNOB_ALWAYS, KNOB_NEVER);
 }
 
 /* Predictions within a few percent of each other tell nothing, and leave the order as it is. */

@@ -11,7 +11,7 @@
 /* A program on one device: all that it takes to turn a Tuning into a plan. */
 typedef struct {
     const Build *build; /* with the host's plan */
-    Rewritten for_cpu, for_gpu;
+    Variants *variants;
     MapperOptions mapping;
     const MrDeviceInfo *device;
     const Profile *given, *own; /* from --profile, and the device's; the same without --profile */
