@@ -3,21 +3,21 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <unistd.h>
 
 /* JAX copies an array that is less aligned. */
-enum { ALIGNMENT = 64, MOST_CARDS = 64 };
+enum { ALIGNMENT = 64 };
 
 static const char memory_name[] = "millrace.memory";
 
-/* CUDA's driver, whose functions return 0 for success. Like its primary contexts, it belongs to the
- * process, and is kept until that ends. */
+/* CUDA's driver, whose functions return 0 for success. It is loaded once for the process. */
 static struct {
-    pthread_mutex_t lock;
-    bool is_loaded;
-    void *contexts[MOST_CARDS];
+    pthread_once_t once;
+    pid_t process; /* that has loaded it, or 0. It does not survive a fork */
     int (*start)(unsigned flags);
     int (*get_card)(int *card, int ordinal);
     int (*retain_context)(void **context, int card);
+    int (*release_context)(int card);
     int (*push_context)(void *context);
     int (*pop_context)(void **context);
     int (*wait_for_context)(void);
@@ -25,39 +25,41 @@ static struct {
     int (*allocate)(void **data, size_t size);
     int (*release)(void *data);
     int (*copy)(void *to, const void *from, size_t size, void *stream);
-} cuda = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} cuda = {.once = PTHREAD_ONCE_INIT};
 
-static bool load_driver(void) {
+static void load_driver(void) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    return driver && (cuda.start = dlsym(driver, "cuInit")) &&
-           (cuda.get_card = dlsym(driver, "cuDeviceGet")) &&
-           (cuda.retain_context = dlsym(driver, "cuDevicePrimaryCtxRetain")) &&
-           (cuda.push_context = dlsym(driver, "cuCtxPushCurrent_v2")) &&
-           (cuda.pop_context = dlsym(driver, "cuCtxPopCurrent_v2")) &&
-           (cuda.wait_for_context = dlsym(driver, "cuCtxSynchronize")) &&
-           (cuda.wait_for_stream = dlsym(driver, "cuStreamSynchronize")) &&
-           (cuda.allocate = dlsym(driver, "cuMemAlloc_v2")) &&
-           (cuda.release = dlsym(driver, "cuMemFree_v2")) &&
-           (cuda.copy = dlsym(driver, "cuMemcpyDtoDAsync_v2")) && cuda.start(0) == 0;
+    const bool is_loaded = driver && (cuda.start = dlsym(driver, "cuInit")) &&
+                           (cuda.get_card = dlsym(driver, "cuDeviceGet")) &&
+                           (cuda.retain_context = dlsym(driver, "cuDevicePrimaryCtxRetain")) &&
+                           (cuda.release_context = dlsym(driver, "cuDevicePrimaryCtxRelease_v2")) &&
+                           (cuda.push_context = dlsym(driver, "cuCtxPushCurrent_v2")) &&
+                           (cuda.pop_context = dlsym(driver, "cuCtxPopCurrent_v2")) &&
+                           (cuda.wait_for_context = dlsym(driver, "cuCtxSynchronize")) &&
+                           (cuda.wait_for_stream = dlsym(driver, "cuStreamSynchronize")) &&
+                           (cuda.allocate = dlsym(driver, "cuMemAlloc_v2")) &&
+                           (cuda.release = dlsym(driver, "cuMemFree_v2")) &&
+                           (cuda.copy = dlsym(driver, "cuMemcpyDtoDAsync_v2")) &&
+                           cuda.start(0) == 0;
+    cuda.process = is_loaded ? getpid() : 0;
 }
 
-/* Makes the card's primary context the thread's current one, until leave_card. */
+/* Takes a reference to the card's primary context, and makes that the thread's current one. Each
+ * block of memory holds a reference too, so it can outlive the library whose array was the input.
+ */
 static bool enter_card(int ordinal) {
-    if (ordinal < 0 || ordinal >= MOST_CARDS)
-        return false;
+    pthread_once(&cuda.once, load_driver);
     int card = 0;
-    pthread_mutex_lock(&cuda.lock);
-    cuda.is_loaded = cuda.is_loaded || load_driver();
-    const bool has_context =
-        cuda.is_loaded &&
-        (cuda.contexts[ordinal] || (cuda.get_card(&card, ordinal) == 0 &&
-                                    cuda.retain_context(&cuda.contexts[ordinal], card) == 0));
-    pthread_mutex_unlock(&cuda.lock);
-    return has_context && cuda.push_context(cuda.contexts[ordinal]) == 0;
+    void *context = NULL;
+    return cuda.process == getpid() && cuda.get_card(&card, ordinal) == 0 &&
+           cuda.retain_context(&context, card) == 0 && cuda.push_context(context) == 0;
 }
 
-static void leave_card(void) {
+static void leave_card(int ordinal, int dropped_references) {
+    int card = 0;
     cuda.pop_context(&(void *){NULL});
+    while (dropped_references-- > 0 && cuda.get_card(&card, ordinal) == 0)
+        cuda.release_context(card);
 }
 
 /* Whoever borrowed the memory may have work on it under way, in any stream. */
@@ -67,20 +69,20 @@ void memory_free(Memory memory) {
     } else if (memory.data && enter_card(memory.ordinal)) {
         cuda.wait_for_context();
         cuda.release(memory.data);
-        leave_card();
+        leave_card(memory.ordinal, 2);
     }
 }
 
 static bool resize_on_card(Memory *memory, size_t size, size_t kept) {
     if (!enter_card(memory->ordinal))
         return false;
-    Memory spare = {NULL, memory->ordinal};
-    const bool is_done = cuda.allocate(&spare.data, size) == 0 &&
-                         (!kept || cuda.copy(spare.data, memory->data, kept, NULL) == 0);
-    leave_card();
-    memory_free(is_done ? *memory : spare);
+    Memory larger = {NULL, memory->ordinal};
+    const bool is_done = cuda.allocate(&larger.data, size) == 0 &&
+                         (!kept || cuda.copy(larger.data, memory->data, kept, NULL) == 0);
+    leave_card(memory->ordinal, larger.data ? 0 : 1);
+    memory_free(is_done ? *memory : larger);
     if (is_done)
-        *memory = spare;
+        *memory = larger;
     return is_done;
 }
 
@@ -100,7 +102,7 @@ bool memory_wait(int ordinal) {
     if (!enter_card(ordinal))
         return false;
     const bool is_done = cuda.wait_for_stream(NULL) == 0;
-    leave_card();
+    leave_card(ordinal, 1);
     return is_done;
 }
 
