@@ -46,7 +46,7 @@ const Type *lower_parameter_type(Lowering *lowering, Signature callee, guint num
 }
 
 /* A default is evaluated where the callee is defined, and may use the parameters before it. So is a
- * list of values from the command line, which brings its own length. */
+ * list of values from the command line, which brings its own lengths. */
 static Operand lower_default(Lowering *lowering, Signature callee, const Operand *earlier,
                              guint number, const AstExpression *list) {
     const Context caller = lowering->context;
@@ -66,7 +66,8 @@ static Operand lower_default(Lowering *lowering, Signature callee, const Operand
     }
     if (list) {
         AstType *type = arena_copy(lowering->arena, parameter.type, sizeof *type);
-        g_ptr_array_add(type->bounds = arena_list(lowering->arena), NULL);
+        g_ptr_array_set_size(type->bounds = arena_list(lowering->arena),
+                             (gint)parameter.type->bounds->len);
         parameter.type = type;
         parameter.initialiser = list;
     }

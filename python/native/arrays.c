@@ -37,7 +37,10 @@ typedef struct VersionedTensor {
 enum { READ_ONLY = 1, IS_COPY = 2 };
 
 PyObject *native_address(UNUSED PyObject *module, PyObject *array) {
-    PyObject *capsule = PyObject_GetAttrString(array, "__array_struct__");
+    static PyObject *name; /* Python's cache of attributes knows a name by its address */
+    if (!name && !(name = PyUnicode_InternFromString("__array_struct__")))
+        return NULL;
+    PyObject *capsule = PyObject_GetAttr(array, name);
     const ArrayInterface *interface = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
     PyObject *address = interface ? PyLong_FromVoidPtr(interface->data) : NULL;
     Py_XDECREF(capsule);

@@ -107,7 +107,7 @@ def test_handlers_take_every_kind_of_number():
         }
         work push 6 { for (int i = 0; i < 6; i++) push(v[i]); }
     }"""
-    stream = millrace.compile(source.replace("float[] a", "float[2] a"))
+    stream = millrace.compile(source)
     for z in [2 - 1j, 3]:
         stream.send("Top.set", z, True, 10**18 + 1, 1 / 3, np.array([0, 0.5]))
         assert stream(6).tolist() == [z.real, z.imag, 1, 1, 1 / 3, 0.5]
