@@ -86,7 +86,7 @@ bool request_open(Arena *arena, const Options *options, Request *request) {
         g_autoptr(GError) failure = NULL;
         const Source *source = g_str_equal(path, "-") ? options->standard_source
                                                       : import_read_source(arena, path, &failure);
-        if (!source)
+        if (failure)
             return mr_error("%s", failure->message);
         g_ptr_array_add(request->sources, (gpointer)source);
     }

@@ -15,6 +15,7 @@ from millrace._views import (
     NUMPY,
     Home,
     View,
+    has_masked_items,
     home_of,
     numpy_of,
     view_of_dlpack,
@@ -119,19 +120,15 @@ def _converted_structs(array: NDArray[Any], dtype: np.dtype[Any], title: str) ->
 def _as_numpy(port: Port, given: Any) -> NDArray[Any]:
     if isinstance(given, bytes | bytearray):
         return np.frombuffer(given, np.uint8)
-    if hasattr(given, "mask") and np.ma.isMaskedArray(given) and _has_masked(given):
+    if has_masked_items(given):
         raise InputError("a stream cannot skip masked items; pass x.filled(0) or x.compressed()")
     try:
         array = np.asarray(given)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"{port._title} takes an array, or signals of equal length") from error
     if array.ndim == 0:
         raise InputError(f"{port._title} takes an array, not {type(given).__name__}")
     return array if array.size or hasattr(given, "dtype") else np.empty(array.shape, port.dtype)
-
-
-def _has_masked(array: Any) -> bool:
-    return any(np.ascontiguousarray(np.ma.getmaskarray(array)).tobytes())
 
 
 def _host_input(port: Port, array: NDArray[Any]) -> Chunk:
@@ -191,7 +188,9 @@ def output_chunk(port: Port, out: Any) -> Chunk:
         return chunk
     if not isinstance(out, np.ndarray) and not hasattr(out, "__dlpack__"):
         raise InputError(f"out must be an array, not {type(out).__name__}")
-    view = view_of_numpy(out) if isinstance(out, np.ndarray) else view_of_dlpack(out)
+    view = (
+        view_of_numpy(out) if isinstance(out, np.ndarray) else view_of_dlpack(out, is_output=True)
+    )
     if not view.is_writable:
         raise InputError("out is read-only")
     chunk = _in_place(port, view, "out")

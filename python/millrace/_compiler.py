@@ -27,7 +27,7 @@ def compile(
     """
     if isinstance(flags, str):
         raise CompileError(f"flags takes a list of words, such as {flags.split()}")
-    words = [*map(os.fspath, flags), *([] if top is None else [f"--top={top}"])]
+    words = [os.fspath(flag) for flag in flags] + ([] if top is None else [f"--top={top}"])
     arrays = []
     for name, value in sorted(parameters.items()):
         try:

@@ -9,7 +9,7 @@ import numpy as np
 
 from millrace._description import Handler
 from millrace._errors import InputError
-from millrace._views import HOST, numpy_of, view_of_dlpack
+from millrace._views import HOST, has_masked_items, numpy_of, view_of_dlpack
 
 
 def _plain(value: Any) -> Any:
@@ -24,7 +24,7 @@ def _plain(value: Any) -> Any:
         if view.ordinal != HOST:
             raise InputError("it is on a card; move it to the host")
         value = numpy_of(view)
-    if np.ma.is_masked(value):
+    if has_masked_items(value):
         raise InputError("it has masked items; pass x.filled(0)")
     array = np.asarray(value)
     if array.dtype.kind not in "biufc":

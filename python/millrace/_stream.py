@@ -47,6 +47,7 @@ class Stream:
         self._settings: tuple[bytes, ...] = ()  # the handler calls that every signal starts with
         self._progress: _Progress | None = None
         self._seconds_per_item = math.inf  # in the last call on several signals
+        self._trial: tuple[object] | None = None  # tries each setting
         self._forget_instances()
         _streams.add(self)
 
@@ -197,7 +198,7 @@ class Stream:
         self._lock = threading.RLock()
         # By whether they are serial. A list's pop and += are atomic, so whole signals need no lock.
         self._idle: dict[bool, list[object]] = {False: [], True: []}
-        self._trial: tuple[object] | None = None
+        self._trial = None
 
     def _abandon_signals(self, problem: str) -> None:
         self._progress = _Progress((), (), NUMPY, problem=problem)

@@ -85,6 +85,11 @@ def compact_strides(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
     return tuple(reversed(strides))
 
 
+def has_masked_items(array: Any) -> bool:
+    """The mask of a structured array has a flag for each field, so it is read as bytes."""
+    return isinstance(array, np.ma.MaskedArray) and b"\1" in np.asarray(array.mask).tobytes()
+
+
 def view_of_numpy(array: NDArray[Any]) -> View:
     address, is_writable = _native.address(array), array.flags.writeable
     return View(address, array.dtype, array.shape, array.strides, HOST, array, is_writable)
@@ -113,10 +118,13 @@ def _capsule_of(array: Any, is_on_card: bool) -> object:
         return array.__dlpack__(**stream)
 
 
-def view_of_dlpack(array: Any) -> View:
-    # PyTorch may put off a negation, and DLPack cannot say so.
-    if hasattr(array, "is_neg") and array.is_neg():
-        raise InputError("this tensor has a pending negation; pass x.resolve_neg()")
+def view_of_dlpack(array: Any, is_output: bool = False) -> View:
+    # PyTorch may put off a negation or a conjugation, and DLPack cannot say so.
+    is_deferred = hasattr(array, "resolve_neg") and (array.is_neg() or array.is_conj())
+    if is_deferred and is_output:
+        raise InputError("out has a pending negation or conjugation")
+    if is_deferred:
+        array = array.resolve_conj().resolve_neg()
     try:
         kind, ordinal = array.__dlpack_device__()
         if kind not in (_CPU, _PINNED, _CUDA, _MANAGED):

@@ -101,7 +101,7 @@ PyObject *native_export(UNUSED PyObject *module, PyObject *arguments) {
                           &tensor.device_id, &tensor.code, &tensor.bits, &PyTuple_Type, &shape,
                           &PyTuple_Type, &strides, &owner))
         return NULL;
-    tensor.data = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+    tensor.data = (void *)(uintptr_t)address;
     tensor.axes = (int32_t)PyTuple_Size(shape);
     ManagedTensor *managed = malloc(sizeof *managed + 2 * sizeof(int64_t) * tensor.axes);
     if (!managed)

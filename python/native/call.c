@@ -189,19 +189,24 @@ static bool read_ports(Call *call, PyObject *chunks) {
                                         &port->item_bytes, &port->samples, &port->ordinal, &ignored,
                                         &ignored))
             return false;
-        port->data = (char *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+        port->data = (char *)(uintptr_t)address;
     }
     return true;
+}
+
+static bool lack_memory(void) {
+    PyErr_NoMemory();
+    return false;
 }
 
 /* Returns false with an exception. The call must be closed in either case. */
 static bool open_call(Call *call, PyObject *instances, PyObject *chunks, PyObject *handler_calls) {
     const Py_ssize_t instance_count = PyTuple_Size(instances);
     const Py_ssize_t call_count = PyTuple_Size(handler_calls);
-    call->instances = calloc(instance_count, sizeof(Instance *));
+    call->instances = calloc(instance_count + 1, sizeof(Instance *));
     call->handler_calls = calloc(call_count + 1, sizeof(char *));
     if (!call->instances || !call->handler_calls)
-        return PyErr_NoMemory() != NULL;
+        return lack_memory();
     for (Py_ssize_t i = 0; i < call_count; i++)
         if (!(call->handler_calls[i] = PyBytes_AsString(PyTuple_GetItem(handler_calls, i))))
             return false;
@@ -218,12 +223,12 @@ static bool open_call(Call *call, PyObject *instances, PyObject *chunks, PyObjec
         call->port_count = call->interface->input_count + call->interface->output_count;
     call->ports = calloc(call->port_count + 1, sizeof(Port));
     call->results = calloc(call->signal_count * call->interface->output_count + 1, sizeof(Result));
-    return call->ports && call->results ? read_ports(call, chunks) : PyErr_NoMemory() != NULL;
+    return call->ports && call->results ? read_ports(call, chunks) : lack_memory();
 }
 
 static void close_call(Call *call) {
-    for (Py_ssize_t i = 0; i < call->instance_count; i++)
-        call->instances[i]->call = NULL;
+    for (Instance **instance = call->instances; instance && *instance; instance++)
+        (*instance)->call = NULL;
     for (Py_ssize_t i = 0; call->results && i < call->signal_count * call->interface->output_count;
          i++)
         memory_free(call->results[i].grown);

@@ -20,10 +20,11 @@ PyObject *native_load(UNUSED PyObject *module, PyObject *arguments) {
         return PyErr_Format(PyExc_OSError, "%s", dlerror());
     const MrInterface *(*get_interface)(void) = dlsym(library, "stream_interface");
     const MrInterface *interface = get_interface ? get_interface() : NULL;
-    PyObject *capsule =
-        interface && interface->version == MR_INTERFACE_VERSION
-            ? PyCapsule_New((void *)interface, library_name, close_library)
-            : PyErr_Format(PyExc_OSError, "another version of Millrace has built it");
+    if (!interface || interface->version != MR_INTERFACE_VERSION) {
+        dlclose(library);
+        return PyErr_Format(PyExc_OSError, "another version of Millrace has built it");
+    }
+    PyObject *capsule = PyCapsule_New((void *)interface, library_name, close_library);
     if (!capsule) {
         dlclose(library);
         return NULL;

@@ -114,11 +114,11 @@ static void free_capsule(PyObject *capsule) {
 
 PyObject *memory_wrap(Memory memory) {
     Memory *kept = malloc(sizeof *kept);
-    PyObject *capsule = kept ? PyCapsule_New(kept, memory_name, free_capsule) : PyErr_NoMemory();
+    PyObject *capsule = kept ? PyCapsule_New(kept, memory_name, free_capsule) : NULL;
     if (!capsule) {
         memory_free(memory);
         free(kept);
-        return NULL;
+        return PyErr_NoMemory();
     }
     *kept = memory;
     return Py_BuildValue("NN", capsule, PyLong_FromVoidPtr(memory.data));
