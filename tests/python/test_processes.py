@@ -107,6 +107,7 @@ def test_nothing_is_left_behind(box, script):
                 del stream
                 assert "libstream" not in open("/proc/self/maps").read()
             gc.collect()
+            sys._clear_type_cache()
             counts = [len(os.listdir(f"/proc/self/{name}")) for name in ["fd", "task"]]
             return counts, mallinfo().field7, sys.getallocatedblocks()
 
