@@ -14,6 +14,7 @@ from setuptools.errors import ExecError
 
 ROOT = Path(__file__).resolve().parent
 MODULE = "python/native/_native.abi3.so"
+CSV = "libcsv.so.3"
 # Any Linux has these, and they must be the system's own.
 OF_THE_C_LIBRARY = re.compile(r"ld-|lib(c|m|dl|pthread|rt)\.so")
 
@@ -42,7 +43,11 @@ def copy_with_libraries(compiler: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(compiler, folder)
     listing = subprocess.check_output(["ldd", compiler], text=True)
-    for name, path in re.findall(r"^\s*([^/\s]+) => (/.*) \(0x", listing, re.M):
+    libraries = dict(re.findall(r"^\s*([^/\s]+) => (/.*) \(0x", listing, re.M))
+    # The compiler loads this one when it reads a file of taps, so ldd does not list it.
+    asking = [*shlex.split(os.environ.get("CC", "cc")), f"-print-file-name={CSV}"]
+    libraries[CSV] = subprocess.check_output(asking, text=True).strip()
+    for name, path in libraries.items():
         if not OF_THE_C_LIBRARY.match(name):
             shutil.copyfile(path, folder / name)
 
