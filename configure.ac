@@ -1,5 +1,5 @@
 AC_PREREQ([2.70])
-AC_INIT([Millrace], [0.1.0], [], [millrace])
+AC_INIT([Millrace], [0.2.0.dev0], [], [millrace])
 AC_CONFIG_SRCDIR([driver/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])

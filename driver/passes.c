@@ -111,13 +111,13 @@ static void add_plan(Arena *arena, const Subject *subject, const Profile *profil
                 mapper_power_source_name(profile->power));
 }
 
-static void warn_of_idle_knobs(const Options *options, const GPtrArray *plans) {
-    for (Knob knob = 0; knob < KNOB_COUNT; knob++) {
-        bool is_followed = !options->mapping.knobs.is_set[knob];
-        FOR_EACH (const Plan, plan, plans)
-            is_followed |= mapper_follows(plan, knob);
+static void warn_of_idle_knobs(Arena *arena, const Knobs *knobs, const Build *build) {
+    for (int32_t i = 0; i < knobs->count; i++) {
+        bool is_followed = false;
+        FOR_EACH (const Plan, plan, build->plans)
+            is_followed |= mapper_follows(build->graph, plan, knobs->settings[i]);
         if (!is_followed)
-            mr_warning("no kernel can follow the knob %s", knobs_name(knob));
+            mr_warning("no kernel can follow the knob %s", knobs_name(arena, knobs->settings[i]));
     }
 }
 
@@ -139,7 +139,7 @@ static bool map(Arena *arena, Tunable *tunable) {
         else
             add_plan(arena, &tunable->subject, profiles->pdata[i]);
     tunable->profiles = profiles;
-    warn_of_idle_knobs(options, plans);
+    warn_of_idle_knobs(arena, &options->mapping.knobs, tunable->subject.build);
     if (options->tuning_seconds && !driver_tune(arena, tunable))
         return false;
     driver_apply_tunings(arena, tunable);

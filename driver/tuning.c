@@ -139,7 +139,7 @@ static bool search(Arena *arena, const Tunable *tunable, const MrDeviceInfo *dev
 
 static bool has_kernels(const Plan *plan) {
     FOR_EACH (const Partition, partition, plan->partitions)
-        if (mapper_is_fused(partition))
+        if (mapper_is_fused(partition) || partition->recurrence)
             return true;
     return false;
 }
@@ -191,13 +191,14 @@ void driver_apply_tunings(Arena *arena, const Tunable *tunable) {
         const Subject subject = subject_on(tunable, device);
         const TuningKey key = key_of(arena, tunable, &subject);
         Tuning tuning;
-        if (!g_hash_table_add(seen, (gpointer)store_tuning_path(arena, &key, device)) ||
-            !store_load_tuning(arena, &key, device, &tuning))
+        const char *path = g_hash_table_add(seen, (gpointer)store_tuning_path(arena, &key, device))
+                               ? store_load_tuning(arena, &key, device, &tuning)
+                               : NULL;
+        if (!path)
             continue;
-        mr_note("using the tuning %s for %s: %s, measured at %.2fx the default",
-                store_tuning_path(arena, &key, device), device->model.name,
-                tuner_describe(arena, &tuning), tuning.gain);
-        if (tuning.uses_own_model || memchr(tuning.knobs.is_set, true, KNOB_COUNT))
+        mr_note("using the tuning %s for %s: %s, measured at %.2fx the default", path,
+                device->model.name, tuner_describe(arena, &tuning), tuning.gain);
+        if (tuning.uses_own_model || tuning.knobs.count)
             add_tuned_plan(arena, &subject, &tuning);
     }
 }

@@ -49,6 +49,7 @@ static Partition *new_partition(const Mapper *mapper, const Region *region, IrNo
         .group = {.strips = 1, .computers = 1, .settings = -1, .residents = 1, .activity = 1});
     for (guint i = 0; i < count; i++)
         g_ptr_array_add(partition->nodes, nodes[i]);
+    partition->knobs = mapper_knobs_of(mapper->arena, mapper->graph, mapper->plan, partition);
     return partition;
 }
 
@@ -219,7 +220,7 @@ static void map_sequential(const Mapper *mapper, const Region *region) {
         Partition *partition = new_partition(mapper, region, nodes + start, end - start);
         partition->recurrence = recurrence;
         partition->reason = mapper_explain_sequential(mapper->arena, partition->nodes, placements);
-        if (recurrence && cost_favours_segments(mapper->plan, recurrence))
+        if (recurrence && cost_favours_segments(mapper->plan, partition))
             shape_segments(mapper->plan, partition);
         if (recurrence)
             partition->reason.text =
@@ -289,8 +290,8 @@ static void map_files(const Mapper *mapper, MrNodeKind kind) {
 
 /* A CPU's limits only guide the mapper, but a GPU's cannot be raised. */
 static MrDeviceModel apply_knobs(MrDeviceModel model, const Knobs *knobs) {
-    const int64_t room = (int64_t)knobs->values[KNOB_ROOM] << 10;
-    if (knobs->is_set[KNOB_ROOM])
+    const int64_t room = (int64_t)knobs_get(knobs, KNOB_ROOM, 0) << 10;
+    if (knobs_has(knobs, KNOB_ROOM))
         model.local_memory_bytes =
             model.kind == MR_DEVICE_GPU ? mr_min(room, model.local_memory_bytes) : room;
     if (model.kind == MR_DEVICE_CPU)
@@ -330,31 +331,4 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
     plan->uses_doubles = kernels_use_doubles(plan);
     cost_forecast(arena, graph, regions, plan, host);
     return plan;
-}
-
-bool mapper_follows(const Plan *plan, Knob knob) {
-    const int32_t wanted = plan->options.knobs.values[knob];
-    if ((knob == KNOB_FFT || knob == KNOB_COMBINE) && wanted != KNOB_NEVER) {
-        FOR_EACH (const Transformation, made, plan->transformations)
-            if (made->is_asked && (knob == KNOB_COMBINE || made->points == wanted))
-                return true;
-        return false;
-    }
-    FOR_EACH (const Partition, partition, plan->partitions) {
-        if (!mapper_is_fused(partition))
-            continue;
-        const Group *group = &partition->group;
-        const int32_t values[] = {[KNOB_LANES] = partition->lanes,
-                                  [KNOB_STEP] = partition->step,
-                                  [KNOB_SHAPE] = partition->shape == SHAPE_TILE,
-                                  [KNOB_W] = group->strips,
-                                  [KNOB_S] = group->computers / group->strips,
-                                  [KNOB_F] = group->movers};
-        const bool is_of_groups = knob >= KNOB_SHAPE && knob <= KNOB_F;
-        if (!is_of_groups && knob != KNOB_LANES && knob != KNOB_STEP)
-            return true;
-        if (is_of_groups == mapper_has_groups(partition) && values[knob] == wanted)
-            return true;
-    }
-    return false;
 }

@@ -184,7 +184,7 @@ void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files)
              CODE(kind, kinds[plan->is_host ? MR_DEVICE_HOST : plan->model.kind]),
              SET(warp_width, plan->is_host ? mapper_processor_width(plan) : plan->model.warp_width),
              COPY(plan, uses_doubles),
-             SET(is_placed, plan->tuned_for || plan->options.knobs.is_set[KNOB_PLACE]),
+             SET(is_placed, plan->tuned_for || knobs_has(&plan->options.knobs, KNOB_PLACE)),
              SET(nanoseconds, forecast->unwritten_nanoseconds),
              SET(cost, plan->measured_score ? plan->measured_score : mapper_score(plan)),
              SET(batch, knobs_get(&plan->options.knobs, KNOB_BATCH, 0)), COPY(forecast, joules),

@@ -132,7 +132,7 @@ void codegen_dump_text(Arena *arena, const IrGraph *graph, const Plan *plan, FIL
             "mapped for %s: %" PRId64 " compute units, %" PRId64
             " KB local memory, warp width %" PRId64 "\n",
             model->name, model->compute_units, model->local_memory_bytes / 1024, model->warp_width);
-    if (memchr(plan->options.knobs.is_set, true, KNOB_COUNT))
+    if (plan->options.knobs.count)
         fprintf(stream, "with the knobs %s\n", knobs_format(arena, &plan->options.knobs));
     fputc('\n', stream);
     print_table(&table, stream);

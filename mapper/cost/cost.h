@@ -27,7 +27,7 @@ double cost_of_node(const Plan *plan, const IrNode *node);
 double cost_of_recurrent_firing(const double *figures, const IrFilter *filter, bool is_scalar);
 /* segments.c: as cost_of_partition. */
 double cost_of_recurrence(const Plan *plan, const Partition *partition);
-bool cost_favours_segments(const Plan *plan, const IrRecurrence *recurrence);
+bool cost_favours_segments(const Plan *plan, const Partition *partition);
 /* The time of the operations that take more than an instruction or two. */
 double cost_of_functions(const double *figures, const IrWork *work);
 

@@ -317,7 +317,7 @@ static void submit_region(const Forecaster *forecaster, const Region *region, co
     plan->submissions[region->id] = cost_submit(forecaster->arena, plan, kernels);
     g_ptr_array_extend(plan->pairings, plan->submissions[region->id].pairings, NULL, NULL);
     plan->pays[region->id] = host && pays(forecaster, region, host);
-    const char *why = plan->options.knobs.is_set[KNOB_PLACE] ? "as the knobs say"
+    const char *why = knobs_has(&plan->options.knobs, KNOB_PLACE) ? "as the knobs say"
                       : plan->options.objective == OBJECTIVE_ENERGY
                           ? "which is predicted to take no more energy"
                           : "which is predicted to be as fast";

@@ -152,7 +152,7 @@ Submission cost_submit(Arena *arena, const Plan *plan, const GPtrArray *kernels)
     const Knobs *knobs = &plan->options.knobs;
     Scheduler scheduler = {arena, plan, arena_list(arena),
                            knobs_get(knobs, KNOB_QUEUES, MR_MOST_QUEUES),
-                           knobs->is_set[KNOB_QUEUES]};
+                           knobs_has(knobs, KNOB_QUEUES)};
     const int32_t width = knobs_get(
         knobs, KNOB_QUEUES,
         (int32_t)CLAMP(plan->profile->device[FIGURE_CONCURRENT_KERNELS], 1, MR_MOST_QUEUES));

@@ -55,12 +55,15 @@ static bool has_wide_rates(const IrRecurrence *recurrence) {
            work->most.push - work->rates.push > WIDEST_PUSH * least;
 }
 
-bool cost_favours_segments(const Plan *plan, const IrRecurrence *recurrence) {
+bool cost_favours_segments(const Plan *plan, const Partition *partition) {
+    const IrRecurrence *recurrence = partition->recurrence;
     const MrRecurrence *table = &recurrence->table;
     if (table->is_serial || (table->prints && !plan->is_host))
         return false;
-    return plan->model.kind == MR_DEVICE_GPU ||
-           !(is_hidden_by_slice(recurrence) || (table->is_dynamic && has_wide_rates(recurrence)));
+    const bool gains =
+        plan->model.kind == MR_DEVICE_GPU ||
+        !(is_hidden_by_slice(recurrence) || (table->is_dynamic && has_wide_rates(recurrence)));
+    return knobs_get(partition->knobs, KNOB_SEGMENTS, gains);
 }
 
 double cost_of_recurrence(const Plan *plan, const Partition *partition) {

@@ -174,7 +174,7 @@ bool fusion_lay_out(Fusion *fusion) {
     const int64_t period = fusion_align_ticks(partition);
     partition->adjacent = partition->warm == 0 && period == 1;
 
-    const Knobs *knobs = &fusion->plan->options.knobs;
+    const Knobs *knobs = partition->knobs;
     const bool jams = partition->lanes > 1 && fusion->plan->options.optimisation >= 2;
     Jamming *jamming = ARENA_ARRAY(fusion->arena, Jamming, partition->stages->len);
     FOR_EACH (const Stage, stage, partition->stages)
@@ -188,14 +188,14 @@ bool fusion_lay_out(Fusion *fusion) {
     place_buffers(fusion, jamming, 1);
     while (partition->passes == 1 && partition->step < knobs_get(knobs, KNOB_STEP, LONGEST_STEP) &&
            partition->bytes <= budget &&
-           (knobs->is_set[KNOB_STEP] || !is_long_enough(partition, jamming, partition->step)))
+           (knobs_has(knobs, KNOB_STEP) || !is_long_enough(partition, jamming, partition->step)))
         place_buffers(fusion, jamming, partition->step * 2);
     if (partition->bytes > budget && partition->step > 1)
         place_buffers(fusion, jamming, partition->step / 2);
     const bool fits = partition->bytes <= budget || is_as_small_as_a_firing(partition);
     /* A long window of which little is read, as in an echo, costs more to move than a step that
      * outgrows the cache does. */
-    while (partition->passes == 1 && !knobs->is_set[KNOB_STEP] &&
+    while (partition->passes == 1 && !knobs_has(knobs, KNOB_STEP) &&
            partition->step < LONGEST_SPARSE_STEP &&
            shift_of(partition) > operations_of(partition) * partition->step)
         place_buffers(fusion, jamming, partition->step * 2);

@@ -33,9 +33,8 @@ void group_survey(Fusion *fusion) {
     int64_t *peers = ARENA_ARRAY(fusion->arena, int64_t, partition->stages->len + 1);
     int64_t jobs = partition->ports->len;
     FOR_EACH (Stage, stage, partition->stages) {
-        stage->traits =
-            mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
-                          &fusion->plan->options.knobs, fusion->plan->options.strict_float);
+        stage->traits = mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
+                                      partition->knobs, fusion->plan->options.strict_float);
         const MrRates rates = mapper_rates(stage);
         stage->output.usage->is_in_step = rates.peek == rates.pop && reads_in_step(fusion, stage);
         FOR_EACH (const Buffer, source, stage->input.buffers)

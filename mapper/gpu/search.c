@@ -228,12 +228,12 @@ bool group_choose(Fusion *fusion) {
     group->banks = MIN(group->warp, MOST_BANKS);
     group_survey(fusion);
 
-    const Knobs *knobs = &fusion->plan->options.knobs;
+    const Knobs *knobs = partition->knobs;
     const Knobs none = {0};
     Search search = {fusion, largest / group->warp * group->warp, .least = INFINITY, knobs};
     search_on_chip(&search);
     search.knobs = &none;
-    if (isinf(search.least) && memchr(&knobs->is_set[KNOB_SHAPE], true, KNOB_F - KNOB_SHAPE + 1))
+    if (isinf(search.least) && knobs->count)
         search_on_chip(&search);
     const bool fits = !isinf(search.least);
     if (!fits && partition->nodes->len > 1)

@@ -10,7 +10,7 @@ enum {
 };
 
 static void choose_for_partition(const Plan *plan, Partition *partition, bool is_large) {
-    const Knobs *knobs = &plan->options.knobs;
+    const Knobs *knobs = partition->knobs;
     const bool is_tile = partition->shape == SHAPE_TILE;
     /* A thread's slots become registers only if every call is inlined with constant arguments. */
     const bool is_thread = partition->shape == SHAPE_THREAD;
@@ -22,7 +22,7 @@ static void choose_for_partition(const Plan *plan, Partition *partition, bool is
     partition->inlining = calls && !is_thread ? IR_INLINE_NEVER
                           : is_tile           ? IR_INLINE_ON_GPU
                                               : IR_INLINE_ALWAYS;
-    const bool copies_all = is_thread || knobs->is_set[KNOB_INLINE];
+    const bool copies_all = is_thread || knobs_has(knobs, KNOB_INLINE);
     partition->most_copied_nodes = copies_all ? INT64_MAX : LARGEST_COPIED;
     partition->copies_loops = copies_all || is_tile;
     FOR_EACH (Stage, stage, partition->stages) {

@@ -228,6 +228,7 @@ typedef struct {
     Shape shape;
     const Region *region; /* NULL for files */
     GPtrArray *nodes;
+    const Knobs *knobs;
     Reason reason;
     double nanoseconds; /* predicted for one iteration of the graph */
 
@@ -326,8 +327,11 @@ int32_t mapper_lanes_of(const MrDeviceModel *model);
 /* The processor that the host's plan is built for, as common/processor.h counts them. */
 int32_t mapper_processor_width(const Plan *plan);
 
-/* Whether any kernel follows the knob, which is set. */
-bool mapper_follows(const Plan *plan, Knob knob);
+/* following.c: the plan's knobs as they hold in one partition, and whether any follows a setting.
+ */
+const Knobs *mapper_knobs_of(Arena *arena, const IrGraph *graph, const Plan *plan,
+                             const Partition *partition);
+bool mapper_follows(const IrGraph *graph, const Plan *plan, KnobSetting setting);
 
 /* What the plan is meant to keep low. */
 static inline double mapper_score(const Plan *plan) {

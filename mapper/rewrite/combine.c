@@ -77,12 +77,19 @@ static void adopt(const Chooser *chooser, Solution *solution, Solution part) {
         g_ptr_array_extend(solution->chosen, part.chosen, NULL, NULL);
 }
 
+static bool covers(const void *argument, int32_t filter) {
+    const LinearCandidate *candidate = argument;
+    return candidate->first->id <= filter && filter <= candidate->last->id;
+}
+
 /* Filters that only move data cost nothing as they are, and are never combined by themselves. */
 static Solution as_one(const Chooser *chooser, LinearCandidate *candidate,
                        double written_nanoseconds) {
     if (!candidate || !written_nanoseconds)
         return (Solution){.score = INFINITY};
-    Combination way = choose_way(chooser->profile, chooser->knobs, candidate);
+    Combination way =
+        choose_way(chooser->profile,
+                   knobs_within(chooser->arena, chooser->knobs, covers, candidate), candidate);
     way.gain = written_nanoseconds / way.nanoseconds;
     const double least_saving = LEAST_SAVING * chooser->profile->device[FIGURE_MULTIPLY_ADD] *
                                 candidate->firings * candidate->sums.rates.push;

@@ -103,6 +103,8 @@ def test_wrong_usage(box):
         (["program.str", "--tune", "--interpret"], 2, "--tune does not apply"),
         (["program.str", "--tune", "--knobs", "jam=2"], 2, "exclude each other"),
         (["program.str", "--knobs", "lanes=3"], 2, "lanes takes a power of two"),
+        (["program.str", "--knobs", "lanes@1=4"], 2, "lanes holds for the whole program"),
+        (["program.str", "--knobs", "step@Copy=4"], 2, "step@ takes a filter's id"),
         (["program.str", "--knobs", "lane=4"], 2, "'lane=4' is not"),
         (["program.str", "--objective", "power"], 2, "time or energy"),
         (["program.str", "--predict", "-o", "x"], 2, "-o does not apply"),

@@ -1,6 +1,7 @@
 """The search, and what it stores. No outcome rests on a close race."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -75,7 +76,6 @@ def test_a_stored_tuning_is_used_until_it_is_stale(box):
     for text, source, message in [
         (tuning, COPY.replace("+ 1", "+ 2"), "stale, and is ignored: the program"),
         (tuning | {"driver": "older"}, COPY, "stale, and is ignored: the driver"),
-        (tuning | {"compiler": "0.0"}, COPY, "stale, and is ignored: another version"),
         (tuning | {"knobs": "lanes=5"}, COPY, "damaged, and is ignored: lanes"),
         ({"version": 1}, COPY, "damaged"),
         ('{"version": 1, "sou', COPY, "damaged"),
@@ -84,6 +84,23 @@ def test_a_stored_tuning_is_used_until_it_is_stale(box):
         knobs, messages = dump(source)
         assert knobs == "none"
         assert f"{path} is {message}" in messages
+
+
+def test_a_tuning_of_another_release_is_followed_as_far_as_its_knobs_exist(box):
+    """Its checksum covered that release's built-in library, so it is found by the source's path."""
+    box.build(COPY, "--tune=1")
+    (path,) = tunings(box)
+    fixture = box.read_json(SOURCES / "tests" / "stored_files" / "tuning-1.json")
+    tuning = fixture | {key: box.read_json(path)[key] for key in ["source", "device", "driver"]}
+    path.unlink()
+    path = path.with_stem("0" * len(path.stem))
+    for knobs in [fixture["knobs"], f"gone=3,{fixture['knobs']},shape=oval"]:
+        box.write(path, tuning | {"knobs": knobs})
+        done = box.compile("--dump-graph=json")
+        assert json.loads(done.stdout)["knobs"] == fixture["knobs"]
+        assert f"using the tuning {path}" in done.stderr
+    os.utime(path, (0, 0))
+    assert "stale, and is ignored: the program" in box.compile("--dump-graph=json").stderr
 
 
 def test_seeded_data_that_faults_asks_for_input(box):

@@ -117,6 +117,10 @@ const char *store_tuning_path(Arena *arena, const TuningKey *key, const MrDevice
                    arena_format(arena, "tunings/%.*s%s.json", NAME_DIGITS, sum, mark_of(device)));
 }
 
+static bool is_of_this_release(Arena *arena, const json_t *document) {
+    return holds(arena, document, "compiler", PACKAGE_VERSION);
+}
+
 /* Returns what is wrong, or NULL. */
 static const char *parse_tuning(Arena *arena, json_t *document, Tuning *tuning) {
     int version = 0;
@@ -131,63 +135,78 @@ static const char *parse_tuning(Arena *arena, json_t *document, Tuning *tuning) 
                        &tuning->gain) != 0)
         return arena_format(arena, "%s", error.text);
     tuning->uses_own_model = uses_own_model;
-    return version == TUNING_VERSION ? knobs_parse(arena, knobs, &tuning->knobs)
-                                     : "its \"version\" is not one that this release knows";
+    if (version != TUNING_VERSION)
+        return "its \"version\" is not one that this release knows";
+    /* Another release may have had other knobs. Those that this one has are followed. */
+    const char *problem = knobs_parse(arena, knobs, &tuning->knobs);
+    return is_of_this_release(arena, document) ? problem : NULL;
 }
 
-static const char *why_stale(Arena *arena, const json_t *document, const TuningKey *key,
-                             const MrDeviceInfo *device) {
-    return !holds(arena, document, "program", key->program)   ? "the program has changed"
+/* A program's checksum covers the built-in library, which changes between releases. So another
+ * release's tuning also holds if the source has not been written since. */
+static bool is_of_program(Arena *arena, const char *path, const json_t *document,
+                          const TuningKey *key) {
+    struct stat source;
+    struct stat tuning;
+    return holds(arena, document, "program", key->program) ||
+           (!is_of_this_release(arena, document) && holds(arena, document, "source", key->source) &&
+            stat(key->source, &source) == 0 && stat(path, &tuning) == 0 &&
+            source.st_mtime <= tuning.st_mtime);
+}
+
+static const char *why_stale(Arena *arena, const char *path, const json_t *document,
+                             const TuningKey *key, const MrDeviceInfo *device) {
+    return !is_of_program(arena, path, document, key)         ? "the program has changed"
            : !holds(arena, document, "options", key->options) ? "it was made with other options"
            : !holds(arena, document, "device", device->model.name)
                ? "it was made for another device"
            : !holds(arena, document, "driver", device->identity) ? "the driver has changed"
-           : !holds(arena, document, "compiler", PACKAGE_VERSION)
-               ? "another version of Millrace made it"
-               : NULL;
+                                                                 : NULL;
 }
 
-static void warn_of_stale(const char *path, const char *reason) {
-    mr_warning("the tuning %s is stale, and is ignored: %s; tune again, or delete it", path,
-               reason);
-}
-
-/* An edited program has another key, so its old tuning is found by the source's path. */
-static void mention_earlier(Arena *arena, const TuningKey *key, const MrDeviceInfo *device) {
+/* A tuning under another checksum is found by the source's path. Gives the latest, or NULL. */
+static const char *find_earlier(Arena *arena, const TuningKey *key, const MrDeviceInfo *device) {
     const char *folder = path_of(arena, "tunings");
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    bool is_found = false;
-    for (const char *name = NULL; entries && !is_found && (name = g_dir_read_name(entries));) {
+    const char *ending = arena_format(arena, "%s.json", mark_of(device));
+    const char *latest = NULL;
+    time_t latest_time = 0;
+    for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
         const char *path = arena_format(arena, "%s/%s", folder, name);
-        json_t *document = g_str_has_suffix(name, ".json") ? json_load_file(path, 0, NULL) : NULL;
-        is_found = holds(arena, document, "source", key->source) &&
-                   holds(arena, document, "options", key->options) &&
-                   holds(arena, document, "device", device->model.name) &&
-                   !holds(arena, document, "program", key->program);
-        if (is_found)
-            warn_of_stale(path, why_stale(arena, document, key, device));
+        const bool is_of_driver =
+            strlen(name) > NAME_DIGITS && g_str_equal(name + NAME_DIGITS, ending);
+        json_t *document = is_of_driver ? json_load_file(path, 0, NULL) : NULL;
+        struct stat status;
+        if (holds(arena, document, "source", key->source) &&
+            holds(arena, document, "options", key->options) &&
+            holds(arena, document, "device", device->model.name) && stat(path, &status) == 0 &&
+            status.st_mtime >= latest_time) {
+            latest = path;
+            latest_time = status.st_mtime;
+        }
         json_decref(document);
     }
+    return latest;
 }
 
-bool store_load_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
-                       Tuning *tuning) {
+const char *store_load_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
+                              Tuning *tuning) {
     const char *path = store_tuning_path(arena, key, device);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        mention_earlier(arena, key, device);
-        return false;
-    }
+    path = g_file_test(path, G_FILE_TEST_EXISTS) ? path : find_earlier(arena, key, device);
+    if (!path)
+        return NULL;
     const char *problem = NULL;
     json_t *document = mapper_load_json(arena, path, &problem);
     if (document)
         problem = parse_tuning(arena, document, tuning);
-    const char *staleness = problem ? NULL : why_stale(arena, document, key, device);
+    const char *staleness = problem ? NULL : why_stale(arena, path, document, key, device);
     json_decref(document);
     if (problem)
         mr_warning("the tuning %s is damaged, and is ignored: %s", path, problem);
     if (staleness)
-        warn_of_stale(path, staleness);
-    return !problem && !staleness;
+        mr_warning("the tuning %s is stale, and is ignored: %s; tune again, or delete it", path,
+                   staleness);
+    return problem || staleness ? NULL : path;
 }
 
 bool store_save_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,

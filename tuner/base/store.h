@@ -15,9 +15,9 @@ const char *store_profile_path(Arena *arena, const MrDeviceInfo *device);
 /* Returns whether the device has a calibrated profile that can be used. */
 bool store_load_profile(Arena *arena, const MrDeviceInfo *device, Profile *profile);
 
-/* What a tuning holds for, beside the device, its driver and the compiler. */
+/* What a tuning holds for, beside the device and its driver. */
 typedef struct {
-    const char *source;  /* the first file's absolute path; only to tell the user of a stale one */
+    const char *source;  /* the first file's absolute path */
     const char *program; /* a checksum of the text and the graph */
     const char *options;
 } TuningKey;
@@ -33,8 +33,9 @@ void store_describe(Arena *arena, GPtrArray *descriptions);
 
 bool store_has_tunings(Arena *arena);
 const char *store_tuning_path(Arena *arena, const TuningKey *key, const MrDeviceInfo *device);
-bool store_load_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
-                       Tuning *tuning);
+/* Gives the path of the file that it has read, or NULL if there is no tuning to follow. */
+const char *store_load_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
+                              Tuning *tuning);
 
 /* These return false after a message. */
 bool store_save_tuning(Arena *arena, const TuningKey *key, const MrDeviceInfo *device,
