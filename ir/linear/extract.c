@@ -4,13 +4,18 @@
 
 enum { FILTER_BUDGET = 4000000, GRAPH_BUDGET = 60000000 };
 
+/* A filter that pushes many numbers is worth its weights only if it interpolates, popping one real
+ * or complex number, since a later decimator may then drop most of them. */
+enum { MOST_POPPED_BY_INTERPOLATOR = 2, MOST_INTERPOLATED = 2048 };
+
 static const IrLinear *find_form(Arena *arena, const IrFilter *filter, IrType type,
                                  int64_t *budget) {
     const MrRates rates = filter->phases[MR_WORK].rates;
     const IrBody body = filter->code->bodies[MR_WORK];
+    const bool interpolates = rates.pop <= MOST_POPPED_BY_INTERPOLATOR * ir_words(type);
     if (filter->code->state_length || filter->is_streamed || filter->needs_stack ||
         filter->may_fault || !rates.pop || !rates.push ||
-        rates.push > IR_MOST_ROWS * ir_words(type))
+        rates.push > (interpolates ? MOST_INTERPOLATED : IR_MOST_ROWS) * ir_words(type))
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     const IrProgram program = ir_prepare(scratch, body, rates, 0);

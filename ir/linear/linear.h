@@ -35,7 +35,7 @@ struct IrLinear {
 };
 
 enum {
-    IR_MOST_ROWS = 64, /* of a form run as sums; more would be slower than the user's code */
+    IR_MOST_ROWS = 64, /* that each get code of their own */
     IR_MOST_WEIGHTS = 1 << 19,
 };
 

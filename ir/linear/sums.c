@@ -1,6 +1,7 @@
 /* No code multiplies by a weight of 0, since the scalar that it skips may be a NaN or an int. A
  * row's other weights fall into series: columns at a constant stride, as those of a plain filter,
- * an expander or interleaved streams are. Each long series is a loop. */
+ * an expander or interleaved streams are. Each long series is a loop. A form with many rows, such
+ * as a resampler's, is one loop over tables instead. */
 #include "ir/linear/sums.h"
 
 #include "ir/transform/make_filter.h"
@@ -36,10 +37,22 @@ double ir_linear_cost(const IrLinear *form) {
     return cost;
 }
 
+bool ir_can_be_sums(const IrLinear *form) {
+    const IrFinish first = form->rows->finish;
+    for (int32_t row = 0; row < form->rates.push && form->rates.push > IR_MOST_ROWS; row++) {
+        const IrFinish finish = form->rows[row].finish;
+        if (!form->rows[row].is_sum || finish.scale != first.scale ||
+            finish.offset != first.offset || finish.divides != first.divides)
+            return false;
+    }
+    return true;
+}
+
 IrSketch ir_sketch_sums(const IrLinear *form) {
     const double products = ir_linear_cost(form);
     const int32_t words = ir_words(form->type);
     const int32_t rows = form->rates.push;
+    const bool has_tables = rows > IR_MOST_ROWS;
     const bool has_loops = products > MOST_SPELLED_OUT * rows;
     IrSketch sketch = {ir_rates_in_scalars(form->type, form->rates),
                        .work = {2 * products, 2 * products + rows, .chain = products / rows},
@@ -48,6 +61,12 @@ IrSketch ir_sketch_sums(const IrLinear *form) {
     sketch.work.counts[IR_WORK_LOAD] = products;
     sketch.work.counts[IR_WORK_TABLE_LOAD] = has_loops ? products : 0;
     sketch.work.counts[IR_WORK_STORE] = rows;
+    /* Each product then looks up its column too, and waits for the product before it. */
+    if (has_tables) {
+        sketch.work.counts[IR_WORK_TABLE_LOAD] = 2 * products;
+        sketch.work.chain = products;
+        sketch.jam = MOST_IN_A_LOOP / words;
+    }
     return sketch;
 }
 
@@ -186,13 +205,54 @@ const IrExpression *ir_apply_finish(Arena *arena, IrFinish finish, const IrExpre
                          : sum;
 }
 
+static void append_each_row(Arena *arena, const IrLinear *form, IrBody *body) {
+    const IrExpression **sums =
+        ir_append_sums(arena, form, body->input, ir_int(arena, 0), &body->block);
+    for (int32_t row = 0; row < form->rates.push; row++)
+        ir_store_number(arena, &body->block, body->output, ir_int(arena, row),
+                        ir_apply_finish(arena, form->rows[row].finish, sums[row]));
+}
+
+/* The tables are a matrix in compressed sparse rows. */
+static void append_loop_over_rows(Arena *arena, const IrLinear *form, IrBody *body) {
+    const int32_t rows = form->rates.push;
+    const int32_t count = (int32_t)ir_linear_cost(form);
+    MrScalar *starts = ARENA_ARRAY(arena, MrScalar, rows + 1);
+    MrScalar *columns = ARENA_ARRAY(arena, MrScalar, count + 1);
+    double *weights = ARENA_ARRAY(arena, double, count + 1);
+    for (int32_t row = 0, filled = 0; row < rows; starts[++row].i = filled)
+        for (int32_t column = 0; column < form->rates.peek; column++) {
+            columns[filled].i = column;
+            weights[filled] = ir_linear_row(form, row)[column];
+            filled += weights[filled] != 0;
+        }
+    const IrVariable *start_table = ir_table(arena, "starts", IR_INT, starts, rows + 1);
+    const IrVariable *column_table = ir_table(arena, "columns", IR_INT, columns, count + 1);
+    const IrVariable *weight_table =
+        ir_table_of_numbers(arena, "weights", form->type, weights, count + 1);
+    const IrExpression *row = ir_read(arena, ir_counter(arena, "row"));
+    const IrExpression *term = ir_read(arena, ir_counter(arena, "i"));
+    IrBlock outer = {0};
+    IrBlock inner = {0};
+    const IrExpression *sum =
+        ir_read(arena, ir_let(arena, &outer, "sum", ir_zero(arena, form->type)));
+    const IrExpression *product = ir_binary(
+        arena, IR_MULTIPLY, ir_load_number(arena, form->type, weight_table, term),
+        ir_load_number(arena, form->type, body->input, ir_load(arena, IR_INT, column_table, term)));
+    ir_assign(arena, &inner, sum->variable, NULL, ir_fused(arena, IR_ADD, sum, product));
+    ir_for(arena, &outer, term->variable, ir_load(arena, IR_INT, start_table, row),
+           ir_load(arena, IR_INT, start_table, ir_offset(arena, row, ir_int(arena, 1))), inner);
+    ir_store_number(arena, &outer, body->output, row,
+                    ir_apply_finish(arena, form->rows->finish, sum));
+    ir_for(arena, &body->block, row->variable, ir_int(arena, 0), ir_int(arena, rows), outer);
+}
+
 IrFilter *ir_linear_filter(Arena *arena, const char *name, const IrLinear *form) {
     const MrRates rates = ir_rates_in_scalars(form->type, form->rates);
     IrBody body = ir_new_body(arena, rates);
-    const IrExpression **sums =
-        ir_append_sums(arena, form, body.input, ir_int(arena, 0), &body.block);
-    for (int32_t row = 0; row < form->rates.push; row++)
-        ir_store_number(arena, &body.block, body.output, ir_int(arena, row),
-                        ir_apply_finish(arena, form->rows[row].finish, sums[row]));
+    if (form->rates.push > IR_MOST_ROWS)
+        append_loop_over_rows(arena, form, &body);
+    else
+        append_each_row(arena, form, &body);
     return ir_make_filter(arena, name, rates, body);
 }

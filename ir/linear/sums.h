@@ -6,6 +6,8 @@
 
 /* How many multiply-adds a firing of that code takes. */
 double ir_linear_cost(const IrLinear *form);
+/* Whether `ir_linear_filter` can write it. Many rows share one loop, so they must end alike. */
+bool ir_can_be_sums(const IrLinear *form);
 IrSketch ir_sketch_sums(const IrLinear *form);
 
 /* Appends the sums over a window that starts at `input[start]`, and gives them by row, without

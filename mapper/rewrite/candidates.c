@@ -34,7 +34,7 @@ static LinearCandidate *add_candidate(const Finder *finder, const IrNode *first,
                                  (double)last->repetitions *
                                      flow_at(last->outputs, 0)->steady.push /
                                      ir_rates_in_scalars(form->type, form->rates).push,
-                                 form->rates.push <= IR_MOST_ROWS,
+                                 ir_can_be_sums(form),
                                  ir_sketch_sums(form),
                                  .planes = ir_find_planes(form)};
     /* The sums of a lone filter are its own code over again, unless they leave out some work. */

@@ -41,6 +41,7 @@ COMBINED = {
     "branches": (BRANCHES + "add Difference();", sums(14, 1)),
     "decimator": ("add Fir(30, 1); add Drop(6);", sums(30, 1)),
     "expander": ("add Expand(4); add Fir(32, 1);", sums(32, 4)),
+    "many rows": ("add Expand(67); add Fir(200, 70);", sums(200, 67)),
     "long": ("add Fir(700, 1);", {"kind": "fft"}),
     "complex": ("add Turn(300);", {"kind": "fft"}),
     "resampler": ("add Expand(3); add Fir(3000, 2);", {"kind": "fft"}),
