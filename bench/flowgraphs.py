@@ -9,7 +9,7 @@ import math
 import sys
 from typing import Any
 
-from gnuradio import analog, blocks, fft, filter, gr  # type: ignore[import-not-found]
+from gnuradio import analog, blocks, fft, filter, gr
 from top_blocks import time_flowgraph
 
 RATE = 2400000

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gnuradio import analog, blocks, digital, filter, gr  # type: ignore[import-not-found]
+from gnuradio import analog, blocks, digital, filter, gr
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
