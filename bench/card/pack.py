@@ -45,6 +45,19 @@ def add_tools(millrace: Path, folder: Path) -> None:
     run("cc", *flags, *libraries, "-o", folder / "bin" / "roofline")
 
 
+def add_package(millrace: Path, folder: Path) -> None:
+    """A build has the Python package only if Python's headers were found."""
+    package = millrace.parent / "package" / "millrace"
+    if package.exists():
+        target = folder / "python" / "millrace"
+        left_out = shutil.ignore_patterns("bin", "__pycache__")
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(package, target, ignore=left_out)
+        shutil.copy(folder / "bin" / "millrace", place(target / "bin" / "millrace"))
+        for name in ["jobs.py", "on_card.py"]:
+            shutil.copyfile(ROOT / "bench" / "python" / name, folder / "python" / name)
+
+
 def add_libraries(folder: Path) -> None:
     """All but the C library. A run uses only those that its machine lacks."""
     loaded = [Path(run("cc", f"-print-file-name={name}").strip()) for name in LOADED]
@@ -120,6 +133,7 @@ def describe_version(millrace: Path) -> str:
 
 def fill(options: argparse.Namespace, folder: Path) -> None:
     add_tools(options.millrace, folder)
+    add_package(options.millrace, folder)
     faults, conformance = options.faults, options.conformance
     manifest = {
         "version": describe_version(options.millrace),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from card.arrays import check_arrays
 from card.checks import check_cases, check_samples, run_sanitizer
 from card.limits import calibrate, measure_rooflines
 from card.machine import survey
@@ -28,6 +29,7 @@ NAMES = [
     "roofline",
     "speed",
     "race",
+    "arrays",
     "sanitizer",
     "faults",
     "conformance",
@@ -44,6 +46,7 @@ def list_steps(session: Session) -> list[Step]:
         Step("Roofline", 2, partial(measure_rooflines, session)),
         Step("Speed", 7, speed.time_jobs),
         Step("Race", 7, speed.race),
+        Step("Arrays", 7, partial(check_arrays, session), needs_compiler=True),
         Step("Sanitizer", 3, partial(run_sanitizer, session)),
         Step("Faults", 4, partial(check_cases, session, "faults"), needs_compiler=True),
         Step("Conformance", 4, partial(check_cases, session, "conformance"), needs_compiler=True),
