@@ -24,6 +24,7 @@ from typing import NamedTuple
 from chart import Bar, draw_chart
 from harness import HERE, Harness, race
 from programs import ASPLOS, MEGABYTE, agree, fetch, read_items
+from top_blocks import tune_volk
 
 # A job's rates, and those of its OpenCL kernels: this build's first, then any earlier ones'.
 Row = tuple[Bar, list[float]]
@@ -97,13 +98,6 @@ class Peers(Harness):
         ]
         return race(self.rounds, [peer, *sides])
 
-    def tune_volk(self) -> None:
-        """GNU Radio's kernels are VOLK's, which runs the fastest of each once it is profiled."""
-        if (self.folder / "volk").exists():
-            return
-        (self.folder / "volk").mkdir()
-        self.run("volk_profile", "-p", self.folder / "volk", "-v", "8192", "-i", "3000")
-
     def flowgraph(self, job: Job, form: str, buffer: int, *files: str) -> float:
         words = [self.python, HERE / "flowgraphs.py", job.name, form, str(buffer)]
         return float(self.run(*words, *files or ["in.bin"]).split()[-1])
@@ -132,7 +126,7 @@ class Peers(Harness):
             sys.exit(f"{job.name}: the two sides' outputs differ")
 
     def against_gnu_radio(self, job: Job) -> Row:
-        self.tune_volk()
+        tune_volk(self.folder)
         self.build(HERE / f"{job.name}.str")
         self.fill(job, self.megabytes // 4)
         form, buffer = min(

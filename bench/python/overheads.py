@@ -6,9 +6,12 @@ Usage: PYTHONPATH=build/package python3 bench/python/overheads.py
 import statistics
 import timeit
 from collections.abc import Callable
+from functools import partial
 
 import millrace
 import numpy as np
+from arrays import decimator, resampler, sections
+from scipy import signal
 
 GAIN = "float->float filter Gain { work pop 1 push 1 { push(2 * pop()); } }"
 
@@ -16,6 +19,20 @@ GAIN = "float->float filter Gain { work pop 1 push 1 { push(2 * pop()); } }"
 def median_seconds(action: Callable[[], object], calls: int) -> float:
     action()
     return statistics.median(timeit.repeat(action, number=calls, repeat=9)) / calls
+
+
+def print_real_streams() -> None:
+    """A call's work is taken from the rate on a long signal."""
+    print("\n| Stream | 1,000 samples (µs) | Beyond its work (µs) | Cached `compile` (ms) |")
+    print("|---|---|---|---|")
+    x = np.random.default_rng(1).standard_normal(1000 * 1000, "f4")
+    low_pass = sections("low-pass", signal.butter(16, 0.2, output="sos"))
+    for job in [decimator(128, 8), low_pass, resampler(2, 3), resampler(147, 160)]:
+        stream = job.compile()
+        short = 1e6 * median_seconds(partial(stream, x[:1000]), 200)
+        work = 1e6 * median_seconds(partial(stream, x), 1) / 1000
+        cached = 1e3 * median_seconds(job.compile, 1)
+        print(f"| {job.title} | {short:.1f} | {short - work:.1f} | {cached:.0f} |")
 
 
 def main() -> None:
@@ -40,6 +57,7 @@ def main() -> None:
     print("| Call | Median time (µs) |\n|---|---|")
     for name, action, calls in jobs:
         print(f"| {name} | {1e6 * median_seconds(action, calls):,.1f} |")
+    print_real_streams()
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from harness import HERE, Harness, race
+from top_blocks import tune_volk
 
 SAMPLES = HERE.parent / "samples" / "receivers"
 TONES = [1000, 2500]
@@ -47,8 +48,7 @@ class Race(Harness):
         self.python = options.python
         self.environment |= {"VOLK_CONFIGPATH": str(folder), "HOME": str(folder)}
         if not options.untuned:
-            (folder / "volk").mkdir()
-            self.run("volk_profile", "-p", folder / "volk", "-v", "8192", "-i", "3000")
+            tune_volk(folder)
         self.run(self.millrace, SAMPLES / "transmitters" / "stereo_fm.str", "-o", "station")
         built = self.wall_seconds(self.millrace, SAMPLES / "stereo_fm.str", "-o", "receiver")
         print(f"The receiver compiles in {built:.1f} s.")
