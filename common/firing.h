@@ -61,6 +61,9 @@ typedef struct {
     MrNative *const *natives;
     void (*send)(MrFiring *firing, MrMessage message);
     void *router;
+    /* In a library: whether its caller wants the run to stop. Any thread may ask. */
+    bool (*must_stop)(void *caller);
+    void *caller;
 } MrServices;
 
 /* Consecutive firings of one filter. Code that uses `tapes` is called once for each. */
@@ -75,9 +78,9 @@ struct MrFiring {
     int64_t first;                          /* the number of the first of them */
     const MrScalar *input_end, *output_end; /* for `fire_several`, in MrNode */
     MrTapes tapes;
-    uint32_t trips;    /* of while loops, and calls, in a program that runs on demand */
-    int32_t explained; /* bytes of the fault's text that are written so far */
-    void (*poll)(MrFiring *firing); /* may suspend the firing, if it is not NULL */
+    uint32_t trips; /* of while loops, and calls, in a library or a program that runs on demand */
+    int32_t explained;              /* bytes of the fault's text that are written so far */
+    void (*poll)(MrFiring *firing); /* may suspend or end the firing */
     MrServices *services;
     FILE *printed;
     MrAllocation *allocations; /* the newest first */

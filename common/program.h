@@ -77,6 +77,7 @@ typedef struct {
     MrGang gang;
     const MrRecurrence *recurrence; /* that it is a node of, or NULL */
     bool prints;
+    bool may_fault;  /* or never end */
     bool is_ordered; /* its calls must keep their order among those of other filters */
     const char *file;
     const char *usual_format; /* if no option or extension gives one; may be NULL */
@@ -125,9 +126,15 @@ typedef struct {
     int32_t period, shift;
 } MrClock;
 
-/* A launch's arguments sit in its batch, in a header of these words, one offset for each port,
- * the clocks and the settings. */
+/* A launch's arguments sit in its batch, in a header of these words, the place of each port, the
+ * clocks and the settings. A place takes two words, the low one first. Only the host's kernels in a
+ * library read the second, since the caller's arrays may lie anywhere. */
 enum { MR_HEADER_FAULT, MR_HEADER_STEPS, MR_HEADER_ITERATIONS, MR_HEADER_SLICES, MR_HEADER_PORTS };
+
+/* The word at which a port's place starts. The clocks start where a further port's would. */
+static inline int32_t mr_header_port(int32_t port) {
+    return MR_HEADER_PORTS + 2 * port;
+}
 
 /* A launch or a lane should compute at least so many times what it repeats to fill windows. */
 enum { MR_WORK_PER_REPEATED = 16 };
@@ -169,7 +176,7 @@ typedef struct {
 } MrPartition;
 
 static inline int32_t mr_header_length(const MrPartition *partition) {
-    return MR_HEADER_PORTS + partition->port_count + partition->setting_length +
+    return mr_header_port(partition->port_count) + partition->setting_length +
            partition->clock_count;
 }
 

@@ -71,12 +71,12 @@ static int run_plan(const Check *check) {
 /* The source's warnings have been shown once already. */
 static bool compile_quietly(Arena *arena, const Options *options, Build *build) {
     FILE *nowhere = fopen("/dev/null", "we");
-    mr_divert_messages(nowhere, false);
+    mr_divert_messages(nowhere, NULL);
     Request request;
     const bool is_compiled =
         request_open(arena, options, &request) && driver_run_passes(&request, build);
     request_close(&request);
-    mr_divert_messages(NULL, false);
+    mr_divert_messages(NULL, NULL);
     if (nowhere)
         fclose(nowhere);
     return is_compiled;

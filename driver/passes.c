@@ -167,7 +167,7 @@ static void share_recurrences(Arena *arena, const Regions *regions) {
 static void print_plan(Arena *arena, const Subject *subject, const char *pass) {
     const Plan *plan = subject->build->plans->pdata[1];
     if (g_str_equal(pass, "map")) {
-        ir_print_functions(stdout, codegen_lower_plan(arena, plan, arena_list(arena)));
+        ir_print_functions(stdout, codegen_lower_plan(arena, plan, NULL, arena_list(arena)));
         return;
     }
     const Rewritten rewritten =

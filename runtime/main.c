@@ -31,7 +31,7 @@ static int start_and_run(MrRun *run) {
     mr_catch_interrupts(&run->files);
     mr_run_begin(run);
     mr_start_progress(run);
-    bool ok = mr_run_whole(run);
+    bool ok = mr_run_proceed(run) == MR_RUN_ENDED;
     mr_catch_interrupts(NULL);
     mr_run_end(run);
     if (run->options->wants_stats) {

@@ -177,7 +177,7 @@ void codegen_print_filters(Printer *printer, const Build *build) {
     const IrGraph *graph = build->graph;
     const bool is_on_demand = ir_graph_runs_on_demand(graph);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    printer->counts_trips = is_on_demand;
+    printer->counts_trips = is_on_demand || build->library_name;
     g_autoptr(GHashTable) busy = g_hash_table_new(NULL, NULL);
     FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter &&

@@ -89,7 +89,7 @@ static void finish_vectors(Printer *printer, const Build *build, int32_t lanes, 
 static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
     const Plan *host = build->plans->pdata[0];
     Printer kernels = start_file(arena, &target_host, "kernels");
-    codegen_print_partitions(&kernels, host);
+    codegen_print_partitions(&kernels, host, build->library_name ? build->graph : NULL);
     finish_vectors(&kernels, build, mapper_lanes_of(&host->model), "", files);
     Printer segments = start_file(arena, &target_host, "segments");
     codegen_print_segments(&segments, host, true);

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-static void print_entry(Printer *printer, const Partition *partition, const IrFunction *steps) {
+static void print_entry(Printer *printer, const Partition *partition, const IrFunction *steps,
+                        const IrGraph *library) {
     const Target *target = printer->target;
     if (target->attributes)
         printer_line(printer, target->attributes, mapper_group_size(partition));
@@ -21,24 +22,29 @@ static void print_entry(Printer *printer, const Partition *partition, const IrFu
     else
         printer_line(printer, "LOCAL Slot *slots = %s;",
                      mapper_local_bytes(partition) ? "(LOCAL Slot *)local_memory" : "0");
-    printer_line(printer, "%s(%sitems, scratch, header, group, slots%s%s);",
+    g_autoptr(GString) far_items = g_string_new(NULL);
+    FOR_EACH (const Port, port, partition->ports)
+        if (codegen_is_far(library, port))
+            g_string_append_printf(far_items, ", items + FAR(items + header + %d)",
+                                   mr_header_port(port->number));
+    printer_line(printer, "%s(%sitems, scratch, header, group, slots%s%s%s);",
                  printer_file_name(printer, steps, steps->name),
                  printer->passes_tables ? "tables, " : "", mapper_has_groups(partition) ? ", " : "",
-                 mapper_has_groups(partition) ? target->work_item_id : "");
+                 mapper_has_groups(partition) ? target->work_item_id : "", far_items->str);
     printer->indent--;
     printer_line(printer, "}\n");
 }
 
-void codegen_print_partitions(Printer *printer, const Plan *plan) {
+void codegen_print_partitions(Printer *printer, const Plan *plan, const IrGraph *library) {
     GPtrArray *stages = arena_list(printer->arena);
-    gpointer *steps = codegen_lower_plan(printer->arena, plan, stages)->pdata;
+    gpointer *steps = codegen_lower_plan(printer->arena, plan, library, stages)->pdata;
     FOR_EACH (const IrFunction, function, stages)
         printer_function(printer, function);
     FOR_EACH (const Partition, partition, plan->partitions) {
         if (!mapper_is_fused(partition))
             continue;
         printer_function(printer, *steps);
-        print_entry(printer, partition, *steps++);
+        print_entry(printer, partition, *steps++, library);
     }
 }
 
@@ -102,7 +108,7 @@ static void append_wide_types(GString *text, const Printer *printer, int32_t lan
 }
 
 static void print_all(Printer *printer, const Plan *plan) {
-    codegen_print_partitions(printer, plan);
+    codegen_print_partitions(printer, plan, NULL);
     codegen_print_segments(printer, plan, false);
     codegen_print_segments(printer, plan, true);
 }

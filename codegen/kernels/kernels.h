@@ -5,8 +5,9 @@
 #include "codegen/print/printer.h"
 #include "mapper/plan/plan.h"
 
-/* Prints the stages and partitions of a plan, each partition as `partition_ID`. */
-void codegen_print_partitions(Printer *printer, const Plan *plan);
+/* Prints the stages and partitions of a plan, each partition as `partition_ID`. `library` is as for
+ * codegen_lower_plan. */
+void codegen_print_partitions(Printer *printer, const Plan *plan, const IrGraph *library);
 
 /* segments.c: the same for its recurrences' kernels that have lanes, or else those that have none.
  * The host's serial kernels, which run one segment, are among the latter. */

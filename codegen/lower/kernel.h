@@ -8,13 +8,20 @@
 
 typedef struct {
     Arena *arena;
-    GPtrArray *functions; /* IrFunction: those of the stages, each once */
-    GHashTable *by_key;   /* the GBytes of all that such a function depends on, to the function */
+    GPtrArray *functions;   /* IrFunction: those of the stages, each once */
+    GHashTable *by_key;     /* the GBytes of all that such a function depends on, to the function */
+    const IrGraph *library; /* as for codegen_lower_plan */
 } KernelBuilder;
 
 /* Gives an IrFunction for each fused partition. `stages` gets those that they call. The parameters
- * are (items, scratch, header, group, slots) and, on a GPU, the work-item. */
-GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, GPtrArray *stages);
+ * are (items, scratch, header, group, slots) and, on a GPU, the work-item.
+ *
+ * `library` is the graph as written if these are the host's kernels in a library, and else NULL.
+ * Such a function has a further parameter for each port that is far: its first item. */
+GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, const IrGraph *library,
+                              GPtrArray *stages);
+/* Whether the port's items may be in the memory of a library's caller, out of an int's reach. */
+bool codegen_is_far(const IrGraph *library, const Port *port);
 
 /* Where a firing finds what it uses. Whatever the stage has no use for is NULL. */
 typedef struct {
@@ -24,6 +31,7 @@ typedef struct {
     const IrExpression *first, *last; /* firings from the one to before the other have real input */
     const IrExpression *clock[IR_CLOCK_COUNT];   /* at the step's first firing */
     const IrExpression *work_item, *first_strip; /* in a tile */
+    bool limits_trips;                           /* a firing that loops for long raises the fault */
 
     const IrExpression *strip, *firing, *workspace_start; /* which the function computes */
 } Places;

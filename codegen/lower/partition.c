@@ -31,13 +31,16 @@ void frame_read_header(Frame *frame, IrBlock *block) {
     frame->starts = ARENA_ARRAY(frame->arena, const IrExpression *, ports->len);
     FOR_EACH (const Port, port, ports)
         frame->starts[port_index] =
-            frame_let(frame, block, port->input ? "input" : "output",
-                      frame_header_word(frame, MR_HEADER_PORTS + port_index));
+            frame->far_items[port_index]
+                ? ir_int(frame->arena, 0)
+                : frame_let(frame, block, port->input ? "input" : "output",
+                            frame_header_word(frame, mr_header_port(port->number)));
 }
 
 IrArgument frame_header_settings(const Frame *frame) {
-    return (IrArgument){frame->items, codegen_plus(frame->arena, frame->header,
-                                                   MR_HEADER_PORTS + frame->partition->ports->len)};
+    return (IrArgument){frame->items,
+                        codegen_plus(frame->arena, frame->header,
+                                     mr_header_port((int32_t)frame->partition->ports->len))};
 }
 
 IrArgument frame_setting(const Frame *frame, int64_t word) {
@@ -50,7 +53,10 @@ IrArgument frame_setting(const Frame *frame, int64_t word) {
 
 IrArgument frame_items(const Frame *frame, const Port *port, const IrExpression *position) {
     const int64_t count = (int64_t)frame->partition->step * port->port.rate;
-    return (IrArgument){port->in_scratch ? frame->scratch : frame->items,
+    const IrVariable *far = frame->far_items[port->number];
+    return (IrArgument){far                ? far
+                        : port->in_scratch ? frame->scratch
+                                           : frame->items,
                         ir_offset(frame->arena, frame->starts[port->number],
                                   ir_scale(frame->arena, position, count))};
 }
@@ -62,6 +68,13 @@ static IrVariable *add_parameter(Arena *arena, IrFunction *function, const char 
     parameter->space = space;
     g_ptr_array_add(function->parameters, parameter);
     return parameter;
+}
+
+bool codegen_is_far(const IrGraph *library, const Port *port) {
+    if (!library || port->in_scratch)
+        return false;
+    const IrChannel *channel = library->channels->pdata[port->port.channel];
+    return channel->producer->file || channel->consumer->file;
 }
 
 static const IrFunction *lower_partition(KernelBuilder *builder, const Partition *partition) {
@@ -82,6 +95,11 @@ static const IrFunction *lower_partition(KernelBuilder *builder, const Partition
     if (mapper_has_groups(partition))
         frame.work_item =
             ir_read(arena, add_parameter(arena, function, "work_item", IR_LOCAL, IR_PRIVATE));
+    frame.far_items = ARENA_ARRAY(arena, const IrVariable *, partition->ports->len);
+    FOR_EACH (const Port, port, partition->ports)
+        if (codegen_is_far(builder->library, port))
+            frame.far_items[port_index] = add_parameter(
+                arena, function, port->input ? "source" : "sink", IR_REFERENCE, IR_GLOBAL);
     if (partition->may_fault) {
         IrVariable *fault = codegen_variable(arena, "fault", IR_WORD, IR_REFERENCE, slots->varying);
         fault->storage = IR_LOCAL;
@@ -96,10 +114,11 @@ static const IrFunction *lower_partition(KernelBuilder *builder, const Partition
     return function;
 }
 
-GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, GPtrArray *stages) {
+GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, const IrGraph *library,
+                              GPtrArray *stages) {
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    KernelBuilder builder = {arena, stages, by_key};
+    KernelBuilder builder = {arena, stages, by_key, library};
     GPtrArray *kernels = arena_list(arena);
     FOR_EACH (const Partition, partition, plan->partitions)
         if (mapper_is_fused(partition))

@@ -12,8 +12,9 @@ typedef struct {
     const IrVariable *items, *scratch, *slots, *fault;
     const IrVariable *shared; /* a group's memory */
     const IrExpression *header, *group, *work_item;
-    const IrExpression **starts; /* by port: where the launch begins */
-    const IrExpression *steps;   /* of every group but perhaps the last */
+    const IrVariable **far_items; /* by port; NULL unless it is far */
+    const IrExpression **starts;  /* by port: where the launch begins */
+    const IrExpression *steps;    /* of every group but perhaps the last */
     const IrExpression *iterations, *slices, *step;
     const IrExpression *pass;
     const IrExpression *first_lane; /* its position, in the lanes shape */

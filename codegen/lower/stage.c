@@ -252,6 +252,7 @@ const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *p
     g_autoptr(GBytes) key = key_of(partition, places.job);
     IrFunction *function = g_hash_table_lookup(builder->by_key, key);
     if (!function) {
+        places.limits_trips = builder->library && places.job->stage->node->filter->is_unbounded;
         function = lower_function(builder->arena, partition, places);
         g_hash_table_insert(builder->by_key, g_bytes_ref(key), function);
         g_ptr_array_add(builder->functions, function);

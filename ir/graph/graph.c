@@ -1,5 +1,7 @@
 #include "ir/graph/graph.h"
 
+#include "ir/code/walk.h"
+
 IrGraph *ir_graph_new(Arena *arena) {
     return ARENA_COPY(arena, IrGraph, .nodes = arena_list(arena), .channels = arena_list(arena),
                       .preamble = "", .data_files = arena_list(arena), .routes = arena_list(arena),
@@ -62,6 +64,11 @@ bool ir_filter_fires_several(const IrFilter *filter) {
            filter->operations <= MOST_OPERATIONS && !filter->sends->len &&
            !filter->code->functions->len && (work->rates.pop || work->rates.push) &&
            MAX(work->most.pop, work->most.push) < MR_PIECE && work->most.peek != MR_ANY_RATE;
+}
+
+bool ir_filter_may_fault(const IrFilter *filter) {
+    return !filter->code || filter->is_streamed || filter->needs_stack || filter->may_fault ||
+           filter->is_unbounded || ir_summarise(filter->code->bodies[MR_PREWORK].block).checks;
 }
 
 static bool fires_in_order(const IrNode *node) {

@@ -270,6 +270,9 @@ const MrRules *ir_filter_rules(Arena *arena, const IrFilter *filter);
  */
 bool ir_filter_fires_several(const IrFilter *filter);
 
+/* Whether any firing might fault or never end, as far as is known yet. */
+bool ir_filter_may_fault(const IrFilter *filter);
+
 /* Whether dynamic rates, messages or a search keep it from running by a fixed schedule. The answer
  * is final once state has been removed. */
 bool ir_graph_runs_on_demand(const IrGraph *graph);

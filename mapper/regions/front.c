@@ -1,17 +1,14 @@
 /* The front of a graph is what runs in the pipeline. With static rates that is all of it. In a
  * program that runs on demand, it is what the first part's readers feed before any node whose
  * firings could be told from those that were really wanted. */
-#include "ir/code/walk.h"
 #include "mapper/regions/regions.h"
 
 static bool may_run_ahead(const IrNode *node, const Placement *placement) {
     const IrFilter *filter = node->filter;
     if (node->part != 0 || !node->repetitions || mapper_is_sink(node))
         return false;
-    return !filter || !(placement->is_receiver || filter->is_streamed || filter->prints ||
-                        filter->draws || filter->calls_natives || filter->sends->len ||
-                        filter->needs_stack || filter->may_fault || filter->is_unbounded ||
-                        ir_summarise(filter->code->bodies[MR_PREWORK].block).checks);
+    return !filter || !(placement->is_receiver || filter->prints || filter->draws ||
+                        filter->calls_natives || filter->sends->len || ir_filter_may_fault(filter));
 }
 
 /* The end of the input ends the whole front, so a source must be left out if others need it. */

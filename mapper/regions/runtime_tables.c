@@ -27,6 +27,7 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
                     (int32_t)node->outputs->len,
                     ids,
                     .prints = node->filter && node->filter->prints,
+                    .may_fault = node->filter && ir_filter_may_fault(node->filter),
                     .file = node->file,
                     .usual_format = node->usual_format,
                     .stated_rate = node->stated_rate,

@@ -21,6 +21,13 @@ bool *mr_find_fed(const MrProgram *program) {
     return is_fed;
 }
 
+int32_t mr_part_of_region(const MrProgram *program, int32_t region) {
+    const MrNode *node = program->nodes;
+    while (node->region != region)
+        node++;
+    return node->part;
+}
+
 bool mr_region_has_kernels(const MrProgram *program, int32_t region) {
     for (int32_t i = 0; i < program->recurrence_count; i++)
         if (program->nodes[program->recurrences[i].first].region == region &&
@@ -47,6 +54,36 @@ void mr_limit_by_inputs(const MrProgram *program, int64_t *firings) {
             }
         }
     }
+}
+
+void mr_hold_back_sources(const MrProgram *program, const bool *is_fed, int64_t complete,
+                          const int64_t *from, int64_t *to, int64_t *needed) {
+    for (int32_t id = 0; id < program->node_count; id++) {
+        const int64_t scheduled = complete < 0 ? 0 : mr_node_firings(&program->nodes[id], complete);
+        needed[id] = is_fed[id] ? to[id] : mr_min(to[id], mr_max(from[id], scheduled));
+    }
+    for (bool raised = true; raised;) {
+        raised = false;
+        for (int32_t id = program->channel_count - 1; id >= 0; id--) {
+            const MrFlow *flow = &program->channels[id].flow;
+            const int64_t firings = mr_min(
+                to[flow->producer],
+                mr_flow_firings_to_produce(flow, mr_flow_needed(flow, needed[flow->consumer])));
+            raised |= firings > needed[flow->producer];
+            needed[flow->producer] = mr_max(needed[flow->producer], firings);
+        }
+    }
+    /* A feedback loop without input is a source too, and its joiner stands for it. */
+    for (int32_t id = 0; id < program->node_count; id++) {
+        bool is_source = !is_fed[id];
+        for (int32_t port = 0; port < program->nodes[id].input_count; port++) {
+            const MrFlow *flow = mr_input_of(program, &program->nodes[id], port);
+            is_source &= flow->steady.pop == 0 || flow->producer > id;
+        }
+        if (is_source)
+            to[id] = needed[id];
+    }
+    mr_limit_by_inputs(program, to);
 }
 
 void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,

@@ -13,6 +13,22 @@ static inline MrRange mr_overlap(MrRange a, MrRange b) {
     return (MrRange){begin, mr_max(begin, mr_min(a.end, b.end))};
 }
 
+static inline bool mr_contains(MrRange whole, MrRange part) {
+    return whole.begin <= part.begin && part.end <= whole.end;
+}
+
+static inline int64_t mr_round_up(int64_t count, int64_t unit) {
+    return mr_divide_up(count, unit) * unit;
+}
+
+/* Of positive numbers. */
+static inline int64_t mr_least_common_multiple(int64_t a, int64_t b) {
+    int64_t divisor = a;
+    for (int64_t next = b, rest = 0; next; divisor = next, next = rest)
+        rest = divisor % next;
+    return a / divisor * b;
+}
+
 /* By node, for the caller to free: whether it is a reader, or downstream of one. */
 bool *mr_find_fed(const MrProgram *program);
 
@@ -22,8 +38,13 @@ bool *mr_find_fed(const MrProgram *program);
 void mr_find_restart(const MrProgram *program, int32_t id, const int64_t *fired,
                      const int64_t *ends, int64_t *restart);
 
+int32_t mr_part_of_region(const MrProgram *program, int32_t region);
 /* Whether it is parallel, or has a recurrence that runs in segments. */
 bool mr_region_has_kernels(const MrProgram *program, int32_t region);
+static inline bool mr_must_stop(const MrServices *services) {
+    return services->must_stop && services->must_stop(services->caller);
+}
+
 /* A fault in a library's code is reported at the user's own add. */
 void mr_report_fault_of(const MrNode *node, const MrFault *fault);
 
@@ -32,6 +53,12 @@ int64_t mr_iteration_of(const MrNode *node, int64_t firing);
 
 /* Lowers firing counts until each node's inputs allow its own. */
 void mr_limit_by_inputs(const MrProgram *program, int64_t *firings);
+
+/* Past the last iteration that the inputs `complete`, what no reader feeds fires only as far as
+ * something that a reader does feed needs it. This lowers the counts in `to` accordingly, but not
+ * below `from`. Those lists, and the working space `needed`, are by node. */
+void mr_hold_back_sources(const MrProgram *program, const bool *is_fed, int64_t complete,
+                          const int64_t *from, int64_t *to, int64_t *needed);
 
 /* Whether a channel lies inside a parallel region, so that no batch holds its items. */
 static inline bool mr_is_fused_away(const MrProgram *program, const MrFlow *flow) {

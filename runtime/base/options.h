@@ -37,6 +37,7 @@ typedef struct {
     int decimal_mark; /* an MrDecimalMark */
     double latency;   /* seconds */
     bool repeats, pads;
+    bool is_serial; /* a library's instance may start no threads */
     const char *control_file;
     bool wants_stats;
     const char *stats_file; /* NULL for a summary on standard error */

@@ -3,7 +3,9 @@
 #include "common/flow.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +16,8 @@
 
 typedef struct {
     FILE *stream;
-    bool is_library;
+    const MrLibraryExit *library;
+    jmp_buf *thread_end;
 } Destination;
 
 /* Messages come from everywhere, and each belongs to the run whose thread makes it. */
@@ -24,14 +27,15 @@ FILE *mr_messages(void) {
     return destination.stream ? destination.stream : stderr;
 }
 
-void mr_divert_messages(FILE *stream, bool is_library) {
-    destination = (Destination){stream, is_library};
+void mr_divert_messages(FILE *stream, const MrLibraryExit *library) {
+    destination.stream = stream;
+    destination.library = library;
 }
 
 bool mr_report(const char *severity, const char *format, ...) {
     FILE *stream = mr_messages();
     flockfile(stream);
-    if (!destination.is_library)
+    if (!destination.library)
         fprintf(stream, "%s: ", program_invocation_short_name);
     fprintf(stream, "%s: ", severity);
     va_list arguments;
@@ -53,11 +57,13 @@ void mr_print_json_string(FILE *stream, const char *text, bool is_utf8) {
 }
 
 _Noreturn void mr_give_up(const char *problem, const char *detail) {
-    destination.stream = destination.is_library ? destination.stream : NULL;
+    destination.stream = destination.library ? destination.stream : NULL;
     mr_error("%s %s", problem, detail);
-    if (destination.is_library)
-        pthread_exit(NULL);
-    _exit(MR_EXIT_FAULT);
+    if (!destination.library)
+        _exit(MR_EXIT_FAULT);
+    destination.library->give_up(destination.library->context);
+    /* pthread_exit would need memory, to load an unwinder. */
+    longjmp(*destination.thread_end, 1);
 }
 
 static void *or_exit(void *memory, size_t bytes) {
@@ -95,20 +101,26 @@ typedef struct {
     void *(*run)(void *);
     void *argument;
     Destination destination;
+    locale_t locale;
 } Start;
 
-static void *inherit_destination(void *argument) {
+static void *begin_thread(void *argument) {
     const Start start = *(Start *)argument;
     free(argument);
+    jmp_buf end;
     destination = start.destination;
+    destination.thread_end = &end;
+    uselocale(start.locale);
+    if (setjmp(end))
+        return NULL;
     return start.run(start.argument);
 }
 
 pthread_t mr_start_thread(void *(*run)(void *), void *argument) {
     Start *start = MR_NEW(Start, 1);
-    *start = (Start){run, argument, destination};
+    *start = (Start){run, argument, destination, uselocale(NULL)};
     pthread_t thread;
-    const int failure = mr_try_thread(&thread, inherit_destination, start);
+    const int failure = mr_try_thread(&thread, begin_thread, start);
     if (failure)
         mr_give_up("cannot start a thread:", strerror(failure));
     return thread;

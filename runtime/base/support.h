@@ -19,8 +19,15 @@ enum { MR_EXIT_FAULT = 1, MR_EXIT_USAGE = 2 };
 
 /* Where messages go: standard error, unless this thread or its parent has diverted them. */
 FILE *mr_messages(void);
-/* NULL restores standard error. In a library, mr_give_up ends only the thread. */
-void mr_divert_messages(FILE *stream, bool is_library);
+/* A library may not end the process, so there mr_give_up calls this. If it returns, only the thread
+ * ends, which must be one of mr_start_thread. */
+typedef struct {
+    void (*give_up)(void *context);
+    void *context;
+} MrLibraryExit;
+
+/* NULL restores standard error. Only a library has an exit. */
+void mr_divert_messages(FILE *stream, const MrLibraryExit *library);
 
 /* Writes "PROGRAM: SEVERITY: ..." there. Returns false, for callers that fail with it. */
 bool mr_report(const char *severity, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -46,7 +53,8 @@ void mr_use_huge_pages(void *pages, size_t bytes);
 
 enum { MR_STACK_BYTES = 256 << 20 }; /* reserved, not used, unless helpers recurse */
 
-/* Starts a thread whose stack is large enough for filters, or gives up. */
+/* Starts a thread, or gives up. Its stack is large enough for filters, and it has this thread's
+ * locale and messages. */
 pthread_t mr_start_thread(void *(*run)(void *), void *argument);
 /* Returns an error number instead of giving up. */
 int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument);

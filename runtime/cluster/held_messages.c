@@ -6,7 +6,7 @@
 #include <string.h>
 
 void mr_hold_messages(MrCluster *cluster) {
-    mr_divert_messages(open_memstream(&cluster->held, &cluster->held_size), false);
+    mr_divert_messages(open_memstream(&cluster->held, &cluster->held_size), NULL);
 }
 
 void mr_show_messages(MrCluster *cluster) {
@@ -27,7 +27,7 @@ static void show_different(const MrCluster *cluster) {
 
 int mr_report_first_failure(MrCluster *cluster, bool ok, int64_t order) {
     fclose(mr_messages());
-    mr_divert_messages(NULL, false);
+    mr_divert_messages(NULL, NULL);
     cluster->held[cluster->held_size] = 0;
     struct {
         long order;

@@ -65,7 +65,7 @@ static MrRange ask_for_range(Request request) {
 }
 
 static bool run_range(MrRun *run, MrRange range) {
-    return mr_run_pipeline(run, range) &&
+    return mr_run_pipeline(run, range) == MR_RUN_ENDED &&
            (range.end == run->options->iterations || mr_count_iterations(run) == range.end ||
             mr_error("an input file was shortened while it was being read"));
 }

@@ -131,7 +131,7 @@ bool mr_run_remotely(MrCluster *cluster) {
     for (int32_t i = 0; i < count; i++)
         add_remote_worker(&run->pool, &remotes[i]);
     free(remotes);
-    const bool ok = cluster->rank != 0 || mr_run_whole(run);
+    const bool ok = cluster->rank != 0 || mr_run_proceed(run) == MR_RUN_ENDED;
     if (cluster->rank == 0)
         release_workers(&run->pool);
     else

@@ -41,10 +41,10 @@ static bool is_discarded(const MrFile *file) {
            null.st_rdev == file->status.st_rdev;
 }
 
-/* Whether the place of every item in the file is known. An archive has a `transfer`, as does a
- * recording with gaps. */
+/* Whether the place of every item in the file is known. An archive has a medium of its own, as does
+ * a recording with gaps. */
 static bool holds_only_samples(const MrFile *file) {
-    return mr_is_headerless(file->format) && file->coding != MR_CODING_BITS && !file->transfer;
+    return mr_is_headerless(file->format) && file->coding != MR_CODING_BITS && !file->medium;
 }
 
 static bool has_positions(const MrRun *run) {
@@ -100,6 +100,8 @@ static int64_t write_shared(const MrFile *file, void *buffer, int64_t bytes) {
     return count > 0 ? count : -1;
 }
 
+static const MrMedium shared_file = {.transfer = write_shared};
+
 /* Headers and metadata are left to rank 0. */
 static void take_as_samples(MrFile *file, MrCoding coding) {
     file->format = mr_find_format("raw");
@@ -123,7 +125,7 @@ static bool open_shared(MrFile *file, const Place *place) {
     if (MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_WRONLY, MPI_INFO_NULL, &handle) != MPI_SUCCESS)
         return false;
     file->handle = handle;
-    file->transfer = write_shared;
+    file->medium = &shared_file;
     return true;
 }
 
@@ -133,9 +135,9 @@ bool mr_close_shared_files(const MrCluster *cluster) {
         MrFile *file = &cluster->run->files.list[id];
         MPI_File handle = file->handle;
         errno = EIO;
-        if (file->transfer && MPI_File_close(&handle) != MPI_SUCCESS)
+        if (file->medium && MPI_File_close(&handle) != MPI_SUCCESS)
             stored = mr_file_fail(file, "write");
-        file->transfer = NULL;
+        file->medium = NULL;
     }
     return stored;
 }

@@ -116,7 +116,7 @@ static bool deliver(MrRun *run, int32_t id, MrMessage message) {
         mr_report_fault_of(node, &firing.fault);
     mr_seek(node, -stage->fired[id], &firing);
     fclose(firing.printed);
-    if (run->files.prints->descriptor >= 0 || run->files.prints->transfer)
+    if (run->files.prints->descriptor >= 0 || run->files.prints->medium)
         ran &= mr_file_print(run->files.prints, printed.text, (int64_t)printed.size);
     free(printed.text);
     return ran;

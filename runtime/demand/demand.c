@@ -3,88 +3,11 @@
 
 #include "runtime/base/support.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { WORTH_WRITING = 1 << 16 };           /* bytes, or scalars */
 static const double longest_silence = 0.02; /* seconds */
 
-static bool has_effect(const MrNode *node) {
-    return node->prints || node->is_ordered || node->is_sink;
-}
-
-static void open_text(MrPrinted *printed) {
-    printed->stream = mr_open_printed(&printed->text, &printed->size);
-}
-
-static void start(MrDemand *demand, MrRun *run) {
-    const MrProgram *program = run->program;
-    const int32_t nodes = program->node_count;
-    const int32_t channels = program->channel_count;
-    *demand = (MrDemand){run,
-                         program,
-                         run->fired,
-                         MR_NEW(int64_t, nodes),
-                         mr_find_fed(program),
-                         MR_NEW(MrProgress, nodes),
-                         MR_NEW(MrPartProgress, program->part_count),
-                         MR_NEW(MrView, channels),
-                         MR_NEW(MrChannelBuffer, channels),
-                         .spans = MR_NEW(MrRange, channels),
-                         .overfull = -1};
-    demand->router = mr_router_create(program, demand->fired, demand->limits, &run->services);
-    mr_worker_create_batch(mr_pool_first(&run->pool), program, &demand->batch);
-    open_text(&demand->text);
-    for (int32_t part = 0; part < program->part_count; part++)
-        demand->parts[part] =
-            (MrPartProgress){program->parts[part].is_counted, .horizon = -1, .whole = MR_UNLIMITED};
-    for (int32_t id = 0; id < channels; id++) {
-        const int32_t length = program->channels[id].flow.enqueued;
-        demand->views[id].data = MR_NEW(MrScalar, length);
-        demand->buffers[id] = (MrChannelBuffer){length, 0, length, .written = length};
-        if (length)
-            memcpy(demand->views[id].data, program->channels[id].enqueued,
-                   sizeof(MrScalar) * length);
-    }
-    for (int32_t id = 0; id < nodes; id++) {
-        const MrNode *node = &program->nodes[id];
-        MrProgress *progress = &demand->nodes[id];
-        demand->limits[id] = node->repetitions ? MR_UNLIMITED : node->startup;
-        progress->is_exact = program->in_lockstep && has_effect(node);
-        if (node->prints)
-            open_text(&progress->printed);
-        if (node->is_dynamic)
-            progress->dynamic = mr_dynamic_create(demand, id);
-        else if (node->is_unbounded)
-            progress->unbounded = mr_unbounded_create(demand, id);
-    }
-    for (int32_t i = 0; i < program->route_count; i++)
-        demand->nodes[program->routes[i].receiver].receives = true;
-}
-
-static void finish(MrDemand *demand) {
-    mr_close_front(demand);
-    for (const MrProgress *node = demand->nodes; node < demand->nodes + demand->program->node_count;
-         node++) {
-        mr_printed_close(&node->printed);
-        if (node->dynamic)
-            mr_dynamic_destroy(node->dynamic);
-        if (node->unbounded)
-            mr_unbounded_destroy(node->unbounded);
-    }
-    for (int32_t id = 0; id < demand->program->channel_count; id++)
-        free(demand->views[id].data);
-    mr_printed_close(&demand->text);
-    mr_router_destroy(demand->router);
-    mr_batch_destroy(&demand->batch, demand->program);
-    free(demand->limits);
-    free(demand->is_fed);
-    free(demand->nodes);
-    free(demand->parts);
-    free(demand->views);
-    free(demand->buffers);
-    free(demand->spans);
-}
+/* STARVED means that the input that it needs lies beyond a portion. */
+typedef enum { GOES_ON, FINISHED, FAULTED, STALLED, STARVED } Outcome;
 
 static bool is_whole(MrDemand *demand, const MrPrinted *printed) {
     const bool is_flushed = mr_printed_flush(printed);
@@ -223,8 +146,10 @@ static bool resume_awaited(MrDemand *demand, int32_t reader) {
     return resumed;
 }
 
-/* A read may wait for long, so it comes when nothing else can go on, after the output so far. */
-static bool read_input(MrDemand *demand) {
+/* A read may wait for long, so it comes when nothing else can go on, after the output so far. It
+ * gives FINISHED if no input is wanted. */
+static Outcome read_input(MrDemand *demand) {
+    Outcome outcome = FINISHED;
     const MrNode *nodes = demand->program->nodes;
     bool wants_front = false;
     for (int32_t id = 0; id < demand->program->node_count; id++)
@@ -234,15 +159,13 @@ static bool read_input(MrDemand *demand) {
             !(nodes[id].is_in_front ? wants_front : demand->nodes[id].must > demand->fired[id]))
             continue;
         write_outputs(demand, 1);
-        if (demand->run->files.list[id].is_live && resume_awaited(demand, id))
-            return true;
-        if (nodes[id].is_in_front)
-            mr_step_front(demand);
-        else
-            mr_step_reader(demand, id);
-        return true;
+        if ((demand->run->files.list[id].is_live && resume_awaited(demand, id)) ||
+            (nodes[id].is_in_front ? mr_step_front(demand) : mr_step_reader(demand, id)) ||
+            resume_awaited(demand, id))
+            return GOES_ON;
+        outcome = STARVED;
     }
-    return false;
+    return outcome;
 }
 
 /* Nodes that never fire ahead go one at a time, and only when nothing else can fire, so that every
@@ -264,7 +187,7 @@ static bool survey_parts(MrDemand *demand) {
         const MrNode *node = &program->nodes[id];
         MrPartProgress *part = &demand->parts[node->part];
         const bool matters =
-            has_effect(node) || (demand->limits[id] != MR_UNLIMITED && !node->is_dynamic);
+            mr_has_effect(node) || (demand->limits[id] != MR_UNLIMITED && !node->is_dynamic);
         part->is_behind |= demand->fired[id] < demand->nodes[id].must;
         part->is_fed |= demand->is_fed[id];
         part->has_more |= demand->is_fed[id] && (matters || part->whole == MR_UNLIMITED) &&
@@ -286,7 +209,7 @@ static bool count_unfinished_parts(MrDemand *demand) {
     for (int32_t id = 0; id < demand->program->node_count; id++) {
         const MrNode *node = &demand->program->nodes[id];
         MrPartProgress *part = &demand->parts[node->part];
-        if (part->is_counted || !demand->is_fed[id] || !has_effect(node) ||
+        if (part->is_counted || !demand->is_fed[id] || !mr_has_effect(node) ||
             demand->limits[id] == MR_UNLIMITED || mr_has_ended(demand, id))
             continue;
         part->is_counted = found = true;
@@ -333,8 +256,6 @@ static bool publish_unfinished(const MrDemand *demand) {
     return false;
 }
 
-typedef enum { GOES_ON, FINISHED, FAULTED, STALLED } Outcome;
-
 /* The device may have failed. */
 static void choose_worker(MrDemand *demand) {
     MrWorker *worker = mr_pool_first(&demand->run->pool);
@@ -360,8 +281,9 @@ static Outcome take_turn(MrDemand *demand) {
     mr_find_wants(demand);
     if (demand->overfull >= 0)
         return STALLED;
-    if (fire_ahead(demand) || read_input(demand))
-        return GOES_ON;
+    const Outcome reading = fire_ahead(demand) ? GOES_ON : read_input(demand);
+    if (reading != FINISHED)
+        return reading == STARVED && find_fault(demand) >= 0 ? FAULTED : reading;
     if (is_interrupted(demand))
         return FINISHED;
     if (resume_awaited(demand, -1) || fire_exactly(demand))
@@ -374,9 +296,17 @@ static Outcome take_turn(MrDemand *demand) {
     return advance(demand) ? GOES_ON : FINISHED;
 }
 
-static bool run_turns(MrDemand *demand) {
+static bool must_pause(const MrRun *run) {
+    for (const MrFile *file = run->files.list; file < run->files.prints; file++)
+        if (file->is_output && mr_has_backlog(file))
+            return true;
+    return mr_must_stop(&run->services);
+}
+
+static Outcome run_turns(MrDemand *demand) {
     Outcome outcome = GOES_ON;
-    for (double written_at = mr_seconds(); outcome == GOES_ON && !demand->is_lost;) {
+    for (double written_at = mr_seconds();
+         outcome == GOES_ON && !demand->is_lost && !must_pause(demand->run);) {
         outcome = take_turn(demand);
         const double now = mr_seconds();
         const bool is_due = demand->run->control || now - written_at > longest_silence;
@@ -385,21 +315,29 @@ static bool run_turns(MrDemand *demand) {
             mr_take_calls(demand);
         write_outputs(demand, is_due ? 1 : WORTH_WRITING);
     }
+    return outcome;
+}
+
+MrRunStatus mr_run_on_demand(MrRun *run) {
+    if (!run->demand)
+        run->demand = mr_demand_create(run);
+    MrDemand *demand = run->demand;
+    const Outcome outcome = run_turns(demand);
+    if ((outcome == GOES_ON || outcome == STARVED) && !demand->is_lost) {
+        mr_pause_front(demand);
+        write_outputs(demand, 1);
+        if (!demand->is_lost)
+            return MR_RUN_PAUSED;
+    }
     collect_prints(demand, true);
     write_outputs(demand, 1);
-    mr_hide_progress(demand->run);
+    mr_hide_progress(run);
     if (outcome == FAULTED)
         mr_report_fault_of(&demand->program->nodes[find_fault(demand)],
                            &demand->nodes[find_fault(demand)].fault);
     else if (outcome == STALLED)
         mr_report_stall(demand);
-    return outcome == FINISHED && !demand->is_lost && !demand->run->files.has_failed;
-}
-
-bool mr_run_on_demand(MrRun *run) {
-    MrDemand demand;
-    start(&demand, run);
-    const bool ok = run_turns(&demand);
-    finish(&demand);
-    return ok;
+    mr_close_front(demand);
+    return outcome == FINISHED && !demand->is_lost && !run->files.has_failed ? MR_RUN_ENDED
+                                                                             : MR_RUN_FAILED;
 }

@@ -23,7 +23,6 @@ enum {
     MR_MOST_IDLE_FIRINGS = 1 << 24,
 };
 
-typedef struct MrDemand MrDemand;
 typedef struct MrUnbounded MrUnbounded;
 
 /* How full the memory behind a channel's view is. All but the capacity are positions. */
@@ -81,9 +80,8 @@ struct MrDemand {
     MrView *views; /* by channel */
     MrChannelBuffer *buffers;
     MrRouter *router;
-    MrPipeline *pipeline; /* of the front, once that is wanted */
-    MrBatch *borrowed;    /* from it */
-    MrBatch batch;        /* in which a parallel region runs, on one worker at a time */
+    MrBatch *borrowed; /* from the run's pipeline */
+    MrBatch batch;     /* in which a parallel region runs, on one worker at a time */
     MrRange *spans;
     MrPrinted text;    /* the prints that are in order and wait to be written */
     double slice_ends; /* for the filter that is running; 0 until it first polls */
@@ -91,8 +89,18 @@ struct MrDemand {
     bool is_lost;      /* a file or device failed, and it has been reported */
 };
 
-/* Runs the whole program. The rest of this header is for the files of this folder. */
-bool mr_run_on_demand(MrRun *run);
+/* Runs the program, from the start or from its last pause. */
+MrRunStatus mr_run_on_demand(MrRun *run);
+MrDemand *mr_demand_create(MrRun *run);
+/* Returns to the start, and keeps the memory and the fibers. */
+void mr_demand_rewind(MrDemand *demand);
+void mr_demand_destroy(MrDemand *demand);
+
+/* The rest of this header is for the files of this folder. */
+
+static inline bool mr_has_effect(const MrNode *node) {
+    return node->prints || node->is_ordered || node->is_sink;
+}
 
 static inline bool mr_has_ended(const MrDemand *demand, int32_t node) {
     return demand->fired[node] >= demand->limits[node];
@@ -112,9 +120,12 @@ int64_t mr_needed_on(const MrDemand *demand, int32_t channel, int64_t firings);
 /* Each fires as far as it may and can, and returns whether anything happened. */
 bool mr_step_node(MrDemand *demand, int32_t id);
 bool mr_step_region(MrDemand *demand, MrStage *stage);
-/* These wait for more input, of a reader or of the whole front. */
-void mr_step_reader(MrDemand *demand, int32_t id);
-void mr_step_front(MrDemand *demand);
+/* These wait for more input, of a reader or of the whole front. They fail at the end of a portion.
+ */
+bool mr_step_reader(MrDemand *demand, int32_t id);
+bool mr_step_front(MrDemand *demand);
+/* Moves what the front has under way into the channels' own memory. */
+void mr_pause_front(MrDemand *demand);
 void mr_close_front(MrDemand *demand);
 /* Notes that a node with static rates has fired so often, and would go on from `restart`. */
 void mr_record_firings(MrDemand *demand, int32_t id, int64_t fired, int64_t restart);
@@ -129,6 +140,7 @@ MrFiring mr_new_firing(const MrDemand *demand, int32_t id);
 void mr_reserve(MrDemand *demand, int32_t channel, int64_t end);
 
 MrDynamic *mr_dynamic_create(MrDemand *demand, int32_t id);
+void mr_dynamic_rewind(MrDynamic *dynamic);
 void mr_dynamic_destroy(MrDynamic *dynamic);
 /* Goes on with its firing, and starts others while it has fired less than `permitted`. */
 bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted);
@@ -136,6 +148,7 @@ bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted);
 bool mr_dynamic_publish(MrDynamic *dynamic);
 
 MrUnbounded *mr_unbounded_create(MrDemand *demand, int32_t id);
+void mr_unbounded_rewind(MrUnbounded *unbounded);
 void mr_unbounded_destroy(MrUnbounded *unbounded);
 /* These return the count of firings reached. The caller makes room for the output up to `to`. */
 int64_t mr_unbounded_fire(MrUnbounded *unbounded, int64_t to);

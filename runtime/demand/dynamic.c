@@ -342,18 +342,25 @@ bool mr_dynamic_step(MrDynamic *dynamic, int64_t permitted) {
 }
 
 MrDynamic *mr_dynamic_create(MrDemand *demand, int32_t id) {
-    const MrNode *node = &demand->program->nodes[id];
     MrDynamic *dynamic = MR_NEW(MrDynamic, 1);
+    *dynamic = (MrDynamic){demand, mr_fiber_create(run, dynamic), .firing.node = id};
+    return dynamic;
+}
+
+void mr_dynamic_rewind(MrDynamic *dynamic) {
+    MrDemand *demand = dynamic->demand;
+    const MrNode *node = &demand->program->nodes[dynamic->firing.node];
+    mr_release_all(&dynamic->firing);
+    mr_fiber_restart(dynamic->fiber);
     *dynamic = (MrDynamic){
         demand,
-        mr_fiber_create(run, dynamic),
-        mr_new_firing(demand, id),
+        dynamic->fiber,
+        mr_new_firing(demand, dynamic->firing.node),
         node->input_count ? node->channels[0] : -1,
         node->output_count ? node->channels[node->input_count] : -1,
         .produced = node->output_count ? mr_output_of(demand->program, node, 0)->enqueued : 0};
     dynamic->firing.poll = poll_firing;
     await_next(dynamic);
-    return dynamic;
 }
 
 void mr_dynamic_destroy(MrDynamic *dynamic) {

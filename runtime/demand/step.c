@@ -27,8 +27,8 @@ void mr_reserve(MrDemand *demand, int32_t channel, int64_t end) {
     const int64_t length = mr_max(0, buffer->written - buffer->keep);
     const MrView old = *view;
     if (2 * (end - buffer->keep) > buffer->capacity) {
+        view->data = MR_NEW(MrScalar, 2 * (end - buffer->keep));
         buffer->capacity = 2 * (end - buffer->keep);
-        view->data = MR_NEW(MrScalar, buffer->capacity);
     }
     memmove(view->data, mr_view_at(old, buffer->keep), sizeof(MrScalar) * length);
     view->begin = buffer->keep;
@@ -240,12 +240,17 @@ void mr_take_calls(MrDemand *demand) {
     mr_control_deliver(demand->run);
 }
 
-void mr_step_reader(MrDemand *demand, int32_t id) {
+bool mr_step_reader(MrDemand *demand, int32_t id) {
     const MrNode *node = &demand->program->nodes[id];
     const MrFlow *flow = mr_output_of(demand->program, node, 0);
     const int64_t fired = demand->fired[id];
-    const int64_t to = mr_min(demand->nodes[id].may, demand->limits[id]);
+    int64_t to = mr_min(demand->nodes[id].may, demand->limits[id]);
     MrFile *file = &demand->run->files.list[id];
+    /* Only a read past the last portion finds the end of the input. */
+    if (file->portion)
+        to = mr_min(to, mr_portion_end(file) + file->portion->is_last);
+    if (to <= fired)
+        return false;
     reserve_outputs(demand, node, to);
     const double start = mr_seconds();
     const int64_t count = mr_file_read_items(
@@ -256,6 +261,7 @@ void mr_step_reader(MrDemand *demand, int32_t id) {
     mr_record_firings(demand, id, fired + count, 0);
     if (file->has_ended)
         demand->limits[id] = demand->fired[id];
+    return true;
 }
 
 static void copy_span(MrView target, MrView source, MrRange span) {

@@ -101,10 +101,16 @@ int64_t mr_unbounded_fire(MrUnbounded *unbounded, int64_t to) {
 
 MrUnbounded *mr_unbounded_create(MrDemand *demand, int32_t id) {
     MrUnbounded *unbounded = MR_NEW(MrUnbounded, 1);
-    *unbounded =
-        (MrUnbounded){demand, mr_fiber_create(run, unbounded), .firing = mr_new_firing(demand, id)};
-    unbounded->firing.poll = poll_range;
+    *unbounded = (MrUnbounded){demand, mr_fiber_create(run, unbounded), .firing.node = id};
     return unbounded;
+}
+
+void mr_unbounded_rewind(MrUnbounded *unbounded) {
+    mr_release_all(&unbounded->firing);
+    mr_fiber_restart(unbounded->fiber);
+    release_memory(unbounded);
+    unbounded->firing = mr_new_firing(unbounded->demand, unbounded->firing.node);
+    unbounded->firing.poll = poll_range;
 }
 
 void mr_unbounded_destroy(MrUnbounded *unbounded) {

@@ -45,12 +45,26 @@ void mr_batch_memory_destroy(MrBatchMemory *memory) {
     free(memory);
 }
 
+MrBuffer *mr_batch_memory_mirror(MrBatchMemory *memory, MrDeviceError *error) {
+    const MrDevice *device = memory->device;
+    if (!memory->mirror)
+        memory->mirror = device->driver->create_buffer(
+            device->context, MR_BUFFER_WRITABLE, sizeof(MrScalar) * memory->capacity, NULL, error);
+    return memory->mirror;
+}
+
+MrQueue *mr_batch_memory_queue(MrBatchMemory *memory, MrDeviceError *error) {
+    if (!memory->queue)
+        memory->queue = memory->device->driver->create_queue(memory->device->context, false, error);
+    return memory->queue;
+}
+
 void mr_batch_memory_copy(const MrBatchMemory *memory, MrCommand command, MrRange range,
                           bool to_host, MrDeviceError *error) {
     MrDevice *device = memory->device;
     const MrCopy copy = {memory->mirror, sizeof(MrScalar) * range.begin,
                          sizeof(MrScalar) * (range.end - range.begin), memory->items + range.begin,
-                         to_host};
+                         .to_host = to_host};
     device->driver->copy(command, copy, error);
     if (!mr_is_error(error))
         *(to_host ? &device->bytes_downloaded : &device->bytes_uploaded) += (int64_t)copy.bytes;
@@ -59,10 +73,9 @@ void mr_batch_memory_copy(const MrBatchMemory *memory, MrCommand command, MrRang
 /* After a failure too, no command may be left to write into the items. */
 void mr_batch_memory_fetch(MrBatchMemory *memory, MrRange range, MrDeviceError *error) {
     const MrDevice *device = memory->device;
-    if (!memory->queue)
-        memory->queue = device->driver->create_queue(device->context, false, error);
     MrEvent *done = NULL;
-    mr_batch_memory_copy(memory, (MrCommand){memory->queue, .done = &done}, range, true, error);
+    mr_batch_memory_copy(memory, (MrCommand){mr_batch_memory_queue(memory, error), .done = &done},
+                         range, true, error);
     device->driver->has_ended(done, true, error);
     if (mr_is_error(error) && memory->queue)
         device->driver->finish(memory->queue, &(MrDeviceError){0});

@@ -10,8 +10,8 @@ typedef struct {
     void *allocation; /* that the items are aligned in, unless they are pinned or mapped */
     MrDevice *device;
     MrBuffer *pinned;
-    MrBuffer *mirror; /* on the device, made by the first launch that needs it */
-    MrQueue *queue;   /* for fetching, made likewise */
+    MrBuffer *mirror; /* on the device */
+    MrQueue *queue;   /* for commands outside a launch */
 } MrBatchMemory;
 
 /* It is pinned if `device` takes copies, so that files are read and written straight
@@ -21,6 +21,10 @@ void mr_batch_memory_destroy(MrBatchMemory *memory);
 /* For the first `length` scalars. Touching small pages for the first time would take most of a
  * short run, but a huge one is resident as a whole. */
 void mr_batch_memory_use_huge_pages(const MrBatchMemory *memory, int64_t length);
+
+/* These make them, if they are not there yet. */
+MrBuffer *mr_batch_memory_mirror(MrBatchMemory *memory, MrDeviceError *error);
+MrQueue *mr_batch_memory_queue(MrBatchMemory *memory, MrDeviceError *error);
 
 /* Starts to copy a range of the items to the mirror, or from it. */
 void mr_batch_memory_copy(const MrBatchMemory *memory, MrCommand command, MrRange range,

@@ -12,10 +12,14 @@ typedef struct {
     bool scales, is_result;
     MrRange scalars;
     int64_t samples, clipped; /* where the samples start, and where the clipped are counted */
+    MrBuffer *foreign;        /* that holds the samples in place of the batch's memory, or NULL */
 } MrConversion;
 
 /* The two kernels, under the preludes of the program's own plan. */
 MrPlan mr_conversion_plan(const MrPlan *plan);
+
+/* Makes `widen` and then `narrow`. */
+void mr_create_converters(const MrDevice *device, MrKernel **kernels, MrDeviceError *error);
 
 void mr_launch_conversion(const MrDevice *device, MrCommand command, MrKernel *kernel,
                           MrBuffer *items, const MrConversion *conversion, MrDeviceError *error);

@@ -27,13 +27,14 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, MrDeviceU
     MrDevice *device = MR_NEW(MrDevice, 1);
     /* On a CPU, a GPU's plan gets a GPU's copies, so that all of it can be tried without one. */
     const bool is_for_gpu = plan->kind == MR_DEVICE_GPU;
-    *device = (MrDevice){
-        *info,
-        info->driver,
-        plan,
-        .times_kernels = use.times_kernels,
-        .track = -1,
-        .copies = !info->shares_memory || (is_for_gpu && info->model.kind == MR_DEVICE_CPU)};
+    *device = (MrDevice){*info,
+                         info->driver,
+                         plan,
+                         .times_kernels = use.times_kernels,
+                         .is_serial = use.is_serial,
+                         .track = -1,
+                         .copies = !info->shares_memory ||
+                                   (is_for_gpu && info->model.kind == MR_DEVICE_CPU)};
     const MrDriver *driver = info->driver;
     MrDeviceError error = {0};
     device->context = driver->open(info, &error);
@@ -41,6 +42,8 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, MrDeviceU
     const MrPlan conversions = mr_conversion_plan(plan);
     if (device->copies && use.converts)
         device->conversions = driver->build(device->context, &conversions, false, &error);
+    if (device->conversions && driver->finish_foreign)
+        mr_create_converters(device, device->converters, &error);
     if (plan->table_length)
         device->tables = driver->create_buffer(device->context, MR_BUFFER_CONSTANT,
                                                sizeof(MrScalar) * plan->table_length,
@@ -53,7 +56,20 @@ MrDevice *mr_device_open(const MrDeviceInfo *info, const MrPlan *plan, MrDeviceU
     return NULL;
 }
 
+int64_t mr_brief_iterations(const MrDevice *device, int32_t part) {
+    static const double brief_nanoseconds = 1e5; /* on one core */
+    const MrPlan *plan = device->plan;
+    const double each =
+        (plan->part_nanoseconds ? plan->part_nanoseconds[part] : plan->nanoseconds) *
+        (double)device->info.model.compute_units;
+    if (device->info.model.kind != MR_DEVICE_HOST)
+        return 0;
+    return device->is_serial ? INT32_MAX : (int64_t)(brief_nanoseconds / fmax(0.1, each));
+}
+
 void mr_device_close(MrDevice *device) {
+    for (int i = 0; i < 2; i++)
+        mr_device_release(device, MR_KERNEL, device->converters[i]);
     mr_device_release(device, MR_BUFFER, device->tables);
     mr_device_release(device, MR_MODULE, device->module);
     mr_device_release(device, MR_MODULE, device->conversions);

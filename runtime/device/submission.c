@@ -36,6 +36,7 @@ struct MrSubmission {
     const MrDevice *device;
     MrKernelCall *calls;
     int side;
+    bool is_brief;
     MrBuffer *items;
     double started; /* by mr_seconds, as its first kernel was enqueued */
     Events steps[STEP_COUNT];
@@ -75,6 +76,7 @@ static void reserve_scratch(MrSubmission *submission, int64_t length) {
     if (length <= submitter->scratch_capacity[side])
         return;
     mr_device_release(submission->device, MR_BUFFER, submitter->scratch[side]);
+    submitter->scratch[side] = NULL;
     MrScalar *zeros = submission->device->info.is_simulator ? MR_NEW(MrScalar, length) : NULL;
     submitter->scratch[side] = new_buffer(submission, MR_BUFFER_WRITABLE, length, zeros);
     submitter->scratch_capacity[side] = submitter->scratch[side] ? length : 0;
@@ -134,7 +136,8 @@ static void enqueue_kernel(MrSubmission *submission, int32_t number, MrEvent *be
                                    partition->group_size,
                                    arguments,
                                    sizeof arguments / sizeof *arguments,
-                                   partition->local_bytes};
+                                   partition->local_bytes,
+                                   submission->is_brief};
     submission->device->driver->launch(command, launch, &submission->error);
     if (submitter->width > 1)
         mr_device_flush(submission->device, command.queue, &submission->error);
@@ -166,9 +169,7 @@ static void enqueue_kernels(MrSubmission *submission) {
 
 static void start_with_copies(MrSubmission *submission, const MrLaunch *launch) {
     MrBatchMemory *memory = launch->memory;
-    if (!memory->mirror)
-        memory->mirror = new_buffer(submission, MR_BUFFER_WRITABLE, memory->capacity, NULL);
-    submission->items = memory->mirror;
+    submission->items = mr_batch_memory_mirror(memory, &submission->error);
     /* At each write, Oclgrind forgets that the rest of the buffer is defined. */
     const MrLaunch whole = {memory, .transfers = &(MrTransfer){{0, launch->length}, false},
                             .transfer_count = 1};
@@ -194,11 +195,18 @@ static void start_in_place(MrSubmission *submission, const MrLaunch *launch) {
 MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch) {
     MrSubmission *submission = MR_NEW(MrSubmission, 1);
     const int side = submitter->alternates ? (int)(submitter->launches++ % SIDES) : 0;
-    *submission = (MrSubmission){submitter, submitter->device, launch->calls, side,
-                                 .computed = MR_NEW(MrEvent *, submitter->count)};
+    *submission = (MrSubmission){submitter,        submitter->device,
+                                 launch->calls,    side,
+                                 launch->is_brief, .computed = MR_NEW(MrEvent *, submitter->count)};
     reserve_scratch(submission, launch->scratch_length);
     (submitter->device->copies ? start_with_copies : start_in_place)(submission, launch);
     return submission;
+}
+
+void mr_submitter_finish(const MrSubmitter *submitter) {
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        if (submitter->queues[i])
+            submitter->device->driver->finish(submitter->queues[i], &(MrDeviceError){0});
 }
 
 /* The waits of GPU drivers spin a core, so this polls and sleeps instead. After a failure, no
@@ -209,9 +217,8 @@ static void await(MrSubmission *submission) {
     MrEvent *last = last_of(submission->steps[DOWNLOAD]);
     for (int64_t slept = 0; !device->driver->has_ended(last, blocks, &submission->error);)
         mr_back_off(&slept);
-    for (int i = 0; i < QUEUE_COUNT && mr_is_error(&submission->error); i++)
-        if (submission->submitter->queues[i])
-            device->driver->finish(submission->submitter->queues[i], &(MrDeviceError){0});
+    if (mr_is_error(&submission->error))
+        mr_submitter_finish(submission->submitter);
 }
 
 /* Notes any failure of commands that are over. If they are timed, it puts them on the timeline and
@@ -290,8 +297,10 @@ static MrDeviceError warm_up(MrSubmitter *submitter) {
     MrConversion conversions[] = {{MR_CODING_U8, .is_result = false},
                                   {MR_CODING_U8, .is_result = true}};
     const MrLaunch launch = {
-        memory,    length, scratch_length, calls,
-        transfers, 2,      conversions,    submitter->device->conversions ? 2 : 0};
+        memory,         length,
+        scratch_length, calls,
+        transfers,      2,
+        conversions,    .conversion_count = submitter->device->conversions ? 2 : 0};
     const MrDeviceError error = mr_submission_wait(mr_submit(submitter, &launch));
     mr_batch_memory_destroy(memory);
     free(calls);
@@ -312,9 +321,8 @@ MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions
         submitter->width = (int32_t)mr_max(submitter->width, partitions[i].queue + 1);
         submitter->kernels[i] = driver->create_kernel(device->module, partitions[i].name, &error);
     }
-    for (int i = 0; i < 2 && device->conversions; i++)
-        submitter->kernels[count + i] =
-            driver->create_kernel(device->conversions, i ? "narrow" : "widen", &error);
+    if (device->conversions)
+        mr_create_converters(device, submitter->kernels + count, &error);
     for (int i = 0; i < QUEUE_COUNT; i++)
         if (i >= UPLOAD_QUEUE ? device->copies
                               : i % MR_MOST_QUEUES < submitter->width &&

@@ -30,6 +30,7 @@ typedef struct {
     int32_t transfer_count;
     MrConversion *conversions;
     int32_t conversion_count;
+    bool is_brief; /* by mr_brief_iterations */
 } MrLaunch;
 
 typedef struct MrSubmitter MrSubmitter;
@@ -38,6 +39,8 @@ typedef struct MrSubmission MrSubmission;
 /* Returns NULL after a warning. */
 MrSubmitter *mr_submitter_create(MrDevice *device, const MrPartition *partitions, int32_t count);
 void mr_submitter_destroy(MrSubmitter *submitter);
+/* Waits for all its commands, even those of a submission that was left half made. */
+void mr_submitter_finish(const MrSubmitter *submitter);
 MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch);
 /* Waits for the results, and frees the submission. */
 MrDeviceError mr_submission_wait(MrSubmission *submission);

@@ -33,6 +33,7 @@ struct MrBuffer {
     MrContext *context;
     CUdeviceptr memory;
     void *pinned; /* or else this */
+    bool is_foreign;
 };
 
 struct MrQueue {
@@ -168,8 +169,13 @@ static MrQueue *create_queue(MrContext *context, bool is_timed, MrDeviceError *e
 
 /* A plain cuMemcpy may return before its data has arrived, and our streams would not wait for it.
  */
-static MrBuffer *create_buffer(MrContext *context, MR_UNUSED MrBufferKind kind, size_t bytes,
-                               void *host, MrDeviceError *error) {
+static MrBuffer *create_buffer(MrContext *context, MrBufferKind kind, size_t bytes, void *host,
+                               MrDeviceError *error) {
+    if (kind == MR_BUFFER_FOREIGN) {
+        MrBuffer *foreign = MR_NEW(MrBuffer, 1);
+        *foreign = (MrBuffer){context, (uintptr_t)host, .is_foreign = true};
+        return foreign;
+    }
     if (!enter(context, error))
         return NULL;
     MrBuffer buffer = {.context = context};
@@ -197,6 +203,8 @@ static void release_in_context(MrHandleKind kind, void *handle) {
     const MrContext *context = handle;
     const MrModule *module = handle;
     const MrBuffer *buffer = handle;
+    if (kind == MR_BUFFER && buffer->is_foreign)
+        return;
     if (kind == MR_MODULE || kind == MR_BUFFER)
         mr_cu.CtxSynchronize();
     if (kind == MR_MODULE && module->module)
@@ -266,7 +274,11 @@ static void copy(MrCommand command, MrCopy copy, MrDeviceError *error) {
     if (!begin_command(command, &event, error))
         return;
     const CUdeviceptr place = copy.buffer->memory + copy.offset;
-    if (copy.to_host)
+    if (copy.foreign)
+        TRY(error, MemcpyDtoDAsync_v2(copy.to_host ? copy.foreign->memory : place,
+                                      copy.to_host ? place : copy.foreign->memory, copy.bytes,
+                                      command.queue->stream));
+    else if (copy.to_host)
         TRY(error, MemcpyDtoHAsync_v2(copy.host, place, copy.bytes, command.queue->stream));
     else
         TRY(error, MemcpyHtoDAsync_v2(place, copy.host, copy.bytes, command.queue->stream));
@@ -278,6 +290,10 @@ static void finish(MrQueue *queue, MrDeviceError *error) {
         return;
     TRY(error, StreamSynchronize(queue->stream));
     leave();
+}
+
+static void finish_foreign(MrContext *context, void *stream, MrDeviceError *error) {
+    finish(&(MrQueue){context, .stream = stream}, error);
 }
 
 static double seconds_between(CUevent from, CUevent to, MrDeviceError *error) {
@@ -324,5 +340,6 @@ const MrDriver mr_cuda_driver = {mr_cuda_list,
                                  copy,
                                  mark,
                                  .finish = finish,
+                                 .finish_foreign = finish_foreign,
                                  .has_ended = has_ended,
                                  .time_of = time_of};

@@ -8,6 +8,9 @@
 
 extern const MrDriver mr_cuda_driver;
 
+/* The card that CUDA gives that number, or NULL. */
+const MrDeviceInfo *mr_cuda_find_card(int ordinal);
+
 /* For a message, once the driver has listed its devices: why it lists none, or leaves one out. */
 const char *mr_cuda_problem(void);
 /* Whether it found a card that it has no compiler for. */

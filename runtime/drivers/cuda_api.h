@@ -73,6 +73,7 @@ enum {
     F(MemFreeHost, void *)                                                                         \
     F(MemcpyHtoDAsync_v2, CUdeviceptr, const void *, size_t, CUstream)                             \
     F(MemcpyDtoHAsync_v2, void *, CUdeviceptr, size_t, CUstream)                                   \
+    F(MemcpyDtoDAsync_v2, CUdeviceptr, CUdeviceptr, size_t, CUstream)                              \
     F(StreamCreate, CUstream *, unsigned)                                                          \
     F(StreamDestroy_v2, CUstream)                                                                  \
     F(StreamWaitEvent, CUstream, CUevent, unsigned)                                                \

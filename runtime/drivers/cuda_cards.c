@@ -56,7 +56,7 @@ static MrDeviceModel model_of(CUdevice device, int architecture) {
     return model;
 }
 
-static void add_card(CUdevice device, int version) {
+static void add_card(CUdevice device, int ordinal, int version) {
     const int architecture =
         (int)(10 * NUMBER(COMPUTE_CAPABILITY_MAJOR) + NUMBER(COMPUTE_CAPABILITY_MINOR));
     MrCudaCard *card = &found.cards[found.count];
@@ -68,6 +68,7 @@ static void add_card(CUdevice device, int version) {
     }
     found.count++;
     card->device = device;
+    card->ordinal = ordinal;
     card->plain_local_bytes = NUMBER(MAX_SHARED_MEMORY_PER_BLOCK);
     MrDeviceInfo *info = &card->info;
     *info = (MrDeviceInfo){&mr_cuda_driver, card, model_of(device, architecture),
@@ -106,7 +107,7 @@ static void find_cards(void) {
     for (int i = 0; i < count; i++) {
         CUdevice device = 0;
         if (mr_cu.DeviceGet(&device, i) == 0)
-            add_card(device, version);
+            add_card(device, i, version);
     }
 }
 
@@ -119,8 +120,18 @@ int mr_cuda_list(MrDeviceInfo *devices, int most) {
     return count;
 }
 
+const MrDeviceInfo *mr_cuda_find_card(int ordinal) {
+    mr_cuda_list(NULL, 0);
+    for (int i = 0; i < found.count; i++)
+        if (found.cards[i].ordinal == ordinal)
+            return &found.cards[i].info;
+    return NULL;
+}
+
 const char *mr_cuda_problem(void) {
-    return found.problem ? found.problem : "NVIDIA's driver shows no card";
+    return found.problem ? found.problem
+           : found.count ? "NVIDIA's driver shows fewer cards"
+                         : "NVIDIA's driver shows no card";
 }
 
 bool mr_cuda_lacks_compiler(void) {

@@ -16,6 +16,7 @@ extern MrCudaLibrary mr_cu;
 /* The `id` of a listed device points to one. */
 typedef struct {
     CUdevice device;
+    int ordinal;
     MrCudaCompiler compiler;
     int64_t plain_local_bytes; /* that a kernel gets without asking for more */
     MrDeviceInfo info;

@@ -84,6 +84,7 @@ typedef struct {
     const MrArgument *arguments;
     int32_t argument_count;
     int32_t local_bytes; /* of memory that each work-group shares */
+    bool is_brief;       /* it is not worth waking one of the host's threads */
 } MrKernelLaunch;
 
 typedef struct {
@@ -91,11 +92,18 @@ typedef struct {
     size_t offset, bytes;
     void *host;
     bool to_host;
+    MrBuffer *foreign; /* if it is not NULL, its start takes the place of `host` */
 } MrCopy;
 
 /* A writable or constant buffer starts as a copy of the host's memory, if any is given. A shared
- * buffer is that memory. */
-typedef enum { MR_BUFFER_WRITABLE, MR_BUFFER_CONSTANT, MR_BUFFER_SHARED } MrBufferKind;
+ * buffer is that memory. A foreign buffer is memory on the device that a library's caller owns, and
+ * is made from its address there. */
+typedef enum {
+    MR_BUFFER_WRITABLE,
+    MR_BUFFER_CONSTANT,
+    MR_BUFFER_SHARED,
+    MR_BUFFER_FOREIGN
+} MrBufferKind;
 
 typedef enum { MR_TIME_QUEUED, MR_TIME_STARTED, MR_TIME_ENDED } MrMoment;
 
@@ -135,6 +143,9 @@ struct MrDriver {
     bool (*has_ended)(MrEvent *event, bool blocks, MrDeviceError *error);
     /* Seconds by the device's clock, for a command of a timed queue that has ended. */
     double (*time_of)(MrEvent *event, MrMoment moment, MrDeviceError *error);
+    /* Waits for a queue that a library's caller owns. A driver has this if it has foreign buffers.
+     */
+    void (*finish_foreign)(MrContext *context, void *queue, MrDeviceError *error);
 };
 
 /* If a preloaded library defines a function of this name, it is given each device that is listed,

@@ -1,7 +1,7 @@
 /* Commands wait in one list, oldest first. A thread takes the next work-group of the oldest command
  * that is ready, so the end of one launch overlaps the start of the next. A thread that waits for a
  * command computes meanwhile. The pool therefore has one helper fewer than there are cores, and a
- * launch of one work-group involves no other thread. */
+ * launch that is brief, or has one work-group, involves no other thread. */
 #include "runtime/drivers/host.h"
 
 #include "common/processor.h"
@@ -24,7 +24,9 @@ struct MrContext {
     pthread_cond_t changed;  /* for threads that wait for a command */
     MrEvent *first, **end;   /* the commands that have work-groups still to be taken */
     int computing;           /* threads */
-    pthread_t *helpers;      /* NULL until there is work for two */
+    int long_launches;       /* those in the list that are not brief */
+    pid_t process;           /* that started the helpers; 0 until there is work for two */
+    pthread_t helpers[MOST_THREADS];
     int helper_count;
     bool is_closing;
 };
@@ -48,6 +50,7 @@ struct MrEvent {
     MrHostKernel *kernel;
     MrBuffer *items, *scratch;
     int32_t header;
+    bool is_long;
     int64_t groups, taken, ended;
     double moments[MR_TIME_ENDED + 1];
     int32_t wait_count;
@@ -112,12 +115,12 @@ static void *help(void *argument);
 /* Helpers inherit this thread's handling of denormals. The run goes on without any that the system
  * refuses. */
 static void wake_helpers(MrContext *context) {
-    MrEvent **ready = find_ready(context);
+    MrEvent **ready = context->long_launches ? find_ready(context) : NULL;
     if (!ready)
         return;
-    if (!context->helpers) {
+    if (!context->process) {
         const int wanted = mr_host_threads() - 1;
-        context->helpers = MR_NEW(pthread_t, wanted);
+        context->process = getpid();
         while (context->helper_count < wanted &&
                mr_try_thread(&context->helpers[context->helper_count], help, context) == 0)
             context->helper_count++;
@@ -151,6 +154,7 @@ static void work_or_sleep(MrContext *context, pthread_cond_t *condition) {
     if (event->taken == event->groups) {
         *link = event->next;
         context->end = event->next ? context->end : link;
+        context->long_launches -= event->is_long;
     }
     if (event->kernel)
         run_group(context, event, group);
@@ -172,21 +176,29 @@ static void *help(void *argument) {
     return NULL;
 }
 
-static MrContext *open_device(MR_UNUSED const MrDeviceInfo *info, MR_UNUSED MrDeviceError *error) {
-    MrContext *context = MR_NEW(MrContext, 1);
+static MrContext *start_context(MrContext *context) {
     *context = (MrContext){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
                            PTHREAD_COND_INITIALIZER, .end = &context->first};
     return context;
 }
 
+static MrContext *open_device(MR_UNUSED const MrDeviceInfo *info, MR_UNUSED MrDeviceError *error) {
+    return start_context(MR_NEW(MrContext, 1));
+}
+
+void mr_host_forget_lost_threads(MrContext *context) {
+    if (context->process && context->process != getpid())
+        start_context(context);
+}
+
 static void close_device(MrContext *context) {
+    mr_host_forget_lost_threads(context);
     pthread_mutex_lock(&context->lock);
     context->is_closing = true;
     pthread_cond_broadcast(&context->has_work);
     pthread_mutex_unlock(&context->lock);
     for (int i = 0; i < context->helper_count; i++)
         pthread_join(context->helpers[i], NULL);
-    free(context->helpers);
     free(context);
 }
 
@@ -259,6 +271,7 @@ static void enqueue(MrCommand command, MrEvent *event) {
         event->waits[event->wait_count++] = command.queue->last;
     command.queue->last = *context->end = event;
     context->end = &event->next;
+    context->long_launches += event->is_long;
     if (command.done)
         *command.done = event;
     if (context->computing && event->kernel)
@@ -272,6 +285,7 @@ static void launch(MrCommand command, MrKernelLaunch launch, MR_UNUSED MrDeviceE
     event->items = launch.arguments[0].buffer;
     event->scratch = launch.arguments[1].buffer;
     event->header = launch.arguments[2].scalar.i;
+    event->is_long = !launch.is_brief;
     event->items->users++;
     event->scratch->users++;
     enqueue(command, event);
@@ -298,10 +312,8 @@ static bool has_ended(MrEvent *event, bool blocks, MR_UNUSED MrDeviceError *erro
 }
 
 static void finish(MrQueue *queue, MrDeviceError *error) {
-    MrEvent *end = NULL;
-    mark((MrCommand){queue, .done = &end}, error);
-    has_ended(end, true, error);
-    release_event(end);
+    if (queue->last)
+        has_ended(queue->last, true, error);
 }
 
 static double time_of(MrEvent *event, MrMoment moment, MR_UNUSED MrDeviceError *error) {

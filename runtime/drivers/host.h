@@ -11,4 +11,7 @@ extern const MrDriver mr_host_driver;
  */
 int mr_host_threads(void);
 
+/* A child of fork has none of its parent's threads, so it calls this before it uses a context. */
+void mr_host_forget_lost_threads(MrContext *context);
+
 #endif

@@ -305,4 +305,4 @@ static double time_of(MrEvent *event, MrMoment moment, MrDeviceError *error) {
 const MrDriver mr_opencl_driver = {mr_opencl_list, open_device,   build,     create_kernel,
                                    create_queue,   create_buffer, pin,       release,
                                    launch,         copy,          mark,      publish,
-                                   flush,          finish,        has_ended, time_of};
+                                   flush,          finish,        has_ended, .time_of = time_of};

@@ -1,377 +1,297 @@
-/* An instance is an ordinary run, on a thread that takes turns with its caller: it runs until it
- * wants input that it has not been given. So every kind of program works as a library, and the
- * caller's stack and floating-point modes are left alone. */
-#include "common/library.h"
+/* The functions of a library. Each checks its arguments, and then does its work as a task of
+ * caller.h. */
+#include "runtime/embed/instance.h"
 
-#include "runtime/base/support.h"
 #include "runtime/control/calls.h"
+#include "runtime/drivers/host.h"
 #include "runtime/run/run.h"
-#include "runtime/workers/select_devices.h"
 
-#include <locale.h>
-#include <semaphore.h>
 #include <stdlib.h>
-#include <string.h>
 
+/* The arguments and the result of `run` or `send`. */
 typedef struct {
     MrInstance *instance;
-    const MrNode *node;
-    char *bytes;
-    size_t start, end, capacity, item_size;
-    size_t room;
-    int64_t moved;
-} Port;
+    MrChunk *inputs, *outputs;
+    int flags;
+    const char *text;
+    bool is_refused;
+} Call;
 
-struct MrInstance {
-    const MrProgram *program;
-    MrSettings settings;
-    char *device;
-    MrRun *run;
-    pthread_t thread;
-    sem_t its_turn, callers_turn;
-    bool is_running, is_finishing, has_failed, was_refused, is_full, was_interrupted;
-    _Atomic bool must_stop;
-    int32_t input_count, port_count;
-    Port *ports, prints;
-    const char *call;
-    MrPrinted messages;
-};
-
-static void await(sem_t *turn) {
-    while (sem_wait(turn) != 0)
-        continue;
+static MrChunk *chunk_of(const Call *call, int32_t port) {
+    const int32_t inputs = call->instance->input_count;
+    return port < inputs ? &call->inputs[port] : &call->outputs[port - inputs];
 }
 
-static void resume(MrInstance *instance) {
-    const MrSettings *settings = &instance->settings;
-    Port *prints = &instance->prints;
-    sem_post(&instance->its_turn);
-    for (bool is_back = false; !is_back;) {
-        struct timespec due;
-        clock_gettime(CLOCK_REALTIME, &due);
-        due.tv_sec += (due.tv_nsec + 100000000) / 1000000000;
-        due.tv_nsec = (due.tv_nsec + 100000000) % 1000000000;
-        is_back = sem_timedwait(&instance->callers_turn, &due) == 0;
-        if (!is_back && !instance->was_interrupted &&
-            (instance->must_stop ||
-             (settings->is_interrupted && settings->is_interrupted(settings->context)))) {
-            instance->was_interrupted = instance->is_finishing = true;
-            mr_files_stop(&instance->run->files);
-        }
-    }
-    if (prints->end && settings->print)
-        settings->print(settings->context, prints->bytes, prints->end, false);
-    prints->end = 0;
-}
-
-static void pause_run(MrInstance *instance) {
-    do {
-        sem_post(&instance->callers_turn);
-        await(&instance->its_turn);
-        if (instance->call)
-            instance->was_refused = !mr_call(instance->run, instance->call, true);
-    } while (instance->call);
-}
-
-static char *extend(Port *port, size_t bytes) {
-    const size_t length = port->end - port->start;
-    if (!port->bytes || port->end + bytes > port->capacity) {
-        char *larger = MR_NEW(char, 2 * (length + bytes));
-        if (length)
-            memcpy(larger, port->bytes + port->start, length);
-        free(port->bytes);
-        port->bytes = larger;
-        port->capacity = 2 * (length + bytes);
-        port->start = 0;
-        port->end = length;
-    }
-    port->end += bytes;
-    return port->bytes + port->end - bytes;
-}
-
-static bool has_input(const MrFile *file) {
-    const Port *port = file->handle;
-    return port->start < port->end;
-}
-
-static int64_t take_input(const MrFile *file, void *buffer, int64_t bytes) {
-    Port *port = file->handle;
-    while (!has_input(file) && !port->instance->is_finishing)
-        pause_run(port->instance);
-    const size_t count = mr_min(bytes, (int64_t)(port->end - port->start));
-    if (count)
-        memcpy(buffer, port->bytes + port->start, count);
-    port->start += count;
-    return (int64_t)count;
-}
-
-static int64_t keep_output(const MrFile *file, void *buffer, int64_t bytes) {
-    Port *port = file->handle;
-    MrInstance *instance = port->instance;
-    memcpy(extend(port, bytes), buffer, bytes);
-    while (file->node && !instance->input_count && !file->files->is_stopping &&
-           (port->end - port->start) / port->item_size > port->room)
-        pause_run(instance);
-    return bytes;
-}
-
-static void connect_file(MrFile *file, Port *port) {
-    file->transfer = file->is_output ? keep_output : take_input;
-    file->is_ready = has_input;
-    file->is_live = !file->is_output;
-    file->handle = port;
-    file->is_muted = true;
-    file->coding = MR_CODING_WORDS;
-}
-
-static void connect_files(MrInstance *instance, MrFiles *files) {
-    for (Port *port = instance->ports; port < instance->ports + instance->port_count; port++)
-        connect_file(&files->list[port->node - instance->program->nodes], port);
-    connect_file(files->prints, &instance->prints);
-}
-
-static void end_turns(void *argument) {
+static void destroy_run(void *argument) {
     MrInstance *instance = argument;
-    instance->is_running = false;
-    sem_post(&instance->callers_turn);
-}
-
-static bool run_program(MrInstance *instance) {
-    const char *none[] = {NULL};
-    const char *raw[] = {"raw", NULL};
-    MrOptions options = {instance->settings.iterations ? instance->settings.iterations
-                                                       : instance->program->iterations,
-                         .device = instance->device,
-                         .inputs = none,
-                         .outputs = none,
-                         .input_formats = raw,
-                         .output_formats = raw};
-    bool ok = mr_parse_device(options.device, &options.choice);
-    MrRun run;
-    mr_run_create(instance->run = &run, instance->program, &options);
-    run.pool.is_single_threaded = true;
-    ok = ok && mr_files_name(&run.files, run.program, &options);
-    if (ok) {
-        connect_files(instance, &run.files);
-        ok = mr_open_devices(&run.pool, NULL);
-    }
-    if (ok) {
-        mr_file_print(run.files.prints, run.program->preamble, run.program->preamble_size);
-        pause_run(instance);
-        ok = run.files.is_stopping || mr_run_whole(&run);
-    }
-    return mr_run_destroy(&run, !ok) == 0;
-}
-
-/* If memory runs out, mr_give_up ends the thread, and the clean-up handler wakes the caller. */
-static void *take_turns(void *argument) {
-    MrInstance *instance = argument;
-    mr_divert_messages(instance->messages.stream, true);
-    uselocale(newlocale(LC_ALL_MASK, "C", NULL));
-    mr_set_float_mode(instance->program);
-    pthread_cleanup_push(end_turns, instance);
-    instance->has_failed = !run_program(instance);
-    pthread_cleanup_pop(true);
-    return NULL;
-}
-
-static int report(MrInstance *instance, int code, const char *problem) {
-    if (problem)
-        fputs(problem, instance->messages.stream);
-    fputc(0, instance->messages.stream);
-    fflush(instance->messages.stream);
-    rewind(instance->messages.stream);
-    return code;
-}
-
-/* A failure keeps its message until the next reset. */
-static int status_after_turn(MrInstance *instance) {
-    if (!instance->is_running && instance->run) {
-        pthread_join(instance->thread, NULL);
-        instance->run = NULL;
-        return report(instance, instance->has_failed ? MR_FAILED : MR_OK, NULL);
-    }
-    return !instance->is_running && instance->has_failed ? MR_FAILED
-                                                         : report(instance, MR_OK, NULL);
-}
-
-static int start(MrInstance *instance) {
-    instance->is_running = instance->has_failed = true;
-    instance->is_finishing = instance->was_interrupted = false;
-    for (Port *port = instance->ports; port < instance->ports + instance->port_count; port++)
-        port->start = port->end = port->moved = 0;
-    if (mr_try_thread(&instance->thread, take_turns, instance) != 0) {
-        instance->is_running = false;
-        return report(instance, MR_FAILED, "cannot start a thread\n");
-    }
-    await(&instance->callers_turn);
-    return status_after_turn(instance);
-}
-
-static void stop(MrInstance *instance) {
-    if (!instance->is_running)
+    if (!instance->has_run)
         return;
-    instance->is_finishing = true;
-    mr_files_stop(&instance->run->files);
-    resume(instance);
-    status_after_turn(instance);
+    instance->has_run = false;
+    mr_run_stop(&instance->run);
+    mr_run_destroy(&instance->run, EXIT_FAILURE);
+    mr_placement_close(&instance->placement);
+}
+
+static bool create_run(MrInstance *instance) {
+    MrRun *run = &instance->run;
+    if (!instance->is_fed)
+        instance->is_fed = mr_find_fed(instance->program);
+    if (!mr_parse_device(instance->options.device, &instance->options.choice))
+        return false;
+    mr_run_create(run, instance->program, &instance->options);
+    run->services.must_stop = mr_caller_wants_stop;
+    run->services.caller = &instance->caller;
+    bool ok = mr_files_name(&run->files, instance->program, &instance->options);
+    for (MrCallerPort *port = instance->ports; port < instance->ports + instance->port_count;
+         port++)
+        mr_port_connect(port, &run->files.list[port->node - instance->program->nodes]);
+    mr_connect_prints(&instance->caller, run->files.prints);
+    ok = ok && mr_placement_open(&instance->placement, run, &instance->options);
+    instance->has_run = true;
+    if (!ok)
+        destroy_run(instance);
+    return ok;
+}
+
+/* A device that has failed is opened again. */
+static void start_afresh(void *argument) {
+    MrInstance *instance = argument;
+    if (instance->has_run && instance->run.pool.has_failed)
+        destroy_run(instance);
+    if (instance->has_run && !instance->is_fresh)
+        mr_run_rewind(&instance->run);
+    instance->failure = instance->has_run || create_run(instance) ? MR_OK : MR_FAILED;
+    instance->has_ended = instance->failure;
+    instance->is_fresh = true;
+}
+
+static void begin_stream(MrInstance *instance) {
+    const MrProgram *program = instance->program;
+    if (instance->is_fresh)
+        mr_file_print(instance->run.files.prints, program->preamble, program->preamble_size);
+    instance->is_fresh = false;
+}
+
+static bool has_full_output(const MrInstance *instance) {
+    for (int32_t i = instance->input_count; instance->has_run && i < instance->port_count; i++)
+        if (mr_has_backlog(instance->ports[i].file))
+            return true;
+    return false;
+}
+
+/* The outputs first get what earlier calls had no room for. */
+static bool open_ports(const Call *call) {
+    MrInstance *instance = call->instance;
+    for (int32_t i = 0; i < instance->port_count; i++) {
+        MrCallerPort *port = &instance->ports[i];
+        const bool is_input = i < instance->input_count;
+        if (!mr_port_open(port, chunk_of(call, i), is_input && call->flags & MR_FINISH,
+                          &instance->placement) ||
+            (!is_input && !mr_file_use_up_portion(port->file)))
+            return false;
+    }
+    return true;
+}
+
+static void proceed(MrInstance *instance) {
+    MrCard *card = NULL;
+    for (int32_t i = 0; i < instance->port_count && !card; i++)
+        card = instance->ports[i].card;
+    /* A run that gives up while it opens a device could not be destroyed safely. */
+    instance->has_run = false;
+    mr_place_call(&instance->placement, card);
+    instance->has_run = true;
+    begin_stream(instance);
+    const MrRunStatus status = mr_run_proceed(&instance->run);
+    instance->has_ended = status != MR_RUN_PAUSED;
+    instance->failure = status == MR_RUN_FAILED ? MR_FAILED : MR_OK;
+}
+
+/* A run that has ended drops its input. */
+static bool take_the_rest(const Call *call) {
+    const MrInstance *instance = call->instance;
+    const bool may_leave = has_full_output(instance) && !(call->flags & MR_TAKE_ALL);
+    for (MrCallerPort *port = instance->ports; port < instance->ports + instance->input_count;
+         port++)
+        if (instance->has_ended)
+            port->portion.position = port->portion.span.end;
+        else if (!may_leave && !mr_file_use_up_portion(port->file))
+            return false;
+    return true;
+}
+
+static void run_chunks(void *argument) {
+    const Call *call = argument;
+    MrInstance *instance = call->instance;
+    if (call->flags & MR_FRESH)
+        start_afresh(instance);
+    if (!instance->has_run)
+        return;
+    const bool is_open = open_ports(call);
+    if (is_open && !instance->has_ended && !has_full_output(instance))
+        proceed(instance);
+    if (!is_open || (!instance->caller.has_stopped && !take_the_rest(call))) {
+        instance->failure = MR_FAILED;
+        instance->has_ended = true;
+    }
+}
+
+static void deliver_call(void *argument) {
+    Call *call = argument;
+    begin_stream(call->instance);
+    call->is_refused = !mr_call(&call->instance->run, call->text, true);
+}
+
+/* Ends the text of `message`, and lets the next call's overwrite it. */
+static int report(MrInstance *instance, int status, const char *problem) {
+    FILE *stream = instance->caller.messages.stream;
+    if (problem) {
+        rewind(stream);
+        fprintf(stream, "%s\n", problem);
+    }
+    fputc(0, stream);
+    fflush(stream);
+    rewind(stream);
+    return status;
+}
+
+/* A failure keeps its message until a fresh start. */
+static int refuse(MrInstance *instance, const char *problem) {
+    return instance && !instance->failure && !instance->caller.is_inside
+               ? report(instance, MR_MISUSED, problem)
+               : MR_MISUSED;
+}
+
+static void stop_run(void *instance) {
+    mr_run_stop(&((MrInstance *)instance)->run);
+}
+
+/* Runs a task, and clears up if it was interrupted or gave up. */
+static int perform(MrInstance *instance, MrTask *task, void *argument, bool is_fresh) {
+    MrCaller *caller = &instance->caller;
+    const bool keeps_message = instance->failure && !is_fresh;
+    caller->is_asked_to_stop = caller->has_stopped = caller->has_given_up = false;
+    if (instance->has_run && instance->run.pool.host->device)
+        mr_host_forget_lost_threads(instance->run.pool.host->device->context);
+    mr_caller_run(caller, task, argument);
+    if (caller->has_given_up) {
+        mr_caller_run(caller, destroy_run, instance);
+        instance->has_ended = true;
+        return report(instance, instance->failure = MR_FAILED, NULL);
+    }
+    if (caller->has_stopped) {
+        mr_caller_run(caller, stop_run, instance);
+        instance->has_ended = true;
+        return report(instance, instance->failure = MR_INTERRUPTED, "the call was interrupted");
+    }
+    return keeps_message ? instance->failure : report(instance, instance->failure, NULL);
+}
+
+static bool describe_ports(MrInstance *instance, const int32_t *ids) {
+    const MrProgram *program = instance->program;
+    instance->ports = calloc(program->node_count, sizeof *instance->ports);
+    for (; instance->ports && *ids >= 0; ids++) {
+        const MrNode *node = &program->nodes[*ids];
+        instance->input_count += node->kind == MR_READER;
+        instance->ports[instance->port_count++] =
+            (MrCallerPort){node, .width = program->channels[node->channels[0]].width};
+    }
+    return instance->ports;
 }
 
 int mr_instance_create(const MrProgram *program, const int32_t *ports, MrInstance **instance,
                        const MrSettings *settings) {
+    static const char *const none[] = {NULL};
+    static const char *const raw[] = {"raw", NULL};
+    const MrSettings given = settings ? *settings : (MrSettings){0};
     if (!instance)
         return MR_MISUSED;
     MrInstance *made = *instance = calloc(1, sizeof *made);
     if (!made)
         return MR_FAILED;
     made->program = program;
-    made->settings = settings ? *settings : (MrSettings){0};
-    made->device = strdup(made->settings.device ? made->settings.device : "best");
-    made->ports = MR_NEW(Port, program->node_count);
-    made->prints.instance = made;
-    for (; *ports >= 0; ports++) {
-        const MrNode *node = &program->nodes[*ports];
-        made->input_count += node->kind == MR_READER;
-        made->ports[made->port_count++] = (Port){
-            made, node, .item_size = sizeof(MrScalar) * program->channels[node->channels[0]].width};
-    }
-    made->messages.stream = open_memstream(&made->messages.text, &made->messages.size);
-    sem_init(&made->its_turn, 0, 0);
-    sem_init(&made->callers_turn, 0, 0);
-    if (made->device && made->messages.stream)
-        return start(made);
+    made->options = (MrOptions){given.iterations > 0 ? given.iterations : program->iterations,
+                                .device = strdup(given.device ? given.device : "best"),
+                                .inputs = (const char **)none,
+                                .outputs = (const char **)none,
+                                .input_formats = (const char **)raw,
+                                .output_formats = (const char **)raw,
+                                .is_serial = given.is_serial};
+    made->firings = calloc(program->node_count, MR_BOUND_LISTS * sizeof *made->firings);
+    if (mr_caller_open(&made->caller, program, given) && made->options.device && made->firings &&
+        describe_ports(made, ports))
+        return mr_instance_reset(made);
     mr_instance_destroy(made);
     *instance = NULL;
     return MR_FAILED;
 }
 
-int mr_instance_bound(const MrInstance *instance, const MrChunk *inputs, MrChunk *outputs,
-                      int flags) {
-    if (!instance)
-        return MR_MISUSED;
-    const MrProgram *program = instance->program;
-    const Port *ports = instance->ports;
-    int64_t *firings = MR_NEW(int64_t, program->node_count);
-    for (int32_t id = 0; id < program->node_count; id++)
-        firings[id] = MR_UNLIMITED;
-    for (int32_t i = 0; i < instance->input_count; i++)
-        if (inputs[i].count < (size_t)1 << 40)
-            firings[ports[i].node - program->nodes] =
-                (flags & MR_FRESH ? 0 : ports[i].moved) + (int64_t)inputs[i].count;
-    mr_limit_by_inputs(program, firings);
-    for (int32_t i = instance->input_count; i < instance->port_count; i++) {
-        const int64_t most = firings[ports[i].node - program->nodes];
-        outputs++->count = most == MR_UNLIMITED
-                               ? SIZE_MAX
-                               : (size_t)(most - (flags & MR_FRESH ? 0 : ports[i].moved));
-    }
-    free(firings);
-    return MR_OK;
-}
-
-static void move_items(Port *port, MrChunk *chunk, char *own) {
-    static const MrCoding codings[] = {MR_CODING_WORDS, MR_CODING_U8,  MR_CODING_S8, MR_CODING_S16,
-                                       MR_CODING_S32,   MR_CODING_F32, MR_CODING_F64};
-    const MrNumberType type = port->node->item.type;
-    const size_t bytes = chunk->done * port->item_size;
-    const int64_t count = (int64_t)(bytes / sizeof(MrScalar)) / mr_words_of(type);
-    const bool is_input = port->node->kind == MR_READER;
-    port->moved += (int64_t)chunk->done;
-    if (!bytes)
-        return;
-    if (chunk->samples == MR_SAMPLES_OWN)
-        memcpy(is_input ? own : chunk->data, is_input ? chunk->data : own, bytes);
-    else if (is_input)
-        mr_decode(codings[chunk->samples], type, chunk->data, count, (MrScalar *)own);
-    else
-        mr_encode(codings[chunk->samples], type, (MrScalar *)own, count, chunk->data);
-}
-
-static int misuse(MrInstance *instance, const char *problem) {
-    return instance && (instance->is_running || !instance->has_failed)
-               ? report(instance, MR_MISUSED, problem)
-               : MR_MISUSED;
-}
-
-int mr_instance_run(MrInstance *instance, MrChunk *inputs, MrChunk *outputs, int flags) {
-    if (!instance)
-        return MR_MISUSED;
-    const int32_t input_count = instance->input_count;
-    if ((input_count && !inputs) || (instance->port_count > input_count && !outputs))
-        return misuse(instance, "a pointer is null\n");
-    for (int32_t i = 0; i < instance->port_count; i++) {
-        MrChunk *chunk = i < input_count ? &inputs[i] : &outputs[i - input_count];
-        chunk->done = 0;
-        instance->ports[i].room = chunk->count;
-        if (chunk->count && (!chunk->data || chunk->place != MR_ON_HOST))
-            return misuse(instance, "a pointer is null, or not the host's\n");
-        if (i < input_count && chunk->count && instance->is_finishing && !instance->has_failed &&
-            !(flags & MR_FRESH))
-            return misuse(instance, "the input has been finished; reset it first\n");
-    }
-    instance->must_stop = false;
-    if (flags & MR_FRESH)
-        mr_instance_reset(instance);
-    for (int32_t i = 0; i < input_count && instance->is_running; i++) {
-        Port *port = &instance->ports[i];
-        inputs[i].done = inputs[i].count;
-        move_items(port, &inputs[i], extend(port, inputs[i].count * port->item_size));
-    }
-    instance->is_finishing |= input_count && flags & MR_FINISH;
-    if (instance->is_running)
-        resume(instance);
-    int status = status_after_turn(instance);
-    if (instance->was_interrupted)
-        return MR_INTERRUPTED;
-    for (int32_t i = input_count; i < instance->port_count; i++, outputs++) {
-        Port *port = &instance->ports[i];
-        const size_t kept = (port->end - port->start) / port->item_size;
-        outputs->done = kept < outputs->count ? kept : outputs->count;
-        move_items(port, outputs, port->bytes + port->start);
-        port->start += outputs->done * port->item_size;
-        status = outputs->done < kept ? MR_MORE : status;
-    }
-    return status;
-}
-
-void mr_instance_interrupt(MrInstance *instance) {
-    instance->must_stop = true;
-}
-
-int mr_instance_send(MrInstance *instance, const char *call) {
-    if (!instance || !call)
-        return misuse(instance, "a pointer is null\n");
-    if (!instance->is_running)
-        return instance->has_failed ? MR_FAILED
-                                    : misuse(instance, "the run has ended; reset it first\n");
-    instance->call = call;
-    resume(instance);
-    instance->call = NULL;
-    return status_after_turn(instance) != MR_OK ? MR_FAILED
-           : instance->was_refused              ? MR_MISUSED
-                                                : MR_OK;
-}
-
-int mr_instance_reset(MrInstance *instance) {
-    if (!instance)
-        return MR_MISUSED;
-    stop(instance);
-    return start(instance);
-}
-
-const char *mr_instance_message(const MrInstance *instance) {
-    return !instance ? "there is no instance\n" : instance->messages.text;
-}
-
 void mr_instance_destroy(MrInstance *instance) {
     if (!instance)
         return;
-    stop(instance);
-    mr_printed_close(&instance->messages);
-    for (int32_t i = 0; i < instance->port_count; i++)
-        free(instance->ports[i].bytes);
+    if (instance->has_run)
+        perform(instance, destroy_run, instance, true);
+    mr_caller_close(&instance->caller);
+    free((char *)instance->options.device);
     free(instance->ports);
-    free(instance->prints.bytes);
-    free(instance->device);
+    free(instance->firings);
+    free(instance->is_fed);
     free(instance);
+}
+
+static const char *check_chunks(const Call *call) {
+    const MrInstance *instance = call->instance;
+    if ((instance->input_count && !call->inputs) ||
+        (instance->port_count > instance->input_count && !call->outputs))
+        return "a pointer is null";
+    for (int32_t i = 0; i < instance->port_count; i++)
+        chunk_of(call, i)->done = 0;
+    for (int32_t i = 0; i < instance->port_count; i++) {
+        const MrChunk *chunk = chunk_of(call, i);
+        const char *problem = mr_check_chunk(&instance->ports[i], chunk);
+        if (problem)
+            return problem;
+        if (chunk->count && instance->ports[i].portion.is_last && !instance->failure &&
+            !(call->flags & MR_FRESH))
+            return "the input has been finished; reset it first";
+    }
+    return NULL;
+}
+
+int mr_instance_run(MrInstance *instance, MrChunk *inputs, MrChunk *outputs, int flags) {
+    if (!instance || instance->caller.is_inside)
+        return MR_MISUSED;
+    Call call = {instance, inputs, outputs, .flags = flags};
+    const char *problem = check_chunks(&call);
+    if (problem)
+        return refuse(instance, problem);
+    const int status = perform(instance, run_chunks, &call, flags & MR_FRESH);
+    for (int32_t i = 0; i < instance->port_count; i++)
+        chunk_of(&call, i)->done = mr_port_close(&instance->ports[i]);
+    return status != MR_INTERRUPTED && has_full_output(instance) ? MR_MORE : status;
+}
+
+int mr_instance_send(MrInstance *instance, const char *text) {
+    if (!instance || !text || instance->caller.is_inside)
+        return refuse(instance, "a pointer is null");
+    if (instance->has_ended)
+        return instance->failure ? instance->failure
+                                 : refuse(instance, "the run has ended; reset it first");
+    Call call = {instance, .text = text};
+    const int status = perform(instance, deliver_call, &call, false);
+    return status == MR_OK && call.is_refused ? MR_MISUSED : status;
+}
+
+int mr_instance_reset(MrInstance *instance) {
+    return instance && !instance->caller.is_inside ? perform(instance, start_afresh, instance, true)
+                                                   : MR_MISUSED;
+}
+
+void mr_instance_interrupt(MrInstance *instance) {
+    if (instance)
+        instance->caller.is_asked_to_stop = true;
+}
+
+const char *mr_instance_message(const MrInstance *instance) {
+    return !instance ? "there is no instance\n" : instance->caller.messages.text;
 }

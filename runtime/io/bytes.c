@@ -14,9 +14,7 @@ void mr_files_stop(MrFiles *files) {
         eventfd_write(files->alarm, 1);
 }
 
-bool mr_file_is_ready_by(const MrFile *file, double deadline) {
-    if (file->is_ready)
-        return file->is_ready(file);
+static bool poll_descriptor(const MrFile *file, double deadline) {
     struct pollfd waits[] = {{file->descriptor, .events = POLLIN},
                              {file->files->alarm, .events = POLLIN}};
     for (;;) {
@@ -28,6 +26,11 @@ bool mr_file_is_ready_by(const MrFile *file, double deadline) {
         if (mr_seconds() >= deadline)
             return false;
     }
+}
+
+bool mr_file_is_ready_by(const MrFile *file, double deadline) {
+    return file->medium && file->medium->is_ready_by ? file->medium->is_ready_by(file, deadline)
+                                                     : poll_descriptor(file, deadline);
 }
 
 void mr_file_give_up(MrFile *file) {
@@ -43,7 +46,7 @@ static int64_t transfer_in_parts(MrFile *file, void *buffer, int64_t bytes) {
 }
 
 static int64_t transfer(MrFile *file, void *buffer, int64_t bytes) {
-    const int64_t count = file->transfer                    ? file->transfer(file, buffer, bytes)
+    const int64_t count = file->medium ? file->medium->transfer(file, buffer, bytes)
                           : mr_count_parts(file, bytes) > 1 ? transfer_in_parts(file, buffer, bytes)
                           : file->is_output                 ? write(file->descriptor, buffer, bytes)
                                                             : read(file->descriptor, buffer, bytes);
@@ -53,7 +56,7 @@ static int64_t transfer(MrFile *file, void *buffer, int64_t bytes) {
 
 int64_t mr_file_read(MrFile *file, void *buffer, int64_t bytes) {
     for (;;) {
-        if (file->is_live && !file->transfer)
+        if (file->is_live && !file->medium)
             mr_file_is_ready_by(file, HUGE_VAL);
         const int64_t count = file->files->is_stopping ? 0 : transfer(file, buffer, bytes);
         if (count < 0 && (errno == EINTR || errno == EAGAIN))
@@ -91,9 +94,11 @@ bool mr_file_print(MrFile *prints, const char *text, int64_t bytes) {
         length = (int64_t)strnlen(text + done, bytes - done);
         const int escape = done + length + 1 < bytes ? text[done + length + 1] : MR_ESCAPE_OUTPUT;
         const int64_t shown = length + (escape == MR_ESCAPE_ZERO);
-        if (is_error && !prints->is_muted)
+        if (is_error && prints->medium && prints->medium->print_error)
+            prints->medium->print_error(prints, text + done, shown);
+        else if (is_error)
             fwrite(text + done, 1, shown, stderr);
-        else if (!is_error && !mr_file_write(prints, text + done, shown))
+        else if (!mr_file_write(prints, text + done, shown))
             return false;
         is_error = escape == MR_ESCAPE_ZERO ? is_error : escape == MR_ESCAPE_ERROR;
     }

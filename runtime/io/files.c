@@ -19,6 +19,7 @@ bool mr_file_is_standard(const MrFile *file) {
 
 const char *mr_file_name(const MrFile *file) {
     return !mr_file_is_standard(file) ? file->path
+           : file->portion            ? "the stream's own signal"
            : file->is_output          ? "standard output"
                                       : "standard input";
 }

@@ -6,9 +6,8 @@
 #ifndef RUNTIME_IO_FILES_H
 #define RUNTIME_IO_FILES_H
 
-#include "runtime/base/graph.h"
 #include "runtime/base/options.h"
-#include "runtime/io/formats.h"
+#include "runtime/io/medium.h"
 
 #include <sys/stat.h>
 
@@ -17,10 +16,8 @@ typedef struct MrSound MrSound;
 typedef struct MrTeam MrTeam;
 typedef struct MrText MrText;
 
-/* Reads or writes at the file's position, as read and write do. */
-typedef int64_t MrFileTransfer(const MrFile *file, void *buffer, int64_t bytes);
-
-/* What an input has decoded and not yet handed on, and the padding that is to follow. */
+/* What an input has decoded and not yet handed on, and the padding that is to follow. Of an output,
+ * it is what did not fit in its portion. */
 typedef struct {
     MrScalar *scalars;
     int64_t start, end, capacity; /* in scalars */
@@ -57,8 +54,9 @@ struct MrFile {
     int32_t threads; /* that may share the reading or writing of this batch; see parts.h */
     MrTeam *team;
 
-    /* Of an input. */
     MrBacklog backlog;
+
+    /* Of an input. */
     bool is_live;                /* it is a pipe or the like, so a read may wait */
     bool is_mappable, is_mapped; /* the latter for the batch that is being read */
     bool is_exhausted;           /* it has no more bytes */
@@ -70,16 +68,14 @@ struct MrFile {
     bool is_draft, is_committed; /* see outputs.h */
     int old_descriptor;          /* of the real file, while there is a draft */
     bool is_abandoned;           /* by the reader of its pipe */
-    bool is_muted;               /* of prints: text for standard error is dropped */
     int64_t clipped;
     uint8_t byte;  /* of a file of bits: the one that is partly filled */
     int bit_count; /* in that byte */
 
-    /* Of a file that ranks share, or that is a library's caller. */
-    MrFileTransfer *transfer;
-    bool (*is_ready)(const MrFile *file);
-    void *handle;
-    int64_t position; /* bytes */
+    const MrMedium *medium; /* NULL for its descriptor */
+    void *handle;           /* the medium's own */
+    MrPortion *portion;     /* NULL unless the medium is memory */
+    int64_t position;       /* bytes */
 };
 
 struct MrFiles {
@@ -91,7 +87,8 @@ struct MrFiles {
     int alarm; /* wakes a reader that waits; 0 until the inputs are open */
     int32_t
         run_count; /* runs that have a process each; 0 if the program gets the files as they are */
-    bool is_complete;         /* the run has ended well */
+    bool copies_inputs; /* even those that are mappable, which still get the batches of such */
+    bool is_complete;   /* the run has ended well */
     _Atomic bool is_stopping; /* the inputs end here, and the run drains */
     _Atomic int fatal_signal; /* that ends the process after that, or 0 */
     _Atomic bool has_failed;  /* an input did so, after a message */
@@ -139,13 +136,19 @@ int64_t mr_file_fill(MrFile *file, MrReading *reading, int64_t least, int64_t mo
 int64_t mr_file_read_items(MrFile *file, MrScalar *items, int64_t least, int64_t most);
 /* Keeps so many items of a reading, and leaves the rest to be read again. */
 void mr_file_put_back(MrFile *file, MrReading *reading, int64_t kept);
-/* Goes to an item of a regular file that holds nothing but samples. An output's `transfer` must
+/* Goes to an item of a regular file that holds nothing but samples. An output's medium must
  * heed its position. */
 void mr_file_seek(MrFile *file, int64_t item);
 /* Unlike the others, this counts scalars, as a tape does. */
 bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count);
 /* These are in the file's mr_sample_coding. */
 bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count);
+
+/* Of a file with a portion. An input's backlog takes all that is left in it, and an output's fills
+ * it. */
+bool mr_file_use_up_portion(MrFile *file);
+/* Returns to the start of the stream. */
+void mr_file_rewind_portion(MrFile *file);
 
 /* Marks the inputs that may be mapped into batches rather than read. */
 void mr_map_inputs(MrFiles *files);
@@ -161,6 +164,10 @@ int64_t mr_count_padded(const MrFile *file, int64_t items);
 int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired);
 /* After a run that ended with an input: warns if the rest of another was left out. */
 void mr_warn_of_unequal_inputs(MrFiles *files, const int64_t *fired);
+
+static inline bool mr_has_backlog(const MrFile *file) {
+    return file->backlog.start < file->backlog.end;
+}
 
 static inline MrCoding mr_sample_coding(const MrFile *file) {
     return file->coding == MR_CODING_SOUND ? mr_sound_coding(file) : file->coding;
@@ -183,6 +190,17 @@ static inline int64_t mr_file_words(const MrFile *file) {
 static inline int64_t mr_file_sample_size(const MrFile *file) {
     return mr_sample_size(mr_sample_coding(file)) *
            (file->coding == MR_CODING_WORDS ? mr_file_words(file) : 1);
+}
+
+/* Where a file's portion has a position. */
+static inline char *mr_portion_at(const MrFile *file, int64_t position) {
+    return file->portion->samples +
+           (position - file->portion->span.begin) / mr_file_words(file) * mr_file_sample_size(file);
+}
+
+/* The items of its stream up to the end of that portion. */
+static inline int64_t mr_portion_end(const MrFile *file) {
+    return file->portion->span.end / (file->width * mr_file_words(file));
 }
 
 #endif

@@ -18,7 +18,7 @@ enum { MR_CHUNK = 1 << 14 }; /* numbers that are decoded or encoded at a time */
 
 typedef struct {
     /* Waits for the file at most once, and returns how many numbers it has made. There is room for
-     * at least a chunk, unless the file holds words. */
+     * at least a chunk, unless the file holds words or has a portion. */
     int64_t (*decode)(MrFile *file, MrScalar *scalars, int64_t room);
     /* Takes at most a chunk. */
     bool (*encode)(MrFile *file, const MrScalar *scalars, int64_t count);

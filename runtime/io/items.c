@@ -140,7 +140,7 @@ static void read_more(MrFile *file, MrReading *reading, int64_t room) {
         undecoded->begin = undecoded->begin < undecoded->end ? undecoded->begin : reading->length;
         undecoded->end = reading->length += account_for(
             file, file->format->codec->read(file, sample_at(file, reading, reading->length), room));
-    } else if (room >= MR_CHUNK || file->coding == MR_CODING_WORDS) {
+    } else if (room >= MR_CHUNK || file->coding == MR_CODING_WORDS || file->portion) {
         reading->length += produce(file, reading->scalars + reading->length * words, room);
     } else {
         make_room(backlog, 0, MR_CHUNK * words);
@@ -209,12 +209,47 @@ static bool write_samples(MrFile *file, const void *samples, int64_t count) {
                : mr_file_write(file, samples, count * mr_file_sample_size(file));
 }
 
+static int64_t room_in(const MrPortion *portion) {
+    return portion->span.end - portion->position;
+}
+
 /* An encoder may find only at its first items that it cannot write them, so they go to the draft.
  */
 bool mr_file_write_scalars(MrFile *file, const MrScalar *scalars, int64_t count) {
-    return !count || (write_scalars(file, scalars, count) && mr_output_commit(file));
+    MrBacklog *backlog = &file->backlog;
+    const int64_t fitting = file->portion ? mr_min(count, room_in(file->portion)) : count;
+    if (fitting && !(write_scalars(file, scalars, fitting) && mr_output_commit(file)))
+        return false;
+    if (fitting < count) {
+        make_room(backlog, 0, count - fitting);
+        memcpy(backlog->scalars + backlog->end, scalars + fitting,
+               sizeof *scalars * (count - fitting));
+        backlog->end += count - fitting;
+    }
+    return true;
 }
 
 bool mr_file_write_samples(MrFile *file, const void *samples, int64_t count) {
     return !count || (write_samples(file, samples, count) && mr_output_commit(file));
+}
+
+bool mr_file_use_up_portion(MrFile *file) {
+    MrBacklog *backlog = &file->backlog;
+    const int64_t words = mr_file_words(file);
+    if (file->is_output) {
+        const int64_t count = mr_min(backlog->end - backlog->start, room_in(file->portion));
+        backlog->start += count;
+        return !count || write_scalars(file, backlog->scalars + backlog->start - count, count);
+    }
+    make_room(backlog, 0, room_in(file->portion));
+    while (room_in(file->portion) && !file->is_exhausted)
+        backlog->end +=
+            words * produce(file, backlog->scalars + backlog->end, room_in(file->portion) / words);
+    return !file->files->has_failed;
+}
+
+void mr_file_rewind_portion(MrFile *file) {
+    file->backlog.start = file->backlog.end = file->numbers = file->position = 0;
+    file->is_exhausted = file->has_ended = false;
+    *file->portion = (MrPortion){0};
 }

@@ -31,22 +31,22 @@ static bool has_rate(const MrFile *file, double rate) {
     return fabs(file->rate - rate) <= (file->sound ? 0.5 : 1e-9 * rate);
 }
 
+/* `rate` is 0 if nothing asks for one. */
+static bool check_rate(const MrFile *file, double rate, const char *authority, const char *advice) {
+    return !file->rate || rate <= 0 || has_rate(file, rate) ||
+           mr_error("%s has a rate of %.12g Hz, but %s %.12g Hz; resample it, or %s",
+                    mr_file_name(file), file->rate, authority, rate, advice);
+}
+
 static bool check_input(const MrFile *file) {
-    const MrOptions *options = file->files->options;
+    static const char by_build[] = "the program was built for";
+    const double given = file->files->options->input_rate;
     const MrDefaults *built = &file->files->program->defaults;
-    if (file->rate && options->input_rate && !has_rate(file, options->input_rate))
-        return mr_error("%s has a rate of %.12g Hz, but %s %.12g Hz; %s", mr_file_name(file),
-                        file->rate,
-                        options->input_rate == built->input_rate ? "the program was built for"
-                                                                 : "--input-rate says",
-                        options->input_rate,
-                        built->is_rate_bound ? "resample it, or build again with that --input"
-                                             : "resample it, or give its own rate to --input-rate");
-    const double stated = file->node->stated_rate;
-    if (file->rate && stated > 0 && !has_rate(file, stated))
-        return mr_error("%s has a rate of %.12g Hz, but the program was built for %.12g Hz; "
-                        "resample it, or build the program for its rate",
-                        mr_file_name(file), file->rate, stated);
+    if (!check_rate(file, given, given == built->input_rate ? by_build : "--input-rate says",
+                    built->is_rate_bound ? "build again with that --input"
+                                         : "give its own rate to --input-rate") ||
+        !check_rate(file, file->node->stated_rate, by_build, "build the program for its rate"))
+        return false;
     /* A complex item may take two of the channels that the file counts. */
     const int32_t channels = file->channels / (file->is_complex ? 2 : 1);
     return !built->input_channels || !has_header(file) || channels == built->input_channels ||

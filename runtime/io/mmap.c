@@ -25,7 +25,7 @@ static void report_lost_page(int signal) {
 }
 
 static void start_mapping(MrFile *file) {
-    if (!S_ISREG(file->status.st_mode) || file->coding != MR_CODING_WORDS || file->transfer ||
+    if (!S_ISREG(file->status.st_mode) || file->coding != MR_CODING_WORDS || file->medium ||
         file->files->options->repeats || file->status.st_size < SHORTEST_MAPPING)
         return;
     void *trial = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file->descriptor, 0);
@@ -37,6 +37,8 @@ static void start_mapping(MrFile *file) {
 }
 
 void mr_map_inputs(MrFiles *files) {
+    /* On one core the reader's cache is the kernels' too, and a copy is as cheap as a mapping. */
+    files->copies_inputs = mr_usable_cores() == 1;
     for (MrFile *file = files->list; file < files->prints; file++)
         if (file->node->kind == MR_READER &&
             mr_is_in_front(files->program, (int32_t)(file - files->list)))
@@ -44,10 +46,6 @@ void mr_map_inputs(MrFiles *files) {
 }
 
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {
-    /* On one core the reader's cache is the kernels' too, and a copy costs no more than a mapping.
-     */
-    if (mr_usable_cores() == 1)
-        return 0;
     const int64_t page = sysconf(_SC_PAGESIZE);
     const off_t start = lseek(file->descriptor, 0, SEEK_CUR);
     struct stat status;

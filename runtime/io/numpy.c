@@ -70,9 +70,11 @@ static int64_t read_transposed(const MrFile *file, void *buffer, int64_t bytes) 
     return total;
 }
 
-static bool is_always_ready(const MrFile *file) {
-    return file->array != NULL;
+static bool is_always_ready(MR_UNUSED const MrFile *file, MR_UNUSED double deadline) {
+    return true;
 }
+
+static const MrMedium transposed = {read_transposed, .is_ready_by = is_always_ready};
 
 /* The first frame is spread over the whole file, so a pipe has to end first. */
 static bool start_transposing(MrFile *file) {
@@ -90,8 +92,7 @@ static bool start_transposing(MrFile *file) {
         return mr_file_fail(file, "read");
     array->mapping = mapping;
     array->mapped = size;
-    file->transfer = read_transposed;
-    file->is_ready = is_always_ready;
+    file->medium = &transposed;
     return true;
 }
 
@@ -173,13 +174,15 @@ static int64_t write_to_spool(const MrFile *file, void *buffer, int64_t bytes) {
     return write(file->array->spool, buffer, bytes);
 }
 
+static const MrMedium spool = {.transfer = write_to_spool};
+
 /* The header states the length, so it is written last. */
 static bool open_output(MrFile *file) {
     MrArray *array = file->array;
     array->start = lseek(file->descriptor, 0, SEEK_CUR);
     if (array->start < 0 || fcntl(file->descriptor, F_GETFL) & O_APPEND) {
         array->spool = mr_spool_open(file);
-        file->transfer = write_to_spool;
+        file->medium = &spool;
         return array->spool >= 0;
     }
     char text[MR_NPY_WRITTEN_SIZE];
@@ -190,11 +193,11 @@ static bool open_output(MrFile *file) {
 static bool finish_output(MrFile *file) {
     const MrArray *array = file->array;
     char text[MR_NPY_WRITTEN_SIZE];
-    format_header(file, file->position - (file->transfer ? 0 : MR_NPY_WRITTEN_SIZE), text);
-    if (!file->transfer)
+    format_header(file, file->position - (file->medium ? 0 : MR_NPY_WRITTEN_SIZE), text);
+    if (!file->medium)
         return pwrite(file->descriptor, text, sizeof text, array->start) == sizeof text ||
                mr_file_fail(file, "write");
-    file->transfer = NULL;
+    file->medium = NULL;
     return array->spool >= 0 && mr_file_write(file, text, sizeof text) &&
            mr_spool_drain(file, array->spool, mr_file_write);
 }

@@ -79,8 +79,8 @@ int64_t mr_count_unconsumed(const MrFiles *files, const int64_t *fired) {
  * reads only what it wants, so the file itself may have to show that there is more. */
 static bool has_surplus(MrFile *input, int64_t unconsumed) {
     const int64_t least = input->node->startup + mr_max(1, input->node->repetitions);
-    if (unconsumed < least && input->files->program->part_count && !input->is_live &&
-        !input->has_ended) {
+    if (unconsumed < least && (input->files->program->part_count || input->portion) &&
+        !input->is_live && !input->has_ended) {
         MrScalar *items = MR_NEW(MrScalar, least * input->width * mr_file_words(input));
         unconsumed += mr_file_read_items(input, items, least, least);
         free(items);

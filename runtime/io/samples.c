@@ -16,7 +16,7 @@ MrCoding mr_stored_coding(const MrFile *file) {
 }
 
 void mr_report_clipping(const MrFile *file) {
-    if (file->clipped)
+    if (file->clipped && !file->portion)
         mr_warning("%" PRId64 " sample%s of %s %s clipped; %s", file->clipped,
                    file->clipped == 1 ? "" : "s", mr_file_name(file),
                    file->clipped == 1 ? "was" : "were",
@@ -45,9 +45,22 @@ int64_t mr_read_samples(MrFile *file, void *samples, int64_t most) {
     return bytes / size;
 }
 
+/* The samples are in memory already, so they need not be read first. */
+static int64_t decode_portion(const MrFile *file, MrScalar *scalars, int64_t room) {
+    MrPortion *portion = file->portion;
+    const int64_t count =
+        mr_min(room, (portion->span.end - portion->position) / mr_file_words(file));
+    mr_decode(file->coding, file->node->item.type, mr_portion_at(file, portion->position), count,
+              scalars);
+    portion->position += count * mr_file_words(file);
+    return count;
+}
+
 int64_t mr_decode_samples(MrFile *file, MrScalar *scalars, int64_t room) {
     if (file->coding == MR_CODING_WORDS)
         return mr_read_samples(file, scalars, room);
+    if (file->portion && !file->portion->card && file->portion->position < file->portion->span.end)
+        return decode_portion(file, scalars, room);
     uint8_t samples[MR_CHUNK * MR_WIDEST_SAMPLE];
     if (file->coding == MR_CODING_BITS) {
         const int64_t count = 8 * mr_read_samples(file, samples, MR_CHUNK / 8);

@@ -3,6 +3,7 @@
 #include "common/formats/unicode.h"
 #include "runtime/base/support.h"
 #include "runtime/io/archive.h"
+#include "runtime/io/ratio.h"
 #include "runtime/io/sigmf_metadata.h"
 #include "runtime/io/spool.h"
 
@@ -174,15 +175,9 @@ static bool find_dataset_member(const MrFile *file, int64_t *size) {
     return mr_error("%s lacks its samples, %s", mr_file_name(file), recording->dataset);
 }
 
-static bool is_always_ready(const MrFile *file) {
-    return file->recording != NULL;
-}
-
 static bool open_archive(MrFile *file, int64_t *size) {
-    if (file->is_live) {
+    if (file->is_live)
         file->recording->spool = mr_spool_input(file);
-        file->is_ready = is_always_ready;
-    }
     if ((file->is_live && file->recording->spool < 0) || !reopen_archive(file) ||
         !find_metadata_member(file))
         return false;
@@ -243,6 +238,14 @@ static int64_t read_samples(const MrFile *file, void *buffer, int64_t bytes) {
     return mr_max(count, 0);
 }
 
+/* An archive that came through a pipe is read from its spool. */
+static bool is_always_ready(MR_UNUSED const MrFile *file, MR_UNUSED double deadline) {
+    return true;
+}
+
+static const MrMedium archived_dataset = {read_samples, .is_ready_by = is_always_ready};
+static const MrMedium dataset_with_gaps = {.transfer = read_samples};
+
 static bool open_input(MrFile *file) {
     MrRecording *recording = file->recording;
     const MrMetadata *metadata = &recording->metadata;
@@ -264,7 +267,7 @@ static bool open_input(MrFile *file) {
         return mr_error("%s is truncated: its metadata describes more bytes", mr_file_name(file));
     recording->size = size;
     if (recording->is_archive || metadata->gap_count || metadata->trailing_bytes)
-        file->transfer = read_samples;
+        file->medium = recording->is_archive ? &archived_dataset : &dataset_with_gaps;
     return true;
 }
 
@@ -276,16 +279,17 @@ static bool rewind_recording(const MrFile *file) {
     return lseek(file->descriptor, 0, SEEK_SET) == 0 || mr_file_fail(file, "rewind");
 }
 
-static double frames_in_iteration(const MrFile *file) {
-    return (double)file->node->repetitions * file->width / file->run_channels;
+/* The frames of the output for each of the input, or 0 if that is unknown. */
+static double ratio_of_frames(const MrFile *input, const MrFile *output) {
+    return mr_ratio_of_firings(input->files->program, input->node, output->node) * output->width *
+           input->run_channels / ((double)input->width * output->run_channels);
 }
 
-/* The first input that is a recording, or rather one that static rates tie to the output. */
+/* The first input that is a recording, or rather one with a known ratio to the output. */
 static const MrFile *find_source(const MrFile *output) {
     const MrFile *source = NULL;
     for (const MrFile *file = output->files->prints; file-- > output->files->list;)
-        if (!file->is_output && file->recording &&
-            (!source || file->node->part == output->node->part))
+        if (!file->is_output && file->recording && (!source || ratio_of_frames(file, output) > 0))
             source = file;
     return source;
 }
@@ -296,9 +300,8 @@ static char *describe(const MrFile *file, int64_t bytes) {
     const MrMetadata metadata = {mr_stored_coding(file), is_complex,
                                  (int32_t)mr_max(1, file->channels >> is_complex),
                                  .rate = file->rate};
-    const bool is_tied = source && source->node->part == file->node->part;
     return mr_metadata_format(&metadata, source ? &source->recording->metadata : NULL,
-                              is_tied ? frames_in_iteration(file) / frames_in_iteration(source) : 0,
+                              source ? ratio_of_frames(source, file) : 0,
                               bytes / mr_sample_size(metadata.coding) /
                                   (metadata.channels << is_complex));
 }
@@ -317,6 +320,8 @@ bool mr_recording_write(const MrFile *file) {
 static int64_t write_to_spool(const MrFile *file, void *buffer, int64_t bytes) {
     return write(file->recording->spool, buffer, bytes);
 }
+
+static const MrMedium spool = {.transfer = write_to_spool};
 
 static bool check_description(const MrFile *file) {
     const char *path = file->recording->description;
@@ -342,7 +347,7 @@ static bool open_output(MrFile *file) {
     if (!recording->is_archive)
         return check_description(file);
     recording->spool = mr_spool_open(file);
-    file->transfer = write_to_spool;
+    file->medium = &spool;
     return recording->spool >= 0 && mr_archive_can_load(file);
 }
 
@@ -364,7 +369,7 @@ static bool add_member(MrFile *file, const char *part, int64_t size) {
 static bool write_archive(MrFile *file) {
     MrRecording *recording = file->recording;
     const int64_t size = file->position;
-    file->transfer = NULL;
+    file->medium = NULL;
     recording->archive = mr_archive_create(file);
     char *text = describe(file, size);
     const int64_t length = (int64_t)strlen(text);

@@ -145,7 +145,7 @@ static const MrSignature *identify(const MrFile *file, const uint8_t *bytes, int
 
 static bool is_plain_raw(const MrFile *file) {
     return !file->is_output && file->format->codec == &mr_sample_codec && !file->recording &&
-           !file->transfer && file->coding != MR_CODING_BITS &&
+           !file->medium && file->coding != MR_CODING_BITS &&
            !(file->is_format_named && file->format == mr_find_format("raw"));
 }
 

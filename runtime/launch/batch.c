@@ -7,6 +7,12 @@
 
 enum { ALIGNMENT = 32 }; /* scalars: what devices ask of a buffer */
 
+void mr_printed_open(MrPrinted *printed) {
+    printed->stream = mr_open_printed(&printed->text, &printed->size);
+    if (!printed->stream)
+        mr_give_up("out of memory", "for printed text");
+}
+
 void mr_printed_close(const MrPrinted *printed) {
     if (printed->stream)
         fclose(printed->stream);
@@ -24,6 +30,7 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
     *batch = (MrBatch){.from = MR_NEW(int64_t, program->node_count),
                        .to = MR_NEW(int64_t, program->node_count),
                        .views = MR_NEW(MrView, program->channel_count),
+                       .loans = MR_NEW(MrRange, program->channel_count),
                        .packed = MR_NEW(MrPacked, program->channel_count),
                        .ends = MR_NEW(int64_t, program->channel_count),
                        .resident = MR_NEW(MrResident, program->channel_count),
@@ -35,17 +42,20 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
         MrPrinted *printed = &batch->printed[id];
         if (!program->nodes[id].prints || program->part_count)
             continue;
-        printed->stream = mr_open_printed(&printed->text, &printed->size);
+        mr_printed_open(printed);
         printed->ends = MR_NEW(int64_t, longest + 1);
     }
 }
 
 void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
+    if (!batch->printed)
+        return;
     for (int32_t id = 0; id < program->node_count; id++)
         mr_printed_close(&batch->printed[id]);
     free(batch->from);
     free(batch->to);
     free(batch->views);
+    free(batch->loans);
     free(batch->packed);
     free(batch->ends);
     free(batch->resident);
@@ -56,6 +66,7 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
     free(batch->keep);
     mr_batch_memory_destroy(batch->memory);
     free(batch->printed);
+    *batch = (MrBatch){0};
 }
 
 /* Returns the scalars that the views take. The first new scalar of each is aligned, so that vector
@@ -67,12 +78,12 @@ static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRan
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         const MrRange span = spans[id];
-        if (span.end < 0 || mr_is_folded_away(program, flow))
+        if (span.end < 0 || mr_is_folded_away(program, flow) || mr_is_lent(batch, id))
             continue;
         const int64_t history =
             !batch->has_halos ? 0
                               : mr_flow_produced(flow, batch->from[flow->producer]) - span.begin;
-        length = mr_divide_up(length + margins[id] + history, ALIGNMENT) * ALIGNMENT - history;
+        length = mr_round_up(length + margins[id] + history, ALIGNMENT) - history;
         /* For mapping, a reader's view lies in its page as its file does. */
         const int64_t page =
             program->nodes[flow->producer].kind == MR_READER ? batch->layout->page : 0;
@@ -95,6 +106,7 @@ static void place_folded_views(MrBatch *batch, const MrProgram *program, const M
             length += spans[id].end - spans[id].begin;
     if (!batch->folded || length > batch->folded_capacity) {
         free(batch->folded);
+        batch->folded = NULL;
         batch->folded = MR_NEW(MrScalar, batch->folded_capacity = length + length / 8);
     }
     MrScalar *next = batch->folded;
@@ -112,15 +124,14 @@ static bool is_mostly_used(const MrBatch *batch, const MrProgram *program, const
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         if (spans[id].end >= 0 && !mr_is_fused_away(program, flow) &&
-            !mr_is_folded_away(program, flow))
+            !mr_is_folded_away(program, flow) && !mr_is_lent(batch, id))
             used += spans[id].end - spans[id].begin;
     }
     return 4 * used > 3 * batch->length;
 }
 
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
-    batch->length = place_views(batch, program, spans, NULL);
-    batch->length = mr_divide_up(batch->length, ALIGNMENT) * ALIGNMENT;
+    batch->length = mr_round_up(place_views(batch, program, spans, NULL), ALIGNMENT);
     if (!batch->memory || batch->length > batch->memory->capacity) {
         int64_t capacity = batch->length + batch->length / 8 + 1;
         /* Pinning takes longer than many transfers, so it must be rare. */
@@ -128,6 +139,7 @@ void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *s
             capacity =
                 mr_max(capacity + batch->spare, batch->memory ? 2 * batch->memory->capacity : 0);
         mr_batch_memory_destroy(batch->memory);
+        batch->memory = NULL;
         batch->memory =
             mr_batch_memory_create(batch->layout->device, capacity, batch->layout->page > 0);
         batch->items = batch->memory->items;

@@ -3,7 +3,10 @@
  *
  *   | launch headers | margin, view of a channel, margin, packed samples | next channel ...
  *
- * A launch computes whole steps, so it touches items beyond its range. The margins take those. */
+ * A launch computes whole steps, so it touches items beyond its range. The margins take those.
+ *
+ * On the host, the view of a library's input or output may instead be a loan of the caller's
+ * memory, which has no margins. */
 #ifndef RUNTIME_LAUNCH_BATCH_H
 #define RUNTIME_LAUNCH_BATCH_H
 
@@ -62,6 +65,7 @@ typedef struct {
     int64_t *ends; /* of the text of start-up, and of each iteration */
 } MrPrinted;
 
+void mr_printed_open(MrPrinted *printed);
 void mr_printed_close(const MrPrinted *printed);
 /* Brings its text and size up to date, or fails after a message. */
 bool mr_printed_flush(const MrPrinted *printed);
@@ -76,12 +80,13 @@ typedef struct {
 
 struct MrBatch {
     const MrBatchLayout *layout;
-    int64_t first, last;  /* iterations; the first batch also has the start-up */
-    int64_t granted;      /* iterations that its worker had room for */
-    int64_t *from, *to;   /* firings, by node */
-    MrView *views;        /* by channel; those inside a parallel region have no data */
-    int64_t *ends;        /* by channel: the position at which its view ends */
-    MrPacked *packed;     /* by channel */
+    int64_t first, last; /* iterations; the first batch also has the start-up */
+    int64_t granted;     /* iterations that its worker had room for */
+    int64_t *from, *to;  /* firings, by node */
+    MrView *views;       /* by channel; those inside a parallel region have no data */
+    int64_t *ends;       /* by channel: the position at which its view ends */
+    MrRange *loans;      /* by channel: the positions that may be touched; empty if it is no loan */
+    MrPacked *packed;    /* by channel */
     MrResident *resident; /* by channel */
     MrRedo *redos;        /* by channel */
     int64_t *keep;        /* by channel: the first position that a later batch needs */
@@ -114,8 +119,22 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
                      int64_t longest);
 void mr_batch_destroy(MrBatch *batch, const MrProgram *program);
 
-/* Gives each channel a view of its span of positions, or none if that ends at -1. */
+/* Gives each channel a view of its span of positions, or none if that ends at -1. A loan has its
+ * view already. */
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans);
+
+static inline bool mr_is_lent(const MrBatch *batch, int32_t channel) {
+    return batch->loans[channel].begin < batch->loans[channel].end;
+}
+
+/* The host's kernels reach any memory, by a place that may lie far outside the items. */
+static inline int64_t mr_place_of(const MrScalar *items, const MrScalar *scalar) {
+    return ((intptr_t)scalar - (intptr_t)items) / (intptr_t)sizeof *scalar;
+}
+
+static inline void mr_set_place(MrScalar *words, int64_t place) {
+    mr_store_number(words, 2, (MrNumber){.l = place});
+}
 
 /* The places among the items of a channel's positions. */
 static inline MrRange mr_batch_places(const MrBatch *batch, int32_t channel, MrRange positions) {

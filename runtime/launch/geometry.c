@@ -23,7 +23,9 @@ MrGeometry mr_geometry_of(const MrPartition *partition, MrLaunchTarget target, i
     const int64_t rounds = mr_divide_up(iterations, (int64_t)partition->step * partition->lanes);
     const int64_t places = places_for(partition, target);
     const int64_t waves = mr_max(1, rounds / (places * partition->shortest_segment));
-    const int64_t wanted = mr_min(waves * places, most_groups(partition, target));
+    int64_t wanted = mr_min(waves * places, most_groups(partition, target));
+    while (target.is_exact && mr_divide_up(rounds, partition->alignment) % wanted)
+        wanted--;
     const int64_t steps =
         mr_divide_up(rounds, wanted * partition->alignment) * partition->alignment;
     const int64_t groups = mr_divide_up(rounds, steps);
@@ -41,6 +43,11 @@ int64_t mr_least_batch(const MrPartition *partition, MrLaunchTarget target, bool
     const int64_t iterations = mr_max((int64_t)lanes * partition->step * steps,
                                       amortised ? MR_WORK_PER_REPEATED * partition->lead : 0);
     return mr_divide_up(iterations * partition->span, partition->scale);
+}
+
+int64_t mr_exact_batch(const MrPartition *partition) {
+    const int64_t own = (int64_t)partition->step * partition->lanes * partition->alignment;
+    return mr_least_common_multiple(own * partition->span, partition->scale) / partition->scale;
 }
 
 /* A block of a rewritten filter may start at any slice. */

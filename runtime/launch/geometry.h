@@ -24,6 +24,7 @@ typedef struct {
     int64_t units;  /* compute units */
     int64_t slices; /* in one iteration of the region */
     bool is_gpu;    /* the plan is a GPU's */
+    bool is_exact;  /* the work-groups divide the rounds evenly, even if they are then fewer */
 } MrLaunchTarget;
 
 typedef struct {
@@ -37,6 +38,10 @@ MrGeometry mr_geometry_of(const MrPartition *partition, MrLaunchTarget target, i
 /* The fewest iterations of the graph that give every unit a work-group; with `amortised`, the
  * fewest that fill the units and make the warm steps and the lead negligible. */
 int64_t mr_least_batch(const MrPartition *partition, MrLaunchTarget target, bool amortised);
+
+/* An exact launch of any multiple of so many iterations of the graph runs no further than its
+ * range, unless it has a lead. */
+int64_t mr_exact_batch(const MrPartition *partition);
 
 /* The position of a port after so many slices. */
 int64_t mr_port_position(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,

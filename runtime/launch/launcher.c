@@ -17,7 +17,10 @@ bool mr_launcher_create(MrLauncher *launcher, const MrProgram *program, int32_t 
     *launcher = (MrLauncher){
         program,
         device,
-        .target = {units, program->regions[region].slices, plan->kind == MR_DEVICE_GPU},
+        .target = {units, program->regions[region].slices, .is_gpu = plan->kind == MR_DEVICE_GPU},
+        .brief_slices = device ? program->regions[region].slices *
+                                     mr_brief_iterations(device, mr_part_of_region(program, region))
+                               : 0,
         .header_length = FAULT_FLAG + 1,
         .calls = MR_NEW(MrKernelCall, plan->partition_count),
         .extents = MR_NEW(MrRange, program->channel_count)};
@@ -82,22 +85,58 @@ void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, i
     }
 }
 
-static int64_t aligned(int64_t length) {
-    return mr_divide_up(length, ALIGNMENT) * ALIGNMENT;
+/* A batch that borrows an output has no margin after it. */
+static MrLaunchTarget target_for(const MrLauncher *launcher, const MrPartition *partition,
+                                 const MrBatch *batch, MrRange slices) {
+    MrLaunchTarget target = launcher->target;
+    target.units = slices.end - slices.begin <= launcher->brief_slices ? 1 : target.units;
+    for (const MrPort *port = partition->ports; port < partition->ports + partition->port_count;
+         port++)
+        target.is_exact |=
+            port->is_output && !in_scratch(launcher, port) && mr_is_lent(batch, port->channel);
+    return target;
+}
+
+bool mr_launch_fits_loans(const MrLauncher *launcher, const MrBatch *batch, MrRange slices) {
+    EACH_PORT (launcher, partition, port)
+        if (!in_scratch(launcher, port) && mr_is_lent(batch, port->channel) &&
+            !mr_contains(batch->loans[port->channel],
+                         mr_port_reach(partition, target_for(launcher, partition, batch, slices),
+                                       port, slices)))
+            return false;
+    return true;
+}
+
+int64_t mr_launcher_first_read(const MrLauncher *launcher, int32_t channel, int64_t slice) {
+    int64_t first = MR_UNLIMITED;
+    EACH_PORT (launcher, partition, port)
+        if (port->channel == channel)
+            first = mr_min(
+                first, mr_port_reach(partition, launcher->target, port, (MrRange){slice, slice + 1})
+                           .begin);
+    return first;
+}
+
+int64_t mr_launcher_exact_batch(const MrLauncher *launcher, int32_t channel) {
+    EACH_PORT (launcher, partition, port)
+        if (port->channel == channel)
+            return mr_exact_batch(partition);
+    return 1;
 }
 
 /* Places the work-groups' memory, which the partitions use in turn, and then the channels between
  * partitions. Leaves in each extent's `end` the offset of its `begin`, and returns the scratch's
  * length. */
-static int64_t lay_out_scratch(MrLauncher *launcher, MrRange slices) {
+static int64_t lay_out_scratch(MrLauncher *launcher, const MrBatch *batch, MrRange slices) {
     int64_t length = ALIGNMENT;
+    MrLaunchTarget target = launcher->target;
     EACH_PORT (launcher, partition, port) {
-        const int64_t groups =
-            mr_geometry_of(partition, launcher->target, slices.end - slices.begin).groups;
-        length = mr_max(length, aligned(groups * partition->arena_length));
+        target = port == partition->ports ? target_for(launcher, partition, batch, slices) : target;
+        const int64_t groups = mr_geometry_of(partition, target, slices.end - slices.begin).groups;
+        length = mr_max(length, mr_round_up(groups * partition->arena_length, ALIGNMENT));
         if (!in_scratch(launcher, port))
             continue;
-        const MrRange reach = mr_port_reach(partition, launcher->target, port, slices);
+        const MrRange reach = mr_port_reach(partition, target, port, slices);
         MrRange *extent = &launcher->extents[port->channel];
         *extent = port->is_output ? reach
                                   : (MrRange){mr_min(extent->begin, reach.begin),
@@ -108,7 +147,7 @@ static int64_t lay_out_scratch(MrLauncher *launcher, MrRange slices) {
         if (!port->is_output || !in_scratch(launcher, port))
             continue;
         const int64_t offset = length;
-        length += aligned(extent->end - extent->begin);
+        length += mr_round_up(extent->end - extent->begin, ALIGNMENT);
         extent->end = offset;
     }
     return length;
@@ -118,33 +157,40 @@ static void set_clocks(const MrPartition *partition, MrScalar *header, int64_t f
     for (int32_t i = 0; i < partition->clock_count; i++) {
         const MrClock clock = partition->clocks[i];
         const int64_t count = clock.origin + clock.rate * first;
-        header[MR_HEADER_PORTS + partition->port_count + i].i =
+        header[mr_header_port(partition->port_count) + i].i =
             (int32_t)(clock.period ? count - mr_divide_down(count, clock.period) * clock.period
                                    : count >> clock.shift);
     }
 }
 
+static void start_header(MrLauncher *launcher, const MrPartition *partition, MrBatch *batch,
+                         MrRange slices) {
+    MrKernelCall *call = &launcher->calls[partition - launcher->partitions];
+    MrScalar *header = batch->items + call->header;
+    const MrGeometry geometry = mr_geometry_of(
+        partition, target_for(launcher, partition, batch, slices), slices.end - slices.begin);
+    call->groups = geometry.groups;
+    header[MR_HEADER_FAULT].i = FAULT_FLAG;
+    header[MR_HEADER_STEPS].i = (int32_t)geometry.steps;
+    header[MR_HEADER_ITERATIONS].i = (int32_t)geometry.iterations;
+    header[MR_HEADER_SLICES].i = (int32_t)(slices.end - slices.begin);
+    set_clocks(partition, header, slices.begin);
+}
+
 static void write_headers(MrLauncher *launcher, MrBatch *batch, MrRange slices) {
     batch->items[FAULT_FLAG].i = 0;
     EACH_PORT (launcher, partition, port) {
-        MrKernelCall *call = &launcher->calls[partition - launcher->partitions];
-        MrScalar *header = batch->items + call->header;
-        const MrGeometry geometry =
-            mr_geometry_of(partition, launcher->target, slices.end - slices.begin);
-        call->groups = geometry.groups;
-        header[MR_HEADER_FAULT].i = FAULT_FLAG;
-        header[MR_HEADER_STEPS].i = (int32_t)geometry.steps;
-        header[MR_HEADER_ITERATIONS].i = (int32_t)geometry.iterations;
-        header[MR_HEADER_SLICES].i = (int32_t)(slices.end - slices.begin);
         if (port == partition->ports)
-            set_clocks(partition, header, slices.begin);
+            start_header(launcher, partition, batch, slices);
+        MrScalar *header = batch->items + launcher->calls[partition - launcher->partitions].header;
         const int64_t start = mr_port_position(partition, launcher->target, port, slices.begin) -
                               partition->lead * port->rate;
         const MrRange extent = launcher->extents[port->channel];
-        header[MR_HEADER_PORTS + (port - partition->ports)].i =
-            (int32_t)(in_scratch(launcher, port)
-                          ? extent.end + start - extent.begin
-                          : mr_view_at(batch->views[port->channel], start) - batch->items);
+        mr_set_place(
+            header + mr_header_port((int32_t)(port - partition->ports)),
+            in_scratch(launcher, port)
+                ? extent.end + start - extent.begin
+                : mr_place_of(batch->items, mr_view_at(batch->views[port->channel], start)));
     }
 }
 
@@ -176,7 +222,8 @@ static void submit(MrLauncher *launcher, MrBatch *batch, MrRange slices, int64_t
                        launcher->calls,
                        transfers,
                        2,
-                       .conversions = MR_NEW(MrConversion, launcher->header_length)};
+                       .conversions = MR_NEW(MrConversion, launcher->header_length),
+                       .is_brief = slices.end - slices.begin <= launcher->brief_slices};
     transfers[0] = (MrTransfer){{0, launcher->header_length}, false};
     transfers[1] = (MrTransfer){{FAULT_FLAG, FAULT_FLAG + 1}, true};
     if (launcher->device->copies) {
@@ -204,7 +251,7 @@ static void write_settings(const MrLauncher *launcher, MrBatch *batch, MrScalar 
 
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, MrScalar *const *states) {
     const MrRange slices = batch->slices;
-    const int64_t scratch_length = lay_out_scratch(launcher, slices);
+    const int64_t scratch_length = lay_out_scratch(launcher, batch, slices);
     write_headers(launcher, batch, slices);
     write_settings(launcher, batch, states);
     submit(launcher, batch, slices, scratch_length);

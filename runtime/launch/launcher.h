@@ -14,6 +14,7 @@ typedef struct {
     int32_t count;
     MrSubmitter *submitter; /* NULL if there is no device, or no partition */
     MrLaunchTarget target;
+    int64_t brief_slices;  /* by mr_brief_iterations */
     int32_t header_length; /* at the start of a batch: a fault flag, then its partitions' headers */
     MrKernelCall *calls;
     MrRange *extents;         /* by channel: the positions that a launch touches in the scratch */
@@ -31,6 +32,13 @@ int64_t mr_launcher_least_batch(const MrLauncher *launcher, bool amortised);
 int64_t mr_launcher_scratch_rate(const MrLauncher *launcher);
 /* Raises each channel's margin to what a launch of up to so many iterations may touch. */
 void mr_launcher_widen_margins(const MrLauncher *launcher, int64_t iterations, int64_t *margins);
+
+/* Whether a launch of those slices would stay within the batch's loans. */
+bool mr_launch_fits_loans(const MrLauncher *launcher, const MrBatch *batch, MrRange slices);
+/* The first position of a channel that a launch from that slice reads, or MR_UNLIMITED. */
+int64_t mr_launcher_first_read(const MrLauncher *launcher, int32_t channel, int64_t slice);
+/* The mr_exact_batch of the partition that writes a channel, or 1. */
+int64_t mr_launcher_exact_batch(const MrLauncher *launcher, int32_t channel);
 
 /* Starts the batch's slices, with the settings in `states`, which is by node. It may write over the
  * history of its outputs. */

@@ -26,7 +26,7 @@ int32_t mr_packing_region(const MrFile *file) {
 
 bool mr_files_may_pack(const MrFiles *files) {
     for (const MrFile *file = files->list; file < files->prints; file++)
-        if (mr_packing_region(file) >= 0)
+        if (file->portion || mr_packing_region(file) >= 0)
             return true;
     return false;
 }

@@ -9,12 +9,8 @@
 
 enum { ALIGNMENT = 16, MOST_IN_ROWS = 1 << 20 }; /* scalars */
 
-static int64_t aligned(int64_t length) {
-    return mr_divide_up(length, ALIGNMENT) * ALIGNMENT;
-}
-
 static int64_t pitch_of(int64_t segments) {
-    return segments == 1 ? 1 : aligned(segments);
+    return segments == 1 ? 1 : mr_round_up(segments, ALIGNMENT);
 }
 
 static int64_t rows_length(const MrSegmentLauncher *launcher, int64_t segments) {
@@ -29,18 +25,20 @@ static bool is_host(const MrSegmentLauncher *launcher) {
 void mr_segments_create(MrSegmentLauncher *launcher, const MrProgram *program, int32_t recurrence,
                         MrDevice *device) {
     *launcher = (MrSegmentLauncher){.recurrence = &program->recurrences[recurrence]};
-    const int32_t region = program->nodes[launcher->recurrence->first].region;
+    const MrNode *first = &program->nodes[launcher->recurrence->first];
     for (int32_t i = 0; device && i < device->plan->partition_count && !launcher->device; i++) {
         const MrPartition *partition = &device->plan->partitions[i];
-        if (partition->region != region || partition->recurrence != recurrence)
+        if (partition->region != first->region || partition->recurrence != recurrence)
             continue;
         const int64_t fitting = MOST_IN_ROWS / (MR_ROW_CELLS + launcher->recurrence->state_length);
         launcher->device = device;
         launcher->partitions = partition;
+        launcher->brief_firings = mr_brief_iterations(device, first->part) * first->repetitions /
+                                  launcher->recurrence->firings[0];
         launcher->most_segments =
             launcher->recurrence->columns
                 ? 1
-                : (int32_t)mr_min(aligned(fitting),
+                : (int32_t)mr_min(mr_round_up(fitting, ALIGNMENT),
                                   mr_most_segments(device->plan->kind,
                                                    mr_batch_units(&device->info.model),
                                                    partition->lanes));
@@ -75,15 +73,11 @@ void mr_segments_fetch_input(const MrRecurrence *recurrence, MrStretch stretch, 
 static void use_own_memory(MrSegmentLauncher *launcher, int64_t length) {
     if (!launcher->own || launcher->own->capacity < length) {
         mr_batch_memory_destroy(launcher->own);
+        launcher->own = NULL;
         launcher->own = mr_batch_memory_create(launcher->device, length + length / 2, false);
     }
     launcher->memory = launcher->own;
     launcher->length = length;
-}
-
-/* The host's kernels reach any memory, by a place that may lie far outside the items. */
-static int64_t place_of(const MrScalar *items, const MrScalar *scalar) {
-    return ((intptr_t)scalar - (intptr_t)items) / (intptr_t)sizeof *scalar;
 }
 
 void mr_segments_open(MrSegmentLauncher *launcher, MrStretch stretch, int32_t segments) {
@@ -95,7 +89,7 @@ void mr_segments_open(MrSegmentLauncher *launcher, MrStretch stretch, int32_t se
     launcher->is_uploaded = false;
     if (!is_host(launcher) && !stretch.batch) {
         launcher->input = rows;
-        launcher->output = rows + aligned(window.end - window.begin);
+        launcher->output = rows + mr_round_up(window.end - window.begin, ALIGNMENT);
         use_own_memory(launcher,
                        launcher->output + stretch.count * launcher->recurrence->rates.push);
         memcpy(launcher->memory->items + rows, stretch.input,
@@ -109,18 +103,13 @@ void mr_segments_open(MrSegmentLauncher *launcher, MrStretch stretch, int32_t se
         launcher->memory = stretch.batch->memory;
         launcher->length = stretch.batch->length;
     }
-    launcher->input = place_of(launcher->memory->items, stretch.input);
-    launcher->output = place_of(launcher->memory->items, stretch.output);
-}
-
-static void set_place(MrScalar *words, int64_t place) {
-    words[0].i = (int32_t)(uint32_t)place;
-    words[1].i = (int32_t)(place >> 32);
+    launcher->input = mr_place_of(launcher->memory->items, stretch.input);
+    launcher->output = mr_place_of(launcher->memory->items, stretch.output);
 }
 
 void mr_segments_point(MrScalar *header, const MrScalar *input, const MrScalar *output) {
-    set_place(header + MR_SEGMENTS_INPUT, place_of(header, input));
-    set_place(header + MR_SEGMENTS_OUTPUT, place_of(header, output));
+    mr_set_place(header + MR_SEGMENTS_INPUT, mr_place_of(header, input));
+    mr_set_place(header + MR_SEGMENTS_OUTPUT, mr_place_of(header, output));
 }
 
 /* Lists the input that is not on the device yet, in two parts. */
@@ -154,9 +143,9 @@ bool mr_segments_launch(MrSegmentLauncher *launcher, MrKeep keep, int64_t firing
     header[MR_SEGMENTS_COUNT].i = (int32_t)work_items;
     header[MR_SEGMENTS_LENGTH].i = (int32_t)firings;
     header[MR_SEGMENTS_STRIDE].i = (int32_t)stride;
-    set_place(header + MR_SEGMENTS_INPUT,
-              launcher->input + (stride - firings) * launcher->recurrence->rates.pop);
-    set_place(header + MR_SEGMENTS_OUTPUT, launcher->output);
+    mr_set_place(header + MR_SEGMENTS_INPUT,
+                 launcher->input + (stride - firings) * launcher->recurrence->rates.pop);
+    mr_set_place(header + MR_SEGMENTS_OUTPUT, launcher->output);
     const MrRange rows = {0, rows_length(launcher, launcher->segments)};
     MrTransfer transfers[] = {{rows, false}, {rows, true}, {{0}, false}, {{0}, false}};
     if (!launcher->is_uploaded)
@@ -165,8 +154,13 @@ bool mr_segments_launch(MrSegmentLauncher *launcher, MrKeep keep, int64_t firing
     launcher->calls[keep].groups =
         mr_divide_up(work_items, (int64_t)partition->lanes * partition->group_size);
     launcher->launches[keep]++;
-    const MrLaunch launch = {launcher->memory,       launcher->length, 1,
-                             &launcher->calls[keep], transfers,        .transfer_count = 4};
+    const MrLaunch launch = {launcher->memory,
+                             launcher->length,
+                             1,
+                             &launcher->calls[keep],
+                             transfers,
+                             .transfer_count = 4,
+                             .is_brief = launcher->stretch.count <= launcher->brief_firings};
     launcher->error = mr_submission_wait(mr_submit(*submitter, &launch));
     return !mr_is_error(&launcher->error);
 }

@@ -14,7 +14,8 @@ typedef struct {
     int64_t launches[MR_LAUNCHED_KEEPS];
     int64_t firings; /* whose output has been kept */
     int32_t most_segments;
-    MrBatchMemory *own; /* for the rows and the items, where a batch does not hold them */
+    int64_t brief_firings; /* by mr_brief_iterations */
+    MrBatchMemory *own;    /* for the rows and the items, where a batch does not hold them */
     /* Of the stretch that is open. */
     MrStretch stretch;
     int32_t segments, pitch;

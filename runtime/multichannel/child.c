@@ -39,7 +39,7 @@ static MrByteQueue *queue_of(const MrFile *file) {
     return &((Child *)file->handle)->inputs[file - file->files->list];
 }
 
-static bool has_input(const MrFile *file) {
+static bool has_input(const MrFile *file, MR_UNUSED double deadline) {
     return mr_queue_size(queue_of(file)) > 0;
 }
 
@@ -62,7 +62,7 @@ static void ask_for_input(Child *child, const MrFile *file) {
 }
 
 static int64_t take_input(const MrFile *file, void *buffer, int64_t bytes) {
-    if (!has_input(file))
+    if (!mr_queue_size(queue_of(file)))
         ask_for_input(file->handle, file);
     const int64_t count = mr_min(bytes, (int64_t)mr_queue_size(queue_of(file)));
     memcpy(buffer, mr_queue_take(queue_of(file), count), count);
@@ -76,6 +76,9 @@ static int64_t give_output(const MrFile *file, void *buffer, int64_t bytes) {
     need_parent(mr_record_send(((Child *)file->handle)->socket, record, buffer));
     return record.size;
 }
+
+static const MrMedium from_parent = {take_input, .is_ready_by = has_input};
+static const MrMedium to_parent = {.transfer = give_output};
 
 static void connect_files(Child *child, const MrFiles *real, bool reports) {
     MrFiles *files = &child->run.files;
@@ -97,8 +100,7 @@ static void connect_files(Child *child, const MrFiles *real, bool reports) {
                                    .coding = MR_CODING_WORDS,
                                    .channels = 1,
                                    .is_live = is_used && !file->is_output,
-                                   .transfer = file->is_output ? give_output : take_input,
-                                   .is_ready = has_input,
+                                   .medium = file->is_output ? &to_parent : &from_parent,
                                    .handle = child};
     }
 }
@@ -112,7 +114,7 @@ static int compute(MrRun *run) {
     if (!mr_send_calls(run, true))
         return MR_EXIT_FAULT;
     mr_run_begin(run);
-    const bool ok = mr_run_whole(run);
+    const bool ok = mr_run_proceed(run) == MR_RUN_ENDED;
     mr_run_end(run);
     return ok ? EXIT_SUCCESS : MR_EXIT_FAULT;
 }
@@ -124,7 +126,7 @@ _Noreturn void mr_run_as_child(const MrFiles *real, int socket, bool reports) {
     options.trace_file = reports ? options.trace_file : NULL;
     Child child = {.socket = socket, .inputs = MR_NEW(MrByteQueue, real->count)};
     child.messages.stream = open_memstream(&child.messages.text, &child.messages.size);
-    mr_divert_messages(child.messages.stream, false);
+    mr_divert_messages(child.messages.stream, NULL);
     MrRun *run = &child.run;
     mr_run_create(run, real->program, &options);
     connect_files(&child, real, reports);

@@ -43,10 +43,18 @@ static void fire_one_by_one(MrFire *fire, const MrRules *rules, MrFiring *firing
     }
 }
 
+/* The fault only unwinds the run. A library reports the interruption in its place. */
+static void stop_if_asked(MrFiring *firing) {
+    static const MrSite nowhere = {MR_FAULT_ASSERTION, {.file = "", .text = ""}};
+    if (mr_must_stop(firing->services))
+        mr_fault(firing, &nowhere, 0, 0);
+}
+
 bool mr_run_phase(const MrNode *node, int32_t phase, MrFiring *firing) {
     static const MrRules of_handlers = {.most.peek = MR_ANY_RATE};
     firing->tables = node->tables;
     firing->phase = phase;
+    firing->poll = firing->poll ? firing->poll : stop_if_asked;
     firing->completed = 0;
     if (setjmp(firing->escape)) {
         mr_release_all(firing);

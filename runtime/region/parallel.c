@@ -92,6 +92,23 @@ static void run_node(MrStage *stage, MrBatch *batch, int32_t id) {
     }
 }
 
+/* A node that feeds only its own region, and cannot fault, need fire only as far as the later nodes
+ * read. At the start and the end of a stream, that is often not at all. */
+static void drop_unread_firings(MrStage *stage, int32_t id) {
+    const MrNode *node = &stage->program->nodes[id];
+    bool matters = node->may_fault;
+    int64_t needed = 0;
+    for (int32_t port = 0; port < node->output_count; port++) {
+        const MrFlow *flow = mr_output_of(stage->program, node, port);
+        if (!mr_is_fused_away(stage->program, flow))
+            matters = true;
+        else if (stage->restart[flow->consumer] < stage->high[flow->consumer])
+            needed = mr_max(needed, mr_flow_firings_to_produce(flow, window_of(stage, flow).end));
+    }
+    if (!matters || stage->low[id] >= stage->high[id])
+        stage->high[id] = mr_min(stage->high[id], needed);
+}
+
 /* Chooses the firings from the end of one slice to the end of another, and returns whether there
  * are any. -1 stands for that end of the batch. */
 static bool choose_firings(MrStage *stage, const MrBatch *batch, int64_t first, int64_t last) {
@@ -105,9 +122,11 @@ static bool choose_firings(MrStage *stage, const MrBatch *batch, int64_t first, 
             last < 0 ? batch->to[id] : mr_min(batch->to[id], node->startup + last * firings);
         has_work |= stage->low[id] < stage->high[id];
     }
-    for (int32_t place = stage->node_count - 1; has_work && place >= 0; place--)
+    for (int32_t place = stage->node_count - 1; has_work && place >= 0; place--) {
+        drop_unread_firings(stage, stage->nodes[place]);
         mr_find_restart(stage->program, stage->nodes[place], stage->low, stage->high,
                         stage->restart);
+    }
     return has_work;
 }
 
@@ -184,6 +203,10 @@ void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
 void mr_start_parallel(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool) {
     if (!mr_has_kernels(batch->worker, stage->region))
         return;
+    /* A fault in an earlier region may have cut the batch to a length that overruns a loan. */
+    if (batch->slices.begin < batch->slices.end &&
+        !mr_launch_fits_loans(&batch->worker->launchers[stage->region], batch, batch->slices))
+        batch->slices.end = batch->slices.begin;
     mr_pool_begin(pool, batch);
     mr_worker_start(batch->worker, batch, stage->region, stage->states);
 }

@@ -6,6 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The states are zero before this. */
+static void initialise(MrStage *stage) {
+    const MrRegion *region = &stage->program->regions[stage->region];
+    stage->first_slice = region->first_iteration * region->slices;
+    for (const int32_t *id = stage->nodes; id < stage->nodes + stage->node_count; id++) {
+        const MrNode *node = &stage->program->nodes[*id];
+        if (node->initial_length)
+            memcpy(stage->states[*id], node->initial, sizeof(MrScalar) * node->initial_length);
+    }
+}
+
 void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                      MrServices *services) {
     const int32_t count = program->node_count;
@@ -16,8 +27,6 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                        .services = services,
                        .segmenters = MR_NEW(MrSegmenter *, count),
                        .fired = MR_NEW(int64_t, count),
-                       .first_slice = program->regions[region].first_iteration *
-                                      program->regions[region].slices,
                        .low = MR_NEW(int64_t, count),
                        .high = MR_NEW(int64_t, count),
                        .restart = MR_NEW(int64_t, count),
@@ -26,9 +35,7 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
         const MrNode *node = &program->nodes[id];
         if (node->region != region)
             continue;
-        MrScalar *state = stage->states[id] = MR_NEW(MrScalar, node->state_length);
-        if (node->initial_length)
-            memcpy(state, node->initial, sizeof *state * node->initial_length);
+        stage->states[id] = MR_NEW(MrScalar, node->state_length);
         stage->nodes[stage->node_count++] = id;
     }
     for (int32_t i = 0; i < program->recurrence_count; i++) {
@@ -37,6 +44,18 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
             mr_segmenter_create(stage->segmenters[id] = MR_NEW(MrSegmenter, 1),
                                 &program->recurrences[i]);
     }
+    initialise(stage);
+}
+
+void mr_stage_rewind(MrStage *stage) {
+    mr_settings_free(stage);
+    for (const int32_t *id = stage->nodes; id < stage->nodes + stage->node_count; id++) {
+        stage->fired[*id] = 0;
+        memset(stage->states[*id], 0, sizeof(MrScalar) * stage->program->nodes[*id].state_length);
+        if (stage->segmenters[*id])
+            mr_segmenter_rewind(stage->segmenters[*id]);
+    }
+    initialise(stage);
 }
 
 void mr_stage_destroy(MrStage *stage) {

@@ -31,6 +31,8 @@ typedef struct {
 
 void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                      MrServices *services);
+/* Returns to the state before the first firing. */
+void mr_stage_rewind(MrStage *stage);
 void mr_stage_destroy(MrStage *stage);
 
 void mr_run_sequential(MrStage *stage, MrBatch *batch, MrWorkerPool *pool);

@@ -46,7 +46,7 @@ static void start_meter(MrRun *run) {
 }
 
 void mr_run_begin(MrRun *run) {
-    if (run->files.trace->descriptor >= 0 || (run->files.trace->path && run->files.trace->transfer))
+    if (run->files.trace->descriptor >= 0 || (run->files.trace->path && run->files.trace->medium))
         run->timeline = mr_timeline_open(run->files.trace, run->program->region_count);
     mr_pool_trace(&run->pool, run->timeline);
     if (run->options->wants_stats)
@@ -62,15 +62,41 @@ static void shorten_batches(MrRun *run) {
                 mr_min(worker->batch_sizes[part], mr_control_longest_batch(run, part));
 }
 
-bool mr_run_whole(MrRun *run) {
+MrRunStatus mr_run_proceed(MrRun *run) {
+    if (!run->is_under_way)
+        shorten_batches(run);
     run->is_under_way = true;
-    shorten_batches(run);
-    const bool ok = run->program->part_count
-                        ? mr_run_on_demand(run)
-                        : mr_run_pipeline(run, (MrRange){0, run->options->iterations});
-    if (ok && !run->files.is_stopping && mr_count_iterations(run) < run->options->iterations)
+    const MrRunStatus status = run->program->part_count
+                                   ? mr_run_on_demand(run)
+                                   : mr_run_pipeline(run, (MrRange){0, run->options->iterations});
+    if (status == MR_RUN_ENDED && !run->files.is_stopping &&
+        mr_count_iterations(run) < run->options->iterations)
         mr_warn_of_unequal_inputs(&run->files, run->fired);
-    return ok;
+    return status;
+}
+
+void mr_run_stop(MrRun *run) {
+    if (run->demand)
+        mr_close_front(run->demand);
+    mr_close_pipeline(run);
+    MR_EACH_WORKER (&run->pool, worker)
+        mr_worker_finish(worker, run->program);
+}
+
+void mr_run_rewind(MrRun *run) {
+    const MrProgram *program = run->program;
+    memset(run->fired, 0, sizeof *run->fired * program->node_count);
+    if (run->demand)
+        mr_demand_rewind(run->demand);
+    mr_close_pipeline(run);
+    mr_pool_rewind(&run->pool);
+    for (int32_t region = 0; region < program->region_count; region++)
+        mr_stage_rewind(&run->stages[region]);
+    for (MrFile *file = run->files.list; file < run->files.prints; file++)
+        if (file->portion)
+            mr_file_rewind_portion(file);
+    run->services.random = program->services.random;
+    run->is_under_way = run->files.is_stopping = run->files.has_failed = false;
 }
 
 void mr_run_end(MrRun *run) {
@@ -82,6 +108,9 @@ void mr_run_end(MrRun *run) {
 }
 
 int mr_run_destroy(MrRun *run, int status) {
+    if (run->demand)
+        mr_demand_destroy(run->demand);
+    mr_close_pipeline(run);
     run->files.is_complete = status == EXIT_SUCCESS;
     if (!mr_timeline_close(run->timeline))
         status = MR_EXIT_FAULT;

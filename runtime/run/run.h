@@ -13,8 +13,12 @@ void mr_set_float_mode(const MrProgram *program);
 void mr_run_create(MrRun *run, const MrProgram *program, const MrOptions *options);
 bool mr_run_open_outputs(MrRun *run);
 void mr_run_begin(MrRun *run);
-/* Runs the whole program, and returns whether it ended well. */
-bool mr_run_whole(MrRun *run);
+/* Runs the program to its end, or in a library to its next pause. */
+MrRunStatus mr_run_proceed(MrRun *run);
+/* For a library. The first ends whatever is still at work after a thread has given up. The second
+ * returns to the start of the stream, and keeps the devices and the memory. */
+void mr_run_stop(MrRun *run);
+void mr_run_rewind(MrRun *run);
 void mr_run_end(MrRun *run);
 /* Gives the exit status, which closing a file may change, or else exits with it. */
 int mr_run_destroy(MrRun *run, int status);

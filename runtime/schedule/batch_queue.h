@@ -19,6 +19,8 @@ typedef struct {
     ((MrBatchQueue){PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER})
 
 void mr_batch_queue_put(MrBatchQueue *queue, MrBatch *batch);
+/* Waits a twentieth of a second at most. Returns whether taking would now not wait. */
+bool mr_batch_queue_await(MrBatchQueue *queue);
 /* Waits for the oldest. Gives NULL once the queue is closed and empty. */
 MrBatch *mr_batch_queue_take(MrBatchQueue *queue);
 void mr_batch_queue_close(MrBatchQueue *queue);

@@ -1,8 +1,9 @@
 #include "runtime/schedule/batch_reader.h"
 
 #include "runtime/base/support.h"
+#include "runtime/launch/device_portions.h"
 #include "runtime/launch/packing.h"
-#include "runtime/workers/worker.h"
+#include "runtime/schedule/loans.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,7 @@ void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
     reader->complete = MR_UNLIMITED;
     reader->fired = MR_NEW(int64_t, program->node_count);
     reader->limits = MR_NEW(int64_t, program->node_count);
+    reader->needed = MR_NEW(int64_t, program->node_count);
     reader->readings = MR_NEW(MrReading, program->node_count);
     reader->spans = MR_NEW(MrRange, program->channel_count);
     reader->is_fed = mr_find_fed(program);
@@ -53,22 +55,56 @@ void mr_reader_start(MrBatchReader *reader, int64_t iteration) {
 void mr_reader_finish(MrBatchReader *reader) {
     free(reader->fired);
     free(reader->limits);
+    free(reader->needed);
     free(reader->readings);
     free(reader->spans);
     free(reader->is_fed);
+}
+
+/* The iteration up to which a file's portion lets the run go. The last of an input lets it go one
+ * further, to find the end. So does an output's, since only items that do not fit show that it is
+ * too short. */
+static int64_t find_pause(const MrBatchReader *reader, int32_t id, bool is_idle) {
+    const MrFile *file = &reader->files->list[id];
+    const int64_t items = mr_portion_end(file);
+    const int64_t whole = mr_iteration_of(file->node, items);
+    const int64_t further = mr_max(whole, 0) + 1;
+    if (reader->limits[id] <= items)
+        return MR_UNLIMITED;
+    if (file->is_output)
+        return mr_max(further, is_idle && !mr_has_backlog(file) ? reader->next_iteration + 1 : 0);
+    return file->portion->is_last ? further : whole;
+}
+
+int64_t mr_reader_allowance(const MrBatchReader *reader, bool is_idle) {
+    int64_t end = MR_UNLIMITED;
+    for (int32_t id = 0; id < reader->program->node_count; id++)
+        if (reader->files->list[id].portion)
+            end = mr_min(end, find_pause(reader, id, is_idle));
+    return end - mr_min(end, reader->next_iteration);
+}
+
+/* Samples for a portion must be the host's, and must fit. */
+static bool may_pack(const MrFile *file, const MrBatch *batch) {
+    return !file->portion ||
+           (!file->portion->card &&
+            (!file->is_output || batch->to[file - file->files->list] <= mr_portion_end(file)));
 }
 
 static void choose_packing(MrBatch *batch, const MrFiles *files) {
     const MrWorker *worker = batch->worker;
     if (!worker->device || !worker->device->conversions)
         return;
+    memset(batch->packed, 0, sizeof *batch->packed * files->program->channel_count);
     for (const MrFile *file = files->list; file < files->prints; file++)
-        if (mr_packing_region(file) >= 0 && mr_is_offloaded(worker, mr_packing_region(file)))
+        if (mr_packing_region(file) >= 0 && mr_is_offloaded(worker, mr_packing_region(file)) &&
+            may_pack(file, batch))
             batch->packed[file->node->channels[0]] = (MrPacked){.file = file};
 }
 
 /* A simulator gets the whole batch with each launch, so nothing can stay on it. */
-static void choose_resident(MrBatch *batch, const MrProgram *program) {
+static void choose_resident(MrBatch *batch, const MrFiles *files) {
+    const MrProgram *program = files->program;
     const MrWorker *worker = batch->worker;
     if (!worker->device || !worker->device->copies || worker->device->info.is_simulator)
         return;
@@ -78,7 +114,8 @@ static void choose_resident(MrBatch *batch, const MrProgram *program) {
             .stays = !mr_is_fused_away(program, flow) && !mr_is_folded_away(program, flow) &&
                      mr_is_in_front(program, flow->consumer) &&
                      mr_runs_on_device(worker, program, flow->producer) &&
-                     mr_runs_on_device(worker, program, flow->consumer)};
+                     (mr_runs_on_device(worker, program, flow->consumer) ||
+                      mr_portion_is_on(&files->list[flow->consumer], worker->device))};
         batch->redos[id].stretch.count = 0;
     }
 }
@@ -126,9 +163,13 @@ static void measure_out(MrBatchReader *reader, MrBatch *batch) {
 void mr_reader_lay_out(MrBatchReader *reader, MrBatch *batch) {
     batch->first = reader->next_iteration;
     batch->has_halos = true;
+    batch->is_lost = false;
+    batch->fault.site = NULL;
+    mr_cut_for_loans(reader, batch->worker);
     measure_out(reader, batch);
+    mr_take_loans(reader, batch);
     choose_packing(batch, reader->files);
-    choose_resident(batch, reader->program);
+    choose_resident(batch, reader->files);
     if (!batch->memory)
         batch->spare = count_spare(reader, batch);
     mr_batch_lay_out(batch, reader->program, reader->spans);
@@ -146,7 +187,8 @@ static int64_t read_items(MrBatchReader *reader, MrBatch *batch, int32_t id, int
     MrFile *file = &reader->files->list[id];
     const int32_t channel = file->node->channels[0];
     const int64_t start = start_of(reader, batch, id);
-    file->is_mapped = file->is_mappable && batch->worker->layout.page;
+    file->is_mapped =
+        file->is_mappable && batch->worker->layout.page && !reader->files->copies_inputs;
     file->threads = mr_file_threads(batch->worker);
     reader->readings[id] =
         (MrReading){mr_view_at(batch->views[channel], start),
@@ -175,12 +217,37 @@ void mr_reader_gather(MrBatchReader *reader, MrBatch *batch) {
     measure_out(reader, batch);
 }
 
+/* What is left of earlier portions comes first, and is on the host. */
+static void read_on_device(MrBatchReader *reader, MrBatch *batch, int32_t id, int64_t wanted) {
+    MrFile *file = &reader->files->list[id];
+    const int64_t width = file->width * mr_file_words(file);
+    const int64_t earlier = mr_min(wanted, file->portion->position / width - batch->from[id]);
+    read_items(reader, batch, id, earlier, earlier);
+    const int64_t count = mr_min(wanted, mr_portion_end(file) - batch->from[id]) - earlier;
+    if (count && !mr_read_device_portion(file, batch, count * width)) {
+        mr_file_give_up(file);
+        batch->is_lost = batch->is_last = true;
+        return;
+    }
+    reader->readings[id].length += count * file->width;
+    mr_file_fill(file, &reader->readings[id], wanted, wanted);
+}
+
 static void read_input(MrBatchReader *reader, MrBatch *batch, int32_t id) {
     MrFile *file = &reader->files->list[id];
     MrReading *reading = &reader->readings[id];
     const int64_t wanted = batch->to[id] - batch->from[id];
+    const int32_t consumer = mr_output_of(reader->program, file->node, 0)->consumer;
+    if (mr_is_lent(batch, file->node->channels[0])) {
+        file->portion->position = reader->spans[file->node->channels[0]].end;
+        return;
+    }
     if (file->is_live)
         mr_file_put_back(file, reading, wanted);
+    else if (mr_portion_is_on(file, batch->worker->device) &&
+             mr_is_in_front(reader->program, consumer) &&
+             mr_runs_on_device(batch->worker, reader->program, consumer))
+        read_on_device(reader, batch, id, wanted);
     else
         read_items(reader, batch, id, wanted, wanted);
     const int64_t start = start_of(reader, batch, id);
@@ -192,42 +259,6 @@ static void read_input(MrBatchReader *reader, MrBatch *batch, int32_t id) {
     reader->limits[id] = batch->to[id] = batch->from[id] + count;
     reader->complete = mr_min(reader->complete, mr_iteration_of(file->node, reader->limits[id]));
     mr_limit_by_inputs(reader->program, reader->limits);
-}
-
-/* Past the last complete iteration, what no reader feeds fires only as far as something that a
- * reader does feed needs it. */
-static void hold_back_sources(const MrBatchReader *reader, MrBatch *batch) {
-    const MrProgram *program = reader->program;
-    int64_t *needed = MR_NEW(int64_t, program->node_count);
-    for (int32_t id = 0; id < program->node_count; id++) {
-        const int64_t scheduled =
-            reader->complete < 0 ? 0 : mr_node_firings(&program->nodes[id], reader->complete);
-        needed[id] = reader->is_fed[id] ? batch->to[id]
-                                        : mr_min(batch->to[id], mr_max(batch->from[id], scheduled));
-    }
-    for (bool raised = true; raised;) {
-        raised = false;
-        for (int32_t id = program->channel_count - 1; id >= 0; id--) {
-            const MrFlow *flow = &program->channels[id].flow;
-            const int64_t firings = mr_min(
-                batch->to[flow->producer],
-                mr_flow_firings_to_produce(flow, mr_flow_needed(flow, needed[flow->consumer])));
-            raised |= firings > needed[flow->producer];
-            needed[flow->producer] = mr_max(needed[flow->producer], firings);
-        }
-    }
-    /* A feedback loop without input is a source too, and its joiner stands for it. */
-    for (int32_t id = 0; id < program->node_count; id++) {
-        bool is_source = !reader->is_fed[id];
-        for (int32_t port = 0; port < program->nodes[id].input_count; port++) {
-            const MrFlow *flow = mr_input_of(program, &program->nodes[id], port);
-            is_source &= flow->steady.pop == 0 || flow->producer > id;
-        }
-        if (is_source)
-            batch->to[id] = needed[id];
-    }
-    free(needed);
-    mr_limit_by_inputs(program, batch->to);
 }
 
 static bool is_drained(const MrBatchReader *reader, const MrBatch *batch) {
@@ -263,8 +294,13 @@ void mr_reader_fill(MrBatchReader *reader, MrBatch *batch) {
             read_input(reader, batch, id);
     if (reader->complete != MR_UNLIMITED) {
         mr_limit_by_inputs(program, batch->to);
-        hold_back_sources(reader, batch);
+        mr_hold_back_sources(program, reader->is_fed, reader->complete, batch->from, batch->to,
+                             reader->needed);
         batch->is_last |= is_drained(reader, batch);
     }
     find_history(reader, batch);
+    for (MrFile *file = reader->files->list; file < reader->files->prints; file++)
+        if (file->portion && !file->is_output && !batch->is_lost && !batch->is_last &&
+            !mr_fetch_portion_history(file, batch))
+            batch->is_lost = batch->is_last = true;
 }

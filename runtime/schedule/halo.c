@@ -13,8 +13,9 @@ struct MrHalo {
 
 static void set_halo(MrHalo *halo, const MrScalar *data, int64_t length) {
     if (length > halo->capacity) {
+        MrScalar *larger = MR_NEW(MrScalar, length);
         free(halo->data);
-        *halo = (MrHalo){MR_NEW(MrScalar, length), .capacity = length};
+        *halo = (MrHalo){larger, .capacity = length};
     }
     halo->length = length;
     if (length)
@@ -45,7 +46,7 @@ void mr_halos_carry(MrHalo *halos, const MrProgram *program, MrBatch *batch, int
         if (!inward) {
             mr_unpack(batch, id, kept);
             set_halo(halo, mr_view_at(batch->views[id], kept.begin), kept.end - kept.begin);
-        } else if (halo->length) {
+        } else if (halo->length && !(region < 0 && mr_is_lent(batch, id))) {
             memcpy(batch->views[id].data, halo->data, sizeof(MrScalar) * halo->length);
         }
     }

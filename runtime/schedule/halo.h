@@ -11,7 +11,8 @@ typedef struct MrHalo MrHalo;
 MrHalo *mr_halos_create(const MrProgram *program);
 void mr_halos_destroy(MrHalo *halos, const MrProgram *program);
 
-/* Moves the history of the channels that a region fills (-1: the readers) into a batch or out. */
+/* Moves the history of the channels that a region fills (-1: the readers) into a batch or out.
+ * A borrowed input holds its history already. */
 void mr_halos_carry(MrHalo *halos, const MrProgram *program, MrBatch *batch, int32_t region,
                     bool inward);
 

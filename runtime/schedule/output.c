@@ -1,5 +1,6 @@
 /* The last stage of a run: files, and prints in order of iteration and then of position. */
 #include "runtime/base/support.h"
+#include "runtime/launch/device_portions.h"
 #include "runtime/launch/packing.h"
 #include "runtime/report/timing.h"
 #include "runtime/schedule/pipeline.h"
@@ -54,6 +55,19 @@ static bool write_prints(const MrRun *run, MrBatch *batch) {
     return written;
 }
 
+static bool write_positions(MrFile *file, MrBatch *batch, MrRange positions) {
+    const MrProgram *program = file->files->program;
+    const int32_t channel = file->node->channels[0];
+    if (batch->resident[channel].stays)
+        return mr_write_device_portion(file, batch, positions);
+    /* A channel straight from a reader can borrow only that one's portion. */
+    if (!mr_is_lent(batch, channel) ||
+        program->nodes[program->channels[channel].flow.producer].kind == MR_READER)
+        return mr_write_positions(file, batch, positions);
+    file->portion->position = positions.end;
+    return true;
+}
+
 static bool write_items(const MrRun *run, MrBatch *batch) {
     const MrProgram *program = run->program;
     if (run->files.prints->path && !write_prints(run, batch))
@@ -64,9 +78,9 @@ static bool write_items(const MrRun *run, MrBatch *batch) {
             continue;
         run->files.list[id].threads = mr_file_threads(batch->worker);
         const MrFlow *flow = mr_input_of(program, node, 0);
-        if (!mr_write_positions(&run->files.list[id], batch,
-                                (MrRange){mr_flow_consumed(flow, batch->from[id]),
-                                          mr_flow_consumed(flow, batch->to[id])}))
+        if (!write_positions(&run->files.list[id], batch,
+                             (MrRange){mr_flow_consumed(flow, batch->from[id]),
+                                       mr_flow_consumed(flow, batch->to[id])}))
             return false;
     }
     return true;
@@ -85,15 +99,18 @@ static bool write_batch(MrRun *run, MrBatch *batch) {
     return is_written && !batch->fault.site;
 }
 
-bool mr_run_pipeline(MrRun *run, MrRange iterations) {
-    MrPipeline *pipeline = mr_pipeline_create(run, iterations, NULL, NULL);
+MrRunStatus mr_run_pipeline(MrRun *run, MrRange iterations) {
+    if (!run->pipeline)
+        run->pipeline = mr_pipeline_create(run, iterations, NULL, NULL);
     bool ok = true;
     for (bool is_last = false; ok && !is_last;) {
-        MrBatch *batch = mr_pipeline_take(pipeline);
+        MrBatch *batch = mr_pipeline_take(run->pipeline);
+        if (!batch)
+            return MR_RUN_PAUSED;
         ok = write_batch(run, batch);
         is_last = batch->is_last;
-        mr_pipeline_give_back(pipeline, batch, !ok);
+        mr_pipeline_give_back(run->pipeline, batch, !ok);
     }
-    mr_pipeline_destroy(pipeline);
-    return ok && !run->files.has_failed;
+    mr_close_pipeline(run);
+    return ok && !run->files.has_failed ? MR_RUN_ENDED : MR_RUN_FAILED;
 }

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { FEWEST_OVERLAPPED = 3 }; /* batches */
+
 typedef struct LaunchThreads LaunchThreads;
 
 /* One thread starts a worker's launches of a region, and another waits for them, so that several
@@ -42,14 +44,25 @@ struct MrPipeline {
     RegionThread *region_threads; /* NULL while the caller's thread does all the work */
     pthread_t reader_thread;
     _Atomic bool is_stopped; /* the last batch has been taken, and any others are dropped */
-    bool has_ended;          /* that was the last of the input or of the range */
+    _Atomic bool is_pausing;
+    bool has_ended; /* that was the last of the input or of the range */
 };
 
-static MrBatch *take_batch(MrPipeline *pipeline) {
-    MrBatchReader *reader = &pipeline->reader;
-    const int64_t left = reader->iteration_limit - reader->next_iteration;
-    return mr_pool_take(&pipeline->run->pool, mr_min(left, pipeline->longest_batch),
-                        &reader->batch_size);
+/* The iterations before the end of the range, or the next pause. */
+static int64_t count_left(const MrPipeline *pipeline, bool is_idle) {
+    const MrBatchReader *reader = &pipeline->reader;
+    return mr_min(reader->iteration_limit - reader->next_iteration,
+                  mr_reader_allowance(reader, is_idle));
+}
+
+static bool must_pause(const MrPipeline *pipeline, bool is_idle) {
+    return pipeline->is_pausing || mr_reader_allowance(&pipeline->reader, is_idle) == 0;
+}
+
+static MrBatch *take_batch(MrPipeline *pipeline, bool is_idle) {
+    return mr_pool_take(&pipeline->run->pool,
+                        mr_min(count_left(pipeline, is_idle), pipeline->longest_batch),
+                        &pipeline->reader.batch_size);
 }
 
 static void read_batch(MrPipeline *pipeline, MrBatch *batch) {
@@ -90,7 +103,7 @@ static void run_region(MrPipeline *pipeline, int32_t region, MrBatch *batch) {
 /* With one core, one batch that goes through every stage stays in its cache. */
 static MrBatch *run_one_batch(MrPipeline *pipeline) {
     MrRun *run = pipeline->run;
-    MrBatch *batch = take_batch(pipeline);
+    MrBatch *batch = take_batch(pipeline, true);
     read_batch(pipeline, batch);
     for (int32_t region = 0; region < pipeline->region_count && !batch->is_lost; region++) {
         if (run->program->regions[region].parallel) {
@@ -111,7 +124,6 @@ static void *start_launches(void *argument) {
         mr_start_parallel(threads->stage, batch, &threads->pipeline->run->pool);
         mr_batch_queue_put(&threads->started, batch);
     }
-    mr_batch_queue_close(&threads->started);
     return NULL;
 }
 
@@ -137,9 +149,9 @@ static LaunchThreads *launch_threads_for(RegionThread *thread, const MrBatch *ba
     *threads = (LaunchThreads){thread->launch_threads,       thread->pipeline, batch->worker,
                                &run->stages[thread->region], MR_EMPTY_QUEUE,   MR_EMPTY_QUEUE,
                                .finished = MR_EMPTY_QUEUE};
+    thread->launch_threads = threads;
     threads->starter = mr_start_thread(start_launches, threads);
     threads->waiter = mr_start_thread(await_launches, threads);
-    thread->launch_threads = threads;
     return threads;
 }
 
@@ -159,34 +171,28 @@ static void *run_region_thread(void *argument) {
     bool has_ended = false;
     for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&thread->queue));) {
         LaunchThreads *threads = launch_threads_for(thread, batch);
-        if (threads)
-            mr_batch_queue_take(&threads->finished);
+        if (threads && !mr_batch_queue_take(&threads->finished))
+            break;
         batch->is_lost |= has_ended || thread->pipeline->is_stopped;
         run_region(thread->pipeline, thread->region, batch);
         has_ended |= batch->is_last;
         hand_to(thread + 1, batch);
     }
     mr_batch_queue_close(&thread[1].queue);
-    for (LaunchThreads *threads = thread->launch_threads, *next = NULL; threads; threads = next) {
-        mr_batch_queue_close(&threads->waiting);
-        pthread_join(threads->starter, NULL);
-        pthread_join(threads->waiter, NULL);
-        next = threads->next;
-        free(threads);
-    }
     return NULL;
 }
 
 static void *read_batches(void *argument) {
     MrPipeline *pipeline = argument;
-    for (bool is_last = false; !is_last;) {
-        MrBatch *batch = take_batch(pipeline);
+    for (bool is_last = false; !is_last && !must_pause(pipeline, false);) {
+        MrBatch *batch = take_batch(pipeline, false);
         if (!batch)
             break;
         read_batch(pipeline, batch);
         is_last = batch->is_last;
         hand_to(pipeline->region_threads, batch);
     }
+    mr_batch_queue_close(&pipeline->region_threads->queue);
     return NULL;
 }
 
@@ -200,36 +206,73 @@ static void start_threads(MrPipeline *pipeline) {
     pipeline->reader_thread = mr_start_thread(read_batches, pipeline);
 }
 
+/* A thread may have failed to start. */
+static void join(pthread_t *thread) {
+    if (*thread)
+        pthread_join(*thread, NULL);
+    *thread = 0;
+}
+
+static void empty(MrBatchQueue *queue) {
+    mr_batch_queue_close(queue);
+    while (mr_batch_queue_take(queue))
+        continue;
+}
+
+/* This closes each queue once the thread before it has ended, so it works even if that gave up. */
+static void join_region(RegionThread *thread) {
+    for (LaunchThreads *threads = thread->launch_threads; threads; threads = threads->next) {
+        mr_batch_queue_close(&threads->waiting);
+        join(&threads->starter);
+        mr_batch_queue_close(&threads->started);
+        join(&threads->waiter);
+        mr_batch_queue_close(&threads->finished);
+    }
+    mr_batch_queue_close(&thread->queue);
+    join(&thread->thread);
+    empty(&thread->queue);
+    for (LaunchThreads *threads = thread->launch_threads, *next = NULL; threads; threads = next) {
+        next = threads->next;
+        free(threads);
+    }
+}
+
+static void join_threads(MrPipeline *pipeline) {
+    join(&pipeline->reader_thread);
+    for (int32_t i = 0; i <= pipeline->region_count; i++)
+        join_region(&pipeline->region_threads[i]);
+    free(pipeline->region_threads);
+    pipeline->region_threads = NULL;
+}
+
 /* Before the end of its input, the reader may be waiting for a batch, or on a pipe that stays open.
  */
 static void stop_threads(MrPipeline *pipeline) {
-    RegionThread *region_threads = pipeline->region_threads;
     MrFiles *files = &pipeline->run->files;
     const bool interrupts = !pipeline->has_ended && !files->is_stopping;
+    pipeline->is_stopped = true;
+    if (!pipeline->region_threads)
+        return;
     if (!pipeline->has_ended) {
         mr_pool_halt(&pipeline->run->pool);
         mr_files_stop(files);
     }
-    pthread_join(pipeline->reader_thread, NULL);
+    join_threads(pipeline);
     /* A run on demand may end well before its front does. */
     if (interrupts && pipeline->run->program->part_count)
         files->is_stopping = false;
-    mr_batch_queue_close(&region_threads[0].queue);
-    while (mr_batch_queue_take(&region_threads[pipeline->region_count].queue))
-        continue;
-    for (int32_t i = 0; i < pipeline->region_count; i++)
-        pthread_join(region_threads[i].thread, NULL);
-    free(region_threads);
 }
 
 static bool gains_by_threads(MrPipeline *pipeline) {
     MrRun *run = pipeline->run;
-    const int64_t left = pipeline->reader.iteration_limit - pipeline->reader.next_iteration;
+    /* A library starts its threads anew in each call. */
+    const int64_t batches = run->services.caller ? FEWEST_OVERLAPPED : 1;
     /* On demand, the front must not run ahead of a call, or read what -i may never want. */
     if (run->program->part_count && (run->control || run->options->iterations != MR_UNLIMITED))
         return false;
     return pipeline->longest_batch == MR_UNLIMITED &&
-           left > mr_pool_first(&run->pool)->batch_sizes[0] && mr_pool_overlaps(&run->pool);
+           count_left(pipeline, false) > batches * mr_pool_first(&run->pool)->batch_sizes[0] &&
+           mr_pool_overlaps(&run->pool);
 }
 
 MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls)(void *),
@@ -237,7 +280,7 @@ MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls
     const MrProgram *program = run->program;
     MrPipeline *pipeline = MR_NEW(MrPipeline, 1);
     *pipeline = (MrPipeline){run,
-                             {program, &run->files, .iteration_limit = iterations.end},
+                             {program, &run->files, run->stages, .iteration_limit = iterations.end},
                              .halos = mr_halos_create(program),
                              .longest_batch = mr_control_longest_batch(run, 0),
                              .take_calls = take_calls,
@@ -251,11 +294,26 @@ MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls
 }
 
 MrBatch *mr_pipeline_take(MrPipeline *pipeline) {
-    if (!pipeline->region_threads && gains_by_threads(pipeline))
-        start_threads(pipeline);
-    return pipeline->region_threads
-               ? mr_batch_queue_take(&pipeline->region_threads[pipeline->region_count].queue)
-               : run_one_batch(pipeline);
+    while (!pipeline->is_stopped && !mr_must_stop(&pipeline->run->services)) {
+        if (!pipeline->region_threads) {
+            if (must_pause(pipeline, true)) {
+                pipeline->is_pausing = false;
+                return NULL;
+            }
+            if (!gains_by_threads(pipeline))
+                return run_one_batch(pipeline);
+            start_threads(pipeline);
+        }
+        MrBatchQueue *queue = &pipeline->region_threads[pipeline->region_count].queue;
+        if (pipeline->run->services.caller && !mr_batch_queue_await(queue))
+            continue;
+        MrBatch *batch = mr_batch_queue_take(queue);
+        if (batch)
+            return batch;
+        join_threads(pipeline);
+    }
+    stop_threads(pipeline);
+    return NULL;
 }
 
 void mr_pipeline_give_back(MrPipeline *pipeline, MrBatch *batch, bool stops) {
@@ -264,9 +322,16 @@ void mr_pipeline_give_back(MrPipeline *pipeline, MrBatch *batch, bool stops) {
     mr_pool_give_back(&pipeline->run->pool, batch);
 }
 
-void mr_pipeline_destroy(MrPipeline *pipeline) {
-    if (pipeline->region_threads)
-        stop_threads(pipeline);
+void mr_pipeline_pause(MrPipeline *pipeline) {
+    pipeline->is_pausing = true;
+}
+
+void mr_close_pipeline(MrRun *run) {
+    MrPipeline *pipeline = run->pipeline;
+    if (!pipeline)
+        return;
+    stop_threads(pipeline);
+    run->pipeline = NULL;
     mr_halos_destroy(pipeline->halos, pipeline->run->program);
     mr_reader_finish(&pipeline->reader);
     free(pipeline);

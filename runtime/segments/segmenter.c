@@ -38,6 +38,13 @@ void mr_segmenter_create(MrSegmenter *segmenter, const MrRecurrence *recurrence)
     segmenter->scanned.matrices = MR_NEW(MrEntry, mr_affine_length(&segmenter->scanned));
 }
 
+void mr_segmenter_rewind(MrSegmenter *segmenter) {
+    segmenter->counts = (MrSeamCounts){0};
+    segmenter->warm_up = segmenter->recurrence->warm_up;
+    segmenter->is_measured = segmenter->has_rivals = false;
+    segmenter->rest = segmenter->clean_stretches = segmenter->failures = 0;
+}
+
 void mr_segmenter_destroy(MrSegmenter *segmenter) {
     free(segmenter->state);
     free(segmenter->records);

@@ -37,6 +37,8 @@ typedef struct {
 } MrSegmenter;
 
 void mr_segmenter_create(MrSegmenter *segmenter, const MrRecurrence *recurrence);
+/* Forgets what it has learnt, so that the same input gives the same output again. */
+void mr_segmenter_rewind(MrSegmenter *segmenter);
 void mr_segmenter_destroy(MrSegmenter *segmenter);
 
 /* Moves the stretch past what it fires. It leaves some where the plain code has a fault to find, a

@@ -11,7 +11,7 @@ enum { NARROWEST = 256 << 10, READ_AHEAD = 4096 }; /* bytes */
 
 MrWindow mr_window_open(MrFile *file) {
     const int64_t origin =
-        file->is_live || file->transfer ? -1 : lseek(file->descriptor, 0, SEEK_CUR);
+        file->is_live || file->medium ? -1 : lseek(file->descriptor, 0, SEEK_CUR);
     return (MrWindow){file, origin < 0 ? -1 : file->descriptor, origin,
                       .bytes = MR_NEW(uint8_t, NARROWEST), .capacity = NARROWEST};
 }

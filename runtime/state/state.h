@@ -7,13 +7,21 @@
 #include "runtime/region/region.h"
 
 typedef struct MrControl MrControl;
+typedef struct MrDemand MrDemand;
+typedef struct MrPipeline MrPipeline;
+
+/* Only a library's run pauses: at the end of a portion, or when its caller wants it to stop. No
+ * thread or batch is then at work. */
+typedef enum { MR_RUN_FAILED, MR_RUN_ENDED, MR_RUN_PAUSED } MrRunStatus;
 
 typedef struct {
     const MrProgram *program;
     const MrOptions *options;
     MrFiles files;
     MrWorkerPool pool;
-    MrStage *stages; /* by region */
+    MrStage *stages;      /* by region */
+    MrPipeline *pipeline; /* of the front, while that is under way */
+    MrDemand *demand;     /* of a program with parts, once it has begun */
     MrServices services;
     int64_t *fired; /* by node, as far as the output has been written */
     double created_at, startup_seconds, steady_seconds;

@@ -24,13 +24,6 @@ static void add_traffic(Load *load, int64_t scalars, bool is_stored) {
     load->scalars += is_stored ? scalars : 0;
 }
 
-static int32_t part_of(const MrProgram *program, int32_t region) {
-    const MrNode *node = program->nodes;
-    while (node->region != region)
-        node++;
-    return node->part;
-}
-
 /* The iterations of history that cross the link again with every batch. */
 static int64_t count_history(const MrProgram *program) {
     enum { WELL_UNDER_WAY = 1 << 24 }; /* iterations */
@@ -99,7 +92,7 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
         const MrLauncher *launcher = &worker->launchers[region];
         if (!launcher->submitter)
             continue;
-        Load *load = &loads[part_of(program, region)];
+        Load *load = &loads[mr_part_of_region(program, region)];
         load->scalars += mr_launcher_scratch_rate(launcher);
         load->filling = mr_max(load->filling, mr_launcher_least_batch(launcher, false));
         load->amortising = mr_max(load->amortising, mr_launcher_least_batch(launcher, true));
@@ -173,7 +166,7 @@ void mr_size_worker(const MrWorkerPool *pool, MrWorker *worker) {
             continue;
         mr_launcher_widen_margins(launcher,
                                   program->part_count
-                                      ? worker->batch_sizes[part_of(program, region)]
+                                      ? worker->batch_sizes[mr_part_of_region(program, region)]
                                       : worker->candidate.longest,
                                   worker->layout.margins);
         worker->layout.header_length =

@@ -15,6 +15,7 @@ void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOption
                            options,
                            files,
                            .last_region = -1,
+                           .is_single_threaded = options->is_serial,
                            .dispatcher = {.has_fixed_batch = options->batch != 0},
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER};
@@ -49,9 +50,10 @@ void mr_pool_add(MrWorkerPool *pool, MrWorker *worker) {
     int count = 1;
     for (; *link; link = &(*link)->next)
         count++;
+    MrCandidate **candidates = MR_NEW(MrCandidate *, count + 1);
     *link = worker;
     free(pool->dispatcher.candidates);
-    MrCandidate **candidates = pool->dispatcher.candidates = MR_NEW(MrCandidate *, count + 1);
+    pool->dispatcher.candidates = candidates;
     MR_EACH_WORKER (pool, each)
         *candidates++ = &each->candidate;
 }
@@ -92,6 +94,27 @@ void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
     pthread_cond_signal(&pool->changed);
 }
 
+void mr_pool_confine(MrWorkerPool *pool, MrWorker *only) {
+    if (only == pool->only)
+        return;
+    MR_EACH_WORKER (pool, worker) {
+        worker->was_active = pool->only ? worker->was_active : worker->candidate.is_active;
+        worker->candidate.is_active = !only && worker->was_active;
+    }
+    pool->only = only;
+    if (only)
+        mr_pool_activate(pool, only);
+}
+
+void mr_pool_rewind(MrWorkerPool *pool) {
+    pool->is_halted = false;
+    MR_EACH_WORKER (pool, worker) {
+        memset(worker->is_out, 0, sizeof worker->is_out);
+        worker->candidate.batches_out = worker->candidate.pace.launches = 0;
+        worker->candidate.pace.backlog = 0;
+    }
+}
+
 void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline) {
     MR_EACH_WORKER (pool, worker)
         if (worker->device)
@@ -109,6 +132,8 @@ MrWorker *mr_pool_first(MrWorkerPool *pool) {
 }
 
 bool mr_pool_overlaps(MrWorkerPool *pool) {
+    if (pool->is_single_threaded)
+        return false;
     bool overlaps = mr_usable_cores() > 1;
     bool simulates = false;
     pthread_mutex_lock(&pool->lock);
@@ -119,7 +144,7 @@ bool mr_pool_overlaps(MrWorkerPool *pool) {
         simulates |= worker->device && worker->device->info.is_simulator;
     }
     pthread_mutex_unlock(&pool->lock);
-    return overlaps && !simulates && !pool->is_single_threaded;
+    return overlaps && !simulates;
 }
 
 bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *error) {

@@ -12,6 +12,7 @@ typedef struct {
     const MrOptions *options;
     const MrFiles *files;
     MrWorker *host; /* the first of the list, whether it is active or not */
+    MrWorker *only; /* that it is confined to, or NULL */
     bool has_kernels;
     int32_t last_region; /* of the front that has kernels, or -1 */
     int32_t track_count;
@@ -34,6 +35,10 @@ void mr_pool_destroy(MrWorkerPool *pool);
  * launchers may be activated. */
 void mr_pool_add(MrWorkerPool *pool, MrWorker *worker);
 void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker);
+/* For a library, while no batch is under way. The first makes one worker the only active one, until
+ * it is given NULL. The second takes back the batches of a run that has stopped. */
+void mr_pool_confine(MrWorkerPool *pool, MrWorker *only);
+void mr_pool_rewind(MrWorkerPool *pool);
 void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline);
 /* The first active worker off the host, or else the host. What runs on demand stays in this rank.
  */
@@ -50,7 +55,8 @@ static inline bool mr_is_automatic(const MrWorkerPool *pool) {
 }
 
 static inline MrDeviceUse mr_device_use(const MrWorkerPool *pool) {
-    return (MrDeviceUse){.flushes_denormals = pool->program->flushes_denormals,
+    return (MrDeviceUse){.is_serial = pool->options->is_serial,
+                         .flushes_denormals = pool->program->flushes_denormals,
                          .times_kernels = pool->options->wants_stats || pool->options->trace_file};
 }
 

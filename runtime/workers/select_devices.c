@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Loading a driver and building kernels. It counts even if they are cached, so that the first run
- * and the later ones choose alike. */
-static const double starting_nanoseconds = 1e9;
 static const double pipe_nanoseconds = 2; /* for a scalar, at a pipe's fastest */
 
 typedef struct {
@@ -20,11 +17,15 @@ typedef struct {
     bool has_device, uses_processor;
 } Selection;
 
-/* A file's bytes are taken for scalars, which is right to within the width of its samples. */
+/* A file's bytes are taken for scalars, which is right to within the width of its samples. Of a
+ * library's stream, only the length so far is known. */
 static void estimate_length(Selection *selection) {
     const MrFiles *files = selection->pool->files;
     for (const MrFile *file = files->list; file < files->prints; file++) {
-        if (!file->path || file->is_output)
+        if (file->portion)
+            selection->iterations = fmin(selection->iterations,
+                                         (double)mr_iteration_of(file->node, mr_portion_end(file)));
+        if (!file->path || file->is_output || file->portion)
             continue;
         const double scalars =
             (double)file->node->repetitions * file->width * (double)mr_file_words(file);
@@ -45,7 +46,7 @@ static const char *reason_against(const Selection *selection, const MrPlan *plan
                                      : "the host is predicted to be as fast";
     const double on_device = fmax(selection->piping, program->saves_energy ? 0 : plan->nanoseconds);
     return plan->is_placed || selection->iterations * (program->plans->nanoseconds - on_device) >
-                                  starting_nanoseconds
+                                  MR_STARTING_NANOSECONDS
                ? NULL
                : "the run is too short, or its input too slow, to pay for starting a device";
 }
@@ -214,6 +215,14 @@ static bool open_named(Selection *selection) {
     free(names);
     free(is_named);
     return ok;
+}
+
+MrWorker *mr_open_further_device(MrWorkerPool *pool, const MrDeviceInfo *info) {
+    if (misses_doubles(pool->program, info))
+        return NULL;
+    MrWorker *worker = mr_worker_create(info->model.name, info->model.kind);
+    mr_pool_add(pool, worker);
+    return open_worker(pool, worker, info) ? worker : NULL;
 }
 
 bool mr_open_devices(MrWorkerPool *pool, void (*reserve)(MrDeviceInfo *devices, int count)) {

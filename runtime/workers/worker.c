@@ -28,10 +28,19 @@ static void remove_launchers(MrWorker *worker, const MrProgram *program) {
     worker->device = NULL;
 }
 
+void mr_worker_finish(const MrWorker *worker, const MrProgram *program) {
+    for (int32_t region = 0; worker->launchers && region < program->region_count; region++)
+        if (worker->launchers[region].submitter)
+            mr_submitter_finish(worker->launchers[region].submitter);
+    for (int32_t i = 0; worker->segment_launchers && i < program->recurrence_count; i++)
+        for (int keep = 0; keep < MR_LAUNCHED_KEEPS; keep++)
+            if (worker->segment_launchers[i].submitters[keep])
+                mr_submitter_finish(worker->segment_launchers[i].submitters[keep]);
+}
+
 void mr_worker_destroy(MrWorker *worker, const MrProgram *program) {
     for (int i = 0; i < MR_MOST_BATCHES; i++)
-        if (worker->batches[i].worker)
-            mr_batch_destroy(&worker->batches[i], program);
+        mr_batch_destroy(&worker->batches[i], program);
     remove_launchers(worker, program);
     free(worker->remote.address);
     free(worker->batch_sizes);

@@ -41,12 +41,15 @@ struct MrWorker {
     int64_t *batch_sizes;                 /* by part; a program without parts has one */
     MrBatchLayout layout;                 /* its margins are NULL until it is first activated */
     MrCandidate candidate;
+    bool was_active; /* before the pool was confined */
     _Atomic bool has_failed;
     MrBatch batches[MR_MOST_BATCHES];
     bool is_out[MR_MOST_BATCHES];
 };
 
 MrWorker *mr_worker_create(const char *name, MrDeviceKind kind);
+/* Waits for all its launches, after a thread has given up among them. */
+void mr_worker_finish(const MrWorker *worker, const MrProgram *program);
 void mr_worker_destroy(MrWorker *worker, const MrProgram *program);
 void mr_worker_create_batch(MrWorker *worker, const MrProgram *program, MrBatch *batch);
 /* Sets the reason that --stats gives for its share. */

@@ -138,7 +138,7 @@ static void enqueue(ProbeDevice *device, MrKernel *kernel, const ProbeLaunch *la
         {.scalar.i = launch->length}};
     device->driver->launch((MrCommand){.queue = queue},
                            (MrKernelLaunch){kernel, launch->groups, launch->group_size, arguments,
-                                            G_N_ELEMENTS(arguments), 0},
+                                            .argument_count = G_N_ELEMENTS(arguments)},
                            &device->error);
     mr_device_flush(device->opened, queue, &device->error);
 }
@@ -210,7 +210,7 @@ double probe_transfer_gb_per_second(ProbeDevice *device) {
     for (int to_host = 0; to_host < 2; to_host++) {
         const double start = mr_seconds();
         device->driver->copy((MrCommand){.queue = device->queues[0]},
-                             (MrCopy){device->results, 0, size, memory->items, to_host},
+                             (MrCopy){device->results, 0, size, memory->items, .to_host = to_host},
                              &device->error);
         device->driver->finish(device->queues[0], &device->error);
         seconds = fmax(seconds, mr_seconds() - start);

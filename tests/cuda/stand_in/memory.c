@@ -2,6 +2,7 @@
  * of the host's, so the host crashes if it follows one. */
 #include "tests/cuda/stand_in/driver.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -198,6 +199,15 @@ static Status submit(Stream *stream, Copy wanted, bool stages, bool is_download)
     return stream_submit(stream, run_copy, copy, is_download);
 }
 
+static void log_crossing(size_t bytes) {
+    const char *path = getenv("CUDA_STAND_IN_COPIES");
+    FILE *log = path ? fopen(path, "ae") : NULL;
+    if (log) {
+        fprintf(log, "%zu\n", bytes);
+        fclose(log);
+    }
+}
+
 #define ON_DEVICE(name, address, bytes)                                                            \
     char *name = memory_locate(address, bytes);                                                    \
     REQUIRE(name, INVALID_VALUE, "%zu bytes are out of bounds, freed, or not on this card", bytes)
@@ -212,6 +222,7 @@ EXPORT Status cuMemcpyHtoDAsync_v2(uint64_t address, const void *from, size_t by
     CALL(NEEDS_CONTEXT);
     ON_DEVICE(to, address, bytes);
     ON_HOST(from, bytes);
+    log_crossing(bytes);
     return submit(stream, (Copy){to, from, bytes, 0}, false, false);
 }
 
@@ -220,6 +231,7 @@ EXPORT Status cuMemcpyHtoD_v2(uint64_t address, const void *from, size_t bytes) 
     CALL(NEEDS_CONTEXT);
     ON_DEVICE(to, address, bytes);
     ON_HOST(from, bytes);
+    log_crossing(bytes);
     stream_finish(NULL);
     submit(NULL, (Copy){to, from, bytes, 0}, true, false);
     if (find((uintptr_t)from, bytes))
@@ -231,6 +243,7 @@ EXPORT Status cuMemcpyDtoHAsync_v2(void *to, uint64_t address, size_t bytes, Str
     CALL(NEEDS_CONTEXT);
     ON_DEVICE(from, address, bytes);
     ON_HOST(to, bytes);
+    log_crossing(bytes);
     return submit(stream, (Copy){to, from, bytes, 0}, false, true);
 }
 
@@ -238,6 +251,7 @@ EXPORT Status cuMemcpyDtoH_v2(void *to, uint64_t address, size_t bytes) {
     CALL(NEEDS_CONTEXT);
     ON_DEVICE(from, address, bytes);
     ON_HOST(to, bytes);
+    log_crossing(bytes);
     submit(NULL, (Copy){to, from, bytes, 0}, false, true);
     stream_finish(NULL);
     return current_card()->failure;
