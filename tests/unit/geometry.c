@@ -13,7 +13,7 @@ static const MrPartition example = {.scale = 1,
                                     .share = 1,
                                     .alignment = 1,
                                     .residents = 1};
-static const MrLaunchTarget two_cores = {2, 1, false};
+static const MrLaunchTarget two_cores = {2, 1, .is_gpu = false};
 
 START_TEST(the_example_holds) {
     const MrGeometry geometry = mr_geometry_of(&example, two_cores, 1000);
@@ -24,8 +24,8 @@ START_TEST(the_example_holds) {
     ck_assert_int_eq(reach.begin, 7 + 3 * (100 - 16));
     ck_assert_int_eq(reach.end, 7 + 3 * (100 + 1152));
     const MrPort output = {.is_output = true, .rate = 1};
-    const MrRange on_gpu =
-        mr_port_reach(&example, (MrLaunchTarget){2, 1, true}, &output, (MrRange){0, 1000});
+    const MrRange on_gpu = mr_port_reach(&example, (MrLaunchTarget){2, 1, .is_gpu = true}, &output,
+                                         (MrRange){0, 1000});
     ck_assert_int_eq(on_gpu.begin, 0);
     ck_assert_int_eq(on_gpu.end, 1024);
 }
@@ -42,7 +42,8 @@ END_TEST
 START_TEST(large_work_groups_are_few) {
     MrPartition large = example;
     large.arena_length = 8 << 20;
-    ck_assert_int_eq(mr_geometry_of(&large, (MrLaunchTarget){64, 1, false}, 1 << 20).groups, 2);
+    ck_assert_int_eq(
+        mr_geometry_of(&large, (MrLaunchTarget){64, 1, .is_gpu = false}, 1 << 20).groups, 2);
 }
 END_TEST
 
@@ -59,7 +60,8 @@ START_TEST(a_launch_covers_its_range_and_keeps_within_its_margins) {
         partition.shortest_segment = g_rand_int_range(random, 1, 65);
         partition.alignment = g_rand_int_range(random, 1, 5);
         partition.residents = g_rand_int_range(random, 1, 4);
-        const MrLaunchTarget target = {g_rand_int_range(random, 1, 33), 1, trial % 3 == 0};
+        const MrLaunchTarget target = {g_rand_int_range(random, 1, 33), 1, trial % 3 == 0,
+                                       trial % 4 == 1};
         const MrPort port = {.rate = (int32_t)partition.span * g_rand_int_range(random, 1, 5)};
         const int64_t longest = 1 << g_rand_int_range(random, 0, 18);
         const int64_t length = g_rand_int_range(random, 1, (int32_t)longest + 1);
