@@ -6,8 +6,8 @@ static const struct {
     const char *name;
     int32_t least, most;
     bool is_power_of_two;
-    const char *words[2]; /* in place of the numbers 0 and 1 */
     bool is_global;       /* a plan has one value of it */
+    const char *words[2]; /* in place of the numbers 0 and 1 */
 } rules[KNOB_COUNT] = {
     [KNOB_ROOM] = {"room", 1, .most = 1 << 16, .is_global = true},
     [KNOB_LANES] = {"lanes", 1, 16, .is_power_of_two = true, .is_global = true},
