@@ -122,6 +122,9 @@ typedef struct {
     /* The errors and warnings of the last call, or of the failure that ended the run. A fault's
      * shows the line of the source. */
     const char *(*message)(const MrInstance *instance);
+    /* The items of one input that have been taken, and wait for the stream to read them. Under
+     * dynamic rates, that shows which of several inputs is being given too much. */
+    size_t (*backlog)(const MrInstance *instance, int32_t input);
 } MrInterface;
 
 #endif

@@ -16,5 +16,6 @@ int mr_instance_send(MrInstance *instance, const char *call);
 int mr_instance_reset(MrInstance *instance);
 void mr_instance_interrupt(MrInstance *instance);
 const char *mr_instance_message(const MrInstance *instance);
+size_t mr_instance_backlog(const MrInstance *instance, int32_t input);
 
 #endif

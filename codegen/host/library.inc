@@ -13,7 +13,8 @@ const MrInterface *EXPORT(interface)(void) {
     static const MrInterface table = {
         MR_INTERFACE_VERSION, INPUT_COUNT,         OUTPUT_COUNT,          description,
         create_instance,      mr_instance_destroy, mr_instance_run,       mr_instance_bound,
-        mr_instance_send,     mr_instance_reset,   mr_instance_interrupt, mr_instance_message};
+        mr_instance_send,     mr_instance_reset,   mr_instance_interrupt, mr_instance_message,
+        mr_instance_backlog};
     return &table;
 }
 

@@ -16,6 +16,9 @@ def create(
 ) -> tuple[object, int, str]:
     """Gives an instance, with the status and the message of its creation."""
 
+def backlog(instance: object, input: int, /) -> int:
+    """The items of that input that have been taken, and wait for the stream to read them."""
+
 def bound(instance: object, counts: list[int], flags: int, /) -> list[int | None]:
     """The most items that each output can get from so many at each input, if that is known."""
 

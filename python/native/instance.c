@@ -99,6 +99,15 @@ Instance *instance_of(PyObject *capsule) {
     return NULL;
 }
 
+PyObject *native_backlog(UNUSED PyObject *module, PyObject *arguments) {
+    PyObject *capsule = NULL;
+    int input = 0;
+    const Instance *instance =
+        PyArg_ParseTuple(arguments, "Oi", &capsule, &input) ? instance_of(capsule) : NULL;
+    return instance ? PyLong_FromSize_t(instance->interface->backlog(instance->running, input))
+                    : NULL;
+}
+
 PyObject *native_bound(UNUSED PyObject *module, PyObject *arguments) {
     PyObject *capsule = NULL;
     PyObject *counts = NULL;

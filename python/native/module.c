@@ -2,6 +2,7 @@
 
 static PyMethodDef functions[] = {{"load", native_load, METH_VARARGS, NULL},
                                   {"create", native_create, METH_VARARGS, NULL},
+                                  {"backlog", native_backlog, METH_VARARGS, NULL},
                                   {"bound", native_bound, METH_VARARGS, NULL},
                                   {"run", native_run, METH_VARARGS, NULL},
                                   {"allocate", native_allocate, METH_VARARGS, NULL},

@@ -32,6 +32,7 @@ PyObject *instance_message(const Instance *instance);
 
 PyObject *native_load(PyObject *module, PyObject *arguments);
 PyObject *native_create(PyObject *module, PyObject *arguments);
+PyObject *native_backlog(PyObject *module, PyObject *arguments);
 PyObject *native_bound(PyObject *module, PyObject *arguments);
 
 /* call.c */

@@ -295,3 +295,10 @@ void mr_instance_interrupt(MrInstance *instance) {
 const char *mr_instance_message(const MrInstance *instance) {
     return !instance ? "there is no instance\n" : instance->caller.messages.text;
 }
+
+size_t mr_instance_backlog(const MrInstance *instance, int32_t input) {
+    if (!instance || !instance->has_run || input < 0 || input >= instance->input_count)
+        return 0;
+    const MrCallerPort *port = &instance->ports[input];
+    return (size_t)((port->file->backlog.end - port->file->backlog.start) / port->width);
+}

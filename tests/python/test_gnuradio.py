@@ -54,6 +54,11 @@ PROGRAMS = {
                 Pair p; p.whole = (int)pop(); p.part = pop() + pop(); push(p); } }
                 add FileWriter<Pair>("pairs"); }
             join roundrobin(0); } }""",
+    "uneven": """void->int splitjoin Uneven { split roundrobin(0);
+        add FileReader<int>("all");
+        add pipeline { add FileReader<int>("some");
+            add int->int filter { work pop 1 push * { int x = pop(); if (x % 5 == 0) push(x); } } }
+        join roundrobin; }""",
     "source": "void->int filter Count { int n; work push 1 { push(n++); } }",
     "sink": """int->void pipeline Show { add Delay(2);
         add int->void filter { work pop 1 { println(pop()); } } }""",
@@ -176,6 +181,17 @@ def test_several_inputs_and_outputs(is_endless):
     for sink, each in zip(sinks, wanted, strict=True):
         np.testing.assert_array_equal(sink.items(), each)
     assert [sink.tags() for sink in sinks] == [{7: 9021, 20: 30}, {7: 3007, 20: 10}]
+
+
+@pytest.mark.filterwarnings("ignore:.*was left out")
+@pytest.mark.parametrize("endless", [0, 1])
+def test_dynamic_rates_hold_back_an_endless_input(endless):
+    items = np.arange(400_000, dtype="i4")
+    ours, sink = block("uneven"), Sink("i4")
+    run(*([source(items, repeat=port == endless), (ours, port)] for port in (0, 1)), [ours, sink])
+    count = 400_000 if endless else 80_000
+    wanted = np.stack([items[:count], np.resize(items[::5], count)], axis=1)
+    np.testing.assert_array_equal(sink.items(), wanted.ravel())
 
 
 def test_a_source_and_a_sink(capsys):

@@ -99,6 +99,12 @@ class Instance:
                 self._ending, self._running = native, None
         return status, message, [count for count, _ in written]
 
+    def backlogs(self) -> list[int]:
+        """The items of each input that have been taken, and wait for the stream to read them."""
+        with self._lock:
+            (native,) = self._current()
+            return [_native.backlog(native, port) for port in range(len(self.inputs))]
+
     def whole_output(self, counts: list[int]) -> list[int | None]:
         """The items that each output gets from inputs of these lengths."""
         with self._lock:

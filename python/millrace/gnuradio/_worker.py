@@ -26,6 +26,7 @@ from millrace.gnuradio._rates import Rates
 _DONE, _CALLED_PRODUCE = -1, -2
 # A sleeping worker looks at its inputs at least this often.
 _SLEEP_MILLISECONDS = 100
+_MOST_UNREAD = 1 << 18  # items
 
 _address_in: Callable[[object, None], int] = ctypes.PYFUNCTYPE(
     ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
@@ -159,13 +160,22 @@ class Worker(gr.basic_block):  # type: ignore[misc]
             counts = [max(0, min(arrived[port], fitting[port]) - taken[port]) for port in ports]
             self._move_tags(self.rates, starts, counts)
         else:
-            wanted = [count + 1 for count in arrived]
-            counts = self._take_up_to_tags(starts, available)
+            is_held = self._find_held_inputs()
+            wanted = [taken[port] if is_held[port] else arrived[port] + 1 for port in ports]
+            counts = self._take_up_to_tags(
+                starts, [0 if is_held[p] else available[p] for p in ports]
+            )
         totals = [taken[port] + counts[port] for port in ports]
         if all(totals[port] >= min(arrived[port], wanted[port]) for port in ports):
             self._awaited = [p for p in ports if totals[p] < wanted[p] and not ended[p]]
             self._is_finishing = not self._awaited and any(ended)
         return counts
+
+    def _find_held_inputs(self) -> list[bool]:
+        """Under dynamic rates, an input must wait while the stream has much of it still unread. If
+        all have, a large firing needs yet more."""
+        is_held = [count > _MOST_UNREAD for count in self.instance.backlogs()]
+        return [False] * len(is_held) if all(is_held) else is_held
 
     def _tags(self, port: int, start: int, count: int) -> list[Any]:
         tags: list[Any] = self.gateway.get_tags_in_range(port, start, start + count)
