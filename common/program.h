@@ -117,6 +117,11 @@ typedef struct {
     bool is_output;
     int32_t rate;
     int64_t origin;
+    /* Of an input that is read in place; otherwise 0. So many iterations share each window, and
+     * the rate is then only their average, rounded up. */
+    struct {
+        int32_t iterations, pop, peek;
+    } window;
 } MrPort;
 
 /* A filter's count of firings at the start of a launch: origin + rate * slice, modulo the period.

@@ -223,7 +223,7 @@ static bool run_passes(Compilation *run, Build *build) {
     if (!after(run, "linear", graph))
         return false;
     if (optimises)
-        ir_find_fissions(arena, graph, MAPPER_LARGEST_FIRING);
+        ir_find_fissions(arena, graph);
     if (!after(run, "fission", graph))
         return false;
     expect_samples(graph, &options->defaults);

@@ -27,6 +27,11 @@ static const char *explain_stages(Arena *arena, const Partition *partition, cons
 static const char *explain_lanes(const Fusion *fusion, const char *cut) {
     Arena *arena = fusion->arena;
     const Partition *partition = fusion->partition;
+    if (mapper_is_in_place(partition))
+        return arena_format(arena, "%s, so it reads its input in place, %s.",
+                            "Its window is too large for each lane to have a copy",
+                            partition->lanes > 1 ? "with neighbouring lanes on neighbouring firings"
+                                                 : "and each core takes whole firings");
     return arena_format(
         arena, "No filter here carries state, so %s: %s, in %.1f KB of a budget of %.0f KB%s.",
         arena_format(arena,
@@ -38,6 +43,9 @@ static const char *explain_lanes(const Fusion *fusion, const char *cut) {
 }
 
 static Reason explain_shape(const Partition *partition) {
+    if (mapper_is_in_place(partition))
+        return (Reason){"in_place",
+                        "Its window is too large for local memory, so it reads its input in place"};
     if (partition->shape == SHAPE_THREAD)
         return (Reason){"fits_registers",
                         "Its channels fit in registers, so each work-item takes a strip by itself"};
@@ -82,7 +90,8 @@ Reason fusion_explain(const Fusion *fusion, const char *cut) {
         return (Reason){"unused", "Nothing reads its output, so it does not run."};
     if (mapper_has_groups(fusion->partition))
         return (Reason){explain_shape(fusion->partition).cause, explain_groups(fusion, cut)};
-    return (Reason){"stateless", explain_lanes(fusion, cut)};
+    return (Reason){mapper_is_in_place(fusion->partition) ? "in_place" : "stateless",
+                    explain_lanes(fusion, cut)};
 }
 
 static const char *explain_way(const MrField *field) {

@@ -65,6 +65,10 @@ static bool is_worth_trying(const Partition *partition) {
     return traffic <= LARGEST_TRAFFIC && partition->nodes->len <= MOST_NODES;
 }
 
+static bool is_in_place(const Mapper *mapper, const IrNode *node) {
+    return fusion_is_in_place(mapper->plan, &mapper->regions->placements[node->id], node);
+}
+
 /* Maps the nodes as one partition, unless they do not fit and may be cut further. */
 static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode **nodes,
                              guint count, const char *cut) {
@@ -77,7 +81,9 @@ static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode 
     partition->ports = arena_list(arena);
     for (guint i = 0; i < count; i++)
         partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
-    if (count > 1 && !is_worth_trying(partition))
+    const bool in_place = is_in_place(mapper, nodes[count - 1]);
+    const bool can_be_cut = count > 1 && !in_place;
+    if (can_be_cut && !is_worth_trying(partition))
         return NULL;
 
     Fusion fusion = {arena,
@@ -96,11 +102,15 @@ static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode 
                      .offsets = arena_map(arena, NULL, NULL)};
     for (guint i = 0; i < count; i++)
         g_hash_table_add(fusion.members, nodes[i]);
-    fusion_find_demand(&fusion);
+    if (in_place)
+        fusion_read_in_place(&fusion, nodes[count - 1]);
+    else
+        fusion_find_demand(&fusion);
     const bool has_groups = mapper->plan->model.kind == MR_DEVICE_GPU && mapper_is_fused(partition);
-    if (!(has_groups ? group_choose(&fusion) : fusion_lay_out(&fusion)) && count > 1)
+    if (!(has_groups ? group_choose(&fusion) : fusion_lay_out(&fusion)) && can_be_cut)
         return NULL;
-    fusion_address(&fusion);
+    if (!in_place)
+        fusion_address(&fusion);
     fusion_set_clocks(&fusion);
     if (has_groups)
         group_finish(&fusion);
@@ -149,6 +159,26 @@ static void cut_to_fit(Mapper *mapper, const Region *region, IrNode **nodes, gui
     cut_to_fit(mapper, region, nodes, split, cut);
 }
 
+/* Whether the node's consumers all read what it does, so that it needs no kernel. */
+static bool is_read_through(const Mapper *mapper, const Region *region, const IrNode *node) {
+    bool is_read = node->kind == MR_DUPLICATE;
+    FOR_EACH (const IrChannel, output, node->outputs)
+        is_read &= mapper->regions->placements[output->consumer->id].region == region;
+    return is_read;
+}
+
+/* Gives each filter that reads in place a partition, and fits the nodes between them. */
+static void cut_at_large(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
+                         const char *cut) {
+    for (guint end = count, start = count; end > 0; end = start) {
+        const bool in_place = is_in_place(mapper, nodes[--start]);
+        while (start > 0 && (in_place ? is_read_through(mapper, region, nodes[start - 1])
+                                      : !is_in_place(mapper, nodes[start - 1])))
+            start--;
+        cut_to_fit(mapper, region, nodes + start, end - start, cut);
+    }
+}
+
 /* A splitter goes with the filter after it, and a joiner with the filter before it. */
 static void cut_at_filters(Mapper *mapper, const Region *region, IrNode **nodes, guint count) {
     bool has_filter = false;
@@ -158,7 +188,7 @@ static void cut_at_filters(Mapper *mapper, const Region *region, IrNode **nodes,
         if (start > 0 &&
             (!has_filter || (!nodes[start - 1]->filter && nodes[start - 1]->kind != MR_JOIN)))
             continue;
-        cut_to_fit(mapper, region, nodes + start, end - start, "; -O0 fuses nothing");
+        cut_at_large(mapper, region, nodes + start, end - start, "; -O0 fuses nothing");
         has_filter = false;
         end = start;
     }
@@ -246,12 +276,24 @@ static void find_shares(Arena *arena, const IrGraph *graph, const Plan *plan) {
     }
 }
 
+static void leave_to_host(const Mapper *mapper, const Region *region) {
+    const IrNode *first = region->nodes->pdata[0];
+    Partition *partition =
+        new_partition(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
+    partition->reason = (Reason){
+        "large_firing",
+        arena_format(mapper->arena,
+                     "%s holds more than %d values in one firing, which work-items cannot share.",
+                     first->name, MAPPER_LARGEST_FIRING)};
+    add_partition(mapper, partition);
+}
+
 static void map_parallel(Mapper *mapper, const Region *region) {
     g_ptr_array_set_size(mapper->found, 0);
     if (mapper->plan->options.optimisation == 0)
         cut_at_filters(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len);
     else
-        cut_to_fit(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len, "");
+        cut_at_large(mapper, region, (IrNode **)region->nodes->pdata, region->nodes->len, "");
     for (guint i = mapper->found->len; i-- > 0;)
         add_partition(mapper, mapper->found->pdata[i]);
 }
@@ -318,8 +360,10 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
                      arena_list(arena)};
     map_files(&mapper, MR_READER);
     FOR_EACH (const Region, region, regions->list) {
-        if (region->parallel)
+        if (mapper_has_kernels(plan, regions, region))
             map_parallel(&mapper, region);
+        else if (region->parallel)
+            leave_to_host(&mapper, region);
         else
             map_sequential(&mapper, region);
     }

@@ -26,7 +26,9 @@ static void print_partition(Printer *printer, const Plan *plan, const Partition 
     printer_put(printer, "\n        .ports = (const MrPort[]){");
     FOR_EACH (const Port, port, partition->ports)
         RECORD(printer, "{", COPY(&port->port, channel), COPY(&port->port, is_output),
-               COPY(&port->port, rate), COPY(&port->port, origin));
+               COPY(&port->port, rate), COPY(&port->port, origin),
+               COPY(&port->port, window.iterations), COPY(&port->port, window.pop),
+               COPY(&port->port, window.peek));
     printer_put(printer, "}, .clocks = (const MrClock[]){");
     FOR_EACH (const MrClock, clock, partition->clocks)
         RECORD(printer, "{", COPY(clock, origin), COPY(clock, rate), COPY(clock, period),

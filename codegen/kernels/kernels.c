@@ -14,11 +14,12 @@ static void print_entry(Printer *printer, const Partition *partition, const IrFu
     printer_line(printer, mapper_local_bytes(partition) ? " LOCAL_PARAMETER) {" : ") {");
     printer->indent++;
     printer_line(printer, "const int group = %s;", target->group_id);
+    const char *slot = partition->lanes > 1 ? "Slot" : "MrScalar";
     if (mapper_scratch_length(partition))
-        printer_line(printer, "GLOBAL Slot *slots = (GLOBAL Slot *)scratch + group * %d;",
+        printer_line(printer, "GLOBAL %s *slots = (GLOBAL %s *)scratch + group * %d;", slot, slot,
                      partition->slots);
     else if (!mapper_has_groups(partition))
-        printer_line(printer, "Slot slots[%d];", MAX(partition->slots, 1));
+        printer_line(printer, "%s slots[%d];", slot, MAX(partition->slots, 1));
     else
         printer_line(printer, "LOCAL Slot *slots = %s;",
                      mapper_local_bytes(partition) ? "(LOCAL Slot *)local_memory" : "0");
@@ -124,10 +125,7 @@ Kernels codegen_kernels(Arena *arena, const Plan *plan, GArray *tables) {
         printer.passes_tables = printer.spills_tables = true;
         print_all(&printer, plan);
     }
-    int32_t lanes = 1;
-    FOR_EACH (const Partition, partition, plan->partitions)
-        lanes = MAX(lanes, partition->lanes);
-
+    const int32_t lanes = mapper_lanes_of(&plan->model);
     g_autoptr(GString) text = g_string_new(NULL);
     codegen_append_helpers(text, (Helpers){lanes, plan->slots_in_scratch, printer.spills_tables});
     append_wide_types(text, &printer, lanes);

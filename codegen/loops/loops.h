@@ -14,6 +14,10 @@ IrBlock codegen_unroll_partly(Arena *arena, IrBlock block, int factor);
  * and max. */
 IrBlock codegen_remove_branches(Arena *arena, IrBody body);
 
+/* The body's tick is a multiple of `lanes`, and becomes that of lane 0 alone. Each other lane's is
+ * greater by its number. */
+IrBlock codegen_separate_lanes(Arena *arena, IrBody body, const IrVariable *numbers, int32_t lanes);
+
 /* Gives every variable that depends on data a value for each lane, and turns control flow that
  * depends on data into masks. `varying` is a set of local arrays that vary regardless. `active`
  * says which lanes have real input, or is NULL if that does not matter. */

@@ -31,21 +31,51 @@ static const IrExpression *pass_int(const Call *call, const char *name, bool var
     return ir_read(call->frame->arena, parameter);
 }
 
-static void pass_slots(Call *call, const Stage *stage) {
+/* The launch's input starts with a whole window, although its lead may start inside one. */
+static void pass_input(Call *call, const Stage *stage, const IrExpression *position) {
+    const Frame *frame = call->frame;
+    const Partition *partition = frame->partition;
+    const Port *port = partition->ports->pdata[0];
+    if (!stage->trips || !port->input) {
+        call->places.input = pass_array(call, "in", partition->space, true,
+                                        frame_slot(frame, stage->input.slots.base));
+        return;
+    }
+    Arena *arena = frame->arena;
+    const IrExpression *first =
+        codegen_plus(arena, partition->lanes > 1 ? frame->first_lane : position,
+                     mr_divide_up(partition->lead, stage->trips) * stage->trips - partition->lead);
+    IrArgument items = frame_items(frame, port, ir_int(arena, 0));
+    items.value = ir_offset(
+        arena, items.value,
+        ir_scale(arena, ir_quotient(arena, first, stage->trips), mapper_rates(stage).pop));
+    call->places.input = pass_array(call, "in", IR_GLOBAL, true, items);
+    if (stage->trips > 1)
+        call->places.earlier =
+            pass_int(call, "earlier", false,
+                     ir_binary(arena, IR_REMAINDER, first, ir_int(arena, stage->trips)));
+}
+
+static void pass_output(Call *call, const Stage *stage, const IrExpression *position) {
     const Frame *frame = call->frame;
     const Partition *partition = frame->partition;
     const Buffer *buffer = &stage->output;
-    IrArgument output = frame_slot(frame, mapper_slot(partition, buffer, 0));
+    IrArgument output =
+        buffer->is_in_place
+            ? frame_items(frame, partition->ports->pdata[partition->ports->len - 1], position)
+            : frame_slot(frame, mapper_slot(partition, buffer, 0));
     if (buffer->is_in_passes && !buffer->is_reused)
         output.value =
             ir_offset(frame->arena, output.value,
                       ir_scale(frame->arena, frame->pass,
                                (int64_t)mapper_entries(partition, buffer) * buffer->width));
-    call->places.input =
-        pass_array(call, "in", partition->space, true, frame_slot(frame, stage->input.slots.base));
-    call->places.output = pass_array(call, "out", partition->space, false, output);
-    if (stage->workspace < 0)
-        return;
+    call->places.output =
+        pass_array(call, "out", buffer->is_in_place ? IR_GLOBAL : partition->space, false, output);
+}
+
+static void pass_workspace(Call *call, const Stage *stage) {
+    const Frame *frame = call->frame;
+    const Partition *partition = frame->partition;
     IrVariable *workspace =
         pass_array(call, "workspace", partition->space, false, frame_slot(frame, stage->workspace));
     workspace->keeps_wide_whole = partition->lanes > 1;
@@ -107,8 +137,11 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
     const Partition *partition = frame->partition;
     const Stage *stage = job->stage;
     g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(IrArgument));
-    Call call = {frame, {job, .parameters = arena_list(arena)}, arguments};
-    pass_slots(&call, stage);
+    Call call = {frame, {job, partition->lanes, .parameters = arena_list(arena)}, arguments};
+    pass_input(&call, stage, position);
+    pass_output(&call, stage, position);
+    if (stage->workspace >= 0)
+        pass_workspace(&call, stage);
     if (stage->node->filter->code->state_length)
         pass_settings(&call, stage);
     if (stage->node->filter->may_fault)

@@ -4,6 +4,7 @@
 #define CODEGEN_LOWER_KERNEL_H
 
 #include "ir/code/intrinsic.h"
+#include "ir/code/lanes.h"
 #include "mapper/plan/index_formulas.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     GPtrArray *functions;   /* IrFunction: those of the stages, each once */
     GHashTable *by_key;     /* the GBytes of all that such a function depends on, to the function */
     const IrGraph *library; /* as for codegen_lower_plan */
+    int32_t lanes; /* of the plan's slots, which a partition with large firings leaves unused */
 } KernelBuilder;
 
 /* Gives an IrFunction for each fused partition. `stages` gets those that they call. The parameters
@@ -26,14 +28,16 @@ bool codegen_is_far(const IrGraph *library, const Port *port);
 /* Where a firing finds what it uses. Whatever the stage has no use for is NULL. */
 typedef struct {
     const Job *job;
+    int32_t lanes;
     GPtrArray *parameters; /* of the stage's function: the following, and the instance's tables */
     const IrVariable *input, *output, *workspace, *settings, *fault, *lookups;
     const IrExpression *first, *last; /* firings from the one to before the other have real input */
     const IrExpression *clock[IR_CLOCK_COUNT];   /* at the step's first firing */
     const IrExpression *work_item, *first_strip; /* in a tile */
     bool limits_trips;                           /* a firing that loops for long raises the fault */
+    const IrExpression *earlier; /* in place: the trips of lane 0's window before this step */
 
-    const IrExpression *strip, *firing, *workspace_start; /* which the function computes */
+    const IrExpression *strip, *firing, *workspace_start, *window; /* which the function computes */
 } Places;
 
 /* The function for one step of a stage, or for a job of a group. */

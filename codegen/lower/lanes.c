@@ -92,15 +92,15 @@ static void find_positions(Kernel *kernel) {
     kernel->frame->first_lane = kernel->position;
     if (partition->lanes == 1)
         return;
-    IrVariable *lane_numbers = codegen_variable(arena, "LANE_NUMBERS", IR_INT, IR_LOCAL, true);
-    lane_numbers->storage = IR_STATIC;
-    kernel->lane_positions = ir_offset(
-        arena, kernel->position, ir_product(arena, ir_read(arena, lane_numbers), kernel->stride));
+    const IrExpression *numbers = ir_read(arena, ir_lane_numbers(arena));
+    kernel->lane_positions =
+        ir_offset(arena, kernel->position, ir_product(arena, numbers, kernel->stride));
 }
 
 static void load_inputs(Kernel *kernel, bool in_passes) {
     FOR_EACH (const Port, port, kernel->partition->ports)
-        if (port->input && port->input->buffer.is_in_passes == in_passes)
+        if (port->input && port->transfer != TRANSFER_NONE &&
+            port->input->buffer.is_in_passes == in_passes)
             move_items(kernel, port);
 }
 
@@ -134,7 +134,7 @@ static IrBlock lower_step(Kernel *kernel) {
     run_passes(kernel);
     fire_stages(kernel, false);
     FOR_EACH (const Port, port, partition->ports)
-        if (!port->input)
+        if (!port->input && port->transfer != TRANSFER_NONE)
             move_items(kernel, port);
     fill_kept(kernel, &body, true);
     kernel->body = NULL;

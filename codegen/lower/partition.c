@@ -101,7 +101,8 @@ static const IrFunction *lower_partition(KernelBuilder *builder, const Partition
             frame.far_items[port_index] = add_parameter(
                 arena, function, port->input ? "source" : "sink", IR_REFERENCE, IR_GLOBAL);
     if (partition->may_fault) {
-        IrVariable *fault = codegen_variable(arena, "fault", IR_WORD, IR_REFERENCE, slots->varying);
+        IrVariable *fault =
+            codegen_variable(arena, "fault", IR_WORD, IR_REFERENCE, builder->lanes > 1);
         fault->storage = IR_LOCAL;
         fault->length = 1;
         frame.fault = fault;
@@ -118,7 +119,7 @@ GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, const IrGraph *lib
                               GPtrArray *stages) {
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    KernelBuilder builder = {arena, stages, by_key, library};
+    KernelBuilder builder = {arena, stages, by_key, library, mapper_lanes_of(&plan->model)};
     GPtrArray *kernels = arena_list(arena);
     FOR_EACH (const Partition, partition, plan->partitions)
         if (mapper_is_fused(partition))

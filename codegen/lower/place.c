@@ -22,6 +22,8 @@ static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpr
     if (variable->storage == IR_FIELD)
         return (IrArgument){places->settings,
                             codegen_plus(arena, index ? index : ir_int(arena, 0), variable->slot)};
+    if (variable == placer->body.input && places->window)
+        return (IrArgument){places->input, ir_offset(arena, places->window, index)};
     if (variable == placer->body.input)
         return (IrArgument){places->input, mapper_read_offset(arena, &stage->input, places->strip,
                                                               places->firing, index)};
@@ -34,11 +36,48 @@ static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpr
     return (IrArgument){places->output, ir_offset(arena, start, index)};
 }
 
+static const IrExpression *load_at(Placer *placer, const IrExpression *load,
+                                   const IrExpression *index) {
+    const IrArgument target = place(placer, load->variable, index);
+    return ir_load(placer->rewriter.arena, load->type, target.variable, target.value);
+}
+
+/* The index before a mask put 0 in its inactive lanes, and before its check. */
+static const IrExpression *unguarded(const IrExpression *index) {
+    const IrExpression *const *operands = index->operands;
+    if (index->operation == IR_SELECT && operands[0]->variable && ir_is_int(operands[2], 0) &&
+        operands[0]->varying)
+        index = operands[1];
+    return index->operation == IR_CHECK_BELOW ? index->operands[0] : index;
+}
+
+/* In place, lanes whose indices are evenly spaced need neither a check nor a gather while the first
+ * and the last are inside the window. */
+static const IrExpression *load_in_place(Placer *placer, const IrExpression *load) {
+    Arena *arena = placer->rewriter.arena;
+    const IrExpression *guarded = load_at(placer, load, load->operands[0]);
+    const IrExpression *index = unguarded(load->operands[0]);
+    int32_t stride = 0;
+    const IrExpression *first = ir_in_first_lane(arena, index, &stride);
+    const int64_t span = (int64_t)stride * (placer->places->lanes - 1);
+    const int32_t length = load->variable->length;
+    if (index == load->operands[0] || !stride || first->varying || first->checks ||
+        llabs(span) >= length)
+        return guarded;
+    first = ir_rewrite_expression(&placer->rewriter, first);
+    const IrExpression *is_inside = ir_binary(
+        arena, IR_AND, ir_binary(arena, IR_GREATER_EQUAL, first, ir_int(arena, MAX(0, -span))),
+        ir_binary(arena, IR_LESS, first, ir_int(arena, length - MAX(0, span))));
+    return ir_select(arena, is_inside, load_at(placer, load, index), guarded);
+}
+
 static const IrExpression *place_load(IrRewriter *rewriter, const IrExpression *load) {
+    Placer *placer = (Placer *)rewriter;
     if (load->operation != IR_LOAD)
         return NULL;
-    const IrArgument target = place((Placer *)rewriter, load->variable, load->operands[0]);
-    return ir_load(rewriter->arena, load->type, target.variable, target.value);
+    return load->variable == placer->body.input && placer->places->window
+               ? load_in_place(placer, load)
+               : load_at(placer, load, load->operands[0]);
 }
 
 static void reserve_workspace(Placer *placer, const IrVariable *array) {

@@ -52,6 +52,21 @@ static IrBody choose_body(const StageBuilder *builder) {
     return body;
 }
 
+/* In place: how far each lane's or work-item's window lies after that of the step's first. */
+static const IrExpression *find_window(const StageBuilder *builder, const IrExpression *number,
+                                       IrBlock *block) {
+    Arena *arena = builder->arena;
+    const Stage *stage = builder->stage;
+    if (stage->has_one_tick)
+        return ir_int(arena, 0);
+    if (builder->partition->lanes > 1)
+        number = ir_read(arena, ir_lane_numbers(arena));
+    if (!builder->places.earlier)
+        return ir_scale(arena, number, mapper_rates(stage).pop);
+    number = ir_quotient(arena, ir_offset(arena, builder->places.earlier, number), stage->trips);
+    return codegen_let(arena, block, "window", ir_scale(arena, number, mapper_rates(stage).pop));
+}
+
 /* One firing, with its number in a variable. */
 static IrBlock lower_firing(StageBuilder *builder) {
     Arena *arena = builder->arena;
@@ -63,6 +78,8 @@ static IrBlock lower_firing(StageBuilder *builder) {
     const IrExpression *number =
         places->strip ? ir_offset(arena, ir_scale(arena, places->strip, firings), places->firing)
                       : places->firing;
+    if (builder->stage->trips)
+        builder->places.window = find_window(builder, number, &block);
     if (places->fault) {
         active = codegen_variable(arena, "active", IR_BOOL, IR_LOCAL, has_lanes);
         ir_declare(arena, &block, active,
@@ -79,6 +96,11 @@ static IrBlock lower_firing(StageBuilder *builder) {
         for (int part = 0; part < IR_CLOCK_COUNT; part++)
             if (body.clock[part] && body.clock[part]->varying)
                 g_hash_table_add(varying, (gpointer)body.clock[part]);
+        if (builder->stage->trips && builder->stage->has_one_tick) {
+            const IrVariable *numbers = ir_lane_numbers(arena);
+            g_hash_table_add(varying, (gpointer)numbers);
+            body.block = codegen_separate_lanes(arena, body, numbers, builder->partition->lanes);
+        }
         if (places->workspace)
             ir_collect_arrays(body.block, varying);
         body = codegen_mask(arena, body, varying, active);
@@ -219,7 +241,8 @@ static void add_addressing(GByteArray *key, const Addressing *addressing) {
 static GBytes *key_of(const Partition *partition, const Job *job) {
     const Stage *stage = job->stage;
     const struct {
-        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, lookups, settings;
+        intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, lookups, settings,
+            pop_in_place, lanes;
     } any = {(intptr_t)stage->node->filter->code,
              partition->shape,
              stage->node->filter->may_fault,
@@ -228,7 +251,9 @@ static GBytes *key_of(const Partition *partition, const Job *job) {
              stage->workspace >= 0,
              stage->has_one_tick,
              job->lookups.block ? 1 + (job->lookups.slot < 0) : 0,
-             stage->node->filter->code->state_length && partition->group.settings >= 0};
+             stage->node->filter->code->state_length && partition->group.settings >= 0,
+             stage->trips ? 1 + mapper_rates(stage).pop : 0,
+             partition->lanes};
     GByteArray *key = g_byte_array_append(g_byte_array_new(), (const guint8 *)&any, sizeof any);
     add_addressing(key, &stage->input.slots);
     if (partition->shape == SHAPE_TILE) {

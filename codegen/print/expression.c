@@ -1,5 +1,6 @@
 /* Expressions. A boolean that varies is a mask of all ones or all zeros; a shared one is 1 or 0. */
 #include "codegen/print/printer.h"
+#include "ir/code/lanes.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -112,16 +113,21 @@ static void print_gather(Printer *printer, const IrVariable *array, const IrExpr
     }
     const char *cast = target_types[type].from_ints;
     PRINTF(printer, *cast ? "%s(" : "%s", cast);
-    if (array->space == IR_CONSTANT)
+    int32_t stride = 0;
+    const IrExpression *first = ir_in_first_lane(printer->arena, index, &stride);
+    const bool is_strided = array->space == IR_GLOBAL && !array->varying && !first->varying;
+    if (is_strided)
+        PRINTF(printer, "load_lanes(%s, %d, ", name, stride);
+    else if (array->space == IR_CONSTANT)
         PRINTF(printer, "gather_table(%s%s, %d, ", *cast ? "(TABLE const int *)" : "", name,
                array->length);
     else
         PRINTF(printer, "gather_%s(%s, ",
                array->storage == IR_LOCAL ? "private"
                : array->varying           ? "slots"
-                                          : "settings",
+                                          : "global",
                name);
-    print(printer, index, true, LOOSE);
+    print(printer, is_strided ? first : index, !is_strided, LOOSE);
     printer_put(printer, *cast ? "))" : ")");
 }
 

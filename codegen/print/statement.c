@@ -21,9 +21,7 @@ void printer_line(Printer *printer, const char *format, ...) {
 }
 
 static const char *element_type(Printer *printer, const IrVariable *variable) {
-    const bool is_slot = variable->varying
-                             ? variable->is_array && !ir_is_wide(variable->type)
-                             : variable->type == IR_WORD && variable->storage == IR_LOCAL;
+    const bool is_slot = variable->varying && variable->is_array && !ir_is_wide(variable->type);
     return is_slot ? "Slot" : printer_type(printer, variable->type, variable->varying);
 }
 

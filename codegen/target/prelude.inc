@@ -82,8 +82,21 @@ MR_FUNCTION Ints gather_slots(SLOTS const Slot *slots, Ints index) {
     return INTS(EACH_LANE(LANE_OF_SLOT));
 }
 
-MR_FUNCTION Ints gather_settings(GLOBAL const MrScalar *settings, Ints index) {
-    GLOBAL const int *table = &settings->i;
+MR_FUNCTION Ints load_lanes(GLOBAL const MrScalar *scalars, int stride, int first) {
+    GLOBAL const int *start = &scalars->i + first;
+#define STRIDED(lane) start[0x##lane * stride]
+/* The second vector starts a scalar early, so that it ends with the last lane's. */
+#define ALTERNATE(lane) (2 * 0x##lane + (2 * 0x##lane >= LANES))
+    if (stride == 2)
+        return SHUFFLE(LOAD(GLOBAL, start), LOAD(GLOBAL, start + LANES - 1), ALTERNATE);
+    return stride == 1 ? LOAD(GLOBAL, start) : INTS(EACH_LANE(STRIDED));
+}
+
+/* Lanes that read in place mostly read neighbouring items, which take one load. */
+MR_FUNCTION Ints gather_global(GLOBAL const MrScalar *scalars, Ints index) {
+    GLOBAL const int *table = &scalars->i;
+    if (!any_lane(index - LANE_NUMBERS != LANE(index, 0)))
+        return LOAD(GLOBAL, table + LANE(index, 0));
     return INTS(EACH_LANE(TABLE_ENTRY));
 }
 

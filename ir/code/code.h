@@ -177,6 +177,7 @@ const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpres
 const IrExpression *ir_offset(Arena *arena, const IrExpression *left, const IrExpression *right);
 const IrExpression *ir_product(Arena *arena, const IrExpression *left, const IrExpression *right);
 const IrExpression *ir_scale(Arena *arena, const IrExpression *value, int64_t factor);
+const IrExpression *ir_quotient(Arena *arena, const IrExpression *value, int64_t divisor);
 /* Any expression, from a pattern whose derived members need not be set. */
 const IrExpression *ir_expression(Arena *arena, IrExpression pattern);
 

@@ -299,6 +299,10 @@ const IrExpression *ir_product(Arena *arena, const IrExpression *left, const IrE
     return arithmetic(arena, IR_MULTIPLY, left, right, true);
 }
 
+const IrExpression *ir_quotient(Arena *arena, const IrExpression *value, int64_t divisor) {
+    return divisor == 1 ? value : ir_binary(arena, IR_DIVIDE, value, ir_int(arena, divisor));
+}
+
 const IrExpression *ir_scale(Arena *arena, const IrExpression *value, int64_t factor) {
     return ir_product(arena, value, ir_int(arena, factor));
 }

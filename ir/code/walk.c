@@ -63,6 +63,15 @@ static void note_array(IrVisitor *visitor, const IrStatement *statement) {
         collect(visitor, statement->variable);
 }
 
+void ir_collect_assigned(IrBlock block, GHashTable *set) {
+    IR_EACH (statement, block) {
+        if (statement->kind == IR_ASSIGN)
+            g_hash_table_add(set, (gpointer)statement->variable);
+        ir_collect_assigned(statement->body, set);
+        ir_collect_assigned(statement->otherwise, set);
+    }
+}
+
 void ir_collect_arrays(IrBlock block, GHashTable *set) {
     Collector collector = {{.statement = note_array}, set};
     ir_visit_block(&collector.visitor, block);

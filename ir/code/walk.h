@@ -18,6 +18,8 @@ void ir_visit_block(IrVisitor *visitor, IrBlock block);
 
 /* Adds the variables that the statement declares, assigns or passes by reference to a set. */
 void ir_collect_written(const IrStatement *statement, GHashTable *set);
+/* Adds the variables that the block assigns after their declarations to a set. */
+void ir_collect_assigned(IrBlock block, GHashTable *set);
 /* Adds the variables that the block loads or passes by reference to a set. */
 void ir_collect_read(IrBlock block, GHashTable *set);
 /* Adds the arrays that the block declares to a set. */

@@ -111,11 +111,11 @@ typedef struct {
     const char *remark;
 } IrRemoval;
 
-/* A filter that fires for each trip of another's loops. Its tick is the number of the trip. */
+/* A filter that fires for each trip of another's loops. Its tick is the number of the trip.
+ * It pushes a trip's share, but its window and its pop rate are those of the whole firing. */
 typedef struct {
     IrFilter *filter;
     int32_t trips;
-    int32_t behind; /* scalars by which its window starts before its share of the input */
 } IrFission;
 
 struct IrFilter {
@@ -149,8 +149,7 @@ struct IrFilter {
     const char *obstacle;     /* why it keeps it, where the class does not say */
     const IrLinear *linear;   /* NULL unless it is linear */
 
-    /* Set by fission: of its outermost loop, and of the loop in that too where it can be. */
-    const IrFission *rows, *cells;
+    const IrFission *fission; /* NULL unless its firing is large and can be cut */
 
     /* Set by sharing: its work as it was before, with its own constants in it. */
     const IrBody *own_work;

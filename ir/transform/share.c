@@ -274,8 +274,7 @@ static GPtrArray *list_filters(const IrGraph *graph) {
             continue;
         add_unshared(filters, seen, filter);
         add_unshared(filters, seen, filter->removal ? filter->removal->stateless : NULL);
-        add_unshared(filters, seen, filter->rows ? filter->rows->filter : NULL);
-        add_unshared(filters, seen, filter->cells ? filter->cells->filter : NULL);
+        add_unshared(filters, seen, filter->fission ? filter->fission->filter : NULL);
     }
     return filters;
 }

@@ -181,7 +181,7 @@ double cost_of_partition(const Plan *plan, const Partition *partition) {
         return cost_of_recurrence(plan, partition);
     if (mapper_has_groups(partition))
         return mapper_scale(partition) * partition->group.nanoseconds;
-    if (partition->region && partition->region->parallel)
+    if (partition->ports)
         return mapper_is_fused(partition) ? cost_of_fused(plan, partition) : 0;
     double nanoseconds = 0;
     FOR_EACH (const IrNode, node, partition->nodes)

@@ -355,7 +355,7 @@ void cost_forecast(Arena *arena, const IrGraph *graph, const Regions *regions, P
     plan->submissions = ARENA_ARRAY(arena, Submission, regions->list->len);
     plan->pairings = arena_list(arena);
     FOR_EACH (const Region, region, regions->list)
-        if (region->parallel)
+        if (mapper_has_kernels(plan, regions, region))
             submit_region(&forecaster, region, host);
         else
             plan->pays[region->id] = host && segments_pay(&forecaster, region, host);

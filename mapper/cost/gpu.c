@@ -118,6 +118,9 @@ static Load load_of_tile(const double *figures, const Partition *partition) {
         load.nanoseconds += fmax(chain * figures[FIGURE_LATENCY], phase->moving) + phase->stalls +
                             figures[FIGURE_BARRIER];
     }
+    FOR_EACH (const Port, port, partition->ports)
+        if (port->transfer == TRANSFER_NONE)
+            load.scalars += (double)group->strips * port->port.rate;
     /* Without local memory, each access takes a line of the cache for itself. */
     load.turns *= group->in_scratch ? group->banks : 1;
     return load;

@@ -54,8 +54,12 @@ typedef struct {
 } Origin;
 
 /* live_firings.c */
-/* Follows a position back through whatever only moves data. */
 
+static inline bool fusion_in_region(const Fusion *fusion, const IrNode *node) {
+    return fusion->regions->placements[node->id].region == fusion->partition->region;
+}
+
+/* Follows a position back through whatever only moves data. */
 Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position);
 /* The entry of a live firing; for another, that of the next live one. */
 int64_t fusion_entry(const Buffer *buffer, int64_t firing);
@@ -64,8 +68,19 @@ int64_t fusion_firing(const Buffer *buffer, int64_t entry);
 int64_t fusion_scalar(Origin origin);
 /* The position on its input channel at which the window for an entry of a stage starts. */
 int64_t fusion_window(const Stage *stage, int64_t entry);
+/* Whether the partition must deliver what one of its nodes pushes on the channel. */
+bool fusion_is_wanted(const Fusion *fusion, const IrChannel *channel);
+/* Makes the port for such a channel, and lengthens the lead to what its readers need. */
+Port *fusion_new_output(const Fusion *fusion, const IrChannel *channel, int32_t rate);
 /* Works backwards from the outputs to the ports, the stages and what each must compute and keep. */
 void fusion_find_demand(Fusion *fusion);
+
+/* in_place.c */
+
+bool fusion_is_in_place(const Plan *plan, const Placement *placement, const IrNode *node);
+/* Makes the stage and the ports for such a node. This takes the place of fusion_find_demand, and
+ * leaves fusion_address nothing to do. */
+void fusion_read_in_place(Fusion *fusion, const IrNode *node);
 
 /* layout.c */
 

@@ -104,7 +104,7 @@ int64_t fusion_reserve(GArray *extents, int64_t floor, int64_t size, int32_t now
 static int64_t slots_of(const Partition *partition, const Buffer *buffer) {
     const int64_t entries = buffer->is_reused ? mapper_entries(partition, buffer)
                                               : (int64_t)partition->step * buffer->count;
-    return (buffer->kept + entries) * buffer->width;
+    return buffer->is_in_place ? 0 : (buffer->kept + entries) * buffer->width;
 }
 
 static bool lasts(const Buffer *buffer) {
@@ -153,6 +153,8 @@ static void place_buffers(const Fusion *fusion, const Jamming *jamming, int32_t 
 }
 
 static Transfer transfer_of(const Partition *partition, const Port *port) {
+    if (port->transfer == TRANSFER_NONE)
+        return TRANSFER_NONE;
     if (!port->input || !port->input->buffer.is_in_passes)
         return transfer_for(partition, (int64_t)partition->step * port->port.rate);
     return mapper_entries(partition, &port->input->buffer) >= partition->lanes ? TRANSFER_ROWS
@@ -169,11 +171,9 @@ static bool is_as_small_as_a_firing(const Partition *partition) {
     return partition->bytes <= largest * partition->lanes * IR_SCALAR_BYTES * 5 / 4;
 }
 
-bool fusion_lay_out(Fusion *fusion) {
+/* Returns whether the buffers fit. */
+static bool choose_step(Fusion *fusion) {
     Partition *partition = fusion->partition;
-    const int64_t period = fusion_align_ticks(partition);
-    partition->adjacent = partition->warm == 0 && period == 1;
-
     const Knobs *knobs = partition->knobs;
     const bool jams = partition->lanes > 1 && fusion->plan->options.optimisation >= 2;
     Jamming *jamming = ARENA_ARRAY(fusion->arena, Jamming, partition->stages->len);
@@ -199,6 +199,18 @@ bool fusion_lay_out(Fusion *fusion) {
            partition->step < LONGEST_SPARSE_STEP &&
            shift_of(partition) > operations_of(partition) * partition->step)
         place_buffers(fusion, jamming, partition->step * 2);
+    return fits;
+}
+
+bool fusion_lay_out(Fusion *fusion) {
+    Partition *partition = fusion->partition;
+    const bool is_in_place = mapper_is_in_place(partition);
+    const int64_t period = is_in_place ? 1 : fusion_align_ticks(partition);
+    partition->adjacent = partition->warm == 0 && period == 1;
+    /* In place, a longer step would take neighbouring lanes off neighbouring items. */
+    if (is_in_place)
+        place_buffers(fusion, NULL, 1);
+    const bool fits = is_in_place || choose_step(fusion);
     partition->alignment = (int32_t)(period / ir_greatest_common_divisor(period, partition->step));
     FOR_EACH (Port, port, partition->ports)
         port->transfer = transfer_of(partition, port);

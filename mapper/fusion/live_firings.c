@@ -73,13 +73,10 @@ static guint branch_holding(const int32_t *offsets, guint count, int32_t part) {
     return low;
 }
 
-static bool in_region(const Fusion *fusion, const IrNode *node) {
-    return fusion->regions->placements[node->id].region == fusion->partition->region;
-}
-
 /* Every partition reads through a duplicate splitter, so that no copies cross a cut. */
 static bool sees_through(const Fusion *fusion, const IrNode *node) {
-    return is_member(fusion, node) || (node->kind == MR_DUPLICATE && in_region(fusion, node));
+    return is_member(fusion, node) ||
+           (node->kind == MR_DUPLICATE && fusion_in_region(fusion, node));
 }
 
 Origin fusion_resolve(Fusion *fusion, const IrChannel *channel, int64_t position) {
@@ -202,23 +199,29 @@ static void demand_windows(Fusion *fusion, Stage *stage) {
     }
 }
 
-static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outputs) {
+bool fusion_is_wanted(const Fusion *fusion, const IrChannel *channel) {
+    return channel->flow.steady.push &&
+           (!fusion_in_region(fusion, channel->consumer) || fusion->wanted[channel->id]);
+}
+
+Port *fusion_new_output(const Fusion *fusion, const IrChannel *channel, int32_t rate) {
     Partition *partition = fusion->partition;
-    const MrFlow *flow = &channel->flow;
-    const bool in_scratch = in_region(fusion, channel->consumer);
-    if (flow->steady.push == 0 || (in_scratch && !fusion->wanted[channel->id]))
-        return;
-    const MrPort port = {channel->id, true,
-                         (int32_t)(own_repetitions(fusion, channel->producer) * flow->steady.push),
-                         mr_flow_writes_at(flow, channel->producer->startup)};
-    Port *output = ARENA_COPY(fusion->arena, Port, port, .in_scratch = in_scratch,
-                              .source.buffers = arena_list(fusion->arena));
-    g_ptr_array_add(outputs, output);
-    demand(fusion, channel, port.origin, port.origin + port.rate, NULL, &output->source);
+    const bool in_scratch = fusion_in_region(fusion, channel->consumer);
+    const MrPort port = {channel->id, true, rate,
+                         .origin = mr_flow_writes_at(&channel->flow, channel->producer->startup)};
     if (in_scratch)
         partition->lead = mr_max(
             partition->lead,
             mr_divide_up(port.origin - fusion->regions->earliest_reads[channel->id], port.rate));
+    return ARENA_COPY(fusion->arena, Port, port, .in_scratch = in_scratch,
+                      .source.buffers = arena_list(fusion->arena));
+}
+
+static void add_output(Fusion *fusion, const IrChannel *channel, GPtrArray *outputs) {
+    const int64_t rate = own_repetitions(fusion, channel->producer) * channel->flow.steady.push;
+    Port *output = fusion_new_output(fusion, channel, (int32_t)rate);
+    g_ptr_array_add(outputs, output);
+    demand(fusion, channel, output->port.origin, output->port.origin + rate, NULL, &output->source);
 }
 
 static gint compare_channels(gconstpointer first, gconstpointer second) {
@@ -230,7 +233,8 @@ void fusion_find_demand(Fusion *fusion) {
     g_autoptr(GPtrArray) outputs = g_ptr_array_new();
     FOR_EACH (const IrNode, node, partition->nodes)
         FOR_EACH (const IrChannel, output, node->outputs)
-            add_output(fusion, output, outputs);
+            if (fusion_is_wanted(fusion, output))
+                add_output(fusion, output, outputs);
     /* A GPU's accesses are simplest if the lead is a whole number of quads. */
     FOR_EACH (const Port, output, outputs) {
         const int64_t iterations = QUAD / group_aligned(QUAD, output->port.rate);
@@ -256,10 +260,11 @@ void fusion_find_demand(Fusion *fusion) {
         settle(fusion, buffer);
         g_ptr_array_add(partition->buffers, buffer);
         input->reach = warm * buffer->count + buffer->kept;
-        const MrPort port = {input->channel->id, false, buffer->count, fusion_firing(buffer, 0)};
+        const MrPort port = {input->channel->id, false, buffer->count,
+                             .origin = fusion_firing(buffer, 0)};
         g_ptr_array_add(partition->ports,
                         ARENA_COPY(fusion->arena, Port, port,
-                                   .in_scratch = in_region(fusion, input->channel->producer),
+                                   .in_scratch = fusion_in_region(fusion, input->channel->producer),
                                    .input = input));
     }
     FOR_EACH (Stage, stage, partition->stages)

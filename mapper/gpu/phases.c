@@ -10,7 +10,7 @@ enum {
 };
 
 static bool reads_in_step(Fusion *fusion, const Stage *stage) {
-    for (int32_t entry = 0; entry < stage->output.count && stage->node->inputs->len; entry++) {
+    for (int32_t entry = 0; entry < stage->output.count && mapper_window(stage); entry++) {
         const IrChannel *input = mapper_channel(stage);
         const int64_t start = fusion_window(stage, entry);
         for (int64_t position = start; position < start + input->flow.steady.peek; position++) {
@@ -36,7 +36,8 @@ void group_survey(Fusion *fusion) {
         stage->traits = mapper_traits(fusion->arena, fusion->traits, stage->node->filter,
                                       partition->knobs, fusion->plan->options.strict_float);
         const MrRates rates = mapper_rates(stage);
-        stage->output.usage->is_in_step = rates.peek == rates.pop && reads_in_step(fusion, stage);
+        stage->output.usage->is_in_step =
+            mapper_window(stage) == rates.pop && reads_in_step(fusion, stage);
         FOR_EACH (const Buffer, source, stage->input.buffers)
             stage->output.usage->depth = MAX(stage->output.usage->depth, source->usage->depth + 1);
         peers[stage->output.usage->depth] += stage->output.count;
@@ -69,7 +70,7 @@ static void note_read(const Reading *reading, int32_t phase) {
 
 static bool can_jam(const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
-    return !filter->may_fault && !filter->local_scalars && !stage->sections;
+    return !filter->may_fault && !filter->local_scalars && !stage->sections && !stage->trips;
 }
 
 /* Firings of a scalar or two make up a quad together, if there are enough for the whole group. */
@@ -222,10 +223,10 @@ bool group_schedule(Fusion *fusion) {
         schedule_stage(fusion, stage);
     const int32_t computing_phases = group->phases;
     FOR_EACH (const Port, port, partition->ports)
-        if (!port->input)
+        if (!port->input && port->transfer != TRANSFER_NONE)
             schedule_store(group, port);
     FOR_EACH (const Port, port, partition->ports)
-        if (port->input)
+        if (port->input && port->transfer != TRANSFER_NONE)
             schedule_load(group, port, computing_phases);
     FOR_EACH (Stage, stage, partition->stages)
         if (stage->output.kept)

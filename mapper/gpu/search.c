@@ -13,6 +13,7 @@ enum {
     LARGEST_THREAD = 40000,       /* nodes */
     MOST_SEARCHED = 200,          /* stages, beyond which few sizes are tried */
     LARGEST_IN_SCRATCH = 1 << 18, /* slots of a tile in global memory, unless one strip has more */
+    LARGEST_IN_PLACE = 1 << 19,   /* scalars that a tile moves, likewise */
 };
 
 /* What a later candidate must save. Earlier ones are smaller and simpler. */
@@ -65,6 +66,13 @@ static void lay_out_threads(Fusion *fusion) {
     }
 }
 
+static int64_t scalars_in_tile(const Partition *partition, Choice choice) {
+    int64_t scalars = 0;
+    FOR_EACH (const Port, port, partition->ports)
+        scalars += (int64_t)choice.strips * choice.step * port->port.rate;
+    return scalars;
+}
+
 /* Lays the partition out. Returns the limit that it exceeds, or NULL. */
 static const char *apply(Fusion *fusion, Choice choice) {
     const MrDeviceModel *model = &fusion->plan->model;
@@ -87,6 +95,9 @@ static const char *apply(Fusion *fusion, Choice choice) {
         return "local memory";
     if (choice.in_scratch && choice.strips > 1 && partition->slots > LARGEST_IN_SCRATCH)
         return "global scratch";
+    if (mapper_is_in_place(partition) && choice.strips > 1 &&
+        scalars_in_tile(partition, choice) > LARGEST_IN_PLACE)
+        return "compute units";
     cost_predict_group(fusion->plan, partition);
     const bool spills =
         (choice.shape == SHAPE_THREAD &&
@@ -141,7 +152,7 @@ static bool fits_in_threads(const Partition *partition, int32_t step) {
         if (!stage->traits->can_flatten)
             return false;
     }
-    return partition->warm == 0 && nodes <= LARGEST_THREAD;
+    return partition->warm == 0 && !mapper_is_in_place(partition) && nodes <= LARGEST_THREAD;
 }
 
 static void search_threads(Search *search) {
@@ -162,7 +173,9 @@ static void search_sizes(Search *search, bool has_movers, bool in_scratch, bool 
     static const int32_t plain[][2] = {{4, 0}, {8, 0}, {2, 0}, {1, 0}};
     static const int32_t with_movers[][2] = {{4, 2}, {6, 2}, {4, 1}, {2, 1}};
     const bool is_brief = search->fusion->partition->stages->len > MOST_SEARCHED;
-    for (size_t i = 0; i < (is_brief || in_scratch ? 1 : G_N_ELEMENTS(steps)); i++) {
+    const bool has_one_step =
+        is_brief || in_scratch || mapper_is_in_place(search->fusion->partition);
+    for (size_t i = 0; i < (has_one_step ? 1 : G_N_ELEMENTS(steps)); i++) {
         for (size_t j = 0; j < G_N_ELEMENTS(plain); j++) {
             const int32_t *shares = has_movers ? with_movers[j] : plain[j];
             const int32_t computers = MAX(eighths(search, shares[0]), 1);
@@ -210,10 +223,8 @@ static const char *find_limit(const Search *search) {
     const char *limit = apply(fusion, wider);
     if (limit)
         return limit;
-    int64_t scalars = 0;
-    FOR_EACH (const Port, port, fusion->partition->ports)
-        scalars += (int64_t)wider.strips * wider.step * port->port.rate;
-    return scalars * model->compute_units * fusion->partition->group.residents >
+    return scalars_in_tile(fusion->partition, wider) * model->compute_units *
+                       fusion->partition->group.residents >
                    mr_gpu_batch_scalars(model->compute_units)
                ? "compute units"
                : "occupancy";
@@ -236,7 +247,7 @@ bool group_choose(Fusion *fusion) {
     if (isinf(search.least) && knobs->count)
         search_on_chip(&search);
     const bool fits = !isinf(search.least);
-    if (!fits && partition->nodes->len > 1)
+    if (!fits && partition->nodes->len > 1 && !mapper_is_in_place(partition))
         return false;
     if (!fits) {
         search.best = (Choice){SHAPE_TILE, 1, 1, group->warp, .in_scratch = true};

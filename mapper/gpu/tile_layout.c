@@ -28,7 +28,7 @@ static void choose_gaps(const Partition *partition) {
     FOR_EACH (Stage, stage, partition->stages) {
         const Reading *reading = &stage->input;
         const int32_t window = mapper_rates(stage).peek;
-        if (stage->jam > 1 || !(stage->is_flat || stage->sections))
+        if (stage->jam > 1 || stage->trips || !(stage->is_flat || stage->sections))
             continue;
         pad_runs(partition, &stage->output, stage->output.width);
         Buffer *source = reading->spacing ? reading->buffers->pdata[0] : NULL;
@@ -47,8 +47,9 @@ static void choose_gaps(const Partition *partition) {
 static void choose_pitches(const Partition *partition) {
     FOR_EACH (Buffer, buffer, partition->buffers) {
         const int32_t rate = (int32_t)mapper_rate(partition, buffer);
-        buffer->pitch =
-            partition->group.strips > 1 ? rate | group_aligned(buffer->usage->grain, rate) : rate;
+        buffer->pitch = partition->group.strips > 1 && !buffer->is_in_place
+                            ? rate | group_aligned(buffer->usage->grain, rate)
+                            : rate;
     }
     FOR_EACH (const Stage, stage, partition->stages) {
         if (stage->is_flat && stage->jam == partition->step * stage->output.count)
@@ -59,7 +60,9 @@ static void choose_pitches(const Partition *partition) {
 }
 
 static int64_t size_of(const Partition *partition, const Buffer *buffer) {
-    return mapper_head(partition, buffer) + (int64_t)partition->group.strips * buffer->pitch;
+    return buffer->is_in_place
+               ? 0
+               : mapper_head(partition, buffer) + (int64_t)partition->group.strips * buffer->pitch;
 }
 
 static int64_t in_quads(int64_t slots) {
@@ -172,5 +175,5 @@ void group_lay_out(Fusion *fusion) {
     partition->slots = (int32_t)mr_min(layout.slots, INT32_MAX);
     partition->bytes = layout.slots * (int64_t)sizeof(MrScalar);
     group->local_slots = group->in_scratch ? 0 : layout.slots;
-    group->barriers = group->phases - can_stay_open(fusion);
+    group->barriers = layout.slots ? group->phases - can_stay_open(fusion) : 0;
 }

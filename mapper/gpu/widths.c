@@ -43,14 +43,14 @@ static int64_t find_spacing(Fusion *fusion, const Stage *stage) {
 
 void group_survey_readings(Fusion *fusion) {
     FOR_EACH (Stage, stage, fusion->partition->stages) {
-        if (mapper_rates(stage).peek == 0)
+        if (mapper_window(stage) == 0)
             continue;
         survey_window(fusion, &stage->input, mapper_channel(stage), fusion_window(stage, 0),
                       mapper_rates(stage).peek);
         stage->input.spacing = find_spacing(fusion, stage);
     }
     FOR_EACH (Port, port, fusion->partition->ports)
-        if (!port->input)
+        if (!port->input && port->transfer != TRANSFER_NONE)
             survey_window(fusion, &port->source, fusion->graph->channels->pdata[port->port.channel],
                           port->port.origin, port->port.rate);
 }
@@ -93,6 +93,8 @@ static void describe_accesses(const Partition *partition, Job *job) {
     const Stage *stage = job->stage;
     const IrTouch *touch = job->section ? job->section->touches : NULL;
     job->reads = job->writes = (Accesses){.width = 1, .turns = 1};
+    if (mapper_is_in_place(partition))
+        return;
     if (job->port) {
         (job->port->input ? &job->writes : &job->reads)->scalars = QUAD;
     } else if (touch) {

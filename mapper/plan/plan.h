@@ -73,6 +73,7 @@ typedef struct {
     int32_t pitch;      /* slots from one strip to the next */
     bool is_in_passes;  /* a part of it is filled in each pass of a step */
     bool is_reused;     /* each pass overwrites the entries of the one before */
+    bool is_in_place;   /* it has no slots, since its stage writes straight to the output port */
     Usage *usage;
 } Buffer;
 
@@ -91,14 +92,17 @@ struct Stage {
     int32_t jam;       /* neighbouring firings that run as one */
     int32_t unrolling; /* of the long loops of jammed firings; 0 for none */
     bool unrolls_small_loops;
-    int32_t workspace;   /* the first slot of its local arrays, or -1 if they are private */
+    int32_t workspace; /* the first slot of its local arrays, or -1 if they are private */
+    int32_t trips;     /* 0 unless it reads in place; then how many of its firings share a window */
     int64_t first_valid; /* the first entry with real input, counted from the launch's start */
 
     /* If it has a clock, which tells its code the number of the firing. */
     const Pace *pace;
     int64_t first_firing; /* of the launch's first segment, counted from the launch's start */
     int32_t clocks[IR_EPOCH + 1]; /* the partition's clock for each part */
-    bool has_one_tick;            /* all the lanes are at the same place in the counters' period */
+    /* All the lanes are at the same place in the counters' period. In place, they are at
+     * neighbouring places, the first of which is a multiple of their number. */
+    bool has_one_tick;
 
     /* On a GPU. */
     const Traits *traits;
@@ -111,6 +115,11 @@ static inline MrRates mapper_rates(const Stage *stage) {
     return stage->node->filter->phases[MR_WORK].rates;
 }
 
+/* The scalars of its window that it reads from slots. */
+static inline int32_t mapper_window(const Stage *stage) {
+    return stage->trips ? 0 : mapper_rates(stage).peek;
+}
+
 static inline const IrBody *mapper_body(const Stage *stage) {
     return &stage->node->filter->code->bodies[MR_WORK];
 }
@@ -120,8 +129,9 @@ static inline const IrChannel *mapper_channel(const Stage *stage) {
 }
 
 /* How a port's scalars get between the order of the stream and the lanes: one by one, by square
- * transposes, or by the few shuffles that suffice when a short step's lanes lie side by side. */
-typedef enum { TRANSFER_ITEMS, TRANSFER_ROWS, TRANSFER_PACKED } Transfer;
+ * transposes, or by the few shuffles that suffice when a short step's lanes lie side by side. A
+ * port that is used in place moves nothing. */
+typedef enum { TRANSFER_ITEMS, TRANSFER_ROWS, TRANSFER_PACKED, TRANSFER_NONE } Transfer;
 
 typedef struct {
     MrPort port;
@@ -352,6 +362,19 @@ static inline bool mapper_is_fused(const Partition *partition) {
     return partition->ports && partition->ports->len > 0;
 }
 
+/* Whether the region is parallel, and the plan's device does not leave it to the host. */
+static inline bool mapper_has_kernels(const Plan *plan, const Regions *regions,
+                                      const Region *region) {
+    const IrNode *first = region->nodes->pdata[0];
+    return region->parallel &&
+           !(plan->model.kind == MR_DEVICE_GPU && regions->placements[first->id].is_serial);
+}
+
+/* Whether its one stage reads in place; see mapper/fusion/in_place.c. */
+static inline bool mapper_is_in_place(const Partition *partition) {
+    return partition->stages->len && ((const Stage *)partition->stages->pdata[0])->trips;
+}
+
 /* Whether it is a recurrence that the plan has kernels for. */
 static inline bool mapper_has_segments(const Partition *partition) {
     return partition->recurrence && partition->shape != SHAPE_HOST;
@@ -395,7 +418,7 @@ static inline int64_t mapper_local_bytes(const Partition *partition) {
 
 /* The scalars of scratch that each group takes for its slots. */
 static inline int32_t mapper_scratch_length(const Partition *partition) {
-    return partition->space == IR_GLOBAL ? partition->slots * partition->lanes : 0;
+    return partition->space == IR_GLOBAL ? MAX(partition->slots, 1) * partition->lanes : 0;
 }
 
 /* The steps that a lane or group runs ahead of its segment, to cover `warm` iterations. */

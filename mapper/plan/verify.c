@@ -47,14 +47,15 @@ static const char *verify_layout(const Partition *partition) {
         const int32_t count = mapper_entries(partition, &stage->output);
         if (count % stage->jam)
             return "a stage's firings do not divide into its jammed groups";
-        if (!writes_inside(&stage->output, partition) ||
-            !reads_inside(&stage->input, count, mapper_rates(stage).peek, partition))
+        if ((!stage->output.is_in_place && !writes_inside(&stage->output, partition)) ||
+            !reads_inside(&stage->input, count, mapper_window(stage), partition))
             return "a stage reaches outside its slots";
     }
     FOR_EACH (const Port, port, partition->ports)
-        if (port->input
-                ? !writes_inside(&port->input->buffer, partition)
-                : !reads_inside(&port->source, 1, partition->step * port->port.rate, partition))
+        if (port->transfer != TRANSFER_NONE &&
+            (port->input
+                 ? !writes_inside(&port->input->buffer, partition)
+                 : !reads_inside(&port->source, 1, partition->step * port->port.rate, partition)))
             return "a port reaches outside its slots";
     return NULL;
 }

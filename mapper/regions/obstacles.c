@@ -1,5 +1,7 @@
 /* What keeps a node out of the kernels. */
 #include "ir/analysis/nesting.h"
+#include "ir/analysis/parallel_loops.h"
+#include "ir/transform/split_sums.h"
 #include "mapper/regions/regions.h"
 
 #include <math.h>
@@ -8,6 +10,8 @@ enum {
     MOST_REPEATED = 1 << 17,       /* scalars */
     MOST_BEFORE_KERNELS = 1 << 22, /* scalars that pass before counters settle */
     MOST_SETTINGS = 1 << 16,       /* scalars, which every launch takes along */
+    LARGEST_IN_PLACE = 1 << 26, /* scalars in a firing, whose margins must still be addressable */
+    LONGEST_SERIAL = 1 << 21,   /* operations of one work-item in a section */
     DEEPEST_NESTING =
         100, /* a level may take two brackets, of the 256 that OpenCL compilers allow */
 };
@@ -37,6 +41,15 @@ static Reason carries_state(Arena *arena, const IrNode *node, const char *obstac
                                  mapper_line_in(arena, node, filter->state_line), obstacle)};
 }
 
+static int64_t scalars_in_firing(const IrNode *node) {
+    int64_t scalars = node->filter ? node->filter->local_scalars : 0;
+    FOR_EACH (const IrChannel, input, node->inputs)
+        scalars += input->flow.steady.pop;
+    FOR_EACH (const IrChannel, output, node->outputs)
+        scalars += output->flow.steady.push;
+    return scalars;
+}
+
 static Reason why_sequential(Arena *arena, const IrNode *node) {
     const IrFilter *filter = node->filter;
     if (node->in_loop)
@@ -62,24 +75,42 @@ static Reason why_sequential(Arena *arena, const IrNode *node) {
         return (Reason){"nesting", "nests too deeply for an OpenCL compiler"};
     if (node->repetitions == 0)
         return (Reason){"no_firings", "does not fire in the steady state"};
-    int64_t scalars = filter ? filter->local_scalars : 0;
-    FOR_EACH (const IrChannel, input, node->inputs) {
+    FOR_EACH (const IrChannel, input, node->inputs)
         if (input->flow.steady.pop == 0 && input->flow.steady.peek > 0)
             return (Reason){"no_pops", "peeks without popping"};
-        scalars += input->flow.steady.peek;
-    }
-    FOR_EACH (const IrChannel, output, node->outputs)
-        scalars += output->flow.steady.push;
-    if (filter && filter->rows) {
-        const IrFilter *row = filter->rows->filter;
-        scalars =
-            row->local_scalars + row->phases[MR_WORK].rates.peek + row->phases[MR_WORK].rates.push;
-    }
-    if (scalars > MAPPER_LARGEST_FIRING)
-        return (Reason){
-            "large_firing",
-            arena_format(arena, "holds more than %d values in one firing", MAPPER_LARGEST_FIRING)};
+    const int largest = filter ? LARGEST_IN_PLACE : MAPPER_LARGEST_FIRING;
+    if (scalars_in_firing(node) > largest && !(filter && filter->fission))
+        return (Reason){"large_firing",
+                        arena_format(arena, "holds more than %d values in one firing", largest)};
     return (Reason){0};
+}
+
+static bool are_shared(const IrSections *sections) {
+    if (!sections)
+        return false;
+    FOR_EACH (const IrSection, section, sections->list)
+        if (section->work.arithmetic + section->work.accesses > LONGEST_SERIAL)
+            return false;
+    return true;
+}
+
+/* Whether a GPU's work-items can share nearly all of a firing. */
+static bool can_be_shared(const IrFilter *filter, bool reorders) {
+    g_autoptr(Arena) scratch = arena_new();
+    IrBody body = (filter->removal ? filter->removal->stateless : filter)->code->bodies[MR_WORK];
+    return filter->fission || are_shared(ir_find_sections(scratch, body)) ||
+           (ir_split_sums(scratch, &body, reorders) && are_shared(ir_find_sections(scratch, body)));
+}
+
+void mapper_find_large(const IrGraph *graph, Placement *placements, RegionOptions options) {
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        Placement *placement = &placements[node->id];
+        placement->is_large = node->filter && !placement->obstacle.cause &&
+                              scalars_in_firing(node) > MAPPER_LARGEST_FIRING;
+        placement->is_serial =
+            placement->is_large &&
+            !(options.optimises && can_be_shared(node->filter, options.reorders));
+    }
 }
 
 /* What the parallel nodes up to one must repeat for it to start anywhere. */

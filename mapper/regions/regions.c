@@ -6,7 +6,7 @@ enum { MOST_PARALLEL_REGIONS = 32 }; /* each takes a thread, and so does the one
 
 /* Nodes of a parallel level share a region only if they have the same team. Nodes that no static
  * rate ties together cannot share a launch, and a receiver's launches end where its messages
- * arrive. */
+ * arrive. A firing that a GPU leaves to the host must not take its neighbours along. */
 typedef struct {
     Arena *arena;
     const IrGraph *graph;
@@ -241,15 +241,17 @@ const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph, RegionOpt
     Leveller leveller = new_leveller(arena, graph);
     const bool *together = mapper_find_sequential(arena, graph, leveller.placements);
     mapper_find_front(arena, graph, leveller.placements);
-    if (options.has_recurrences)
+    if (options.optimises)
         leveller.recurrences =
             mapper_find_recurrences(arena, graph, leveller.placements, together, options.reorders);
     const bool has_parts = ir_graph_runs_on_demand(graph);
-    FOR_EACH (const IrNode, node, graph->nodes)
-        leveller.teams[node->id] = leveller.placements[node->id].is_receiver
-                                       ? graph->part_count + node->id
-                                   : has_parts ? node->part
-                                               : 0;
+    mapper_find_large(graph, leveller.placements, options);
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        const Placement *placement = &leveller.placements[node->id];
+        const int part = has_parts ? node->part : 0;
+        leveller.teams[node->id] = placement->is_receiver ? 2 * graph->part_count + node->id
+                                                          : 2 * part + placement->is_serial;
+    }
     for (;;) {
         assign_levels(&leveller, together);
         const Regions *regions = group_levels(&leveller);

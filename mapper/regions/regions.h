@@ -7,7 +7,7 @@
 #include "ir/recurrence/recurrence.h"
 #include "mapper/regions/transformation.h"
 
-enum { MAPPER_LARGEST_FIRING = 1 << 19 }; /* scalars in a kernel; each SIMD lane needs a copy */
+enum { MAPPER_LARGEST_FIRING = 1 << 19 }; /* scalars of which each SIMD lane can have a copy */
 
 /* Why a filter or a partition runs where it does. */
 typedef struct {
@@ -44,6 +44,9 @@ typedef struct {
     int64_t earliest; /* the first firing that the region's output of iteration 0 depends on */
     int64_t memory;   /* firings before that which it runs again, to refill its state */
     Pace pace;
+    bool is_large;  /* its firing moves or holds more than MAPPER_LARGEST_FIRING scalars */
+    bool is_serial; /* and most of it is for one work-item, so that a GPU leaves it to the host */
+    const IrFission *fission; /* by which it runs in a rewritten graph, or NULL */
 } Placement;
 
 typedef struct {
@@ -55,7 +58,7 @@ typedef struct {
 } Regions;
 
 typedef struct {
-    bool has_recurrences;
+    bool optimises;
     bool reorders; /* float arithmetic may be reordered */
 } RegionOptions;
 
@@ -80,6 +83,9 @@ const Regions *mapper_single_region(Arena *arena, const IrGraph *graph);
 /* obstacles.c: gives each node that cannot be parallel its reason. Returns, by node, those that
  * must share one region to keep the order of their calls. */
 bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *placements);
+
+/* obstacles.c: sets `is_large` and `is_serial`, for the nodes that have no obstacle. */
+void mapper_find_large(const IrGraph *graph, Placement *placements, RegionOptions options);
 
 /* obstacles.c: by node, whether its calls must keep their order among those of other filters. */
 bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);

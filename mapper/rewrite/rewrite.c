@@ -155,19 +155,15 @@ static void remove_state(const Rewriter *rewriter, const IrNode *node) {
     pace->firings = node->repetitions;
 }
 
-/* A CPU's lanes each take a row, and keep its place in a scalar. A GPU needs far more firings. */
+/* A GPU needs very many firings. A CPU's lanes do better with a whole firing each, for as long as
+ * they have room, since they then share their indices. */
 static void split_firings(const Rewriter *rewriter, const IrNode *node, bool is_for_gpu) {
-    if (ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
-        return;
-    const IrFission *fission = is_for_gpu ? node->filter->cells : node->filter->rows;
-    record(rewriter, TRANSFORM_FISSION, node->id, node->id)->trips = fission->trips;
-    replace(rewriter, (Replacement){node, node, fission->filter,
-                                    mr_flow_reads_at(only_flow(node->inputs), node->startup) -
-                                        fission->behind,
-                                    mr_flow_writes_at(only_flow(node->outputs), node->startup)});
     Placement *placement = &rewriter->regions->placements[node->id];
-    placement->earliest = 1 + (placement->earliest - 1) * fission->trips;
-    placement->pace.firings = node->repetitions * fission->trips;
+    if (!(is_for_gpu || placement->is_large) ||
+        ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
+        return;
+    placement->fission = node->filter->fission;
+    record(rewriter, TRANSFORM_FISSION, node->id, node->id)->trips = placement->fission->trips;
 }
 
 /* A region's own iteration spans as many of the graph's as its blocks need. */
@@ -226,7 +222,7 @@ Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regi
         if (node->filter && node->filter->removal && regions->placements[node->id].region->parallel)
             remove_state(&rewriter, node);
     FOR_EACH (const IrNode, node, graph->nodes)
-        if (node->filter && node->filter->rows && regions->placements[node->id].region->parallel)
+        if (node->filter && node->filter->fission && regions->placements[node->id].region->parallel)
             split_firings(&rewriter, node, is_for_gpu);
     FOR_EACH (Region, region, rewriter.regions->list)
         list_nodes(&rewriter, region);

@@ -96,7 +96,7 @@ static void add_remote_worker(MrWorkerPool *pool, const RemoteWorker *remote) {
     worker->remote = (MrRemote){address, send_launch, receive_launch};
     worker->batch_sizes = MR_NEW(int64_t, mr_max(1, pool->program->part_count));
     worker->batch_sizes[0] = remote->candidate.usual;
-    mr_worker_add_launchers(worker, pool->program, pool->program->plans, NULL);
+    mr_worker_add_launchers(worker, pool->program, pool->program->plans, (MrHostShare){0});
     worker->candidate = remote->candidate;
     mr_pool_activate(pool, worker);
 }

@@ -50,21 +50,33 @@ int64_t mr_exact_batch(const MrPartition *partition) {
     return mr_least_common_multiple(own * partition->span, partition->scale) / partition->scale;
 }
 
+/* The scalars that so many iterations move through a port, in whole windows. */
+static int64_t scalars_of(const MrPort *port, int64_t iterations) {
+    return port->window.iterations
+               ? mr_divide_up(iterations, port->window.iterations) * port->window.pop
+               : iterations * port->rate;
+}
+
 /* A block of a rewritten filter may start at any slice. */
 int64_t mr_port_position(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
                          int64_t slices) {
     return port->origin +
-           slices * (partition->scale * port->rate / (partition->span * target.slices));
+           slices * (scalars_of(port, partition->scale) / (partition->span * target.slices));
+}
+
+int64_t mr_port_start(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
+                      int64_t slices) {
+    return mr_port_position(partition, target, port, slices) - scalars_of(port, partition->lead);
 }
 
 MrRange mr_port_reach(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
                       MrRange slices) {
     const int64_t rounds = mr_geometry_of(partition, target, slices.end - slices.begin).rounds;
-    const int64_t start =
-        mr_port_position(partition, target, port, slices.begin) - partition->lead * port->rate;
-    const int64_t per_step = (int64_t)partition->step * port->rate;
-    return (MrRange){start - (port->is_output ? 0 : partition->warm_steps * per_step),
-                     start + rounds * partition->lanes * per_step};
+    const int64_t warm = port->is_output ? 0 : (int64_t)partition->warm_steps * partition->step;
+    const int64_t ahead = rounds * partition->lanes * partition->step - partition->lead;
+    return (MrRange){mr_port_start(partition, target, port, slices.begin) - warm * port->rate,
+                     mr_port_position(partition, target, port, slices.begin) +
+                         scalars_of(port, ahead) + port->window.peek - port->window.pop};
 }
 
 int64_t mr_port_margin(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
@@ -76,5 +88,5 @@ int64_t mr_port_margin(const MrPartition *partition, MrLaunchTarget target, cons
     const int64_t spare_rounds =
         target.is_gpu ? 1 : mr_min(rounds, most_groups(partition, target)) * partition->alignment;
     const int64_t steps = partition->warm_steps + spare_rounds * partition->lanes;
-    return (partition->lead + 1 + steps * partition->step) * port->rate;
+    return scalars_of(port, partition->lead + 1 + steps * partition->step) + port->window.peek;
 }

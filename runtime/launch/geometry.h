@@ -46,6 +46,9 @@ int64_t mr_exact_batch(const MrPartition *partition);
 /* The position of a port after so many slices. */
 int64_t mr_port_position(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
                          int64_t slices);
+/* Where a launch from that slice starts, which is earlier by the partition's lead. */
+int64_t mr_port_start(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
+                      int64_t slices);
 /* The positions that a launch of a range of slices reads or writes through a port. */
 MrRange mr_port_reach(const MrPartition *partition, MrLaunchTarget target, const MrPort *port,
                       MrRange slices);

@@ -183,8 +183,7 @@ static void write_headers(MrLauncher *launcher, MrBatch *batch, MrRange slices) 
         if (port == partition->ports)
             start_header(launcher, partition, batch, slices);
         MrScalar *header = batch->items + launcher->calls[partition - launcher->partitions].header;
-        const int64_t start = mr_port_position(partition, launcher->target, port, slices.begin) -
-                              partition->lead * port->rate;
+        const int64_t start = mr_port_start(partition, launcher->target, port, slices.begin);
         const MrRange extent = launcher->extents[port->channel];
         mr_set_place(
             header + mr_header_port((int32_t)(port - partition->ports)),

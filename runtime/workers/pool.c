@@ -31,7 +31,7 @@ void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOption
     const MrDeviceInfo host = mr_host_device();
     if (mr_processor_runs(program->plans->warp_width))
         pool->host->device = mr_device_open(&host, program->plans, mr_device_use(pool));
-    mr_worker_add_launchers(pool->host, program, program->plans, NULL);
+    mr_worker_add_launchers(pool->host, program, program->plans, (MrHostShare){0});
     mr_worker_explain(pool->host, "it reads, writes and runs the sequential filters");
 }
 

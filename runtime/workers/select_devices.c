@@ -126,8 +126,8 @@ static void use_host(MrWorkerPool *pool, const char *reason) {
 static bool open_worker(MrWorkerPool *pool, MrWorker *worker, const MrDeviceInfo *info) {
     MrDeviceUse use = mr_device_use(pool);
     use.converts = mr_files_may_pack(pool->files);
-    if (!mr_worker_open(worker, pool->program, info,
-                        mr_is_automatic(pool) ? pool->host->device : NULL, use))
+    const MrHostShare host = {pool->host->device, pool->host->device && mr_is_automatic(pool)};
+    if (!mr_worker_open(worker, pool->program, info, host, use))
         return false;
     worker->share.api = info->model.api;
     const char *shortfall = mr_float_shortfall(info, pool->program->flushes_denormals);

@@ -60,23 +60,31 @@ void mr_worker_explain(MrWorker *worker, const char *format, ...) {
     va_end(arguments);
 }
 
+static bool covers(const MrPlan *plan, int32_t region) {
+    for (int32_t i = 0; i < plan->partition_count; i++)
+        if (plan->partitions[i].region == region)
+            return true;
+    return false;
+}
+
 bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
-                             MrDevice *host) {
+                             MrHostShare host) {
     worker->plan = plan;
     worker->candidate.has_watchdog = plan->kind == MR_DEVICE_GPU;
     worker->launchers = MR_NEW(MrLauncher, program->region_count);
     worker->segment_launchers = MR_NEW(MrSegmentLauncher, program->recurrence_count);
     for (int32_t i = 0; i < program->recurrence_count; i++) {
         const bool stays =
-            host && !plan->pays[program->nodes[program->recurrences[i].first].region];
+            host.takes_unpaid && !plan->pays[program->nodes[program->recurrences[i].first].region];
         mr_segments_create(&worker->segment_launchers[i], program, i,
-                           stays ? host : worker->device);
+                           stays ? host.device : worker->device);
     }
     for (int32_t region = 0; region < program->region_count; region++) {
-        const bool stays = host && !plan->pays[region];
+        const bool stays = (host.takes_unpaid && !plan->pays[region]) || !covers(plan, region);
         if (program->regions[region].parallel &&
             !mr_launcher_create(&worker->launchers[region], program, region,
-                                stays ? host->plan : plan, stays ? host : worker->device))
+                                stays ? program->plans : plan,
+                                stays ? host.device : worker->device))
             return false;
     }
     return true;
@@ -112,14 +120,14 @@ bool mr_plan_has_work(const MrPlan *plan, bool pay) {
 }
 
 bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info,
-                    MrDevice *host, MrDeviceUse use) {
+                    MrHostShare host, MrDeviceUse use) {
     for (int fit = MR_FIT_TUNED; fit >= MR_FIT_ANY; fit--) {
         for (const MrPlan *plan = program->plans + 1; plan < program->plans + program->plan_count;
              plan++) {
             if (mr_fit_of(plan, &info->model) != fit)
                 continue;
             /* If the best plan leaves everything to the host, a worse one is not tried. */
-            if (!mr_plan_has_work(plan, host != NULL))
+            if (!mr_plan_has_work(plan, host.takes_unpaid))
                 return false;
             worker->device = mr_device_open(info, plan, use);
             if (worker->device && mr_worker_add_launchers(worker, program, plan, host))

@@ -56,10 +56,15 @@ void mr_worker_create_batch(MrWorker *worker, const MrProgram *program, MrBatch 
 void mr_worker_explain(MrWorker *worker, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Gives it a launcher for each parallel region. With a `host`, the regions that do not pay on its
- * own device run there. Fails after a warning. */
+/* The host runs the regions for which a worker's plan has no kernels. */
+typedef struct {
+    MrDevice *device;  /* NULL if it has only plain C */
+    bool takes_unpaid; /* it also runs those that do not pay on the worker's device */
+} MrHostShare;
+
+/* Gives it a launcher for each parallel region. Fails after a warning. */
 bool mr_worker_add_launchers(MrWorker *worker, const MrProgram *program, const MrPlan *plan,
-                             MrDevice *host);
+                             MrHostShare host);
 
 /* Its share, with the plan and the transfers so far. */
 MrShare mr_worker_share(const MrWorker *worker);
@@ -69,7 +74,7 @@ const MrPlan *mr_best_plan(const MrProgram *program, const MrDeviceInfo *info);
 bool mr_plan_has_work(const MrPlan *plan, bool pay);
 /* Tries the plans from the best fit down, and warns of each that does not build or fit. */
 bool mr_worker_open(MrWorker *worker, const MrProgram *program, const MrDeviceInfo *info,
-                    MrDevice *host, MrDeviceUse use);
+                    MrHostShare host, MrDeviceUse use);
 
 static inline bool mr_has_kernels(const MrWorker *worker, int32_t region) {
     const MrLauncher *launcher = &worker->launchers[region];

@@ -177,11 +177,11 @@ def test_cuts_send_no_copies(box):
     assert [kernel["bytes_per_iteration"] for kernel in kernels] == [4] + [0] * 6 + [32]
 
 
-def test_a_filter_too_large_uses_scratch(box):
-    for size, in_scratch in [(3000, False), (9000, True)]:
+def test_a_filter_too_large_reads_in_place(box):
+    for size, in_place in [(3000, False), (9000, True)]:
         kernel = only_kernel(box, pipeline(f"add Sums({size}, {size});"))
-        assert kernel["in_global_scratch"] == in_scratch
-        assert (kernel["local_bytes"] == 0) == in_scratch
+        assert (kernel["cause"] == "in_place") == in_place
+        assert not kernel["in_global_scratch"]
 
 
 def test_barriers_only_between_work_items(box):

@@ -25,7 +25,7 @@ PROBE(gather) {
     Slot index = {.i = *(GLOBAL const Ints *)data};
     for (int trip = 0; trip < trips; trip++) {
         Ints sum = index.i;
-        UNROLL for (int i = 0; i < 8; i++) sum += gather_settings(data, (index.i >> i) & 255);
+        UNROLL for (int i = 0; i < 8; i++) sum += gather_global(data, (index.i >> i) & 255);
         index.i = sum;
     }
     *(GLOBAL Ints *)(results + WORK_ITEM * LANES) = index.i;

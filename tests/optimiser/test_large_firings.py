@@ -1,0 +1,130 @@
+"""Firings and windows that are too large for slots: fission, and reading in place."""
+
+import random
+
+import pytest
+
+from tests.optimiser.plans import compare_runs
+from tests.support import between_files, pack
+
+# A GPU cuts up the firing of the small picture, and a CPU only that of the large one.
+SMALL, LARGE = (104, 70), (640, 416)
+PROFILES = [
+    ("generic-gpu", SMALL),
+    ("generic-cpu", LARGE),
+    pytest.param("generic-gpu", LARGE, marks=pytest.mark.thorough),
+]
+
+SHIFT = """add float->float filter {
+    prework push 7 { for (int i = 0; i < 7; i++) push(i); }
+    work pop 1 push 1 { push(2 * pop()); } }"""
+PAIRS = "add float->float filter { work pop 1 peek 12 push 1 { push(peek(11) * pop()); } }"
+
+
+def picture_filter(size, pixel, before="", border=0, pushes=1):
+    return f"""add float->float pipeline {{ int w = {size[0]}, h = {size[1]}, b = {border};
+        add float->float filter {{ work pop w * h push {pushes} * (w - 2 * b) * (h - 2 * b) {{
+            {before}
+            for (int y = b; y < h - b; y++) for (int x = b; x < w - b; x++) {{ {pixel} }}
+            for (int i = 0; i < w * h; i++) pop(); }} }} }}"""
+
+
+def trips(graph):
+    return [each["trips"] for each in graph["transformations"] if each["kind"] == "fission"]
+
+
+def causes(graph):
+    """Of the partitions between the files."""
+    return [partition["cause"] for partition in graph["partitions"][1:-1]]
+
+
+def assert_runs_as_written(box, source, length, *flags):
+    box.build(source, *flags)
+    runs = [("host", None), (box.device, 2 if length > 100_000 else None)]
+    for stats in compare_runs(box, random.Random(1), length, runs, flags):
+        assert any(kernel["launches"] for kernel in stats["kernels"])
+
+
+@pytest.mark.parametrize("profile, size", PROFILES)
+def test_pixels_become_firings(box, profile, size):
+    edges = """int row = y + 2;
+        if (row >= h) row = h - 1;
+        push(peek(row * w + (x > 0 ? x - 1 : 0)) - (x + 1 < w ? peek(y * w + x + 1) : peek(0)));"""
+    turned = "push(peek(x * h + y) + peek(y * w + w - 1 - x) + peek((y * w + x) / 16 * 2 + y));"
+    halved = "push(y < h / 2 ? peek(2 * (y * w + x)) : y);"
+    inner = "push(peek(y * w + x - w)); push(y * peek(y * w + x + 1));"
+    body = [
+        SHIFT,
+        picture_filter(size, edges),
+        PAIRS,
+        picture_filter(size, turned + halved, "", 0, 2),
+    ]
+    body += ["add float->float filter { work pop 2 push 1 { push(pop() - pop()); } }"]
+    body += [picture_filter(size, inner, border=1, pushes=2), PAIRS]
+    source = between_files("".join(body), "float")
+    width, height = size
+    graph = box.graph(source, "--profile", profile)
+    assert trips(graph) == [width * height] * 2 + [(width - 2) * (height - 2)]
+    assert causes(graph).count("in_place") == 3
+    assert_runs_as_written(
+        box, source, 4 * width * height + 100, "--strict-float", "--profile", profile
+    )
+
+
+@pytest.mark.parametrize(
+    "pixel, before",
+    [
+        ("sum += peek(y * w + x); push(sum);", "float sum;"),
+        ("last[x % 4] = peek(y * w + x); push(last[0]);", "float[4] last;"),
+    ],
+    ids=["scalar", "array"],
+)
+def test_trips_that_depend_on_others_stay_together(box, pixel, before):
+    source = between_files(picture_filter(SMALL, pixel, before), "float")
+    assert trips(box.graph(source, "--profile", "generic-gpu")) == []
+
+
+def test_a_peek_before_the_picture_is_still_a_fault(box):
+    source = between_files(picture_filter(LARGE, "push(2 * peek(y * w + x - 1));"), "float")
+    assert trips(box.graph(source, "--profile", "generic-cpu")) == [LARGE[0] * LARGE[1]]
+    box.build(source)
+    box.write("in.bin", pack("float", [1] * 2 * LARGE[0] * LARGE[1]))
+    assert "peek" in box.run("--device", "host", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "profile", ["generic-gpu", pytest.param("generic-cpu", marks=pytest.mark.thorough)]
+)
+def test_distant_peeks_read_in_place(box, profile):
+    branches = [
+        f"""add float->float filter {{ work pop {pop} peek 30001 push {pop} {{
+            for (int i = 0; i < {pop}; i++) push(peek(30000 - i) * peek(15000) + pop()); }} }}"""
+        for pop in [1, 2, 3]
+    ]
+    body = (
+        f"{SHIFT} add splitjoin {{ split duplicate; {''.join(branches)} join roundrobin; }} {PAIRS}"
+    )
+    source = between_files(body, "float")
+    for each in ["generic-cpu", "generic-gpu"]:
+        assert causes(box.graph(source, "--profile", each)).count("in_place") == 3
+    assert_runs_as_written(box, source, 70_000, "--strict-float", "--profile", profile)
+
+
+def test_long_sums_are_kernels_and_serial_firings_leave_only_the_gpu(box):
+    """The sum is of whole numbers, so it is exact in any order."""
+    count = 530_000
+    body = f"""add float->float filter {{ work pop {count} push {count} {{
+            float[{count}] kept;
+            float peak = 0;
+            for (int i = 0; i < {count}; i++) {{ kept[i] = pop(); peak = max(peak, kept[i]); }}
+            for (int i = 0; i < {count}; i++) push(kept[{count} - 1 - i] / peak); }} }}
+        add float->float filter {{ work pop {count} push 1 {{
+            int total = 0;
+            for (int i = 0; i < {count}; i++) total += i % 5 / (1 + (int)abs(3 * pop()));
+            push(total); }} }}"""
+    source = between_files(SHIFT + body, "float")
+    assert causes(box.graph(source, "--profile", "generic-cpu"))[1:] == ["in_place"] * 2
+    graph = box.graph(source, "--profile", "generic-gpu")
+    assert causes(graph)[1:] == ["large_firing", "in_place"]
+    assert "the sums of 1 shared" in graph["partitions"][-2]["reason"]
+    assert_runs_as_written(box, source, 3 * count, "--strict-float", "--profile", "generic-gpu")
