@@ -25,6 +25,7 @@ enum {
 #define MR_FIRST_RANDOM_STATE UINT64_C(1182736490827)
 
 typedef struct MrAllocation MrAllocation;
+typedef struct MrConvolver MrConvolver;
 typedef struct MrFiring MrFiring;
 
 /* The scalars that one firing may move. */
@@ -71,6 +72,7 @@ struct MrFiring {
     const MrScalar *input;
     MrScalar *output;
     MrScalar *state;
+    MrConvolver *convolver;    /* runs the work in place of the code, unless it is NULL */
     const void *const *tables; /* what sets this instance apart from others with its code */
     int32_t count;
     int32_t completed; /* kept current by code that can fault, send or poll */

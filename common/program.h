@@ -7,6 +7,7 @@
 #ifndef COMMON_PROGRAM_H
 #define COMMON_PROGRAM_H
 
+#include "common/linear.h"
 #include "common/printing.h"
 #include "common/recurrence.h"
 #include "common/route.h"
@@ -74,6 +75,7 @@ typedef struct {
     int32_t state_length, initial_length; /* the state past its initial part starts as zero */
     const MrScalar *initial;
     MrRestart restart;
+    const MrLinear *linear; /* of a filter whose work is faster by convolution, or NULL */
     MrGang gang;
     const MrRecurrence *recurrence; /* that it is a node of, or NULL */
     bool prints;

@@ -1,6 +1,7 @@
 /* The tables that describe the graph in the host program. */
 #include "codegen/host/initialiser.h"
 #include "codegen/host/parts.h"
+#include "ir/linear/exactness.h"
 
 static void print_numbers(Printer *printer, const char *opening, const int32_t *numbers,
                           int32_t count) {
@@ -26,6 +27,23 @@ static void print_rules(Printer *printer, const MrRules *rules) {
     printer_put(printer, "}, ");
 }
 
+static void print_linear(Printer *printer, const IrLinear *form) {
+    const int64_t count = 2 * (int64_t)form->rates.push * form->rates.peek;
+    OPEN(printer, ".linear = &(const MrLinear){", SET(type, (int)ir_types[form->type].number),
+         COPY(form, rates.push), COPY(form, rates.pop), COPY(form, rates.peek),
+         SET(behind, -form->reads_at),
+         CODE(weights,
+              printer_scalars(printer, (const MrScalar *)(const void *)form->weights, count)));
+    printer_put(printer, ".rows = (const MrLinearRow[]){");
+    for (int32_t row = 0; row < form->rates.push; row++) {
+        const IrFinish *finish = &form->rows[row].finish;
+        RECORD(printer, "{", COPY(finish, scale), COPY(finish, offset),
+               CODE(divides, finish->divides ? "true" : "false"),
+               SET(unit, ir_summarise_row(form, row).unit));
+    }
+    printer_put(printer, "}}, ");
+}
+
 static void print_filter(Printer *printer, const IrFilter *filter) {
     const IrCode *code = filter->code;
     printer_put(printer, "\n        .phases = (MrFire *const[]){");
@@ -38,6 +56,8 @@ static void print_filter(Printer *printer, const IrFilter *filter) {
         PRINTF(printer, "%s%s, ", table_index ? "" : "}, .tables = (const void *const[]){",
                printer_table_name(printer, table));
     printer_put(printer, "}, ");
+    if (filter->is_convolved)
+        print_linear(printer, filter->linear);
     if (filter->is_streamed)
         print_rules(printer, ir_filter_rules(printer->arena, filter));
     if (ir_filter_fires_several(filter))

@@ -108,6 +108,7 @@ typedef struct {
     int32_t memory;         /* firings after which the state at their start no longer matters */
     int32_t settle, period; /* of the counters: the firing from which they repeat, and how often */
     int32_t steady;         /* the first firing whose state `stateless` can take for granted */
+    bool starts_silent;     /* its first state is what endless zeros of input would have left */
     const char *remark;
 } IrRemoval;
 
@@ -148,6 +149,8 @@ struct IrFilter {
     const IrRemoval *removal; /* NULL if it has no state, or keeps it */
     const char *obstacle;     /* why it keeps it, where the class does not say */
     const IrLinear *linear;   /* NULL unless it is linear */
+    bool
+        is_convolved; /* it is so long that the host fires it by convolution, and not by its code */
 
     const IrFission *fission; /* NULL unless its firing is large and can be cut */
 

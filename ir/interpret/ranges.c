@@ -32,6 +32,8 @@ typedef struct {
 /* What has been seen of a check or of integer arithmetic, on every visit together. */
 enum { SEEN = 1, UNSAFE = 2 };
 
+enum { LARGEST_OVERDRAFT = 200000, LONGEST_KEPT = 1024 };
+
 static Value unknown(IrType type) {
     return (Value){type == IR_BOOL ? (IrInterval){0, 1} : IR_ANY_INT, -1, .initial = false};
 }
@@ -262,11 +264,16 @@ static void set_counter(Walker *walker, const IrVariable *counter, int32_t value
     walker->analysis->work.counts[IR_WORK_TRIP] += walker->analysis->weight;
 }
 
+/* Each loop takes time for every cell of the arrays that it writes. Far beyond the budget, the long
+ * ones that hold no indices are no longer tracked. */
 static void forget_written(Walker *walker, const IrStatement *statement) {
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     ir_collect_written(statement, written);
     IR_EACH_IN_SET (variable, written) {
-        const Storage *storage = storage_of(walker->analysis, variable);
+        Storage *storage = storage_of(walker->analysis, variable);
+        if (*walker->budget < -LARGEST_OVERDRAFT && storage->length > LONGEST_KEPT &&
+            !ir_is_integral(variable->type))
+            *storage = (Storage){.reads_initial = storage->reads_initial};
         for (int32_t i = 0; i < storage->length; i++, --*walker->budget)
             set_cell(walker, &storage->cells[i],
                      (Value){unknown(variable->type).range, -1, storage->cells[i].initial,

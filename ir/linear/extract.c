@@ -2,7 +2,8 @@
 #include "ir/linear/linear.h"
 #include "ir/linear/terms.h"
 
-enum { FILTER_BUDGET = 4000000, GRAPH_BUDGET = 60000000 };
+/* In the walker's steps. A long window has a further budget for each scalar that firings share. */
+enum { FILTER_BUDGET = 4000000, GRAPH_BUDGET = 60000000, WINDOW_BUDGET = 64 };
 
 /* A filter that pushes many numbers is worth its weights only if it interpolates, popping one real
  * or complex number, since a later decimator may then drop most of them. */
@@ -19,8 +20,7 @@ static const IrLinear *find_form(Arena *arena, const IrFilter *filter, IrType ty
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
     const IrProgram program = ir_prepare(scratch, body, rates, 0);
-    const IrLinear *form = ir_sum_outputs(scratch, &program, type, budget);
-    return form ? ir_expand_linear(arena, form, 1, 0) : NULL;
+    return ir_sum_outputs(arena, &program, type, budget);
 }
 
 static bool carries_doubles(const GPtrArray *channels) {
@@ -36,10 +36,12 @@ void ir_find_linear(Arena *arena, const IrGraph *graph) {
         if (!filter || left <= 0 || carries_doubles(node->inputs) != carries_doubles(node->outputs))
             continue;
         const IrType type = carries_doubles(node->inputs) ? IR_DOUBLE : IR_FLOAT;
-        int64_t budget = MIN(left, FILTER_BUDGET);
-        left -= budget;
-        filter->linear = find_form(arena, removal ? removal->stateless : filter, type, &budget);
-        left += budget;
+        const IrFilter *runs = removal ? removal->stateless : filter;
+        const MrRates rates = runs->phases[MR_WORK].rates;
+        const int64_t shared = MIN(left, FILTER_BUDGET);
+        int64_t budget = shared + (int64_t)WINDOW_BUDGET * MAX(0, rates.peek - rates.pop);
+        filter->linear = find_form(arena, runs, type, &budget);
+        left -= MAX(0, shared - budget);
         if (removal && filter->linear)
             ((IrLinear *)filter->linear)->reads_at = -removal->behind / ir_words(type);
     }

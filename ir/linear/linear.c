@@ -24,12 +24,22 @@ const IrVariable *ir_table_of_numbers(Arena *arena, const char *name, IrType typ
     return ir_table(arena, name, type, scalars, words * count);
 }
 
-IrLinear *ir_new_linear(Arena *arena, IrType type, int64_t push, int64_t pop, int64_t peek) {
-    if (MAX(MAX(push, pop), peek) > IR_MOST_WEIGHTS || push * peek > IR_MOST_WEIGHTS)
-        return NULL;
+static IrLinear *new_form(Arena *arena, IrType type, int64_t push, int64_t pop, int64_t peek) {
     return ARENA_COPY(arena, IrLinear, type, {(int32_t)push, (int32_t)pop, (int32_t)peek},
                       .weights = ARENA_ARRAY(arena, double, (push * peek)),
                       .rows = ARENA_ARRAY(arena, IrRow, push));
+}
+
+IrLinear *ir_new_linear(Arena *arena, IrType type, int64_t push, int64_t pop, int64_t peek) {
+    return MAX(MAX(push, pop), peek) <= IR_MOST_WEIGHTS && push * peek <= IR_MOST_WEIGHTS
+               ? new_form(arena, type, push, pop, peek)
+               : NULL;
+}
+
+IrLinear *ir_new_lone_linear(Arena *arena, IrType type, MrRates rates) {
+    return (int64_t)rates.push * rates.peek <= IR_MOST_LONE_WEIGHTS
+               ? new_form(arena, type, rates.push, rates.pop, rates.peek)
+               : NULL;
 }
 
 const IrExpression *ir_is_weighed(Arena *arena, const IrLinear *form, const IrExpression *column) {

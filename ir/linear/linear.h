@@ -35,8 +35,9 @@ struct IrLinear {
 };
 
 enum {
-    IR_MOST_ROWS = 64, /* that each get code of their own */
-    IR_MOST_WEIGHTS = 1 << 19,
+    IR_MOST_ROWS = 64,              /* that each get code of their own */
+    IR_MOST_WEIGHTS = 1 << 19,      /* of a form that is made from others */
+    IR_MOST_LONE_WEIGHTS = 1 << 24, /* of one filter as written */
 };
 
 /* What a firing of the code for a form would do, for pricing that code without writing it. */
@@ -79,6 +80,7 @@ const IrExpression *ir_is_weighed(Arena *arena, const IrLinear *form, const IrEx
 /* These give NULL for a NULL operand, a spent budget or a result with too many weights. */
 
 IrLinear *ir_new_linear(Arena *arena, IrType type, int64_t push, int64_t pop, int64_t peek);
+IrLinear *ir_new_lone_linear(Arena *arena, IrType type, MrRates rates);
 /* The same function, with so many firings as one and a window that starts `earlier`. */
 IrLinear *ir_expand_linear(Arena *arena, const IrLinear *form, int64_t firings, int64_t earlier);
 /* The form of a pipeline, in which the second reads what the first writes. It is also

@@ -246,10 +246,14 @@ IrLinear *ir_sum_outputs(Arena *arena, const IrProgram *program, IrType type, in
         if (term_of(&recorder, outputs[row]) == NONLINEAR)
             return NULL;
     }
-    IrLinear *form = ir_new_linear(arena, type, rates.push, rates.pop, rates.peek);
+    IrLinear *form = ir_new_lone_linear(scratch, type, rates);
     bool is_linear = true;
     for (int32_t row = 0; form && row < rates.push; row++)
         is_linear &= expand_output(&recorder, outputs[row], form, row);
     *budget -= (int64_t)rates.push * sums->len / 8;
-    return is_linear ? form : NULL;
+    if (!form || !is_linear)
+        return NULL;
+    form->weights = arena_copy(arena, form->weights, sizeof(double) * rates.push * rates.peek);
+    form->rows = arena_copy(arena, form->rows, sizeof(IrRow) * rates.push);
+    return arena_copy(arena, form, sizeof *form);
 }

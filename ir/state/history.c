@@ -92,6 +92,16 @@ static Run prepare_run(IrRemover *remover, Arena *scratch) {
                  period, 2 * period + code->state_length + 2};
 }
 
+void ir_replace_history(IrRemover *remover, IrOrigins *origins, const IrProgram *program) {
+    Arena *arena = remover->arena;
+    remover->body = ir_peek_at_origins(arena, origins, program, &remover->removal.behind);
+    remover->rates.peek += remover->removal.behind;
+    remover->loops_end = !origins->symbolic.loops_on_data;
+    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(wanted, (gpointer)remover->body.output);
+    remover->body.block = ir_slice(arena, remover->body.block, wanted, true);
+}
+
 bool ir_remove_history(IrRemover *remover, GHashTable *recurrent) {
     Arena *arena = remover->arena;
     const IrCode *code = remover->filter->code;
@@ -115,11 +125,6 @@ bool ir_remove_history(IrRemover *remover, GHashTable *recurrent) {
         if (!advance(&run, symbolic, &whole))
             return false;
     }
-    remover->body = ir_peek_at_origins(arena, &origins, &whole, &remover->removal.behind);
-    remover->rates.peek += remover->removal.behind;
-    remover->loops_end = !symbolic->loops_on_data;
-    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(wanted, (gpointer)remover->body.output);
-    remover->body.block = ir_slice(arena, remover->body.block, wanted, true);
+    ir_replace_history(remover, &origins, &whole);
     return true;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RECORDED = 1 << 20, FURTHEST = 1 << 20 };
+enum { MOST_RECORDED = 1 << 23, MOST_TABULATED = 1 << 20, FURTHEST = 1 << 23 };
 
 /* A visit is one execution of a load in a firing. It finds an item at some place in or before the
  * window, or else one of these. */
@@ -195,7 +195,7 @@ static const IrExpression *fit_reset(Peeker *peeker, const Site *site, const MrS
 static const IrExpression *tabulate_rows(Peeker *peeker, const Site *site) {
     Arena *arena = peeker->rewriter.arena;
     const int64_t count = peeker->body.period * site->visits;
-    if (count > MOST_RECORDED)
+    if (count > MOST_TABULATED)
         return NULL;
     MrScalar *places = ARENA_ARRAY(arena, MrScalar, count);
     FOR_EACH (const Row, row, site->rows)

@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-/* In expressions that symbolic execution evaluates. Following a ring of n items takes about 20 n^2.
+/* In expressions that symbolic execution evaluates. Following n items until they repeat takes about
+ * 20 n^2.
  */
 enum { FILTER_BUDGET = 500000000, GRAPH_BUDGET = 700000000, LEAST_BUDGET = 2000 };
 
@@ -27,7 +28,6 @@ static bool holds_data(const IrRemover *remover) {
  */
 static const char *remove_data(IrRemover *remover) {
     IrFilter *filter = remover->filter;
-    IrRemoval *removal = &remover->removal;
     g_autoptr(GHashTable) recurrent = g_hash_table_new(NULL, NULL);
     if (!ir_remove_history(remover, recurrent))
         return ", and could not be followed until it repeats";
@@ -42,11 +42,7 @@ static const char *remove_data(IrRemover *remover) {
         }
     }
     filter->state = IR_STATE_HISTORY;
-    if (keeps_results)
-        return ", and keeps more than copies of its input";
-    removal->remark = arena_format(remover->arena, "peeks %d value%s back instead of keeping them",
-                                   removal->behind, plural(removal->behind));
-    return NULL;
+    return keeps_results ? ", and keeps more than copies of its input" : NULL;
 }
 
 static void add_seek(Arena *arena, IrFilter *filter, IrBody seek) {
@@ -67,7 +63,11 @@ static const char *remove_state(IrRemover *remover, bool rewrites) {
     IrRemoval *removal = &remover->removal;
     IrBody seek = {0};
     const bool has_handlers = filter->phase_count > MR_FIRST_HANDLER;
-    if (has_handlers) {
+    const bool has_delay_lines = !has_handlers && ir_remove_delay_lines(remover);
+    if (has_delay_lines) {
+        seek = ir_write_seek(remover, (IrBlock){0});
+        filter->state = IR_STATE_HISTORY;
+    } else if (has_handlers) {
         if (!ir_remove_strides(remover, &seek))
             return NULL;
         filter->state = IR_STATE_COUNTER;
@@ -75,9 +75,12 @@ static const char *remove_state(IrRemover *remover, bool rewrites) {
         return ", and has counters that do not repeat soon enough";
     }
     const bool has_history = !has_handlers && holds_data(remover);
-    removal->steady = removal->settle;
-    removal->remark = "computes its counters from the number of the firing";
-    const char *obstacle = has_history ? remove_data(remover) : NULL;
+    removal->steady = MAX(removal->steady, removal->settle);
+    const char *obstacle = has_history && !has_delay_lines ? remove_data(remover) : NULL;
+    removal->remark = has_history
+                          ? arena_format(arena, "peeks %d value%s back instead of keeping them",
+                                         removal->behind, plural(removal->behind))
+                          : "computes its counters from the number of the firing";
     if (obstacle || filter->prints || !filter->phases[MR_WORK].rates.push)
         return obstacle;
     if (!rewrites)

@@ -4,6 +4,7 @@
 #define IR_STATE_STEPS_H
 
 #include "ir/graph/graph.h"
+#include "ir/state/history_to_peeks.h"
 
 typedef struct {
     Arena *arena;
@@ -31,5 +32,11 @@ bool ir_remove_strides(IrRemover *remover, IrBody *seek);
 /* history.c: turns loads of fields that hold copies of recent items into peeks. Adds the fields
  * that never forget to `recurrent`. */
 bool ir_remove_history(IrRemover *remover, GHashTable *recurrent);
+/* The last part of that step, for a program whose origins have been watched for a period. */
+void ir_replace_history(IrRemover *remover, IrOrigins *origins, const IrProgram *program);
+
+/* delay_lines.c: removes all the state of a filter that only keeps long rings or shift registers of
+ * its input, in place of the other steps. Its counter needs no setting, since any value will do. */
+bool ir_remove_delay_lines(IrRemover *remover);
 
 #endif

@@ -163,6 +163,11 @@ static double cost_of_host_filter(const double *figures, const IrNode *node) {
 
 double cost_of_node(const Plan *plan, const IrNode *node) {
     const double *figures = plan->profile->host;
+    if (node->filter && node->filter->is_convolved) {
+        const MrRates rates = node->filter->linear->rates;
+        return (double)node->repetitions * (rates.pop + rates.push + rates.pop * rates.push) *
+               PRICE_CONVOLVER * figures[FIGURE_MULTIPLY_ADD];
+    }
     if (node->filter)
         return cost_of_host_filter(figures, node);
     double scalars = 0;

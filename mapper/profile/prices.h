@@ -50,6 +50,7 @@ typedef enum {
 enum {
     PRICE_TRANSPOSE = 6,        /* of a vector: a load, four shuffles and a store */
     PRICE_UNTRACED_FIRING = 16, /* beside its items */
+    PRICE_CONVOLVER = 12, /* of a long filter on the host, for each row, column and pair of them */
     PRICE_LAUNCH = 20000,
     PRICE_CHAINS = 8,           /* independent sums that keep two 4-cycle multiply-add units busy */
     PRICE_REORDER_WINDOW = 200, /* instructions within which a CPU overlaps successive firings */

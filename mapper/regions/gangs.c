@@ -64,7 +64,7 @@ static bool is_candidate(const IrNode *node, const Regions *regions) {
            !regions->placements[node->id].recurrence && filter->state != IR_STATE_NONE &&
            filter->code->instances > 1 && !node->in_loop && !ir_node_has_prework(node) &&
            !filter->prints && !filter->draws && !filter->calls_natives && !filter->is_streamed &&
-           !filter->needs_stack && !filter->sends->len &&
+           !filter->is_convolved && !filter->needs_stack && !filter->sends->len &&
            !regions->placements[node->id].is_receiver;
 }
 

@@ -65,6 +65,9 @@ static Reason why_sequential(Arena *arena, const IrNode *node) {
                              : (Reason){"native", "calls a native function"};
     if (filter && filter->needs_stack)
         return (Reason){"stack", "recurses or sizes an array at run time"};
+    if (filter && filter->is_convolved && mapper_is_too_long(node))
+        return (Reason){"long_filter",
+                        "is too long for a kernel's FFTs, and runs by partitioned convolution"};
     if (filter && filter->state != IR_STATE_NONE && !filter->removal)
         return carries_state(arena, node, filter->obstacle ? filter->obstacle : "");
     if (filter &&
@@ -163,6 +166,8 @@ bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *plac
     const bool on_demand = ir_graph_runs_on_demand(graph);
     Lookback *lookbacks = ARENA_ARRAY(arena, Lookback, graph->nodes->len);
     FOR_EACH (const IrNode, node, graph->nodes) {
+        if (node->filter)
+            node->filter->is_convolved = mapper_suits_a_convolver(node);
         if (node->kind != MR_READER && node->kind != MR_WRITER)
             placements[node->id].obstacle = why_sequential(arena, node);
         if (!placements[node->id].obstacle.cause)

@@ -93,6 +93,11 @@ bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);
 /* obstacles.c: whether it is a filter or writer that pushes nothing. */
 bool mapper_is_sink(const IrNode *node);
 
+/* long_filters.c: these take a filter. The second says whether one that suits a convolver should
+ * stay out of the kernels. */
+bool mapper_suits_a_convolver(const IrNode *node);
+bool mapper_is_too_long(const IrNode *node);
+
 /* front.c: sets `is_in_front`. The receivers have been marked. */
 void mapper_find_front(Arena *arena, const IrGraph *graph, Placement *placements);
 /* recurrences.c: gives IrRecurrences, and makes all their nodes sequential. */

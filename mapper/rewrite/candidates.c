@@ -57,7 +57,9 @@ static void set_form(const Finder *finder, Part *part, const IrLinear *form) {
 
 static void survey_filter(const Finder *finder, const IrNode *node, Part *part) {
     part->first = part->last = node;
-    if (!node->filter || !node->filter->linear || !region_of(finder, node))
+    if (!node->filter || !node->filter->linear || !region_of(finder, node) ||
+        (int64_t)node->filter->linear->rates.push * node->filter->linear->rates.peek >
+            IR_MOST_WEIGHTS)
         return;
     IrLinear *form = arena_copy(finder->arena, node->filter->linear, sizeof *form);
     const int32_t words = ir_words(form->type);

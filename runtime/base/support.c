@@ -78,6 +78,10 @@ void *mr_zeroed(size_t count, size_t size) {
     return or_exit(calloc(count ? count : 1, size), count * size);
 }
 
+void *mr_aligned(size_t alignment, size_t bytes) {
+    return or_exit(aligned_alloc(alignment, bytes), bytes);
+}
+
 void *mr_pages(size_t bytes) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return or_exit(memory == MAP_FAILED ? NULL : memory, bytes);

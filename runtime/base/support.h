@@ -43,6 +43,8 @@ void mr_print_json_string(FILE *stream, const char *text, bool is_utf8);
 
 /* Allocates zeroed memory, or gives up. */
 void *mr_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+/* Not zeroed. The bytes are a multiple of the alignment. */
+void *mr_aligned(size_t alignment, size_t bytes) __attribute__((malloc, returns_nonnull));
 /* The same in whole pages, which munmap frees. */
 void *mr_pages(size_t bytes);
 

@@ -58,7 +58,9 @@ static int64_t firings_possible(const MrDemand *demand, int32_t id, const int64_
 }
 
 MrFiring mr_new_firing(const MrDemand *demand, int32_t id) {
-    return (MrFiring){.state = demand->run->stages[demand->program->nodes[id].region].states[id],
+    const MrStage *stage = &demand->run->stages[demand->program->nodes[id].region];
+    return (MrFiring){.state = stage->states[id],
+                      .convolver = stage->convolvers[id],
                       .node = id,
                       .services = &demand->run->services,
                       .printed = demand->nodes[id].printed.stream};

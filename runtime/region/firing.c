@@ -1,6 +1,7 @@
 #include "runtime/region/firing.h"
 
 #include "runtime/base/support.h"
+#include "runtime/convolve/convolver.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -129,7 +130,9 @@ static int64_t fire_filter(const MrProgram *program, const MrNode *node, const M
         firing->first = from;
         point_at_tapes(program, node, views, from, &nothing, firing);
         firing->count = phase == MR_PREWORK ? 1 : (int32_t)mr_min(to - from, INT32_MAX);
-        if (!mr_run_phase(node, phase, firing))
+        if (firing->convolver && phase == MR_WORK)
+            mr_convolve(firing->convolver, from, firing->count, firing->input, firing->output);
+        else if (!mr_run_phase(node, phase, firing))
             return from + firing->completed;
         from += firing->count;
     }

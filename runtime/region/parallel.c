@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { FEWEST_CONVOLVED = 64 }; /* firings that repay the transforms of a whole window */
+
 /* Gives a filter whose state was removed the counters of a firing, and its first other state. One
  * with handlers starts from its settings, and fires on a copy of them in `spare`. */
 static void seek(const MrNode *node, int64_t number, MrScalar *spare, MrFiring *firing) {
@@ -36,6 +38,7 @@ static int64_t fire_range(MrStage *stage, MrBatch *batch, int32_t id) {
     for (int64_t from = stage->restart[id]; from < to;) {
         int64_t end = to;
         firing.state = mr_settings_at(stage, id, from, &end);
+        firing.convolver = end - from >= FEWEST_CONVOLVED ? stage->convolvers[id] : NULL;
         seek(node, from, spare, &firing);
         from = mr_fire(stage->program, node, stage->views, from, end, &firing);
         if (from == end)

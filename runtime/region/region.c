@@ -25,6 +25,7 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
                        .nodes = MR_NEW(int32_t, count),
                        .states = MR_NEW(MrScalar *, count),
                        .services = services,
+                       .convolvers = MR_NEW(MrConvolver *, count),
                        .segmenters = MR_NEW(MrSegmenter *, count),
                        .fired = MR_NEW(int64_t, count),
                        .low = MR_NEW(int64_t, count),
@@ -36,6 +37,7 @@ void mr_stage_create(MrStage *stage, const MrProgram *program, int32_t region,
         if (node->region != region)
             continue;
         stage->states[id] = MR_NEW(MrScalar, node->state_length);
+        stage->convolvers[id] = node->linear ? mr_convolver_create(node->linear) : NULL;
         stage->nodes[stage->node_count++] = id;
     }
     for (int32_t i = 0; i < program->recurrence_count; i++) {
@@ -52,6 +54,8 @@ void mr_stage_rewind(MrStage *stage) {
     for (const int32_t *id = stage->nodes; id < stage->nodes + stage->node_count; id++) {
         stage->fired[*id] = 0;
         memset(stage->states[*id], 0, sizeof(MrScalar) * stage->program->nodes[*id].state_length);
+        if (stage->convolvers[*id])
+            mr_convolver_rewind(stage->convolvers[*id]);
         if (stage->segmenters[*id])
             mr_segmenter_rewind(stage->segmenters[*id]);
     }
@@ -64,9 +68,11 @@ void mr_stage_destroy(MrStage *stage) {
         if (segmenter)
             mr_segmenter_destroy(segmenter);
         free(segmenter);
+        mr_convolver_destroy(stage->convolvers[stage->nodes[i]]);
         free(stage->states[stage->nodes[i]]);
     }
     free((void *)stage->segmenters);
+    free((void *)stage->convolvers);
     free(stage->nodes);
     free(stage->states);
     mr_settings_free(stage);

@@ -4,6 +4,7 @@
 #ifndef RUNTIME_REGION_REGION_H
 #define RUNTIME_REGION_REGION_H
 
+#include "runtime/convolve/convolver.h"
 #include "runtime/segments/segmenter.h"
 #include "runtime/workers/pool.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     int32_t *nodes;    /* their ids, in order */
     MrScalar **states; /* by node id */
     MrServices *services;
+    MrConvolver **convolvers; /* by node id */
     MrSegmenter **segmenters; /* by the id of a recurrence's first node */
 
     /* Of a parallel region. */

@@ -146,6 +146,7 @@ static void run_until(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int64_
         if (!fetch_input(stage, batch, pool, id, (MrRange){fired[id], possible}))
             return;
         firing.state = stage->states[id];
+        firing.convolver = stage->convolvers[id];
         fired[id] = node->prints
                         ? fire_printing(program, batch, id, fired[id], possible, &firing)
                         : mr_fire(program, node, batch->views, fired[id], possible, &firing);

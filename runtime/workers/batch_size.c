@@ -9,7 +9,8 @@ enum {
     ADDRESSABLE = 1 << 27,        /* leaves room for margins in the 32-bit offsets of kernels */
     OVERSIZED_PER_UNIT = 2 << 20, /* scalars in a batch */
     PARTS_AT_FULL_SIZE = 16,      /* with more parts than this, each gets smaller batches */
-    SENT_PER_RESENT = 64,         /* iterations in a batch, for each one of history before it */
+    WINDOWS_CONVOLVED = 2, /* in a batch, at whose end a convolver needs its smaller blocks */
+    SENT_PER_RESENT = 64,  /* iterations in a batch, for each one of history before it */
 };
 
 /* What one iteration of a part takes. */
@@ -83,6 +84,12 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
     }
     for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
         loads[node->part].scalars += node->prints * (4 * node->repetitions + 2);
+    for (const MrNode *node = program->nodes; node < program->nodes + program->node_count; node++)
+        if (node->linear && !program->regions[node->region].parallel)
+            loads[node->part].amortising =
+                mr_max(loads[node->part].amortising,
+                       WINDOWS_CONVOLVED * node->linear->rates.peek /
+                           mr_max(1, node->linear->rates.pop * node->repetitions));
     if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU &&
         mr_is_in_front(program, 0))
         loads->amortising = SENT_PER_RESENT * (loads->amortising + count_history(program));

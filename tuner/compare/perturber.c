@@ -405,11 +405,12 @@ Perturber *perturber_new(Arena *arena, const IrGraph *graph, const Regions *regi
     FOR_EACH (const IrNode, node, graph->nodes) {
         Noise *noise = &perturber->nodes[node->id];
         const IrFilter *filter = node->filter;
+        const bool is_convolved = filter && filter->is_convolved;
         noise->perturber = perturber;
         noise->node = node;
-        noise->is_combined = marks[node->id].is_combined;
+        noise->is_combined = marks[node->id].is_combined || is_convolved;
         noise->feeds_combination = marks[node->id].feeds_combination;
-        noise->is_transformed = marks[node->id].is_transformed;
+        noise->is_transformed = marks[node->id].is_transformed || is_convolved;
         noise->rounding.operation = noise->is_combined ? NULL : round_operation;
         if (filter && noise->is_combined)
             g_ptr_array_add(arrays, noise->inputs = g_array_new(FALSE, TRUE, sizeof(Input)));
