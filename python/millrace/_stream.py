@@ -92,7 +92,8 @@ class Stream:
         `iterations` ends the run early, as -i does.
         """
         call = self._prepare(inputs, out, has_end=iterations is not None)
-        threads, is_serial = self._share_out(call)
+        threads = self._threads_for(call)
+        is_serial = _fill_the_cores(threads)
         if iterations is None:
             instances = self._borrow(threads, is_serial)
         else:
@@ -214,18 +215,13 @@ class Stream:
             raise InputError(f"{self.name} has no input, so give the number of items to make")
         return call
 
-    def _share_out(self, call: Call) -> tuple[int, bool]:
-        """How many threads take signals, and whether each instance keeps to one thread."""
-        if not call.signals:
-            return 1, False
-        named = os.environ.get("MILLRACE_THREADS", "")
-        cores = int(named) if named.isdecimal() and int(named) else len(os.sched_getaffinity(0))
-        count = math.prod(call.signals)
-        # One thread keeps prints in order, and is all that a card needs.
-        if self._library.prints or call.home.ordinal != HOST:
-            return 1, count >= cores
-        is_short = self._seconds_per_item * _items_of(call) < _SHORT_SECONDS
-        return 1 if is_short else max(1, min(count, cores)), count >= cores
+    def _threads_for(self, call: Call) -> int:
+        """That take signals side by side. One keeps prints in order, and is all a card needs."""
+        if not call.signals or self._library.prints or call.home.ordinal != HOST:
+            return 1
+        if self._seconds_per_item * _items_of(call) < _SHORT_SECONDS:
+            return 1
+        return max(1, min(math.prod(call.signals), _cores()))
 
     def _borrow(self, count: int, is_serial: bool) -> tuple[object, ...]:
         idle, instances = self._idle[is_serial], []
@@ -252,7 +248,6 @@ class Stream:
         return result
 
     def _advance(self, call: Call, flags: int) -> Any:
-        threads, is_serial = self._share_out(call)
         progress, calls = self._progress, self._settings
         if progress:
             _check_progress(progress)
@@ -263,13 +258,14 @@ class Stream:
                 )
             calls = ()
         else:
-            instances = self._borrow(max(1, math.prod(call.signals)), is_serial)
+            count = max(1, math.prod(call.signals))
+            instances = self._borrow(count, _fill_the_cores(count))
             progress = _Progress(instances, call.signals, call.home)
             flags |= FRESH
         if not call.out:
             call.allocate(call.bounds(progress.instances[0], flags))
         try:
-            result = self._run(call, progress.instances, threads, flags, calls)
+            result = self._run(call, progress.instances, self._threads_for(call), flags, calls)
         except InputError:
             raise
         except BaseException as error:
@@ -286,6 +282,16 @@ class Stream:
         progress, self._progress = self._progress, None
         if progress and not progress.signals:
             self._idle[False] += progress.instances
+
+
+def _cores() -> int:
+    named = os.environ.get("MILLRACE_THREADS", "")
+    return int(named) if named.isdecimal() and int(named) else len(os.sched_getaffinity(0))
+
+
+def _fill_the_cores(instances: int) -> bool:
+    """If so many do, each had better keep to one thread."""
+    return instances > 1 and 2 * instances > _cores()
 
 
 def _items_of(call: Call) -> int:
