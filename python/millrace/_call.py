@@ -12,10 +12,20 @@ from millrace._chunks import Chunk, input_chunk, output_chunk, overlap
 from millrace._description import Port
 from millrace._errors import InputError, RunError
 from millrace._library import INTERRUPTED, MISUSED, MORE, Library, warn
-from millrace._views import NUMPY, Home, View, array_at, compact_strides, home_of
+from millrace._views import (
+    HOST,
+    NUMPY,
+    Home,
+    View,
+    aligned_empty,
+    array_at,
+    compact_strides,
+    home_of,
+)
 
 # As a chunk's length: the output has no memory yet, and gets more whenever it is full.
 _GROWS = -1
+_WORTH_ALIGNING = 1 << 16  # bytes
 
 
 def check(status: int, message: str) -> None:
@@ -69,7 +79,7 @@ class Call:
 
     def write_into(self, out: Any) -> None:
         ports = self.library.outputs
-        self.out = out if isinstance(out, tuple | list) else (out,)
+        self.out = out if isinstance(out, (tuple, list)) else (out,)
         if len(self.out) != len(ports):
             raise InputError(f"out needs an array for each of the {len(ports)} outputs")
         if self.signals and not self.library.is_static:
@@ -78,8 +88,9 @@ class Call:
             chunk = output_chunk(port, array)
             if chunk.signals != self.signals:
                 raise InputError(f"out has the leading axes {chunk.signals}, not {self.signals}")
-            if any(overlap(chunk, other) for other in self.inputs + self.outputs):
-                raise InputError("out shares memory with an input or with another output")
+            for other in self.inputs + self.outputs:
+                if overlap(chunk, other):
+                    raise InputError("out shares memory with an input or with another output")
             if self.count is not None:
                 chunk = chunk._replace(length=min(chunk.length, self.count))
             self.outputs.append(chunk)
@@ -92,14 +103,16 @@ class Call:
     def allocate(self, bounds: Sequence[int | None]) -> None:
         for port, length in zip(self.library.outputs, bounds, strict=True):
             size = port.dtype.itemsize * math.prod(port.shape)
+            total = math.prod(self.signals) * (length or 0) * size
             owner: object
             if length is None:
                 owner, address, length = None, 0, _GROWS
-            elif self.home is NUMPY:
-                owner = array = np.empty((*self.signals, length, *port.shape), port.dtype)
+            elif self.home.ordinal == HOST:
+                is_plain = self.home is NUMPY and total < _WORTH_ALIGNING
+                shape = (*self.signals, length, *port.shape)
+                owner = array = (np.empty if is_plain else aligned_empty)(shape, port.dtype)
                 address = _native.address(array)
             else:
-                total = math.prod(self.signals) * length * size
                 owner, address = _native.allocate(total, self.home.ordinal)
             place = port._samples[port.dtype], self.home.ordinal
             self.outputs.append(
@@ -113,6 +126,8 @@ class Call:
             instances, math.prod(self.signals), threads, self.inputs + self.outputs, flags, calls
         )
         self.has_more = status == MORE
+        if status >= 0 and not message:
+            return self._results(written)
         try:
             if status < 0 and self.signals:
                 index = ", ".join(map(str, np.unravel_index(signal, self.signals)))
@@ -136,7 +151,9 @@ class Call:
         length = written[0][0] if written else chunk.length
         if self.out:
             return _filled_part(self.out[index], chunk, length)
-        if isinstance(chunk.owner, np.ndarray):
+        if self.home is NUMPY and length == chunk.length:
+            return chunk.owner
+        if self.home is NUMPY:
             return _filled_part(chunk.owner, chunk, length)
         room = (*self.signals, chunk.length, *port.shape)
         strides = compact_strides(room, port.dtype.itemsize)

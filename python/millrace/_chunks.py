@@ -19,8 +19,9 @@ from millrace._views import (
     home_of,
     numpy_of,
     view_of_dlpack,
-    view_of_numpy,
 )
+
+_TRUTHS = ("bit", "boolean")
 
 
 class Chunk(NamedTuple):
@@ -36,13 +37,22 @@ class Chunk(NamedTuple):
     owner: object
 
 
-def _item_shape(port: Port, view: View) -> tuple[int, ...] | None:
+class _Layout(NamedTuple):
+    stride: int
+    length: int
+    item_bytes: int
+    samples: int
+    signals: tuple[int, ...]
+    alignment: int
+
+
+def _item_shape(port: Port, array: View | NDArray[Any]) -> tuple[int, ...] | None:
     """The last axes, which hold one item; None if two neighbours on the last axis are I and Q."""
-    if port.dtype.names and not view.dtype.names:
+    if port.dtype.names and not array.dtype.names:
         return (*port.shape, port.dtype.itemsize)
-    if port.dtype.kind != "c" or view.dtype.kind == "c":
+    if port.dtype.kind != "c" or array.dtype.kind == "c":
         return port.shape
-    return (*port.shape, 2) if port.shape or view.shape[1:][-1:] == (2,) else None
+    return (*port.shape, 2) if port.shape or array.shape[1:][-1:] == (2,) else None
 
 
 def _common_stride(shape: tuple[int, ...], strides: tuple[int, ...]) -> int | None:
@@ -54,30 +64,47 @@ def _common_stride(shape: tuple[int, ...], strides: tuple[int, ...]) -> int | No
     return axes[-1][1] if axes else 0
 
 
-def _lay_out(port: Port, view: View, samples: int) -> Chunk | None:
-    """Gives None unless each signal is contiguous and aligned."""
-    item = _item_shape(port, view)
-    axis = len(view.shape) - len(item or ()) - 1
-    if axis < 0 or view.shape[axis + 1 :] != (item or ()):
+def _lay_out(port: Port, array: View | NDArray[Any]) -> _Layout | None:
+    """Gives None unless each signal is contiguous."""
+    dtype, shape, strides = array.dtype, array.shape, array.strides
+    item = _item_shape(port, array)
+    axis = len(shape) - len(item or ()) - 1
+    if axis < 0 or shape[axis + 1 :] != (item or ()):
         wanted = ", ".join(["count", *map(str, item or ())])
-        raise InputError(f"{port._title} takes an array of shape ({wanted}), not {view.shape}")
-    length, size = view.shape[axis], view.dtype.itemsize
+        raise InputError(f"{port._title} takes an array of shape ({wanted}), not {shape}")
+    length = shape[axis]
     if item is None and length % 2:
-        raise InputError(f"{port._title} takes {view.dtype} as pairs of I and Q; {length} is odd")
+        raise InputError(f"{port._title} takes {dtype} as pairs of I and Q; {length} is odd")
     length, numbers = (length // 2, 2) if item is None else (length, math.prod(item))
-    signals = view.shape[:axis]
-    stride = 0 if 0 in view.shape else _common_stride(signals, view.strides[:axis])
-    alignment = 4 if port.dtype.names else view.dtype.alignment
-    if 0 not in view.shape and (
-        stride is None
-        or (view.address | stride) % alignment
-        or _common_stride(view.shape[axis:], view.strides[axis:]) != size
-        and math.prod(view.shape[axis:]) > 1
-    ):
+    form = length, numbers * dtype.itemsize, port._samples.get(dtype, OWN), shape[:axis]
+    if 0 in shape:
+        return _Layout(0, *form, alignment=1)
+    stride = _common_stride(shape[:axis], strides[:axis])
+    step = _common_stride(shape[axis:], strides[axis:])
+    if stride is None or (step != dtype.itemsize and length * numbers > 1):
         return None
-    return Chunk(
-        view.address, stride or 0, length, numbers * size, samples, view.ordinal, signals, view
-    )
+    return _Layout(stride, *form, alignment=4 if port.dtype.names else dtype.alignment)
+
+
+def _as_it_is(port: Port, array: View | NDArray[Any]) -> Chunk | None:
+    """Takes one of the port's dtypes. Gives None if the layout or the alignment does not suit.
+
+    Working out a layout would take most of a short call, so the port remembers the last one."""
+    key, last = (array.dtype, array.shape, array.strides), port._last_layout
+    known_key, layout = last[0]
+    if key != known_key:
+        layout = _lay_out(port, array)
+        last[0] = key, layout
+    if not layout:
+        return None
+    stride, length, item_bytes, samples, signals, alignment = layout
+    if isinstance(array, View):
+        address, ordinal = array.address, array.ordinal
+    else:
+        address, ordinal = _native.address(array), HOST
+    if (address | stride) % alignment:
+        return None
+    return Chunk(address, stride, length, item_bytes, samples, ordinal, signals, array)
 
 
 def _converted(array: NDArray[Any], dtype: np.dtype[Any], title: str) -> NDArray[Any]:
@@ -131,80 +158,81 @@ def _as_numpy(port: Port, given: Any) -> NDArray[Any]:
     return array if array.size or hasattr(given, "dtype") else np.empty(array.shape, port.dtype)
 
 
-def _host_input(port: Port, array: NDArray[Any]) -> Chunk:
+def _checked_input(port: Port, array: NDArray[Any]) -> Chunk:
     dtype = array.dtype if array.dtype.names else array.dtype.newbyteorder("=")
-    is_truth = port.element in ("bit", "boolean")
     if dtype not in port._samples:
-        # Whether these are samples to be scaled, and around which zero, is anybody's guess.
+        # Nothing says whether these are samples to be scaled, or where their zero is.
         if dtype.kind == "u" and dtype.itemsize < 8 and port.dtype.kind in "fc":
             raise InputError(f"{port._title} takes no {dtype}; convert it to {port.dtype}")
-        array = _converted(array, port.dtype, port._title)
-        dtype = port.dtype
+        array, dtype = _converted(array, port.dtype, port._title), port.dtype
+    is_truth = port.element in _TRUTHS
     if is_truth and dtype.kind != "b" and array.size and (array.min() < 0 or array.max() > 1):
         raise InputError(f"{port._title} takes only 0 and 1; np.unpackbits splits bytes into bits")
-    samples = port._samples[dtype]
-    chunk = _lay_out(port, view_of_numpy(array), samples) if array.dtype == dtype else None
-    chunk = chunk or _lay_out(port, view_of_numpy(array.astype(dtype, order="C")), samples)
+    chunk = _as_it_is(port, array) if array.dtype == dtype else None
+    chunk = chunk or _as_it_is(port, array.astype(dtype, order="C"))
     assert chunk
     return chunk
 
 
-def _in_place(port: Port, view: View, what: str) -> Chunk:
+def _in_place(port: Port, array: View | NDArray[Any], what: str) -> Chunk:
     """For an array that a copy could not stand in for."""
-    is_bytes = port.dtype.names and view.dtype == np.uint8 and view.ordinal != HOST
-    if view.dtype not in port._samples and not is_bytes:
+    is_on_card = isinstance(array, View) and array.ordinal != HOST
+    if array.dtype not in port._samples and not (
+        is_on_card and port.dtype.names and array.dtype == np.uint8
+    ):
         dtypes = ", ".join(map(str, port._samples))
-        raise InputError(f"{what} is of {view.dtype}; for {port._title}, it must be of {dtypes}")
-    chunk = _lay_out(port, view, OWN if is_bytes else port._samples[view.dtype])
+        raise InputError(f"{what} is of {array.dtype}; for {port._title}, it must be of {dtypes}")
+    chunk = _as_it_is(port, array)
     if not chunk:
         raise InputError(f"{what} must be contiguous and aligned; pass a contiguous copy")
     return chunk
 
 
-def _plain_chunk(port: Port, array: Any) -> Chunk | None:
-    """A quick way for the commonest array: NumPy's, contiguous, with one axis and one signal."""
-    if type(array) is not np.ndarray or array.ndim != 1 or array.dtype != port.dtype or port.shape:
-        return None
-    address, size = _native.address(array), array.itemsize
-    if array.strides[0] != size or address % min(size, 8) or port.element == "bit":
-        return None
-    return Chunk(address, 0, len(array), size, port._samples[port.dtype], HOST, (), array)
-
-
 def input_chunk(port: Port, given: Any) -> tuple[Chunk, Home]:
-    if chunk := _plain_chunk(port, given):
-        return chunk, NUMPY
-    if isinstance(given, np.ndarray) or not hasattr(given, "__dlpack__"):
-        return _host_input(port, _as_numpy(port, given)), NUMPY
-    view = view_of_dlpack(given)
-    home = home_of(given, view.ordinal)
-    if view.ordinal == HOST:
-        return _host_input(port, numpy_of(view)), home
-    return _in_place(port, view, "an array on a card"), home
+    array: View | NDArray[Any]
+    if type(given) is np.ndarray:
+        array, home = given, NUMPY
+    elif isinstance(given, np.ndarray) or not hasattr(given, "__dlpack__"):
+        array, home = _as_numpy(port, given), NUMPY
+    else:
+        array = view_of_dlpack(given)
+        home = home_of(given, array.ordinal)
+        if array.ordinal != HOST:
+            return _in_place(port, array, "an array on a card"), home
+    needs_no_check = array.dtype in port._samples and port.element not in _TRUTHS
+    chunk = _as_it_is(port, array) if needs_no_check else None
+    return chunk or _checked_input(
+        port, numpy_of(array) if isinstance(array, View) else array
+    ), home
 
 
 def output_chunk(port: Port, out: Any) -> Chunk:
-    if (chunk := _plain_chunk(port, out)) and out.flags.writeable:
-        return chunk
-    if not isinstance(out, np.ndarray) and not hasattr(out, "__dlpack__"):
+    array: View | NDArray[Any]
+    if isinstance(out, np.ndarray):
+        array, is_writable = out, out.flags.writeable
+    elif hasattr(out, "__dlpack__"):
+        array = view_of_dlpack(out, is_output=True)
+        is_writable = array.is_writable
+    else:
         raise InputError(f"out must be an array, not {type(out).__name__}")
-    view = (
-        view_of_numpy(out) if isinstance(out, np.ndarray) else view_of_dlpack(out, is_output=True)
-    )
-    if not view.is_writable:
+    if not is_writable:
         raise InputError("out is read-only")
-    chunk = _in_place(port, view, "out")
+    chunk = _in_place(port, array, "out")
     if math.prod(chunk.signals) > 1 and abs(chunk.stride) < chunk.length * chunk.item_bytes:
         raise InputError("the signals of out overlap each other")
     return chunk
 
 
+def _span(chunk: Chunk) -> tuple[int, int]:
+    first, size = chunk.address, chunk.length * chunk.item_bytes
+    if not chunk.signals:
+        return first, first + size
+    last = first + chunk.stride * (math.prod(chunk.signals) - 1)
+    return min(first, last), max(first, last) + size
+
+
 def overlap(first: Chunk, second: Chunk) -> bool:
     """Whether the stretches of memory that they span do."""
-
-    def span(chunk: Chunk) -> tuple[int, int]:
-        last = chunk.address + chunk.stride * (math.prod(chunk.signals) - 1)
-        return min(chunk.address, last), max(chunk.address, last) + chunk.length * chunk.item_bytes
-
-    (start, end), (other_start, other_end) = span(first), span(second)
-    return first.ordinal == second.ordinal and max(start, other_start) < min(end, other_end)
+    (start, end), (other_start, other_end) = _span(first), _span(second)
+    is_empty = start == end or other_start == other_end
+    return start < other_end and other_start < end and not is_empty

@@ -48,6 +48,11 @@ class Port:
         return {np.dtype(name): samples for name, samples in _SAMPLES[self.element].items()}
 
     @cached_property
+    def _last_layout(self) -> list[tuple[Any, Any]]:
+        """A cell for one key and its value, which any thread may replace."""
+        return [(None, None)]
+
+    @cached_property
     def _title(self) -> str:
         return f"the {self.type} tape" + ("" if self.name == "-" else f" of '{self.name}'")
 

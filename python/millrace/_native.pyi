@@ -38,7 +38,7 @@ def run(
     items written. An output that grows also gives the owner and the address of its memory."""
 
 def allocate(size: int, ordinal: int, /) -> tuple[object, int]:
-    """Gives the owner and the address of memory on a card, or on the host for -1."""
+    """Gives the owner and the address of memory on a card."""
 
 def address(array: NDArray[Any], /) -> int: ...
 def describe(

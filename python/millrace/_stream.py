@@ -103,17 +103,17 @@ class Stream:
         is_endless = not call.inputs and iterations is None
         flags = FRESH if is_endless else FRESH | FINISH
         try:
-            bounds = call.bounds(instances[0], flags)
             if out is None:
-                call.allocate(bounds)
+                call.allocate(call.bounds(instances[0], flags))
             result = self._run(call, instances, threads, flags, self._settings)
+            if call.has_more and not is_endless and call.count is None:
+                bounds = list(call.bounds(instances[0], flags))
+                needs = "" if None in bounds else f"; the outputs need {bounds} items"
+                raise InputError(f"out is too short{needs}")
+            return result
         finally:
             if iterations is None:
                 self._idle[is_serial] += instances
-        if call.has_more and not is_endless and call.count is None:
-            needs = f"; the outputs need {list(bounds)} items" if None not in bounds else ""
-            raise InputError(f"out is too short{needs}")
-        return result
 
     def process(self, *chunks: Any, out: Any = None) -> Any:
         """Takes the next chunk of each input, of any length, and returns the output that is ready.
@@ -229,8 +229,8 @@ class Stream:
             try:
                 instances.append(idle.pop())
             except IndexError:
-                instances.append(None)
-        return tuple(each or self._library.create(self._device, is_serial) for each in instances)
+                instances.append(self._library.create(self._device, is_serial))
+        return tuple(instances)
 
     def _run(
         self,

@@ -1,8 +1,8 @@
 """Arrays of any library, seen as plain memory, and plain memory given back as such arrays."""
 
+import math
 import sys
 from collections.abc import Callable
-from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from millrace import _native
 from millrace._errors import InputError
 
 HOST = -1
+_LINE = 64  # bytes
 
 # DLPack's numbers for kinds of device, and for kinds of number.
 _CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13
@@ -85,14 +86,15 @@ def compact_strides(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
     return tuple(reversed(strides))
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Starts a line of the cache, so that no vector straddles two, and JAX does not copy it."""
+    memory = np.empty(math.prod(shape) * dtype.itemsize + _LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -_native.address(memory) % _LINE)
+
+
 def has_masked_items(array: Any) -> bool:
     """The mask of a structured array has a flag for each field, so it is read as bytes."""
     return isinstance(array, np.ma.MaskedArray) and b"\1" in np.asarray(array.mask).tobytes()
-
-
-def view_of_numpy(array: NDArray[Any]) -> View:
-    address, is_writable = _native.address(array), array.flags.writeable
-    return View(address, array.dtype, array.shape, array.strides, HOST, array, is_writable)
 
 
 def numpy_of(view: View) -> NDArray[Any]:
@@ -147,17 +149,21 @@ def view_of_dlpack(array: Any, is_output: bool = False) -> View:
     return View(address, dtype, shape, strides, place, capsule, is_writable)
 
 
-@lru_cache(maxsize=64)
 def _from_dlpack_of(kind: type) -> Any:
     """That of the class or of its base, or else of their package, as `torch.from_dlpack` is."""
-    packages = [sys.modules.get(base.__module__.partition(".")[0]) for base in kind.__mro__]
-    return next((p.from_dlpack for p in [kind, *packages] if p and hasattr(p, "from_dlpack")), None)
+    if hasattr(kind, "from_dlpack"):
+        return kind.from_dlpack
+    for base in kind.__mro__:
+        package = sys.modules.get(base.__module__.partition(".")[0])
+        if from_dlpack := getattr(package, "from_dlpack", None):
+            return from_dlpack
+    return None
 
 
 def home_of(array: Any, ordinal: int) -> Home:
     if hasattr(array, "__array_namespace__"):
         return Home(ordinal, array.__array_namespace__().from_dlpack)
-    from_dlpack = _from_dlpack_of(array.__class__)
+    from_dlpack = _from_dlpack_of(type(array))
     return Home(ordinal, from_dlpack or (None if ordinal == HOST else lambda result: result))
 
 

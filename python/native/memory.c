@@ -1,12 +1,9 @@
-/* The memory of results that are not NumPy's, on the host or on a card. */
+/* The memory of results that are on a card, or whose length is not known beforehand. */
 #include "python/native/native.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
-
-/* JAX copies an array that is less aligned. */
-enum { ALIGNMENT = 64 };
 
 static const char memory_name[] = "millrace.memory";
 
@@ -90,8 +87,6 @@ static bool resize_on_card(Memory *memory, size_t size, size_t kept) {
 bool memory_resize(Memory *memory, size_t size, size_t kept) {
     if (memory->ordinal != ON_HOST)
         return resize_on_card(memory, size, kept);
-    if (!memory->data)
-        return posix_memalign(&memory->data, ALIGNMENT, size) == 0;
     void *data = realloc(memory->data, size);
     if (data)
         memory->data = data;
@@ -134,8 +129,6 @@ PyObject *native_allocate(UNUSED PyObject *module, PyObject *arguments) {
     PyEval_RestoreThread(thread);
     if (is_done)
         return memory_wrap(memory);
-    return memory.ordinal == ON_HOST
-               ? PyErr_NoMemory()
-               : PyErr_Format(PyExc_MemoryError, "CUDA cannot allocate %zd bytes on card %d", size,
-                              memory.ordinal);
+    return PyErr_Format(PyExc_MemoryError, "CUDA cannot allocate %zd bytes on card %d", size,
+                        memory.ordinal);
 }
