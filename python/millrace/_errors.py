@@ -23,7 +23,7 @@ class RunError(Exception):
 
 
 class InputError(RunError, TypeError, ValueError):
-    """An array or another argument does not suit the stream. The call has changed nothing."""
+    """An array or another argument does not suit the stream. The stream is as it was."""
 
     __module__ = "millrace"
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from millrace import _native
-from millrace._errors import InputError
+from millrace._errors import InputError, RunError
 
 HOST = -1
 _LINE = 64  # bytes
@@ -177,7 +177,7 @@ def array_at(home: Home, view: View) -> Any:
     result = home.from_dlpack(Array(view))
     dtype = getattr(result, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype != view.dtype:
-        raise InputError(
+        raise RunError(
             f"the array's library would turn the {view.dtype} result into {dtype}; pass a NumPy "
             "array or, in JAX, set jax_enable_x64"
         )

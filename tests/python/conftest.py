@@ -7,6 +7,9 @@ import pytest
 from tests.python import PACKAGE
 from tests.support import SOURCES
 
+# Python cannot even import a module that was built with sanitizers.
+collect_ignore_glob = ["*"] if "ASAN_OPTIONS" in os.environ else []
+
 
 @pytest.fixture(autouse=True)
 def in_the_box(box, monkeypatch):

@@ -11,8 +11,6 @@ from numpy.testing import assert_array_equal
 from tests.python.programs import FIR, REPEAT, TAPS, copying, fir, signal
 from tests.python.tensor import Tensor
 
-pytestmark = pytest.mark.unsanitized
-
 
 def check(stream, accepted, refused):
     """Takes pairs of an input and its result, and of an input and a phrase of its error."""

@@ -5,8 +5,6 @@ import textwrap
 
 import pytest
 
-pytestmark = pytest.mark.unsanitized
-
 ON_A_CARD = """
 import contextlib, gc, sys
 from numpy.testing import assert_array_equal

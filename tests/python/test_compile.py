@@ -15,8 +15,6 @@ from numpy.testing import assert_array_equal
 from tests.python.programs import FIR, SUM, TAPS
 from tests.python.tensor import Tensor
 
-pytestmark = pytest.mark.unsanitized
-
 
 def test_parameters_keep_every_digit(capsys):
     source = """void->double filter Top(double d, long l, dcomplex z, boolean b, bit[2] bits,

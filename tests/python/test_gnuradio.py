@@ -19,8 +19,6 @@ from tests.python import PACKAGE
 from tests.support import SOURCES
 from tests.support.sandbox import LIMIT_SECONDS, polling
 
-pytestmark = pytest.mark.unsanitized
-
 TAPS = signal.firwin(65, 0.2).astype("f4")
 PROGRAMS = {
     "radio": """complex->float pipeline Radio(float[] taps) {

@@ -7,8 +7,6 @@ import pytest
 
 from tests.support.sandbox import read_until
 
-pytestmark = pytest.mark.unsanitized
-
 
 def test_ctrl_c_ends_a_call_that_other_threads_run_beside(box, script):
     program = """

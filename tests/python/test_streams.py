@@ -12,8 +12,6 @@ from numpy.testing import assert_array_equal
 
 from tests.python.programs import FIR, REPEAT, SUM, TAPS, fir, signal
 
-pytestmark = pytest.mark.unsanitized
-
 
 @pytest.fixture
 def stream():
