@@ -121,7 +121,7 @@ def noise(count):
     return np.random.default_rng(1).normal(size=2 * count).astype("f4").view("c8")
 
 
-@pytest.mark.parametrize(("buffer", "most"), [(1 << 20, 10**7), (0, 777)])
+@pytest.mark.parametrize(("buffer", "most"), [(1 << 21, 10**7), (0, 777)])
 def test_it_gives_what_gnu_radios_own_blocks_do(buffer, most):
     ours, theirs = Sink("f4"), Sink("f4")
     samples, tagged = 3 + noise(200_000), [0, 1, 2, 7, 65_536, 199_990]

@@ -13,7 +13,7 @@ from millrace._stream import Stream
 from millrace.gnuradio._instance import Dtypes, Instance
 from millrace.gnuradio._worker import Worker
 
-DEFAULT_BUFFER = 1 << 20
+DEFAULT_BUFFER = 1 << 21
 
 # GNU Radio holds no reference to a block that is written in Python, and crashes if that is freed.
 # So each worker stays here, under the name of its hierarchical block, for as long as that exists.
@@ -99,8 +99,8 @@ def block(
     """Makes a block with a port for each input and output of the stream, and a state of its own.
 
     `inputs` and `outputs` ask for narrow samples, such as np.int16: a dtype for all the ports, or
-    a list with a dtype or None for each. `buffer` is the bytes that the buffers on both sides of
-    the block hold at least; 0 leaves them to GNU Radio.
+    a list with a dtype or None for each. `buffer` is the least bytes for the buffer at the busiest
+    port, and the others are in proportion; 0 leaves them to GNU Radio.
     """
     if not isinstance(stream, Stream):
         raise InputError(f"a block takes what millrace.compile gives, not {type(stream).__name__}")

@@ -33,10 +33,20 @@ _address_in: Callable[[object, None], int] = ctypes.PYFUNCTYPE(
 )(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
-def _make_watcher(item_bytes: int, buffer: int) -> Any:
+def _size_buffers(instance: Instance, buffer: int) -> list[int]:
+    """The items for each input and then each output. The busiest port gets `buffer` bytes, and the
+    others as many iterations as that, since any more would only add delay."""
+    ports = instance.library.inputs + instance.library.outputs
+    sizes = [form.item_bytes for form in instance.inputs + instance.outputs]
+    rates = [port.per_iteration or 1 for port in ports]
+    busiest = max(rate * size for rate, size in zip(rates, sizes, strict=True))
+    return [buffer * rate // busiest for rate in rates]
+
+
+def _make_watcher(item_bytes: int, buffer_items: int) -> Any:
     watcher = blocks.skiphead(item_bytes, 2**64 - 1)
     # GNU Radio makes a buffer hold twice what its reader takes for one item of output.
-    watcher.set_relative_rate(1, max(1, buffer // item_bytes // 2 - 1))
+    watcher.set_relative_rate(1, max(1, buffer_items // 2 - 1))
     return watcher
 
 
@@ -47,7 +57,8 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         given = [form.item_bytes for form in instance.outputs] or [1]
         super().__init__(name, [f"V{size}" for size in taken * 2], [f"V{size}" for size in given])
         self.instance = instance
-        self.watchers = [_make_watcher(size, buffer) for size in taken]
+        buffers = _size_buffers(instance, buffer)
+        self.watchers = list(map(_make_watcher, taken, buffers))
         self.rates = Rates(instance) if instance.library.is_static and taken else None
         self.message_ports = ports_for(instance.handlers)
         self.error: Exception | None = None
@@ -55,8 +66,8 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         self._begin_signal()
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.set_blkd_input_timer_value(_SLEEP_MILLISECONDS)
-        for port, size in enumerate(given if buffer else []):
-            self.set_min_output_buffer(port, max(2, buffer // size))
+        for port, items in enumerate(buffers[len(taken) :]):
+            self.set_min_output_buffer(port, items)
         for message_port in self.message_ports:
             # GNU Radio looks a handler up by its name.
             setattr(self, f"receive {message_port}", partial(self._receive, message_port))
@@ -70,6 +81,8 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         self._awaited: list[int] = []  # the inputs without which the worker cannot go on
 
     def start(self) -> bool:
+        # Unless Python's record of this thread is held, every call from GNU Radio makes a new one.
+        self._thread_state = ctypes.pythonapi.PyGILState_Ensure()
         self.is_running, self.error, self._awaited = True, None, []
         self._details = [watcher.detail() for watcher in self.watchers]
         return True
@@ -83,6 +96,7 @@ class Worker(gr.basic_block):  # type: ignore[misc]
             self._begin_signal()
             self.instance.end_signal()
         self.is_running = False
+        ctypes.pythonapi.PyGILState_Release(self._thread_state)
         return True
 
     def _receive(self, port: str, message: Any) -> None:

@@ -69,7 +69,7 @@ parameters:
 -   id: buffer_bytes
     label: Buffer (bytes)
     dtype: int
-    default: '1048576'
+    default: '2097152'
     hide: part
 
 inputs:
