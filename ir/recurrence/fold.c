@@ -295,6 +295,10 @@ static bool fold_static(Folder *folder, MrRates *rates, IrBody *body) {
     if (!fire_members(folder, &iteration))
         return false;
     move_waiting_items(folder, &iteration, true);
+    g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+    FOR_EACH (const Tape, tape, folder->inner)
+        g_ptr_array_add(arrays, (gpointer)tape->array);
+    iteration = ir_forward_wide_items(arena, iteration, arrays);
     if (folder->turn)
         ir_for(arena, &body->block, folder->turn, ir_int(arena, 0), ir_int(arena, turns),
                iteration);

@@ -53,4 +53,8 @@ void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, 
 /* The part of its work that a kernel keeps. */
 IrBlock ir_recurrence_code(Arena *arena, const IrRecurrence *recurrence, MrKeep keep);
 
+/* wide_items.c: lets the reader of a double or a long take it from its writer, and not from the
+ * two words in one of these arrays. */
+IrBlock ir_forward_wide_items(Arena *arena, IrBlock iteration, const GPtrArray *channels);
+
 #endif

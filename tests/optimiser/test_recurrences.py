@@ -324,3 +324,18 @@ def test_the_front_of_a_dynamic_program_is_a_pipeline(box):
     assert 2000000 <= box.stats()["devices"][1]["bytes_uploaded"] < 2100000
     run_and_compare(box, "--device=host")
     assert box.stats()["slowest"]["filters"][0]["name"] == "Gate"
+
+
+def test_wide_items_pass_between_folded_filters(box):
+    """They are pushed from a variable that then changes, and under a branch."""
+    source = between_files("""
+    add int->long filter { long sum; work pop 1 push 2 {
+        sum += pop(); push(sum); sum += 1L << 40; push(sum); } }
+    add long->long filter { long sum; work pop 2 push 1 {
+        long a = pop(), b = pop(); sum += a - 3 * b; if (iter() % 2 == 0) push(sum); else push(sum + a); } }
+    add long->int filter { long sum; work pop 1 push 1 {
+        sum += pop(); push((int)(sum >> 20)); } }""")
+    prepare(box, source, [n * n % 1009 - 500 for n in range(9000)], kind="int")
+    run_and_compare(box)
+    (entry,) = counts(box)
+    assert entry["firings_in_segments"] > 4000
