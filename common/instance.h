@@ -38,7 +38,7 @@ typedef enum { MR_ON_HOST, MR_ON_CUDA } MrPlace;
 
 /* Consecutive items of one input, or room for those of one output. Members that are left zero mean
  * the items' own form, in the host's memory. The library never writes to an input, and keeps no
- * pointer after the call. An output may not overlap another chunk. */
+ * pointer after the call. An input that an output overlaps is copied first. */
 typedef struct {
     void *data;   /* aligned for one sample */
     size_t count; /* items that an input holds, or that an output has room for */

@@ -109,6 +109,9 @@ typedef struct {
 typedef struct {
     bool parallel;
     int64_t first_iteration; /* the first that depends on no prework */
+    /* The same on the host, whose launches find zeros before the start of their inputs. A delay of
+     * an input needs no prework there. */
+    int64_t first_after_zeros;
     int64_t slices;          /* in one iteration */
     int64_t shortest_launch; /* slices; fewer do not pay for one */
 } MrRegion;
@@ -256,10 +259,11 @@ typedef struct {
     int32_t recurrence_count;
     const MrRecurrence *recurrences; /* in the order of their nodes */
     const MrPlan *plans;             /* the host's comes first */
-    const char *preamble;            /* what init functions printed */
-    int64_t preamble_size;           /* in bytes */
-    int64_t iterations;              /* the default for -i */
-    bool flushes_denormals;          /* counts values below 2^-126 as 0 */
+    const MrPlan *short_plan; /* a second of the host's, for a library's short calls; or NULL */
+    const char *preamble;     /* what init functions printed */
+    int64_t preamble_size;    /* in bytes */
+    int64_t iterations;       /* the default for -i */
+    bool flushes_denormals;   /* counts values below 2^-126 as 0 */
     bool has_independent_iterations; /* what one gives depends on its own input alone */
     MrServices services;             /* as they are at the start */
 

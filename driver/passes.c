@@ -111,6 +111,28 @@ static void add_plan(Arena *arena, const Subject *subject, const Profile *profil
                 mapper_power_source_name(profile->power));
 }
 
+/* The long blocks that suit a long signal would mostly be wasted on a library's short chunks. This
+ * gives NULL if the same rewrites suit both. */
+static const Plan *plan_for_short_calls(Arena *arena, const Subject *subject) {
+    enum { SHORT_CHUNK = 4096 }; /* items */
+    const Build *build = subject->build;
+    const Plan *host = build->plans->pdata[0];
+    int64_t items = 1;
+    FOR_EACH (const IrNode, node, build->graph->nodes)
+        items = mr_max(items, node->file ? node->repetitions : 0);
+    Profile *profile = arena_copy(arena, host->profile, sizeof *profile);
+    profile->short_launch = fmax(1, SHORT_CHUNK / (double)items);
+    const Knobs *knobs = &host->options.knobs;
+    const Rewritten rewritten = mapper_choose_variant(arena, subject->variants, profile, knobs);
+    if (rewritten.graph ==
+        mapper_choose_variant(arena, subject->variants, host->profile, knobs).graph)
+        return NULL;
+    const Plan *plan =
+        mapper_plan(arena, rewritten.graph, rewritten.regions, profile, host->options, NULL);
+    ir_verify_after("map", mapper_verify(build->graph, plan));
+    return plan;
+}
+
 static void warn_of_idle_knobs(Arena *arena, const Knobs *knobs, const Build *build) {
     for (int32_t i = 0; i < knobs->count; i++) {
         bool is_followed = false;
@@ -247,6 +269,8 @@ static bool run_passes(Compilation *run, Build *build) {
                              .mapping = options->mapping};
     const bool is_mapped =
         map(arena, &(Tunable){options, &run->request->machine, subject, .text = text});
+    if (is_mapped && options->is_shared)
+        build->short_plan = plan_for_short_calls(arena, &subject);
     if (is_mapped && options->dumped_pass)
         print_plan(arena, &subject, options->dumped_pass);
     return is_mapped;

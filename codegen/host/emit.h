@@ -7,7 +7,8 @@
 typedef struct {
     const IrGraph *graph;
     const Regions *regions;
-    GPtrArray *plans; /* Plan; the host's first */
+    GPtrArray *plans;       /* Plan; the host's first */
+    const Plan *short_plan; /* as in MrProgram */
     bool flushes_denormals;
     int64_t iterations; /* the default for -i */
     bool for_mpi;

@@ -139,7 +139,8 @@ void codegen_print_graph(Printer *printer, const Build *build, const MrProgram *
     for (int32_t i = 0; i < program->region_count; i++) {
         const MrRegion *region = &program->regions[i];
         RECORD(printer, "\n    {", COPY(region, parallel), COPY(region, first_iteration),
-               COPY(region, slices), COPY(region, shortest_launch));
+               COPY(region, first_after_zeros), COPY(region, slices),
+               COPY(region, shortest_launch));
     }
     printer_put(printer, "};\n\nstatic const MrRoute routes[] = {\n");
     for (int32_t i = 0; i < program->route_count; i++)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static void print_partition(Printer *printer, const Plan *plan, const Partition *partition) {
-    const char *name = arena_format(printer->arena, "partition_%d", partition->id);
+    const char *name = codegen_partition_name(printer->arena, plan, partition);
     const Region *region = partition->region;
     const bool is_host = plan->is_host;
     OPEN(printer, "\n      {", SET(name, name), COPY(partition, id), SET(region, region->id),
@@ -86,7 +86,9 @@ static guint print_partitions(Printer *printer, const Build *build, const Plan *
         group_size = MAX(group_size, mapper_group_size(partition));
         local_bytes = mr_max(local_bytes, mapper_local_bytes(partition));
     }
-    const guint count = kernels->len + print_segment_kernels(printer, build, plan);
+    const guint count =
+        kernels->len +
+        (plan == build->short_plan ? 0 : print_segment_kernels(printer, build, plan));
     OPEN(printer, "},\n     ", SET(partition_count, count), SET(group_size, group_size),
          SET(local_bytes, local_bytes));
     return count;
@@ -169,18 +171,29 @@ static void print_kernels(Printer *printer, const Build *build, guint number, GS
             CODE(tables, printer_scalars(printer, (const void *)tables->data, tables->len)));
 }
 
-void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files) {
-    static const char *const kinds[] = {"MR_DEVICE_HOST", "MR_DEVICE_CPU", "MR_DEVICE_GPU"};
-    g_autoptr(GString) header = g_string_new("/* The text of the .cl and .cu files. */\n");
-    FOR_EACH (const Partition, partition, ((const Plan *)build->plans->pdata[0])->partitions)
+static void declare_kernels(Printer *printer, const Plan *host) {
+    FOR_EACH (const Partition, partition, host->partitions)
         if (mapper_is_fused(partition))
-            PRINTF(printer, "MrHostKernel mr_partition_%d;\n", partition->id);
+            PRINTF(printer, "MrHostKernel mr_%s;\n",
+                   codegen_partition_name(printer->arena, host, partition));
         else if (mapper_has_segments(partition))
             for (MrKeep keep = 0; keep <= codegen_last_kernel(partition); keep++)
                 PRINTF(printer, "MrHostKernel mr_%s;\n",
                        codegen_segments_name(printer->arena, partition, keep, false));
+}
+
+/* A plan for short calls comes last, and has no kernels for recurrences. */
+void codegen_print_plans(Printer *printer, const Build *build, GPtrArray *files) {
+    static const char *const kinds[] = {"MR_DEVICE_HOST", "MR_DEVICE_CPU", "MR_DEVICE_GPU"};
+    g_autoptr(GString) header = g_string_new("/* The text of the .cl and .cu files. */\n");
+    g_autoptr(GPtrArray) plans = g_ptr_array_copy(build->plans, NULL, NULL);
+    declare_kernels(printer, plans->pdata[0]);
+    if (build->short_plan) {
+        declare_kernels(printer, build->short_plan);
+        g_ptr_array_add(plans, (gpointer)build->short_plan);
+    }
     printer_put(printer, "\nconst MrPlan mr_plans[] = {\n");
-    FOR_EACH (const Plan, plan, build->plans) {
+    FOR_EACH (const Plan, plan, plans) {
         const Forecast *forecast = &plan->forecast;
         OPEN(printer, "    {", SET(profile, plan->model.name),
              CODE(kind, kinds[plan->is_host ? MR_DEVICE_HOST : plan->model.kind]),

@@ -38,6 +38,8 @@ static void print_program(Printer *printer, const Build *build, const MrProgram 
          COPY(build, defaults.output_channels), COPY(build, defaults.output_encoding),
          COPY(build, defaults.channel_mode), COPY(build, defaults.is_rate_bound),
          COPY(build, defaults.input_channels), COPY(program, has_independent_iterations));
+    if (build->short_plan)
+        PRINTF(printer, ".short_plan = &mr_plans[%u], ", build->plans->len);
     printer_put(printer, ".preamble = ");
     printer_append_string(printer->text, program->preamble, program->preamble_size);
     PRINTF(printer,
@@ -86,11 +88,18 @@ static void finish_vectors(Printer *printer, const Build *build, int32_t lanes, 
                 files);
 }
 
-static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
-    const Plan *host = build->plans->pdata[0];
-    Printer kernels = start_file(arena, &target_host, "kernels");
+static void emit_kernels(Arena *arena, const Build *build, const Plan *host, const char *unit,
+                         GPtrArray *files) {
+    Printer kernels = start_file(arena, &target_host, unit);
     codegen_print_partitions(&kernels, host, build->library_name ? build->graph : NULL);
     finish_vectors(&kernels, build, mapper_lanes_of(&host->model), "", files);
+}
+
+static void emit_plans(Arena *arena, const Build *build, GPtrArray *files) {
+    const Plan *host = build->plans->pdata[0];
+    emit_kernels(arena, build, host, "kernels", files);
+    if (build->short_plan)
+        emit_kernels(arena, build, build->short_plan, "short_kernels", files);
     Printer segments = start_file(arena, &target_host, "segments");
     codegen_print_segments(&segments, host, true);
     finish_vectors(&segments, build, mapper_lanes_of(&host->model),

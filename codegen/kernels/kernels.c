@@ -5,12 +5,17 @@
 
 #include <string.h>
 
-static void print_entry(Printer *printer, const Partition *partition, const IrFunction *steps,
-                        const IrGraph *library) {
+const char *codegen_partition_name(Arena *arena, const Plan *plan, const Partition *partition) {
+    return arena_format(arena, "%spartition_%d", plan->profile->short_launch ? "short_" : "",
+                        partition->id);
+}
+
+static void print_entry(Printer *printer, const Plan *plan, const Partition *partition,
+                        const IrFunction *steps, const IrGraph *library) {
     const Target *target = printer->target;
     if (target->attributes)
         printer_line(printer, target->attributes, mapper_group_size(partition));
-    PRINTF(printer, target->head, arena_format(printer->arena, "partition_%d", partition->id));
+    PRINTF(printer, target->head, codegen_partition_name(printer->arena, plan, partition));
     printer_line(printer, mapper_local_bytes(partition) ? " LOCAL_PARAMETER) {" : ") {");
     printer->indent++;
     printer_line(printer, "const int group = %s;", target->group_id);
@@ -45,7 +50,7 @@ void codegen_print_partitions(Printer *printer, const Plan *plan, const IrGraph 
         if (!mapper_is_fused(partition))
             continue;
         printer_function(printer, *steps);
-        print_entry(printer, partition, *steps++, library);
+        print_entry(printer, plan, partition, *steps++, library);
     }
 }
 

@@ -5,7 +5,9 @@
 #include "codegen/print/printer.h"
 #include "mapper/plan/plan.h"
 
-/* Prints the stages and partitions of a plan, each partition as `partition_ID`. `library` is as for
+const char *codegen_partition_name(Arena *arena, const Plan *plan, const Partition *partition);
+
+/* Prints the stages and partitions of a plan, each partition under that name. `library` is as for
  * codegen_lower_plan. */
 void codegen_print_partitions(Printer *printer, const Plan *plan, const IrGraph *library);
 

@@ -68,6 +68,7 @@ typedef struct {
     double device[FIGURE_COUNT], host[FIGURE_COUNT];
     PowerSource power;
     bool is_calibrated, lacks_doubles;
+    double short_launch; /* the iterations in a launch, if a plan is for short ones; or 0 */
 } Profile;
 
 /* Its key in a profile, which for the host follows "host_". */

@@ -2,6 +2,8 @@
  * its kind that its inputs allow, which makes every region convex and as large as it can be. */
 #include "mapper/regions/regions.h"
 
+#include "ir/code/walk.h"
+
 enum { MOST_PARALLEL_REGIONS = 32 }; /* each takes a thread, and so does the one after it */
 
 /* Nodes of a parallel level share a region only if they have the same team. Nodes that no static
@@ -108,6 +110,45 @@ static void find_memory(const IrNode *node, Placement *placement, int64_t *settl
     *settled = mr_max(*settled, removal->steady - removal->memory);
 }
 
+typedef struct {
+    IrVisitor visitor;
+    const IrVariable *output;
+    bool pushes_zeros;
+} ZeroFinder;
+
+static void check_for_zeros(IrVisitor *visitor, const IrStatement *statement) {
+    ZeroFinder *finder = (ZeroFinder *)visitor;
+    finder->pushes_zeros &=
+        statement->kind == IR_ASSIGN
+            ? statement->variable != finder->output ||
+                  (ir_is_literal(statement->value) && !statement->value->value.l)
+            : statement->kind == IR_FOR || statement->kind == IR_DECLARE;
+}
+
+/* Whether the node's input comes from outside its region, through splitters at most. */
+static bool takes_input_of_region(const IrNode *node, const Regions *regions) {
+    const IrNode *producer = ((const IrChannel *)node->inputs->pdata[0])->producer;
+    return regions->placements[producer->id].region != regions->placements[node->id].region ||
+           ((producer->kind == MR_DUPLICATE || producer->kind == MR_SPLIT) &&
+            takes_input_of_region(producer, regions));
+}
+
+/* Whether its prework pushes just what its work would make of zeros before the region's input. */
+static bool delays_input_of_region(const IrNode *node, const Regions *regions) {
+    const IrFilter *filter = node->filter;
+    if (!ir_node_has_prework(node) || !filter->sources || filter->code->state_length ||
+        ir_filter_may_fault(filter) || filter->phases[MR_PREWORK].rates.peek)
+        return false;
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    const IrBody *prework = &filter->code->bodies[MR_PREWORK];
+    ZeroFinder finder = {{.statement = check_for_zeros}, prework->output, true};
+    ir_visit_block(&finder.visitor, prework->block);
+    for (int32_t i = 0; i < rates.push; i++)
+        finder.pushes_zeros &= filter->sources[i].offset >= 0;
+    return finder.pushes_zeros && rates.pop && rates.peek == rates.pop &&
+           takes_input_of_region(node, regions);
+}
+
 static void find_history(Region *region, const Regions *regions) {
     for (guint i = region->nodes->len; i-- > 0;) {
         const IrNode *node = region->nodes->pdata[i];
@@ -124,8 +165,10 @@ static void find_history(Region *region, const Regions *regions) {
         const int64_t restart = placement->earliest - placement->memory;
         FOR_EACH (const IrChannel, input, node->inputs)
             regions->earliest_reads[input->id] = mr_flow_reads_at(&input->flow, restart);
-        region->first_iteration =
-            mr_max(region->first_iteration, mr_divide_up(settled - restart, node->repetitions));
+        const int64_t first = mr_divide_up(settled - restart, node->repetitions);
+        region->first_iteration = mr_max(region->first_iteration, first);
+        if (!delays_input_of_region(node, regions))
+            region->first_after_zeros = mr_max(region->first_after_zeros, first);
     }
 }
 

@@ -19,10 +19,11 @@ typedef struct {
 typedef struct {
     int32_t id;
     bool parallel;
-    GPtrArray *nodes;        /* IrNode, in the graph's order */
-    int64_t first_iteration; /* the first that depends on no prework */
-    double operations;       /* in one iteration, roughly */
-    int64_t span;            /* iterations of the graph as written in one of its nodes' own */
+    GPtrArray *nodes;          /* IrNode, in the graph's order */
+    int64_t first_iteration;   /* the first that depends on no prework */
+    int64_t first_after_zeros; /* the same, if its inputs are zero before their start */
+    double operations;         /* in one iteration, roughly */
+    int64_t span;              /* iterations of the graph as written in one of its nodes' own */
 } Region;
 
 /* How a node of a rewritten graph keeps pace with the graph as written. */

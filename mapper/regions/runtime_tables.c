@@ -95,7 +95,7 @@ static MrRegion describe_region(const Regions *regions, const Region *region) {
     const int64_t slices =
         region->parallel && regions->placements[first->id].is_receiver ? first->repetitions : 1;
     const double shortest = PRICE_LAUNCH / fmax(1, region->operations / (double)slices);
-    return (MrRegion){region->parallel, region->first_iteration, slices,
+    return (MrRegion){region->parallel, region->first_iteration, region->first_after_zeros, slices,
                       (int64_t)ceil(fmin(LONGEST_SHORT_RANGE, shortest))};
 }
 

@@ -29,6 +29,15 @@ typedef struct {
     GPtrArray *chosen;          /* Combination; or NULL */
 } Solution;
 
+/* In one iteration. However short a launch is, each lane transforms a block. */
+static double count_blocks(const Profile *profile, const LinearCandidate *candidate,
+                           IrConvolution convolution) {
+    const double needed = candidate->firings / convolution.block;
+    return profile->short_launch
+               ? fmax(needed, mapper_lanes_of(&profile->model) / profile->short_launch)
+               : needed;
+}
+
 /* The FFT of the size that the knob gives, if that suits, or else of the fastest size. */
 static Combination choose_fft(const Profile *profile, int32_t wanted, LinearCandidate *candidate) {
     Combination best = {candidate, .nanoseconds = INFINITY};
@@ -39,7 +48,7 @@ static Combination choose_fft(const Profile *profile, int32_t wanted, LinearCand
             continue;
         const IrSketch sketch = ir_sketch_convolution(candidate->planes, convolution);
         const double nanoseconds =
-            cost_of_sketch(profile, &sketch) * candidate->firings / convolution.block;
+            cost_of_sketch(profile, &sketch) * count_blocks(profile, candidate, convolution);
         if (points == wanted || nanoseconds < best.nanoseconds)
             best = (Combination){candidate, convolution, nanoseconds, .is_asked = points == wanted};
     }

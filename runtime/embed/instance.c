@@ -3,7 +3,6 @@
 #include "runtime/embed/instance.h"
 
 #include "runtime/control/calls.h"
-#include "runtime/drivers/host.h"
 #include "runtime/run/run.h"
 
 #include <stdlib.h>
@@ -82,15 +81,18 @@ static bool has_full_output(const MrInstance *instance) {
 /* The outputs first get what earlier calls had no room for. */
 static bool open_ports(const Call *call) {
     MrInstance *instance = call->instance;
-    for (int32_t i = 0; i < instance->port_count; i++) {
-        MrCallerPort *port = &instance->ports[i];
-        const bool is_input = i < instance->input_count;
-        if (!mr_port_open(port, chunk_of(call, i), is_input && call->flags & MR_FINISH,
-                          &instance->placement) ||
-            (!is_input && !mr_file_use_up_portion(port->file)))
-            return false;
+    MrCallerPort *ports = instance->ports;
+    const int32_t inputs = instance->input_count;
+    bool ok = true;
+    for (int32_t i = 0; i < instance->port_count && ok; i++)
+        ok = mr_port_open(&ports[i], chunk_of(call, i), i < inputs && call->flags & MR_FINISH,
+                          &instance->placement);
+    for (int32_t output = inputs; output < instance->port_count && ok; output++) {
+        for (int32_t input = 0; input < inputs && ok; input++)
+            ok = mr_port_avoid(&ports[input], &ports[output]);
+        ok = ok && mr_file_use_up_portion(ports[output].file);
     }
-    return true;
+    return ok;
 }
 
 static void proceed(MrInstance *instance) {
@@ -171,8 +173,8 @@ static int perform(MrInstance *instance, MrTask *task, void *argument, bool is_f
     MrCaller *caller = &instance->caller;
     const bool keeps_message = instance->failure && !is_fresh;
     caller->is_asked_to_stop = caller->has_stopped = caller->has_given_up = false;
-    if (instance->has_run && instance->run.pool.host->device)
-        mr_host_forget_lost_threads(instance->run.pool.host->device->context);
+    if (instance->has_run)
+        mr_placement_follow_fork(&instance->placement);
     mr_caller_run(caller, task, argument);
     if (caller->has_given_up) {
         mr_caller_run(caller, destroy_run, instance);

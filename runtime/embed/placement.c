@@ -2,6 +2,7 @@
 
 #include "runtime/base/support.h"
 #include "runtime/drivers/cuda.h"
+#include "runtime/drivers/host.h"
 #include "runtime/workers/select_devices.h"
 
 #include <stdlib.h>
@@ -9,11 +10,26 @@
 /* The host finishes such a call before a device has returned its first results. */
 static const double short_call_nanoseconds = 2e5;
 
+static bool open_devices(MrPlacement *placement) {
+    MrWorkerPool *pool = &placement->run->pool;
+    const bool ok = mr_open_devices(pool, NULL);
+    placement->has_devices = mr_pool_first(pool) != pool->host;
+    return ok;
+}
+
 bool mr_placement_open(MrPlacement *placement, MrRun *run, MrOptions *options) {
     const double nanoseconds = fmax(0.01, run->program->plans->nanoseconds);
     *placement = (MrPlacement){run, options, options->choice,
                                .next_search = (int64_t)(MR_STARTING_NANOSECONDS / nanoseconds)};
-    return mr_open_devices(&run->pool, NULL);
+    if (run->program->short_plan && run->pool.host->device)
+        placement->for_short_calls = mr_pool_add_host(&run->pool, run->program->short_plan);
+    return open_devices(placement);
+}
+
+void mr_placement_follow_fork(const MrPlacement *placement) {
+    MR_EACH_WORKER (&placement->run->pool, worker)
+        if (worker->device && worker->share.kind == MR_DEVICE_HOST)
+            mr_host_forget_lost_threads(worker->device->context);
 }
 
 static void close_card(MrCard *card) {
@@ -79,33 +95,53 @@ static int64_t count_iterations(const MrFiles *files, bool from_start) {
     return count;
 }
 
-static MrWorker *choose_for_host_arrays(MrPlacement *placement) {
-    MrRun *run = placement->run;
-    MrWorkerPool *pool = &run->pool;
-    if ((double)count_iterations(&run->files, false) * run->program->plans->nanoseconds <
-        short_call_nanoseconds)
-        return pool->host;
-    const int64_t length = count_iterations(&run->files, true);
-    if (length > placement->next_search && !pool->host->next) {
-        placement->next_search = length < MR_UNLIMITED / 2 ? 2 * length : MR_UNLIMITED;
-        mr_pool_confine(pool, NULL);
-        pool->host->candidate.is_active = false;
-        mr_open_devices(pool, NULL);
-    }
-    return NULL;
+static void search_if_due(MrPlacement *placement) {
+    MrWorkerPool *pool = &placement->run->pool;
+    const int64_t length = count_iterations(&placement->run->files, true);
+    if (placement->has_devices || length <= placement->next_search)
+        return;
+    placement->next_search = length < MR_UNLIMITED / 2 ? 2 * length : MR_UNLIMITED;
+    mr_pool_confine(pool, NULL);
+    pool->host->candidate.is_active = false;
+    open_devices(placement);
 }
 
-/* The host could not stand in for a card that holds the input, so there the choice is final. */
+/* A launch computes whole rounds, however few iterations are wanted. */
+static double predict_nanoseconds(const MrPlan *plan, int64_t iterations) {
+    int64_t round = 1;
+    for (int32_t i = 0; i < plan->partition_count; i++)
+        if (plan->partitions[i].span)
+            round = mr_max(round, mr_exact_batch(&plan->partitions[i]));
+    return ceil((double)iterations / (double)round) * (double)round * plan->nanoseconds;
+}
+
+/* Gives NULL for the devices that have been chosen. */
+static MrWorker *choose_for_host_arrays(MrPlacement *placement) {
+    const MrProgram *program = placement->run->program;
+    const bool is_automatic = placement->choice == MR_CHOICE_AUTO;
+    const int64_t iterations = mr_max(1, count_iterations(&placement->run->files, false));
+    const bool is_short = (double)iterations * program->plans->nanoseconds < short_call_nanoseconds;
+    if (is_automatic && !is_short)
+        search_if_due(placement);
+    if (placement->has_devices && !(is_automatic && is_short))
+        return NULL;
+    return placement->for_short_calls && predict_nanoseconds(program->short_plan, iterations) <
+                                             predict_nanoseconds(program->plans, iterations)
+               ? placement->for_short_calls
+               : placement->run->pool.host;
+}
+
 void mr_place_call(MrPlacement *placement, MrCard *card) {
-    placement->options->choice = card ? MR_CHOICE_ONE : placement->choice;
+    /* The host could not stand in for a card that holds the input, so that counts as named. */
+    placement->options->choice = MR_CHOICE_ONE;
     if (card && !card->was_tried) {
         card->was_tried = true;
         card->worker = find_worker(placement, card);
     }
     MrWorker *only = card ? card->worker : NULL;
-    if (!only)
+    if (!only) {
         placement->options->choice = placement->choice;
-    if (!only && placement->choice == MR_CHOICE_AUTO)
         only = choose_for_host_arrays(placement);
+    }
     mr_pool_confine(&placement->run->pool, only);
 }

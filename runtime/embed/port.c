@@ -104,6 +104,22 @@ bool mr_port_open(MrCallerPort *port, const MrChunk *chunk, bool is_last, MrPlac
     return true;
 }
 
+static MrRange addresses_of(const MrCallerPort *port) {
+    const MrPortion *portion = &port->portion;
+    const int64_t numbers = (portion->span.end - portion->span.begin) / mr_file_words(port->file);
+    const int64_t start = (intptr_t)portion->samples;
+    return (MrRange){start, start ? start + numbers * mr_file_sample_size(port->file) : 0};
+}
+
+bool mr_port_avoid(MrCallerPort *input, const MrCallerPort *output) {
+    const MrRange shared = mr_overlap(addresses_of(input), addresses_of(output));
+    if (shared.begin == shared.end)
+        return true;
+    const bool is_copied = mr_file_use_up_portion(input->file);
+    input->portion.samples = NULL;
+    return is_copied;
+}
+
 size_t mr_port_close(MrCallerPort *port) {
     const MrPortion used = port->portion;
     port->portion = (MrPortion){{used.position, used.position},

@@ -23,6 +23,8 @@ const char *mr_check_chunk(const MrCallerPort *port, const MrChunk *chunk);
 /* Makes the chunk its portion. If that is on a card, it waits for the caller's stream. Fails after
  * a message. */
 bool mr_port_open(MrCallerPort *port, const MrChunk *chunk, bool is_last, MrPlacement *placement);
+/* Copies an input's portion if that of an output overlaps it. Fails after a message. */
+bool mr_port_avoid(MrCallerPort *input, const MrCallerPort *output);
 /* Returns the items that have been taken from the portion, or written to it. */
 size_t mr_port_close(MrCallerPort *port);
 

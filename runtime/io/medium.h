@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     MrRange span;     /* positions on the file's channel */
     int64_t position; /* the next to be read or written */
-    char *samples;    /* of the span, in the file's coding */
+    char *samples;    /* of the span, in the file's coding; NULL if they are no longer there */
     const void *card; /* the `id` of the device that holds them, or NULL for the host */
     bool is_last;     /* an input ends with it */
 } MrPortion;

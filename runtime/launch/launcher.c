@@ -248,11 +248,24 @@ static void write_settings(const MrLauncher *launcher, MrBatch *batch, MrScalar 
     }
 }
 
+/* A margin holds these positions. See `first_after_zeros`, in MrRegion. */
+static void clear_before_start(const MrLauncher *launcher, const MrBatch *batch, MrRange slices) {
+    EACH_PORT (launcher, partition, port) {
+        if (port->is_output || in_scratch(launcher, port) || batch->views[port->channel].begin)
+            continue;
+        const int64_t first = mr_port_reach(partition, launcher->target, port, slices).begin;
+        if (first < 0)
+            memset(mr_view_at(batch->views[port->channel], first), 0, sizeof(MrScalar) * -first);
+    }
+}
+
 void mr_launch_start(MrLauncher *launcher, MrBatch *batch, MrScalar *const *states) {
     const MrRange slices = batch->slices;
     const int64_t scratch_length = lay_out_scratch(launcher, batch, slices);
     write_headers(launcher, batch, slices);
     write_settings(launcher, batch, states);
+    if (launcher->device->plan->kind == MR_DEVICE_HOST)
+        clear_before_start(launcher, batch, slices);
     submit(launcher, batch, slices, scratch_length);
 }
 

@@ -188,8 +188,12 @@ static void run_singly(MrStage *stage, MrBatch *batch, MrWorkerPool *pool, int64
         run_nodes(stage, batch);
 }
 
+int64_t mr_first_slice(const MrStage *stage, const MrWorker *worker) {
+    return mr_is_offloaded(worker, stage->region) ? stage->first_slice : stage->first_on_host;
+}
+
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest) {
-    int64_t first = stage->first_slice;
+    int64_t first = mr_first_slice(stage, batch->worker);
     int64_t last = MR_UNLIMITED;
     for (int32_t place = 0; place < stage->node_count; place++) {
         const int32_t id = stage->nodes[place];

@@ -10,6 +10,7 @@
 static void initialise(MrStage *stage) {
     const MrRegion *region = &stage->program->regions[stage->region];
     stage->first_slice = region->first_iteration * region->slices;
+    stage->first_on_host = region->first_after_zeros * region->slices;
     for (const int32_t *id = stage->nodes; id < stage->nodes + stage->node_count; id++) {
         const MrNode *node = &stage->program->nodes[*id];
         if (node->initial_length)

@@ -25,6 +25,7 @@ typedef struct {
     int64_t *fired;              /* by node id */
     MrOldSettings *old_settings; /* see settings.h */
     int64_t first_slice;         /* the first that depends on no prework and no old settings */
+    int64_t first_on_host;       /* the same for the host's kernels; see MrRegion */
 
     int64_t *low, *high, *restart; /* working space, by node id */
     MrView *views;                 /* working space, by channel */
@@ -63,6 +64,7 @@ bool mr_take_over(const MrStage *stage, MrBatch *batch, MrWorkerPool *pool,
 
 /* The steps of a parallel region, in order. Only the last needs the batches to come in order. */
 
+int64_t mr_first_slice(const MrStage *stage, const MrWorker *worker);
 /* Chooses none if there are fewer than `shortest`. */
 void mr_choose_slices(const MrStage *stage, MrBatch *batch, int64_t shortest);
 /* These do nothing unless the batch's worker has kernels for the region. */

@@ -67,6 +67,7 @@ void mr_settings_keep(MrStage *stage, int32_t id) {
     *drop_unreachable(stage) = new_settings(node, id, stage->fired[id], stage->states[id]);
     for (int64_t repeated = 0; (repeated = count_repeated(stage, id)) > 0;)
         stage->first_slice += mr_divide_up(repeated, mr_firings_in_slice(stage, node));
+    stage->first_on_host = stage->first_slice;
 }
 
 MrScalar *mr_settings_at(const MrStage *stage, int32_t id, int64_t firing, int64_t *end) {

@@ -16,8 +16,9 @@ typedef struct {
 
 static bool may_lend(const MrFile *file, const MrWorker *worker) {
     const MrProgram *program = file->files->program;
-    if (!file->portion || file->portion->card || file->coding != MR_CODING_WORDS ||
-        worker->share.kind != MR_DEVICE_HOST || !file->node->repetitions)
+    if (!file->portion || !file->portion->samples || file->portion->card ||
+        file->coding != MR_CODING_WORDS || worker->share.kind != MR_DEVICE_HOST ||
+        !file->node->repetitions)
         return false;
     const MrFlow *flow = &program->channels[file->node->channels[0]].flow;
     return mr_is_in_front(program, (int32_t)(file->node - program->nodes)) &&
@@ -35,8 +36,9 @@ static int32_t region_of(const MrFile *file, const MrWorker *worker) {
 }
 
 /* The iterations before the region's kernels can take over from its plain code. */
-static int64_t count_unready(const MrBatchReader *reader, int32_t region, int64_t first) {
-    return mr_divide_up(reader->stages[region].first_slice,
+static int64_t count_unready(const MrBatchReader *reader, const MrWorker *worker, int32_t region,
+                             int64_t first) {
+    return mr_divide_up(mr_first_slice(&reader->stages[region], worker),
                         reader->program->regions[region].slices) -
            first;
 }
@@ -51,7 +53,7 @@ static void add_portion(Cut *cut, const MrBatchReader *reader, const MrFile *fil
     cut->scalars += rate;
     cut->whole = mr_min(cut->whole, mr_iteration_of(file->node, mr_portion_end(file)) - first);
     if (launcher)
-        cut->head = mr_max(cut->head, count_unready(reader, region, first));
+        cut->head = mr_max(cut->head, count_unready(reader, worker, region, first));
     if (file->is_output) {
         if (launcher && cut->quantum <= reader->batch_size)
             cut->quantum =
@@ -111,7 +113,8 @@ static bool fits(const MrBatchReader *reader, const MrFile *file, const MrBatch 
         return true;
     const MrLauncher *launcher = &batch->worker->launchers[region];
     const int64_t slices = launcher->target.slices;
-    return batch->first < batch->last && count_unready(reader, region, batch->first) <= 0 &&
+    return batch->first < batch->last &&
+           count_unready(reader, batch->worker, region, batch->first) <= 0 &&
            mr_launch_fits_loans(launcher, batch,
                                 (MrRange){batch->first * slices, batch->last * slices});
 }

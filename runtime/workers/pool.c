@@ -27,12 +27,19 @@ void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOption
         if (mr_is_in_front(program, id))
             pool->last_region = (int32_t)mr_max(pool->last_region, region);
     }
-    mr_pool_add(pool, mr_worker_create("host", MR_DEVICE_HOST));
-    const MrDeviceInfo host = mr_host_device();
-    if (mr_processor_runs(program->plans->warp_width))
-        pool->host->device = mr_device_open(&host, program->plans, mr_device_use(pool));
-    mr_worker_add_launchers(pool->host, program, program->plans, (MrHostShare){0});
+    mr_pool_add_host(pool, program->plans);
     mr_worker_explain(pool->host, "it reads, writes and runs the sequential filters");
+}
+
+MrWorker *mr_pool_add_host(MrWorkerPool *pool, const MrPlan *plan) {
+    MrWorker *worker = mr_worker_create("host", MR_DEVICE_HOST);
+    mr_pool_add(pool, worker);
+    const MrDeviceInfo host = mr_host_device();
+    if (mr_processor_runs(plan->warp_width))
+        worker->device = mr_device_open(&host, plan, mr_device_use(pool));
+    mr_worker_add_launchers(worker, pool->program, plan,
+                            (MrHostShare){.device = pool->host->device});
+    return worker;
 }
 
 /* The others may have launchers on the host's device. */

@@ -30,6 +30,8 @@ typedef struct {
 /* It starts with the host, which is not yet active. */
 void mr_pool_create(MrWorkerPool *pool, const MrProgram *program, const MrOptions *options,
                     const MrFiles *files);
+/* Adds a worker that runs one of the host's plans, and is not yet active. */
+MrWorker *mr_pool_add_host(MrWorkerPool *pool, const MrPlan *plan);
 void mr_pool_destroy(MrWorkerPool *pool);
 /* The caller of these two holds the lock, if other threads run. Only a worker that has its
  * launchers may be activated. */

@@ -113,6 +113,8 @@ def takes_calls_and_refuses_misuse():
     assert instance.call([x], [y[:9]], FRESH | TAKE_ALL) == (MORE, [len(x)], [9])
     assert instance.call([x[:0]], [y[9:]], FINISH)[0] == OK
     assert_array_equal(y[: first + second], decimated(x))
+    assert instance.call([x], [x[300_000:]], WHOLE)[0] == OK
+    assert_array_equal(x[300_000:][: first + second], y[: first + second])
 
 
 def survives_fork():
@@ -241,6 +243,7 @@ def test_dynamic_rates(box, front):
 
 
 SMOOTHER = """
+import dsp;
 float->float filter Smooth(int count) {
     float[count] taps;
     init { for (int i = 0; i < count; i++) taps[i] = (i + 1.0) / count / count; }
@@ -251,12 +254,14 @@ float->float filter Smooth(int count) {
         pop();
     }
 }
-float->float pipeline Unit { add Smooth(COUNT); }
+float->float pipeline Unit { add Delay(COUNT - 1); add Smooth(COUNT); }
 """
 
 
 def smoothed(x, count):
-    return np.correlate(x, np.arange(1, count + 1) / count / count)
+    return np.correlate(
+        np.concatenate([np.zeros(count - 1), x]), np.arange(1, count + 1) / count / count
+    )
 
 
 def converts_samples():
@@ -287,7 +292,10 @@ def leaves_the_caller_alone():
 
 
 def test_floats(box):
-    play(box, SMOOTHER.replace("COUNT", "300"), converts_samples, leaves_the_caller_alone)
+    """The taps run by FFT, in shorter blocks for short calls."""
+    source = SMOOTHER.replace("COUNT", "300")
+    play(box, source, converts_samples, leaves_the_caller_alone, flags=["--emit", "code"])
+    assert b"mr_short_partition" in box.read("code/short_kernels.c")
 
 
 SOURCE = """
