@@ -49,6 +49,9 @@ void mr_port_connect(MrCallerPort *port, MrFile *file) {
     file->medium = &memory;
     file->handle = port;
     file->portion = &port->portion;
+    /* Whatever its path looks like, nothing is written there. */
+    file->format = mr_find_format("raw");
+    file->is_committed = true;
     file->coding = MR_CODING_WORDS;
 }
 

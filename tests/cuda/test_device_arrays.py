@@ -115,6 +115,29 @@ def test_narrow_samples(box):
     play(box, SMOOTHER.replace("COUNT", "8"), converts_on_the_card)
 
 
+def runs_a_recurrence_and_finds_a_fault():
+    """The signal is long enough for the pipeline's threads."""
+    card, instance, x = Card(), Instance(), ints(1_500_000) | 1
+    wanted = np.fix(500 / x).cumsum().astype(np.int32)
+    y, crossed = card.call(instance, x, len(x), WHOLE)
+    assert_array_equal(y, wanted)
+    assert crossed < x.nbytes // 8
+    x[7000] = 0
+    assert_array_equal(card.call(instance, x[:9000], 9000, WHOLE, FAILED)[0], wanted[:7000])
+    os.environ["CUDA_STAND_IN_FAIL"] = "cuMemcpyDtoDAsync"
+    assert len(card.call(instance, x[:5000], 5000, WHOLE, FAILED)[0]) == 0
+    del os.environ["CUDA_STAND_IN_FAIL"]
+    assert_array_equal(card.call(instance, x[:5000], 5000, WHOLE)[0], wanted[:5000])
+
+
+def test_state_and_failures(box):
+    source = """
+    int->int filter Divide { work pop 1 push 1 { push(500 / pop()); } }
+    int->int filter Total { int total; work pop 1 push 1 { total += pop(); push(total); } }
+    int->int pipeline Unit { add Divide(); add Total(); }"""
+    play(box, source, runs_a_recurrence_and_finds_a_fault)
+
+
 def gives_what_the_host_does():
     instance, x, wanted = Instance(), ints(30_000), np.zeros(30_000, np.int32)
     [count] = instance.call([x], [wanted], WHOLE)[2]

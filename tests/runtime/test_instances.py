@@ -179,7 +179,7 @@ int->int pipeline Unit {
     add int->int splitjoin {
         split roundrobin(1, 0);
         add Total();
-        add void->void pipeline { add Count(); add FileWriter<int>("count"); }
+        add void->void pipeline { add Count(); add FileWriter<int>("count.sigmf-data"); }
         join roundrobin(1, 0);
     }
 }
@@ -189,7 +189,13 @@ int->int pipeline Unit {
 def joins_unequal_inputs():
     instance = Instance()
     inputs, outputs = instance.description["inputs"], instance.description["outputs"]
-    assert [each["name"] for each in inputs + outputs] == ["-", "second", "-", "pairs", "count"]
+    assert [each["name"] for each in inputs + outputs] == [
+        "-",
+        "second",
+        "-",
+        "pairs",
+        "count.sigmf-data",
+    ]
     assert [(each["startup"], each["per_iteration"]) for each in inputs] == [(0, 1)] * 2
     pair = outputs[1]["type"]
     fields = [(each["name"], each["offset"], each["type"]["shape"]) for each in pair["fields"]]
@@ -208,6 +214,7 @@ def joins_unequal_inputs():
 
 def test_several_inputs_and_outputs(box):
     play(box, PORTS, joins_unequal_inputs)
+    assert not list(box.folder.glob("count.*"))
 
 
 SIEVE = """
