@@ -21,6 +21,7 @@ from statistics import NormalDist
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from harness import HERE, Harness, race
+from top_blocks import tune_volk
 
 RECEIVERS = HERE.parent / "samples" / "receivers"
 FORMS, EDGE_TAPS, BUFFERS = ["fir", "fft"], [9, 17], [0, 256 << 10, 1 << 20]
@@ -60,9 +61,7 @@ class Link(Harness):
         super().__init__(options.millrace.resolve(), folder, options.rounds)
         self.python = options.python
         self.environment |= {"VOLK_CONFIGPATH": str(folder), "HOME": str(folder)}
-        (folder / "volk").mkdir()
-        kernels = "32fc_(32f_dot_prod|x2_dot_prod|x2_multiply)_32fc"
-        self.run("volk_profile", "-p", folder / "volk", "-R", kernels, "-v", "8192", "-i", "1000")
+        tune_volk(folder)
         (folder / "count.str").write_text(COUNTER)
         self.run(self.millrace, "count.str", "-I", RECEIVERS, "--top=Count", "-o", "count")
         self.compile_seconds = self.wall_seconds(
