@@ -78,7 +78,7 @@ class Worker(gr.basic_block):  # type: ignore[misc]
         self._taken = [0] * len(self.instance.inputs)
         self._written = [0] * len(self.instance.outputs)
         self._has_more = self._is_finishing = False
-        self._awaited: list[int] = []  # the inputs without which the worker cannot go on
+        self._awaited: list[int] = []  # the inputs at which the worker waits for items
 
     def start(self) -> bool:
         # Unless Python's record of this thread is held, every call from GNU Radio makes a new one.
