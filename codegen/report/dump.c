@@ -147,6 +147,7 @@ static json_t *describe_numbers(const Transformation *made) {
         return json_pack("{si sf}", "points", made->points, "predicted_gain", made->gain);
     case TRANSFORM_GANG: return json_pack("{si}", "size", MR_GANG_SIZE);
     case TRANSFORM_FISSION: return json_pack("{si}", "trips", made->trips);
+    case TRANSFORM_BRANCHES: return json_pack("{si}", "branches", made->branches);
     case TRANSFORM_COUNTERS:
     case TRANSFORM_REGISTERS: break;
     }
@@ -155,7 +156,7 @@ static json_t *describe_numbers(const Transformation *made) {
 
 static json_t *list_transformations(const GPtrArray *transformations) {
     static const char *const kinds[] = {"counters",  "history", "combine", "fft",
-                                        "registers", "gang",    "fission"};
+                                        "registers", "gang",    "fission", "branches"};
     json_t *list = json_array();
     FOR_EACH (const Transformation, made, transformations) {
         json_t *ids = json_array();

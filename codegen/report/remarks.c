@@ -92,6 +92,9 @@ static const char *remark_on_transformation(Arena *arena, const Transformation *
     case TRANSFORM_FISSION:
         return arena_format(arena, "%s runs each of its loop's %d trips as a firing.", first,
                             made->trips);
+    case TRANSFORM_BRANCHES:
+        return arena_format(arena, "The %d branches that start with %s are equal, and run as one.",
+                            made->branches, first);
     case TRANSFORM_GANG: break;
     }
     return arena_format(arena, "Instances of %s run on the host in SIMD lanes, up to %d at once.",

@@ -13,6 +13,7 @@ typedef enum {
     TRANSFORM_REGISTERS, /* values pass from filter to filter in registers */
     TRANSFORM_GANG,      /* instances of a filter share SIMD vectors on the host */
     TRANSFORM_FISSION,   /* each trip of a filter's loop runs as a firing */
+    TRANSFORM_BRANCHES,  /* one of a splitjoin's equal branches does the work of all */
 } TransformationKind;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const IrNode *first, *last; /* by whose names it is described */
     int32_t points;             /* of an FFT */
     int32_t trips;              /* of a fission */
+    int32_t branches;           /* that are equal */
     const IrLinear *form;       /* of combined filters */
     double gain;                /* their predicted time as written, over that now */
     bool is_asked;              /* by a knob */

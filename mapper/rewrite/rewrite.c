@@ -35,10 +35,11 @@ static Rewriter copy_graph(Arena *arena, const IrGraph *written, const Regions *
     IrGraph *graph = arena_copy(arena, written, sizeof *written);
     graph->nodes = copy_list(arena, written->nodes, sizeof(IrNode));
     graph->channels = copy_list(arena, written->channels, sizeof(IrChannel));
-    Regions *copy =
-        ARENA_COPY(arena, Regions, copy_list(arena, regions->list, sizeof(Region)),
-                   arena_copy(arena, regions->placements, sizeof(Placement) * graph->nodes->len),
-                   regions->earliest_reads, arena_list(arena), regions->recurrences);
+    Regions *copy = ARENA_COPY(
+        arena, Regions, copy_list(arena, regions->list, sizeof(Region)),
+        arena_copy(arena, regions->placements, sizeof(Placement) * graph->nodes->len),
+        arena_copy(arena, regions->earliest_reads, sizeof(int64_t) * graph->channels->len),
+        arena_list(arena), regions->recurrences);
     const Rewriter rewriter = {arena, written, graph, copy};
     FOR_EACH (IrNode, node, graph->nodes) {
         Placement *placement = &copy->placements[node->id];
@@ -166,6 +167,56 @@ static void split_firings(const Rewriter *rewriter, const IrNode *node, bool is_
     record(rewriter, TRANSFORM_FISSION, node->id, node->id)->trips = placement->fission->trips;
 }
 
+/* Makes a splitter or joiner a filter on the first branch's channel, which carries all the items.
+ */
+static void reorder_at(const Rewriter *rewriter, IrNode *junction, IrFilter *filter) {
+    const bool splits = junction->kind == MR_SPLIT;
+    const int64_t cycle = splits ? only_flow(junction->inputs)->steady.pop
+                                 : only_flow(junction->outputs)->steady.push;
+    const int64_t position = junction->startup * cycle;
+    g_ptr_array_set_size(splits ? junction->outputs : junction->inputs, 1);
+    junction->repetitions = junction->repetitions * cycle / filter->phases[MR_WORK].rates.pop;
+    take_over(rewriter, junction->id, junction,
+              (Replacement){junction, junction, filter, position, position});
+}
+
+static void share_branch(const Rewriter *rewriter, IrNode *split, EqualBranches equal) {
+    IrGraph *graph = rewriter->graph;
+    Regions *regions = rewriter->regions;
+    IrNode *join = ir_graph_node(graph, equal.join);
+    const int32_t count = (int32_t)split->outputs->len;
+    const int32_t last = split->id + equal.length;
+    /* The blocks of each branch that a later filter's window reaches back over. */
+    const int64_t behind = mr_divide_up(join->startup - regions->placements[join->id].earliest,
+                                        join->repetitions / equal.blocks);
+    record(rewriter, TRANSFORM_BRANCHES, split->id, join->id)->branches = count;
+    reorder_at(rewriter, split, equal.before);
+    reorder_at(rewriter, join, equal.after);
+    for (int32_t id = split->id + 1; id < join->id; id++) {
+        IrNode *node = ir_graph_node(graph, id);
+        node->repetitions *= count;
+        node->startup *= count;
+        graph->nodes->pdata[id] = id > last ? join : node;
+    }
+    for (int32_t id = split->id; id <= last + 1; id++) {
+        const IrNode *node = ir_graph_node(graph, id);
+        const int64_t earliest = node->startup - behind * (node->repetitions / equal.blocks);
+        regions->placements[node->id].earliest = earliest;
+        FOR_EACH (const IrChannel, input, node->inputs)
+            if (node != split)
+                regions->earliest_reads[input->id] = mr_flow_reads_at(&input->flow, earliest);
+    }
+}
+
+static void share_branches(const Rewriter *rewriter) {
+    const Rewritten rewritten = {rewriter->graph, rewriter->regions};
+    FOR_EACH (IrNode, node, rewriter->graph->nodes) {
+        EqualBranches equal;
+        if (mapper_find_equal_branches(rewriter->arena, rewriter->written, rewritten, node, &equal))
+            share_branch(rewriter, node, equal);
+    }
+}
+
 /* A region's own iteration spans as many of the graph's as its blocks need. */
 static void list_nodes(const Rewriter *rewriter, Region *region) {
     const GPtrArray *written = region->nodes;
@@ -221,6 +272,8 @@ Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regi
     FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter && node->filter->removal && regions->placements[node->id].region->parallel)
             remove_state(&rewriter, node);
+    if (chains)
+        share_branches(&rewriter);
     FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter && node->filter->fission && regions->placements[node->id].region->parallel)
             split_firings(&rewriter, node, is_for_gpu);
