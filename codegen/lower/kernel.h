@@ -13,6 +13,7 @@ typedef struct {
     GHashTable *by_key;     /* the GBytes of all that such a function depends on, to the function */
     const IrGraph *library; /* as for codegen_lower_plan */
     int32_t lanes; /* of the plan's slots, which a partition with large firings leaves unused */
+    GHashTable *copies; /* function to the number of its calls after the first */
 } KernelBuilder;
 
 /* Gives an IrFunction for each fused partition. `stages` gets those that they call. The parameters

@@ -119,7 +119,12 @@ GPtrArray *codegen_lower_plan(Arena *arena, const Plan *plan, const IrGraph *lib
                               GPtrArray *stages) {
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    KernelBuilder builder = {arena, stages, by_key, library, mapper_lanes_of(&plan->model)};
+    KernelBuilder builder = {arena,
+                             stages,
+                             by_key,
+                             library,
+                             mapper_lanes_of(&plan->model),
+                             arena_map(arena, NULL, NULL)};
     GPtrArray *kernels = arena_list(arena);
     FOR_EACH (const Partition, partition, plan->partitions)
         if (mapper_is_fused(partition))

@@ -283,7 +283,9 @@ const IrFunction *codegen_lower_stage(KernelBuilder *builder, const Partition *p
         g_ptr_array_add(builder->functions, function);
     } else if (function->inlining != IR_INLINE_NEVER) {
         const IrSummary summary = ir_summarise(function->body);
-        if (summary.nodes > partition->most_copied_nodes ||
+        const int64_t copies = GPOINTER_TO_INT(g_hash_table_lookup(builder->copies, function)) + 1;
+        g_hash_table_insert(builder->copies, function, GINT_TO_POINTER(copies));
+        if (summary.nodes > partition->most_copied_nodes / mr_divide_up(copies, MAPPER_COPIES) ||
             (!partition->copies_loops && summary.kinds & (1U << IR_FOR | 1U << IR_WHILE)))
             function->inlining = IR_INLINE_NEVER;
     }

@@ -26,6 +26,8 @@ typedef enum { OBJECTIVE_TIME, OBJECTIVE_ENERGY } Objective;
 /* The most private memory that a CPU's work-item is given. Thread stacks have 2 MB or more. */
 enum { MAPPER_PRIVATE_BYTES = 1 << 20 };
 
+enum { MAPPER_COPIES = 32 }; /* a C compiler's time grows with the square of a function's length */
+
 /* The scalars in a GPU's widest access. */
 enum { QUAD = 4 };
 
@@ -267,7 +269,8 @@ typedef struct {
     IrSpace space;       /* of its slots */
     bool is_compact;     /* repeated calls become loops, so that it builds quickly */
     IrInlining inlining; /* of its stages' functions */
-    /* A function that several stages share is inlined only within these limits. */
+    /* A function that several stages share is inlined only within these limits. The first is for
+     * up to MAPPER_COPIES calls, and falls in proportion to more. */
     int64_t most_copied_nodes;
     bool copies_loops;
 
