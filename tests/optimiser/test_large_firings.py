@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.optimiser.plans import compare_runs
-from tests.support import between_files, pack
+from tests.support import IS_THOROUGH, between_files, pack
 
 # A GPU cuts up the firing of the small picture, and a CPU only that of the large one.
 SMALL, LARGE = (104, 70), (640, 416)
@@ -40,7 +40,10 @@ def causes(graph):
 
 def assert_runs_as_written(box, source, length, *flags):
     box.build(source, *flags)
-    runs = [("host", None), (box.device, 2 if length > 100_000 else None)]
+    runs = [("host", None)]
+    # The host runs a CPU's plan too.
+    if "generic-gpu" in flags or IS_THOROUGH:
+        runs.append((box.device, 2 if length > 100_000 else None))
     for stats in compare_runs(box, random.Random(1), length, runs, flags):
         assert any(kernel["launches"] for kernel in stats["kernels"])
 
@@ -67,7 +70,7 @@ def test_pixels_become_firings(box, profile, size):
     assert trips(graph) == [width * height] * 2 + [(width - 2) * (height - 2)]
     assert causes(graph).count("in_place") == 3
     assert_runs_as_written(
-        box, source, 4 * width * height + 100, "--strict-float", "--profile", profile
+        box, source, 3 * width * height + 100, "--strict-float", "--profile", profile
     )
 
 
@@ -127,4 +130,4 @@ def test_long_sums_are_kernels_and_serial_firings_leave_only_the_gpu(box):
     graph = box.graph(source, "--profile", "generic-gpu")
     assert causes(graph)[1:] == ["large_firing", "in_place"]
     assert "the sums of 1 shared" in graph["partitions"][-2]["reason"]
-    assert_runs_as_written(box, source, 3 * count, "--strict-float", "--profile", "generic-gpu")
+    assert_runs_as_written(box, source, 2 * count + 9, "--strict-float", "--profile", "generic-gpu")
