@@ -2,13 +2,11 @@
 
 import nbclient
 import nbformat
-import pytest
 
 from tests.support import SOURCES
 from tests.support.sandbox import LIMIT_SECONDS
 
 
-@pytest.mark.unsanitized
 def test_the_tutorial(box, monkeypatch):
     for name in "IPYTHONDIR", "JUPYTER_RUNTIME_DIR":
         monkeypatch.setenv(name, str(box.scratch))
