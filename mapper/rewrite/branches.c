@@ -125,7 +125,7 @@ bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, Rewritten 
     if (!join)
         return false;
     const int32_t length = (join->id - split->id - 1) / (int32_t)split->outputs->len;
-    int64_t blocks = 0;
+    int64_t blocks = split->repetitions;
     bool has_filter = false;
     for (int32_t id = split->id; id <= join->id; id++) {
         const IrNode *node = ir_graph_node(graph, id);
