@@ -118,12 +118,19 @@ static void store_pair(Arena *arena, IrBlock *block, const IrVariable *array,
     ir_store_number(arena, block, array, at(arena, index, 1), value.imaginary);
 }
 
-/* Loads a butterfly's inputs, with 0 for those that may not enter the transform. `bounds` are those
- * of the real input, counted from `start`, or NULL if all is real. */
-static void load_window(const Convolver *convolver, IrBlock *block, const IrExpression *start,
-                        const IrExpression *plane, const IrExpression *const *bounds,
-                        IrComplex *values) {
+/* Loads a butterfly's inputs, with 0 for those that may not enter the transform. */
+static void load_window(Convolver *convolver, IrBlock *block, const IrExpression *frame,
+                        const IrExpression *plane, bool checks, IrComplex *values) {
     Arena *arena = convolver->arena;
+    const IrExpression *start = ir_offset(arena, ir_scale(arena, frame, convolver->form->rates.pop),
+                                          ir_scale(arena, plane, 2));
+    const IrExpression *bounds[2]; /* of the real input, counted from `start` */
+    for (int i = 0; checks && i < 2; i++) {
+        const IrExpression *end = ir_binary(
+            arena, IR_SHIFT_RIGHT, ir_read_clock(arena, &convolver->body, IR_REAL_FROM + i),
+            ir_int(arena, ir_is_wide(convolver->form->type)));
+        bounds[i] = let(arena, block, "bound", ir_binary(arena, IR_SUBTRACT, end, start));
+    }
     for (int part = 0; part < 2; part++) {
         const IrExpression *is_weighed =
             let(arena, block, "is_weighed",
@@ -137,7 +144,7 @@ static void load_window(const Convolver *convolver, IrBlock *block, const IrExpr
             if (convolver->retrying)
                 enters =
                     ir_binary(arena, IR_AND, enters, ir_guard_admits(convolver->retrying, index));
-            for (int i = 0; bounds && i < 2; i++)
+            for (int i = 0; checks && i < 2; i++)
                 enters =
                     ir_binary(arena, IR_AND, enters,
                               ir_binary(arena, i ? IR_GREATER : IR_LESS_EQUAL, bounds[i], offset));
@@ -180,81 +187,133 @@ static const IrExpression *split_trip(Arena *arena, IrOperation operation, const
                : ir_binary(arena, IR_AND, trip, ir_int(arena, by - 1));
 }
 
-/* One butterfly of a pass. The outermost pass works on the tapes. */
-static IrBlock butterfly(const Convolver *convolver, int32_t span, bool is_inverse,
-                         const IrExpression *trip, const IrExpression *const *bounds) {
+/* A pass splits each group of `span` points, and a butterfly has a number within its group. The
+ * groups of the outermost pass are the planes. */
+typedef struct {
+    int32_t span;
+    bool is_inverse;
+    const IrExpression *group, *number;
+} Butterfly;
+
+/* The outermost pass works on the tapes. With `checks`, it leaves out input that is not real. Each
+ * leg is twiddled next to its load or store, so that the factors need no registers meanwhile. */
+static IrBlock write_butterfly(Convolver *convolver, Butterfly butterfly, bool checks) {
     Arena *arena = convolver->arena;
-    const int32_t radix = ir_fourier_radix(convolver->points, span);
-    const int64_t part = span / radix;
-    const bool is_outermost = span == convolver->points;
+    const IrType type = convolver->form->type;
+    const int32_t radix = ir_fourier_radix(convolver->points, butterfly.span);
+    const int64_t part = butterfly.span / radix;
+    const bool is_outermost = butterfly.span == convolver->points;
+    const bool is_inverse = butterfly.is_inverse;
+    const IrTwiddles twiddles = {ir_fourier_twiddles(arena, type, butterfly.span, radix),
+                                 butterfly.number, radix, is_inverse};
     IrBlock body = {0};
-    const int32_t by = !is_outermost ? (int32_t)part
-                       : is_inverse  ? convolver->outputs
-                                     : convolver->inputs;
-    const IrExpression *group =
-        split_trip(arena, is_outermost ? IR_REMAINDER : IR_DIVIDE, trip, by);
-    const IrExpression *number =
-        split_trip(arena, is_outermost ? IR_DIVIDE : IR_REMAINDER, trip, by);
     const IrExpression *start =
         let(arena, &body, "start",
-            ir_scale(arena, ir_offset(arena, ir_scale(arena, group, span), number), 2));
+            ir_scale(arena,
+                     ir_offset(arena, ir_scale(arena, butterfly.group, butterfly.span),
+                               butterfly.number),
+                     2));
     IrComplex values[IR_LARGEST_RADIX];
     if (is_outermost && !is_inverse)
-        load_window(convolver, &body, ir_scale(arena, trip, 2), group, bounds, values);
-    else
-        for (int32_t leg = 0; leg < radix; leg++)
-            values[leg] = load_pair(arena, convolver->form->type, &body, convolver->work,
-                                    at(arena, start, 2 * part * leg));
-    ir_fourier_butterfly(arena, &body, values, radix,
-                         ir_fourier_twiddles(arena, convolver->form->type, span, radix), number,
-                         is_inverse);
+        load_window(convolver, &body, butterfly.number, butterfly.group, checks, values);
+    for (int32_t leg = 0; leg < radix && (is_inverse || !is_outermost); leg++) {
+        values[leg] =
+            load_pair(arena, type, &body, convolver->work, at(arena, start, 2 * part * leg));
+        if (is_inverse)
+            values[leg] = ir_fourier_twiddle(arena, &body, values[leg], twiddles, leg);
+    }
+    ir_fourier_butterfly(arena, &body, values, radix, is_inverse);
     if (is_outermost && is_inverse)
-        store_output(convolver, &body, number, group, values);
-    else
-        for (int32_t leg = 0; leg < radix; leg++)
-            store_pair(arena, &body, convolver->work, at(arena, start, 2 * part * leg),
-                       values[leg]);
+        store_output(convolver, &body, butterfly.number, butterfly.group, values);
+    for (int32_t leg = 0; leg < radix && !(is_inverse && is_outermost); leg++)
+        store_pair(arena, &body, convolver->work, at(arena, start, 2 * part * leg),
+                   is_inverse ? values[leg]
+                              : ir_fourier_twiddle(arena, &body, values[leg], twiddles, leg));
     return body;
 }
 
 /* Only the blocks at the ends of a launch have input that is not real, so the others do not test
  * each scalar. */
-static IrBlock first_butterfly(Convolver *convolver, const IrExpression *trip) {
+static IrBlock check_at_ends(Convolver *convolver, IrBlock checked, IrBlock unchecked) {
     Arena *arena = convolver->arena;
-    const IrExpression *ends[2];
-    const IrExpression *bounds[2];
-    IrBlock careful = {0};
-    for (int i = 0; i < 2; i++) {
-        ends[i] = ir_read_clock(arena, &convolver->body, IR_REAL_FROM + i);
-        bounds[i] = let(arena, &careful, "bound",
-                        ir_binary(arena, IR_SUBTRACT,
-                                  ir_binary(arena, IR_SHIFT_RIGHT, ends[i],
-                                            ir_int(arena, ir_is_wide(convolver->form->type))),
-                                  ir_scale(arena, trip, 2)));
-    }
-    ir_splice(&careful, butterfly(convolver, convolver->points, false, trip, bounds));
-    if (convolver->retrying)
-        return careful;
-    IrBlock block = {0};
+    const IrExpression *from = ir_read_clock(arena, &convolver->body, IR_REAL_FROM);
+    const IrExpression *to = ir_read_clock(arena, &convolver->body, IR_REAL_TO);
     const IrExpression *is_partial =
-        ir_binary(arena, IR_OR, ir_binary(arena, IR_GREATER, ends[0], ir_int(arena, 0)),
-                  ir_binary(arena, IR_LESS, ends[1], ir_int(arena, convolver->body.input->length)));
-    ir_if(arena, &block, ir_unary(arena, IR_SELDOM, is_partial), careful,
-          butterfly(convolver, convolver->points, false, trip, NULL));
+        ir_binary(arena, IR_OR, ir_binary(arena, IR_GREATER, from, ir_int(arena, 0)),
+                  ir_binary(arena, IR_LESS, to, ir_int(arena, convolver->body.input->length)));
+    IrBlock block = {0};
+    ir_if(arena, &block, ir_unary(arena, IR_SELDOM, is_partial), checked, unchecked);
     return block;
 }
 
+static IrBlock loop_of(Arena *arena, const IrExpression *counter, int64_t trips, IrBlock body) {
+    IrBlock block = {0};
+    ir_for(arena, &block, counter->variable, ir_int(arena, 0), ir_int(arena, trips), body);
+    return block;
+}
+
+static IrBlock one_after_another(IrBlock first, IrBlock second) {
+    ir_splice(&first, second);
+    return first;
+}
+
+static int32_t planes_of(const Convolver *convolver, bool is_inverse) {
+    return is_inverse ? convolver->outputs : convolver->inputs;
+}
+
 /* One loop over all the butterflies of all the planes, which a GPU can share among work-items. */
-static void append_pass(Convolver *convolver, int32_t span, bool is_inverse) {
+static IrBlock shared_pass(Convolver *convolver, int32_t span, bool is_inverse) {
     Arena *arena = convolver->arena;
-    const int64_t planes = is_inverse ? convolver->outputs : convolver->inputs;
-    const IrVariable *counter = ir_counter(arena, "butterfly");
-    const IrExpression *trip = ir_read(arena, counter);
-    ir_for(arena, &convolver->transform, counter, ir_int(arena, 0),
-           ir_int(arena, planes * convolver->points / ir_fourier_radix(convolver->points, span)),
-           span == convolver->points && !is_inverse
-               ? first_butterfly(convolver, trip)
-               : butterfly(convolver, span, is_inverse, trip, NULL));
+    const int32_t planes = planes_of(convolver, is_inverse);
+    const int32_t radix = ir_fourier_radix(convolver->points, span);
+    const bool is_outermost = span == convolver->points;
+    const int32_t by = is_outermost ? planes : span / radix;
+    const IrExpression *trip = ir_read(arena, ir_counter(arena, "butterfly"));
+    const Butterfly butterfly = {
+        span, is_inverse, split_trip(arena, is_outermost ? IR_REMAINDER : IR_DIVIDE, trip, by),
+        split_trip(arena, is_outermost ? IR_DIVIDE : IR_REMAINDER, trip, by)};
+    IrBlock body = write_butterfly(convolver, butterfly, false);
+    if (is_outermost && !is_inverse)
+        body = check_at_ends(convolver, write_butterfly(convolver, butterfly, true), body);
+    return loop_of(arena, trip, (int64_t)planes * convolver->points / radix, body);
+}
+
+static IrBlock shared_passes(Convolver *convolver, int32_t span, bool is_inverse) {
+    if (span == 1)
+        return (IrBlock){0};
+    const IrBlock own = shared_pass(convolver, span, is_inverse);
+    const IrBlock inner =
+        shared_passes(convolver, span / ir_fourier_radix(convolver->points, span), is_inverse);
+    return is_inverse ? one_after_another(inner, own) : one_after_another(own, inner);
+}
+
+static IrBlock butterflies_of_group(Convolver *convolver, Butterfly butterfly, bool checks) {
+    Arena *arena = convolver->arena;
+    const int32_t count = butterfly.span / ir_fourier_radix(convolver->points, butterfly.span);
+    butterfly.number =
+        count > 1 ? ir_read(arena, ir_counter(arena, "butterfly")) : ir_int(arena, 0);
+    const IrBlock body = write_butterfly(convolver, butterfly, checks);
+    return count > 1 ? loop_of(arena, butterfly.number, count, body) : body;
+}
+
+/* The passes of `count` groups from the one numbered `first`. They go depth first, so that a CPU
+ * finishes with each group while it is in a cache. */
+static IrBlock nested_passes(Convolver *convolver, int32_t span, bool is_inverse,
+                             const IrExpression *first, int32_t count) {
+    if (span == 1)
+        return (IrBlock){0};
+    Arena *arena = convolver->arena;
+    const int32_t radix = ir_fourier_radix(convolver->points, span);
+    const IrExpression *trip = ir_read(arena, ir_counter(arena, "group"));
+    const Butterfly butterfly = {span, is_inverse, .group = ir_offset(arena, first, trip)};
+    const bool reads_tape = span == convolver->points && !is_inverse;
+    IrBlock own = butterflies_of_group(convolver, butterfly, reads_tape && convolver->retrying);
+    if (reads_tape && !convolver->retrying)
+        own = check_at_ends(convolver, butterflies_of_group(convolver, butterfly, true), own);
+    const IrBlock inner = nested_passes(convolver, span / radix, is_inverse,
+                                        ir_scale(arena, butterfly.group, radix), radix);
+    return loop_of(arena, trip, count,
+                   is_inverse ? one_after_another(inner, own) : one_after_another(own, inner));
 }
 
 /* The weights from one plane, or from its mirror, to another: by frequency, or NULL if all are 0.
@@ -373,14 +432,16 @@ static void append_products(Convolver *convolver) {
            multiplier.body);
 }
 
-static void append_passes(Convolver *convolver, int32_t span) {
-    if (span == 1) {
-        append_products(convolver);
-        return;
+static void append_transform(Convolver *convolver, bool is_shared) {
+    for (int is_inverse = 0; is_inverse < 2; is_inverse++) {
+        if (is_inverse)
+            append_products(convolver);
+        ir_splice(&convolver->transform,
+                  is_shared ? shared_passes(convolver, convolver->points, is_inverse)
+                            : nested_passes(convolver, convolver->points, is_inverse,
+                                            ir_int(convolver->arena, 0),
+                                            planes_of(convolver, is_inverse)));
     }
-    append_pass(convolver, span, false);
-    append_passes(convolver, span / ir_fourier_radix(convolver->points, span));
-    append_pass(convolver, span, true);
 }
 
 IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *form,
@@ -405,13 +466,13 @@ IrFilter *ir_convolution_filter(Arena *arena, const char *name, const IrLinear *
     ir_declare(arena, &convolver.body.block, convolver.work, NULL);
     IrGuard *guard = ir_guard_start(arena, convolver.form, plan.points, firings, plan.run_length,
                                     &convolver.body);
-    append_passes(&convolver, plan.points);
+    append_transform(&convolver, plan.is_shared);
     ir_splice(&convolver.body.block, convolver.transform);
     ir_guard_find_limits(guard);
     if (plan.retries) {
         convolver.transform = (IrBlock){0};
         convolver.retrying = guard;
-        append_passes(&convolver, plan.points);
+        append_transform(&convolver, plan.is_shared);
         ir_guard_retry(guard, convolver.transform, plan.retries);
     }
     ir_guard_finish(guard);

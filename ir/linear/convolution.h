@@ -22,6 +22,7 @@ typedef struct {
     int32_t points;              /* of each FFT */
     int32_t block;               /* firings of the form that one transform yields */
     int32_t run_length, retries; /* of its guard */
+    bool is_shared;              /* work-items share each pass, which rules out retries */
 } IrConvolution;
 
 /* Gives one without retries, or of 0 points if that size does not suit the planes. */

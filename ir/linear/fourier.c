@@ -80,44 +80,39 @@ static void transform_small(Writer writer, IrComplex *values, int32_t count) {
     }
 }
 
-static void twiddle(Writer writer, IrComplex *values, int32_t radix, const IrVariable *twiddles,
-                    const IrExpression *number) {
-    Arena *arena = writer.arena;
-    for (int64_t leg = 1; twiddles && leg < radix; leg++) {
-        const IrExpression *parts[2];
-        for (int i = 0; i < 2; i++)
-            parts[i] =
-                ir_load_number(arena, values->real->type, twiddles,
-                               ir_offset(arena, ir_scale(arena, number, 2 * (int64_t)(radix - 1)),
-                                         ir_int(arena, 2 * (leg - 1) + i)));
-        const IrComplex value = values[leg];
-        values[leg].real =
-            let(writer, IR_SUBTRACT, ir_binary(arena, IR_MULTIPLY, value.real, parts[0]),
-                ir_binary(arena, IR_MULTIPLY, value.imaginary, parts[1]));
-        values[leg].imaginary =
-            let(writer, IR_ADD, ir_binary(arena, IR_MULTIPLY, value.real, parts[1]),
-                ir_binary(arena, IR_MULTIPLY, value.imaginary, parts[0]));
-    }
-}
-
-static void swap_parts(IrComplex *values, int32_t count) {
-    for (int32_t i = 0; i < count; i++)
-        values[i] = (IrComplex){values[i].imaginary, values[i].real};
+static IrComplex swap_parts(IrComplex value, bool is_inverse) {
+    return is_inverse ? (IrComplex){value.imaginary, value.real} : value;
 }
 
 /* With real and imaginary parts swapped, a forward step is an inverse one. */
-void ir_fourier_butterfly(Arena *arena, IrBlock *output, IrComplex *values, int32_t radix,
-                          const IrVariable *twiddles, const IrExpression *number, bool is_inverse) {
+IrComplex ir_fourier_twiddle(Arena *arena, IrBlock *output, IrComplex value, IrTwiddles twiddles,
+                             int32_t leg) {
+    if (!twiddles.table || leg == 0)
+        return value;
     const Writer writer = {arena, output};
-    if (is_inverse) {
-        swap_parts(values, radix);
-        twiddle(writer, values, radix, twiddles, number);
-    }
-    transform_small(writer, values, radix);
-    if (is_inverse)
-        swap_parts(values, radix);
-    else
-        twiddle(writer, values, radix, twiddles, number);
+    const IrExpression *parts[2];
+    for (int i = 0; i < 2; i++)
+        parts[i] = ir_load_number(
+            arena, value.real->type, twiddles.table,
+            ir_offset(arena, ir_scale(arena, twiddles.number, 2 * (int64_t)(twiddles.radix - 1)),
+                      ir_int(arena, 2 * (leg - 1) + i)));
+    value = swap_parts(value, twiddles.is_inverse);
+    const IrExpression *real =
+        let(writer, IR_SUBTRACT, ir_binary(arena, IR_MULTIPLY, value.real, parts[0]),
+            ir_binary(arena, IR_MULTIPLY, value.imaginary, parts[1]));
+    const IrExpression *imaginary =
+        let(writer, IR_ADD, ir_binary(arena, IR_MULTIPLY, value.real, parts[1]),
+            ir_binary(arena, IR_MULTIPLY, value.imaginary, parts[0]));
+    return swap_parts((IrComplex){real, imaginary}, twiddles.is_inverse);
+}
+
+void ir_fourier_butterfly(Arena *arena, IrBlock *output, IrComplex *values, int32_t radix,
+                          bool is_inverse) {
+    for (int32_t i = 0; i < radix; i++)
+        values[i] = swap_parts(values[i], is_inverse);
+    transform_small((Writer){arena, output}, values, radix);
+    for (int32_t i = 0; i < radix; i++)
+        values[i] = swap_parts(values[i], is_inverse);
 }
 
 void ir_fourier_transform(double complex *values, int32_t points) {

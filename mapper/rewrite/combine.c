@@ -66,9 +66,9 @@ static Combination choose_way(const Profile *profile, const Knobs *knobs,
     const double direct = cost_of_sketch(profile, &candidate->sums) * candidate->firings;
     if (knobs_get(knobs, KNOB_FFT, -1) != KNOB_NEVER)
         best = choose_fft(profile, knobs_get(knobs, KNOB_FFT, 0), candidate);
-    /* Retries put the transform in a loop, which a GPU's work-items cannot share. Together they
-     * take well under the time of summing every output directly. */
-    if (profile->model.kind != MR_DEVICE_GPU)
+    best.convolution.is_shared = profile->model.kind == MR_DEVICE_GPU;
+    /* Together, the retries take well under the time of summing every output directly. */
+    if (!best.convolution.is_shared)
         best.convolution.retries =
             (int32_t)fmin(direct / best.nanoseconds / RETRY_MARGIN, MOST_RETRIES);
     if (candidate->can_be_sums && !best.is_asked && direct <= best.nanoseconds * least_gain)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    FEWEST_BLOCKS = 3, /* of the largest size, in a window */
+    FEWEST_BLOCKS = 2, /* of the largest size, in a window */
     LEVEL_RATIO = 16,
     MOST_LEVELS = 8,
 };
@@ -421,14 +421,19 @@ static void take_frames(MrConvolver *convolver, const MrScalar *input, int64_t o
                         int64_t end) {
     const MrLinear *filter = convolver->filter;
     const int64_t pop = filter->rates.pop;
+    const int64_t start =
+        (convolver->frames - output) * pop - padding_of(convolver) - filter->behind;
+    const int64_t mask = convolver->capacity - 1;
     for (int64_t column = 0; column < pop; column++) {
-        int64_t place =
-            (convolver->frames - output) * pop + column - padding_of(convolver) - filter->behind;
-        for (int64_t frame = convolver->frames; frame < end; frame++, place += pop)
-            *history_at(convolver, column, frame) = place < 0 ? 0
-                                                    : filter->type == MR_TYPE_FLOAT
-                                                        ? input[place].f
-                                                        : mr_load_number(input + 2 * place, 2).d;
+        double *history = history_at(convolver, column, 0);
+        int64_t frame = convolver->frames;
+        int64_t place = start + column;
+        for (; frame < end && place < 0; frame++, place += pop)
+            history[frame & mask] = 0;
+        for (; frame < end && filter->type == MR_TYPE_FLOAT; frame++, place += pop)
+            history[frame & mask] = input[place].f;
+        for (; frame < end; frame++, place += pop)
+            history[frame & mask] = mr_load_number(input + 2 * place, 2).d;
     }
     convolver->frames = end;
 }

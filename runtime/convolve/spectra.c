@@ -148,8 +148,13 @@ INLINE void sum_products(const MrRoots *roots, int64_t size, const Points *const
         for (const Points *const *pair = pairs; pair < pairs + 2 * pair_count; pair += 2) {
             const Points *a = pair[0];
             const Points *b = pair[1];
-            for (int64_t i = end - chunk; i < end; i++)
+            /* The processor cannot foresee so many streams that each go on only now and then. */
+            const int64_t ahead = end < count ? chunk : 0;
+            for (int64_t i = end - chunk; i < end; i++) {
+                __builtin_prefetch(a + i + ahead, 0, 2);
+                __builtin_prefetch(b + i + ahead, 0, 2);
                 points[i] = add(points[i], multiply(a[i], b[i]));
+            }
         }
         for (int64_t span = 1, first = count / 3; (end & (span - 1)) == 0; span *= 4, first /= 4)
             pass(roots, points, span, first, end - (span > chunk ? span : chunk), end, true);
