@@ -20,7 +20,10 @@ from typing import NamedTuple
 import numpy as np
 from chart import Curve, draw_curves
 from harness import HERE, Harness
-from sweep_families import DEFINITIONS, FAMILIES, Family, Samples
+from sweep_families import DEFINITIONS, GENERAL, Family, Samples
+from sweep_linear import LINEAR
+
+FAMILIES = [*GENERAL, *LINEAR]
 
 CLIFF = 2
 MOST_ITEMS = 1 << 25
