@@ -186,13 +186,15 @@ static bool choose_step(Fusion *fusion) {
     if (jams && partition->bytes > budget / BLOCKED_SHARE)
         fusion_block(fusion);
     place_buffers(fusion, jamming, 1);
+    const bool fits = partition->bytes <= budget || is_as_small_as_a_firing(partition);
+    /* A window that overflows the cache as it is still gains from jamming. */
+    const int64_t room = partition->bytes > budget ? partition->bytes * 3 / 2 : budget;
     while (partition->passes == 1 && partition->step < knobs_get(knobs, KNOB_STEP, LONGEST_STEP) &&
-           partition->bytes <= budget &&
+           partition->bytes <= room &&
            (knobs_has(knobs, KNOB_STEP) || !is_long_enough(partition, jamming, partition->step)))
         place_buffers(fusion, jamming, partition->step * 2);
-    if (partition->bytes > budget && partition->step > 1)
+    if (partition->bytes > room && partition->step > 1)
         place_buffers(fusion, jamming, partition->step / 2);
-    const bool fits = partition->bytes <= budget || is_as_small_as_a_firing(partition);
     /* A long window of which little is read, as in an echo, costs more to move than a step that
      * outgrows the cache does. */
     while (partition->passes == 1 && !knobs_has(knobs, KNOB_STEP) &&

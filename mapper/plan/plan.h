@@ -26,7 +26,9 @@ typedef enum { OBJECTIVE_TIME, OBJECTIVE_ENERGY } Objective;
 /* The most private memory that a CPU's work-item is given. Thread stacks have 2 MB or more. */
 enum { MAPPER_PRIVATE_BYTES = 1 << 20 };
 
-enum { MAPPER_COPIES = 32 }; /* a C compiler's time grows with the square of a function's length */
+/* More calls of a stage than this are inlined only if it is smaller, since a C compiler's time can
+ * grow with the square of a function's length. */
+enum { MAPPER_COPIES = 32 };
 
 /* The scalars in a GPU's widest access. */
 enum { QUAD = 4 };

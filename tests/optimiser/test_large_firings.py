@@ -131,3 +131,13 @@ def test_long_sums_are_kernels_and_serial_firings_leave_only_the_gpu(box):
     assert causes(graph)[1:] == ["large_firing", "in_place"]
     assert "the sums of 1 shared" in graph["partitions"][-2]["reason"]
     assert_runs_as_written(box, source, 2 * count + 9, "--strict-float", "--profile", "generic-gpu")
+
+
+def test_a_dense_window_beyond_the_cache_is_still_jammed(box):
+    body = """add float->float filter { work pop 2048 peek 16384 push 1 {
+        float sum;
+        for (int i = 0; i < 16384; i++) sum += abs(peek(i));
+        push(sum);
+        for (int i = 0; i < 2048; i++) pop(); } }"""
+    graph = box.graph(between_files(body, "float"), "--profile", "generic-cpu")
+    assert "4 firings jammed" in graph["partitions"][1]["reason"]
