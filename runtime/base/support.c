@@ -17,19 +17,18 @@
 typedef struct {
     FILE *stream;
     const MrLibraryExit *library;
-    jmp_buf *thread_end;
 } Destination;
 
 /* Messages come from everywhere, and each belongs to the run whose thread makes it. */
 static _Thread_local Destination destination;
+static _Thread_local jmp_buf thread_end; /* of a thread of mr_start_thread */
 
 FILE *mr_messages(void) {
     return destination.stream ? destination.stream : stderr;
 }
 
 void mr_divert_messages(FILE *stream, const MrLibraryExit *library) {
-    destination.stream = stream;
-    destination.library = library;
+    destination = (Destination){stream, library};
 }
 
 bool mr_report(const char *severity, const char *format, ...) {
@@ -63,7 +62,7 @@ _Noreturn void mr_give_up(const char *problem, const char *detail) {
         _exit(MR_EXIT_FAULT);
     destination.library->give_up(destination.library->context);
     /* pthread_exit would need memory, to load an unwinder. */
-    longjmp(*destination.thread_end, 1);
+    longjmp(thread_end, 1);
 }
 
 static void *or_exit(void *memory, size_t bytes) {
@@ -111,11 +110,9 @@ typedef struct {
 static void *begin_thread(void *argument) {
     const Start start = *(Start *)argument;
     free(argument);
-    jmp_buf end;
     destination = start.destination;
-    destination.thread_end = &end;
     uselocale(start.locale);
-    if (setjmp(end))
+    if (setjmp(thread_end))
         return NULL;
     return start.run(start.argument);
 }

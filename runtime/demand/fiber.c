@@ -1,5 +1,5 @@
 /* The checked longjmp refuses to go to another stack. */
-#undef _FORTIFY_SOURCE
+#undef _FORTIFY_SOURCE /* NOLINT(clang-diagnostic-reserved-macro-identifier) */
 
 #include "runtime/demand/fiber.h"
 

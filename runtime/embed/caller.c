@@ -9,7 +9,8 @@ static const double seconds_between_questions = 0.1;
 static void run_tasks(void *argument) {
     MrCaller *caller = argument;
     for (;;) {
-        caller->task(caller->argument);
+        if (caller->task)
+            caller->task(caller->argument);
         caller->task = NULL;
         mr_fiber_yield(caller->fiber);
     }

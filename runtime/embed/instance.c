@@ -172,7 +172,9 @@ static void stop_run(void *instance) {
 static int perform(MrInstance *instance, MrTask *task, void *argument, bool is_fresh) {
     MrCaller *caller = &instance->caller;
     const bool keeps_message = instance->failure && !is_fresh;
-    caller->is_asked_to_stop = caller->has_stopped = caller->has_given_up = false;
+    caller->is_asked_to_stop = false;
+    caller->has_stopped = false;
+    caller->has_given_up = false;
     if (instance->has_run)
         mr_placement_follow_fork(&instance->placement);
     mr_caller_run(caller, task, argument);
@@ -273,15 +275,15 @@ int mr_instance_run(MrInstance *instance, MrChunk *inputs, MrChunk *outputs, int
     return status != MR_INTERRUPTED && has_full_output(instance) ? MR_MORE : status;
 }
 
-int mr_instance_send(MrInstance *instance, const char *text) {
-    if (!instance || !text || instance->caller.is_inside)
+int mr_instance_send(MrInstance *instance, const char *call) {
+    if (!instance || !call || instance->caller.is_inside)
         return refuse(instance, "a pointer is null");
     if (instance->has_ended)
         return instance->failure ? instance->failure
                                  : refuse(instance, "the run has ended; reset it first");
-    Call call = {instance, .text = text};
-    const int status = perform(instance, deliver_call, &call, false);
-    return status == MR_OK && call.is_refused ? MR_MISUSED : status;
+    Call sending = {instance, .text = call};
+    const int status = perform(instance, deliver_call, &sending, false);
+    return status == MR_OK && sending.is_refused ? MR_MISUSED : status;
 }
 
 int mr_instance_reset(MrInstance *instance) {

@@ -96,7 +96,9 @@ void mr_run_rewind(MrRun *run) {
         if (file->portion)
             mr_file_rewind_portion(file);
     run->services.random = program->services.random;
-    run->is_under_way = run->files.is_stopping = run->files.has_failed = false;
+    run->is_under_way = false;
+    run->files.is_stopping = false;
+    run->files.has_failed = false;
 }
 
 void mr_run_end(MrRun *run) {
