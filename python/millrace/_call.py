@@ -11,7 +11,7 @@ from millrace import _native
 from millrace._chunks import Chunk, input_chunk, output_chunk, overlap
 from millrace._description import Port
 from millrace._errors import InputError, RunError
-from millrace._library import INTERRUPTED, MISUSED, MORE, Library, warn
+from millrace._library import MISUSED, MORE, Library, warn
 from millrace._views import (
     HOST,
     NUMPY,
@@ -29,8 +29,6 @@ _WORTH_ALIGNING = 1 << 16  # bytes
 
 
 def check(status: int, message: str) -> None:
-    if status == INTERRUPTED:
-        raise RunError("an earlier call was interrupted; reset() starts again")
     if status < 0:
         raise (InputError if status == MISUSED else RunError)(message.strip())
     if message:
@@ -40,8 +38,6 @@ def check(status: int, message: str) -> None:
 class Call:
     """Making one checks the arguments, and changes nothing."""
 
-    __slots__ = ("library", "inputs", "home", "signals", "count", "out", "outputs", "has_more")
-
     def __init__(self, library: Library, given: Sequence[Any]) -> None:
         self.library = library
         self.inputs: list[Chunk] = []
@@ -50,6 +46,7 @@ class Call:
         self.count: int | None = None  # of items that are asked of a source
         self.out: Sequence[Any] = ()
         self.outputs: list[Chunk] = []
+        self.written: list[int] = []  # items at each output, for the first of several signals
         self.has_more = False
         if len(given) == 1 and library.outputs and not library.inputs:
             self.count = whole_number(given[0], f"{library.name} has no input, so its argument", 0)
@@ -126,12 +123,14 @@ class Call:
             instances, math.prod(self.signals), threads, self.inputs + self.outputs, flags, calls
         )
         self.has_more = status == MORE
+        if self.signals:
+            self.written = [count for count, _ in written[: len(self.outputs)]]
         if status >= 0 and not message:
             return self._results(written)
         try:
             if status < 0 and self.signals:
                 index = ", ".join(map(str, np.unravel_index(signal, self.signals)))
-                message += f"note: in signal {index}"
+                message = f"{message.rstrip()}\nnote: in signal {index}"
             check(status, message)
         except RunError as error:
             error.output = None if self.signals else self._results(written)

@@ -14,8 +14,8 @@ from millrace import _native
 from millrace._description import read_handler, read_port
 from millrace._errors import RunError, StreamWarning
 
-# The statuses and flags of common/instance.h, and a flag of python/native/call.c.
-OK, MORE, FAILED, MISUSED, INTERRUPTED = 0, 1, -1, -2, -3
+# Statuses and flags of common/instance.h, and a flag of python/native/call.c.
+OK, MORE, MISUSED = 0, 1, -2
 FRESH, FINISH, TAKE_ALL, ONLY_SENDS = 1, 2, 4, 256
 
 AUTOMATIC = ("auto", "best")

@@ -34,7 +34,8 @@ def _plain(value: Any) -> Any:
 
 def _spell(value: Any) -> str:
     if isinstance(value, list):
-        return "{" + ",".join(map(_spell, value)) + "}"
+        is_plain = set(map(type, value)) <= {int, float}  # which is far quicker for long taps
+        return "{" + ",".join(map(repr, value) if is_plain else map(_spell, value)) + "}"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int):

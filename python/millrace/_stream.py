@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
@@ -30,6 +30,8 @@ class _Progress:
     home: Home
     has_more: bool = False
     problem: str = ""  # why they cannot go on
+    # Of several signals: the items so far at each input, and then at each output.
+    moved: list[int] = field(default_factory=list)
 
 
 class Stream:
@@ -154,7 +156,7 @@ class Stream:
         Between two chunks, the call applies to the rest of those signals. At any other time it is a
         setting, with which every later signal starts until `reset`.
         """
-        calls = (spell_call(handler, arguments, self.handlers),)
+        calls: tuple[bytes, ...] = (spell_call(handler, arguments, self.handlers),)
         with self._lock:
             if progress := self._progress:
                 _check_progress(progress)
@@ -166,11 +168,11 @@ class Stream:
                 return
             # An instance of its own tries each setting, so that a bad one is refused at once.
             trial, self._trial = self._trial, None
-            if not trial or not self._settings:
-                trial = trial or (self._library.create("host", is_serial=True, is_quiet=True),)
-                flags, tried = ONLY_SENDS | FRESH, self._settings + calls
-            else:
+            if trial and self._settings:
                 flags, tried = ONLY_SENDS, calls
+            else:
+                flags, tried = ONLY_SENDS | FRESH, self._settings + calls
+            trial = trial or (self._library.create("host", is_serial=True, is_quiet=True),)
             status, _, message, _ = _native.run(trial, 1, 1, [], flags, tried)
             check(status, message)
             self._trial, self._settings = trial, self._settings + calls
@@ -261,8 +263,11 @@ class Stream:
             count = max(1, math.prod(call.signals))
             instances = self._borrow(count, _fill_the_cores(count))
             progress = _Progress(instances, call.signals, call.home)
+            progress.moved = [0] * (len(self.inputs) + len(self.outputs))
             flags |= FRESH
-        if not call.out:
+        if not call.out and call.signals and self.is_static and not flags & FINISH:
+            call.allocate(_whole_iterations(call, progress.moved))
+        elif not call.out:
             call.allocate(call.bounds(progress.instances[0], flags))
         try:
             result = self._run(call, progress.instances, self._threads_for(call), flags, calls)
@@ -273,7 +278,11 @@ class Stream:
             progress.problem = f"an earlier call failed with {type(error).__name__}: {error}"
             self._progress = progress
             raise
-        progress.home, progress.has_more = call.home, call.has_more
+        if call.signals:
+            counts = [chunk.length for chunk in call.inputs] + call.written
+            for place, count in enumerate(counts):
+                progress.moved[place] += count
+        progress.home, progress.has_more = call.home, call.has_more and bool(call.out)
         self._progress = progress
         return result
 
@@ -296,6 +305,21 @@ def _fill_the_cores(instances: int) -> bool:
 
 def _items_of(call: Call) -> int:
     return max(1, math.prod(call.signals)) * (1 + sum(chunk.length for chunk in call.inputs))
+
+
+def _whole_iterations(call: Call, moved: list[int]) -> list[int]:
+    """The items that each output is sure to get. With room for more, a result of several signals
+    could have gaps between them, which JAX refuses."""
+    inputs, outputs = call.library.inputs, call.library.outputs
+    completed = [
+        (before + chunk.length - (port.startup or 0)) // port.per_iteration
+        for port, chunk, before in zip(inputs, call.inputs, moved, strict=False)
+        if port.per_iteration
+    ]
+    count = min(completed, default=0)
+    totals = [(port.startup or 0) + count * (port.per_iteration or 0) for port in outputs]
+    given = moved[len(inputs) :]
+    return [max(0, a - b) if count > 0 else 0 for a, b in zip(totals, given, strict=True)]
 
 
 def _check_progress(progress: _Progress) -> None:

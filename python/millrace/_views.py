@@ -134,7 +134,7 @@ def view_of_dlpack(array: Any, is_output: bool = False) -> View:
         is_on_card = kind in (_CUDA, _MANAGED)
         capsule = _capsule_of(array, is_on_card)
         address, code, shape, steps, is_writable = _native.describe(capsule)
-    except (BufferError, RuntimeError, ValueError) as error:
+    except (AttributeError, BufferError, RuntimeError, ValueError) as error:
         raise InputError(f"cannot use this {type(array).__name__}: {error}") from error
     if code not in _DTYPES:
         raise InputError(f"no tape takes {getattr(array, 'dtype', code)}; convert it to float32")

@@ -127,6 +127,18 @@ def test_leading_axes_hold_independent_signals(stream):
     assert_array_equal(stream.process(many[:2, 10:]), [2 * fir(row)[4:] for row in many[:2]])
 
 
+def test_a_chunk_of_several_signals_comes_back_without_gaps():
+    twice = "float->float filter { work pop 1 push 2 { float x = pop(); push(x); push(x); } }"
+    thirds = (
+        "float->float filter { work pop 3 peek 5 push 1 { push(peek(4)); pop(); pop(); pop(); } }"
+    )
+    stream = millrace.compile(f"float->float pipeline Top {{ add {twice} add {thirds} }}")
+    x = signal(2, 1001)
+    pieces = [stream.process(chunk) for chunk in np.split(x, [1, 2, 3, 5, 12, 500], axis=1)]
+    assert all(piece.flags.c_contiguous for piece in pieces) and not stream.has_more
+    assert_array_equal(np.concatenate([*pieces, stream.finish()], 1), x.repeat(2, 1)[:, 4::3])
+
+
 def test_dynamic_rates_and_faults():
     stream = millrace.compile(REPEAT)
     x = np.random.default_rng(2).integers(1, 61, (2, 2, 3000))
