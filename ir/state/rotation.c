@@ -244,7 +244,8 @@ bool ir_prove_rotation(const IrProgram *program, const GPtrArray *fields, const 
                          arena_map(scratch, NULL, NULL), scratch};
     Value *place = cell_of(&analysis, counter);
     *place = (Value){1, {{.slope = 1}}};
-    Walker walker = {&analysis, .budget = budget};
+    Walker walker = {.analysis = &analysis};
+    walker.budget = budget;
     run(&walker, program->body.block);
     if (!take_step(&walker) || !goes_round(&analysis, place, 1, period) ||
         varies(cell_of(&analysis, program->body.output)))

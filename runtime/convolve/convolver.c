@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    FEWEST_BLOCKS = 2, /* of the largest size, in a window */
+    FEWEST_BLOCKS = 3, /* of the largest size, in a window */
     LEVEL_RATIO = 16,
     MOST_LEVELS = 8,
 };
