@@ -143,6 +143,13 @@ def test_output_keeps_what_still_holds(box):
     }
 
 
+def test_annotations_cross_a_declared_average(box):
+    source = "complex->complex filter Half { work pop 2 push [0, 1, 2] { push(pop()); pop(); } }"
+    record(box, metadata(annotations=[core(sample_start=4)]), bytes(32))
+    read(box, "in.sigmf-meta", "--output", "out.sigmf-meta", source=source)
+    assert box.read_json("out.sigmf-meta")["annotations"] == [core(sample_start=2)]
+
+
 def test_channels_are_kept_apart(box):
     description = metadata(num_channels=2, annotations=[core(sample_start=2)])
     record(box, description, SHORTS + bytes(8) + SHORTS + bytes(8))
