@@ -173,10 +173,10 @@ static bool run_in_threads(Call *call, Py_ssize_t threads) {
     while (started)
         join(call, helpers[--started]);
     free(helpers);
-    bool is_sound = true;
+    bool ok = true;
     for (int32_t i = 0; i < call->port_count; i++)
-        is_sound &= call->ports[i].ordinal == ON_HOST || memory_wait(call->ports[i].ordinal);
-    return is_sound;
+        ok &= call->ports[i].ordinal == ON_HOST || memory_wait(call->ports[i].ordinal);
+    return ok;
 }
 
 static bool read_ports(Call *call, PyObject *chunks) {
@@ -254,7 +254,7 @@ static PyObject *list_results(Call *call) {
 
 static PyObject *make_call(Call *call, Py_ssize_t threads) {
     PyThreadState *thread = PyEval_SaveThread();
-    const bool is_sound =
+    const bool ok =
         run_in_threads(call, threads < call->instance_count ? threads : call->instance_count);
     PyEval_RestoreThread(thread);
     if (PyErr_Occurred())
@@ -264,7 +264,7 @@ static PyObject *make_call(Call *call, Py_ssize_t threads) {
     PyObject *results = list_results(call);
     if (!results)
         return NULL;
-    if (!is_sound && !call->failed)
+    if (!ok && !call->failed)
         return Py_BuildValue("insN", MR_FAILED, (Py_ssize_t)0, "the card has failed", results);
     return Py_BuildValue("inNN",
                          call->failed     ? call->status
