@@ -285,10 +285,10 @@ static Instance *run(Elaborator *elaborator, const Definition *top) {
 
 IrGraph *elaborate_program(Arena *arena, Diagnostics *diagnostics, const Definitions *definitions,
                            GraphRequest request) {
-    if (request.top)
-        lower_offer_top(definitions, request.top);
-    const Definition *definition = elaborator_find_top(diagnostics, definitions, request.top);
-    if (!definition)
+    const Definition *definition = request.top ? lower_generic_top(definitions, request.top) : NULL;
+    if (!definition && !diagnostics->errors)
+        definition = elaborator_find_top(diagnostics, definitions, request.top);
+    if (diagnostics->errors)
         return NULL;
     IrGraph *graph = ir_graph_new(arena);
     graph->statics = ARENA_ARRAY(arena, IrSlot, definitions->static_count);

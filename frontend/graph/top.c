@@ -26,8 +26,7 @@ const Definition *elaborator_find_top(Diagnostics *diagnostics, const Definition
         }
     }
     if (!best && name)
-        diagnostics_error(diagnostics, definitions->start,
-                          "there is no stream named '%s' that is not generic", name);
+        diagnostics_error(diagnostics, definitions->start, "there is no stream named '%s'", name);
     else if (!best)
         diagnostics_error(
             diagnostics, definitions->start,

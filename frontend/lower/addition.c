@@ -312,38 +312,68 @@ const Definition *lower_conversion(const Definitions *definitions, Neighbours ty
                        generic_instantiate(lowering, &stream->generic, definitions->start, ends));
 }
 
-/* A generic stream as a plain one, with its default types. It stays generic after an error. */
-static const Stream *with_defaults(Lowering *lowering, Stream *stream) {
-    Instantiation *plain = generic_instantiate(lowering, &stream->generic, stream->syntax->location,
-                                               generic_new_types(lowering, &stream->generic));
-    if (!plain || !instantiate(lowering, stream, plain))
-        return stream;
-    return ARENA_COPY(lowering->arena, Stream, stream->syntax,
-                      {stream->generic.name, .scope = plain->scope}, plain->lowered);
+static const Type *find_number_type(Lowering *lowering, const char *name) {
+    for (TypeKind kind = TYPE_BOOLEAN; kind <= TYPE_DCOMPLEX; kind++)
+        if (g_str_equal(name, lowering->primitives[kind]->name))
+            return lowering->primitives[kind];
+    return operand_error(lowering, lowering->definitions->start,
+                         "--top takes types of numbers, such as float or complex, not '%s'", name)
+        .type;
 }
 
-void lower_offer_top(const Definitions *definitions, const char *name) {
+/* Reads the types of `Name<float, int>`. Gives NULL if there are no angle brackets. */
+static GPtrArray *read_top_types(Lowering *lowering, const char *request) {
+    const char *start = strchr(request, '<');
+    if (!start)
+        return NULL;
+    g_autofree char *list = g_strndup(start + 1, strlen(start + 1) - g_str_has_suffix(start, ">"));
+    g_auto(GStrv) names = g_strsplit(list, ",", 0);
+    GPtrArray *types = arena_list(lowering->arena);
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(types, (gpointer)find_number_type(lowering, g_strstrip(*name)));
+    return types;
+}
+
+const Definition *lower_generic_top(const Definitions *definitions, const char *request) {
     Lowering *lowering = definitions->lowering;
-    FOR_EACH (const Module, module, lowering->modules) {
-        Stream *stream = g_hash_table_lookup(module->names[NAME_STREAM], name);
-        Definition *definition = stream && generic_has_defaults(&stream->generic)
-                                     ? with_defaults(lowering, stream)->definition
-                                     : NULL;
-        if (!definition)
-            continue;
-        definition->is_imported = true;
-        g_ptr_array_add(definitions->named, definition);
+    const Module *program = lowering->modules->pdata[lowering->modules->len - 1];
+    const char *name = arena_format(lowering->arena, "%.*s", (int)strcspn(request, "<"), request);
+    lowering->context.scope = program->scope;
+    Stream *stream = module_find(lowering, NAME_STREAM, name, definitions->start);
+    if (!stream)
+        return NULL;
+    const MrLocation location = stream->syntax->location;
+    const GPtrArray *written = read_top_types(lowering, request);
+    if (!generic_check_count(lowering, &stream->generic, location, written) || stream->definition)
+        return NULL;
+    const Type **types =
+        written ? (const Type **)written->pdata : generic_new_types(lowering, &stream->generic);
+    Instantiation *instantiation = generic_instantiate(lowering, &stream->generic, location, types);
+    return instantiation ? instantiate(lowering, stream, instantiation) : NULL;
+}
+
+/* Gives the stream, or the instance of a generic one, that has this definition; or NULL. */
+static const Stream *with_definition(Arena *arena, const Stream *stream, const Definition *wanted) {
+    if (!stream->generic.instantiations)
+        return stream->definition == wanted ? stream : NULL;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, stream->generic.instantiations);
+    for (gpointer value = NULL; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const Instantiation *each = value;
+        if (each->lowered == wanted)
+            return ARENA_COPY(arena, Stream, stream->syntax,
+                              {stream->generic.name, .scope = each->scope}, each->lowered);
     }
+    return NULL;
 }
 
 const IrFunction *lower_top(const Definitions *definitions, const Definition *top,
                             GPtrArray *arguments) {
     Lowering *lowering = definitions->lowering;
     FOR_EACH (const Module, module, lowering->modules) {
-        Stream *named = g_hash_table_lookup(module->names[NAME_STREAM], top->name);
-        const Stream *stream =
-            named && generic_has_defaults(&named->generic) ? with_defaults(lowering, named) : named;
-        if (!stream || stream->definition != top)
+        const Stream *named = g_hash_table_lookup(module->names[NAME_STREAM], top->name);
+        const Stream *stream = named ? with_definition(lowering->arena, named, top) : NULL;
+        if (!stream)
             continue;
         IrFunction *function = start_code(lowering, module->scope, top->location);
         add_plain(lowering, (Construct){CONSTRUCT_ADD, .location = top->location},

@@ -76,9 +76,9 @@ typedef struct {
 /* Resolves names and checks types. Returns NULL after errors. */
 const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const AstModule *program);
 
-/* If the name is that of a generic stream in Millrace's library, adds its form for floats to
- * `named`. */
-void lower_offer_top(const Definitions *definitions, const char *name);
+/* The generic stream that --top names, as in `Gain<complex>`, or as `Gain` for its default types.
+ * Gives NULL if the name is that of no generic stream. The caller must look for errors. */
+const Definition *lower_generic_top(const Definitions *definitions, const char *request);
 
 /* Gives code that adds the top-level stream, or NULL after errors. An argument is NULL where the
  * parameter has its default. */

@@ -26,13 +26,6 @@ void generic_match(Lowering *lowering, const Generic *generic, const Type **type
         types[number] = lowering->primitives[type_common_kind(known->kind, given->kind)];
 }
 
-bool generic_has_defaults(const Generic *generic) {
-    bool has_all = generic->parameters;
-    for (guint i = 0; has_all && i < generic->parameters->len; i++)
-        has_all = ((const AstVariable *)generic->parameters->pdata[i])->type;
-    return has_all;
-}
-
 static const Type *default_of(Lowering *lowering, const Generic *generic,
                               const AstVariable *parameter) {
     if (!parameter->type)

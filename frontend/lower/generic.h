@@ -26,8 +26,6 @@ int generic_parameter_in(const Generic *generic, const AstType *syntax);
  * With `promotes`, a number that is known is promoted to hold the one given too. */
 void generic_match(Lowering *lowering, const Generic *generic, const Type **types,
                    const AstType *declared, const Type *given, bool promotes);
-/* Whether it is generic, and has a default for every type. */
-bool generic_has_defaults(const Generic *generic);
 /* Reports a list of types that is not as long as that of the type parameters. */
 bool generic_check_count(Lowering *lowering, const Generic *generic, MrLocation location,
                          const GPtrArray *written);

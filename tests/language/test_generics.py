@@ -181,6 +181,25 @@ def test_a_type_that_nothing_shows_takes_its_default(box):
     assert "unknown type" in box.interpret("--top", "Halve", source=unknown, status=1).stderr
 
 
+def test_the_top_level_stream_may_name_its_types(box):
+    source = """import dsp;
+    T->U filter Gain<T, U>(T factor) { work pop 1 push 1 { push((U)(pop() * factor)); } }
+    int->int filter Plain { work pop 1 push 1 { push(pop()); } }"""
+    words = ["--top", "Gain<int, long>", "-D", "factor=3"]
+    assert box.interpret(*words, source=source, input=b"\2\0\0\0").stdout == b"\6" + bytes(7)
+    words = ["--top", "Skip<int>", "-D", "count=1"]
+    assert box.interpret(*words, input=b"abcdefgh").stdout == b"efgh"
+    for top, phrase in [
+        ("Skip", "name it, as in Skip<float>"),
+        ("Gain<int>", "Gain takes 2 types, not 1"),
+        ("Skip<>", "Skip takes 1 type, not 0"),
+        ("Skip<real>", "such as float or complex, not 'real'"),
+        ("Plain<int>", "Plain is not generic"),
+        ("Absent<int>", "no stream named 'Absent<int>'"),
+    ]:
+        assert phrase in box.interpret("--top", top, status=1).stderr
+
+
 def test_sources_take_the_type_of_a_composite_written_in_place(box):
     source = """import kit.blocks;
     void->T filter Half<T = int> { work push 1 { push((T)1 / 2); } }
