@@ -9,6 +9,7 @@ import numpy as np
 
 from millrace._description import Handler
 from millrace._errors import InputError
+from millrace._library import Library
 from millrace._views import HOST, has_masked_items, numpy_of, view_of_dlpack
 
 
@@ -60,10 +61,22 @@ def _spell_argument(value: Any, is_complex: bool) -> Iterator[str]:
         yield _spell(int(value) if isinstance(value, bool) else value.real)
 
 
-def spell_call(target: str, arguments: Sequence[Any], handlers: Sequence[Handler]) -> bytes:
-    """As --send takes it. A complex parameter takes two numbers there, even for a real value."""
+def find_handlers(target: str, library: Library) -> list[Handler]:
+    """Those that "FILTER.HANDLER" or "HANDLER" may name. The run time has the last word."""
     path, _, name = target.rpartition(".")
-    signatures = {h.parameters for h in handlers if h.name == name and path in h.filter}
+    return [each for each in library.handlers if each.name == name and path in each.filter]
+
+
+def no_such_handler(target: object, library: Library) -> InputError:
+    names = ", ".join(sorted({each.name for each in library.handlers if each.is_callable}))
+    return InputError(f"{library.name} has no handler {target}; it has {names or 'none'}")
+
+
+def spell_call(target: str, arguments: Sequence[Any], library: Library) -> bytes:
+    """As --send takes it. A complex parameter takes two numbers there, even for a real value."""
+    if not isinstance(target, str) or ("." not in target and not find_handlers(target, library)):
+        raise no_such_handler(target, library)
+    signatures = {each.parameters for each in find_handlers(target, library)}
     signatures = {parameters for parameters in signatures if len(parameters) == len(arguments)}
     words: list[str] = []
     for place, argument in enumerate(arguments):
@@ -73,4 +86,5 @@ def spell_call(target: str, arguments: Sequence[Any], handlers: Sequence[Handler
         except InputError as error:
             raise InputError(f"cannot send argument {place + 1} to {target}: {error}") from None
         words += _spell_argument(value, bool(types) and types <= {"complex", "dcomplex"})
+    target = target if "." in target else f"{library.name}.{target}"
     return (f"{target}={','.join(words)}" if arguments else target).encode()

@@ -151,12 +151,13 @@ class Stream:
             self._settings = ()
 
     def send(self, handler: str, *arguments: Any) -> None:
-        """Calls a handler, named as "FILTER.HANDLER", with numbers and arrays.
+        """Calls a handler, named as "FILTER.HANDLER", with numbers and arrays. "HANDLER" alone
+        reaches every filter that has it.
 
         Between two chunks, the call applies to the rest of those signals. At any other time it is a
         setting, with which every later signal starts until `reset`.
         """
-        calls: tuple[bytes, ...] = (spell_call(handler, arguments, self.handlers),)
+        calls: tuple[bytes, ...] = (spell_call(handler, arguments, self._library),)
         with self._lock:
             if progress := self._progress:
                 _check_progress(progress)

@@ -257,7 +257,8 @@ static const char *check_chunks(const Call *call) {
             return problem;
         if (chunk->count && instance->ports[i].portion.is_last && !instance->failure &&
             !(call->flags & MR_FRESH))
-            return "the input has been finished; reset it first";
+            return "the input has been finished; finish again for any output that is left, or "
+                   "reset";
     }
     return NULL;
 }

@@ -72,7 +72,7 @@ def test_results_go_into_the_callers_array(stream):
 def test_a_call_between_signals_is_a_setting(stream):
     x = signal(40)
     stream.send("Fir.scale", 2)
-    stream.send("Fir.scale", np.float32(4))
+    stream.send("scale", np.float32(4))
     for _ in range(2):
         assert_array_equal(stream(x), 8 * fir(x))
     assert_array_equal(stream.process(x[:20]), 8 * fir(x)[:9])
@@ -82,6 +82,8 @@ def test_a_call_between_signals_is_a_setting(stream):
     stream.finish()
     for call, phrase in [
         (["Fir.gain", 1], "gain"),
+        (["gain", 1], "Fir has no handler gain; it has scale"),
+        ([2], "Fir has no handler 2"),
         (["Fir.scale"], "scale"),
         (["F.s", {}], "dict"),
     ]:

@@ -9,6 +9,7 @@ from gnuradio import blocks, gr
 
 from millrace._call import whole_number
 from millrace._errors import InputError
+from millrace._spelling import spell_call
 from millrace._stream import Stream
 from millrace.gnuradio._instance import Dtypes, Instance
 from millrace.gnuradio._worker import Worker
@@ -87,7 +88,7 @@ class Block(gr.hier_block2):  # type: ignore[misc]
         """Sends each value to the handler that its key names, unless the last `update` did."""
         for handler, value in settings.items():
             arguments = self._instance.arguments_in(handler, value)
-            call = self._instance.spell(handler, arguments)
+            call = spell_call(handler, arguments, self._instance.library)
             if self._updates.get(handler) != call:
                 self.send(handler, *arguments)
                 self._updates[handler] = call

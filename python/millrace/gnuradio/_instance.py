@@ -12,7 +12,7 @@ from millrace._call import check
 from millrace._description import Port
 from millrace._errors import InputError
 from millrace._library import FINISH, FRESH, ONLY_SENDS, TAKE_ALL
-from millrace._spelling import spell_call
+from millrace._spelling import find_handlers, no_such_handler, spell_call
 from millrace._stream import Stream
 from millrace._views import HOST
 
@@ -111,12 +111,10 @@ class Instance:
             return _native.bound(self._current()[0], counts, FRESH | FINISH)
 
     def parameters_of(self, handler: str) -> list[str]:
-        path, _, name = handler.rpartition(".")
-        for each in self.handlers:
-            if each.name == name and path in each.filter:
+        for each in find_handlers(handler, self.library):
+            if each.is_callable:
                 return [parameter.name for parameter in each.parameters]
-        names = ", ".join(sorted({each.name for each in self.handlers})) or "none"
-        raise InputError(f"{self.library.name} has no handler {handler}; it has {names}")
+        raise no_such_handler(handler, self.library)
 
     def arguments_in(self, handler: str, value: Any) -> Sequence[Any]:
         """One value stands for all the arguments: as a sequence, or a dict by their names."""
@@ -130,14 +128,8 @@ class Instance:
         is_sequence = isinstance(value, list | tuple) or np.ndim(value) > 0
         return list(value) if is_sequence and len(names) > 1 else [value]
 
-    def spell(self, handler: str, arguments: Sequence[Any]) -> bytes:
-        if "." not in handler:
-            self.parameters_of(handler)
-            handler = f"{self.library.name}.{handler}"
-        return spell_call(handler, arguments, self.handlers)
-
     def send(self, handler: str, *arguments: Any) -> None:
-        call = self.spell(handler, arguments)
+        call = spell_call(handler, arguments, self.library)
         with self._lock:
             _send(self._current(), call)
             self._settings.pop(handler, None)
