@@ -298,7 +298,8 @@ void mr_instance_interrupt(MrInstance *instance) {
 }
 
 const char *mr_instance_message(const MrInstance *instance) {
-    return !instance ? "there is no instance\n" : instance->caller.messages.text;
+    return instance ? instance->caller.messages.text
+                    : "there is no instance; creating one fails if memory has run out\n";
 }
 
 size_t mr_instance_backlog(const MrInstance *instance, int32_t input) {
