@@ -194,8 +194,8 @@ def _nested(arrays: list[Any], signals: tuple[int, ...]) -> Any:
 
 def whole_number(value: Any, what: str, least: int) -> int:
     try:
-        if operator.index(value) >= least:
+        if least <= operator.index(value) < 1 << 63:
             return operator.index(value)
     except TypeError:
         pass
-    raise InputError(f"{what} must be a whole number, of at least {least}")
+    raise InputError(f"{what} must be a whole number, of at least {least} and below 2**63")

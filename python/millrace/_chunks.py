@@ -162,8 +162,11 @@ def _checked_input(port: Port, array: NDArray[Any]) -> Chunk:
     dtype = array.dtype if array.dtype.names else array.dtype.newbyteorder("=")
     if dtype not in port._samples:
         # Nothing says whether these are samples to be scaled, or where their zero is.
-        if dtype.kind == "u" and dtype.itemsize < 8 and port.dtype.kind in "fc":
-            raise InputError(f"{port._title} takes no {dtype}; convert it to {port.dtype}")
+        if dtype.kind in "iu" and dtype.itemsize < 8 and port.dtype.kind in "fc":
+            raise InputError(
+                f"{port._title} takes no {dtype}, which could be values or samples to be scaled; "
+                f"convert it to {port.dtype}, at the scale that you mean"
+            )
         array, dtype = _converted(array, port.dtype, port._title), port.dtype
     is_truth = port.element in _TRUTHS
     if is_truth and dtype.kind != "b" and array.size and (array.min() < 0 or array.max() > 1):

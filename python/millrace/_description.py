@@ -14,10 +14,10 @@ _SAMPLES = {
     "bit": {"i4": OWN, "?": U8, "u1": U8},
     "int": {"i4": OWN, "?": U8, **_NARROW},
     "long": {"i8": OWN, "?": U8, "i4": S32, **_NARROW},
-    "float": {"f4": OWN, "i4": S32, **_NARROW},
-    "double": {"f8": OWN, "f4": F32, "i4": S32, **_NARROW},
-    "complex": {"c8": OWN, "i4": S32, **_NARROW},
-    "dcomplex": {"c16": OWN, "c8": F32, "i4": S32, **_NARROW},
+    "float": {"f4": OWN, **_NARROW},
+    "double": {"f8": OWN, "f4": F32, **_NARROW},
+    "complex": {"c8": OWN, **_NARROW},
+    "dcomplex": {"c16": OWN, "c8": F32, **_NARROW},
 }
 # Outside a struct, these take one byte in a result.
 _SMALL = {"boolean": "?", "bit": "u1"}

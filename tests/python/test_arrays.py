@@ -34,7 +34,6 @@ def test_floats():
         (np.int16([-32768, 16384]), [-1, 0.5]),
         (np.array([-32768, 7, 16384], ">i2")[::2], [-1, 0.5]),
         (np.int8([-64]), [-0.5]),
-        (np.int32([1 << 30]), [0.5]),
         (b"\x00\xff", [-127.5 / 128, 127.5 / 128]),
     ]
     refused = [
@@ -42,6 +41,7 @@ def test_floats():
         ([1e300], "change 1e"),
         (np.array([2**60 + 1]), "change 1152921504606846977"),
         (np.uint16([1]), "no uint16"),
+        (np.int32([1]), "no int32, which could be values or samples"),
         (x + 0j, "no complex"),
         (np.ma.masked_less(x, 0), "filled"),
         (["1"], "takes numbers"),
