@@ -25,6 +25,11 @@ static bool *find_helpful(Arena *arena, IrNode *const *nodes, guint count) {
         helps[size] |= size >= count / 4 && (count - size >= count / 4 || before > whole);
         helps[count - size] |= size >= count / 4 && after > whole;
     }
+    /* Duplicate splitters by themselves would be a partition that does nothing. */
+    for (guint size = 1; size + 1 < count && nodes[size - 1]->kind == MR_DUPLICATE; size++) {
+        helps[size + 1] |= helps[size];
+        helps[size] = false;
+    }
     return helps;
 }
 

@@ -202,7 +202,7 @@ def test_steps_outweigh_shifting_a_long_window(box):
 
 def test_a_window_beyond_the_cache_is_not_shifted_in_every_firing(box):
     source = one_filter("work pop 1 peek 48001 push 1 { push(peek(48000) + 3 * pop()); }")
-    assert box.graph(source, "--profile", "generic-cpu")["partitions"][1]["step"] >= 4096
+    assert box.graph(source, "--profile", "generic-cpu")["partitions"][1]["cause"] == "in_place"
     box.write("in.bin", pack("int", range(400000)))
     box.build(source)
     box.run()

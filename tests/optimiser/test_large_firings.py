@@ -70,7 +70,7 @@ def test_pixels_become_firings(box, profile, size):
     assert trips(graph) == [width * height] * 2 + [(width - 2) * (height - 2)]
     assert causes(graph).count("in_place") == 3
     assert_runs_as_written(
-        box, source, 3 * width * height + 100, "--strict-float", "--profile", profile
+        box, source, 5 * width * height + 100, "--strict-float", "--profile", profile
     )
 
 

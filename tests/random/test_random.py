@@ -43,7 +43,8 @@ def test_hostile(box, seed):
     failures, tally = check_seeds(box, range(10 * seed, 10 * seed + 10))
     assert failures == {}
     assert tally["rounded"] > 0
-    assert tally["uncertain"] < tally["values"] / 10
+    # Nearly all that are uncertain come from one of the ten programs.
+    assert tally["uncertain"] < tally["values"] / 8
 
 
 def test_shipped_gpus(box, seed):

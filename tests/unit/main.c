@@ -23,7 +23,7 @@ const IrGraph *test_graph(Arena *arena, const char *statements) {
     IrGraph *graph = elaborate_program(arena, diagnostics, definitions, (GraphRequest){0});
     ck_assert(graph && ir_specialise(arena, diagnostics, graph, true));
     ck_assert(ir_balance(graph, diagnostics) && ir_schedule(graph, diagnostics));
-    ir_share_code(arena, (const IrGraph *[]){graph}, 1);
+    ir_share_code(arena, graph);
     return graph;
 }
 

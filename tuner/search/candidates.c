@@ -20,6 +20,11 @@ Plan *tuner_plan(Arena *arena, const Subject *subject, const Tuning *tuning) {
     return plan;
 }
 
+static bool copies_shared_code(const Partition *partition) {
+    return !partition->recurrence && partition->stages->len > 1 &&
+           knobs_get(partition->knobs, KNOB_INLINE, KNOB_NEVER) == KNOB_ALWAYS;
+}
+
 static const char *signature_of(Arena *arena, const Plan *plan) {
     g_autoptr(GString) signature = g_string_new(NULL);
     g_string_printf(signature, "%d", knobs_get(&plan->options.knobs, KNOB_BATCH, 0));
@@ -36,7 +41,7 @@ static const char *signature_of(Arena *arena, const Plan *plan) {
             partition->shape, partition->nodes->len, partition->lanes, partition->step,
             partition->passes, group->strips, group->computers, group->movers, partition->turn,
             partition->queue, plan->submissions[region].alternates, plan->pays[region],
-            partition->recurrence ? -1 : knobs_get(partition->knobs, KNOB_INLINE, -1));
+            2 * (int)partition->inlining + copies_shared_code(partition));
         for (guint i = 0; !partition->recurrence && i < partition->stages->len; i++)
             g_string_append_printf(signature, " %d",
                                    ((const Stage *)partition->stages->pdata[i])->jam);
