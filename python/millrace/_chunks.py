@@ -191,6 +191,11 @@ def _in_place(port: Port, array: View | NDArray[Any], what: str) -> Chunk:
     return chunk
 
 
+def is_taken_unread(port: Port, array: View | NDArray[Any]) -> bool:
+    """Whether every value of the array's dtype suits the port."""
+    return array.dtype in port._samples and port.element not in _TRUTHS
+
+
 def input_chunk(port: Port, given: Any) -> tuple[Chunk, Home]:
     array: View | NDArray[Any]
     if type(given) is np.ndarray:
@@ -202,8 +207,7 @@ def input_chunk(port: Port, given: Any) -> tuple[Chunk, Home]:
         home = home_of(given, array.ordinal)
         if array.ordinal != HOST:
             return _in_place(port, array, "an array on a card"), home
-    needs_no_check = array.dtype in port._samples and port.element not in _TRUTHS
-    chunk = _as_it_is(port, array) if needs_no_check else None
+    chunk = _as_it_is(port, array) if is_taken_unread(port, array) else None
     return chunk or _checked_input(
         port, numpy_of(array) if isinstance(array, View) else array
     ), home

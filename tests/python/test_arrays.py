@@ -130,3 +130,15 @@ def test_an_input_is_neither_copied_nor_kept():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < result.nbytes + 50_000 and sys.getrefcount(given) == references
+
+
+def test_a_call_like_the_last_has_its_own_result_and_fault():
+    stream = millrace.compile("int->int filter F { work pop 1 push 1 { push(60 / pop()); } }")
+    first, second = stream(np.int32([1, 2, 3])), stream(np.int32([4, 5, 6]))
+    assert (first.tolist(), second.tolist()) == ([60, 30, 20], [15, 12, 10])
+    unaligned = np.frombuffer(b"\0" + np.int32([3, 2, 1]).tobytes(), np.int32, offset=1)
+    assert stream(unaligned).tolist() == [20, 30, 60]
+    stream(np.int32([1, 2, 3]))
+    with pytest.raises(millrace.RunError, match="division by zero") as caught:
+        stream(np.int32([6, 0, 1]))
+    assert caught.value.output.tolist() == [10]
