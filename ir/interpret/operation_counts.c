@@ -3,8 +3,10 @@
 enum {
     CONSTANT_DIVISION = 4, /* a multiplication and shifts */
     CHECK = 3,             /* a test, a flag and a harmless value */
+    POWER = 3,             /* a logarithm and an exponential, with further digits */
     VECTOR_TABLE = 16,     /* entries that one shuffle picks from */
     LONGEST_SHUFFLED = 64,
+    LONGEST_IN_REGISTERS = 16,
 };
 
 static IrWorkKind kind_of(const IrExpression *expression) {
@@ -33,13 +35,23 @@ void ir_count_operation(IrWork *work, const IrExpression *expression, double tim
     else if (kind == IR_WORK_INTEGER_DIVISION &&
              (!expression->operands[1] || ir_is_literal(expression->operands[1])))
         work->counts[IR_WORK_INTEGER] += times * CONSTANT_DIVISION;
+    else if (expression->operation == IR_POW)
+        work->counts[kind] += times * POWER;
     else
         work->counts[kind] += times * (ir_is_check(expression->operation) ? CHECK : 1);
+}
+
+/* A short array of the filter's own becomes registers, as far as its indices are known. */
+static bool is_in_registers(const IrVariable *array, bool has_known_index) {
+    return has_known_index && (array->storage == IR_LOCAL || array->storage == IR_FIELD) &&
+           array->length >= 0 && array->length <= LONGEST_IN_REGISTERS;
 }
 
 void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, double times) {
     const bool is_table = array->storage == IR_TABLE;
     work->accesses += times;
+    if (is_in_registers(array, has_known_index))
+        return;
     if (has_known_index)
         work->counts[is_table ? IR_WORK_TABLE_LOAD : IR_WORK_LOAD] += times;
     else if (is_table && array->length <= LONGEST_SHUFFLED)
@@ -48,9 +60,10 @@ void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, 
         work->counts[IR_WORK_GATHER] += times;
 }
 
-void ir_count_store(IrWork *work, bool has_known_index, double times) {
+void ir_count_store(IrWork *work, const IrVariable *array, bool has_known_index, double times) {
     work->accesses += times;
-    work->counts[has_known_index ? IR_WORK_STORE : IR_WORK_GATHER] += times;
+    if (!is_in_registers(array, has_known_index))
+        work->counts[has_known_index ? IR_WORK_STORE : IR_WORK_GATHER] += times;
 }
 
 void ir_count_print(IrWork *work, const IrStatement *print, double times) {

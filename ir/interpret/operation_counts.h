@@ -7,7 +7,7 @@
 /* Each adds an operation that a firing does so many `times`. */
 void ir_count_operation(IrWork *work, const IrExpression *expression, double times);
 void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, double times);
-void ir_count_store(IrWork *work, bool has_known_index, double times);
+void ir_count_store(IrWork *work, const IrVariable *array, bool has_known_index, double times);
 void ir_count_print(IrWork *work, const IrStatement *print, double times);
 
 #endif

@@ -248,7 +248,7 @@ static void store(Walker *walker, const IrStatement *statement, Value index, Val
     value.initial = clears;
     const int32_t words = ir_words(statement->variable->type);
     if (statement->index && !clears)
-        ir_count_store(&ranges->work, !index.varies, ranges->weight * words);
+        ir_count_store(&ranges->work, statement->variable, !index.varies, ranges->weight * words);
     watch_staging(walker, statement, index);
     const IrInterval cells =
         clip(clears ? IR_ANY_INT : (IrInterval){index.range.low, index.range.high + words - 1},

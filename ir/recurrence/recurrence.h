@@ -19,6 +19,7 @@ typedef struct {
     IrFilter *filter;
     MrRecurrence table; /* without its kernels */
     int32_t delay;      /* iterations of a long feedback loop in one firing, or 0 */
+    int32_t stateful;   /* its filters that have state, unless they are in a feedback loop */
     int32_t rings;      /* the fields that hold its items */
     /* Under a dynamic pop rate: how far ahead the next firing starts, and the scalars that it may
      * read from there. */

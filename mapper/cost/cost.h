@@ -24,7 +24,8 @@ double cost_of_sketch_in_tiles(const Profile *profile, const IrSketch *sketch);
 /* The time of a sequential node or a file, for an iteration of the graph. */
 double cost_of_node(const Plan *plan, const IrNode *node);
 /* The time of one firing that waits for the one before, in lanes or else as scalars. */
-double cost_of_recurrent_firing(const double *figures, const IrFilter *filter, bool is_scalar);
+double cost_of_recurrent_firing(const double *figures, const IrRecurrence *recurrence,
+                                bool is_scalar);
 /* segments.c: as cost_of_partition. */
 double cost_of_recurrence(const Plan *plan, const Partition *partition);
 bool cost_favours_segments(const Plan *plan, const Partition *partition);

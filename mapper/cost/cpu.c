@@ -8,7 +8,8 @@
 typedef struct {
     const double *figures;
     int32_t jam;
-    bool fuses, is_scalar, is_recurrent;
+    bool fuses, is_scalar;
+    int32_t cycles; /* of state, which successive firings pass through in turn; or 0 */
     double lookups; /* of addresses that the mapper has put in tables */
     double cached;  /* accesses that go past the first cache */
 } Setting;
@@ -45,18 +46,18 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double accessing =
         loads * figures[FIGURE_LOAD] + counts[IR_WORK_STORE] * figures[FIGURE_STORE] +
         setting.cached * fmax(0, figures[FIGURE_SECOND_CACHE] - figures[FIGURE_LOAD]);
-    const double abreast =
-        setting.is_recurrent
-            ? 1
-            : fmax(setting.jam, PRICE_REORDER_WINDOW / (1 + floats + integers + loads));
+    const double overlapping = PRICE_REORDER_WINDOW / (1 + floats + integers + loads);
+    const double abreast = setting.cycles ? setting.cycles : fmax(setting.jam, overlapping);
     const double waiting = filter->work.chain * figures[FIGURE_LATENCY] / abreast;
     return hypot(hypot(computing, accessing), waiting) + cost_of_functions(figures, &filter->work) +
            counts[IR_WORK_GATHER] * figures[FIGURE_GATHER];
 }
 
-double cost_of_recurrent_firing(const double *figures, const IrFilter *filter, bool is_scalar) {
-    return cost_of_firing(filter,
-                          (Setting){figures, 1, .is_scalar = is_scalar, .is_recurrent = true});
+/* A firing waits for the last only within each filter that has state, so a cascade overlaps. */
+double cost_of_recurrent_firing(const double *figures, const IrRecurrence *recurrence,
+                                bool is_scalar) {
+    return cost_of_firing(recurrence->filter, (Setting){figures, 1, .is_scalar = is_scalar,
+                                                        .cycles = MAX(1, recurrence->stateful)});
 }
 
 static double cached_accesses(const Plan *plan, const Partition *partition, const Stage *stage) {
@@ -148,9 +149,8 @@ static double cost_of_host_filter(const double *figures, const IrNode *node) {
     const double firing =
         filter->operations == 0 && counts[IR_WORK_PRINT_TEXT] == 0
             ? (PRICE_UNTRACED_FIRING + rates.pop + rates.push) * figures[FIGURE_MULTIPLY_ADD]
-            : cost_of_firing(filter,
-                             (Setting){figures, 1, .is_scalar = true,
-                                       .is_recurrent = filter->state == IR_STATE_RECURRENCE});
+            : cost_of_firing(filter, (Setting){figures, 1, .is_scalar = true,
+                                               .cycles = filter->state == IR_STATE_RECURRENCE});
     const double printing = counts[IR_WORK_PRINT_TEXT] * figures[FIGURE_PRINT_TEXT] +
                             counts[IR_WORK_PRINT_INT] * figures[FIGURE_PRINT_INT] +
                             counts[IR_WORK_PRINT_FLOAT] * figures[FIGURE_PRINT_FLOAT];

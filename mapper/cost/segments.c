@@ -27,7 +27,7 @@ static double cost_on_gpu(const Plan *plan, const IrRecurrence *recurrence) {
 static double cost_in_lanes(const Plan *plan, const Partition *partition) {
     const double *figures = plan->profile->device;
     const MrRates rates = partition->recurrence->table.rates;
-    return (cost_of_recurrent_firing(figures, partition->recurrence->filter, false) +
+    return (cost_of_recurrent_firing(figures, partition->recurrence, false) +
             rates.pop * figures[FIGURE_TRANSPOSE_IN] + rates.push * figures[FIGURE_TRANSPOSE_OUT]) /
            (partition->lanes * (double)plan->model.compute_units);
 }
@@ -69,7 +69,7 @@ bool cost_favours_segments(const Plan *plan, const Partition *partition) {
 double cost_of_recurrence(const Plan *plan, const Partition *partition) {
     const IrRecurrence *recurrence = partition->recurrence;
     const double firings = (double)recurrence->first->repetitions / recurrence->table.firings[0];
-    const double serial = cost_of_recurrent_firing(plan->profile->host, recurrence->filter, true);
+    const double serial = cost_of_recurrent_firing(plan->profile->host, recurrence, true);
     if (partition->shape == SHAPE_HOST)
         return firings * serial;
     const double columns = recurrence->table.columns;

@@ -102,6 +102,10 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
     if (!recurrence)
         return NULL;
     MrRecurrence *table = &recurrence->table;
+    for (int32_t id = first; id <= last; id++) {
+        const IrNode *node = ir_graph_node(chooser->graph, id);
+        recurrence->stateful += !node->in_loop && has_cause(chooser, node, "state");
+    }
     if (first == last && can_be_folded(chooser, recurrence->first))
         ir_fold_laps(chooser->arena, recurrence);
     const IrFilter *filter = recurrence->filter;
