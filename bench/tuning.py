@@ -18,6 +18,8 @@ from harness import HERE, Harness
 from programs import Program, list_programs
 
 MEGABYTES = 256
+# Programs that were written after the cost model, and are never used to shape it.
+HELD_OUT = "held_out"
 VOCODER_ITERATIONS = 20000  # its time for one grows with the length of the run
 
 
@@ -95,7 +97,7 @@ class Bench(Harness):
             for times in others
         ]
         cells = "".join(f"{gain:10.2f}x" for gain in gains)
-        print(f"{program.name:16}{cells}  {dump['knobs']}", flush=True)
+        print(f"{program.name:20}{cells}  {dump['knobs']}", flush=True)
 
     def calibrate(self) -> None:
         seconds = self.wall_seconds(self.millrace, "--calibrate", "--device", self.device)
@@ -137,11 +139,13 @@ def check_predictions(
         [median_point(side) for side in zip(*program, strict=True)]
         for program in zip(*passes, strict=True)
     ]
-    print("ns an iteration    predicted     to file   error   predicted   discarded   error")
+    print("ns an iteration        predicted     to file   error   predicted   discarded   error")
     for row in rows:
         cells = [f"{p.predicted:12.1f}{p.measured:12.1f}{p.error:+8.0%}" for p in row]
-        print(f"{row[0].title:16}{''.join(cells)}")
+        print(f"{row[0].title:20}{''.join(cells)}")
     report_errors("over the passes", rows)
+    if held_out := [row for row in rows if row[0].title.startswith(HELD_OUT)]:
+        report_errors("of those held out", held_out)
     if plot:
         plot.write_text(draw_scatter(*zip(*rows, strict=True)))
 
@@ -157,11 +161,12 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for the names to run")
     parser.add_argument("--plot", type=Path, help="an SVG file for the predictions")
     options = parser.parse_args()
-    programs = [
-        (program, source)
-        for program, source in list_programs(HERE.parent)
-        if (program.source or program.output == "text") and re.search(options.only, program.name)
+    programs = [each for each in list_programs(HERE.parent) if each[0].source or not each[0].input]
+    programs += [
+        (Program(f"{HELD_OUT}/{path.stem}", "", "float", 0, "float"), path.read_text())
+        for path in sorted((HERE / HELD_OUT).glob("*.str"))
     ]
+    programs = [each for each in programs if re.search(options.only, each[0].name)]
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
         bench.device = options.device
@@ -169,7 +174,7 @@ def main() -> None:
             check_predictions(bench, programs, options.passes, options.plot)
             return
         bench.calibrate()
-        print("Speed over the default:  itself      tuned      wrong  recovered  knobs")
+        print("Speed over the default:      itself      tuned      wrong  recovered  knobs")
         for program, source in programs:
             bench.tune(program, source, options.seconds)
 
