@@ -7,6 +7,7 @@ CPU's OpenCL driver. STREAMIT_REPO must name a git clone of https://github.com/b
 
 import argparse
 import functools
+import json
 import statistics
 import tempfile
 from pathlib import Path
@@ -18,6 +19,11 @@ SOURCE_ITERATIONS = {"beamformer": 400000, "vocoder": 50000}  # of those that re
 
 
 class Earlier(Harness):
+    def seconds(self, program: str, *options: str) -> float:
+        """An earlier compiler's own choice may be to run no kernel."""
+        self.run(f"./{program}", *options, "--output", "/dev/null", "--stats=stats.json")
+        return float(json.loads((self.folder / "stats.json").read_text())["steady_seconds"])
+
     def gain(self, program: Program, earlier: Path) -> float:
         (self.folder / "program.str").write_text(fetch(program))
         source = ["--input", "in.bin"] if program.input else ["-i", "1000"]
@@ -32,11 +38,10 @@ class Earlier(Harness):
             self.make_input(program.input, max(program.megabytes, 256))
         else:
             source = ["-i", str(SOURCE_ITERATIONS[program.name])]
-        run = functools.partial(self.steady_seconds, all_cores=True)
         ours, *theirs = race(
             self.rounds,
             [
-                functools.partial(run, device, *source, program=name)
+                functools.partial(self.seconds, name, "--device", device, *source)
                 for name, device in [("ours", "auto"), ("theirs", "auto"), ("theirs", "cpu")]
             ],
         )
