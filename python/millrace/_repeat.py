@@ -35,7 +35,7 @@ class Repeat(NamedTuple):
     ) -> NDArray[Any] | None:
         """Gives None if there is anything to report, which an ordinary call must then do."""
         y = np.empty(self.shape, self.dtype)
-        chunks = [(_native.address(x), *self.input), (_native.address(y), *self.output)]
+        chunks: list[Any] = [(_native.address(x), *self.input), (_native.address(y), *self.output)]
         status, _, message, _ = _native.run(instances, 1, 1, chunks, FRESH | FINISH, calls)
         return None if status or message else y
 
@@ -46,7 +46,8 @@ def repeat_of(call: Call, x: Any, result: Any) -> Repeat | None:
     if len(call.inputs) != 1 or len(call.outputs) != 1 or call.signals or library.prints:
         return None
     (given,), (made,) = call.inputs, call.outputs
-    if given.owner is not x or made.owner is not result or x.nbytes + result.nbytes > _LONGEST:
+    is_direct = given.owner is x and made.owner is result
+    if not is_direct or x.nbytes + result.nbytes > _LONGEST:
         return None
     if not is_taken_unread(library.inputs[0], x):
         return None

@@ -88,7 +88,7 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
         if (node->linear && !program->regions[node->region].parallel)
             loads[node->part].amortising =
                 mr_max(loads[node->part].amortising,
-                       WINDOWS_CONVOLVED * node->linear->rates.peek /
+                       (int64_t)WINDOWS_CONVOLVED * node->linear->rates.peek /
                            mr_max(1, node->linear->rates.pop * node->repetitions));
     if (worker->candidate.copies && worker->plan->kind == MR_DEVICE_GPU &&
         mr_is_in_front(program, 0))
