@@ -40,10 +40,19 @@ typedef struct {
     const bool *together;
     bool reorders;
     GHashTable *instances; /* by the work function as written: how many keep their state */
+    GHashTable *chains;    /* likewise, but neighbours that could be folded count as one */
 } Chooser;
 
 static gpointer source_of(const IrNode *node) {
     return node->filter ? (gpointer)node->filter->phases[MR_WORK].function : NULL;
+}
+
+static int count_of(GHashTable *counts, const IrNode *node) {
+    return GPOINTER_TO_INT(g_hash_table_lookup(counts, source_of(node)));
+}
+
+static void add_to_count(GHashTable *counts, const IrNode *node) {
+    g_hash_table_insert(counts, source_of(node), GINT_TO_POINTER(count_of(counts, node) + 1));
 }
 
 static bool has_cause(const Chooser *chooser, const IrNode *node, const char *cause) {
@@ -224,8 +233,9 @@ static const char *judge_fold(const IrRecurrence *recurrence, int instances) {
 static IrRecurrence *fold_filter(const Chooser *chooser, const IrNode *node) {
     const IrFilter *filter = node->filter;
     const bool is_dynamic = ir_filter_is_dynamic(filter);
-    const int instances = GPOINTER_TO_INT(g_hash_table_lookup(chooser->instances, source_of(node)));
-    if (!filter || !is_eligible(chooser, node) || instances > MOST_RECURRENCES ||
+    const int instances = count_of(chooser->instances, node);
+    if (!filter || !is_eligible(chooser, node) ||
+        count_of(chooser->chains, node) > MOST_RECURRENCES ||
         !(is_dynamic ||
           ((has_cause(chooser, node, "state") || filter->prints) && !filter->is_streamed)))
         return NULL;
@@ -271,15 +281,29 @@ static void adopt(const Chooser *chooser, IrRecurrence *recurrence, GPtrArray *r
     g_ptr_array_add(recurrences, recurrence);
 }
 
+static void count_instances(const Chooser *chooser) {
+    int length = 0; /* of the run of one filter's instances in a pipeline, before this node */
+    FOR_EACH (const IrNode, node, chooser->graph->nodes) {
+        const IrChannel *input = node->inputs->len ? node->inputs->pdata[0] : NULL;
+        length = input && source_of(input->producer) == source_of(node) ? length + 1 : 0;
+        if (!has_cause(chooser, node, "state"))
+            continue;
+        add_to_count(chooser->instances, node);
+        if (length % LONGEST_CHAIN == 0)
+            add_to_count(chooser->chains, node);
+    }
+}
+
 GPtrArray *mapper_find_recurrences(Arena *arena, const IrGraph *graph, Placement *placements,
                                    const bool *together, bool reorders) {
-    const Chooser chooser = {arena,    graph,    placements,
-                             together, reorders, arena_map(arena, NULL, NULL)};
-    FOR_EACH (const IrNode, node, graph->nodes) {
-        const int count = GPOINTER_TO_INT(g_hash_table_lookup(chooser.instances, source_of(node)));
-        if (has_cause(&chooser, node, "state"))
-            g_hash_table_insert(chooser.instances, source_of(node), GINT_TO_POINTER(count + 1));
-    }
+    const Chooser chooser = {arena,
+                             graph,
+                             placements,
+                             together,
+                             reorders,
+                             arena_map(arena, NULL, NULL),
+                             arena_map(arena, NULL, NULL)};
+    count_instances(&chooser);
     GPtrArray *recurrences = arena_list(arena);
     GHashTable *sources = arena_map(arena, NULL, NULL);
     for (int32_t id = 0; id < (int32_t)graph->nodes->len && recurrences->len < MOST_RECURRENCES;

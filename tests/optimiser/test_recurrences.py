@@ -9,6 +9,7 @@ import random
 
 import pytest
 
+from tests.optimiser.plans import compare_runs
 from tests.support import SOURCES, between_files, pack, side_by_side
 from tests.support.compare import assert_agrees, assert_same
 from tests.support.meddler import meddle  # noqa: F401
@@ -339,3 +340,15 @@ def test_wide_items_pass_between_folded_filters(box):
     run_and_compare(box)
     (entry,) = counts(box)
     assert entry["firings_in_segments"] > 4000
+
+
+def test_a_cascade_of_hundreds_of_sections_runs_in_segments(box):
+    source = between_files("for (int i = 0; i < 300; i++) add Leak(i / 600.0);", "float")
+    source += """float->float filter Leak(float k) {
+        float level;
+        work pop 1 push 1 { level = k * level + (1 - k) * pop(); push(level); }
+    }"""
+    partitions = box.graph(source, "--profile", "generic-cpu")["partitions"]
+    assert [each["shape"] for each in partitions[1:-1]] == ["lanes"] * 19
+    box.build(source, "--profile", "generic-cpu")
+    compare_runs(box, random.Random(1), 5000, [("host", None)], [])
