@@ -70,7 +70,9 @@ def simulate(box, *words, status=0):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(path.stem, marks=[pytest.mark.thorough] * (path.stem == "fm"))
+        pytest.param(
+            path.stem, marks=[pytest.mark.thorough] * (path.stem in ("fm", "hopper", "morse"))
+        )
         for path in sorted(SOURCES.glob("samples/*.str"))
     ],
 )

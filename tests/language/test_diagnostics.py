@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import COPY, MILLRACE, pack
+from tests.support import COPY, MILLRACE, cases, pack
 from tests.support.sandbox import read_until
 
 WORK = "void->void filter Top { work { %s } }"
@@ -76,7 +76,7 @@ def test_strc_habits(box):
         assert advice in box.millrace(*words, "program.str", status=2).stderr
 
 
-@pytest.mark.parametrize("source, phrase", LIMITS.values(), ids=LIMITS)
+@pytest.mark.parametrize("source, phrase", cases(LIMITS, ["steps"]))
 def test_limit(box, source, phrase):
     stderr = box.compile(source=source, status=1).stderr
     assert re.search(rf"^program.str:\d+:\d+: error: .*{phrase}", stderr)

@@ -75,8 +75,8 @@ def test_program(box, source):
     for flags in builds:
         built = box.build(source, *flags.split())
         assert_messages(built.stderr, "warning", directives["warning"])
-        # A driver takes seconds to build each plan.
-        has_driver = IS_THOROUGH or flags == builds[-1 if profiles else 0]
+        # A driver takes seconds to build each plan, so only half of the programs have one.
+        has_driver = IS_THOROUGH or (flags == builds[-1 if profiles else 0] and len(source) % 2)
         for device in ["host", box.device] if has_driver else ["host"]:
             for batch in [[], ["--batch", "1"], ["--batch", "3"]]:
                 check_run(box, directives, "./program", "--device", device, *batch)

@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from tests.support import shipped
+from tests.support import IS_THOROUGH, shipped
 
 HEAVY = """void->void pipeline Main {
     add FileReader<float>("in.bin");
@@ -80,7 +80,10 @@ long->long filter Mix { work pop 1 push 1 { push(pop() * 6364136223846793005L + 
 
 @pytest.mark.parametrize(
     ("kind", "body"),
-    [("double", "add Fir(9); add Fir(400); add Leak();"), ("long", "add Mix();")],
+    [
+        ("double", f"add Fir(9); add Fir({400 if IS_THOROUGH else 20}); add Leak();"),
+        ("long", "add Mix();"),
+    ],
 )
 def test_check_compares_wide_items(box, kind, body):
     values = [1e70 * math.sin(i * i) if kind == "double" else i for i in range(1200)]

@@ -132,6 +132,7 @@ def test_kernels_that_leave_room_get_queues(box):
     assert queues("--knobs", "batch=50000000")[0] == {0}
 
 
+@pytest.mark.thorough
 def test_several_queues_give_the_same_output(box):
     box.write("in.bin", pack("int", [i * i % 1009 for i in range(30000)]))
     box.interpret("--output", "wanted.bin", source=BRANCHES)

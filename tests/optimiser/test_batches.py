@@ -72,7 +72,12 @@ BUILDS = {
 @pytest.mark.parametrize(
     "name, build",
     [
-        pytest.param(g, b, marks=[pytest.mark.thorough] * (j == 1 + i % 2 or g == "large"))
+        pytest.param(
+            g,
+            b,
+            marks=[pytest.mark.thorough]
+            * (j == 1 + i % 2 or g == "large" or (j > 0 and g not in ("mixed", "branches"))),
+        )
         for i, g in enumerate(GRAPHS)
         for j, b in enumerate(BUILDS)
         if g != "large" or b == "default"

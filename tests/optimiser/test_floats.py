@@ -80,7 +80,7 @@ def outputs(box, source, signal, *flags):
 
 @pytest.mark.parametrize(
     "weights, pop, finish, profile",
-    cases(LONG_FILTERS, ["resampler", "two columns", "whole on a GPU"]),
+    cases(LONG_FILTERS, ["with retries", "resampler", "two columns", "whole on a GPU"]),
 )
 def test_each_output_of_an_fft_is_bounded_by_its_own_inputs(box, weights, pop, finish, profile):
     source = between_files(matrix_filter(weights, pop, finish), "float")

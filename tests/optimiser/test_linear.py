@@ -8,7 +8,7 @@ import pytest
 
 from tests.optimiser.plans import compare_runs, usual_runs
 from tests.optimiser.test_batches import FILTERS
-from tests.support import NAN_FOR_ZERO, SOURCES, between_files, cases, side_by_side
+from tests.support import IS_THOROUGH, NAN_FOR_ZERO, SOURCES, between_files, cases, side_by_side
 
 MORE = """
 float->float filter Drop(int factor) {
@@ -62,7 +62,7 @@ def compare(box, source, *flags, length=5000):
     assert box.launches() > 0
 
 
-@pytest.mark.parametrize("statements, wanted", cases(COMBINED, ["complex", "resampler"]))
+@pytest.mark.parametrize("statements, wanted", cases(COMBINED, ["complex", "resampler", "long"]))
 def test_combined(box, statements, wanted):
     source = program(NAN_FOR_ZERO + statements)
     (only,) = transformations(box, source)
@@ -86,8 +86,9 @@ def test_what_would_not_gain_or_is_not_linear_stays(box):
 def test_ffts_on_a_gpu_before_a_window_and_a_check(box):
     source = program(NAN_FOR_ZERO + "add Fir(900, 1); add Pick(1); add Fir(3, 1);")
     assert transformations(box, source, profile="generic-gpu")[0]["kind"] == "fft"
-    for profile in ["generic-cpu", "generic-gpu"]:
-        compare(box, source, "--profile", profile)
+    compare(box, source, "--profile", "generic-gpu")
+    if IS_THOROUGH:
+        compare(box, source, "--profile", "generic-cpu")
 
 
 def test_an_fft_reads_no_field_that_is_not_weighed(box):

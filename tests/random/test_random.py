@@ -9,13 +9,13 @@ from tests.random.recurrences import check_recurrences
 from tests.support import GPU_PROFILES, IS_THOROUGH
 
 SEEDS = {
-    "test_exact": range(1, 13) if IS_THOROUGH else [2, 3, 4],
+    "test_exact": range(1, 13) if IS_THOROUGH else [2, 4],
     "test_linear": range(1, 7 if IS_THOROUGH else 2),
     "test_shipped_gpus": range(21, 21 + len(GPU_PROFILES), 1 if IS_THOROUGH else 4),
     "test_oclgrind": [307, 308, 314, 315] if IS_THOROUGH else [315],
     "test_ranks": [1],
     "test_recurrences": range(1, 9 if IS_THOROUGH else 3),
-    "test_recurrences_on_a_device": range(11, 15 if IS_THOROUGH else 13),
+    "test_recurrences_on_a_device": range(11, 15 if IS_THOROUGH else 12),
     "test_recurrences_under_oclgrind": [21],
     "test_recurrences_on_ranks": [31],
     "test_hostile": range(3 if IS_THOROUGH else 1),

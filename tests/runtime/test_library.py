@@ -16,9 +16,8 @@ float->float pipeline Unit { add Delay(7); add Resampler(3, 2); add AGC(1000, 0.
 DYNAMIC = "add float->float filter { work pop 2 push * { push(pop()); pop(); } }"
 
 
-@pytest.mark.parametrize(
-    "extra", [pytest.param("", marks=pytest.mark.thorough), DYNAMIC], ids=["static", "dynamic"]
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize("extra", ["", DYNAMIC], ids=["static", "dynamic"])
 def test_chunks_from_two_threads(box, extra):
     draw = random.Random(1)
     box.write("in.bin", pack("float", [draw.uniform(-1, 1) for _ in range(60001)]))
