@@ -11,7 +11,7 @@
 
 static const char usage[] =
     "Usage: millrace [OPTION]... FILE.str... [FILE.c|FILE.o|LIBRARY]...\n"
-    "Compiles a StreamIt program to an executable that runs OpenCL kernels.\n"
+    "Compiles a StreamIt program to an executable for CPUs and GPUs.\n"
     "\n"
     "  millrace radio.str --input-format cu8 -o radio && ./radio --help\n"
     "  millrace lowpass.str -D cutoff=3000 --run --input in.wav --output out.wav\n"

@@ -112,22 +112,21 @@ static const char *const marks[] = {[MR_MARK_POINT] = "point", [MR_MARK_COMMA] =
 
 const MrOption mr_run_options[] = {
     {"-i", "N", mr_read_count, AT(iterations), MR_AS_DEFAULT,
-     "stop after start-up and N steady-state iterations", .alias = "--iterations"},
+     "stop after start-up and N iterations, the program's smallest repeating unit",
+     .alias = "--iterations"},
     {"--device", "WHICH", read_device, 0, MR_FOR_TUNING | MR_FOR_CALIBRATION,
-     .help = "auto (default), best, all, or some of host, cpu, gpu and the numbers from millrace "
-             "--devices, joined by commas"},
+     .help = "auto (default), all, or some of host (the CPU), cpu (the same through OpenCL), gpu, "
+             "cuda, opencl and the numbers from millrace --devices, joined by commas"},
     {"--input", "[OLD=]PATH", read_list, AT(inputs), MR_FOR_TUNING,
-     .help = "read PATH instead; - is standard input"},
-    {"--output", "[OLD=]PATH", read_list, AT(outputs),
-     .help = "write PATH instead; - is standard output"},
+     .help = "read PATH; - is standard input. OLD says which of the program's files to replace"},
+    {"--output", "[OLD=]PATH", read_list, AT(outputs), .help = "write PATH; - is standard output"},
     {"--input-format", "F", read_list, AT(input_formats), MR_AS_DEFAULT,
-     .help = "f32, s32, s16, s8, u8, cf32, cs16, cs8, cu8, f64, cf64, text, wav, flac, mp3 or raw. "
-             "Default: by "
-             "extension, else the items' own form"},
+     .help = "such as f32, f64, s32, s16, s8, u8, cf32, cf64, cs16, cs8, cu8, text, npy, wav, flac "
+             "or mp3. Default: by extension, else raw (no conversion)"},
     {"--output-format", "F", read_list, AT(output_formats), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      .help = "the same, for an output"},
     {"--input-rate", "HZ", read_rate, AT(input_rate), MR_AS_DEFAULT,
-     .help = "of the input; one that states another is refused"},
+     .help = "the input's sample rate; a file that states another is refused"},
     {"--output-rate", "HZ", read_rate, AT(output_rate), MR_AS_DEFAULT | MR_FOR_OUTPUT,
      .help = "for a sound file. Default: follows from the input's"},
     {"--output-channels", "N", mr_read_count, AT(output_channels), MR_AS_DEFAULT | MR_FOR_OUTPUT,
@@ -136,7 +135,7 @@ const MrOption mr_run_options[] = {
      "of a sound file: u8, s16, s24, s32, f32 or f64. Default: the input's, else s16",
      .choices = encodings, .most = MR_ENCODING_F64},
     {"--channels", "HOW", mr_read_choice, AT(channel_mode), MR_AS_DEFAULT,
-     "for input with several: each (a run for each), interleaved or mix",
+     "for an input with several channels: each (separately), interleaved or mix",
      .choices = (const char *const[]){[MR_CHANNELS_EACH] = "each",
                                       [MR_CHANNELS_INTERLEAVED] = "interleaved",
                                       [MR_CHANNELS_MIX] = "mix"},
@@ -150,15 +149,17 @@ const MrOption mr_run_options[] = {
      .help = "feed zeros at the end, until every item is consumed"},
     {"--repeat", NULL, mr_read_flag, AT(repeats), .help = "rewind the inputs at their end"},
     {"--latency", "MS", read_milliseconds, AT(latency),
-     .help = "the longest wait for a batch to fill from a pipe (20)"},
+     .help = "the longest wait for a batch to fill from a pipe (default 20)"},
     {"--send", "F.HANDLER=X", read_list, AT(calls),
-     .help = "call a filter's handler before the first firing"},
+     .help = "call a handler of the filter F before the run starts"},
     {"--control", "PATH", mr_read_text, AT(control_file),
      .help = "read such calls from a named pipe while running"},
-    {"--batch", "N", mr_read_count, AT(batch), .help = "iterations in a batch", .least = 1},
+    {"--batch", "N", mr_read_count, AT(batch), .help = "the iterations to process at a time",
+     .least = 1},
     {"--stats", "[=FILE]", read_stats, .alias = "-t",
      .help = "a summary on standard error (also -t), or JSON in FILE"},
-    {"--trace", "FILE", mr_read_text, AT(trace_file), .help = "a timeline that Perfetto opens"},
+    {"--trace", "FILE", mr_read_text, AT(trace_file),
+     .help = "write a timeline that Perfetto opens"},
     {"--help", .help = "list the options", .alias = "-h"},
     {0}};
 
