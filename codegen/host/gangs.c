@@ -55,24 +55,6 @@ static void move(const GangBuilder *builder, IrBlock *block, IrIntrinsic intrins
     ir_intrinsic(arena, block, intrinsic, arguments, G_N_ELEMENTS(arguments));
 }
 
-static bool count_trips(IrRewriter *rewriter, const IrStatement *loop, IrBlock *output) {
-    if (loop->kind != IR_WHILE)
-        return false;
-    IrBlock body = {0};
-    ir_intrinsic(rewriter->arena, &body, IR_GANG_COUNT_TRIP, NULL, 0);
-    ir_rewrite_into(rewriter, loop->body, &body);
-    ir_while(rewriter->arena, output, loop->value, body);
-    return true;
-}
-
-/* A gang cannot be suspended, so it leaves a firing that may not end to the plain code. */
-static IrBlock limit_trips(Arena *arena, IrBlock work) {
-    IrBlock block = {0};
-    ir_intrinsic(arena, &block, IR_GANG_START_TRIPS, NULL, 0);
-    ir_rewrite_into(&(IrRewriter){arena, .statement = count_trips}, work, &block);
-    return block;
-}
-
 static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     const IrCode *code = filter->code;
     const IrBody work = code->bodies[MR_WORK];
@@ -95,16 +77,23 @@ static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     body.output = declare_lanes(&builder, &firing, work.output);
     move(&builder, &firing, IR_GANG_LOAD_INPUT, body.input,
          ir_scale(arena, ir_read(arena, done), rates.pop));
-    const IrBlock unrolled = codegen_unroll_small(arena, work.block);
-    ir_rewrite_into(&builder.rewriter,
-                    filter->is_unbounded ? limit_trips(arena, unrolled) : unrolled, &firing);
+    const IrVariable *trips_left =
+        filter->is_unbounded ? ir_let(arena, &firing, "trips_left", ir_int(arena, MR_MOST_TRIPS))
+                             : NULL;
+    ir_rewrite_into(&builder.rewriter, codegen_unroll_small(arena, work.block), &firing);
     move(&builder, &firing, IR_GANG_STORE_OUTPUT, body.output,
          ir_scale(arena, ir_read(arena, done), rates.push));
     ir_for(arena, &body.block, done, ir_int(arena, 0),
            ir_read(arena, codegen_variable(arena, "count", IR_INT, IR_LOCAL, false)), firing);
     move(&builder, &body.block, IR_GANG_STORE_STATE, builder.state, ir_int(arena, 0));
-    return codegen_jam(arena, codegen_mask(arena, body, varying, NULL).block, builder.vector,
-                       ir_int(arena, 0), vectors, arena_map(arena, NULL, NULL));
+    IrBlock block = codegen_mask(arena, body, varying, NULL).block;
+    if (trips_left) {
+        IrBlock give_up = {0};
+        ir_intrinsic(arena, &give_up, IR_GANG_GIVE_UP, NULL, 0);
+        block = codegen_limit_trips(arena, block, trips_left, give_up);
+    }
+    return codegen_jam(arena, block, builder.vector, ir_int(arena, 0), vectors,
+                       arena_map(arena, NULL, NULL));
 }
 
 static int vectors_of(const IrNode *node) {

@@ -23,6 +23,11 @@ IrBlock codegen_separate_lanes(Arena *arena, IrBody body, const IrVariable *numb
  * says which lanes have real input, or is NULL if that does not matter. */
 IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVariable *active);
 
+/* Each trip of a while loop takes 1 from the int `left`. At 0 every such loop ends, and a copy of
+ * `give_up` runs after it. Before masking each lane has its own count, and after it they share one.
+ */
+IrBlock codegen_limit_trips(Arena *arena, IrBlock block, const IrVariable *left, IrBlock give_up);
+
 /* Runs `factor` firings through the masked block at once. In each copy, the variable `firing`
  * stands for `first` plus the number of the copy. In code without lanes, `dependent` is the
  * set of variables that differ between firings. */

@@ -8,7 +8,6 @@ typedef struct {
     IrBody body;
     GHashTable *offsets; /* local array to its place in the workspace */
     int32_t workspace_used;
-    const IrVariable *trips; /* of all the while loops in the firing, if they are limited */
 } Placer;
 
 static IrArgument place(Placer *placer, const IrVariable *variable, const IrExpression *index) {
@@ -96,19 +95,6 @@ static void place_in_workspace(Placer *placer, const IrStatement *declaration, I
                 declaration->index, declaration->value);
 }
 
-/* Nothing can interrupt a kernel. The fault hands the batch to the plain code, where a library's
- * caller can. */
-static void count_trip(const Placer *placer, IrBlock *body) {
-    enum { MOST_TRIPS = 1 << 24 };
-    Arena *arena = placer->rewriter.arena;
-    const IrExpression *trips = ir_read(arena, placer->trips);
-    IrBlock raise = {0};
-    ir_assign(arena, &raise, placer->places->fault, ir_int(arena, 0), ir_int(arena, 1));
-    ir_assign(arena, body, placer->trips, NULL, codegen_plus(arena, trips, 1));
-    ir_if(arena, body, ir_binary(arena, IR_GREATER_EQUAL, trips, ir_int(arena, MOST_TRIPS)), raise,
-          (IrBlock){0});
-}
-
 static bool place_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Placer *placer = (Placer *)rewriter;
     const Places *places = placer->places;
@@ -125,10 +111,7 @@ static bool place_statement(IrRewriter *rewriter, const IrStatement *statement, 
         const IrExpression *condition = ir_binary(
             arena, IR_AND, ir_unary(arena, IR_NOT, codegen_has_faulted(arena, places->fault)),
             ir_rewrite_expression(rewriter, statement->value));
-        IrBlock body = ir_rewrite_block(rewriter, statement->body);
-        if (placer->trips)
-            count_trip(placer, &body);
-        ir_while(arena, output, condition, body);
+        ir_while(arena, output, condition, ir_rewrite_block(rewriter, statement->body));
     } else {
         return false;
     }
@@ -154,10 +137,7 @@ IrBlock codegen_place(Arena *arena, IrBody body, const Places *places) {
     const IrSections *sections = places->job->stage->sections;
     for (guint i = 0; sections && i < sections->arrays->len; i++)
         reserve_workspace(&placer, sections->arrays->pdata[i]);
-    IrBlock block = {0};
-    if (places->limits_trips)
-        placer.trips = ir_let(arena, &block, "trips", ir_int(arena, 0));
-    ir_rewrite_into(&placer.rewriter, body.block, &block);
+    const IrBlock block = ir_rewrite_block(&placer.rewriter, body.block);
     placer.rewriter = (IrRewriter){arena, .expression = redirect_load};
     return places->lookups ? ir_rewrite_block(&placer.rewriter, block) : block;
 }

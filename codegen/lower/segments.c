@@ -11,7 +11,6 @@
 #include "ir/transform/simplify.h"
 
 typedef struct {
-    IrRewriter rewriter;
     Arena *arena;
     const IrRecurrence *recurrence;
     SegmentShape shape;
@@ -19,9 +18,9 @@ typedef struct {
     GHashTable *locals;  /* by field */
     GHashTable *varying; /* the variables with a value for each lane */
     const IrVariable *rows, *input, *output;
-    const IrVariable *fault, *cell, *cursor, *fired, *trips;
+    const IrVariable *fault, *cell, *cursor, *fired;
+    const IrVariable *trips_left; /* NULL unless while loops are limited */
     const IrExpression *first, *pitch, *stride;
-    bool counts_trips;
 } Builder;
 
 #define CALL(builder, block, intrinsic, ...)                                                       \
@@ -120,8 +119,8 @@ static void move_fields(const Builder *builder, IrBlock *block, bool stores) {
 }
 
 /* An index into a ring waits for its own remainder in every firing. A branch spares it that. */
-static bool wrap_seldom(const Builder *builder, const IrStatement *statement, IrBlock *output) {
-    Arena *arena = builder->arena;
+static bool wrap_seldom(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
+    Arena *arena = rewriter->arena;
     const IrVariable *field = statement->variable;
     if (statement->kind != IR_ASSIGN || field->storage != IR_FIELD || field->is_array ||
         field->type != IR_INT || statement->value->operation != IR_REMAINDER)
@@ -143,34 +142,16 @@ static bool wrap_seldom(const Builder *builder, const IrStatement *statement, Ir
 }
 
 /* A guess may be a state from which a loop never ends. */
-static bool count_trips(Builder *builder, const IrStatement *loop, IrBlock *output) {
+static void limit_trips(Builder *builder, IrBlock *block) {
     Arena *arena = builder->arena;
-    if (loop->kind != IR_WHILE || !builder->recurrence->filter->may_fault)
-        return false;
-    const IrExpression *trips = ir_read(arena, builder->trips);
-    IrBlock body = ir_rewrite_block(&builder->rewriter, loop->body);
-    ir_assign(arena, &body, builder->trips, NULL, codegen_plus(arena, trips, 1));
-    ir_while(arena, output,
-             ir_binary(arena, IR_AND,
-                       ir_binary(arena, IR_LESS, trips, ir_int(arena, MR_MOST_TRIPS)), loop->value),
-             body);
-    return builder->counts_trips = true;
-}
-
-static bool prepare_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
-    Builder *builder = (Builder *)rewriter;
-    return count_trips(builder, statement, output) ||
-           (builder->shape.lanes == 1 && builder->shape.is_on_host &&
-            wrap_seldom(builder, statement, output));
-}
-
-/* A segment that has spent its trips gets no more in later firings. */
-static void settle_trips(const Builder *builder, IrBlock *block) {
-    Arena *arena = builder->arena;
-    const IrExpression *trips = ir_read(arena, builder->trips);
-    ir_assign(arena, block, builder->trips, NULL,
-              ir_select(arena, ir_binary(arena, IR_LESS, trips, ir_int(arena, MR_MOST_TRIPS)),
-                        ir_int(arena, 0), trips));
+    builder->trips_left = ir_let(arena, block, "trips_left", ir_int(arena, MR_MOST_TRIPS));
+    IrBlock *work = &builder->work.block;
+    *work = codegen_limit_trips(arena, *work, builder->trips_left, (IrBlock){0});
+    /* A segment that has spent its trips gets no more in later firings. */
+    const IrExpression *left = ir_read(arena, builder->trips_left);
+    ir_assign(arena, work, builder->trips_left, NULL,
+              ir_select(arena, ir_binary(arena, IR_GREATER, left, ir_int(arena, 0)),
+                        ir_int(arena, MR_MOST_TRIPS), left));
 }
 
 static void append_pushes(const Builder *builder, IrBlock *block, const IrVariable *pushes) {
@@ -194,8 +175,6 @@ static void append_work(const Builder *builder, IrBlock *block, IrArgument input
     ir_embed_body(builder->arena, builder->work,
                   &(IrBody){.input = input.variable, .output = output.variable}, input.value,
                   output.value, NULL, builder->locals, block);
-    if (builder->counts_trips)
-        settle_trips(builder, block);
     if (builder->recurrence->table.is_dynamic && builder->shape.keep == MR_KEEP_ALL)
         append_pushes(builder, block, output.variable);
 }
@@ -378,16 +357,21 @@ static IrBlock lower_segments(Builder *builder) {
     builder->cell = declare_slots(builder, &block, "cell", 2, false);
     builder->cursor = declare_slots(builder, &block, "cursor", 1, false);
     builder->fired = declare_slots(builder, &block, "fired", 1, false);
-    builder->trips = ir_let(arena, &block, "trips", zero);
-    builder->work.block = ir_rewrite_block(&builder->rewriter, builder->work.block);
+    if (builder->shape.lanes == 1 && builder->shape.is_on_host)
+        builder->work.block =
+            ir_rewrite_block(&(IrRewriter){arena, .statement = wrap_seldom}, builder->work.block);
+    if (builder->recurrence->filter->may_fault && ir_contains(builder->work.block, IR_WHILE))
+        limit_trips(builder, &block);
     move_fields(builder, &block, false);
     move_tallies(builder, &block, false);
     append_firings(builder, &block, length);
     move_fields(builder, &block, true);
     move_tallies(builder, &block, true);
-    ir_assign(arena, &block, builder->fault, zero,
-              ir_binary(arena, IR_OR, ir_load(arena, IR_INT, builder->fault, zero),
-                        ir_read(arena, builder->trips)));
+    if (builder->trips_left)
+        ir_assign(arena, &block, builder->fault, zero,
+                  ir_select(arena,
+                            ir_binary(arena, IR_GREATER, ir_read(arena, builder->trips_left), zero),
+                            ir_load(arena, IR_INT, builder->fault, zero), ir_int(arena, 1)));
     store_row(builder, &block, start_of(builder, builder->fault), ir_int(arena, MR_ROW_FAULT));
     return block;
 }
@@ -408,8 +392,7 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
     IrFunction *function =
         ir_function(arena, arena_format(arena, "%s_%s", code->name, suffixes[shape.keep]));
     function->inlining = code->instances > 1 ? IR_INLINE_NEVER : IR_INLINE_ALWAYS;
-    Builder builder = {{arena, .statement = prepare_statement},
-                       arena,
+    Builder builder = {arena,
                        recurrence,
                        shape,
                        code->bodies[MR_WORK],

@@ -67,6 +67,17 @@ static const IrExpression *find_window(const StageBuilder *builder, const IrExpr
     return codegen_let(arena, block, "window", ir_scale(arena, number, mapper_rates(stage).pop));
 }
 
+/* The fault hands the batch to the plain code, which a library's caller can interrupt. */
+static IrBlock fault_on_long_loops(Arena *arena, IrBlock firing, const IrVariable *fault) {
+    enum { MOST_TRIPS = 1 << 24 };
+    IrBlock block = {0};
+    IrBlock raise = {0};
+    const IrVariable *left = ir_let(arena, &block, "trips_left", ir_int(arena, MOST_TRIPS));
+    ir_assign(arena, &raise, fault, ir_int(arena, 0), ir_int(arena, 1));
+    ir_splice(&block, codegen_limit_trips(arena, firing, left, raise));
+    return block;
+}
+
 /* One firing, with its number in a variable. */
 static IrBlock lower_firing(StageBuilder *builder) {
     Arena *arena = builder->arena;
@@ -105,6 +116,8 @@ static IrBlock lower_firing(StageBuilder *builder) {
             ir_collect_arrays(body.block, varying);
         body = codegen_mask(arena, body, varying, active);
     }
+    if (places->limits_trips && places->fault)
+        body.block = fault_on_long_loops(arena, body.block, places->fault);
     codegen_when(arena, &block,
                  active ? ir_unary(arena, IR_ANY, ir_read(arena, active)) : ir_bool(arena, true),
                  codegen_place(arena, body, places));

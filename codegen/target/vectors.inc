@@ -229,9 +229,6 @@ MR_FUNCTION void scatter(const Slot *slots, int count, MrScalar *a, MrScalar *b,
 #define store_state(slots, count, v, start) scatter(slots, count, PARTS(v, state + start))
 
 /* A gang stores its state only at the end, so one that returns early has changed nothing. */
-#define start_trips() int trips = 0
-#define count_trip()                                                                               \
-    if (++trips > MR_MOST_TRIPS)                                                                   \
-    return (void)(members->count = 0)
+#define give_up() return (void)(members->count = 0)
 
 #endif

@@ -36,8 +36,7 @@ static const IrIntrinsicInfo intrinsics[IR_INTRINSIC_COUNT] = {
     [IR_GANG_LOAD_INPUT] = {"load_input", .parameters = {TARGET, INT, INT, INT}},
     [IR_GANG_STORE_OUTPUT] = {"store_output", .parameters = {SOURCE, INT, INT, INT}},
     [IR_GANG_STORE_STATE] = {"store_state", .parameters = {SOURCE, INT, INT, INT}},
-    [IR_GANG_START_TRIPS] = {.name = "start_trips"},
-    [IR_GANG_COUNT_TRIP] = {.name = "count_trip"},
+    [IR_GANG_GIVE_UP] = {.name = "give_up"},
 };
 
 void ir_intrinsic(Arena *arena, IrBlock *block, IrIntrinsic intrinsic, const IrArgument *arguments,

@@ -40,9 +40,8 @@ typedef enum {
     IR_GANG_LOAD_INPUT,
     IR_GANG_STORE_OUTPUT,
     IR_GANG_STORE_STATE,
-    /* A gang gives up if the while loops of one firing take too many trips. */
-    IR_GANG_START_TRIPS,
-    IR_GANG_COUNT_TRIP,
+    /* Returns from a gang, and leaves all its firings to the plain code. */
+    IR_GANG_GIVE_UP,
     IR_INTRINSIC_COUNT,
 } IrIntrinsic;
 
