@@ -2,6 +2,7 @@
  * being combined with the next, so the plan as it is goes first, and taps only find the place. */
 #include "driver/check.h"
 
+#include "driver/build/link.h"
 #include "driver/build/temporary.h"
 #include "driver/build/toolchain.h"
 #include "driver/interpret.h"
@@ -21,7 +22,6 @@ enum { MOST_TAPS = 400 }; /* in one run; each is an open file */
 typedef struct {
     Outputs outputs;
     const Options *options;
-    Actor *act;
     const char *input; /* what stands for standard input */
 } Check;
 
@@ -54,67 +54,66 @@ static const char *choose_device(const Options *options) {
     return mr_find_device("gpu", devices, count) ? "gpu" : "host";
 }
 
-/* Returns the exit status, or -1. */
-static int run_plan(const Check *check) {
-    const pid_t child = outputs_fork(&check->outputs, plan_label, check->input);
-    if (child != 0)
-        return outputs_wait(child);
-    Arena *arena = check->outputs.arena;
-    Options options = *check->options;
-    options.action = ACTION_RUN;
-    outputs_add_options(&check->outputs, plan_label, options.run_arguments);
-    g_ptr_array_add(options.run_arguments,
-                    arena_format(arena, "--device=%s", choose_device(&options)));
-    _exit(check->act(arena, &options));
+static bool compile(Arena *arena, const Options *options, Build *build) {
+    Request request;
+    const bool is_compiled =
+        request_open(arena, options, &request) && driver_run_passes(&request, build);
+    request_close(&request);
+    return is_compiled;
 }
 
 /* The source's warnings have been shown once already. */
 static bool compile_quietly(Arena *arena, const Options *options, Build *build) {
     FILE *nowhere = fopen("/dev/null", "we");
     mr_divert_messages(nowhere, NULL);
-    Request request;
-    const bool is_compiled =
-        request_open(arena, options, &request) && driver_run_passes(&request, build);
-    request_close(&request);
+    const bool is_compiled = compile(arena, options, build);
     mr_divert_messages(NULL, NULL);
     if (nowhere)
         fclose(nowhere);
     return is_compiled;
 }
 
-/* Which linear filters the plans combine depends on this machine's devices. A child finds that out,
- * since a driver that has started does not work after a fork. Gives NULL after a message. */
-static const Combined *find_combined(const Check *check) {
+/* Makes the plans, marks what they combine, and runs them, unless files stand for that run. */
+static int run_plan(const Check *check, Combined *marks) {
     Arena *arena = check->outputs.arena;
-    const IrGraph *graph = check->outputs.graph;
-    const size_t size = sizeof(Combined) * graph->nodes->len;
+    Options options = *check->options;
+    options.action = options.compared->len ? ACTION_BUILD : ACTION_RUN;
+    Build build;
+    if (!compile(arena, &options, &build))
+        return MR_EXIT_FAULT;
+    FOR_EACH (const Plan, plan, build.plans)
+        perturber_mark_chosen(marks, plan->transformations);
+    if (options.action == ACTION_BUILD)
+        return EXIT_SUCCESS;
+    outputs_add_options(&check->outputs, plan_label, options.run_arguments);
+    g_ptr_array_add(options.run_arguments,
+                    arena_format(arena, "--device=%s", choose_device(&options)));
+    Product product;
+    return driver_build(arena, &options, &build, &product)
+               ? driver_deliver(arena, &options, &product)
+               : MR_EXIT_FAULT;
+}
+
+/* Runs the plan, whose exit status or -1 goes to `status`, and then the interpreter. Only the
+ * plan's child lists the devices, since a driver that has started does not work after a fork. Gives
+ * NULL after a message. */
+static Reference *run_both(const Check *check, const Build *build, int *status) {
+    Arena *arena = check->outputs.arena;
+    const size_t size = sizeof(Combined) * build->graph->nodes->len;
     Combined *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) {
         mr_error("cannot share memory with a child: %s", strerror(errno));
         return NULL;
     }
-    const pid_t child = outputs_fork(&check->outputs, "mapper", "/dev/null");
-    if (child == 0) {
-        Options options = *check->options;
-        options.action = ACTION_BUILD;
-        Build build;
-        if (compile_quietly(arena, &options, &build))
-            FOR_EACH (const Plan, plan, build.plans)
-                perturber_mark_chosen(shared, plan->transformations);
-        _exit(EXIT_SUCCESS);
-    }
-    outputs_wait(child);
+    const pid_t child = outputs_fork(&check->outputs, plan_label, check->input);
+    if (child == 0)
+        _exit(run_plan(check, shared));
+    *status = outputs_wait(child);
     const Combined *marks = arena_copy(arena, shared, size);
     munmap(shared, size);
-    return marks;
-}
 
-/* Gives NULL after a message. */
-static Reference *run_interpreter(const Check *check, const Build *build) {
-    Arena *arena = check->outputs.arena;
     Interpreter *interpreter = ARENA_NEW(arena, Interpreter);
-    const Combined *marks = find_combined(check);
-    if (!marks || !driver_load_interpreter(arena, check->options, build, marks, interpreter))
+    if (!driver_load_interpreter(arena, check->options, build, marks, interpreter))
         return NULL;
     Reference *reference = ARENA_COPY(arena, Reference, check->outputs, interpreter,
                                       check->options->run_arguments, .input = check->input);
@@ -143,10 +142,8 @@ static bool report_first_tapped(const Check *untapped, const GPtrArray *filters)
     Build build;
     if (!compile_quietly(arena, &options, &build))
         return false;
-    const Check check = {
-        {arena, build.graph, untapped->outputs.folder}, &options, untapped->act, untapped->input};
-    run_plan(&check);
-    Reference *reference = run_interpreter(&check, &build);
+    const Check check = {{arena, build.graph, untapped->outputs.folder}, &options, untapped->input};
+    Reference *reference = run_both(&check, &build, &(int){0});
     FOR_EACH (const IrNode, node, filters) {
         const IrNode *tap = find_writer(build.graph, tap_file(&check.outputs, node));
         const char *place =
@@ -186,8 +183,7 @@ static void report_tally(Tally tally) {
                100 * (double)tally.uncertain / (double)tally.values);
 }
 
-static int compare_plan(const Check *check, Reference *reference) {
-    const int status = run_plan(check);
+static int compare_plan(const Check *check, Reference *reference, int status) {
     if (status || reference->status)
         outputs_show_messages(&check->outputs, status ? plan_label : reference_label);
     if (status != reference->status) {
@@ -253,13 +249,15 @@ static int compare_files(const Check *check, Reference *reference) {
 }
 
 static int compare(const Check *check, const Build *build) {
-    Reference *reference = run_interpreter(check, build);
+    int status = 0;
+    Reference *reference = run_both(check, build, &status);
     if (!reference)
         return MR_EXIT_FAULT;
-    return (check->options->compared->len ? compare_files : compare_plan)(check, reference);
+    return check->options->compared->len ? compare_files(check, reference)
+                                         : compare_plan(check, reference, status);
 }
 
-int driver_check(Arena *arena, const Options *options, const Build *build, Actor *act) {
+int driver_check(Arena *arena, const Options *options, const Build *build) {
     const IrGraph *graph = build->graph;
     bool has_end = options->run.iterations != MR_UNLIMITED;
     FOR_EACH (const IrNode, node, graph->nodes)
@@ -281,7 +279,7 @@ int driver_check(Arena *arena, const Options *options, const Build *build, Actor
     g_autofree char *folder = temporary_folder_make();
     if (!folder)
         return MR_EXIT_FAULT;
-    Check check = {{arena, graph, folder}, options, act, "/dev/null"};
+    Check check = {{arena, graph, folder}, options, "/dev/null"};
     const char *kept = arena_format(arena, "%s/standard-input", folder);
     if (reads_standard_input(options, graph))
         check.input = kept;

@@ -6,9 +6,6 @@
 #include "codegen/host/emit.h"
 #include "driver/options/options.h"
 
-/* Does what the options say, and gives the exit status. */
-typedef int Actor(Arena *arena, const Options *options);
-
-int driver_check(Arena *arena, const Options *options, const Build *build, Actor *act);
+int driver_check(Arena *arena, const Options *options, const Build *build);
 
 #endif

@@ -33,8 +33,6 @@ static void list_devices(void) {
     free(devices);
 }
 
-static int act(Arena *arena, const Options *options);
-
 static int compile(Request *request) {
     Arena *arena = request->arena;
     const Options *options = request->options;
@@ -51,7 +49,7 @@ static int compile(Request *request) {
     if (options->action == ACTION_INTERPRET)
         return driver_interpret(arena, options, &build);
     if (options->action == ACTION_CHECK)
-        return driver_check(arena, options, &build, act);
+        return driver_check(arena, options, &build);
     if (driver_builds(options)) {
         if (!driver_build(arena, options, &build, &product))
             return MR_EXIT_FAULT;
