@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from millrace import _native
-from millrace._chunks import Chunk, input_chunk, output_chunk, overlap
+from millrace._chunks import Chunk, input_chunk, new_chunk, output_chunk, overlap
 from millrace._description import Port
 from millrace._errors import InputError, RunError
 from millrace._library import MISUSED, MORE, Library, warn
@@ -43,23 +43,21 @@ class Call:
         self.inputs: list[Chunk] = []
         self.home = NUMPY
         self.signals: tuple[int, ...] = ()
+        self.signal_count = 1
         self.count: int | None = None  # of items that are asked of a source
         self.out: Sequence[Any] = ()
         self.outputs: list[Chunk] = []
         self.written: list[int] = []  # items at each output, for the first of several signals
         self.has_more = False
-        if len(given) == 1 and library.outputs and not library.inputs:
-            self.count = whole_number(given[0], f"{library.name} has no input, so its argument", 0)
-            return
         if len(given) != len(library.inputs):
-            types = ", ".join(port.type for port in library.inputs) or "none"
-            raise InputError(
-                f"{library.name} takes an array for each input ({types}), and got {len(given)}"
-            )
-        for port, array in zip(library.inputs, given, strict=True):
-            chunk, home = input_chunk(port, array)
+            self.count = _count_asked(library, given)
+            return
+        for port in library.inputs:
+            chunk, home = input_chunk(port, given[len(self.inputs)])
             if not self.inputs:
-                self.home, self.signals = home, chunk.signals
+                self.home = home
+                if chunk.signals:
+                    self.signals, self.signal_count = chunk.signals, math.prod(chunk.signals)
             elif chunk.signals != self.signals:
                 raise InputError(
                     f"the inputs' leading axes differ: {self.signals} and {chunk.signals}"
@@ -98,29 +96,14 @@ class Call:
         return _native.bound(instance, [chunk.length for chunk in self.inputs], flags)
 
     def allocate(self, bounds: Sequence[int | None]) -> None:
-        for port, length in zip(self.library.outputs, bounds, strict=True):
-            size = port.dtype.itemsize * math.prod(port.shape)
-            total = math.prod(self.signals) * (length or 0) * size
-            owner: object
-            if length is None:
-                owner, address, length = None, 0, _GROWS
-            elif self.home.ordinal == HOST:
-                is_plain = self.home is NUMPY and total < _WORTH_ALIGNING
-                shape = (*self.signals, length, *port.shape)
-                owner = array = (np.empty if is_plain else aligned_empty)(shape, port.dtype)
-                address = _native.address(array)
-            else:
-                owner, address = _native.allocate(total, self.home.ordinal)
-            place = port._samples[port.dtype], self.home.ordinal
-            self.outputs.append(
-                Chunk(address, length * size, length, size, *place, self.signals, owner)
-            )
+        for port in self.library.outputs:
+            self.outputs.append(self._room_for(port, bounds[len(self.outputs)]))
 
     def run(
         self, instances: tuple[object, ...], threads: int, flags: int, calls: tuple[bytes, ...]
     ) -> Any:
         status, signal, message, written = _native.run(
-            instances, math.prod(self.signals), threads, self.inputs + self.outputs, flags, calls
+            instances, self.signal_count, threads, self.inputs + self.outputs, flags, calls
         )
         self.has_more = status == MORE
         if self.signals:
@@ -136,6 +119,21 @@ class Call:
             error.output = None if self.signals else self._results(written)
             raise
         return self._results(written)
+
+    def _room_for(self, port: Port, length: int | None) -> Chunk:
+        size, samples = port._own_form
+        stride, ordinal = (length or 0) * size, self.home.ordinal
+        owner: object
+        if length is None:
+            owner, address, length = None, 0, _GROWS
+        elif ordinal == HOST:
+            is_plain = self.home is NUMPY and self.signal_count * stride < _WORTH_ALIGNING
+            shape = self.signals + (length,) + port.shape
+            owner = array = (np.empty if is_plain else aligned_empty)(shape, port.dtype)
+            address = _native.address(array)
+        else:
+            owner, address = _native.allocate(self.signal_count * stride, ordinal)
+        return new_chunk((address, stride, length, size, samples, ordinal, self.signals, owner))
 
     def _results(self, written: list[tuple[int, tuple[object, int] | None]]) -> Any:
         count = len(self.outputs)
@@ -168,6 +166,16 @@ class Call:
         return array_at(
             self.home, View(address, port.dtype, shape, strides, self.home.ordinal, owner)
         )
+
+
+def _count_asked(library: Library, given: Sequence[Any]) -> int:
+    """Arguments that are not an array for each input can only be a source's number of items."""
+    if len(given) == 1 and library.outputs and not library.inputs:
+        return whole_number(given[0], f"{library.name} has no input, so its argument", 0)
+    types = ", ".join(port.type for port in library.inputs) or "none"
+    raise InputError(
+        f"{library.name} takes an array for each input ({types}), and got {len(given)}"
+    )
 
 
 def _filled_part(array: Any, chunk: Chunk, length: int) -> Any:

@@ -2,6 +2,8 @@
 that loses nothing, and else not at all."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +37,10 @@ class Chunk(NamedTuple):
     ordinal: int
     signals: tuple[int, ...]  # the leading axes
     owner: object
+
+
+# A short call makes two chunks, and `Chunk(...)` takes twice as long as this.
+new_chunk: Callable[[tuple[Any, ...]], Chunk] = partial(tuple.__new__, Chunk)
 
 
 class _Layout(NamedTuple):
@@ -104,7 +110,7 @@ def _as_it_is(port: Port, array: View | NDArray[Any]) -> Chunk | None:
         address, ordinal = _native.address(array), HOST
     if (address | stride) % alignment:
         return None
-    return Chunk(address, stride, length, item_bytes, samples, ordinal, signals, array)
+    return new_chunk((address, stride, length, item_bytes, samples, ordinal, signals, array))
 
 
 def _converted(array: NDArray[Any], dtype: np.dtype[Any], title: str) -> NDArray[Any]:
@@ -191,11 +197,6 @@ def _in_place(port: Port, array: View | NDArray[Any], what: str) -> Chunk:
     return chunk
 
 
-def is_taken_unread(port: Port, array: View | NDArray[Any]) -> bool:
-    """Whether every value of the array's dtype suits the port."""
-    return array.dtype in port._samples and port.element not in _TRUTHS
-
-
 def input_chunk(port: Port, given: Any) -> tuple[Chunk, Home]:
     array: View | NDArray[Any]
     if type(given) is np.ndarray:
@@ -207,7 +208,8 @@ def input_chunk(port: Port, given: Any) -> tuple[Chunk, Home]:
         home = home_of(given, array.ordinal)
         if array.ordinal != HOST:
             return _in_place(port, array, "an array on a card"), home
-    chunk = _as_it_is(port, array) if is_taken_unread(port, array) else None
+    needs_no_check = array.dtype in port._samples and port.element not in _TRUTHS
+    chunk = _as_it_is(port, array) if needs_no_check else None
     return chunk or _checked_input(
         port, numpy_of(array) if isinstance(array, View) else array
     ), home

@@ -1,5 +1,6 @@
 """What a compiled stream says about its inputs, outputs and handlers."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,11 @@ class Port:
         if self.element == "struct":
             return {self.dtype: OWN}
         return {np.dtype(name): samples for name, samples in _SAMPLES[self.element].items()}
+
+    @cached_property
+    def _own_form(self) -> tuple[int, int]:
+        """The bytes and the samples of an item in a new result."""
+        return self.dtype.itemsize * math.prod(self.shape), self._samples[self.dtype]
 
     @cached_property
     def _last_layout(self) -> list[tuple[Any, Any]]:

@@ -14,7 +14,6 @@ from millrace._description import Handler, Port
 from millrace._errors import InputError, RunError
 from millrace._library import FINISH, FRESH, ONLY_SENDS, TAKE_ALL, Library
 from millrace._recipe import Recipe
-from millrace._repeat import Repeat, repeat_of
 from millrace._spelling import spell_call
 from millrace._views import HOST, NUMPY, Home
 
@@ -51,7 +50,6 @@ class Stream:
         self._progress: _Progress | None = None
         self._seconds_per_item = math.inf  # in the last call on several signals
         self._trial: tuple[object] | None = None  # tries each setting
-        self._repeat: Repeat | None = None  # of the last whole signal
         self._forget_instances()
         _streams.add(self)
 
@@ -95,14 +93,6 @@ class Stream:
         returns an array, a tuple of them if there are several outputs, or None if there is none.
         `iterations` ends the run early, as -i does.
         """
-        is_plain = len(inputs) == 1 and out is None and iterations is None
-        if is_plain and (repeat := self._repeat) and repeat.suits(inputs[0]):
-            instances = self._borrow(1, False)
-            try:
-                if (repeated := repeat.run(inputs[0], instances, self._settings)) is not None:
-                    return repeated
-            finally:
-                self._idle[False] += instances
         call = self._prepare(inputs, out, has_end=iterations is not None)
         threads = self._threads_for(call)
         is_serial = _fill_the_cores(threads)
@@ -122,8 +112,6 @@ class Stream:
                 bounds = list(call.bounds(instances[0], flags))
                 needs = "" if None in bounds else f"; the outputs need {bounds} items"
                 raise InputError(f"out is too short{needs}")
-            if is_plain:
-                self._repeat = repeat_of(call, inputs[0], result)
             return result
         finally:
             if iterations is None:
@@ -236,11 +224,12 @@ class Stream:
             return 1
         if self._seconds_per_item * _items_of(call) < _SHORT_SECONDS:
             return 1
-        return max(1, min(math.prod(call.signals), _cores()))
+        return max(1, min(call.signal_count, _cores()))
 
     def _borrow(self, count: int, is_serial: bool) -> tuple[object, ...]:
-        idle, instances = self._idle[is_serial], []
-        for _ in range(count):
+        idle = self._idle[is_serial]
+        instances: list[object] = []
+        while len(instances) < count:
             try:
                 instances.append(idle.pop())
             except IndexError:
@@ -273,7 +262,7 @@ class Stream:
                 )
             calls = ()
         else:
-            count = max(1, math.prod(call.signals))
+            count = max(1, call.signal_count)
             instances = self._borrow(count, _fill_the_cores(count))
             progress = _Progress(instances, call.signals, call.home)
             progress.moved = [0] * (len(self.inputs) + len(self.outputs))
@@ -317,7 +306,7 @@ def _fill_the_cores(instances: int) -> bool:
 
 
 def _items_of(call: Call) -> int:
-    return max(1, math.prod(call.signals)) * (1 + sum(chunk.length for chunk in call.inputs))
+    return max(1, call.signal_count) * (1 + sum(chunk.length for chunk in call.inputs))
 
 
 def _whole_iterations(call: Call, moved: list[int]) -> list[int]:

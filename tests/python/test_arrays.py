@@ -142,3 +142,15 @@ def test_a_call_like_the_last_has_its_own_result_and_fault():
     with pytest.raises(millrace.RunError, match="division by zero") as caught:
         stream(np.int32([6, 0, 1]))
     assert caught.value.output.tolist() == [10]
+
+
+def test_a_faulting_call_runs_once(tmp_path):
+    native = tmp_path / "count.c"
+    native.write_text("int counted(int x) { static int calls; return x ? ++calls : !++calls; }")
+    source = """native Tools { int counted(int x); }
+    int->int filter F { work pop 1 push 1 { int n = Tools.counted(pop()); push(n * n / n); } }"""
+    stream = millrace.compile(source, flags=[str(native)])
+    assert stream(np.int32([1, 1])).tolist() == [1, 2]
+    with pytest.raises(millrace.RunError, match="division by zero"):
+        stream(np.int32([1, 0]))
+    assert stream(np.int32([1, 1])).tolist() == [5, 6]
