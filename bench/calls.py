@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Prints what a library's calls cost, from a thousand samples to a whole long signal."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Harness
+from harness import HERE, Harness, option_parser
 
 STREAMS = {
     "FIR, 32 taps": "add LowPass(48000, 4000, 32);",
@@ -39,9 +38,7 @@ HEADINGS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    millrace = parser.parse_args().millrace.resolve()
+    millrace = option_parser(__doc__).parse_args().millrace
     print("| " + " | ".join(HEADINGS) + " |\n" + "|---" * len(HEADINGS) + "|")
     with tempfile.TemporaryDirectory() as folder:
         harness = Harness(millrace, Path(folder), 1)

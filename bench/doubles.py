@@ -1,13 +1,12 @@
 #!/usr/bin/env python3
 """Prints the speed of an FIR filter on doubles beside the same on floats, and its error."""
 
-import argparse
 import functools
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, Harness, race
+from harness import Harness, option_parser, race
 
 SAMPLES = 1 << 25
 KINDS = {"float": "f4", "double": "f8"}
@@ -23,15 +22,13 @@ SOURCE = """KIND->KIND filter FIR(int count) {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=7, help="runs of each side; the best counts")
+    parser = option_parser(__doc__, rounds=7)
     options = parser.parse_args()
     draw = np.random.default_rng(1)
     samples = draw.uniform(-1, 1, SAMPLES)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        harness = Harness(options.millrace.resolve(), folder, options.rounds)
+        harness = Harness(options.millrace, folder, options.rounds)
         for kind, dtype in KINDS.items():
             samples.astype(dtype).tofile(folder / f"{kind}.bin")
             (folder / f"{kind}.str").write_text(SOURCE.replace("KIND", kind))

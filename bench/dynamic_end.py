@@ -5,7 +5,6 @@ It gives the speed and the peak memory on a file, and the delay on a live pipe. 
 build/.
 """
 
-import argparse
 import functools
 import json
 import os
@@ -15,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 
 FILTERS = HERE.parent / "samples" / "filters"
 RATE, DECIMATION = 2400000, 50
@@ -83,13 +82,11 @@ class Bench(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=9, help="runs of each side; the best counts")
+    parser = option_parser(__doc__, rounds=9)
     parser.add_argument("--seconds", type=int, default=30, help="of signal in the file")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
+        bench = Bench(options.millrace, Path(folder), options.rounds)
         bench.build()
         print(f"{'':36}{'plain':>8}{'gated':>8}")
         for form in SAMPLE_BYTES:

@@ -5,25 +5,18 @@ Both use all the cores. The earlier one runs on the faster of its own choice of 
 CPU's OpenCL driver. STREAMIT_REPO must name a git clone of https://github.com/bthies/streamit.
 """
 
-import argparse
 import functools
-import json
 import statistics
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Harness, race
+from harness import Harness, option_parser, race
 from programs import ASPLOS, Program, fetch
 
 SOURCE_ITERATIONS = {"beamformer": 400000, "vocoder": 50000}  # of those that read nothing
 
 
 class Earlier(Harness):
-    def seconds(self, program: str, *options: str) -> float:
-        """An earlier compiler's own choice may be to run no kernel."""
-        self.run(f"./{program}", *options, "--output", "/dev/null", "--stats=stats.json")
-        return float(json.loads((self.folder / "stats.json").read_text())["steady_seconds"])
-
     def gain(self, program: Program, earlier: Path) -> float:
         (self.folder / "program.str").write_text(fetch(program))
         source = ["--input", "in.bin"] if program.input else ["-i", "1000"]
@@ -38,10 +31,12 @@ class Earlier(Harness):
             self.make_input(program.input, max(program.megabytes, 256))
         else:
             source = ["-i", str(SOURCE_ITERATIONS[program.name])]
+        # A compiler's own choice may be to run no kernel.
+        seconds = functools.partial(self.steady_seconds, all_cores=True, needs_kernel=False)
         ours, *theirs = race(
             self.rounds,
             [
-                functools.partial(self.seconds, name, "--device", device, *source)
+                functools.partial(seconds, device, *source, program=name)
                 for name, device in [("ours", "auto"), ("theirs", "auto"), ("theirs", "cpu")]
             ],
         )
@@ -49,15 +44,13 @@ class Earlier(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("earlier", type=Path, help="the other compiler")
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     options = parser.parse_args()
     gains = []
     print("| Program | Speed, over the earlier compiler's |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Earlier(options.millrace.resolve(), Path(folder), options.rounds)
+        bench = Earlier(options.millrace, Path(folder), options.rounds)
         for program in ASPLOS:
             gains.append(bench.gain(program, options.earlier.resolve()))
             print(f"| {program.name} | {gains[-1]:.2f}× |", flush=True)

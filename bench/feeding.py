@@ -5,14 +5,13 @@ The GPU is an OpenCL CPU device that runs an H100's plan, with its kernels and t
 Needs a build in build/, and such a device.
 """
 
-import argparse
 import functools
 import json
 import os
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from programs import MEGABYTE
 
 MOST_THREADS = 8
@@ -39,13 +38,11 @@ class Feeding(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("--megabytes", type=int, default=2048)
-    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        Feeding(options.millrace.resolve(), Path(folder), options.rounds).measure(options.megabytes)
+        Feeding(options.millrace, Path(folder), options.rounds).measure(options.megabytes)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""What the timed benchmarks share: a folder to run in, and the way that sides race."""
+"""What the benchmarks share: their options, a folder to run in, and the way that sides race."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -11,6 +12,27 @@ from pathlib import Path
 from programs import agree, make_input, read_items
 
 HERE = Path(__file__).resolve().parent
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def option_parser(
+    description: str, *, rounds: int = 0, has_only: bool = False, has_millrace: bool = True
+) -> argparse.ArgumentParser:
+    """`rounds` is the default of --rounds, or 0 for a script that does not repeat its runs."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    if has_millrace:
+        compiler = HERE.parent / "build" / "millrace"
+        parser.add_argument("--millrace", type=absolute, default=compiler, help="the compiler")
+    if rounds:
+        parser.add_argument("--rounds", type=int, default=rounds, help="timed runs of each side")
+    if has_only:
+        parser.add_argument("--only", default="", help="a pattern for the names to run")
+    return parser
 
 
 def race(rounds: int, sides: list[Callable[[], float]]) -> list[float]:
@@ -59,19 +81,16 @@ class Harness:
             sys.exit("the two sides' outputs differ")
 
     def steady_seconds(
-        self, device: str, *options: str, all_cores: bool = False, program: str = "program"
+        self,
+        device: str,
+        *options: str,
+        all_cores: bool = False,
+        program: str = "program",
+        needs_kernel: bool = True,
     ) -> float:
-        words = [
-            f"./{program}",
-            "--device",
-            device,
-            "--output",
-            "/dev/null",
-            "--stats=stats.json",
-            *options,
-        ]
-        self.run(*([] if all_cores else self.one_core), *words)
+        words = [f"./{program}", "--device", device, "--output", "/dev/null", "--stats=stats.json"]
+        self.run(*([] if all_cores else self.one_core), *words, *options)
         stats = json.loads((self.folder / "stats.json").read_text())
-        if not any(kernel["launches"] for kernel in stats["kernels"]):
+        if needs_kernel and not any(kernel["launches"] for kernel in stats["kernels"]):
             sys.exit("no kernel ran")
         return float(stats["steady_seconds"])

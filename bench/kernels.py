@@ -7,7 +7,6 @@ provides all three. MIT's programs are included if STREAMIT_REPO names a git clo
 https://github.com/bthies/streamit.
 """
 
-import argparse
 import json
 import math
 import os
@@ -18,10 +17,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from harness import HERE, option_parser
 from nvrtc import compile_text
 from programs import Program, agree, list_programs, make_input, read_items, read_printed
 
-HERE = Path(__file__).resolve().parent
 CHECKS = ["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]
 # Oclgrind's optimiser takes wide loads apart, and leaves an instruction for divisions at which its
 # check of uninitialised values stops.
@@ -150,11 +149,9 @@ class Inspection:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser = option_parser(__doc__, has_only=True)
     toolkit = HERE.parent / "build" / "nvrtc" / "nvidia" / "cu13"
     parser.add_argument("--toolkit", type=Path, default=toolkit, help="has NVRTC in its lib/")
-    parser.add_argument("--only", default="", help="a pattern for the names to run")
     parser.add_argument("--profile", action="append", help="for Oclgrind; nvidia-h100 by default")
     options = parser.parse_args()
     if not any(options.toolkit.glob("lib/libnvrtc.so.*")):
@@ -164,7 +161,7 @@ def main() -> None:
         "  Oclgrind  wide  traffic   -O0"
     )
     with tempfile.TemporaryDirectory() as name:
-        inspection = Inspection(options.millrace.resolve(), options.toolkit, Path(name))
+        inspection = Inspection(options.millrace, options.toolkit, Path(name))
         for program, source in list_programs(HERE.parent):
             if not re.search(options.only, program.name):
                 continue

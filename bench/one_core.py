@@ -6,7 +6,6 @@ gives Millrace's share of the core's measured limits. Needs a build in build/, a
 and libliquid-dev.
 """
 
-import argparse
 import functools
 import itertools
 import math
@@ -17,7 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from programs import MEGABYTE, agree, read_items
 
 SOURCES = HERE / "one_core"
@@ -148,16 +147,13 @@ class OneCore(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each side; the best counts")
+    parser = option_parser(__doc__, rounds=3, has_only=True)
     parser.add_argument("--megabytes", type=int, default=128, help="of input")
-    parser.add_argument("--only", default="", help="a pattern for the titles to run")
     options = parser.parse_args()
     print("| M samples/s | Millrace | Faust | liquid-dsp | Ratio | Arithmetic | Memory | Forms |")
     print("|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as folder:
-        bench = OneCore(options.millrace.resolve(), Path(folder), options.rounds)
+        bench = OneCore(options.millrace, Path(folder), options.rounds)
         bench.run(*C_COMPILER, SOURCES / "limits.c", "-o", "limits")
         sources = [SOURCES / "liquid.c", SOURCES / "main.c"]
         bench.run(*C_COMPILER, *sources, "-o", "liquid", "-lliquid", "-lm")

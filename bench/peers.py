@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chart import Bar, draw_chart
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from programs import ASPLOS, MEGABYTE, agree, fetch, read_items
 from top_blocks import tune_volk
 
@@ -79,7 +79,7 @@ def make_fades() -> bytes:
 
 class Peers(Harness):
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        super().__init__(options.millrace.resolve(), folder, options.rounds)
+        super().__init__(options.millrace, folder, options.rounds)
         self.python, self.megabytes = options.python, options.megabytes
         self.compilers = {"program": self.millrace}
         self.compilers |= {f"before{i}": path.resolve() for i, path in enumerate(options.before)}
@@ -167,15 +167,12 @@ class Peers(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser = option_parser(__doc__, rounds=5, has_only=True)
     parser.add_argument(
         "--before", type=Path, nargs="+", default=[], help="earlier compilers, for more columns"
     )
     parser.add_argument("--python", default="/usr/bin/python3", help="the one with GNU Radio")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     parser.add_argument("--megabytes", type=int, default=1024, help="of input")
-    parser.add_argument("--only", default="", help="a pattern for the names to run")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw the ratios there")
     options = parser.parse_args()
     bars = []

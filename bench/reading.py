@@ -7,7 +7,6 @@ Speeds are bytes of input for each second of the reader's own CPU time, user and
 Needs a build in build/, and GNU time.
 """
 
-import argparse
 import functools
 import os
 import random
@@ -17,7 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Harness, race
+from harness import Harness, option_parser, race
 from programs import MEGABYTE
 
 # Its length is 0, as a recorder that writes to a pipe leaves it.
@@ -69,14 +68,12 @@ class Reading(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser = option_parser(__doc__, rounds=3)
     parser.add_argument("--megabytes", type=int, default=2048)
-    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        reading = Reading(options.millrace.resolve(), Path(folder), options.rounds)
+        reading = Reading(options.millrace, Path(folder), options.rounds)
         for name in CASES:
             reading.measure(name, options.megabytes, options.device)
 

@@ -5,7 +5,6 @@ Needs a build in build/, PoCL, VOLK and GNU time. MIT's programs are included if
 names a git clone of https://github.com/bthies/streamit.
 """
 
-import argparse
 import functools
 import json
 import os
@@ -16,7 +15,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from programs import ASPLOS, MEGABYTE, Program, fetch, list_programs
 
 WITHOUT_OPENCL = ["env", "OCL_ICD_VENDORS=/nonexistent"]
@@ -162,15 +161,10 @@ class Bench(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each side; the best counts")
-    parser.add_argument(
-        "--only", default="", help="a pattern for the names to run, such as fir|fft"
-    )
+    parser = option_parser(__doc__, rounds=3, has_only=True)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
+        bench = Bench(options.millrace, Path(folder), options.rounds)
         print(bench.run(bench.millrace, "--devices"))
         if re.search(options.only, "fir"):
             bench.fir()

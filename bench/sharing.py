@@ -4,7 +4,6 @@
 MIT's programs are included if STREAMIT_REPO names a git clone of https://github.com/bthies/streamit.
 """
 
-import argparse
 import json
 import os
 import signal
@@ -17,7 +16,7 @@ from array import array
 from pathlib import Path
 from typing import Any
 
-from harness import HERE, Harness
+from harness import HERE, Harness, option_parser
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--quiet", "--mca", "btl", "self,vader", "-n"]
 SINGLE_CORES = ["env", "POCL_DEVICES=pthread basic", "POCL_MAX_PTHREAD_COUNT=1"]
@@ -137,13 +136,11 @@ class Bench(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("tasks", nargs="+", choices=["devices", "ranks", "kill", "long", "hello"])
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=5, help="of each side; the median counts")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
+        bench = Bench(options.millrace, Path(folder), options.rounds)
         for task in options.tasks:
             getattr(bench, task)()
 

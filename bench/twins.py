@@ -4,7 +4,6 @@
 Needs a build in build/.
 """
 
-import argparse
 import json
 import re
 import statistics
@@ -12,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from programs import MEGABYTE
 
 STATE = HERE / "state"
@@ -99,15 +98,12 @@ class Bench(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each side; the best counts")
+    parser = option_parser(__doc__, rounds=3, has_only=True)
     parser.add_argument("--megabytes", type=int, default=256, help="of input")
-    parser.add_argument("--only", default="", help="a pattern for the names to run")
     options = parser.parse_args()
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.millrace.resolve(), Path(folder), options.rounds)
+        bench = Bench(options.millrace, Path(folder), options.rounds)
         bench.build_twins()
         print(f"{'M scalars/s':24}{'Millrace':>9}{'C':>7}{'ratio':>8}")
         for job in JOBS:

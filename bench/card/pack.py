@@ -152,7 +152,7 @@ def pack(options: argparse.Namespace, folder: Path) -> None:
     add_libraries(folder)
     add_executables(options, folder, json.loads((folder / "manifest.json").read_text())["programs"])
     copy_scripts(ROOT / "bench" / "card", folder / "card")
-    for name in ["gpu", "programs.py"]:
+    for name in ["gpu", "harness.py", "programs.py"]:
         shutil.copyfile(ROOT / "bench" / name, folder / name)
     (folder / "gpu").chmod(0o755)
     size = sum(path.stat().st_size for path in folder.rglob("*"))

@@ -5,10 +5,10 @@ Both sides get the same array and return a new one. Designs are made before the 
 races in the fastest of its forms. Needs a build in build/, and a Python with SciPy and torchaudio.
 """
 
-import argparse
 import importlib
 import importlib.util
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ BENCH = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(BENCH), str(BENCH.parent / "build" / "package")]
 
 import millrace  # noqa: E402
-from harness import race  # noqa: E402
+from harness import option_parser, race  # noqa: E402
 from jobs import DECIMATOR, LOG_MEL, RATE, RESAMPLER, SECTIONS, Array, Form, agree, mel_weights  # noqa: E402
 
 FRAMES_IN_A_BLOCK = 1024
@@ -128,10 +128,8 @@ def race_job(job: Job, x: Array, rounds: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = option_parser(__doc__, rounds=5, has_only=True, has_millrace=False)
     parser.add_argument("--samples", type=int, default=1 << 24)
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
-    parser.add_argument("--only", default="", help="a part of the jobs' titles")
     options = parser.parse_args()
     x = np.random.default_rng(1).standard_normal(options.samples, "f4")
     absent = "" if importlib.util.find_spec("torchaudio") else " **torchaudio is not installed.**"
@@ -141,7 +139,7 @@ def main() -> None:
     print("| M samples/s | Millrace | Peer | Ratio | Goal | The peer's fastest form |")
     print("|---|---|---|---|---|---|")
     for job in list_jobs():
-        if options.only in job.title:
+        if re.search(options.only, job.title):
             print(race_job(job, x, options.rounds), flush=True)
 
 

@@ -24,7 +24,7 @@ sys.path[:0] = [str(BENCH), str(BENCH.parent / "build" / "package")]
 import flowgraphs  # noqa: E402
 import millrace.gnuradio  # noqa: E402
 from gnuradio import blocks, gr  # noqa: E402
-from harness import race  # noqa: E402
+from harness import option_parser, race  # noqa: E402
 from peers import BUFFERS, FILTERS, make_station  # noqa: E402
 from top_blocks import time_flowgraph, tune_volk  # noqa: E402
 
@@ -111,8 +111,7 @@ def race_job(job: Job, path: Path, options: argparse.Namespace) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
+    parser = option_parser(__doc__, rounds=5, has_millrace=False)
     parser.add_argument("--megabytes", type=int, default=512, help="of input")
     options = parser.parse_args()
     gr.logging().set_default_level(gr.log_levels.warn)

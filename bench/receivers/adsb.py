@@ -5,7 +5,6 @@ Needs a build in build/, an executable of antirez's dump1090, and a recording in
 as testfiles/modes1.bin from its repository. The times are those of whole runs.
 """
 
-import argparse
 import functools
 import os
 import random
@@ -16,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 
 RECEIVER = HERE.parent / "samples" / "receivers" / "adsb.str"
 
@@ -48,15 +47,13 @@ def compare(ours: list[str], theirs: list[str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("--dump1090", type=Path, required=True)
     parser.add_argument("--recording", type=Path, required=True)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     parser.add_argument("--megabytes", type=int, default=200, help="of input, by repeating it")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        harness = Harness(options.millrace.resolve(), Path(folder), options.rounds)
+        harness = Harness(options.millrace, Path(folder), options.rounds)
         built = harness.wall_seconds(harness.millrace, RECEIVER, "-o", "adsb")
         print(f"The receiver compiles in {built:.1f} s.")
         ours = ["./adsb", "--device", "host", "--input"]

@@ -5,7 +5,6 @@ The defaults suit sample/L1_20211202_084700_4MHz_IQ.bin of https://github.com/to
 Needs a build in build/.
 """
 
-import argparse
 import re
 import sys
 import tempfile
@@ -13,24 +12,22 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("--recording", type=Path, required=True)
     parser.add_argument("--format", default="cs8", help="of its samples; real ones lack the c")
     parser.add_argument("--rate", type=int, default=4000000)
     parser.add_argument("--intermediate", type=float, default=0, help="where L1 is, in Hz")
     parser.add_argument("--satellites", type=int, nargs="*", default=[16, 26, 29, 31, 32])
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
-    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     settings = {"rate": options.rate, "intermediate": options.intermediate}
     settings["iq"] = "true" if options.format.startswith("c") else "false"
 
     with tempfile.TemporaryDirectory() as folder:
-        harness = Harness(options.millrace.resolve(), Path(folder), options.rounds)
+        harness = Harness(options.millrace, Path(folder), options.rounds)
         compiling = harness.wall_seconds(
             harness.millrace,
             HERE.parent / "samples" / "receivers" / "gps.str",

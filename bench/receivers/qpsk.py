@@ -20,7 +20,7 @@ from statistics import NormalDist
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from top_blocks import tune_volk
 
 RECEIVERS = HERE.parent / "samples" / "receivers"
@@ -58,7 +58,7 @@ def children_seconds() -> float:
 
 class Link(Harness):
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        super().__init__(options.millrace.resolve(), folder, options.rounds)
+        super().__init__(options.millrace, folder, options.rounds)
         self.python = options.python
         self.environment |= {"VOLK_CONFIGPATH": str(folder), "HOME": str(folder)}
         tune_volk(folder)
@@ -127,10 +127,8 @@ class Link(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("--python", default="/usr/bin/python3", help="the one with GNU Radio")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     parser.add_argument("--samples", type=int, default=100, help="millions, in the race")
     parser.add_argument("--checked", type=int, default=21, help="millions, for each error rate")
     options = parser.parse_args()

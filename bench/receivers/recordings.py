@@ -10,7 +10,6 @@ Needs a build in build/, and a folder with these files from GitHub:
 Further recordings of satellite-recordings that are named below are checked if they are there.
 """
 
-import argparse
 import binascii
 import re
 import sys
@@ -22,7 +21,7 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from adsb import has_good_parity
-from harness import HERE, Harness
+from harness import HERE, Harness, option_parser
 
 SAMPLES = HERE.parent / "samples" / "receivers"
 
@@ -83,16 +82,13 @@ def check(harness: Harness, case: Case, path: Path) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = option_parser(__doc__)
     parser.add_argument("--recordings", type=Path, required=True, help="the folder")
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
     options = parser.parse_args()
     recordings = options.recordings.resolve()
     cases = [each for each in CASES if not each.is_optional or (recordings / each.file).exists()]
     with tempfile.TemporaryDirectory() as folder:
-        harness = Harness(options.millrace.resolve(), Path(folder), 1)
+        harness = Harness(options.millrace, Path(folder), 1)
         failed = [each.file for each in cases if not check(harness, each, recordings / each.file)]
     if failed:
         sys.exit(f"not as known: {', '.join(failed)}")

@@ -19,7 +19,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from harness import HERE, Harness, race
+from harness import HERE, Harness, option_parser, race
 from top_blocks import tune_volk
 
 SAMPLES = HERE.parent / "samples" / "receivers"
@@ -44,7 +44,7 @@ def tone_levels(path: Path) -> list[list[float]]:
 
 class Race(Harness):
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        super().__init__(options.millrace.resolve(), folder, options.rounds)
+        super().__init__(options.millrace, folder, options.rounds)
         self.python = options.python
         self.environment |= {"VOLK_CONFIGPATH": str(folder), "HOME": str(folder)}
         if not options.untuned:
@@ -107,10 +107,8 @@ class Race(Harness):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
+    parser = option_parser(__doc__, rounds=5)
     parser.add_argument("--python", default="/usr/bin/python3", help="the one with GNU Radio")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each side; the best counts")
     parser.add_argument("--seconds", type=float, default=40, help="of signal")
     parser.add_argument("--untuned", action="store_true", help="skip volk_profile, which is slow")
     options = parser.parse_args()
