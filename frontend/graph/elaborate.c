@@ -51,7 +51,8 @@ static IrFilter *new_filter(Arena *arena, const Definition *definition, IrSlot *
         phases[function_index] =
             (IrPhase){function, .most.peek = function_index < MR_FIRST_HANDLER ? 0 : MR_ANY_RATE};
     return ARENA_COPY(arena, IrFilter, phases, (int)definition->phases->len,
-                      .handlers = definition->handlers, .slots = slots);
+                      .handlers = definition->handlers, .slots = slots,
+                      .slot_count = definition->slot_count);
 }
 
 void elaborator_run(Elaborator *elaborator, const IrFunction *function, IrSlot *fields) {

@@ -236,3 +236,23 @@ void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable,
     IrRewriter rewriter = {arena, .variables = variables, .values = values, .renames = true};
     ir_rewrite_into(&rewriter, block, output);
 }
+
+const IrExpression *ir_rewrite_terms(IrTermRewriter *rewriter, const IrExpression *value,
+                                     uint32_t factor) {
+    const IrExpression *replacement = rewriter->term(rewriter, value, factor);
+    if (replacement)
+        return replacement;
+    const IrOperation operation = value->operation;
+    const IrExpression *const *operands = value->operands;
+    if (operation == IR_ADD || operation == IR_SUBTRACT)
+        return ir_binary(
+            rewriter->arena, operation, ir_rewrite_terms(rewriter, operands[0], factor),
+            ir_rewrite_terms(rewriter, operands[1], operation == IR_ADD ? factor : -factor));
+    for (int i = 0; i < 2 && operation == IR_MULTIPLY; i++)
+        if (ir_is_literal(operands[i]))
+            return ir_binary(rewriter->arena, IR_MULTIPLY,
+                             ir_rewrite_terms(rewriter, operands[1 - i],
+                                              factor * (uint32_t)operands[i]->value.i),
+                             operands[i]);
+    return value;
+}

@@ -95,4 +95,16 @@ void ir_propagate_branch(IrRewriter *rewriter, const IrStatement *branch, IrBloc
 void ir_substitute(Arena *arena, IrBlock block, const IrVariable *variable,
                    const IrExpression *value, IrBlock *output);
 
+/* Rewrites an int from the top, through its sums, differences and multiples. `term` sees each part
+ * with the factor that it has in the whole, modulo 2^32. It gives what takes the part's place, or
+ * NULL to go on to the part's own terms. */
+typedef struct IrTermRewriter IrTermRewriter;
+struct IrTermRewriter {
+    Arena *arena;
+    const IrExpression *(*term)(IrTermRewriter *, const IrExpression *, uint32_t factor);
+};
+
+const IrExpression *ir_rewrite_terms(IrTermRewriter *rewriter, const IrExpression *value,
+                                     uint32_t factor);
+
 #endif

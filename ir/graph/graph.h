@@ -114,10 +114,14 @@ typedef struct {
 
 /* A filter that fires for each trip of another's loops. Its tick is the number of the trip.
  * It pushes a trip's share, but its window and its pop rate are those of the whole firing. */
-typedef struct {
+typedef struct IrFission IrFission;
+struct IrFission {
     IrFilter *filter;
     int32_t trips;
-} IrFission;
+    /* If neighbouring trips read far apart, as in a transpose: a fission of fewer loops, whose
+     * trips do not. Otherwise NULL. */
+    const IrFission *coarser;
+};
 
 struct IrFilter {
     IrPhase *phases;
@@ -126,6 +130,7 @@ struct IrFilter {
     GPtrArray *portals;        /* those it is registered with, as numbers; NULL if there are none */
     bool pushes_vary, pops_vary;
     IrSlot *slots; /* parameters and fields, after init */
+    int slot_count;
 
     /* Set by specialisation. */
     IrCode *code;
@@ -186,6 +191,7 @@ struct IrNode {
         *origin;      /* the user's own add that led to it; NULL if a library is the top level */
     bool is_imported; /* its location is in a library */
     bool in_loop, is_tap;
+    bool is_twin;          /* it has the very filter of an earlier node: see ir/transform/twins.h */
     const GPtrArray *gang; /* IrNode: itself and the instances that run in the lanes beside it */
     int64_t repetitions, startup;
     int32_t part; /* shared by the nodes whose firings static rates tie together */

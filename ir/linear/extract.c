@@ -33,7 +33,8 @@ void ir_find_linear(Arena *arena, const IrGraph *graph) {
     FOR_EACH (const IrNode, node, graph->nodes) {
         IrFilter *filter = node->filter;
         const IrRemoval *removal = filter ? filter->removal : NULL;
-        if (!filter || left <= 0 || carries_doubles(node->inputs) != carries_doubles(node->outputs))
+        if (!filter || node->is_twin || left <= 0 ||
+            carries_doubles(node->inputs) != carries_doubles(node->outputs))
             continue;
         const IrType type = carries_doubles(node->inputs) ? IR_DOUBLE : IR_FLOAT;
         const IrFilter *runs = removal ? removal->stateless : filter;

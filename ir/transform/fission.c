@@ -4,11 +4,15 @@
 #include "ir/interpret/interval.h"
 #include "ir/transform/make_filter.h"
 
+#include <stdlib.h>
+
 enum {
     SMALLEST_FIRING = 12 << 10, /* scalars; a smaller one fits a GPU's local memory as it is */
     FEWEST_TRIPS = 64,
     LARGEST_TRIP = 1 << 16, /* scalars that it pushes or keeps in arrays */
     DEEPEST = 3,            /* loops, as over rows, columns and colours */
+    SIDE_BY_SIDE = 8,       /* trips */
+    FAR_APART = 64,         /* scalars */
 };
 
 /* Rewrites one trip, so that it writes from the start of its own share of the output. */
@@ -21,7 +25,7 @@ typedef struct {
     GHashTable *assigned;
     GHashTable *definitions; /* an int that never changes, to its value if that never does */
     GHashTable *ranges;      /* the counter of a loop inside the trip, to its IrInterval */
-    bool keeps_to_share;
+    bool keeps_to_share, is_scattered;
 } Splitter;
 
 static IrInterval range_of(const Splitter *splitter, const IrExpression *value) {
@@ -48,43 +52,50 @@ static bool never_changes(const Splitter *splitter, const IrExpression *value) {
     return is_fixed;
 }
 
-/* Gives `factor` times the value, less the multiples of the loops' counters that are its terms.
- * Those are added to `multiples`. Like the code itself, this works modulo 2^32. */
-static const IrExpression *other_terms(const Splitter *splitter, const IrExpression *value,
-                                       uint32_t factor, uint32_t *multiples) {
-    Arena *arena = splitter->rewriter.arena;
-    const IrExpression *const *operands = value->operands;
-    const IrOperation operation = value->operation;
+/* Finds how far an index moves with each trip of each loop, and takes those terms out of it. */
+typedef struct {
+    IrTermRewriter rewriter;
+    const Splitter *splitter;
+    uint32_t strides[DEEPEST];
+} StrideFinder;
+
+static const IrExpression *drop_counters(IrTermRewriter *rewriter, const IrExpression *term,
+                                         uint32_t factor) {
+    StrideFinder *finder = (StrideFinder *)rewriter;
+    const Splitter *splitter = finder->splitter;
     for (int i = 0; i < splitter->depth; i++)
-        if (value->variable == splitter->loops[i]->variable) {
-            multiples[i] += factor;
-            return ir_int(arena, 0);
+        if (term->variable == splitter->loops[i]->variable) {
+            finder->strides[i] += factor;
+            return ir_int(rewriter->arena, 0);
         }
-    const IrExpression *definition = g_hash_table_lookup(splitter->definitions, value->variable);
-    if (definition)
-        return other_terms(splitter, definition, factor, multiples);
-    if (operation == IR_ADD || operation == IR_SUBTRACT)
-        return ir_binary(
-            arena, IR_ADD, other_terms(splitter, operands[0], factor, multiples),
-            other_terms(splitter, operands[1], operation == IR_ADD ? factor : -factor, multiples));
-    for (int i = 0; i < 2 && operation == IR_MULTIPLY; i++)
-        if (ir_is_literal(operands[i]))
-            return other_terms(splitter, operands[1 - i], factor * (uint32_t)operands[i]->value.i,
-                               multiples);
-    return ir_binary(arena, IR_MULTIPLY, value, ir_int(arena, (int32_t)factor));
+    const IrExpression *definition = g_hash_table_lookup(splitter->definitions, term->variable);
+    return definition ? ir_rewrite_terms(rewriter, definition, factor) : NULL;
+}
+
+/* Whether the trips that run side by side read far apart at this index of the input. */
+static bool is_scattered(const Splitter *splitter, const IrExpression *index) {
+    StrideFinder finder = {{splitter->rewriter.arena, drop_counters}, .splitter = splitter};
+    ir_rewrite_terms(&finder.rewriter, ir_is_check(index->operation) ? index->operands[0] : index,
+                     1);
+    int64_t trips = 1;
+    for (int i = splitter->depth; i-- > 0 && trips < SIDE_BY_SIDE;
+         trips *= ir_trip_count(splitter->loops[i]))
+        if (llabs((int32_t)finder.strides[i]) >= FAR_APART)
+            return true;
+    return false;
 }
 
 /* The index from the start of the trip's share of the output. */
 static const IrExpression *place_in_share(Splitter *splitter, const IrExpression *index,
                                           IrType type) {
     Arena *arena = splitter->rewriter.arena;
-    uint32_t multiples[DEEPEST] = {0};
-    const IrExpression *place = other_terms(splitter, index, 1, multiples);
+    StrideFinder finder = {{arena, drop_counters}, .splitter = splitter};
+    const IrExpression *place = ir_rewrite_terms(&finder.rewriter, index, 1);
     uint32_t stride = (uint32_t)splitter->push;
     for (int i = splitter->depth; i-- > 0; stride *= (uint32_t)ir_trip_count(splitter->loops[i])) {
         const uint32_t first = (uint32_t)splitter->loops[i]->index->value.i;
         place = ir_binary(arena, IR_ADD, place, ir_int(arena, (int32_t)(first * stride)));
-        splitter->keeps_to_share &= multiples[i] == stride;
+        splitter->keeps_to_share &= finder.strides[i] == stride;
     }
     splitter->keeps_to_share &=
         ir_interval_within(range_of(splitter, place), 0, splitter->push - ir_words(type));
@@ -93,6 +104,8 @@ static const IrExpression *place_in_share(Splitter *splitter, const IrExpression
 
 static const IrExpression *split_load(IrRewriter *rewriter, const IrExpression *load) {
     Splitter *splitter = (Splitter *)rewriter;
+    if (load->variable == splitter->whole.input)
+        splitter->is_scattered |= is_scattered(splitter, load->operands[0]);
     return load->variable == splitter->whole.output
                ? ir_load(rewriter->arena, load->type, splitter->trip.output,
                          place_in_share(splitter, load->operands[0], load->type))
@@ -159,7 +172,7 @@ static void write_trip(Splitter *splitter, int32_t trips) {
 }
 
 /* Makes a firing of each trip of so many nested loops, or returns NULL. */
-static const IrFission *split(Arena *arena, const IrFilter *filter, int depth) {
+static IrFission *split(Arena *arena, const IrFilter *filter, int depth, bool *scatters) {
     MrRates rates = filter->phases[MR_WORK].rates;
     Splitter splitter = {
         {arena, split_load, split_statement, arena_map(arena, NULL, NULL), .renames = true},
@@ -184,8 +197,9 @@ static const IrFission *split(Arena *arena, const IrFilter *filter, int depth) {
     write_trip(&splitter, (int32_t)trips);
     if (!splitter.keeps_to_share)
         return NULL;
+    *scatters = splitter.is_scattered;
     IrFilter *trip = ir_make_filter(arena, filter->code->name, rates, splitter.trip);
-    return trip->sources ? NULL : ARENA_COPY(arena, IrFission, trip, (int32_t)trips);
+    return trip->sources ? NULL : ARENA_COPY(arena, IrFission, trip, .trips = (int32_t)trips);
 }
 
 static bool is_candidate(const IrFilter *filter) {
@@ -199,9 +213,22 @@ static bool is_candidate(const IrFilter *filter) {
            !(ir_summarise(filter->code->bodies[MR_WORK].block).kinds & ~plain);
 }
 
+static const IrFission *find_fission(Arena *arena, const IrFilter *filter) {
+    IrFission *finest = NULL;
+    for (int depth = DEEPEST; depth > 0; depth--) {
+        bool scatters = false;
+        IrFission *fission = split(arena, filter, depth, &scatters);
+        finest = finest ? finest : fission;
+        if (fission && !scatters) {
+            finest->coarser = fission == finest ? NULL : fission;
+            break;
+        }
+    }
+    return finest;
+}
+
 void ir_find_fissions(Arena *arena, const IrGraph *graph) {
     FOR_EACH (const IrNode, node, graph->nodes)
-        for (int depth = is_candidate(node->filter) ? DEEPEST : 0;
-             depth > 0 && !node->filter->fission; depth--)
-            node->filter->fission = split(arena, node->filter, depth);
+        if (!node->is_twin && is_candidate(node->filter))
+            node->filter->fission = find_fission(arena, node->filter);
 }

@@ -274,7 +274,8 @@ static GPtrArray *list_filters(const IrGraph *graph) {
             continue;
         add_unshared(filters, seen, filter);
         add_unshared(filters, seen, filter->removal ? filter->removal->stateless : NULL);
-        add_unshared(filters, seen, filter->fission ? filter->fission->filter : NULL);
+        for (const IrFission *fission = filter->fission; fission; fission = fission->coarser)
+            add_unshared(filters, seen, fission->filter);
     }
     return filters;
 }

@@ -11,6 +11,7 @@
 #include "ir/transform/share.h"
 #include "ir/transform/simplify.h"
 #include "ir/transform/tapes.h"
+#include "ir/transform/twins.h"
 
 #include <string.h>
 
@@ -273,8 +274,9 @@ bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
     int64_t steps_left = GRAPH_STEPS;
     DataCounter data = {
         {.expression = count_table}, arena_map(arena, NULL, NULL), .tables = ir_table_set(arena)};
-    FOR_EACH (const IrNode, node, graph->nodes) {
-        if (!node->filter || diagnostics_are_full(diagnostics))
+    GHashTable *originals = ir_twin_set(arena);
+    FOR_EACH (IrNode, node, graph->nodes) {
+        if (!node->filter || diagnostics_are_full(diagnostics) || ir_become_twin(originals, node))
             continue;
         diagnostics->instance = node->addition;
         const int64_t share = steps_left / (graph->nodes->len - node->id);
@@ -283,8 +285,10 @@ bool ir_specialise(Arena *arena, Diagnostics *diagnostics, const IrGraph *graph,
             mr_max(MOST_STEPS, pushes <= IR_LONGEST_TRACKED ? STEPS_PER_PUSH * pushes : 0);
         steps_left -= specialise_filter(arena, diagnostics, graph, node,
                                         CLAMP(share, FEWEST_STEPS, most), contracts);
-        if (node->filter->code)
+        if (node->filter->code) {
             count_data(&data, node->filter);
+            ir_offer_filter(originals, node);
+        }
         if (data.values > MOST_DATA)
             return diagnostics_error(
                 diagnostics, node->location,

@@ -137,8 +137,9 @@ void ir_tabulate(Arena *arena, const IrGraph *graph) {
     int64_t budget = GRAPH_BUDGET;
     FOR_EACH (const IrNode, node, graph->nodes) {
         const IrFilter *filter = node->filter;
-        if (budget > 0 && filter && filter->state == IR_STATE_NONE && !filter->is_streamed &&
-            !filter->needs_stack && ir_contains(filter->code->bodies[MR_WORK].block, IR_FOR))
+        if (budget > 0 && filter && !node->is_twin && filter->state == IR_STATE_NONE &&
+            !filter->is_streamed && !filter->needs_stack &&
+            ir_contains(filter->code->bodies[MR_WORK].block, IR_FOR))
             budget -= tabulate_block(arena, &filter->code->bodies[MR_WORK].block,
                                      MIN(budget, FILTER_BUDGET));
     }

@@ -2,7 +2,7 @@
 #include "ir/analysis/nesting.h"
 #include "ir/analysis/parallel_loops.h"
 #include "ir/transform/split_sums.h"
-#include "mapper/regions/regions.h"
+#include "mapper/regions/branches.h"
 
 #include <math.h>
 
@@ -50,6 +50,11 @@ static int64_t scalars_in_firing(const IrNode *node) {
     return scalars;
 }
 
+static Reason too_large(Arena *arena, int limit) {
+    return (Reason){"large_firing",
+                    arena_format(arena, "holds more than %d values in one firing", limit)};
+}
+
 static Reason why_sequential(Arena *arena, const IrNode *node) {
     const IrFilter *filter = node->filter;
     if (node->in_loop)
@@ -81,10 +86,8 @@ static Reason why_sequential(Arena *arena, const IrNode *node) {
     FOR_EACH (const IrChannel, input, node->inputs)
         if (input->flow.steady.pop == 0 && input->flow.steady.peek > 0)
             return (Reason){"no_pops", "peeks without popping"};
-    const int largest = filter ? LARGEST_IN_PLACE : MAPPER_LARGEST_FIRING;
-    if (scalars_in_firing(node) > largest && !(filter && filter->fission))
-        return (Reason){"large_firing",
-                        arena_format(arena, "holds more than %d values in one firing", largest)};
+    if (scalars_in_firing(node) > LARGEST_IN_PLACE && !(filter && filter->fission))
+        return too_large(arena, LARGEST_IN_PLACE);
     return (Reason){0};
 }
 
@@ -114,6 +117,33 @@ void mapper_find_large(const IrGraph *graph, Placement *placements, RegionOption
             placement->is_large &&
             !(options.optimises && can_be_shared(node->filter, options.reorders));
     }
+}
+
+static bool is_large_junction(const IrNode *node, const Regions *regions) {
+    return ir_node_is_junction(node) && regions->placements[node->id].region->parallel &&
+           scalars_in_firing(node) > MAPPER_LARGEST_FIRING;
+}
+
+bool mapper_demote_large_junctions(Arena *arena, const IrGraph *graph, const Regions *regions,
+                                   bool merges) {
+    g_autoptr(Arena) scratch = arena_new();
+    int32_t last_merged = -1;
+    bool has_demoted = false;
+    FOR_EACH (const IrNode, node, graph->nodes) {
+        EqualBranches equal;
+        if (merges && node->id > last_merged &&
+            mapper_find_equal_branches(scratch, graph, graph, regions, node, &equal) &&
+            (is_large_junction(node, regions) ||
+             is_large_junction(ir_graph_node(graph, equal.join), regions)))
+            last_merged = equal.join;
+        Placement *placement = &regions->placements[node->id];
+        placement->must_merge = node->id <= last_merged;
+        if (!placement->must_merge && is_large_junction(node, regions)) {
+            placement->obstacle = too_large(arena, MAPPER_LARGEST_FIRING);
+            has_demoted = true;
+        }
+    }
+    return has_demoted;
 }
 
 /* What the parallel nodes up to one must repeat for it to start anywhere. */

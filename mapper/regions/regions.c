@@ -298,7 +298,8 @@ const Regions *mapper_find_regions(Arena *arena, const IrGraph *graph, RegionOpt
     for (;;) {
         assign_levels(&leveller, together);
         const Regions *regions = group_levels(&leveller);
-        if (!demote_lightest(regions))
+        if (!mapper_demote_large_junctions(arena, graph, regions, options.optimises) &&
+            !demote_lightest(regions))
             return regions;
     }
 }

@@ -45,8 +45,9 @@ typedef struct {
     int64_t earliest; /* the first firing that the region's output of iteration 0 depends on */
     int64_t memory;   /* firings before that which it runs again, to refill its state */
     Pace pace;
-    bool is_large;  /* its firing moves or holds more than MAPPER_LARGEST_FIRING scalars */
-    bool is_serial; /* and most of it is for one work-item, so that a GPU leaves it to the host */
+    bool is_large;   /* its firing moves or holds more than MAPPER_LARGEST_FIRING scalars */
+    bool is_serial;  /* and most of it is for one work-item, so that a GPU leaves it to the host */
+    bool must_merge; /* its splitjoin fits a kernel only if its equal branches run as one */
     const IrFission *fission; /* by which it runs in a rewritten graph, or NULL */
 } Placement;
 
@@ -87,6 +88,12 @@ bool *mapper_find_sequential(Arena *arena, const IrGraph *graph, Placement *plac
 
 /* obstacles.c: sets `is_large` and `is_serial`, for the nodes that have no obstacle. */
 void mapper_find_large(const IrGraph *graph, Placement *placements, RegionOptions options);
+
+/* obstacles.c: a splitter or joiner with a large firing can be in a kernel only if its branches are
+ * merged. This sets `must_merge`, gives the other such junctions an obstacle, and returns whether
+ * there were any. */
+bool mapper_demote_large_junctions(Arena *arena, const IrGraph *graph, const Regions *regions,
+                                   bool merges);
 
 /* obstacles.c: by node, whether its calls must keep their order among those of other filters. */
 bool *mapper_find_ordered(Arena *arena, const IrGraph *graph);

@@ -15,9 +15,11 @@ typedef struct {
     int64_t budget;
 } Finder;
 
+/* Gives NULL for a node that cannot be combined. */
 static const Region *region_of(const Finder *finder, const IrNode *node) {
-    const Region *region = finder->regions->placements[node->id].region;
-    return region && region->parallel ? region : NULL;
+    const Placement *placement = &finder->regions->placements[node->id];
+    const Region *region = placement->region;
+    return region && region->parallel && !placement->must_merge ? region : NULL;
 }
 
 static const MrFlow *flow_at(const GPtrArray *channels, guint index) {

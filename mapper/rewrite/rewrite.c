@@ -2,6 +2,7 @@
 
 #include "ir/graph/balance.h"
 #include "ir/linear/sums.h"
+#include "mapper/regions/branches.h"
 
 typedef struct {
     Arena *arena;
@@ -157,13 +158,16 @@ static void remove_state(const Rewriter *rewriter, const IrNode *node) {
 }
 
 /* A GPU needs very many firings. A CPU's lanes do better with a whole firing each, for as long as
- * they have room, since they then share their indices. */
+ * they have room, since they then share their indices. But a transpose would jump through a copy
+ * of the window for each lane, where its coarser trips read whole vectors of the one window. */
 static void split_firings(const Rewriter *rewriter, const IrNode *node, bool is_for_gpu) {
     Placement *placement = &rewriter->regions->placements[node->id];
-    if (!(is_for_gpu || placement->is_large) ||
+    if (!(is_for_gpu || placement->is_large ||
+          (node->filter->fission->coarser && !node->filter->sources)) ||
         ir_graph_node(rewriter->graph, node->id)->filter != node->filter)
         return;
-    placement->fission = node->filter->fission;
+    const IrFission *fission = node->filter->fission;
+    placement->fission = !is_for_gpu && fission->coarser ? fission->coarser : fission;
     record(rewriter, TRANSFORM_FISSION, node->id, node->id)->trips = placement->fission->trips;
 }
 
@@ -209,10 +213,10 @@ static void share_branch(const Rewriter *rewriter, IrNode *split, EqualBranches 
 }
 
 static void share_branches(const Rewriter *rewriter) {
-    const Rewritten rewritten = {rewriter->graph, rewriter->regions};
     FOR_EACH (IrNode, node, rewriter->graph->nodes) {
         EqualBranches equal;
-        if (mapper_find_equal_branches(rewriter->arena, rewriter->written, rewritten, node, &equal))
+        if (mapper_find_equal_branches(rewriter->arena, rewriter->written, rewriter->graph,
+                                       rewriter->regions, node, &equal))
             share_branch(rewriter, node, equal);
     }
 }

@@ -44,19 +44,6 @@ GPtrArray *mapper_combine(Arena *arena, const Candidates *candidates, const Prof
 Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regions,
                          const GPtrArray *combinations, bool is_for_gpu, bool chains);
 
-/* A splitjoin whose first branch can do the work of all. A block is the least that a branch takes
- * and gives without leaving items inside it. */
-typedef struct {
-    int32_t join;             /* the joiner's id */
-    int32_t length;           /* nodes in a branch */
-    int64_t blocks;           /* of each branch, in an iteration */
-    IrFilter *before, *after; /* put the items in the order of the blocks, and back */
-} EqualBranches;
-
-/* branches.c: takes any node of the rewritten graph, and returns whether it starts such a one. */
-bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, Rewritten rewritten,
-                                const IrNode *split, EqualBranches *found);
-
 /* Neighbours in a pipeline, and the filter that does their work. */
 typedef struct {
     const IrNode *first, *last;

@@ -1,11 +1,12 @@
 """Splitjoins whose equal branches run as one."""
 
 import random
+from itertools import accumulate
 
 import pytest
 
 from tests.optimiser.plans import compare_runs
-from tests.support import between_files
+from tests.support import between_files, pack
 
 FILTERS = """
 float->float filter Turn(int size, float gain) { work pop size push size {
@@ -58,3 +59,37 @@ def test_the_output_stays(box, profile):
 def test_branches_that_differ_or_peek_stay_apart(box, branch):
     source = between_files(splitjoin(8, branch, 512, 512), "float") + FILTERS
     assert shared(box.graph(source)) == []
+
+
+def test_junctions_beyond_a_kernels_firing_are_merged_or_left_to_the_host(box):
+    def program(gain):
+        branch = f"add Turn(4096, {gain}); add Halve;"
+        body = f"add Pair(3); {splitjoin(66, branch, 4096, 2048)} add Pair(9);"
+        return between_files(body, "float") + FILTERS
+
+    def on_host(graph):
+        return [each["cause"] for each in graph["partitions"][1:-1] if each["shape"] == "host"]
+
+    for profile in ["generic-cpu", "generic-gpu"]:
+        graph = box.graph(program(3), "--profile", profile)
+        assert (shared(graph), on_host(graph)) == ([66], [])
+    assert on_host(box.graph(program("i % 2"), "--profile", "generic-cpu")) == ["routing"]
+    box.build(program(3), "--strict-float")
+    [stats] = compare_runs(box, random.Random(1), 820_000, [("host", None)], ["--strict-float"])
+    assert any(kernel["launches"] for kernel in stats["kernels"])
+
+
+def test_instances_share_a_filter_only_if_all_their_values_agree(box):
+    """The interpreter shares them too, so the sums are worked out here."""
+    filters = """
+    float->float filter Weigh(float[600] table) { work pop 1 push 1 { push(pop() + table[1]); } }
+    float->float filter Sum { float sum; work pop 1 push 1 { sum += pop(); push(sum); } }"""
+    body = """float[600] table;
+        for (int i = 0; i < 4; i++) { table[1] = i / 2; add Sum; add Weigh(table); }"""
+    box.build(between_files(body, "float") + filters)
+    expected = items = [1, 0, -2, 3, 0, 1]
+    for i in range(4):
+        expected = [total + i // 2 for total in accumulate(expected)]
+    box.write("in.bin", pack("float", items))
+    box.run()
+    assert box.read("out.bin") == pack("float", expected)

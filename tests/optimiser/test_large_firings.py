@@ -74,6 +74,20 @@ def test_pixels_become_firings(box, profile, size):
     )
 
 
+def test_a_cpus_lanes_take_whole_columns_of_a_transpose(box):
+    width, height = 404, 350
+    source = between_files(
+        f"""{SHIFT} add float->float filter {{ work pop {width * height} push {width * height} {{
+            for (int x = 0; x < {width}; x++)
+                for (int y = 0; y < {height}; y++) push(peek(y * {width} + x));
+            for (int i = 0; i < {width * height}; i++) pop(); }} }} {PAIRS}""",
+        "float",
+    )
+    assert trips(box.graph(source, "--profile", "generic-cpu")) == [width]
+    assert trips(box.graph(source, "--profile", "generic-gpu")) == [width * height]
+    assert_runs_as_written(box, source, 3 * width * height + 9, "--profile", "generic-cpu")
+
+
 @pytest.mark.parametrize(
     "pixel, before",
     [

@@ -1,8 +1,7 @@
-/* Finds splitjoins whose branches are equal and remember nothing from one block to the next. One
- * branch can then take the blocks of all in turn, with a fraction of the code and working set. */
+#include "mapper/regions/branches.h"
+
 #include "ir/graph/balance.h"
 #include "ir/transform/make_filter.h"
-#include "mapper/rewrite/rewrite.h"
 
 #include <string.h>
 
@@ -112,13 +111,14 @@ static int64_t scalars_through(const IrNode *junction, int64_t blocks) {
 }
 
 static bool can_reorder(const IrNode *junction, int64_t blocks) {
-    return junction->repetitions == blocks || scalars_through(junction, blocks) <= MOST_REORDERED;
+    const guint branches = MAX(junction->inputs->len, junction->outputs->len);
+    return scalars_through(junction, blocks) / (junction->repetitions == blocks ? branches : 1) <=
+           MOST_REORDERED;
 }
 
-bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, Rewritten rewritten,
-                                const IrNode *split, EqualBranches *found) {
-    const IrGraph *graph = rewritten.graph;
-    const Region *region = rewritten.regions->placements[split->id].region;
+bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, const IrGraph *graph,
+                                const Regions *regions, const IrNode *split, EqualBranches *found) {
+    const Region *region = regions->placements[split->id].region;
     const IrNode *join = split->kind == MR_SPLIT && split->outputs->len > 1 && region->parallel
                              ? find_joiner(graph, split)
                              : NULL;
@@ -129,7 +129,7 @@ bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, Rewritten 
     bool has_filter = false;
     for (int32_t id = split->id; id <= join->id; id++) {
         const IrNode *node = ir_graph_node(graph, id);
-        if (!is_plain(written, rewritten.regions, node, id, region) ||
+        if (!is_plain(written, regions, node, id, region) ||
             (id > split->id + length && id < join->id &&
              !are_equal(ir_graph_node(graph, id - length), node, join)))
             return false;
