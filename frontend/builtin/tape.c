@@ -65,7 +65,8 @@ static void pop_item(Lowering *lowering, const IrExpression *size) {
 }
 
 /* A pop moves the head first, and then looks behind it. */
-Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used) {
+static Operand read_tape(Lowering *lowering, const AstExpression *syntax, bool is_used,
+                         Peeked *peeked) {
     Arena *arena = lowering->arena;
     const Type *type =
         tape_type(lowering, syntax->location, syntax->kind == AST_POP ? "pop" : "peek", false);
@@ -84,9 +85,28 @@ Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is
                            ir_site(arena, MR_FAULT_PEEK, syntax->location)};
     if (type_is_scalar(type))
         return peek_at(lowering, &window, ir_int(arena, 0), type);
+    if (!peeked || type_is_number(type))
+        return lower_copy_peeked(lowering, type, (Peeked){window.start, syntax->location});
 
+    /* The item must be in the window, or widen it, whichever part is selected. */
+    *peeked = (Peeked){scope_temporary(lowering, "start", window.start), syntax->location};
+    const Operand first = peek_at(lowering, &(Window){peeked->start, window.site}, ir_int(arena, 0),
+                                  lowering->primitives[TYPE_INT]);
+    ir_require(arena, lowering->context.block, operand_value(lowering, first));
+    return (Operand){.type = type};
+}
+
+Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used) {
+    return read_tape(lowering, syntax, is_used, NULL);
+}
+
+Operand lower_peek_in_place(Lowering *lowering, const AstExpression *syntax, Peeked *peeked) {
+    return read_tape(lowering, syntax, true, peeked);
+}
+
+Operand lower_copy_peeked(Lowering *lowering, const Type *type, Peeked peeked) {
     const Operand copy = scope_declare(lowering, "item", type, IR_LOCAL, NULL);
-    lower_peek_into(lowering, syntax->location, copy, window.start);
+    lower_peek_into(lowering, peeked.location, copy, peeked.start);
     return copy;
 }
 

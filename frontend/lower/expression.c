@@ -2,11 +2,7 @@
 #include "frontend/lower/lower.h"
 #include "frontend/lower/whole.h"
 
-#include <string.h>
-
-/* Lowers into a block of its own. */
-static Operand lower_apart(Lowering *lowering, const AstExpression *syntax, Want want,
-                           IrBlock *block) {
+Operand lower_apart(Lowering *lowering, const AstExpression *syntax, Want want, IrBlock *block) {
     IrBlock *outer = lowering->context.block;
     lowering->context.block = block;
     const Operand operand = lower_wanting(lowering, syntax, want);
@@ -118,45 +114,6 @@ static Operand lower_choice(Lowering *lowering, const AstExpression *syntax, Wan
     return operands[2];
 }
 
-static Operand lower_index(Lowering *lowering, const AstExpression *syntax) {
-    Arena *arena = lowering->arena;
-    Operand array = lower_expression(lowering, syntax->left);
-    const IrExpression *index =
-        lower_subscript(lowering, syntax->right->location,
-                        lower_after(lowering, &array, 1, true, syntax->right, WANT_NARROW));
-    if (operand_failed(array))
-        return array;
-    if (array.type->kind != TYPE_ARRAY)
-        return operand_error(lowering, syntax->left->location, "this is %s, not an array",
-                             array.type->name);
-    return operand_element(lowering, array,
-                           ir_check(arena, IR_CHECK_BELOW, index, array.type->bound,
-                                    ir_site(arena, MR_FAULT_INDEX, syntax->location)));
-}
-
-static Operand lower_member(Lowering *lowering, const AstExpression *syntax, Want want) {
-    const Operand record = lower_wanting(lowering, syntax->left, want);
-    if (operand_failed(record))
-        return record;
-    if (record.type->element && strcmp(syntax->name, "length") == 0) {
-        Operand length = operand_scalar(lowering, record.type->bound);
-        length.fixed = "the length of an array";
-        return length;
-    }
-    Spelling spelling = {.typed = syntax->name};
-    for (guint i = 0; record.type->members && i < record.type->members->len; i++) {
-        const Member *member = record.type->members->pdata[i];
-        if (strcmp(member->name, syntax->name) == 0)
-            return operand_member(record, member);
-    }
-    for (guint i = 0; record.type->members && i < record.type->members->len; i++)
-        spelling_offer(&spelling, ((const Member *)record.type->members->pdata[i])->name);
-    return spelling_error(
-        lowering, syntax->location,
-        arena_format(lowering->arena, "%s has no field", type_describe(lowering, record.type)),
-        &spelling);
-}
-
 static Operand lower_name(Lowering *lowering, const AstExpression *syntax) {
     const Operand *symbol = scope_find(lowering, syntax->name, syntax->location);
     if (symbol)
@@ -194,8 +151,8 @@ Operand lower_wanting(Lowering *lowering, const AstExpression *syntax, Want want
     case AST_LITERAL: return lower_literal(lowering, syntax, want);
     case AST_STRING: return text_literal(lowering, syntax->name);
     case AST_NAME: return lower_name(lowering, syntax);
-    case AST_INDEX: return lower_index(lowering, syntax);
-    case AST_MEMBER: return lower_member(lowering, syntax, want);
+    case AST_INDEX:
+    case AST_MEMBER: return lower_selection(lowering, syntax, want);
     case AST_CALL: return lower_call(lowering, syntax, want);
     case AST_UNARY: return lower_unary(lowering, syntax, want);
     case AST_BINARY: return lower_binary(lowering, syntax, want);

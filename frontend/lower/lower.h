@@ -42,6 +42,7 @@ struct Lowering {
     Module *built_in;        /* the streams that every program has */
     GHashTable *named_types; /* the built-in types that are no keywords */
     GPtrArray *rounded;      /* AstExpression: literals whose warnings are due */
+    GHashTable *finished;    /* the IrFunctions of the helpers whose bodies are complete */
     GHashTable *strings;     /* text to its number */
     const Type *primitives[TYPE_TEXT + 1];
 
@@ -63,11 +64,16 @@ const IrExpression *lower_condition(Lowering *lowering, const AstExpression *syn
 const IrExpression *lower_int(Lowering *lowering, const AstExpression *syntax);
 /* An int, from an index that may be a long. */
 const IrExpression *lower_subscript(Lowering *lowering, MrLocation location, Operand index);
+/* Lowers into a block of its own. */
+Operand lower_apart(Lowering *lowering, const AstExpression *syntax, Want want, IrBlock *block);
 /* Lowers an expression, first taking a snapshot of the operands that were evaluated before it. */
 Operand lower_after(Lowering *lowering, Operand *earlier, int count, bool stay,
                     const AstExpression *syntax, Want want);
 
 Operand lower_target(Lowering *lowering, const AstExpression *syntax);
+
+/* selection.c */
+Operand lower_selection(Lowering *lowering, const AstExpression *syntax, Want want);
 
 /* literal.c */
 Operand lower_literal(Lowering *lowering, const AstExpression *syntax, Want want);
@@ -139,6 +145,14 @@ Operand lower_builtin_call(Lowering *lowering, const AstExpression *syntax, Want
 
 /* builtin/tape.c */
 Operand lower_tape_read(Lowering *lowering, const AstExpression *syntax, bool is_used);
+/* A part of an item that is still on the tape, so many scalars from its head. */
+typedef struct {
+    const IrExpression *start;
+    MrLocation location;
+} Peeked;
+/* Leaves an item that is no number on the tape. It then sets `peeked`, and gives only a type. */
+Operand lower_peek_in_place(Lowering *lowering, const AstExpression *syntax, Peeked *peeked);
+Operand lower_copy_peeked(Lowering *lowering, const Type *type, Peeked peeked);
 void lower_push(Lowering *lowering, const AstStatement *syntax);
 /* Fills a place from the scalars of the input that start at an offset from its head. */
 void lower_peek_into(Lowering *lowering, MrLocation location, Operand place,

@@ -64,6 +64,7 @@ void lower_helper(Lowering *lowering, const Helper *helper) {
     const Operand result = scope_parameter(lowering, NULL, "result", shape, true);
     lowering->context.result = &result;
     lower_body(lowering, syntax->body);
+    g_hash_table_add(lowering->finished, helper->function);
     lowering->context = outer;
 }
 

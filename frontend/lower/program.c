@@ -113,11 +113,12 @@ const Definitions *lower_program(Arena *arena, Diagnostics *diagnostics, const A
     Definitions *definitions =
         ARENA_COPY(arena, Definitions, .named = arena_list(arena), .strings = arena_list(arena),
                    .natives = arena_list(arena), .start = program->start);
-    Lowering *lowering = definitions->lowering = ARENA_COPY(
-        arena, Lowering, arena, diagnostics, definitions, .modules = arena_list(arena),
-        .module_of = arena_map(arena, NULL, NULL),
-        .named_types = arena_map(arena, g_str_hash, g_str_equal), .rounded = arena_list(arena),
-        .strings = arena_map(arena, g_str_hash, g_str_equal));
+    Lowering *lowering = definitions->lowering =
+        ARENA_COPY(arena, Lowering, arena, diagnostics, definitions, .modules = arena_list(arena),
+                   .module_of = arena_map(arena, NULL, NULL),
+                   .named_types = arena_map(arena, g_str_hash, g_str_equal),
+                   .rounded = arena_list(arena), .finished = arena_map(arena, NULL, NULL),
+                   .strings = arena_map(arena, g_str_hash, g_str_equal));
     type_define_primitives(lowering);
     /* A String starts as zero, like any variable. */
     g_ptr_array_add(definitions->strings, "");

@@ -155,3 +155,14 @@ def test_a_dense_window_beyond_the_cache_is_still_jammed(box):
         for (int i = 0; i < 2048; i++) pop(); } }"""
     graph = box.graph(between_files(body, "float"), "--profile", "generic-cpu")
     assert "4 firings jammed" in graph["partitions"][1]["reason"]
+
+
+def test_an_element_of_a_peeked_frame_is_read_alone(box):
+    """A copy of the frame for each element would take minutes."""
+    count = 300_000
+    source = f"""void->void pipeline Top {{ add FileReader<float[{count}]>("in.bin");
+        add float[{count}]->float filter {{ work pop 1 peek 2 push {count} {{
+            for (int i = 0; i < {count}; i++) push(peek(1)[i] * peek(0)[{count} - 1 - i]);
+            pop(); }} }}
+        add FileWriter<float>("out.bin"); }}"""
+    assert_runs_as_written(box, source, 3 * count, "--strict-float")
