@@ -2,30 +2,39 @@
 """Doubles one size of each family of programs, over a thousandfold range, and looks for cliffs.
 
 A cliff is a doubling that costs more than twice what its work explains, in run time or in compile
-time. Programs run on one core, and their outputs are checked against NumPy. The exit status is 1
-if there is a cliff or a failure.
+time. Compile time is CPU time, since each core builds a program at once. Runs then take turns on
+one core. Outputs are checked against NumPy. The exit status is 1 if there is a cliff or a failure.
 """
 
 import argparse
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import time
+import textwrap
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from chart import Curve, draw_curves
-from harness import HERE, Harness
+from harness import Harness, option_parser
 from sweep_families import DEFINITIONS, GENERAL, Family, Samples
 from sweep_linear import LINEAR
 
 FAMILIES = [*GENERAL, *LINEAR]
 
 CLIFF = 2
+SUSPECT = 1.5  # a step in run time that is timed again, in case something disturbed it
+RETAKES = 5
 MOST_ITEMS = 1 << 25
 WORK_IN_A_RUN = 1 << 27
 FEWEST_SPANS = 8  # in a run, so that its start and end do not count for much
@@ -46,37 +55,57 @@ class StepError(Exception):
 
 
 class Cost(NamedTuple):
-    seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
-class Result(NamedTuple):
+NO_COST = Cost(0, 0)
+
+
+@dataclass
+class Point:
+    """One program of a family, and what has been measured of it."""
+
+    family: Family
     size: int
-    build: Cost
-    nanoseconds: float  # for each input item
-    megabytes: float
-    kernels: int  # that ran
+    folder: Path
+    build: Cost = NO_COST
+    nanoseconds: float = inf  # for each input item, in the best run
+    megabytes: float = 0
+    kernels: int = 0  # that ran
+    error: str = ""
 
 
-def make_input(family: Family, count: int) -> Samples:
+@cache
+def make_input(item: str) -> Samples:
     draw = np.random.default_rng(1)
-    if family.item == "int":
-        return draw.integers(256, size=count, dtype=np.uint8)
-    floats = draw.random(count * (2 if family.item == "complex" else 1), np.float32) * 2 - 1
-    return floats.view(FILE_TYPES[family.item])
+    if item == "int":
+        return draw.integers(256, size=MOST_ITEMS, dtype=np.uint8)
+    floats = draw.random(MOST_ITEMS * (2 if item == "complex" else 1), np.float32) * 2 - 1
+    return floats.view(FILE_TYPES[item])
+
+
+def run_excess(before: Point, after: Point) -> float:
+    """Where sizes were skipped, the whole step is held to the bound of one doubling."""
+    work = before.family.work
+    return after.nanoseconds / before.nanoseconds * work(before.size) / work(after.size)
+
+
+def build_excess(before: Point, after: Point) -> float:
+    text = before.family.text
+    return after.build.cpu_seconds / before.build.cpu_seconds * text(before.size) / text(after.size)
 
 
 class Sweeper:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder
-        self.harness = Harness(options.millrace.resolve(), folder, options.rounds)
+        self.harness = Harness(options.millrace, folder, options.rounds)
 
-    def measure(self, step: str, *words: str | Path) -> Cost:
+    def measure(self, point: Point, step: str, *words: str | Path) -> Cost:
         """The time and peak memory of a command and its children."""
-        start = time.perf_counter()
         with subprocess.Popen(
             [sys.executable, "-S", "-c", LAUNCHER, *words],
-            cwd=self.folder,
+            cwd=point.folder,
             env=self.harness.environment,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -91,113 +120,128 @@ class Sweeper:
         if process.returncode:
             raise StepError(f"{step} failed")
         cpu_seconds, kilobytes = map(float, report.split())
-        seconds = cpu_seconds if self.options.cpu_time else time.perf_counter() - start
-        return Cost(seconds, kilobytes / 1024)
+        return Cost(cpu_seconds, kilobytes / 1024)
 
-    def build(self, family: Family, size: int) -> Cost:
-        item = family.item
-        (self.folder / "program.str").write_text(
+    def build(self, point: Point) -> None:
+        item = point.family.item
+        point.folder.mkdir(parents=True)
+        (point.folder / "program.str").write_text(
             f"""import dsp;
             void->void pipeline Top {{
                 add FileReader<{item}>("in.bin");
-                add Swept({size});
+                add Swept({point.size});
                 add FileWriter<{item}>("out.bin");
             }}
-            {item}->{item} pipeline Swept(int n) {{ {family.source} }}
+            {item}->{item} pipeline Swept(int n) {{ {point.family.source} }}
             {DEFINITIONS}"""
         )
         words = ["program.str", "-o", "program"]
         words += ["--input-format", "u8", "--output-format", "u8"] if item == "int" else []
         words += ["--profile", self.options.profile] if self.options.profile else []
-        return self.measure("the build", self.harness.millrace, *words)
+        point.build = self.measure(point, "the build", self.harness.millrace, *words)
 
-    def run(self, *words: str) -> Cost:
-        device = ["--device", self.options.device, "--stats=stats.json"]
-        return self.measure("the run", *self.harness.one_core, "./program", *device, *words)
-
-    def check(self, family: Family, size: int, items: Samples) -> None:
-        items = items[: 2 * family.span(size) + CHECKED_ITEMS]
-        items.tofile(self.folder / "start.bin")
-        self.run("--input", "start.bin")
+    def check(self, point: Point) -> None:
+        family, size = point.family, point.size
+        items = make_input(family.item)[: 2 * family.span(size) + CHECKED_ITEMS]
+        items.tofile(point.folder / "in.bin")
+        self.measure(point, "the run", "./program", "--device", self.options.device)
         exact = items.astype(np.result_type(items, np.int64))
         expected = family.expect(exact, size).ravel()
-        output = np.fromfile(self.folder / "out.bin", items.dtype)[: len(expected)]
+        output = np.fromfile(point.folder / "out.bin", items.dtype)[: len(expected)]
         error = abs(output - expected[: len(output)])
         # A plain sum of millions of floats is itself wrong in the third digit.
         margin = (1e-3 + 1e-8 * size) * abs(expected).max()
         if 2 * len(output) < len(expected) or not (error <= margin).all():
             raise StepError("the output is wrong")
 
-    def sample(self, family: Family, size: int, items: Samples) -> Result:
-        build = self.build(family, size)
-        self.check(family, size, items)
+    def time(self, point: Point) -> None:
+        family, size = point.family, point.size
         count = max(int(WORK_IN_A_RUN / family.work(size)), FEWEST_SPANS * family.span(size))
-        items[:count].tofile(self.folder / "in.bin")
-        times = []
-        for _ in range(self.options.rounds):
-            cost = self.run("--output", "/dev/null")
-            stats = json.loads((self.folder / "stats.json").read_text())
-            times.append(cost.seconds if self.options.cpu_time else stats["steady_seconds"])
-        kernels = sum(kernel["launches"] > 0 for kernel in stats["kernels"])
-        return Result(size, build, min(times) / len(items[:count]) * 1e9, cost.megabytes, kernels)
+        items = make_input(family.item)[:count]
+        source = point.folder.parent / f"{len(items)}.bin"
+        if not source.exists():
+            items.tofile(source)
+        words = ["./program", "--device", self.options.device, "--stats=stats.json"]
+        words += ["--input", str(source), "--output", "/dev/null"]
+        cost = self.measure(point, "the run", *self.harness.one_core, *words)
+        stats = json.loads((point.folder / "stats.json").read_text())
+        seconds = cost.cpu_seconds if self.options.cpu_time else stats["steady_seconds"]
+        point.nanoseconds = min(point.nanoseconds, seconds / len(items) * 1e9)
+        point.megabytes = cost.megabytes
+        point.kernels = sum(kernel["launches"] > 0 for kernel in stats["kernels"])
+
+    def sweep(self, family: Family) -> list[Point]:
+        folder = self.folder / family.name
+        sizes = sorted(set(self.options.sizes or family.sizes))
+        points = [Point(family, size, folder / str(size)) for size in sizes]
+        make_input(family.item)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            # The largest go first, so that the cores finish together.
+            list(pool.map(lambda point: attempt(point, self.build, self.check), points[::-1]))
+        for point in points * self.options.rounds:
+            attempt(point, self.time)
+        for _ in range(RETAKES):
+            for before, after in pairwise(working(points)):
+                if run_excess(before, after) > SUSPECT:
+                    attempt(before, self.time)
+                    attempt(after, self.time)
+        shutil.rmtree(folder)
+        return points
 
 
-def find_cliffs(family: Family, before: Result, after: Result) -> list[str]:
-    """Where sizes were skipped, the whole step is held to the bound of one doubling."""
-    growths = {
-        "run": (after.nanoseconds / before.nanoseconds, family.work),
-        "build": (after.build.seconds / before.build.seconds, family.text),
-    }
-    excesses = {
-        step: growth * explain(before.size) / explain(after.size)
-        for step, (growth, explain) in growths.items()
-    }
-    return [f"{step} {excess:.1f}×" for step, excess in excesses.items() if excess > CLIFF]
+def attempt(point: Point, *steps: Callable[[Point], None]) -> None:
+    """A point takes no further steps once one has failed."""
+    try:
+        for step in [] if point.error else steps:
+            step(point)
+    except StepError as error:
+        point.error = str(error)
 
 
-def sweep(sweeper: Sweeper, family: Family, problems: list[str]) -> list[Result]:
-    items = make_input(family, MOST_ITEMS)
-    results: list[Result] = []
-    for size in sweeper.options.sizes or family.sizes:
-        try:
-            result = sweeper.sample(family, size, items)
-        except StepError as error:
-            problems.append(f"{family.name} at {size:,}: {error}")
-            print(f"| {family.name} | {size:,} | | | | | | {error} |", flush=True)
-            break
-        cliffs = find_cliffs(family, results[-1], result) if results else []
-        problems += [f"{family.name} at {size:,}: {cliff}" for cliff in cliffs]
-        results.append(result)
-        print(
-            f"| {family.name} | {size:,} | {result.nanoseconds:.2f} | {result.megabytes:.0f} "
-            f"| {result.kernels} | {result.build.seconds:.1f} | {result.build.megabytes:.0f} "
-            f"| {', '.join(cliffs)} |",
-            flush=True,
+def working(points: list[Point]) -> list[Point]:
+    return [point for point in points if not point.error]
+
+
+def report(points: list[Point]) -> list[str]:
+    """Prints a row for each point, and gives the failures and cliffs."""
+    remarks = {point.size: point.error for point in points}
+    for before, after in pairwise(working(points)):
+        excesses = {"run": run_excess(before, after), "build": build_excess(before, after)}
+        remarks[after.size] = ", ".join(
+            f"{step} {excess:.1f}×" for step, excess in excesses.items() if excess > CLIFF
         )
-    return results
+    for point in points:
+        figures = (
+            f"{point.nanoseconds:.2f} | {point.megabytes:.0f} | {point.kernels} "
+            f"| {point.build.cpu_seconds:.1f} | {point.build.megabytes:.0f}"
+        )
+        cells = [point.family.name, f"{point.size:,}", "| | | |" if point.error else figures]
+        print("|", " | ".join([*cells, remarks[point.size]]), "|", flush=True)
+    name = points[0].family.name
+    return [f"{name} at {size:,}: {remark}" for size, remark in remarks.items() if remark]
 
 
-def curve_of(family: Family, results: list[Result]) -> Curve:
+def curve_of(points: list[Point]) -> Curve:
+    family = points[0].family
     return Curve(
         family.name,
-        [result.size for result in results],
-        [result.nanoseconds / family.work(result.size) for result in results],
-        [result.build.seconds for result in results],
+        [point.size for point in points],
+        [point.nanoseconds / family.work(point.size) for point in points],
+        [point.build.cpu_seconds for point in points],
     )
 
 
 def read_options() -> argparse.Namespace:
     names = [family.name for family in FAMILIES]
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Families: " + ", ".join(names))
+    parser = option_parser(__doc__, rounds=2)
+    parser.epilog = textwrap.fill("Families: " + ", ".join(names), break_on_hyphens=False)
     add = parser.add_argument
     add("families", nargs="*", metavar="FAMILY", help="the default is all")
     add("--sizes", type=int, nargs="+", help="in place of each family's own")
-    add("--millrace", type=Path, default=HERE.parent / "build" / "millrace")
     add("--device", default="host")
     add("--profile", help="to build for, in place of the default ones")
-    add("--rounds", type=int, default=3, help="runs of each program, of which the best counts")
     add("--limit", type=float, default=60, help="seconds for one build or run")
-    add("--cpu-time", action="store_true", help="in place of wall time, for a busy machine")
+    add("--cpu-time", action="store_true", help="of the runs too, for a busy machine")
     add("--plot", type=Path, metavar="SVG")
     options = parser.parse_args()
     for name in set(options.families) - set(names):
@@ -211,15 +255,18 @@ def main() -> None:
     print("| Family | Size | Run, ns an item | MB | Kernels | Build, s | MB | Beyond its work |")
     print("|---|--:|--:|--:|--:|--:|--:|---|")
     problems: list[str] = []
+    curves: list[Curve] = []
     with tempfile.TemporaryDirectory() as folder:
         sweeper = Sweeper(options, Path(folder))
-        curves = [
-            curve_of(family, sweep(sweeper, family, problems))
-            for family in FAMILIES
-            if family.name in options.families
-        ]
+        for family in FAMILIES:
+            if family.name not in options.families:
+                continue
+            points = sweeper.sweep(family)
+            problems += report(points)
+            if len(working(points)) > 1:
+                curves.append(curve_of(working(points)))
     if options.plot:
-        options.plot.write_text(draw_curves([curve for curve in curves if len(curve.sizes) > 1]))
+        options.plot.write_text(draw_curves(curves))
     print("", *(problems or ["No cliffs."]), sep="\n")
     sys.exit(bool(problems))
 
