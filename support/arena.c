@@ -4,7 +4,8 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { CHUNK_BYTES = 1 << 16 };
+/* Chunks grow with the arena, since most arenas are brief and small, and a chunk must be zeroed. */
+enum { FIRST_CHUNK_BYTES = 1 << 11, CHUNK_BYTES = 1 << 16 };
 
 struct Arena {
     GPtrArray *chunks, *lists, *maps;
@@ -43,8 +44,8 @@ void *arena_allocate(Arena *arena, size_t size) {
     if (size > CHUNK_BYTES / 8)
         return add_chunk(arena, size);
     if (size > arena->left) {
-        arena->next = add_chunk(arena, CHUNK_BYTES);
-        arena->left = CHUNK_BYTES;
+        arena->left = MAX(size, CLAMP(arena->size, FIRST_CHUNK_BYTES, CHUNK_BYTES));
+        arena->next = add_chunk(arena, arena->left);
     }
     void *memory = arena->next;
     arena->next += size;
