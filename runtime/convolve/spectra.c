@@ -7,7 +7,6 @@
 #include "runtime/base/support.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Vectors only pass between functions that are inlined, so no calling convention is involved. */
 #pragma GCC diagnostic ignored "-Wpsabi"
@@ -21,6 +20,7 @@
 enum {
     LANES = 4,
     CHUNK = 64, /* vectors of a spectrum that are worked on while they are in the first cache */
+    PAIRS_AT_ONCE = 3,
 };
 
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
@@ -139,26 +139,31 @@ INLINE void transform(const MrRoots *roots, int64_t size, const double *lower, c
                 pass(roots, points, span, first, at, at + chunk, false);
 }
 
+/* The spectra are seldom in the nearer caches, and the processor fetches ahead only in a few long
+ * streams. So this goes through whole spectra, a few pairs at a time. */
+INLINE void multiply_pairs(const Points *const *pairs, int64_t pair_count, int64_t count,
+                           Points *points) {
+    for (int64_t done = 0; done < pair_count; done += PAIRS_AT_ONCE) {
+        const Points *const *pair = pairs + 2 * done;
+        for (int64_t i = 0; i < count; i++) {
+            Points sum = multiply(pair[0][i], pair[1][i]);
+#pragma GCC unroll 4
+            for (int64_t j = 1; j < PAIRS_AT_ONCE; j++)
+                if (done + j < pair_count)
+                    sum = add(sum, multiply(pair[2 * j][i], pair[2 * j + 1][i]));
+            points[i] = done ? add(points[i], sum) : sum;
+        }
+    }
+}
+
 INLINE void sum_products(const MrRoots *roots, int64_t size, const Points *const *pairs,
                          int64_t pair_count, Points *points, double *upper) {
     const int64_t count = size / LANES;
     const int64_t chunk = count < CHUNK ? count : CHUNK;
-    for (int64_t end = chunk; end <= count; end += chunk) {
-        memset(points + end - chunk, 0, sizeof *points * chunk);
-        for (const Points *const *pair = pairs; pair < pairs + 2 * pair_count; pair += 2) {
-            const Points *a = pair[0];
-            const Points *b = pair[1];
-            /* The processor cannot foresee so many streams that each go on only now and then. */
-            const int64_t ahead = end < count ? chunk : 0;
-            for (int64_t i = end - chunk; i < end; i++) {
-                __builtin_prefetch(a + i + ahead, 0, 2);
-                __builtin_prefetch(b + i + ahead, 0, 2);
-                points[i] = add(points[i], multiply(a[i], b[i]));
-            }
-        }
+    multiply_pairs(pairs, pair_count, count, points);
+    for (int64_t end = chunk; end <= count; end += chunk)
         for (int64_t span = 1, first = count / 3; (end & (span - 1)) == 0; span *= 4, first /= 4)
             pass(roots, points, span, first, end - (span > chunk ? span : chunk), end, true);
-    }
     for (int64_t i = 0; i < count; i++)
         ((Vector *)upper)[i] = points[i].imaginary;
 }

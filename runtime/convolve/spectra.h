@@ -23,8 +23,8 @@ MrSpectrum *mr_spectrum_create(int64_t size);
 void mr_spectrum_of(const MrRoots *roots, int64_t size, const double *lower, const double *upper,
                     MrSpectrum *spectrum);
 
-/* Multiplies `count` pairs of spectra, which are listed one pair after another. Gives the upper
- * half of the sum of the products, times `size`. */
+/* Multiplies `count` pairs of spectra, at least one, which are listed one pair after another. Gives
+ * the upper half of the sum of the products, times `size`. */
 void mr_sum_products(const MrRoots *roots, int64_t size, const MrSpectrum *const *pairs,
                      int64_t count, MrSpectrum *scratch, double *upper);
 

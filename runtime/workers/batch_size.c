@@ -9,7 +9,7 @@ enum {
     ADDRESSABLE = 1 << 27,        /* leaves room for margins in the 32-bit offsets of kernels */
     OVERSIZED_PER_UNIT = 2 << 20, /* scalars in a batch */
     PARTS_AT_FULL_SIZE = 16,      /* with more parts than this, each gets smaller batches */
-    WINDOWS_CONVOLVED = 2, /* in a batch, at whose end a convolver needs its smaller blocks */
+    WINDOWS_CONVOLVED = 4, /* in a batch, at whose end a convolver needs its smaller blocks */
     SENT_PER_RESENT = 64,  /* iterations in a batch, for each one of history before it */
 };
 
