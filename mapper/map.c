@@ -82,7 +82,7 @@ static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode 
     for (guint i = 0; i < count; i++)
         partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
     const bool in_place = is_in_place(mapper, nodes[count - 1]);
-    const bool can_be_cut = count > 1 && !in_place;
+    const bool can_be_cut = mapper_can_cut(nodes, count) && !in_place;
     if (can_be_cut && !is_worth_trying(partition))
         return NULL;
 
@@ -146,9 +146,10 @@ static bool gains_by_cutting(const Mapper *mapper, const Partition *whole, guint
 static void cut_to_fit(Mapper *mapper, const Region *region, IrNode **nodes, guint count,
                        const char *cut) {
     Partition *whole = try_fusing(mapper, region, nodes, count, cut);
-    const guint split =
-        count > 1 && (!whole || mapper_has_groups(whole)) ? mapper_choose_cut(nodes, count) : 0;
-    if (whole && !gains_by_cutting(mapper, whole, split)) {
+    const guint split = mapper_can_cut(nodes, count) && (!whole || mapper_has_groups(whole))
+                            ? mapper_choose_cut(nodes, count)
+                            : 0;
+    if (whole && (!split || !gains_by_cutting(mapper, whole, split))) {
         g_ptr_array_add(mapper->found, whole);
         return;
     }

@@ -6,6 +6,11 @@
 /* A window is sparse if a firing reads less than one part in so many of what it leaves unpopped. */
 enum { SPARSE_SHARE = 8 };
 
+/* In slots, each lane fills and shifts its own copy of a window. For a sparse one that lasts so
+ * many firings, that costs more than a kernel of its own, if vector loads can serve its narrow
+ * firings. */
+enum { LONG_WINDOW = 512, NARROW_FIRING = 2 };
+
 bool fusion_is_in_place(const Plan *plan, const Placement *placement, const IrNode *node) {
     const IrFilter *filter = node->filter;
     if (!filter || placement->fission || placement->is_large)
@@ -15,10 +20,15 @@ bool fusion_is_in_place(const Plan *plan, const Placement *placement, const IrNo
     const int32_t unpopped = rates.peek - rates.pop;
     if (unpopped > MAPPER_LARGEST_FIRING)
         return true;
+    if (filter->sources)
+        return false;
+    const bool fits = bytes <= fusion_budget(&plan->model);
+    if (plan->model.kind == MR_DEVICE_GPU)
+        return !fits;
+    const bool is_long =
+        MAX(rates.pop, rates.push) <= NARROW_FIRING && unpopped >= LONG_WINDOW * rates.pop;
     /* A CPU streams a dense window from its caches faster if firings are jammed. */
-    return bytes > fusion_budget(&plan->model) && !filter->sources &&
-           (plan->model.kind == MR_DEVICE_GPU ||
-            SPARSE_SHARE * filter->work.counts[IR_WORK_LOAD] < unpopped);
+    return (!fits || is_long) && SPARSE_SHARE * filter->work.counts[IR_WORK_LOAD] < unpopped;
 }
 
 static Stage *add_stage(const Fusion *fusion, const IrNode *node) {

@@ -171,6 +171,15 @@ static bool is_as_small_as_a_firing(const Partition *partition) {
     return partition->bytes <= largest * partition->lanes * IR_SCALAR_BYTES * 5 / 4;
 }
 
+/* Whether items that only wait on a channel, as in a delay, cost more to shift than all the work.
+ * Between two partitions they would cost nothing. */
+static bool has_long_delay(const Partition *partition) {
+    double waiting = shift_of(partition);
+    FOR_EACH (const Stage, stage, partition->stages)
+        waiting -= 2.0 * (mapper_rates(stage).peek - mapper_rates(stage).pop);
+    return partition->lanes > 1 && waiting > operations_of(partition) * LONGEST_STEP;
+}
+
 /* Returns whether the buffers fit. */
 static bool choose_step(Fusion *fusion) {
     Partition *partition = fusion->partition;
@@ -186,7 +195,8 @@ static bool choose_step(Fusion *fusion) {
     if (jams && partition->bytes > budget / BLOCKED_SHARE)
         fusion_block(fusion);
     place_buffers(fusion, jamming, 1);
-    const bool fits = partition->bytes <= budget || is_as_small_as_a_firing(partition);
+    const bool fits = (partition->bytes <= budget || is_as_small_as_a_firing(partition)) &&
+                      !has_long_delay(partition);
     /* A window that overflows the cache as it is still gains from jamming. */
     const int64_t room = partition->bytes > budget ? partition->bytes * 3 / 2 : budget;
     while (partition->passes == 1 && partition->step < knobs_get(knobs, KNOB_STEP, LONGEST_STEP) &&

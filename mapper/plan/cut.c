@@ -11,6 +11,18 @@ static const IrChannel *upstream_of_copies(const IrChannel *channel) {
     return channel;
 }
 
+/* Duplicate splitters by themselves would be a partition that does nothing. */
+static guint fewest_before_cut(IrNode *const *nodes, guint count) {
+    guint size = 1;
+    while (size < count && nodes[size - 1]->kind == MR_DUPLICATE)
+        size++;
+    return size;
+}
+
+bool mapper_can_cut(IrNode *const *nodes, guint count) {
+    return fewest_before_cut(nodes, count) < count;
+}
+
 /* For each number of nodes before a cut, whether that cut helps. */
 static bool *find_helpful(Arena *arena, IrNode *const *nodes, guint count) {
     bool *helps = ARENA_ARRAY(arena, bool, count);
@@ -25,8 +37,7 @@ static bool *find_helpful(Arena *arena, IrNode *const *nodes, guint count) {
         helps[size] |= size >= count / 4 && (count - size >= count / 4 || before > whole);
         helps[count - size] |= size >= count / 4 && after > whole;
     }
-    /* Duplicate splitters by themselves would be a partition that does nothing. */
-    for (guint size = 1; size + 1 < count && nodes[size - 1]->kind == MR_DUPLICATE; size++) {
+    for (guint size = 1, fewest = fewest_before_cut(nodes, count); size < fewest; size++) {
         helps[size + 1] |= helps[size];
         helps[size] = false;
     }

@@ -13,6 +13,9 @@ static inline double mapper_traffic_into(const IrChannel *channel) {
     return (double)channel->consumer->repetitions * channel->flow.steady.pop;
 }
 
+/* Whether some cut leaves each side something to do. */
+bool mapper_can_cut(IrNode *const *nodes, guint count);
+
 /* Gives how many of the nodes come before the cut. */
 guint mapper_choose_cut(IrNode *const *nodes, guint count);
 
