@@ -24,7 +24,9 @@ static int64_t block_count(const MrConvolver *convolver, const Level *level) {
 
 static Phase read_phase(MrConvolver *convolver, int64_t row, int64_t column) {
     const MrRates rates = convolver->filter->rates;
-    Phase phase = {MR_NEW(double, convolver->taps), .counts = MR_NEW(int32_t, convolver->taps + 1)};
+    MrArena *arena = &convolver->arena;
+    Phase phase = {MR_ARENA_NEW(arena, double, convolver->taps),
+                   .counts = MR_ARENA_NEW(arena, int32_t, convolver->taps + 1)};
     for (int32_t tap = 0, run = 0; tap < convolver->taps; tap++) {
         const int64_t place = (int64_t)tap * rates.pop + column - padding_of(convolver);
         const double weight =
@@ -43,62 +45,41 @@ static Phase read_phase(MrConvolver *convolver, int64_t row, int64_t column) {
 
 static void prepare(MrConvolver *convolver) {
     const MrRates rates = convolver->filter->rates;
+    MrArena *arena = &convolver->arena;
     int64_t length = MR_SHORTEST_SPECTRUM;
     while (4 * length * FEWEST_BLOCKS <= convolver->taps)
         length *= 4;
     for (convolver->capacity = length; convolver->capacity < convolver->taps + 2 * length;)
         convolver->capacity *= 2;
-    convolver->magnitudes = MR_NEW(double, rates.push);
-    convolver->phases = MR_NEW(Phase, phase_count(convolver));
+    convolver->magnitudes = MR_ARENA_NEW(arena, double, rates.push);
+    convolver->phases = MR_ARENA_NEW(arena, Phase, phase_count(convolver));
     for (int64_t i = 0; i < phase_count(convolver); i++)
         convolver->phases[i] = read_phase(convolver, i / rates.pop, i % rates.pop);
-    convolver->roots = mr_roots_create(length);
-    convolver->history = MR_NEW(double, convolver->capacity *rates.pop);
-    convolver->sums = MR_NEW(double, length *rates.push);
-    convolver->numbers = MR_NEW(double, 2 * length);
-    convolver->scratch = mr_spectrum_create(length);
+    convolver->roots = mr_roots_create(arena, length);
+    convolver->history = MR_ARENA_NEW(arena, double, (convolver->capacity * rates.pop));
+    convolver->sums = MR_ARENA_NEW(arena, double, (length * rates.push));
+    convolver->numbers = MR_ARENA_NEW(arena, double, 2 * length);
+    convolver->scratch = mr_spectrum_create(arena, length);
     for (; length >= MR_SHORTEST_SPECTRUM; length /= LEVEL_RATIO) {
         Level *level = &convolver->levels[convolver->level_count++];
         level->length = length;
-        level->blocks = MR_NEW(Block, block_count(convolver, level));
-        level->responses =
-            MR_NEW(MrSpectrum *, phase_count(convolver) * distances_of(convolver, level));
-        level->deferred = MR_NEW(Deferred, rates.push);
+        level->blocks = MR_ARENA_NEW(arena, Block, block_count(convolver, level));
+        level->responses = MR_ARENA_NEW(arena, MrSpectrum *,
+                                        phase_count(convolver) * distances_of(convolver, level));
+        level->deferred = MR_ARENA_NEW(arena, Deferred, rates.push);
         for (int32_t row = 0; row < rates.push; row++)
             level->deferred[row].squares =
-                MR_NEW(Square, distances_of(convolver, level) * rates.pop);
+                MR_ARENA_NEW(arena, Square, distances_of(convolver, level) * rates.pop);
     }
     const Level *last = &convolver->levels[convolver->level_count - 1];
-    convolver->pairs = MR_NEW(const MrSpectrum *, 2 * distances_of(convolver, last) * rates.pop);
+    convolver->pairs =
+        MR_ARENA_NEW(arena, const MrSpectrum *, 2 * distances_of(convolver, last) * rates.pop);
 }
 
 void mr_convolver_destroy(MrConvolver *convolver) {
     if (!convolver)
         return;
-    for (Level *level = convolver->levels; level < convolver->levels + convolver->level_count;
-         level++) {
-        for (int64_t i = 0; i < block_count(convolver, level); i++)
-            free(level->blocks[i].spectrum);
-        for (int64_t i = 0; i < phase_count(convolver) * distances_of(convolver, level); i++)
-            free(level->responses[i]);
-        for (int32_t row = 0; row < convolver->filter->rates.push; row++)
-            free(level->deferred[row].squares);
-        free(level->blocks);
-        free((void *)level->responses);
-        free(level->deferred);
-    }
-    for (int64_t i = 0; convolver->phases && i < phase_count(convolver); i++) {
-        free(convolver->phases[i].weights);
-        free(convolver->phases[i].counts);
-    }
-    free(convolver->phases);
-    free(convolver->magnitudes);
-    free(convolver->roots);
-    free(convolver->history);
-    free(convolver->sums);
-    free(convolver->numbers);
-    free(convolver->scratch);
-    free((void *)convolver->pairs);
+    mr_arena_free(&convolver->arena);
     free(convolver);
 }
 

@@ -4,7 +4,6 @@
 #include "runtime/convolve/spectra.h"
 
 #include "common/processor.h"
-#include "runtime/base/support.h"
 
 #include <math.h>
 
@@ -36,9 +35,9 @@ struct MrRoots {
     double parts[]; /* the cosines of the nodes' roots, and then their sines */
 };
 
-MrRoots *mr_roots_create(int64_t size) {
+MrRoots *mr_roots_create(MrArena *arena, int64_t size) {
     const int64_t count = size / 3;
-    MrRoots *roots = mr_zeroed(1, sizeof *roots + 2 * sizeof(double) * count);
+    MrRoots *roots = mr_arena_take(arena, sizeof *roots + 2 * sizeof(double) * count);
     double *angles = roots->parts + count;
     roots->count = count;
     angles[0] = M_PI / 8;
@@ -49,8 +48,8 @@ MrRoots *mr_roots_create(int64_t size) {
     return roots;
 }
 
-MrSpectrum *mr_spectrum_create(int64_t size) {
-    return mr_aligned(sizeof(Points), sizeof(Points) * size / LANES);
+MrSpectrum *mr_spectrum_create(MrArena *arena, int64_t size) {
+    return MR_ARENA_NEW(arena, Points, size / LANES);
 }
 
 INLINE Points multiply(Points a, Points b) {
@@ -67,7 +66,8 @@ INLINE Points subtract(Points a, Points b) {
 }
 
 /* The inverse butterfly takes the conjugates of the powers, and multiplies by 4. */
-INLINE void butterfly(Points *at, int64_t stride, const Points *powers, bool is_inverse) {
+INLINE void butterfly(Points *restrict at, int64_t stride, const Points *restrict powers,
+                      bool is_inverse) {
     const Points a = at[0];
     const Points b = is_inverse ? at[stride] : multiply(at[stride], powers[0]);
     const Points c = is_inverse ? at[2 * stride] : multiply(at[2 * stride], powers[1]);
@@ -89,6 +89,11 @@ INLINE void find_powers(Points root, bool is_inverse, Points *powers) {
     powers[0] = (Points){root.real, is_inverse ? -root.imaginary : root.imaginary};
     powers[1] = multiply(powers[0], powers[0]);
     powers[2] = multiply(powers[1], powers[0]);
+}
+
+/* The same root in every lane. */
+INLINE Points root_at(const MrRoots *roots, const double *cosine) {
+    return (Points){(Vector){0} + *cosine, (Vector){0} + cosine[roots->count]};
 }
 
 INLINE void transpose(Points *points) {
@@ -118,8 +123,7 @@ INLINE void pass(const MrRoots *roots, Points *points, int64_t span, int64_t fir
             transpose(points + at);
     }
     for (int64_t at = begin; span > 1 && at < end; at += span, cosine++) {
-        find_powers((Points){(Vector){0} + *cosine, (Vector){0} + cosine[roots->count]}, is_inverse,
-                    powers);
+        find_powers(root_at(roots, cosine), is_inverse, powers);
         for (int64_t i = 0; i < span / 4; i++)
             butterfly(points + at + i, span / 4, powers, is_inverse);
     }
@@ -130,11 +134,22 @@ INLINE void transform(const MrRoots *roots, int64_t size, const double *lower, c
                       Points *points) {
     const int64_t count = size / LANES;
     const int64_t chunk = count < CHUNK ? count : CHUNK;
-    for (int64_t i = 0; i < count; i++)
-        points[i] =
-            (Points){((const Vector *)lower)[i], upper ? ((const Vector *)upper)[i] : (Vector){0}};
+    /* The first pass takes its points straight from the numbers. */
+    Points powers[3];
+    find_powers(root_at(roots, roots->parts), false, powers);
+    for (int64_t i = 0; i < count / 4; i++) {
+        Points four[4];
+#pragma GCC unroll 4
+        for (int64_t k = 0, at = i; k < 4; k++, at += count / 4)
+            four[k] = (Points){((const Vector *)lower)[at],
+                               upper ? ((const Vector *)upper)[at] : (Vector){0}};
+        butterfly(four, 1, powers, false);
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < 4; k++)
+            points[i + k * (count / 4)] = four[k];
+    }
     for (int64_t at = 0; at < count; at += chunk)
-        for (int64_t span = count, first = 0; span > 0; span /= 4, first = 4 * first + 1)
+        for (int64_t span = count / 4, first = 1; span > 0; span /= 4, first = 4 * first + 1)
             if ((at & (span - 1)) == 0)
                 pass(roots, points, span, first, at, at + chunk, false);
 }

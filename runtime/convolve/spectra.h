@@ -7,6 +7,8 @@
 #ifndef RUNTIME_CONVOLVE_SPECTRA_H
 #define RUNTIME_CONVOLVE_SPECTRA_H
 
+#include "runtime/convolve/arena.h"
+
 #include <stdint.h>
 
 enum { MR_SHORTEST_SPECTRUM = 16 };
@@ -15,9 +17,8 @@ typedef struct MrSpectrum MrSpectrum;
 /* The roots of unity that spectra of up to some size need. */
 typedef struct MrRoots MrRoots;
 
-/* free() takes what these two give. */
-MrRoots *mr_roots_create(int64_t size);
-MrSpectrum *mr_spectrum_create(int64_t size);
+MrRoots *mr_roots_create(MrArena *arena, int64_t size);
+MrSpectrum *mr_spectrum_create(MrArena *arena, int64_t size);
 
 /* Takes the lower and the upper `size` numbers. The upper may be NULL for zeros. */
 void mr_spectrum_of(const MrRoots *roots, int64_t size, const double *lower, const double *upper,

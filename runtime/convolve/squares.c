@@ -72,14 +72,14 @@ static const MrSpectrum *response_of(Target target, Square square) {
         convolver->numbers[i] =
             i && tap >= 0 && tap < convolver->taps ? phase->weights[tap] * scale : 0;
     mr_spectrum_of(convolver->roots, length, convolver->numbers, convolver->numbers + length,
-                   *response = mr_spectrum_create(length));
+                   *response = mr_spectrum_create(&target.convolver->arena, length));
     return *response;
 }
 
 static const MrSpectrum *spectrum_of(Target target, Square square, Block *block) {
     const int64_t length = target.level->length;
     if (!block->spectrum)
-        block->spectrum = mr_spectrum_create(length);
+        block->spectrum = mr_spectrum_create(&target.convolver->arena, length);
     if (!block->is_transformed)
         mr_spectrum_of(target.convolver->roots, length,
                        history_at(target.convolver, square.column, square.start), NULL,

@@ -49,6 +49,7 @@ typedef struct {
 /* Frames and outputs are numbered from the last rewind. */
 struct MrConvolver {
     const MrLinear *filter;
+    MrArena arena;
     int64_t taps;
     Phase *phases;      /* by row and column */
     double *magnitudes; /* by row: the sum of those of its weights */
