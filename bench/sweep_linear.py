@@ -45,7 +45,8 @@ EXPAND = "add float->float filter { work pop 1 push 2 { push(pop()); push(0); } 
 def family(
     name: str, source: str, expect: Callable[[Samples, int], Samples], item: str = "float"
 ) -> Family:
-    return Family(name, 16, source, expect, lambda n: 8 * log2(n), linear, linear, item, 16)
+    """The sizes cover the change from a kernel's FFT to partitioned convolution."""
+    return Family(name, 256, source, expect, lambda n: 8 * log2(n), linear, linear, item)
 
 
 def plain(x: Samples, n: int) -> Samples:
@@ -53,7 +54,7 @@ def plain(x: Samples, n: int) -> Samples:
 
 
 LINEAR = [
-    family("fir", "add Fir(n, 1, 1);", plain),
+    family("fir", "add Fir(n, 1, 1);", plain)._replace(first=16, doublings=16),
     family(
         "fir-complex",
         peeking("complex", "complex", "(1 + 2i)"),

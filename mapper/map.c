@@ -107,7 +107,7 @@ static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode 
     else
         fusion_find_demand(&fusion);
     const bool has_groups = mapper->plan->model.kind == MR_DEVICE_GPU && mapper_is_fused(partition);
-    if (!(has_groups ? group_choose(&fusion) : fusion_lay_out(&fusion)) && can_be_cut)
+    if (!(has_groups ? group_choose(&fusion, can_be_cut) : fusion_lay_out(&fusion)) && can_be_cut)
         return NULL;
     if (!in_place)
         fusion_address(&fusion);

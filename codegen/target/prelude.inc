@@ -87,6 +87,15 @@ MR_FUNCTION Ints load_lanes(GLOBAL const MrScalar *scalars, int stride, int firs
 #define STRIDED(lane) start[0x##lane * stride]
 /* The second vector starts a scalar early, so that it ends with the last lane's. */
 #define ALTERNATE(lane) (2 * 0x##lane + (2 * 0x##lane >= LANES))
+#if LANES == 8
+/* AVX2 is slow to move single scalars between the halves of a vector, so they cross in pairs. */
+#define WITHIN_HALVES(lane) (0x##lane / 4 * 4 + 0x##lane % 2 * 2 + 0x##lane / 2 % 2 * 9)
+#define ACROSS_HALVES(lane) (0x##lane / 4 * 2 + 0x##lane / 2 % 2 * 4 + 0x##lane % 2)
+    if (stride == 2) {
+        const Ints pairs = SHUFFLE(LOAD(GLOBAL, start), LOAD(GLOBAL, start + 7), WITHIN_HALVES);
+        return SHUFFLE(pairs, pairs, ACROSS_HALVES);
+    }
+#endif
     if (stride == 2)
         return SHUFFLE(LOAD(GLOBAL, start), LOAD(GLOBAL, start + LANES - 1), ALTERNATE);
     return stride == 1 ? LOAD(GLOBAL, start) : INTS(EACH_LANE(STRIDED));

@@ -7,9 +7,9 @@
 enum { MOST_BANKS = 32 }; /* of local memory */
 
 /* search.c */
-/* Chooses the shape, W, S and F, and lays the partition out. Returns false if it does not fit, and
- * can be cut. */
-bool group_choose(Fusion *fusion);
+/* Chooses the shape, W, S and F, and lays the partition out. Returns false if it does not fit and
+ * `can_be_cut`. */
+bool group_choose(Fusion *fusion, bool can_be_cut);
 /* Comes after addressing. */
 void group_finish(Fusion *fusion);
 /* The slots of local memory that a work-group may take. */

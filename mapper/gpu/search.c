@@ -230,7 +230,7 @@ static const char *find_limit(const Search *search) {
                : "occupancy";
 }
 
-bool group_choose(Fusion *fusion) {
+bool group_choose(Fusion *fusion, bool can_be_cut) {
     const MrDeviceModel *model = &fusion->plan->model;
     Partition *partition = fusion->partition;
     Group *group = &partition->group;
@@ -247,7 +247,7 @@ bool group_choose(Fusion *fusion) {
     if (isinf(search.least) && knobs->count)
         search_on_chip(&search);
     const bool fits = !isinf(search.least);
-    if (!fits && partition->nodes->len > 1 && !mapper_is_in_place(partition))
+    if (!fits && can_be_cut)
         return false;
     if (!fits) {
         search.best = (Choice){SHAPE_TILE, 1, 1, group->warp, .in_scratch = true};

@@ -127,6 +127,31 @@ def test_distant_peeks_read_in_place(box, profile):
     assert_runs_as_written(box, source, 70_000, "--strict-float", "--profile", profile)
 
 
+def test_an_echo_that_fits_the_cache_stays_out_of_the_slots(box):
+    def program(length):
+        window = f"work pop 1 peek {length + 1} push 1 {{ push(peek({length}) * pop()); }}"
+        delay = f"""prework push {8 * length} {{ for (int i = 0; i < {8 * length}; i++) push(0); }}
+            work pop 1 push 1 {{ push(abs(pop())); }}"""
+        body = f"""add float->float filter {{ {window} }}
+            add splitjoin {{ split duplicate; add Identity<float>;
+                add float->float filter {{ {delay} }} join roundrobin; }}"""
+        return between_files(body, "float")
+
+    assert len(causes(box.graph(program(10), "--profile", "generic-cpu"))) == 1
+    first, *others = causes(box.graph(program(800), "--profile", "generic-cpu"))
+    assert (first, len(others)) == ("in_place", 2)
+    assert_runs_as_written(box, program(800), 50_000, "--profile", "generic-cpu")
+
+
+def test_a_duplicate_splitter_is_never_a_partition_by_itself(box):
+    wide = """add float->float filter { work pop 1 push 20000 {
+        float x = pop();
+        for (int i = 0; i < 20000; i++) { x = abs(x) - 1; push(x); } } }"""
+    body = f"add splitjoin {{ split duplicate; {wide} {wide} join roundrobin; }}"
+    graph = box.graph(between_files(body, "float"), "--profile", "generic-gpu")
+    assert "host" not in [partition["shape"] for partition in graph["partitions"][1:-1]]
+
+
 def test_long_sums_are_kernels_and_serial_firings_leave_only_the_gpu(box):
     """The sum is of whole numbers, so it is exact in any order."""
     count = 530_000
