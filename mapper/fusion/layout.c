@@ -6,6 +6,7 @@
 enum {
     LONGEST_STEP = 256,
     LONGEST_SPARSE_STEP = 8192,
+    DELAYED_STEP = 64, /* a step whose work a long delay outweighs */
 
     /* Moving the kept entries may take one part in so many of a step's operations. A move costs
      * far more than an operation of a jammed loop, most of which share a load or fuse. */
@@ -171,13 +172,13 @@ static bool is_as_small_as_a_firing(const Partition *partition) {
     return partition->bytes <= largest * partition->lanes * IR_SCALAR_BYTES * 5 / 4;
 }
 
-/* Whether items that only wait on a channel, as in a delay, cost more to shift than all the work.
+/* Whether items that only wait on a channel, as in a delay, cost more to shift than a step's work.
  * Between two partitions they would cost nothing. */
 static bool has_long_delay(const Partition *partition) {
     double waiting = shift_of(partition);
     FOR_EACH (const Stage, stage, partition->stages)
         waiting -= 2.0 * (mapper_rates(stage).peek - mapper_rates(stage).pop);
-    return partition->lanes > 1 && waiting > operations_of(partition) * LONGEST_STEP;
+    return partition->lanes > 1 && waiting > operations_of(partition) * DELAYED_STEP;
 }
 
 /* Returns whether the buffers fit. */
