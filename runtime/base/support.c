@@ -22,6 +22,7 @@ typedef struct {
 /* Messages come from everywhere, and each belongs to the run whose thread makes it. */
 static _Thread_local Destination destination;
 static _Thread_local jmp_buf thread_end; /* of a thread of mr_start_thread */
+static _Thread_local MrCleanup cleanup;
 
 FILE *mr_messages(void) {
     return destination.stream ? destination.stream : stderr;
@@ -55,12 +56,18 @@ void mr_print_json_string(FILE *stream, const char *text, bool is_utf8) {
     fputc('"', stream);
 }
 
+void mr_set_cleanup(MrCleanup last_step) {
+    cleanup = last_step;
+}
+
 _Noreturn void mr_give_up(const char *problem, const char *detail) {
     destination.stream = destination.library ? destination.stream : NULL;
     mr_error("%s %s", problem, detail);
     if (!destination.library)
         _exit(MR_EXIT_FAULT);
     destination.library->give_up(destination.library->context);
+    if (cleanup.run)
+        cleanup.run(cleanup.context);
     /* pthread_exit would need memory, to load an unwinder. */
     longjmp(thread_end, 1);
 }

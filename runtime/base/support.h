@@ -58,6 +58,14 @@ enum { MR_STACK_BYTES = 256 << 20 }; /* reserved, not used, unless helpers recur
 /* Starts a thread, or gives up. Its stack is large enough for filters, and it has this thread's
  * locale and messages. */
 pthread_t mr_start_thread(void *(*run)(void *), void *argument);
+
+typedef struct {
+    void (*run)(void *context);
+    void *context;
+} MrCleanup;
+
+/* Sets what such a thread does before it ends by giving up. */
+void mr_set_cleanup(MrCleanup last_step);
 /* Returns an error number instead of giving up. */
 int mr_try_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 

@@ -209,6 +209,12 @@ void mr_submitter_finish(const MrSubmitter *submitter) {
             submitter->device->driver->finish(submitter->queues[i], &(MrDeviceError){0});
 }
 
+void mr_submission_compute(const MrSubmission *submission) {
+    const MrDevice *device = submission->device;
+    if (device->info.model.kind == MR_DEVICE_HOST)
+        device->driver->has_ended(last_of(submission->steps[DOWNLOAD]), true, &(MrDeviceError){0});
+}
+
 /* The waits of GPU drivers spin a core, so this polls and sleeps instead. After a failure, no
  * command may be left to write into the batch. */
 static void await(MrSubmission *submission) {

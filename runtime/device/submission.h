@@ -42,6 +42,8 @@ void mr_submitter_destroy(MrSubmitter *submitter);
 /* Waits for all its commands, even those of a submission that was left half made. */
 void mr_submitter_finish(const MrSubmitter *submitter);
 MrSubmission *mr_submit(MrSubmitter *submitter, const MrLaunch *launch);
+/* On the host, computes the launch in this thread. Threads may do so side by side. */
+void mr_submission_compute(const MrSubmission *submission);
 /* Waits for the results, and frees the submission. */
 MrDeviceError mr_submission_wait(MrSubmission *submission);
 

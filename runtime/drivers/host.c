@@ -1,7 +1,7 @@
-/* Commands wait in one list, oldest first. A thread takes the next work-group of the oldest command
- * that is ready, so the end of one launch overlaps the start of the next. A thread that waits for a
- * command computes meanwhile. The pool therefore has one helper fewer than there are cores, and a
- * launch that is brief, or has one work-group, involves no other thread. */
+/* Commands wait in one list, oldest first. A thread that waits for a command computes meanwhile, on
+ * its own commands first, since their input is in its cache. Helpers take work-groups on the cores
+ * that no such thread has. A launch that is brief, or has one work-group, involves no other thread.
+ */
 #include "runtime/drivers/host.h"
 
 #include "common/processor.h"
@@ -24,6 +24,8 @@ struct MrContext {
     pthread_cond_t changed;  /* for threads that wait for a command */
     MrEvent *first, **end;   /* the commands that have work-groups still to be taken */
     int computing;           /* threads */
+    int helping;             /* the helpers among those */
+    _Atomic int reserved;    /* cores */
     int long_launches;       /* those in the list that are not brief */
     pid_t process;           /* that started the helpers; 0 until there is work for two */
     pthread_t helpers[MOST_THREADS];
@@ -47,6 +49,7 @@ struct MrEvent {
     _Atomic int users;
     MrContext *context;
     MrEvent *next;
+    pthread_t owner; /* which enqueued it */
     MrHostKernel *kernel;
     MrBuffer *items, *scratch;
     int32_t header;
@@ -98,16 +101,26 @@ static bool is_over(const MrEvent *event) {
     return event->ended == event->groups;
 }
 
-/* The link to the oldest command that is ready, or NULL. */
+/* The link to the oldest command that is ready, of this thread's own if possible; or NULL. */
 static MrEvent **find_ready(MrContext *context) {
+    MrEvent **oldest = NULL;
     for (MrEvent **link = &context->first; *link; link = &(*link)->next) {
         MrEvent *event = *link;
         while (event->wait_count && is_over(event->waits[event->wait_count - 1]))
             release_event(event->waits[--event->wait_count]);
-        if (event->wait_count == 0)
+        if (event->wait_count == 0 && pthread_equal(event->owner, pthread_self()))
             return link;
+        oldest = oldest || event->wait_count ? oldest : link;
     }
-    return NULL;
+    return oldest;
+}
+
+void mr_host_reserve_cores(MrContext *context, int count) {
+    context->reserved += count;
+}
+
+static bool has_spare_core(const MrContext *context) {
+    return context->helping + context->reserved <= context->helper_count;
 }
 
 static void *help(void *argument);
@@ -125,6 +138,8 @@ static void wake_helpers(MrContext *context) {
                mr_try_thread(&context->helpers[context->helper_count], help, context) == 0)
             context->helper_count++;
     }
+    if (!has_spare_core(context))
+        return;
     if ((*ready)->groups - (*ready)->taken > 1)
         pthread_cond_broadcast(&context->has_work);
     else
@@ -140,13 +155,8 @@ static void run_group(MrContext *context, const MrEvent *event, int64_t group) {
     context->computing--;
 }
 
-/* Runs one work-group, or else sleeps on the condition. The caller holds the lock. */
-static void work_or_sleep(MrContext *context, pthread_cond_t *condition) {
-    MrEvent **link = find_ready(context);
-    if (!link) {
-        pthread_cond_wait(condition, &context->lock);
-        return;
-    }
+/* Runs one work-group of a command that is ready. The caller holds the lock. */
+static void work(MrContext *context, MrEvent **link) {
     MrEvent *event = *link;
     const int64_t group = event->taken++;
     if (group == 0)
@@ -170,8 +180,16 @@ static void work_or_sleep(MrContext *context, pthread_cond_t *condition) {
 static void *help(void *argument) {
     MrContext *context = argument;
     pthread_mutex_lock(&context->lock);
-    while (!context->is_closing)
-        work_or_sleep(context, &context->has_work);
+    while (!context->is_closing) {
+        MrEvent **link = has_spare_core(context) ? find_ready(context) : NULL;
+        if (!link) {
+            pthread_cond_wait(&context->has_work, &context->lock);
+            continue;
+        }
+        context->helping++;
+        work(context, link);
+        context->helping--;
+    }
     pthread_mutex_unlock(&context->lock);
     return NULL;
 }
@@ -254,6 +272,7 @@ static MrEvent *new_event(MrCommand command, int64_t groups) {
     MrEvent *event = mr_zeroed(1, sizeof *event + sizeof(MrEvent *) * (command.wait_count + 1));
     event->users = 2 + (command.done != NULL);
     event->context = command.queue->context;
+    event->owner = pthread_self();
     event->groups = groups;
     event->moments[MR_TIME_QUEUED] = mr_seconds();
     for (int32_t i = 0; i < command.wait_count; i++) {
@@ -304,8 +323,13 @@ static void publish(MrCommand command, MR_UNUSED MrBuffer *buffer, MR_UNUSED siz
 static bool has_ended(MrEvent *event, bool blocks, MR_UNUSED MrDeviceError *error) {
     MrContext *context = event->context;
     pthread_mutex_lock(&context->lock);
-    while (blocks && !is_over(event))
-        work_or_sleep(context, &context->changed);
+    while (blocks && !is_over(event)) {
+        MrEvent **link = find_ready(context);
+        if (link)
+            work(context, link);
+        else
+            pthread_cond_wait(&context->changed, &context->lock);
+    }
     const bool is_ended = is_over(event);
     pthread_mutex_unlock(&context->lock);
     return is_ended;

@@ -11,6 +11,11 @@ extern const MrDriver mr_host_driver;
  */
 int mr_host_threads(void);
 
+/* Keeps helpers off so many more cores, or fewer if it is negative, for threads that have their own
+ * work. A helper comes to a core that is given back only when some thread next starts a work-group,
+ * so a short wait moves no work away from its cache. */
+void mr_host_reserve_cores(MrContext *context, int count);
+
 /* A child of fork has none of its parent's threads, so it calls this before it uses a context. */
 void mr_host_forget_lost_threads(MrContext *context);
 

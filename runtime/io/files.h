@@ -87,8 +87,7 @@ struct MrFiles {
     int alarm; /* wakes a reader that waits; 0 until the inputs are open */
     int32_t
         run_count; /* runs that have a process each; 0 if the program gets the files as they are */
-    bool copies_inputs; /* even those that are mappable, which still get the batches of such */
-    bool is_complete;   /* the run has ended well */
+    bool is_complete;         /* the run has ended well */
     _Atomic bool is_stopping; /* the inputs end here, and the run drains */
     _Atomic int fatal_signal; /* that ends the process after that, or 0 */
     _Atomic bool has_failed;  /* an input did so, after a message */

@@ -1,6 +1,6 @@
 /* Input that is mapped into a batch goes from the page cache straight to the core that computes on
- * it. A copy would pass through the reader's cache first, which costs a quarter of a light job's
- * time. */
+ * it, while that computes. Copies would be made one batch at a time, which no number of cores could
+ * hasten. */
 #include "runtime/base/support.h"
 #include "runtime/io/files.h"
 
@@ -37,8 +37,6 @@ static void start_mapping(MrFile *file) {
 }
 
 void mr_map_inputs(MrFiles *files) {
-    /* On one core the reader's cache is the kernels' too, and a copy is as cheap as a mapping. */
-    files->copies_inputs = mr_usable_cores() == 1;
     for (MrFile *file = files->list; file < files->prints; file++)
         if (file->node->kind == MR_READER &&
             mr_is_in_front(files->program, (int32_t)(file - files->list)))

@@ -6,32 +6,36 @@
 #include "runtime/schedule/batch_queue.h"
 #include "runtime/schedule/batch_reader.h"
 #include "runtime/schedule/halo.h"
+#include "runtime/schedule/turns.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEWEST_OVERLAPPED = 3 }; /* batches */
+enum { FEWEST_OVERLAPPED = 3 /* batches */, MOST_THREADS = 256 };
 
-typedef struct LaunchThreads LaunchThreads;
-
-/* One thread starts a worker's launches of a region, and another waits for them, so that several
- * are under way before the region's own thread sees them. Some drivers compute as they start. */
-struct LaunchThreads {
-    LaunchThreads *_Atomic next;
-    MrPipeline *pipeline;
+/* A worker's launches of each region start in order, and are collected in order. They wait for no
+ * other worker's, since some drivers compute as they start. */
+typedef struct WorkerTurns WorkerTurns;
+struct WorkerTurns {
+    WorkerTurns *next;
     const MrWorker *worker;
-    MrStage *stage;
-    MrBatchQueue waiting, started, finished;
-    pthread_t starter, waiter;
+    int64_t batches; /* that it has been given */
+    struct {
+        MrTurn starting, collecting;
+    } regions[];
 };
 
+/* A batch, with its places among all the batches and among its worker's. */
 typedef struct {
-    MrPipeline *pipeline;
-    int32_t region; /* one past the last for the pipeline's caller */
-    MrBatchQueue queue;
-    LaunchThreads *_Atomic launch_threads; /* the stage before adds to them */
-    pthread_t thread;
-} RegionThread;
+    MrBatch *batch;
+    WorkerTurns *worker;
+    int64_t number, own_number;
+} Ticket;
+
+typedef struct {
+    MrTurn turn;
+    bool has_ended; /* it has had the last batch, which a fault may have made so */
+} RegionTurn;
 
 struct MrPipeline {
     MrRun *run;
@@ -41,8 +45,21 @@ struct MrPipeline {
     int32_t region_count;
     void (*take_calls)(void *);
     void *context;
-    RegionThread *region_threads; /* NULL while the caller's thread does all the work */
-    pthread_t reader_thread;
+
+    MrTurns turns;
+    MrTurn reading, leaving;
+    RegionTurn *regions;
+    _Atomic int64_t readers; /* the tickets given out for reading */
+    MrBatchQueue finished;
+    _Atomic int32_t running; /* threads */
+
+    /* These belong to the thread whose turn it is to read. */
+    WorkerTurns *workers;
+    int64_t batches;
+    bool is_read_out; /* there is no further batch before the end, or a pause */
+    pthread_t threads[MOST_THREADS];
+    _Atomic int32_t thread_count; /* 0 while the caller's thread does all the work */
+
     _Atomic bool is_stopped; /* the last batch has been taken, and any others are dropped */
     _Atomic bool is_pausing;
     bool has_ended; /* that was the last of the input or of the range */
@@ -59,39 +76,74 @@ static bool must_pause(const MrPipeline *pipeline, bool is_idle) {
     return pipeline->is_pausing || mr_reader_allowance(&pipeline->reader, is_idle) == 0;
 }
 
-static MrBatch *take_batch(MrPipeline *pipeline, bool is_idle) {
-    return mr_pool_take(&pipeline->run->pool,
-                        mr_min(count_left(pipeline, is_idle), pipeline->longest_batch),
-                        &pipeline->reader.batch_size);
+static WorkerTurns *turns_of(MrPipeline *pipeline, const MrWorker *worker) {
+    for (WorkerTurns *turns = pipeline->workers; turns; turns = turns->next)
+        if (turns->worker == worker)
+            return turns;
+    WorkerTurns *turns =
+        mr_zeroed(1, sizeof *turns + sizeof *turns->regions * pipeline->region_count);
+    turns->next = pipeline->workers;
+    turns->worker = worker;
+    return pipeline->workers = turns;
 }
 
-static void read_batch(MrPipeline *pipeline, MrBatch *batch) {
-    const MrProgram *program = pipeline->run->program;
+/* Waits for a free batch, and for a live input. Gives no batch if the pool has been halted. */
+static Ticket take_batch(MrPipeline *pipeline, bool is_idle) {
+    MrBatch *batch = mr_pool_take(&pipeline->run->pool,
+                                  mr_min(count_left(pipeline, is_idle), pipeline->longest_batch),
+                                  &pipeline->reader.batch_size);
+    if (!batch)
+        return (Ticket){0};
     mr_reader_lay_out(&pipeline->reader, batch);
-    mr_halos_carry(pipeline->halos, program, batch, -1, true);
+    mr_halos_carry(pipeline->halos, pipeline->run->program, batch, -1, true);
     mr_reader_gather(&pipeline->reader, batch);
-    if (pipeline->take_calls && !pipeline->region_threads)
+    if (pipeline->take_calls && !pipeline->thread_count)
         pipeline->take_calls(pipeline->context);
     else if (mr_control_has_calls(pipeline->run->control) && mr_pool_drain(&pipeline->run->pool))
         mr_control_deliver(pipeline->run);
+    WorkerTurns *worker = turns_of(pipeline, batch->worker);
+    return (Ticket){batch, worker, pipeline->batches++, worker->batches++};
+}
+
+static void read_batch(MrPipeline *pipeline, MrBatch *batch) {
     const double start = mr_seconds();
     mr_reader_fill(&pipeline->reader, batch);
     mr_note_reading(pipeline->run, start);
     mr_pool_note_reading(&pipeline->run->pool, batch, mr_seconds() - start);
     if (!batch->is_last)
-        mr_halos_carry(pipeline->halos, program, batch, -1, false);
+        mr_halos_carry(pipeline->halos, pipeline->run->program, batch, -1, false);
+}
+
+/* Returns false if another thread has given up. */
+static bool launch(MrPipeline *pipeline, int32_t region, Ticket ticket) {
+    MrBatch *batch = ticket.batch;
+    MrWorkerPool *pool = &pipeline->run->pool;
+    const MrStage *stage = &pipeline->run->stages[region];
+    MrTurn *starting = &ticket.worker->regions[region].starting;
+    MrTurn *collecting = &ticket.worker->regions[region].collecting;
+    if (!mr_turn_take(&pipeline->turns, starting, ticket.own_number))
+        return false;
+    mr_choose_slices(stage, batch, 1);
+    if (pipeline->is_stopped || batch->is_lost)
+        batch->slices.end = batch->slices.begin;
+    mr_start_parallel(stage, batch, pool);
+    mr_turn_pass(&pipeline->turns, starting);
+    if (batch->submission)
+        mr_submission_compute(batch->submission);
+    if (!mr_turn_take(&pipeline->turns, collecting, ticket.own_number))
+        return false;
+    mr_wait_parallel(stage, batch, pool);
+    mr_turn_pass(&pipeline->turns, collecting);
+    return true;
 }
 
 /* A launch writes ahead of its range, so the history goes in after it. */
 static void run_region(MrPipeline *pipeline, int32_t region, MrBatch *batch) {
     MrRun *run = pipeline->run;
     MrStage *stage = &run->stages[region];
-    const bool is_parallel = run->program->regions[region].parallel;
     const double start = mr_seconds();
-    if (batch->is_lost)
-        return;
     mr_halos_carry(pipeline->halos, run->program, batch, region, true);
-    if (is_parallel)
+    if (run->program->regions[region].parallel)
         mr_finish_parallel(stage, batch, &run->pool);
     else
         mr_run_sequential(stage, batch, &run->pool);
@@ -100,158 +152,108 @@ static void run_region(MrPipeline *pipeline, int32_t region, MrBatch *batch) {
         mr_halos_carry(pipeline->halos, run->program, batch, region, false);
 }
 
-/* With one core, one batch that goes through every stage stays in its cache. */
+/* Returns false if another thread has given up. */
+static bool run_regions(MrPipeline *pipeline, Ticket ticket) {
+    MrBatch *batch = ticket.batch;
+    for (int32_t id = 0; id < pipeline->region_count; id++) {
+        RegionTurn *region = &pipeline->regions[id];
+        if ((pipeline->run->program->regions[id].parallel && !launch(pipeline, id, ticket)) ||
+            !mr_turn_take(&pipeline->turns, &region->turn, ticket.number))
+            return false;
+        batch->is_lost |= region->has_ended || pipeline->is_stopped;
+        if (!batch->is_lost)
+            run_region(pipeline, id, batch);
+        region->has_ended |= batch->is_last;
+        mr_turn_pass(&pipeline->turns, &region->turn);
+    }
+    return true;
+}
+
 static MrBatch *run_one_batch(MrPipeline *pipeline) {
-    MrRun *run = pipeline->run;
-    MrBatch *batch = take_batch(pipeline, true);
-    read_batch(pipeline, batch);
-    for (int32_t region = 0; region < pipeline->region_count && !batch->is_lost; region++) {
-        if (run->program->regions[region].parallel) {
-            mr_choose_slices(&run->stages[region], batch, 1);
-            mr_start_parallel(&run->stages[region], batch, &run->pool);
-            mr_wait_parallel(&run->stages[region], batch, &run->pool);
-        }
-        run_region(pipeline, region, batch);
+    const Ticket ticket = take_batch(pipeline, true);
+    read_batch(pipeline, ticket.batch);
+    run_regions(pipeline, ticket);
+    pipeline->leaving.ticket++;
+    return ticket.batch;
+}
+
+static void add_thread(MrPipeline *pipeline);
+
+/* Gives no batch if there are no more. */
+static Ticket read_next(MrPipeline *pipeline) {
+    MrTurns *turns = &pipeline->turns;
+    Ticket ticket = {0};
+    if (!mr_turn_take(turns, &pipeline->reading, pipeline->readers++))
+        return ticket;
+    mr_turns_reserve_cores(turns, -1);
+    if (!pipeline->is_read_out && !must_pause(pipeline, false))
+        ticket = take_batch(pipeline, false);
+    mr_turns_reserve_cores(turns, 1);
+    if (ticket.batch) {
+        if (pipeline->thread_count < mr_min(mr_pool_depth(&pipeline->run->pool), MOST_THREADS))
+            add_thread(pipeline);
+        read_batch(pipeline, ticket.batch);
     }
-    return batch;
+    pipeline->is_read_out = !ticket.batch || ticket.batch->is_last;
+    mr_turn_pass(turns, &pipeline->reading);
+    return ticket;
 }
 
-static void *start_launches(void *argument) {
-    LaunchThreads *threads = argument;
-    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&threads->waiting));) {
-        if (threads->pipeline->is_stopped || batch->is_lost)
-            batch->slices.end = batch->slices.begin;
-        mr_start_parallel(threads->stage, batch, &threads->pipeline->run->pool);
-        mr_batch_queue_put(&threads->started, batch);
-    }
-    return NULL;
+static void abandon(void *turns) {
+    mr_turns_abandon(turns);
 }
 
-static void *await_launches(void *argument) {
-    LaunchThreads *threads = argument;
-    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&threads->started));) {
-        mr_wait_parallel(threads->stage, batch, &threads->pipeline->run->pool);
-        mr_batch_queue_put(&threads->finished, batch);
-    }
-    return NULL;
-}
-
-/* Starts them, for a worker's first batch. Gives NULL if the region has no kernels. */
-static LaunchThreads *launch_threads_for(RegionThread *thread, const MrBatch *batch) {
-    MrRun *run = thread->pipeline->run;
-    if (thread->region == thread->pipeline->region_count ||
-        !mr_has_kernels(batch->worker, thread->region))
-        return NULL;
-    for (LaunchThreads *threads = thread->launch_threads; threads; threads = threads->next)
-        if (threads->worker == batch->worker)
-            return threads;
-    LaunchThreads *threads = MR_NEW(LaunchThreads, 1);
-    *threads = (LaunchThreads){thread->launch_threads,       thread->pipeline, batch->worker,
-                               &run->stages[thread->region], MR_EMPTY_QUEUE,   MR_EMPTY_QUEUE,
-                               .finished = MR_EMPTY_QUEUE};
-    thread->launch_threads = threads;
-    threads->starter = mr_start_thread(start_launches, threads);
-    threads->waiter = mr_start_thread(await_launches, threads);
-    return threads;
-}
-
-static void hand_to(RegionThread *thread, MrBatch *batch) {
-    MrRun *run = thread->pipeline->run;
-    if (thread->region < thread->pipeline->region_count &&
-        run->program->regions[thread->region].parallel)
-        mr_choose_slices(&run->stages[thread->region], batch, 1);
-    LaunchThreads *threads = launch_threads_for(thread, batch);
-    if (threads)
-        mr_batch_queue_put(&threads->waiting, batch);
-    mr_batch_queue_put(&thread->queue, batch);
-}
-
-static void *run_region_thread(void *argument) {
-    RegionThread *thread = argument;
-    bool has_ended = false;
-    for (MrBatch *batch = NULL; (batch = mr_batch_queue_take(&thread->queue));) {
-        LaunchThreads *threads = launch_threads_for(thread, batch);
-        if (threads && !mr_batch_queue_take(&threads->finished))
-            break;
-        batch->is_lost |= has_ended || thread->pipeline->is_stopped;
-        run_region(thread->pipeline, thread->region, batch);
-        has_ended |= batch->is_last;
-        hand_to(thread + 1, batch);
-    }
-    mr_batch_queue_close(&thread[1].queue);
-    return NULL;
-}
-
-static void *read_batches(void *argument) {
+static void *run_batches(void *argument) {
     MrPipeline *pipeline = argument;
-    for (bool is_last = false; !is_last && !must_pause(pipeline, false);) {
-        MrBatch *batch = take_batch(pipeline, false);
-        if (!batch)
+    MrTurns *turns = &pipeline->turns;
+    mr_set_cleanup((MrCleanup){abandon, turns});
+    mr_turns_reserve_cores(turns, 1);
+    for (Ticket ticket = read_next(pipeline); ticket.batch; ticket = read_next(pipeline)) {
+        if (!run_regions(pipeline, ticket) ||
+            !mr_turn_take(turns, &pipeline->leaving, ticket.number))
             break;
-        read_batch(pipeline, batch);
-        is_last = batch->is_last;
-        hand_to(pipeline->region_threads, batch);
+        mr_batch_queue_put(&pipeline->finished, ticket.batch);
+        mr_turn_pass(turns, &pipeline->leaving);
     }
-    mr_batch_queue_close(&pipeline->region_threads->queue);
+    mr_turns_reserve_cores(turns, -1);
+    if (--pipeline->running == 0)
+        mr_batch_queue_close(&pipeline->finished);
     return NULL;
+}
+
+static void add_thread(MrPipeline *pipeline) {
+    pthread_t *thread = &pipeline->threads[pipeline->thread_count++];
+    pipeline->running++;
+    *thread = mr_start_thread(run_batches, pipeline);
 }
 
 static void start_threads(MrPipeline *pipeline) {
-    const int32_t count = pipeline->region_count;
-    RegionThread *region_threads = pipeline->region_threads = MR_NEW(RegionThread, count + 1);
-    for (int32_t i = 0; i <= count; i++)
-        region_threads[i] = (RegionThread){pipeline, i, .queue = MR_EMPTY_QUEUE};
-    for (int32_t i = 0; i < count; i++)
-        region_threads[i].thread = mr_start_thread(run_region_thread, &region_threads[i]);
-    pipeline->reader_thread = mr_start_thread(read_batches, pipeline);
+    pipeline->finished = MR_EMPTY_QUEUE;
+    pipeline->is_read_out = false;
+    add_thread(pipeline);
 }
 
-/* A thread may have failed to start. */
-static void join(pthread_t *thread) {
-    if (*thread)
-        pthread_join(*thread, NULL);
-    *thread = 0;
-}
-
-static void empty(MrBatchQueue *queue) {
-    mr_batch_queue_close(queue);
-    while (mr_batch_queue_take(queue))
+/* Each thread is started by an earlier one, or has failed to start. */
+static void join_threads(MrPipeline *pipeline) {
+    for (pthread_t *thread = pipeline->threads; thread < pipeline->threads + pipeline->thread_count;
+         thread++) {
+        if (*thread)
+            pthread_join(*thread, NULL);
+        *thread = 0;
+    }
+    pipeline->thread_count = 0;
+    mr_batch_queue_close(&pipeline->finished);
+    while (mr_batch_queue_take(&pipeline->finished))
         continue;
 }
 
-/* This closes each queue once the thread before it has ended, so it works even if that gave up. */
-static void join_region(RegionThread *thread) {
-    for (LaunchThreads *threads = thread->launch_threads; threads; threads = threads->next) {
-        mr_batch_queue_close(&threads->waiting);
-        join(&threads->starter);
-        mr_batch_queue_close(&threads->started);
-        join(&threads->waiter);
-        mr_batch_queue_close(&threads->finished);
-    }
-    mr_batch_queue_close(&thread->queue);
-    join(&thread->thread);
-    empty(&thread->queue);
-    for (LaunchThreads *threads = thread->launch_threads, *next = NULL; threads; threads = next) {
-        next = threads->next;
-        free(threads);
-    }
-}
-
-static void join_threads(MrPipeline *pipeline) {
-    join(&pipeline->reader_thread);
-    for (int32_t i = 0; i <= pipeline->region_count; i++)
-        join_region(&pipeline->region_threads[i]);
-    free(pipeline->region_threads);
-    pipeline->region_threads = NULL;
-}
-
-/* Before the end of its input, the reader may be waiting for a batch, or on a pipe that stays open.
+/* Before the end of its input, a thread may be waiting for a batch, or on a pipe that stays open.
  */
 static void stop_threads(MrPipeline *pipeline) {
     MrFiles *files = &pipeline->run->files;
     const bool interrupts = !pipeline->has_ended && !files->is_stopping;
     pipeline->is_stopped = true;
-    if (!pipeline->region_threads)
+    if (!pipeline->thread_count)
         return;
     if (!pipeline->has_ended) {
         mr_pool_halt(&pipeline->run->pool);
@@ -284,18 +286,21 @@ MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls
                              .halos = mr_halos_create(program),
                              .longest_batch = mr_control_longest_batch(run, 0),
                              .take_calls = take_calls,
-                             .context = context};
+                             .context = context,
+                             .turns = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                       .host = run->pool.host->device}};
     for (int32_t id = 0; id < program->node_count; id++)
         if (mr_is_in_front(program, id))
             pipeline->region_count =
                 (int32_t)mr_max(pipeline->region_count, program->nodes[id].region + 1);
+    pipeline->regions = MR_NEW(RegionTurn, pipeline->region_count);
     mr_reader_start(&pipeline->reader, iterations.begin);
     return pipeline;
 }
 
 MrBatch *mr_pipeline_take(MrPipeline *pipeline) {
     while (!pipeline->is_stopped && !mr_must_stop(&pipeline->run->services)) {
-        if (!pipeline->region_threads) {
+        if (!pipeline->thread_count) {
             if (must_pause(pipeline, true)) {
                 pipeline->is_pausing = false;
                 return NULL;
@@ -304,7 +309,7 @@ MrBatch *mr_pipeline_take(MrPipeline *pipeline) {
                 return run_one_batch(pipeline);
             start_threads(pipeline);
         }
-        MrBatchQueue *queue = &pipeline->region_threads[pipeline->region_count].queue;
+        MrBatchQueue *queue = &pipeline->finished;
         if (pipeline->run->services.caller && !mr_batch_queue_await(queue))
             continue;
         MrBatch *batch = mr_batch_queue_take(queue);
@@ -334,5 +339,10 @@ void mr_close_pipeline(MrRun *run) {
     run->pipeline = NULL;
     mr_halos_destroy(pipeline->halos, pipeline->run->program);
     mr_reader_finish(&pipeline->reader);
+    for (WorkerTurns *turns = pipeline->workers, *next = NULL; turns; turns = next) {
+        next = turns->next;
+        free(turns);
+    }
+    free(pipeline->regions);
     free(pipeline);
 }

@@ -1,7 +1,8 @@
 /* The pipeline runs the front of a program, which with static rates is all of it. Reading and each
- * region are its stages, each on a thread of its own. A few batches go round it, so memory does not
- * grow with the input. Its caller is the last stage, which writes the batches or runs what follows
- * the front. */
+ * region are its stages. One thread takes a batch through all of them, so that the items stay in
+ * one core's cache, and the threads take turns wherever order matters. Only a few batches are under
+ * way, so memory does not grow with the input. The pipeline's caller is the last stage, which
+ * writes the batches or runs what follows the front. */
 #ifndef RUNTIME_SCHEDULE_PIPELINE_H
 #define RUNTIME_SCHEDULE_PIPELINE_H
 

@@ -112,10 +112,15 @@ static void arrange_retrial(MrDispatcher *dispatcher, double now) {
 
 /* More batches let a worker run on while another worker holds up the output, but take more of the
  * cache. */
+int32_t mr_most_batches(const MrCandidate *worker, bool has_partner) {
+    return has_partner && !worker->is_remote ? MR_MOST_BATCHES
+           : worker->copies                  ? BATCHES_WITH_COPIES
+           : worker->threads                 ? (int32_t)mr_min(worker->threads, BATCHES_IN_PLACE)
+                                             : BATCHES_IN_PLACE;
+}
+
 static bool has_room(const MrCandidate *worker, bool has_partner) {
-    return worker->batches_out < (has_partner && !worker->is_remote ? MR_MOST_BATCHES
-                                  : worker->copies                  ? BATCHES_WITH_COPIES
-                                                                    : BATCHES_IN_PLACE);
+    return worker->batches_out < mr_most_batches(worker, has_partner);
 }
 
 static MrCandidate *choose_among_several(MrDispatcher *dispatcher, double now, int64_t most,

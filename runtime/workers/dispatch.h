@@ -28,6 +28,7 @@ typedef struct {
     int64_t longest;    /* iterations that a batch may have, to keep step with other workers */
     int64_t filling;    /* iterations that leave no compute unit idle */
     int64_t amortising; /* iterations over which its launches pay */
+    int32_t threads;    /* of the host, each of which takes a batch; 0 for any other worker */
     bool is_remote, copies, has_watchdog;
     bool is_active; /* it takes batches */
     int32_t batches_out;
@@ -42,6 +43,8 @@ typedef struct {
 } MrDispatcher;
 
 int mr_count_active(const MrDispatcher *dispatcher);
+/* Those that it may have under way. */
+int32_t mr_most_batches(const MrCandidate *worker, bool has_partner);
 
 /* Chooses who gets up to `most` iterations, and adds the batch to its backlog. Returns NULL if it
  * is better to wait for a batch to end. At least one candidate must be active. */

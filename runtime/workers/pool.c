@@ -2,6 +2,7 @@
 
 #include "common/processor.h"
 #include "runtime/base/support.h"
+#include "runtime/drivers/host.h"
 #include "runtime/workers/batch_size.h"
 
 #include <stdlib.h>
@@ -87,6 +88,8 @@ void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
     worker->layout.device = worker->device;
     candidate->is_remote = worker->remote.send;
     candidate->copies = worker->device && worker->device->copies;
+    candidate->threads =
+        worker->share.kind == MR_DEVICE_HOST && !candidate->is_remote ? mr_host_threads() : 0;
     /* A GPU's driver would hold on to the old pages. */
     if (works_in_place_here(worker) && maps_input(pool))
         worker->layout.page = sysconf(_SC_PAGESIZE) / (int64_t)sizeof(MrScalar);
@@ -152,6 +155,16 @@ bool mr_pool_overlaps(MrWorkerPool *pool) {
     }
     pthread_mutex_unlock(&pool->lock);
     return overlaps && !simulates;
+}
+
+int32_t mr_pool_depth(MrWorkerPool *pool) {
+    int32_t depth = 0;
+    pthread_mutex_lock(&pool->lock);
+    const bool is_shared = mr_count_active(&pool->dispatcher) > 1;
+    MR_EACH_WORKER (pool, worker)
+        depth += worker->candidate.is_active ? mr_most_batches(&worker->candidate, is_shared) : 0;
+    pthread_mutex_unlock(&pool->lock);
+    return depth;
 }
 
 bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *error) {

@@ -47,6 +47,8 @@ void mr_pool_trace(MrWorkerPool *pool, MrTimeline *timeline);
 MrWorker *mr_pool_first(MrWorkerPool *pool);
 /* Whether it pays to have several batches under way. */
 bool mr_pool_overlaps(MrWorkerPool *pool);
+/* The most batches that its workers can have under way. */
+int32_t mr_pool_depth(MrWorkerPool *pool);
 /* Takes the worker out of the run, with a message the first time. Returns whether others may do its
  * work. */
 bool mr_pool_fail(MrWorkerPool *pool, MrWorker *worker, const MrDeviceError *error);
