@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-/* Scalars in a block of every branch. Fewer fit on the chip as they are. */
-enum { FEWEST_SCALARS = 4096, MOST_REORDERED = 1 << 17 };
+enum { MOST_REORDERED = 1 << 17 }; /* scalars */
 
 /* Whether it is as it was written, and fires on whole blocks of its own input alone. */
 static bool is_plain(const IrGraph *written, const Regions *regions, const IrNode *node, int32_t id,
@@ -117,7 +116,8 @@ static bool can_reorder(const IrNode *junction, int64_t blocks) {
 }
 
 bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, const IrGraph *graph,
-                                const Regions *regions, const IrNode *split, EqualBranches *found) {
+                                const Regions *regions, const IrNode *split, int64_t fewest,
+                                EqualBranches *found) {
     const Region *region = regions->placements[split->id].region;
     const IrNode *join = split->kind == MR_SPLIT && split->outputs->len > 1 && region->parallel
                              ? find_joiner(graph, split)
@@ -143,7 +143,7 @@ bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, const IrGr
             ir_graph_node(graph, id)->repetitions / blocks * started)
             return false;
     if (!has_filter ||
-        MAX(scalars_through(split, blocks), scalars_through(join, blocks)) < FEWEST_SCALARS ||
+        MAX(scalars_through(split, blocks), scalars_through(join, blocks)) < fewest ||
         !can_reorder(split, blocks) || !can_reorder(join, blocks))
         return false;
     *found = (EqualBranches){join->id, length, blocks, reorder_for(arena, split, blocks),

@@ -15,8 +15,10 @@ typedef struct {
 } EqualBranches;
 
 /* Takes any node of `graph`, and returns whether it starts such a splitjoin. That graph, whose
- * regions these are, is the one as written or a rewritten copy. */
+ * regions these are, is the one as written or a rewritten copy. The blocks of all the branches
+ * must come to `fewest` scalars. */
 bool mapper_find_equal_branches(Arena *arena, const IrGraph *written, const IrGraph *graph,
-                                const Regions *regions, const IrNode *split, EqualBranches *found);
+                                const Regions *regions, const IrNode *split, int64_t fewest,
+                                EqualBranches *found);
 
 #endif

@@ -132,7 +132,7 @@ bool mapper_demote_large_junctions(Arena *arena, const IrGraph *graph, const Reg
     FOR_EACH (const IrNode, node, graph->nodes) {
         EqualBranches equal;
         if (merges && node->id > last_merged &&
-            mapper_find_equal_branches(scratch, graph, graph, regions, node, &equal) &&
+            mapper_find_equal_branches(scratch, graph, graph, regions, node, 0, &equal) &&
             (is_large_junction(node, regions) ||
              is_large_junction(ir_graph_node(graph, equal.join), regions)))
             last_merged = equal.join;

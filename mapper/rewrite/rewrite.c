@@ -212,11 +212,14 @@ static void share_branch(const Rewriter *rewriter, IrNode *split, EqualBranches 
     }
 }
 
-static void share_branches(const Rewriter *rewriter) {
+/* Small branches fit on the chip as they are. A CPU gains from merging them too, since it can then
+ * jam their firings. */
+static void share_branches(const Rewriter *rewriter, bool is_for_gpu) {
+    const int64_t fewest = is_for_gpu ? 4096 : 256; /* scalars */
     FOR_EACH (IrNode, node, rewriter->graph->nodes) {
         EqualBranches equal;
         if (mapper_find_equal_branches(rewriter->arena, rewriter->written, rewriter->graph,
-                                       rewriter->regions, node, &equal))
+                                       rewriter->regions, node, fewest, &equal))
             share_branch(rewriter, node, equal);
     }
 }
@@ -277,7 +280,7 @@ Rewritten mapper_rewrite(Arena *arena, const IrGraph *graph, const Regions *regi
         if (node->filter && node->filter->removal && regions->placements[node->id].region->parallel)
             remove_state(&rewriter, node);
     if (chains)
-        share_branches(&rewriter);
+        share_branches(&rewriter, is_for_gpu);
     FOR_EACH (const IrNode, node, graph->nodes)
         if (node->filter && node->filter->fission && regions->placements[node->id].region->parallel)
             split_firings(&rewriter, node, is_for_gpu);
