@@ -96,13 +96,18 @@ static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
                        arena_map(arena, NULL, NULL));
 }
 
-static int vectors_of(const IrNode *node) {
-    return (int)mr_divide_up(node->gang->len, MR_GANG_LANES);
+/* Wider vectors halve the arithmetic of a large gang, but would only add to a small one's moves. */
+int32_t codegen_gang_lanes(const Build *build) {
+    const int32_t widest = MIN(2 * MR_GANG_LANES, mapper_processor_width(build->plans->pdata[0]));
+    FOR_EACH (const IrNode, node, build->graph->nodes)
+        if (node->gang && node->gang->len > MR_GANG_LANES)
+            return MAX(widest, MR_GANG_LANES);
+    return MR_GANG_LANES;
 }
 
 /* An address of its own for each code and size. */
 static const void *key_of(const IrNode *node) {
-    return (const char *)node->filter->code + vectors_of(node);
+    return (const char *)node->filter->code + mr_divide_up(node->gang->len, MR_GANG_LANES);
 }
 
 const char *codegen_gang_name(Printer *program, const IrNode *node) {
@@ -110,7 +115,7 @@ const char *codegen_gang_name(Printer *program, const IrNode *node) {
                              arena_format(program->arena, "mr_gang_%s", node->filter->code->name));
 }
 
-void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph) {
+void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph, int32_t lanes) {
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->gang || !g_hash_table_add(printed, (gpointer)key_of(node)))
@@ -121,7 +126,8 @@ void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *grap
         printer_line(printer, "void %s(MrFiring *restrict members) {", name);
         printer->indent++;
         printer_line(printer, "const int count = members->count;");
-        printer_block(printer, lower_gang(printer->arena, node->filter, vectors_of(node)));
+        printer_block(printer, lower_gang(printer->arena, node->filter,
+                                          (int)mr_divide_up(node->gang->len, lanes)));
         printer->indent--;
         printer_line(printer, "}\n");
     }

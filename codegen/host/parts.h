@@ -16,7 +16,8 @@ static inline const void *codegen_several_key(const IrCode *code) {
 /* Likewise for gangs, which have a file of their own. The program's file declares and names them.
  */
 const char *codegen_gang_name(Printer *program, const IrNode *node);
-void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph);
+int32_t codegen_gang_lanes(const Build *build);
+void codegen_print_gangs(Printer *printer, Printer *program, const IrGraph *graph, int32_t lanes);
 
 /* Prints the array `mr_recurrences`. */
 void codegen_print_recurrences(Printer *printer, const Plan *host, const Regions *regions);

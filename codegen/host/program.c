@@ -126,8 +126,9 @@ GPtrArray *codegen_emit(Arena *arena, const Build *build) {
         "/* Single filters: for sequential regions, and whatever the kernels leave. */\n\n");
     codegen_print_filters(&printer, build);
     Printer gangs = start_file(arena, &target_host, "gangs");
-    codegen_print_gangs(&gangs, &printer, build->graph);
-    finish_vectors(&gangs, build, MR_GANG_LANES, "", files);
+    const int32_t lanes = codegen_gang_lanes(build);
+    codegen_print_gangs(&gangs, &printer, build->graph, lanes);
+    finish_vectors(&gangs, build, lanes, "#define WITH_GANGS\n", files);
     printer_put(&printer, "START_OF_TABLES\n\nextern const MrPlan mr_plans[];\n"
                           "extern const MrRecurrence mr_recurrences[];\n\n");
     codegen_print_graph(&printer, build, &program);

@@ -34,6 +34,12 @@ IrBlock codegen_limit_trips(Arena *arena, IrBlock block, const IrVariable *left,
 IrBlock codegen_jam(Arena *arena, IrBlock block, const IrVariable *firing,
                     const IrExpression *first, int factor, GHashTable *dependent);
 
+/* Cuts innermost loops where their comparisons of the counter with a fixed value flip. */
+IrBlock codegen_split_loops(Arena *arena, IrBlock block);
+
+/* Makes a stage report its work to the prefetcher as it goes. */
+IrBlock codegen_pace_prefetches(Arena *arena, IrBlock block, const IrVariable *prefetcher);
+
 /* Turns runs of statements that differ only in ints and tables into loops. They must declare
  * nothing, and their own loops must share a counter. */
 IrBlock codegen_roll(Arena *arena, IrBlock block);

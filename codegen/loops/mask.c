@@ -39,12 +39,12 @@ static const IrExpression *safe_index(Masker *masker, const IrVariable *array,
                                       const IrExpression *index) {
     Arena *arena = masker->rewriter.arena;
     index = ir_rewrite_expression(&masker->rewriter, index);
-    if (!index || !masker->mask)
+    /* Outside any condition, an index has been checked, or proved good for all inputs. */
+    if (!index || !masker->depth)
         return index;
     if (index->varying)
         return ir_select(arena, masker->mask, index, ir_int(arena, 0));
-    return masker->depth ? ir_binary(arena, IR_CONFINE, index, ir_int(arena, array->length))
-                         : index;
+    return ir_binary(arena, IR_CONFINE, index, ir_int(arena, array->length));
 }
 
 static const IrExpression *safe_divisor(Masker *masker, const IrExpression *divisor) {

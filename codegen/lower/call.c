@@ -153,6 +153,9 @@ void frame_fire(const Frame *frame, IrBlock *block, const Job *job, const IrExpr
                 frame_clock_varies(frame, stage, part),
                 frame_read_clock(frame, stage, part, position));
     pass_tables(&call, job);
+    if (frame->prefetcher)
+        call.places.prefetcher = pass_array(&call, "prefetcher", IR_PRIVATE, false,
+                                            (IrArgument){frame->prefetcher, ir_int(arena, 0)});
     if (partition->shape == SHAPE_TILE)
         call.places.work_item =
             pass_int(&call, "work_item", false,

@@ -31,7 +31,7 @@ typedef struct {
     const Job *job;
     int32_t lanes;
     GPtrArray *parameters; /* of the stage's function: the following, and the instance's tables */
-    const IrVariable *input, *output, *workspace, *settings, *fault, *lookups;
+    const IrVariable *input, *output, *workspace, *settings, *fault, *lookups, *prefetcher;
     const IrExpression *first, *last; /* firings from the one to before the other have real input */
     const IrExpression *clock[IR_CLOCK_COUNT];   /* at the step's first firing */
     const IrExpression *work_item, *first_strip; /* in a tile */

@@ -31,6 +31,27 @@ static IrBlock *block_from(Kernel *kernel, int32_t warm) {
     return &kernel->guard->body;
 }
 
+/* `items` are those of the load that has just been made. */
+static void prefetch_next(Kernel *kernel, const Port *port, IrArgument items) {
+    Arena *arena = kernel->arena;
+    const Frame *frame = kernel->frame;
+    const Partition *partition = kernel->partition;
+    const Buffer *buffer = &port->input->buffer;
+    const int64_t count = (int64_t)partition->step * port->port.rate;
+    const int64_t row = mapper_entries(partition, buffer);
+    const int64_t to_next_step = row + (partition->adjacent ? partition->lanes - 1 : 0) * count;
+    const IrExpression *ends_step =
+        buffer->is_in_passes
+            ? ir_binary(arena, IR_EQUAL, frame->pass, ir_int(arena, partition->passes - 1))
+            : ir_bool(arena, true);
+    items.value =
+        ir_offset(arena, items.value,
+                  ir_select(arena, ends_step, ir_int(arena, to_next_step), ir_int(arena, row)));
+    FRAME_CALL(frame, block_from(kernel, buffer->warm), IR_AIM_PREFETCHES,
+               {frame->prefetcher, ir_int(arena, 0)}, items,
+               frame_value(ir_scale(arena, kernel->stride, count)), frame_number(frame, row));
+}
+
 static void move_items(Kernel *kernel, const Port *port) {
     static const IrIntrinsic movers[][2] = {[TRANSFER_ITEMS] = {IR_LOAD_ITEMS, IR_STORE_ITEMS},
                                             [TRANSFER_ROWS] = {IR_LOAD_ROWS, IR_STORE_ROWS},
@@ -55,6 +76,8 @@ static void move_items(Kernel *kernel, const Port *port) {
         FRAME_CALL(frame, block_from(kernel, 0), mover, items, stride, frame_number(frame, count),
                    frame_slot(frame, source->base), frame_number(frame, source->column_stride),
                    {source->columns, ir_int(arena, 0)});
+    if (port == kernel->partition->prefetched)
+        prefetch_next(kernel, port, items);
 }
 
 /* Fills slots from those `distance` further on, or from a table, or else with zero. */
@@ -141,6 +164,16 @@ static IrBlock lower_step(Kernel *kernel) {
     return frame_roll(kernel->frame, body);
 }
 
+static void declare_prefetcher(Frame *frame, IrBlock *block) {
+    enum { PREFETCHER_SCALARS = 10 }; /* see codegen/target/prefetch.inc */
+    IrVariable *prefetcher =
+        codegen_variable(frame->arena, "prefetcher", IR_WORD, IR_REFERENCE, true);
+    prefetcher->storage = IR_LOCAL;
+    prefetcher->length = (int32_t)mr_divide_up(PREFETCHER_SCALARS, frame->partition->lanes);
+    frame->prefetcher = prefetcher;
+    ir_declare(frame->arena, block, prefetcher, ir_int(frame->arena, 0));
+}
+
 static IrBlock lower_steps(Frame *frame) {
     Arena *arena = frame->arena;
     const Partition *partition = frame->partition;
@@ -148,6 +181,8 @@ static IrBlock lower_steps(Frame *frame) {
                      .slot = codegen_variable(arena, "slot", IR_INT, IR_LOCAL, false)};
     IrBlock block = {0};
     frame_read_header(frame, &block);
+    if (partition->prefetched)
+        declare_prefetcher(frame, &block);
     /* What is computed from slots that nothing has filled is never used, but must be defined. */
     if (partition->may_fault)
         fill_slots(&kernel, &block, 0, partition->slots, 0, NULL);

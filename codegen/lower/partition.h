@@ -9,7 +9,7 @@ typedef struct {
     KernelBuilder *builder;
     Arena *arena;
     const Partition *partition;
-    const IrVariable *items, *scratch, *slots, *fault;
+    const IrVariable *items, *scratch, *slots, *fault, *prefetcher;
     const IrVariable *shared; /* a group's memory */
     const IrExpression *header, *group, *work_item;
     const IrVariable **far_items; /* by port; NULL unless it is far */

@@ -118,10 +118,20 @@ static IrBlock lower_firing(StageBuilder *builder) {
     }
     if (places->limits_trips && places->fault)
         body.block = fault_on_long_loops(arena, body.block, places->fault);
+    /* Masks make a firing on any values harmless, but a loop that has none might never end. */
+    const bool skips =
+        active && (!has_lanes || builder->stage->trips || ir_contains(body.block, IR_WHILE));
     codegen_when(arena, &block,
-                 active ? ir_unary(arena, IR_ANY, ir_read(arena, active)) : ir_bool(arena, true),
+                 skips ? ir_unary(arena, IR_ANY, ir_read(arena, active)) : ir_bool(arena, true),
                  codegen_place(arena, body, places));
     return block;
+}
+
+/* On a GPU, neighbouring work-items would disagree about the bounds. */
+static IrBlock split_loops(const StageBuilder *builder, IrBlock block) {
+    return builder->partition->shape == SHAPE_LANES && builder->stage->unrolls_small_loops
+               ? codegen_split_loops(builder->arena, block)
+               : block;
 }
 
 /* The firings that run as one, from the one numbered `first`. */
@@ -129,7 +139,7 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
                         IrBlock *output) {
     Arena *arena = builder->arena;
     if (builder->stage->jam == 1) {
-        ir_substitute(arena, firing, builder->firing, first, output);
+        ir_substitute(arena, split_loops(builder, firing), builder->firing, first, output);
         return;
     }
 
@@ -145,18 +155,18 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
     ir_spread_dependence(firing, dependent);
     IrBlock block =
         codegen_jam(arena, firing, builder->firing, first, builder->stage->jam, dependent);
+    block = split_loops(builder, block);
     if (builder->stage->unrolling)
         block = codegen_unroll_partly(arena, block, builder->stage->unrolling);
     ir_splice(output, block);
 }
 
-/* A lane loops over its firings. A thread has them spelled out, to keep its indices constant. */
 static void lower_in_turn(StageBuilder *builder) {
     Arena *arena = builder->arena;
     const int32_t jam = builder->stage->jam;
     const int32_t units = mapper_entries(builder->partition, &builder->stage->output) / jam;
     const IrBlock firing = lower_firing(builder);
-    if (units == 1 || builder->partition->shape == SHAPE_THREAD) {
+    if (units == 1 || builder->stage->is_spelled_out) {
         for (int64_t unit = 0; unit < units; unit++)
             append_unit(builder, firing, ir_int(arena, unit * jam), &builder->function->body);
         return;
@@ -239,6 +249,8 @@ static IrFunction *lower_function(Arena *arena, const Partition *partition, Plac
     StageBuilder builder = {arena,    partition, places.job->stage,
                             function, places,    .firing = firing};
     (partition->shape == SHAPE_TILE ? lower_in_parallel : lower_in_turn)(&builder);
+    if (places.prefetcher)
+        function->body = codegen_pace_prefetches(arena, function->body, places.prefetcher);
     ir_verify_after("lower stage", ir_verify_block(function->body, function->parameters));
     return function;
 }
@@ -255,7 +267,7 @@ static GBytes *key_of(const Partition *partition, const Job *job) {
     const Stage *stage = job->stage;
     const struct {
         intptr_t code, shape, may_fault, entries, jam, workspace, one_tick, lookups, settings,
-            pop_in_place, lanes;
+            pop_in_place, lanes, prefetches;
     } any = {(intptr_t)stage->node->filter->code,
              partition->shape,
              stage->node->filter->may_fault,
@@ -266,7 +278,8 @@ static GBytes *key_of(const Partition *partition, const Job *job) {
              job->lookups.block ? 1 + (job->lookups.slot < 0) : 0,
              stage->node->filter->code->state_length && partition->group.settings >= 0,
              stage->trips ? 1 + mapper_rates(stage).pop : 0,
-             partition->lanes};
+             partition->lanes,
+             partition->prefetched != NULL};
     GByteArray *key = g_byte_array_append(g_byte_array_new(), (const guint8 *)&any, sizeof any);
     add_addressing(key, &stage->input.slots);
     if (partition->shape == SHAPE_TILE) {

@@ -103,7 +103,9 @@ void printer_pointer(Printer *printer, const IrVariable *variable, const IrExpre
 
 static void print_gather(Printer *printer, const IrVariable *array, const IrExpression *index,
                          IrType type) {
-    const char *name = printer_variable_name(printer, array);
+    int32_t bits = 0;
+    const IrVariable *packed = printer_pack_table(printer->arena, array, &bits);
+    const char *name = printer_variable_name(printer, packed ? packed : array);
     if (ir_is_wide(type)) {
         PRINTF(printer, "gather_%s%s(%s, ", array->storage == IR_LOCAL ? "private" : "slots",
                target_types[type].lanes_suffix, name);
@@ -118,6 +120,8 @@ static void print_gather(Printer *printer, const IrVariable *array, const IrExpr
     const bool is_strided = array->space == IR_GLOBAL && !array->varying && !first->varying;
     if (is_strided)
         PRINTF(printer, "load_lanes(%s, %d, ", name, stride);
+    else if (packed)
+        PRINTF(printer, "gather_packed(%s, %d, %d, ", name, packed->length, bits);
     else if (array->space == IR_CONSTANT)
         PRINTF(printer, "gather_table(%s%s, %d, ", *cast ? "(TABLE const int *)" : "", name,
                array->length);

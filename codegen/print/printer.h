@@ -87,6 +87,9 @@ void printer_define_tables(Printer *printer, GString *text, GArray *buffer);
 const char *printer_scalars(Printer *printer, const MrScalar *values, int64_t count);
 /* Declares the files of long data. Call it after the two above, but put its text before theirs. */
 void printer_declare_data(const Printer *printer, GString *text);
+/* A table of small ints, with so many bits for each, if that makes it short enough to be looked up
+ * in registers; or NULL. */
+const IrVariable *printer_pack_table(Arena *arena, const IrVariable *table, int32_t *bits);
 /* The size of the constant tables in use. */
 int64_t printer_table_bytes(const Printer *printer);
 

@@ -88,3 +88,22 @@ void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
     }
     g_string_append(text, printer->tables->len ? "\n" : "");
 }
+
+const IrVariable *printer_pack_table(Arena *arena, const IrVariable *table, int32_t *bits) {
+    enum { MOST_WORDS = 16, WORD_BITS = 32 };
+    if (table->storage != IR_TABLE || table->type != IR_INT || table->length <= MOST_WORDS ||
+        table->length > MOST_WORDS * WORD_BITS)
+        return NULL;
+    uint64_t used = 0;
+    for (int32_t i = 0; i < table->length; i++)
+        used |= (uint32_t)table->values[i].i;
+    for (*bits = 1; used >> *bits;)
+        *bits *= 2;
+    const int32_t count = (int32_t)mr_divide_up((int64_t)table->length * *bits, WORD_BITS);
+    if (count > MOST_WORDS)
+        return NULL;
+    MrScalar *words = ARENA_ARRAY(arena, MrScalar, count);
+    for (int32_t i = 0, place = 0; i < table->length; i++, place += *bits)
+        words[place / WORD_BITS].i |= (int32_t)((uint32_t)table->values[i].i << place % WORD_BITS);
+    return ir_table(arena, table->name, IR_INT, words, count);
+}

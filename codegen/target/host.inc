@@ -103,8 +103,12 @@ MR_FUNCTION void prefetch_items(const MrScalar *items, int count) {
 #else
 #include "codegen/target/vectors.inc"
 
+#include "codegen/target/prefetch.inc"
 #include "codegen/target/prelude.inc"
 #include "codegen/target/transpose.inc"
+#ifdef WITH_GANGS
+#include "codegen/target/gang.inc"
+#endif
 #ifdef WITH_LONGS
 #include "codegen/target/host_wide.inc"
 #include "codegen/target/wide_lanes.inc"

@@ -135,8 +135,16 @@ MR_FUNCTION Ints gather_table(TABLE const int *table, int length, Ints index) {
     return found;
 }
 
+/* Each word of the table holds several entries of so many bits, the first one lowest. */
+MR_FUNCTION Ints gather_packed(TABLE const int *table, int length, int bits, Ints index) {
+    const Ints place = index * bits;
+    return gather_table(table, length, place >> 5) >> (place & 31) & ((1 << bits) - 1);
+}
+
 MR_FUNCTION Ints flag_below_lanes(Slot *fault, Ints active, Ints value, Ints bound) {
     const Ints outside = MR_UNSIGNED_LANES(value) >= MR_UNSIGNED_LANES(bound);
+    if (__builtin_expect(!any_lane(outside), true))
+        return value;
     fault->i |= outside & active;
     return value & ~outside;
 }

@@ -34,13 +34,10 @@ typedef union {
 /* Subtracting zero changes no value, not even -0, and gives a scalar to every lane. */
 #define SPREAD(Type, x) ((x) - (Type){0})
 
-MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
-    return (mask & yes) | (~mask & no);
-}
-
 #undef MR_SELECT
+#define BLEND_OF(Type) _Generic((Type){0}, Floats : blend_floats, default : blend)
 #define MR_SELECT(Type, mask, yes, no)                                                             \
-    ((Type)blend((Ints)(mask), (Ints)SPREAD(Type, yes), (Ints)SPREAD(Type, no)))
+    ((Type)BLEND_OF(Type)((Ints)(mask), (Ints)SPREAD(Type, yes), (Ints)SPREAD(Type, no)))
 
 #define LANE_BY_LANE(value)                                                                        \
     for (int i = 0; i < LANES; i++)                                                                \
@@ -61,12 +58,14 @@ MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
 #if LANES == 8
 #define MULTIPLY_ADD __builtin_ia32_vfmaddps256
 #define SIGN_BITS(mask) __builtin_ia32_movmskps256((Floats)(mask))
+#define BLEND __builtin_ia32_blendvps256
 #define MATHS_PREFIX "_ZGVdN8"
 #define WIDE_MULTIPLY_ADD __builtin_ia32_vfmaddpd256
 #define WIDE_MATHS_PREFIX "_ZGVdN4"
 #else
 #define MULTIPLY_ADD __builtin_ia32_vfmaddps
 #define SIGN_BITS(mask) __builtin_ia32_movmskps((Floats)(mask))
+#define BLEND __builtin_ia32_blendvps
 #define MATHS_PREFIX "_ZGVbN4"
 #define WIDE_MULTIPLY_ADD __builtin_ia32_vfmaddpd
 #define WIDE_MATHS_PREFIX "_ZGVbN2"
@@ -104,6 +103,19 @@ MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
 #define WIDE_MULTIPLY_ADD __builtin_elementwise_fma
 #endif
 #endif
+
+/* In this form, compilers find the minima and maxima of ints. */
+MR_FUNCTION Ints blend(Ints mask, Ints yes, Ints no) {
+    return (mask & yes) | (~mask & no);
+}
+
+MR_FUNCTION Ints blend_floats(Ints mask, Ints yes, Ints no) {
+#ifdef BLEND
+    return (Ints)BLEND((Floats)no, (Floats)yes, (Floats)mask);
+#else
+    return blend(mask, yes, no);
+#endif
+}
 
 MR_FUNCTION Floats fma_lanes(Floats a, Floats b, Floats c) {
 #ifdef MULTIPLY_ADD
@@ -200,35 +212,3 @@ LATER_MATHS(BY_LANE_1, BY_LANE_2)
 #define MR_UNSIGNED MR_UNSIGNED_LANES
 #define MR_TRUNCATE(x) __builtin_convertvector(x, Ints)
 #include "common/arithmetic.h"
-
-#if LANES == 4
-
-MR_FUNCTION void gather(Slot *slots, int count, const MrScalar *a, const MrScalar *b,
-                        const MrScalar *c, const MrScalar *d) {
-    _Pragma("GCC unroll 64") for (int i = 0; i < count; i++) slots[i].i =
-        INTS(a[i].i, b[i].i, c[i].i, d[i].i);
-}
-
-MR_FUNCTION void scatter(const Slot *slots, int count, MrScalar *a, MrScalar *b, MrScalar *c,
-                         MrScalar *d) {
-    _Pragma("GCC unroll 64") for (int i = 0; i < count; i++) {
-        a[i].i = slots[i].i[0];
-        b[i].i = slots[i].i[1];
-        c[i].i = slots[i].i[2];
-        d[i].i = slots[i].i[3];
-    }
-}
-
-/* These move a part of the firings of one vector of a gang's members. */
-#define MEMBER(vector, lane) members[LANES * vector + lane]
-#define PARTS(v, part) MEMBER(v, 0).part, MEMBER(v, 1).part, MEMBER(v, 2).part, MEMBER(v, 3).part
-#define load_state(slots, count, v, start) gather(slots, count, PARTS(v, state + start))
-#define load_table(slots, count, v, number) gather(slots, count, PARTS(v, tables[number]))
-#define load_input(slots, count, v, start) gather(slots, count, PARTS(v, input + start))
-#define store_output(slots, count, v, start) scatter(slots, count, PARTS(v, output + start))
-#define store_state(slots, count, v, start) scatter(slots, count, PARTS(v, state + start))
-
-/* A gang stores its state only at the end, so one that returns early has changed nothing. */
-#define give_up() return (void)(members->count = 0)
-
-#endif

@@ -31,6 +31,8 @@ static const IrIntrinsicInfo intrinsics[IR_INTRINSIC_COUNT] = {
     [IR_LOAD_WINDOWS] = {"load_windows", .parameters = {TARGET, SOURCE, INT, SOURCE, INT}},
     [IR_APPEND_ITEMS] = {"append_items", .parameters = {TARGET, TARGET, SOURCE, INT, INT}},
     [IR_PREFETCH_ITEMS] = {"prefetch_items", .parameters = {SOURCE, INT}},
+    [IR_AIM_PREFETCHES] = {"aim_prefetches", .parameters = {TARGET, SOURCE, INT, INT}},
+    [IR_PREFETCH_SHARE] = {"prefetch_share", .parameters = {TARGET, INT}},
     [IR_GANG_LOAD_STATE] = {"load_state", .parameters = {TARGET, INT, INT, INT}},
     [IR_GANG_LOAD_TABLE] = {"load_table", .parameters = {TARGET, INT, INT, INT}},
     [IR_GANG_LOAD_INPUT] = {"load_input", .parameters = {TARGET, INT, INT, INT}},

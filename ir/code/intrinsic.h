@@ -34,6 +34,9 @@ typedef enum {
     IR_APPEND_ITEMS,
     /* Asks the host's cache for so many scalars, which need not exist. */
     IR_PREFETCH_ITEMS,
+    /* Gives a prefetcher the rows of the next load, and lets it fetch a share of them. */
+    IR_AIM_PREFETCHES,
+    IR_PREFETCH_SHARE,
     /* Moves between a gang's lanes and the memory of its members. */
     IR_GANG_LOAD_STATE,
     IR_GANG_LOAD_TABLE,

@@ -1,13 +1,43 @@
 /* Decides where slots and tables live, and what is inlined, unrolled and rolled. Where a choice
  * depends on the size of the final code, the plan holds a limit and codegen only measures. */
-#include "mapper/plan/plan.h"
+#include "ir/code/walk.h"
+#include "mapper/plan/index_formulas.h"
 
 enum {
     MOST_SPELLED_OUT = 500, /* calls in a plan, beyond which the time to build it comes first */
     LARGEST_COPIED = 600,   /* nodes */
+    LIGHT_FIRING = 32,
+    LARGEST_SPELLED_OUT = 3000,
     WINDOW_UNROLLING = 8,
     TILE_WINDOW_UNROLLING = 16,
+    SHORTEST_PREFETCHED = 32, /* scalars in a row; the transposes themselves look further ahead */
 };
+
+/* The widest input, if it and the slots leave half of the cache free. */
+static const Port *choose_prefetched(const Plan *plan, const Partition *partition) {
+    const Port *chosen = NULL;
+    int64_t widest = SHORTEST_PREFETCHED - 1;
+    const int64_t room = (plan->model.local_memory_bytes / 2 - partition->bytes) /
+                         ((int64_t)partition->lanes * IR_SCALAR_BYTES);
+    FOR_EACH (const Port, port, partition->ports) {
+        const int64_t row = port->input ? mapper_entries(partition, &port->input->buffer) : 0;
+        if (port->transfer == TRANSFER_ROWS && row > widest && row <= room) {
+            chosen = port;
+            widest = row;
+        }
+    }
+    return chosen;
+}
+
+/* Looking up an address costs more than a light firing's own work. */
+static bool gains_by_spelling_out(const Partition *partition, const Stage *stage) {
+    const Addressing *slots = &stage->input.slots;
+    if (!slots->rows && !slots->indirect)
+        return false;
+    const int64_t nodes = ir_summarise(mapper_body(stage)->block).nodes;
+    return nodes <= LIGHT_FIRING &&
+           nodes * mapper_entries(partition, &stage->output) <= LARGEST_SPELLED_OUT;
+}
 
 static void choose_for_partition(const Plan *plan, Partition *partition, bool is_large) {
     const Knobs *knobs = partition->knobs;
@@ -25,12 +55,17 @@ static void choose_for_partition(const Plan *plan, Partition *partition, bool is
     const bool copies_all = is_thread || knobs_has(knobs, KNOB_INLINE);
     partition->most_copied_nodes = copies_all ? INT64_MAX : LARGEST_COPIED;
     partition->copies_loops = copies_all || is_tile;
+    if (plan->is_host && !is_large && plan->options.optimisation >= 2 && partition->stages->len)
+        partition->prefetched = choose_prefetched(plan, partition);
     FOR_EACH (Stage, stage, partition->stages) {
         /* Unrolling lets overlapping windows share their loads. */
         if (stage->jam > 1 && mapper_rates(stage).peek > mapper_rates(stage).pop)
             stage->unrolling = is_tile ? TILE_WINDOW_UNROLLING : WINDOW_UNROLLING;
         /* Each copy of a loop's body would need room of its own in a workspace. */
         stage->unrolls_small_loops = plan->options.optimisation >= 2 && stage->workspace < 0;
+        stage->is_spelled_out =
+            is_thread || (plan->is_host && !is_large && stage->unrolls_small_loops &&
+                          gains_by_spelling_out(partition, stage));
     }
 }
 

@@ -96,8 +96,9 @@ struct Stage {
     int32_t jam;       /* neighbouring firings that run as one */
     int32_t unrolling; /* of the long loops of jammed firings; 0 for none */
     bool unrolls_small_loops;
-    int32_t workspace; /* the first slot of its local arrays, or -1 if they are private */
-    int32_t trips;     /* 0 unless it reads in place; then how many of its firings share a window */
+    bool is_spelled_out; /* each firing of a step has its own code, with constant addresses */
+    int32_t workspace;   /* the first slot of its local arrays, or -1 if they are private */
+    int32_t trips; /* 0 unless it reads in place; then how many of its firings share a window */
     int64_t first_valid; /* the first entry with real input, counted from the launch's start */
 
     /* If it has a clock, which tells its code the number of the firing. */
@@ -275,6 +276,7 @@ typedef struct {
      * up to MAPPER_COPIES calls, and falls in proportion to more. */
     int64_t most_copied_nodes;
     bool copies_loops;
+    const Port *prefetched; /* an input that is fetched while the stages compute, or NULL */
 
     /* Of a kernel. */
     int32_t turn, queue; /* among those of its region */
