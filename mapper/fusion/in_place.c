@@ -6,9 +6,8 @@
 /* A window is sparse if a firing reads less than one part in so many of what it leaves unpopped. */
 enum { SPARSE_SHARE = 8 };
 
-/* In slots, each lane fills and shifts its own copy of a window. For a sparse one that lasts so
- * many firings, that costs more than a kernel of its own, if vector loads can serve its narrow
- * firings. */
+/* In slots, each lane fills and shifts its own copy of a window. If a sparse window lasts so many
+ * firings, and they are narrow enough for vector loads, a kernel of its own is cheaper. */
 enum { LONG_WINDOW = 512, NARROW_FIRING = 2 };
 
 bool fusion_is_in_place(const Plan *plan, const Placement *placement, const IrNode *node) {
