@@ -38,7 +38,7 @@ PROBE(load) {
     barrier_local();
     int sum = 0;
     for (int trip = 0; trip < trips; trip++)
-        UNROLL for (int i = 0; i < 8; i++) sum ^= words[get_local_id(0) + trip % 8 * 8 + i];
+        UNROLL for (int i = 0; i < 16; i++) sum ^= words[get_local_id(0) + trip % 4 * 16 + i];
     results[WORK_ITEM].i = sum;
 }
 

@@ -41,8 +41,14 @@ PROBE(print_text) {
     PRINTING(mr_print_text(&firing, MR_TO_OUTPUT, trip % 2 ? "\n" : "level "));
 }
 
+static inline int32_t scrambled(uint32_t number) {
+    number *= 0x9E3779B9U;
+    return (int32_t)((number ^ number >> 16) * 0x45D9F3BU ^ number >> 13);
+}
+
+/* Numbers of every length, in an order that the processor cannot learn. */
 PROBE(print_int) {
-    PRINTING(mr_print_digits(&firing, 'd', 0, trip % 10000));
+    PRINTING(mr_print_digits(&firing, 'd', 0, scrambled(trip) >> (scrambled(~trip) & 31)));
 }
 
 PROBE(print_float) {

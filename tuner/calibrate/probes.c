@@ -4,7 +4,6 @@
 #include <string.h>
 
 static const double launch_seconds = 0.025;
-static const double cache_miss_slowdown = 1.4;
 
 enum { NEAR_BYTES = 8 << 10, FAR_BYTES = 256 << 10, ROW = 64, MOST_PROBES = 64 };
 
@@ -18,7 +17,7 @@ static const double operations[FIGURE_COUNT] = {
     [FIGURE_SINE] = 4,
     [FIGURE_ARCTANGENT] = 4,
     [FIGURE_EXPONENTIAL] = 8,
-    [FIGURE_LOAD] = 8,
+    [FIGURE_LOAD] = 16,
     [FIGURE_STORE] = 8,
     [FIGURE_GATHER] = 8,
     [FIGURE_STREAM] = 2 * ROW,
@@ -104,9 +103,21 @@ Probes *probes_prepare(ProbeDevice *device) {
     return probes;
 }
 
+/* The first cache ends where a load's time has gone half the way to that of the largest array. */
+static double find_first_cache(const double *times, int count) {
+    double least = times[0];
+    for (int i = 0; i < count; i++)
+        least = fmin(least, times[i]);
+    int last = count - 1;
+    while (last > 0 && times[last] > (least + times[count - 1]) / 2)
+        last--;
+    return (double)((int64_t)NEAR_BYTES << last);
+}
+
 void probes_run(Probes *probes, Profile *profile) {
     ProbeDevice *device = probes->device;
-    double bytes = NEAR_BYTES;
+    double loads[MOST_PROBES]; /* from arrays of NEAR_BYTES, twice that, and so on */
+    int sizes = 0;
     for (const Probe *probe = probes->list; probe < probes->list + probes->count; probe++) {
         const double nanoseconds =
             probe_time(device, &probe->launch, 1) * 1e9 / probe->launch.trips / probe->operations;
@@ -114,12 +125,12 @@ void probes_run(Probes *probes, Profile *profile) {
             profile->model.memory_gb_per_second = llround(fmax(1, 1 / nanoseconds));
         else
             (probe->launch.on_host ? profile->host : profile->device)[probe->figure] = nanoseconds;
-        if (probe->figure != FIGURE_SECOND_CACHE)
-            continue;
-        if (nanoseconds < cache_miss_slowdown * profile->device[FIGURE_LOAD])
-            bytes = (double)probe->launch.length * device->lanes * sizeof(MrScalar);
-        profile->device[FIGURE_FIRST_CACHE_BYTES] = bytes;
+        if (!probe->launch.on_host &&
+            (probe->figure == FIGURE_LOAD || probe->figure == FIGURE_SECOND_CACHE))
+            loads[sizes++] = nanoseconds;
     }
+    if (sizes > 1)
+        profile->device[FIGURE_FIRST_CACHE_BYTES] = find_first_cache(loads, sizes);
     profile->device[FIGURE_LAUNCH] = probe_time_empty_launch(device, false) * 1e9;
     profile->device[FIGURE_WAIT] =
         fmax(1, probe_time_empty_launch(device, true) * 1e9 - profile->device[FIGURE_LAUNCH]);

@@ -53,8 +53,10 @@ PROBE(exponential) {
 /* Each work-item goes round `length` vectors of its own. */
 #define OWN(vector) ((GLOBAL Whole *)(data + WORK_ITEM * CORE_SCALARS))[vector]
 
+#define ROW_OF_LOADS (&OWN(trip * 16 & (length - 1)))
+
 PROBE(load) {
-    CHAINS(Whole, 8, WHOLES, x[i] ^ (&OWN(trip * 8 & (length - 1)))[i]);
+    CHAINS(Whole, 8, WHOLES, x[i] ^ ROW_OF_LOADS[i] ^ ROW_OF_LOADS[i + 8]);
 }
 
 PROBE(store) {

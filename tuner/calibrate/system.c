@@ -33,23 +33,49 @@ static bool access_batch(int file, Access access, char *batches, off_t offset) {
     return true;
 }
 
+/* One pass through the file, with batches of its own. */
+typedef struct {
+    int file;
+    char *batches;
+    Access access;
+    double nanoseconds; /* for a scalar; 0 after an error, */
+    int error;          /* which is this */
+} Pass;
+
+static void *run_pass(void *argument) {
+    Pass *pass = argument;
+    bool ok = true;
+    errno = ENOSPC; /* which a short write does not set */
+    const double start = mr_seconds();
+    for (off_t offset = 0; offset < FILE_BYTES && ok; offset += BATCH_BYTES)
+        ok = access_batch(pass->file, pass->access, pass->batches, offset);
+    pass->nanoseconds = ok ? (mr_seconds() - start) * 1e9 * sizeof(MrScalar) / FILE_BYTES : 0;
+    pass->error = errno;
+    return NULL;
+}
+
+/* In a run, other cores are at work in the same memory. Each change of a mapping then has to
+ * interrupt them, and waits for their locks. So a second thread maps the file at the same time. */
+static bool time_access(Pass pass, char *other_batches, double *figure) {
+    Pass other = {pass.file, other_batches, .access = MAPPING};
+    const bool has_company = pass.access == MAPPING && mr_usable_cores() > 1;
+    const pthread_t thread = has_company ? mr_start_thread(run_pass, &other) : pthread_self();
+    run_pass(&pass);
+    if (has_company)
+        pthread_join(thread, NULL);
+    errno = pass.error;
+    return (*figure = pass.nanoseconds) > 0;
+}
+
 /* The first write is not timed: a virtual machine may have to fetch the pages for it. */
 static bool time_files(int file, double *figures) {
     static const Figure priced[] = {FIGURE_WRITE, FIGURE_READ, FIGURE_MAP};
     const size_t size = (size_t)BATCHES * BATCH_BYTES;
-    char *buffer = memset(mr_pages(size), 1, size);
-    bool ok = true;
-    errno = ENOSPC; /* which a short write does not set */
-    for (off_t offset = 0; offset < FILE_BYTES && ok; offset += BATCH_BYTES)
-        ok = access_batch(file, WRITING, buffer, offset);
-    ok = ok && ftruncate(file, 0) == 0;
-    for (Access access = WRITING; access <= MAPPING && ok; access++) {
-        const double start = mr_seconds();
-        for (off_t offset = 0; offset < FILE_BYTES && ok; offset += BATCH_BYTES)
-            ok = access_batch(file, access, buffer, offset);
-        figures[priced[access]] = (mr_seconds() - start) * 1e9 * sizeof(MrScalar) / FILE_BYTES;
-    }
-    munmap(buffer, size);
+    Pass pass = {file, memset(mr_pages(2 * size), 1, size), .access = WRITING};
+    bool ok = time_access(pass, NULL, &figures[FIGURE_WRITE]) && ftruncate(file, 0) == 0;
+    for (; pass.access <= MAPPING && ok; pass.access++)
+        ok = time_access(pass, pass.batches + size, &figures[priced[pass.access]]);
+    munmap(pass.batches, 2 * size);
     return ok;
 }
 
