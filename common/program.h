@@ -165,7 +165,7 @@ typedef struct {
     int32_t lanes;      /* segments of the stream that one work-group computes at once */
     int32_t step;       /* its own iterations in one step of a lane */
     int32_t warm_steps; /* steps that a lane repeats to fill its peek windows */
-    int32_t shortest_segment; /* steps that make the warm steps negligible */
+    int32_t shortest_segment; /* steps, or a recurrence's firings, that make a warm-up negligible */
     double share;             /* of the predicted time of its part's fused kernels */
     int32_t alignment;        /* a lane's steps are a multiple of this, so lanes' counters agree */
     int32_t group_size;       /* work-items in a work-group */

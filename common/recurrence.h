@@ -90,7 +90,6 @@ typedef struct {
     bool has_retreat;       /* where guesses fail, it pays to take all the state by a slice */
     int32_t warm_up;        /* firings, until the run knows better */
     int32_t most_rounds;    /* launches that may be spent on finding the starts of segments */
-    int64_t paying_length;  /* firings in a segment that make it worth a longer batch, or 0 */
     MrHostKernel *serial[MR_KEEP_COUNT]; /* these run one segment, without lanes */
 } MrRecurrence;
 

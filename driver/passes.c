@@ -14,6 +14,7 @@
 #include "ir/transform/share.h"
 #include "ir/transform/specialise.h"
 #include "ir/transform/tabulate.h"
+#include "ir/transform/trips.h"
 #include "mapper/profile/profile.h"
 #include "mapper/rewrite/rewrite.h"
 #include "runtime/base/support.h"
@@ -178,6 +179,15 @@ static bool after(Compilation *compilation, const char *pass, const IrGraph *gra
     return !compilation->has_dumped;
 }
 
+/* A file is taken to hold noise. A program that makes its own signal is taken to suit its loops. */
+static void try_guesses(const IrGraph *graph, const Regions *regions) {
+    bool reads = false;
+    FOR_EACH (const IrNode, node, graph->nodes)
+        reads |= node->kind == MR_READER;
+    for (guint i = 0; reads && i < regions->recurrences->len; i++)
+        ir_try_guesses(regions->recurrences->pdata[i]);
+}
+
 static void share_recurrences(Arena *arena, const Regions *regions) {
     GPtrArray *filters = arena_list(arena);
     FOR_EACH (const IrRecurrence, recurrence, regions->recurrences)
@@ -233,6 +243,7 @@ static bool run_passes(Compilation *run, Build *build) {
         return true;
 
     const bool optimises = options->mapping.optimisation >= 2;
+    ir_measure_trips(graph, options->run.iterations);
     ir_remove_state(arena, graph, optimises);
     if (!after(run, "remove-state", graph))
         return false;
@@ -255,6 +266,8 @@ static bool run_passes(Compilation *run, Build *build) {
         return false;
     if (options->action == ACTION_CHECK)
         return true;
+    if (options->action == ACTION_PREDICT)
+        try_guesses(graph, build->regions);
     ir_share_code(arena, graph);
     share_recurrences(arena, build->regions);
     if (!after(run, "share", graph))

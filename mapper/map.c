@@ -240,6 +240,13 @@ static void shape_segments(const Plan *plan, Partition *partition) {
         partition->step /= 2;
 }
 
+static void choose_way(const Plan *plan, Partition *partition) {
+    Partition in_segments = *partition;
+    shape_segments(plan, &in_segments);
+    if (cost_favours_segments(plan, &in_segments))
+        *partition = in_segments;
+}
+
 /* Each recurrence is a partition, and so is each run of other nodes. */
 static void map_sequential(const Mapper *mapper, const Region *region) {
     IrNode **nodes = (IrNode **)region->nodes->pdata;
@@ -251,8 +258,8 @@ static void map_sequential(const Mapper *mapper, const Region *region) {
         Partition *partition = new_partition(mapper, region, nodes + start, end - start);
         partition->recurrence = recurrence;
         partition->reason = mapper_explain_sequential(mapper->arena, partition->nodes, placements);
-        if (recurrence && cost_favours_segments(mapper->plan, partition))
-            shape_segments(mapper->plan, partition);
+        if (recurrence)
+            choose_way(mapper->plan, partition);
         if (recurrence)
             partition->reason.text =
                 mapper_explain_recurrence(mapper->arena, mapper->plan, partition);
@@ -373,6 +380,7 @@ Plan *mapper_plan(Arena *arena, const IrGraph *graph, const Regions *regions,
         plan->partition_of[node_index] = plan->partition_of[node->id];
     find_shares(arena, graph, plan);
     mapper_choose_code(plan);
+    cost_choose_segment_lengths(plan);
     plan->uses_doubles = kernels_use_doubles(plan);
     cost_forecast(arena, graph, regions, plan, host);
     return plan;

@@ -54,7 +54,7 @@ static guint print_segment_kernels(Printer *printer, const Build *build, const P
             const char *name = codegen_segments_name(printer->arena, partition, keep, false);
             RECORD(printer, "\n      {", SET(name, name), COPY(partition, id),
                    SET(region, partition->region->id), SET(recurrence, recurrence),
-                   COPY(partition, lanes), COPY(partition, step),
+                   COPY(partition, lanes), COPY(partition, step), COPY(partition, shortest_segment),
                    SET(group_size, mapper_group_size(partition)),
                    CODE(host, plan->is_host ? arena_format(printer->arena, "mr_%s", name) : NULL));
         }

@@ -20,7 +20,7 @@ static void print_recurrence(Printer *printer, const Plan *host, const IrRecurre
          COPY(table, state_length), COPY(table, field_count), COPY(table, settle),
          COPY(table, period), COPY(table, columns), COPY(table, is_serial),
          COPY(table, slice_reads_input), COPY(table, has_retreat), COPY(table, prints),
-         COPY(table, warm_up), COPY(table, most_rounds), COPY(table, paying_length));
+         COPY(table, warm_up), COPY(table, most_rounds));
     printer_put(printer, "\n     .firings = (const int32_t[]){");
     for (int32_t i = 0; i <= table->last - table->first; i++)
         PRINTF(printer, "%d, ", table->firings[i]);

@@ -2,8 +2,8 @@
  * So inactive lanes get index 0 and divisor 1, shared indices are confined, and nothing is exact.
  */
 #include "codegen/loops/loops.h"
-#include "ir/analysis/affine.h"
 #include "ir/analysis/dependence.h"
+#include "ir/code/negligible.h"
 #include "ir/code/walk.h"
 
 enum { CHEAP_ARM = 100 }; /* nodes that cost less than testing whether any lane needs them */

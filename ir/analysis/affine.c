@@ -1,6 +1,7 @@
 #include "ir/analysis/affine.h"
 
 #include "ir/analysis/dependence.h"
+#include "ir/code/negligible.h"
 #include "ir/code/walk.h"
 
 #include <math.h>
@@ -30,23 +31,13 @@ static bool reduces(Prover *prover, const IrExpression *expression) {
     return true;
 }
 
-static bool is_small_literal(const IrExpression *expression, double most) {
-    return ir_is_literal(expression) && ir_is_floating(expression->type) &&
-           fabs(expression->type == IR_DOUBLE ? expression->value.d : expression->value.f) <= most;
-}
-
-/* Code flushes a state below 2^-49 in order to avoid denormals, and not to shape a signal. */
-bool ir_is_negligible(const IrExpression *bound) {
-    return is_small_literal(bound, 0x1p-49) && !is_small_literal(bound, 0);
-}
-
 static bool is_size(const Prover *prover, const IrExpression *expression) {
     const IrExpression *const *operands = expression->operands;
     switch (expression->operation) {
     case IR_ABS: return true;
     case IR_LOAD: return g_hash_table_contains(prover->sizes, expression->variable);
     case IR_ADD: return is_size(prover, operands[0]) && is_size(prover, operands[1]);
-    default: return is_small_literal(expression, 0);
+    default: return ir_is_small_literal(expression, 0);
     }
 }
 
@@ -89,7 +80,7 @@ static bool is_affine(Prover *prover, const IrExpression *expression) {
     case IR_SELECT:
         return (is_steady(prover, operands[0]) ||
                 (ir_depends(operands[0], prover->carried) &&
-                 tests_for_fading(prover, operands[0]) && is_small_literal(operands[1], 0))) &&
+                 tests_for_fading(prover, operands[0]) && ir_is_small_literal(operands[1], 0))) &&
                is_affine(prover, operands[1]) && is_affine(prover, operands[2]);
     default: return false;
     }
@@ -131,7 +122,7 @@ static bool flushes(const Prover *prover, const IrStatement *statement, bool is_
         if (g_hash_table_contains(own, inner->variable))
             prepares_flush(prover, inner);
         else if (inner->kind == IR_ASSIGN
-                     ? !is_tested || !is_small_literal(inner->value, 0)
+                     ? !is_tested || !ir_is_small_literal(inner->value, 0)
                      : inner->otherwise.first || !flushes(prover, inner, is_tested))
             return false;
     }

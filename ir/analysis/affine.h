@@ -11,7 +11,4 @@
  */
 bool ir_is_affine(IrBlock block, GHashTable *fields, GHashTable *changing, uint64_t *modulus);
 
-/* Whether the bound is a literal so small that a comparison with it only finds what has faded. */
-bool ir_is_negligible(const IrExpression *bound);
-
 #endif

@@ -110,6 +110,7 @@ struct IrStatement {
     int32_t number;
     int32_t line;              /* of an assignment as written, or 0 */
     MrDestination destination; /* of what it prints */
+    float tests; /* of a while loop's condition, each time that it runs; 0 if not measured */
     const char *text;
     const void *construct;
     const MrSite *site;

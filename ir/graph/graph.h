@@ -79,6 +79,12 @@ typedef enum {
     IR_WORK_GATHER, /* accesses whose index depends on data */
     IR_WORK_STORE,
     IR_WORK_TRIP,
+    IR_WORK_EXIT,   /* from a loop on data, which a processor cannot foresee */
+    IR_WORK_SELECT, /* choices of one of two values by the data */
+    IR_WORK_BLEND,  /* further such choices that only a CPU's lanes need, as for a branch */
+    /* Those among the ints and the loads that depend on the clock or the state, but not on data. */
+    IR_WORK_SHARED,
+    IR_WORK_SHARED_LOAD,
     IR_WORK_PRINT_TEXT,
     IR_WORK_PRINT_INT,
     IR_WORK_PRINT_FLOAT,
@@ -89,7 +95,9 @@ typedef enum {
 typedef struct {
     double arithmetic, accesses;
     double counts[IR_WORK_KINDS];
-    double chain; /* the most float operations that each wait for the one before */
+    /* The longest run of operations that each wait for the one before, and the longest such run
+     * from the state back to the state. The unit is the wait for one operation on floats. */
+    double chain, carried;
 } IrWork;
 
 /* A portal and a latency that a filter may send with. */

@@ -7,6 +7,8 @@ enum {
     VECTOR_TABLE = 16,     /* entries that one shuffle picks from */
     LONGEST_SHUFFLED = 64,
     LONGEST_IN_REGISTERS = 16,
+    DIVISION_WAIT = 4,
+    FUNCTION_WAIT = 12,
 };
 
 static IrWorkKind kind_of(const IrExpression *expression) {
@@ -22,23 +24,58 @@ static IrWorkKind kind_of(const IrExpression *expression) {
     return expression->fused ? IR_WORK_FUSED : on_floats ? IR_WORK_FLOAT : IR_WORK_INTEGER;
 }
 
-void ir_count_operation(IrWork *work, const IrExpression *expression, double times) {
+/* Those that common/arithmetic.h spells with selections, to be exact for NaNs and large values. */
+static int blends_in(const IrExpression *expression) {
+    switch (expression->operation) {
+    case IR_TO_INT: return expression->operands[0]->type == IR_BOOL ? 0 : 5;
+    case IR_MINIMUM:
+    case IR_MAXIMUM: return 3;
+    case IR_ROUND: return 2;
+    default: return 0;
+    }
+}
+
+static bool divides_by_constant(const IrExpression *expression) {
+    return !expression->operands[1] || ir_is_literal(expression->operands[1]);
+}
+
+float ir_operation_wait(const IrExpression *expression) {
+    static const float on_ints = 0.3F;
+    if (ir_operation_cost(expression->operation) == 0)
+        return 0;
+    const float blending = on_ints * (float)blends_in(expression);
+    switch (kind_of(expression)) {
+    case IR_WORK_INTEGER: return expression->operation == IR_MULTIPLY ? 1 : on_ints + blending;
+    case IR_WORK_INTEGER_DIVISION: return divides_by_constant(expression) ? 2 : DIVISION_WAIT;
+    case IR_WORK_DIVISION: return DIVISION_WAIT;
+    case IR_WORK_SINE:
+    case IR_WORK_ARCTANGENT:
+    case IR_WORK_EXPONENTIAL: return FUNCTION_WAIT;
+    default: return 1 + blending;
+    }
+}
+
+void ir_count_operation(IrWork *work, const IrExpression *expression, bool is_shared,
+                        double times) {
     const IrWorkKind kind = kind_of(expression);
     const IrType type = expression->operands[0]->type;
     const int cost = ir_operation_cost(expression->operation);
     if (cost == 0)
         return;
     times *= type == IR_LONG ? 2 : 1;
-    work->arithmetic += times * cost;
+    const double integers = work->counts[IR_WORK_INTEGER];
     if (type == IR_DOUBLE || expression->type == IR_DOUBLE)
         work->counts[IR_WORK_DOUBLE] += expression->fused ? 0 : times * cost;
-    else if (kind == IR_WORK_INTEGER_DIVISION &&
-             (!expression->operands[1] || ir_is_literal(expression->operands[1])))
+    else if (kind == IR_WORK_INTEGER_DIVISION && divides_by_constant(expression))
         work->counts[IR_WORK_INTEGER] += times * CONSTANT_DIVISION;
     else if (expression->operation == IR_POW)
         work->counts[kind] += times * POWER;
     else
         work->counts[kind] += times * (ir_is_check(expression->operation) ? CHECK : 1);
+    if (is_shared)
+        work->counts[IR_WORK_SHARED] += work->counts[IR_WORK_INTEGER] - integers;
+    else
+        work->counts[IR_WORK_BLEND] += times * blends_in(expression);
 }
 
 /* A short array of the filter's own becomes registers, as far as its indices are known. */
@@ -49,7 +86,6 @@ static bool is_in_registers(const IrVariable *array, bool has_known_index) {
 
 void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, double times) {
     const bool is_table = array->storage == IR_TABLE;
-    work->accesses += times;
     if (is_in_registers(array, has_known_index))
         return;
     if (has_known_index)
@@ -61,7 +97,6 @@ void ir_count_load(IrWork *work, const IrVariable *array, bool has_known_index, 
 }
 
 void ir_count_store(IrWork *work, const IrVariable *array, bool has_known_index, double times) {
-    work->accesses += times;
     if (!is_in_registers(array, has_known_index))
         work->counts[has_known_index ? IR_WORK_STORE : IR_WORK_GATHER] += times;
 }

@@ -1,5 +1,6 @@
 #include "ir/interpret/ranges.h"
 
+#include "ir/code/negligible.h"
 #include "ir/code/walk.h"
 #include "ir/interpret/interval.h"
 #include "ir/interpret/operation_counts.h"
@@ -13,11 +14,12 @@ enum {
  * has its whole value in both of its cells. */
 typedef struct {
     IrInterval range;
-    int32_t item;   /* the position in the input of which this is a copy, or -1 */
-    bool initial;   /* of a cell: nothing may have been stored in it yet */
-    bool varies;    /* it depends on stream data */
-    bool counted;   /* it follows from loop counters, and would be known if every trip were run */
-    uint16_t depth; /* float operations in the longest chain that leads to it */
+    int32_t item; /* the position in the input of which this is a copy, or -1 */
+    bool initial; /* of a cell: nothing may have been stored in it yet */
+    bool varies;  /* it depends on stream data */
+    bool counted; /* it follows from loop counters, and would be known if every trip were run */
+    bool is_rare; /* it is 0, unless something has faded to nothing, as happens only in silence */
+    IrOrigin origin;
 } Value;
 
 typedef IrRanges Analysis;
@@ -29,9 +31,6 @@ typedef struct {
     bool reads_initial;
 } Storage;
 
-/* What has been seen of a check or of integer arithmetic, on every visit together. */
-enum { SEEN = 1, UNSAFE = 2 };
-
 enum { LARGEST_OVERDRAFT = 200000, LONGEST_KEPT = 1024 };
 
 static Value unknown(IrType type) {
@@ -40,7 +39,7 @@ static Value unknown(IrType type) {
 
 static Value known(IrType type, MrNumber value) {
     const int64_t bits = ir_is_wide(type) ? value.l : value.i;
-    return (Value){{bits, bits}, -1, .initial = false};
+    return (Value){{bits, bits}, -1, .origin = ir_origin_of_constant(bits)};
 }
 
 static IrInterval bounds(Value value) {
@@ -61,11 +60,15 @@ static MrNumber number_of(Value value) {
 
 static Value join(Value a, Value b) {
     return (Value){ir_interval_join(a.range, b.range), a.item == b.item ? a.item : -1,
-                   a.initial || b.initial, a.varies || b.varies, .depth = MAX(a.depth, b.depth)};
+                   a.initial || b.initial, a.varies || b.varies,
+                   .origin = ir_join_origins(a.origin, b.origin)};
 }
 
-static Value join_arms(G_GNUC_UNUSED Walker *walker, G_GNUC_UNUSED Value choice, Value a, Value b) {
-    return join(a, b);
+static Value join_arms(G_GNUC_UNUSED Walker *walker, Value choice, Value a, Value b) {
+    Value joined = join(a, b);
+    if (!choice.counted)
+        joined.origin = ir_origin_of_blend(choice.origin, joined.origin);
+    return joined;
 }
 
 static Storage *storage_of(IrRanges *ranges, const IrVariable *variable) {
@@ -77,7 +80,8 @@ static Storage *storage_of(IrRanges *ranges, const IrVariable *variable) {
         storage->length = variable->length;
         storage->cells = ARENA_ARRAY(ranges->scratch, Value, storage->length);
         for (int32_t i = 0; i < storage->length; i++)
-            storage->cells[i] = (Value){unknown(variable->type).range, -1, .initial = true};
+            storage->cells[i] = (Value){unknown(variable->type).range, -1, .initial = true,
+                                        .origin.is_carried = variable->storage == IR_FIELD};
     }
     g_hash_table_insert(ranges->storage, (gpointer)variable, storage);
     return storage;
@@ -85,7 +89,7 @@ static Storage *storage_of(IrRanges *ranges, const IrVariable *variable) {
 
 static void mark(IrRanges *ranges, const IrExpression *expression, bool safe) {
     const int before = GPOINTER_TO_INT(g_hash_table_lookup(ranges->marks, expression));
-    const int after = before | SEEN | (safe ? 0 : UNSAFE);
+    const int after = before | IR_SEEN | (safe ? 0 : IR_UNSAFE);
     if (after != before)
         g_hash_table_insert(ranges->marks, (gpointer)expression, GINT_TO_POINTER(after));
 }
@@ -125,12 +129,21 @@ static Value read_cells(Walker *walker, const IrVariable *variable, IrInterval i
 
 static Value load(Walker *walker, const IrExpression *expression, Value index) {
     IrRanges *ranges = walker->analysis;
-    if (expression->variable->is_array)
-        ir_count_load(&ranges->work, expression->variable, !index.varies,
-                      ranges->weight * ir_words(expression->type));
-    Value loaded = read_cells(walker, expression->variable, index.range, expression->type);
+    const IrVariable *variable = expression->variable;
+    Value loaded = read_cells(walker, variable, index.range, expression->type);
+    if (variable->is_array) {
+        const double words = ranges->weight * ir_words(expression->type);
+        ranges->work.accesses += words;
+        loaded.origin = ir_origin_of_load(variable, variable == ranges->body.input, index.origin,
+                                          loaded.origin);
+        if (ir_is_new(&ranges->recent, loaded.origin, IR_LOAD)) {
+            ir_count_load(&ranges->work, variable, !index.varies, words);
+            ranges->work.counts[IR_WORK_SHARED_LOAD] +=
+                words * !(index.varies || is_settled(index));
+        }
+    }
     loaded.varies |= index.varies;
-    loaded.counted |= index.counted && expression->variable->storage == IR_TABLE;
+    loaded.counted |= index.counted && variable->storage == IR_TABLE;
     return loaded;
 }
 
@@ -188,6 +201,16 @@ static void note_limit(IrRanges *ranges, const IrExpression *comparison, int32_t
     g_hash_table_insert(ranges->limits, (gpointer)comparison, GINT_TO_POINTER(limit));
 }
 
+static bool is_rare(const IrExpression *operation, Value first) {
+    switch (operation->operation) {
+    case IR_TO_INT: return first.is_rare;
+    case IR_NOT_EQUAL: return first.is_rare && ir_is_int(operation->operands[1], 0);
+    case IR_LESS:
+    case IR_LESS_EQUAL: return ir_is_negligible(operation->operands[1]);
+    default: return false;
+    }
+}
+
 static Value operate(Walker *walker, const IrExpression *expression, Value first, Value second) {
     IrRanges *ranges = walker->analysis;
     if (ranges->is_in_condition && ir_operation_class(expression->operation) == IR_CLASS_ORDER &&
@@ -203,12 +226,14 @@ static Value operate(Walker *walker, const IrExpression *expression, Value first
     result.counted = is_settled(first) && is_settled(second) && ir_is_integral(expression->type);
     if (result.counted)
         return result;
-    ir_count_operation(&ranges->work, expression, ranges->weight);
+    ranges->work.arithmetic += ranges->weight * ir_operation_cost(expression->operation) *
+                               (expression->operands[0]->type == IR_LONG ? 2 : 1);
     result.varies = first.varies || second.varies;
-    result.depth = MIN(MAX(first.depth, second.depth) +
-                           (ir_is_floating(expression->type) && !ir_is_join(expression->operation)),
-                       UINT16_MAX);
-    ranges->work.chain = fmax(ranges->work.chain, result.depth * ranges->weight);
+    result.is_rare = is_rare(expression, first);
+    result.origin = ir_origin_of_result(expression, first.origin, second.origin);
+    if (ir_is_new(&ranges->recent, result.origin, expression->operation))
+        ir_count_operation(&ranges->work, expression, !result.varies, ranges->weight);
+    ranges->work.chain = fmax(ranges->work.chain, result.origin.depth * ranges->weight);
     return result;
 }
 
@@ -216,7 +241,10 @@ static Value choose(Walker *walker, G_GNUC_UNUSED const IrExpression *select, Va
                     Value yes, Value no) {
     Value chosen = join(yes, no);
     chosen.varies |= choice.varies;
-    walker->analysis->work.counts[IR_WORK_INTEGER] += walker->analysis->weight;
+    chosen.origin = ir_origin_of_blend(choice.origin, ir_pair_origins(yes.origin, no.origin));
+    IrRanges *ranges = walker->analysis;
+    if (ir_is_new(&ranges->recent, chosen.origin, IR_SELECT))
+        ranges->work.counts[choice.varies ? IR_WORK_SELECT : IR_WORK_INTEGER] += ranges->weight;
     return chosen;
 }
 
@@ -241,14 +269,28 @@ static void watch_staging(Walker *walker, const IrStatement *statement, Value in
     ranges->staging_refuted = true;
 }
 
+static void count_store(const Walker *walker, const IrStatement *statement, Value index,
+                        Value value) {
+    IrWork *work = &walker->analysis->work;
+    const double words = walker->analysis->weight * ir_words(statement->variable->type);
+    if (statement->index) {
+        work->accesses += words;
+        ir_count_store(work, statement->variable, !index.varies, words);
+    }
+    if (walker->branches && statement->kind == IR_ASSIGN)
+        work->counts[IR_WORK_BLEND] += words;
+    if (statement->variable->storage == IR_FIELD)
+        work->carried = fmax(work->carried, value.origin.carried);
+}
+
 static void store(Walker *walker, const IrStatement *statement, Value index, Value value) {
     IrRanges *ranges = walker->analysis;
     const Storage *storage = storage_of(ranges, statement->variable);
     const bool clears = statement->kind == IR_DECLARE && statement->variable->is_array;
     value.initial = clears;
     const int32_t words = ir_words(statement->variable->type);
-    if (statement->index && !clears)
-        ir_count_store(&ranges->work, statement->variable, !index.varies, ranges->weight * words);
+    if (!clears)
+        count_store(walker, statement, index, value);
     watch_staging(walker, statement, index);
     const IrInterval cells =
         clip(clears ? IR_ANY_INT : (IrInterval){index.range.low, index.range.high + words - 1},
@@ -283,10 +325,10 @@ static void forget_written(Walker *walker, const IrStatement *statement) {
 }
 
 /* Covers so many trips of a loop with one. Only an IR_FOR has a counter. */
-static void run_any_trip(Walker *walker, const IrStatement *loop, int64_t trips, Value counter) {
+static void run_any_trip(Walker *walker, const IrStatement *loop, double trips, Value counter) {
     IrRanges *ranges = walker->analysis;
     const double weight = ranges->weight;
-    ranges->weight *= (double)MIN(trips, IR_LONGEST_ARRAY);
+    ranges->weight *= fmin(trips, IR_LONGEST_ARRAY);
     ranges->work.counts[IR_WORK_TRIP] += ranges->weight;
     forget_written(walker, loop);
     if (loop->kind == IR_FOR) {
@@ -296,29 +338,38 @@ static void run_any_trip(Walker *walker, const IrStatement *loop, int64_t trips,
         evaluate(walker, loop->value);
         ranges->is_in_condition = false;
     }
-    g_hash_table_unref(run_either(walker, unknown(IR_BOOL), loop->body, (IrBlock){0}));
+    g_hash_table_unref(run_either(walker, (Value){.counted = true}, loop->body, (IrBlock){0}));
     ranges->weight = weight;
 }
 
 static void finish_for(Walker *walker, const IrStatement *loop, Value from, IrInterval counter) {
-    run_any_trip(walker, loop, counter.high - counter.low + 1,
+    run_any_trip(walker, loop, (double)(counter.high - counter.low + 1),
                  (Value){counter, -1, .counted = is_settled(from)});
 }
 
 static bool finish_while(Walker *walker, const IrStatement *loop, Value condition) {
-    walker->analysis->may_not_end = true;
-    run_any_trip(walker, loop, GUESSED_TRIPS, condition);
+    IrRanges *ranges = walker->analysis;
+    const double trips =
+        loop->tests ? fmax(0, loop->tests - 1 - (double)walker->loop->trip) : GUESSED_TRIPS;
+    ranges->may_not_end = true;
+    ranges->work.counts[IR_WORK_EXIT] += ranges->weight * fmin(1, trips);
+    walker->branches++;
+    run_any_trip(walker, loop, trips, condition);
+    walker->branches--;
     return false;
 }
 
 /* Running each arm perhaps, one after the other, covers running exactly one of them. */
-static void run_seldom(Walker *walker, const IrStatement *branch, Value condition) {
+static bool run_seldom(Walker *walker, const IrStatement *branch, Value condition) {
+    if (branch->value->operation != IR_SELDOM && (!condition.is_rare || branch->otherwise.first))
+        return false;
     IrRanges *ranges = walker->analysis;
     const double weight = ranges->weight;
     ranges->weight = 0;
     g_hash_table_unref(run_either(walker, condition, branch->body, (IrBlock){0}));
     ranges->weight = weight;
     g_hash_table_unref(run_either(walker, condition, (IrBlock){0}, branch->otherwise));
+    return true;
 }
 
 static void effect(Walker *walker, const IrStatement *statement) {
@@ -346,7 +397,8 @@ IrRanges *ir_find_ranges(Arena *arena, IrBody body, int64_t budget) {
         ARENA_COPY(scratch, IrRanges, .arena = arena, scratch, body, arena_map(scratch, NULL, NULL),
                    arena_map(scratch, NULL, NULL), arena_map(scratch, NULL, NULL), .weight = 1);
     if (body.clock[IR_TICK])
-        storage_of(ranges, body.clock[IR_TICK])->cells->range = (IrInterval){0, body.period - 1};
+        *storage_of(ranges, body.clock[IR_TICK])->cells =
+            (Value){{0, body.period - 1}, -1, .initial = true, .origin.identity = 1};
     int64_t left = budget;
     run(&(Walker){ranges, .budget = &left}, body.block);
     ranges->steps = budget - left;
@@ -382,62 +434,13 @@ static const IrSource *find_sources(const IrRanges *ranges) {
     return sources;
 }
 
-void ir_ranges_describe(const IrRanges *ranges, IrBlock applied, IrFilter *filter) {
+void ir_ranges_count(const IrRanges *ranges, IrFilter *filter) {
     filter->work = ranges->work;
     filter->operations = filter->work.arithmetic + filter->work.accesses;
+}
+
+void ir_ranges_describe(const IrRanges *ranges, IrBlock applied, IrFilter *filter) {
+    ir_ranges_count(ranges, filter);
     filter->may_fault = ir_summarise(applied).checks || ranges->may_not_end;
     filter->sources = filter->may_fault ? NULL : find_sources(ranges);
-}
-
-typedef struct {
-    IrRewriter rewriter;
-    const IrRanges *ranges;
-    const IrVariable *staging;
-} Applier;
-
-static const IrExpression *apply_marks(IrRewriter *rewriter, const IrExpression *expression) {
-    const int marks =
-        GPOINTER_TO_INT(g_hash_table_lookup(((Applier *)rewriter)->ranges->marks, expression));
-    /* What was never seen never runs. Its index becomes one that is harmless to fold. */
-    if (!marks && expression->operation == IR_CHECK_BELOW &&
-        ir_is_literal(expression->operands[1]) && expression->operands[1]->value.i > 0)
-        return ir_int(rewriter->arena, 0);
-    if (marks != SEEN)
-        return NULL;
-    if (ir_is_check(expression->operation))
-        return ir_rewrite_expression(rewriter, expression->operands[0]);
-    IrExpression exact = *expression;
-    exact.exact = true;
-    for (int i = 0; i < IR_MAX_OPERANDS; i++)
-        exact.operands[i] = ir_rewrite_expression(rewriter, exact.operands[i]);
-    return ir_expression(rewriter->arena, exact);
-}
-
-static bool apply_to_arrays(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
-    const Applier *applier = (Applier *)rewriter;
-    const IrVariable *variable = statement->variable;
-    if (applier->staging && variable == applier->ranges->body.output) {
-        ir_require(rewriter->arena, output, ir_rewrite_expression(rewriter, statement->index));
-        return true;
-    }
-    if (statement->kind != IR_DECLARE || !variable->is_array ||
-        ir_ranges_reads_initial(applier->ranges, variable))
-        return false;
-    if (variable != applier->staging)
-        ir_append(rewriter->arena, output,
-                  (IrStatement){IR_DECLARE, variable,
-                                .index = ir_rewrite_expression(rewriter, statement->index)});
-    return true;
-}
-
-IrBlock ir_ranges_apply(const IrRanges *ranges) {
-    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-    const bool stages = ranges->staging && !ranges->staging_refuted &&
-                        !ir_ranges_reads_initial(ranges, ranges->staging);
-    Applier applier = {{ranges->arena, apply_marks, apply_to_arrays, .variables = variables},
-                       ranges,
-                       stages ? ranges->staging : NULL};
-    if (stages)
-        g_hash_table_insert(variables, (gpointer)ranges->staging, (gpointer)ranges->body.output);
-    return ir_rewrite_block(&applier.rewriter, ranges->body.block);
 }

@@ -7,8 +7,12 @@
 #define IR_INTERPRET_RANGES_H
 
 #include "ir/graph/graph.h"
+#include "ir/interpret/origins.h"
 
 enum { IR_LONGEST_TRACKED = 1 << 17 }; /* scalars; a longer array is unknown as a whole */
+
+/* What has been seen of a check or of integer arithmetic, on every visit together. */
+enum { IR_SEEN = 1, IR_UNSAFE = 2 };
 
 typedef struct {
     IrWork work;
@@ -17,14 +21,15 @@ typedef struct {
     int32_t furthest;        /* that position */
     bool may_not_end;        /* it has a while loop that could not be followed */
 
-    /* The rest is private to ranges.c. */
+    /* The rest is private to ranges.c and apply_ranges.c. */
     Arena *arena, *scratch;
     IrBody body;
-    GHashTable *storage;       /* variable to its Storage */
-    GHashTable *marks;         /* expression to its marks */
-    GHashTable *limits;        /* comparison in a loop's condition to the most on its right */
-    bool is_in_condition;      /* of a loop that could not be followed */
-    double weight;             /* how many trips the current statement stands for */
+    GHashTable *storage;  /* variable to its Storage */
+    GHashTable *marks;    /* expression to its marks */
+    GHashTable *limits;   /* comparison in a loop's condition to the most on its right */
+    bool is_in_condition; /* of a loop that could not be followed */
+    double weight;        /* how many trips the current statement stands for */
+    IrRecentValues recent;
     const IrVariable *staging; /* a local array of which the output is a copy */
     bool staging_refuted;
 } IrRanges;
@@ -45,7 +50,9 @@ int32_t ir_ranges_limit(const IrRanges *ranges, const IrExpression *comparison);
  * arithmetic marked, and with a local array that is only copied to the output replaced by it. */
 IrBlock ir_ranges_apply(const IrRanges *ranges);
 
-/* Sets the filter's `work`, `may_fault` and `sources`. `applied` is the body as it will run. */
+/* Sets the filter's `work` and `operations`. */
+void ir_ranges_count(const IrRanges *ranges, IrFilter *filter);
+/* Sets those, `may_fault` and `sources`. `applied` is the body as it will run. */
 void ir_ranges_describe(const IrRanges *ranges, IrBlock applied, IrFilter *filter);
 
 #endif

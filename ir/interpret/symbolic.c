@@ -44,6 +44,15 @@ IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_len
     return (IrProgram){body, rates, state_length, (int32_t)mr_min(preparer.cell_count, INT32_MAX)};
 }
 
+IrProgram ir_prepare_for_values(Arena *arena, IrBody body, int32_t state_length) {
+    IrVariable *input = ir_array(arena, "input", IR_WORD, IR_FIELD, body.input->length);
+    input->slot = state_length;
+    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(variables, (gpointer)body.input, input);
+    body.block = ir_rewrite_block(&(IrRewriter){arena, .variables = variables}, body.block);
+    return ir_prepare(arena, body, (MrRates){0}, state_length + input->length);
+}
+
 static IrSymbol known(MrNumber value) {
     return (IrSymbol){IR_KNOWN, .bits = value, .oldest = IR_TIMELESS};
 }
@@ -223,10 +232,24 @@ static void effect(Walker *walker, const IrStatement *statement) {
     evaluate(walker, statement->value);
 }
 
-static const Domain domain = {bounds,          constant,      load,
-                              operate,         choose,        store,
-                              set_counter,     join,          .finish_while = iterate,
-                              effect,          forget_locals, .arm_steps = 20,
+static void leave_while(Walker *walker, const Loop *loop) {
+    if (walker->analysis->leave_while)
+        walker->analysis->leave_while(walker->analysis, loop->statement, loop->trip - 1);
+}
+
+static const Domain domain = {bounds,
+                              constant,
+                              load,
+                              operate,
+                              choose,
+                              store,
+                              set_counter,
+                              join,
+                              .finish_while = iterate,
+                              effect,
+                              forget_locals,
+                              .leave_while = leave_while,
+                              .arm_steps = 20,
                               .undo_steps = 20};
 
 bool ir_symbolic_fire(IrSymbolic *symbolic, const IrProgram *program) {

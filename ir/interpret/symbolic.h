@@ -44,10 +44,11 @@ struct IrSymbolic {
     int32_t period;     /* of the tick, which is unknown if this is 0 */
     bool trusts_floats; /* a device may round otherwise, so a proof about its code must not */
 
-    /* These three are optional. `observe` sees each load of a field. Its `visit` numbers the trips
+    /* These four are optional. `observe` sees each load of a field. Its `visit` numbers the trips
      * of the loops around the load, and is negative if one of them has no constant trip count. */
     void (*observe)(IrSymbolic *symbolic, const IrExpression *load, int64_t visit, IrSymbol value);
     int32_t (*label)(IrSymbolic *symbolic, const IrExpression *operation, IrSymbol a, IrSymbol b);
+    void (*leave_while)(IrSymbolic *symbolic, const IrStatement *loop, int64_t trips);
     GHashTable *unproven; /* gets the checks that might fail */
 
     const IrProgram *program; /* the one that fired last */
@@ -59,6 +60,13 @@ IrSymbol ir_join_symbols(IrSymbol low, IrSymbol high);
 
 /* Copies the body. Every load in the copy is a node of its own. */
 IrProgram ir_prepare(Arena *arena, IrBody body, MrRates rates, int32_t state_length);
+
+/* The same, to run on actual values: the window is read from the cells that follow the state. */
+IrProgram ir_prepare_for_values(Arena *arena, IrBody body, int32_t state_length);
+
+static inline IrSymbol ir_known_symbol(MrScalar value) {
+    return (IrSymbol){IR_KNOWN, .bits = {.words = {value}}, .oldest = IR_TIMELESS};
+}
 
 /* Starts from a known state, with room for programs of so many cells. */
 IrSymbolic ir_symbolic(Arena *arena, const MrScalar *state, int32_t state_length,

@@ -27,6 +27,7 @@ typedef struct {
     const Loop *loop;
     GHashTable *changes; /* inside a branch on data: cell to its Change */
     int64_t stores;      /* in the current arm of that branch */
+    int branches;        /* the if statements on data that it is inside */
 } Walker;
 
 typedef struct {
@@ -51,8 +52,10 @@ typedef struct {
     void (*effect)(Walker *walker, const IrStatement *statement);
     /* Called at the end of each block inside a branch on data. */
     void (*leave_block)(Walker *walker, IrBlock block);
-    /* Runs a branch that is seldom taken, which is otherwise run as any branch on data. */
-    void (*seldom)(Walker *walker, const IrStatement *branch, Value condition);
+    /* Runs a branch on data if it is seldom taken, and returns whether it did. */
+    bool (*seldom)(Walker *walker, const IrStatement *branch, Value condition);
+    /* Called after a while loop, whose `trip` then counts the tests of its condition. */
+    void (*leave_while)(Walker *walker, const Loop *loop);
     int arm_steps, undo_steps; /* charged for each arm of such a branch, and each store in it */
 } Domain;
 
@@ -129,14 +132,20 @@ static GHashTable *run_either(Walker *walker, Value choice, IrBlock first, IrBlo
     return changes;
 }
 
+static void run_arms(Walker *walker, const IrStatement *branch, Value condition) {
+    walker->branches++;
+    g_hash_table_unref(run_either(walker, condition, branch->body, branch->otherwise));
+    walker->branches--;
+}
+
 static void run_if(Walker *walker, const IrStatement *branch) {
     const Value condition = evaluate(walker, branch->value);
     if (is_constant(condition))
         run(walker, domain.bounds(condition).low ? branch->body : branch->otherwise);
-    else if (domain.seldom && branch->value->operation == IR_SELDOM)
-        domain.seldom(walker, branch, condition);
+    else if (domain.seldom && domain.seldom(walker, branch, condition))
+        return;
     else if (domain.join)
-        g_hash_table_unref(run_either(walker, condition, branch->body, branch->otherwise));
+        run_arms(walker, branch, condition);
     else
         walker->has_failed = true;
 }
@@ -172,6 +181,8 @@ static void run_while(Walker *walker, const IrStatement *statement) {
         else
             walker->has_failed = true;
     }
+    if (domain.leave_while && !walker->has_failed)
+        domain.leave_while(walker, &loop);
     walker->loop = loop.outer;
 }
 

@@ -26,12 +26,16 @@ typedef struct {
     const IrVariable *countdown;
     int32_t window;
     const IrVariable *position; /* if it prints: the scalars that it has popped */
+    bool has_float_input;
     /* Set with the ways. */
     const char **names; /* of the fields */
     bool has_cycle_to_guess, has_scan, is_mostly_slice;
     /* By MrKeep: the operations of a firing, or HUGE_VAL for a slice that cannot stand in for the
      * kernel, since it calls a function that lanes may round otherwise. */
     double operations[MR_KEEP_COUNT];
+    IrWork work[MR_KEEP_COUNT];
+    int64_t fading; /* firings in which its scanned fields forget; MR_UNLIMITED if some never do */
+    bool misses_on_noise; /* its guesses were tried on noise, and did not come true */
 } IrRecurrence;
 
 /* fold.c: takes the nodes with ids from `first` to `last`, whose filters have no effects, or one
@@ -50,7 +54,9 @@ IrBody ir_record_prints(Arena *arena, IrBody work, const GPtrArray *fields, MrRa
 bool ir_always_prints(IrBlock block);
 
 /* ways.c: with `reorders`, floats may be scanned. */
-void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, bool reorders);
+void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool reorders);
+/* Sets `misses_on_noise`. Only predictions use that, since the real input may suit it better. */
+void ir_try_guesses(IrRecurrence *recurrence);
 /* The part of its work that a kernel keeps. */
 IrBlock ir_recurrence_code(Arena *arena, const IrRecurrence *recurrence, MrKeep keep);
 

@@ -24,12 +24,8 @@ IrTrial *ir_trial(Arena *arena, const IrFilter *filter, IrBlock block, bool has_
     IrTrial *trial = ARENA_COPY(arena, IrTrial, arena, filter, filter->code->state_length,
                                 has_float_input, .budget = BUDGET);
     IrBody body = filter->code->bodies[MR_WORK];
-    IrVariable *input = ir_array(arena, "input", IR_WORD, IR_FIELD, body.input->length);
-    input->slot = trial->length;
-    GHashTable *variables = arena_map(arena, NULL, NULL);
-    g_hash_table_insert(variables, (gpointer)body.input, input);
-    body.block = ir_rewrite_block(&(IrRewriter){arena, .variables = variables}, block);
-    trial->program = ir_prepare(arena, body, (MrRates){0}, trial->length + input->length);
+    body.block = block;
+    trial->program = ir_prepare_for_values(arena, body, trial->length);
     trial->symbolic = ir_symbolic(arena, NULL, 0, trial->program.cell_count, &trial->budget);
     trial->symbolic.trusts_floats = true;
     trial->has_failed = trial->symbolic.has_failed;
@@ -50,9 +46,7 @@ static bool fire(void *context, MrScalar *state) {
         return false;
     IrSymbol *cells = trial->symbolic.cells;
     for (int32_t i = 0; i < trial->program.state_length; i++)
-        cells[i] = (IrSymbol){
-            IR_KNOWN, .bits = {.words = {i < trial->length ? state[i] : make_input(trial, i)}},
-            .oldest = IR_TIMELESS};
+        cells[i] = ir_known_symbol(i < trial->length ? state[i] : make_input(trial, i));
     trial->budget -= trial->program.state_length / 16;
     trial->symbolic.has_failed = false;
     const bool has_ended = ir_symbolic_fire(&trial->symbolic, &trial->program);
@@ -130,9 +124,11 @@ static bool agree(GHashTable *fields, const MrScalar *a, const MrScalar *b) {
     return true;
 }
 
-bool ir_trial_forgets(IrTrial *trial, GHashTable *fields) {
+typedef enum { RUNS_UNTRIED, RUNS_AGREE, RUNS_DIFFER } Runs;
+
+static Runs compare_runs(IrTrial *trial, GHashTable *fields, uint32_t most) {
     if (!take_samples(trial))
-        return false;
+        return RUNS_UNTRIED;
     MrScalar *one = copy_state(trial, sample(trial, SAMPLES - 1));
     MrScalar *other = copy_state(trial, one);
     for (int32_t i = SAMPLES / 2; i < SAMPLES && agree(fields, one, other); i++)
@@ -140,11 +136,19 @@ bool ir_trial_forgets(IrTrial *trial, GHashTable *fields) {
             memcpy(other + field->slot, sample(trial, i) + field->slot,
                    sizeof *other * field->length);
     if (agree(fields, one, other))
-        return false;
-    for (trial->seed = 0; trial->seed < SAMPLES && !agree(fields, one, other); trial->seed++)
+        return RUNS_UNTRIED;
+    for (trial->seed = 0; trial->seed < most && !agree(fields, one, other); trial->seed++)
         if (!fire(trial, one) || !fire(trial, other))
-            return false;
-    return agree(fields, one, other);
+            return trial->seed > SAMPLES && trial->budget < 0 ? RUNS_DIFFER : RUNS_UNTRIED;
+    return agree(fields, one, other) ? RUNS_AGREE : RUNS_DIFFER;
+}
+
+bool ir_trial_forgets(IrTrial *trial, GHashTable *fields) {
+    return compare_runs(trial, fields, SAMPLES) == RUNS_AGREE;
+}
+
+bool ir_trial_remembers(IrTrial *trial, GHashTable *fields, uint32_t most) {
+    return compare_runs(trial, fields, most) == RUNS_DIFFER;
 }
 
 uint64_t ir_trial_changed_bits(IrTrial *trial, const IrVariable *field) {

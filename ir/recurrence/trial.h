@@ -16,8 +16,10 @@ IrTrial *ir_trial(Arena *arena, const IrFilter *filter, IrBlock block, bool has_
 /* The first firing from which the fields repeat, and how often they do, if within `most`. */
 bool ir_trial_repeats(IrTrial *trial, GHashTable *fields, int32_t most, int32_t *settle,
                       int32_t *period);
-/* Whether runs that start with different values of them come to agree. */
+/* Whether runs that start with different values of them soon come to agree. */
 bool ir_trial_forgets(IrTrial *trial, GHashTable *fields);
+/* Whether such runs still differ after `most` firings, or as many as there is time for. */
+bool ir_trial_remembers(IrTrial *trial, GHashTable *fields, uint32_t most);
 /* Whether the field steps by one from each value below `length`, and wraps to 0. The code reads
  * nothing else, so this is a proof. */
 bool ir_trial_counts_round(IrTrial *trial, const IrVariable *field, int32_t length);

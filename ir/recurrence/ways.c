@@ -15,13 +15,14 @@ enum {
     USUAL_BLOCK = 32,      /* firings, of which a segment's length is a multiple anyway */
     LONGEST_PERIOD = 8192, /* with that */
     RANGES_BUDGET = 50000,
+    LONGEST_MEMORY = 32768, /* firings that a segment can spare for a warm-up */
 };
 
 typedef struct {
     Arena *arena;
     IrRecurrence *recurrence;
     const GPtrArray *fields;
-    bool has_float_input, reorders;
+    bool reorders;
     MrField *ways;        /* by field */
     GHashTable **sources; /* by field: itself, and all that it is computed from */
     GHashTable *changing; /* the input, and the fields that work writes */
@@ -169,7 +170,8 @@ static void classify_ints(Classifier *classifier, const Cycle *cycle) {
         return;
     if (!cycle->is_cyclic)
         set_algebra(classifier, cycle, scanned->algebra, scanned->modulus);
-    take_affine_way(classifier, cycle, MR_WAY_SCAN);
+    if (take_affine_way(classifier, cycle, MR_WAY_SCAN))
+        classifier->recurrence->fading = MR_UNLIMITED;
 }
 
 /* A scan rounds differently. Where floats never fade, as in a running sum, that difference would
@@ -183,9 +185,13 @@ static void classify_floats(Classifier *classifier, const Cycle *cycle) {
     if (!ir_is_affine(cycle->slice, cycle->own, classifier->changing, &modulus))
         return;
     if (cycle->is_cyclic && !cycle->reads_settings && add_cells(classifier, cycle->own, &map) &&
-        ir_trial_measure(cycle->trial, &map) && !mr_affine_fading(&map).firings) {
-        set_way(classifier, cycle->own, MR_WAY_SLICE);
-        return;
+        ir_trial_measure(cycle->trial, &map)) {
+        const int64_t fading = mr_affine_fading(&map).firings;
+        classifier->recurrence->fading = mr_max(classifier->recurrence->fading, fading);
+        if (!fading) {
+            set_way(classifier, cycle->own, MR_WAY_SLICE);
+            return;
+        }
     }
     GHashTable *together = join(classifier->arena, cycle->own, cycle->own);
     IR_EACH_IN_SET (field, cycle->upstream) {
@@ -210,8 +216,8 @@ static Cycle find_cycle(const Classifier *classifier, guint number) {
     Cycle cycle = {arena_map(arena, NULL, NULL), arena_map(arena, NULL, NULL),
                    ir_slice(arena, body.block, sources, false),
                    .reads_input = g_hash_table_contains(sources, body.input)};
-    cycle.trial =
-        ir_trial(arena, classifier->recurrence->filter, cycle.slice, classifier->has_float_input);
+    cycle.trial = ir_trial(arena, classifier->recurrence->filter, cycle.slice,
+                           classifier->recurrence->has_float_input);
     cycle.is_cyclic = ir_reads(cycle.slice, first);
     FOR_EACH (IrVariable, field, classifier->fields) {
         if (!g_hash_table_contains(sources, field))
@@ -289,7 +295,7 @@ static void find_function(IrVisitor *visitor, const IrExpression *expression) {
                         ir_depends(expression, finder->changing);
 }
 
-static double count_operations(const Classifier *classifier, MrKeep keep) {
+static void count_operations(const Classifier *classifier, MrKeep keep) {
     IrBody body = body_of(classifier->recurrence);
     body.block = ir_recurrence_code(classifier->arena, classifier->recurrence, keep);
     FunctionFinder finder = {
@@ -297,20 +303,20 @@ static double count_operations(const Classifier *classifier, MrKeep keep) {
         .changing = join(classifier->arena, classifier->changing, classifier->changing)};
     ir_spread_dependence(body.block, finder.changing);
     ir_visit_block(&finder.visitor, body.block);
-    if (keep != MR_KEEP_ALL && finder.is_found)
-        return HUGE_VAL;
     g_autoptr(IrRanges) ranges = ir_find_ranges(classifier->arena, body, RANGES_BUDGET);
-    return ranges->work.arithmetic + ranges->work.accesses;
+    classifier->recurrence->work[keep] = ranges->work;
+    classifier->recurrence->operations[keep] =
+        keep != MR_KEEP_ALL && finder.is_found ? HUGE_VAL
+                                               : ranges->work.arithmetic + ranges->work.accesses;
 }
 
-void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, bool reorders) {
+void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool reorders) {
     g_autoptr(Arena) scratch = arena_new();
     const IrBody body = body_of(recurrence);
     const GPtrArray *fields = recurrence->filter->code->fields;
     Classifier classifier = {scratch,
                              recurrence,
                              fields,
-                             has_float_input,
                              reorders,
                              ARENA_ARRAY(arena, MrField, fields->len),
                              ARENA_ARRAY(scratch, GHashTable *, fields->len),
@@ -336,6 +342,7 @@ void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, 
         g_hash_table_add(classifier.sources[field_index] = arena_map(scratch, NULL, NULL), field);
         ir_slice(scratch, body.block, classifier.sources[field_index], false);
     }
+    recurrence->work[MR_KEEP_ALL] = recurrence->filter->work;
     if (recurrence->table.is_serial)
         return;
     classify_in_order(&classifier);
@@ -343,5 +350,19 @@ void ir_find_ways(Arena *arena, IrRecurrence *recurrence, bool has_float_input, 
     recurrence->table.slice_reads_input =
         ir_reads(ir_recurrence_code(scratch, recurrence, MR_KEEP_SLICE), body.input);
     for (MrKeep keep = 0; keep < MR_KEEP_COUNT; keep++)
-        recurrence->operations[keep] = count_operations(&classifier, keep);
+        count_operations(&classifier, keep);
+}
+
+void ir_try_guesses(IrRecurrence *recurrence) {
+    if (!recurrence->has_cycle_to_guess)
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    GHashTable *guessed = arena_map(arena, NULL, NULL);
+    FOR_EACH (IrVariable, field, recurrence->filter->code->fields)
+        if (recurrence->table.fields[field_index].way == MR_WAY_GUESS)
+            g_hash_table_add(guessed, field);
+    IrTrial *trial =
+        ir_trial(arena, recurrence->filter, ir_recurrence_code(arena, recurrence, MR_KEEP_STATE),
+                 recurrence->has_float_input);
+    recurrence->misses_on_noise = ir_trial_remembers(trial, guessed, LONGEST_MEMORY);
 }

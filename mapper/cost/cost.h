@@ -24,11 +24,16 @@ double cost_of_sketch_in_tiles(const Profile *profile, const IrSketch *sketch);
 /* The time of a sequential node or a file, for an iteration of the graph. */
 double cost_of_node(const Plan *plan, const IrNode *node);
 /* The time of one firing that waits for the one before, in lanes or else as scalars. */
-double cost_of_recurrent_firing(const double *figures, const IrRecurrence *recurrence,
+double cost_of_recurrent_firing(const double *figures, const IrRecurrence *recurrence, MrKeep keep,
                                 bool is_scalar);
 /* segments.c: as cost_of_partition. */
 double cost_of_recurrence(const Plan *plan, const Partition *partition);
+/* Whether a recurrence that has been shaped for segments gains by them. */
 bool cost_favours_segments(const Plan *plan, const Partition *partition);
+/* Chooses the `shortest_segment` of every recurrence. */
+void cost_choose_segment_lengths(const Plan *plan);
+/* As cost_of_recurrence, if its guesses never come true. */
+double cost_of_retreat(const Plan *plan, const Partition *partition);
 /* The time of the operations that take more than an instruction or two. */
 double cost_of_functions(const double *figures, const IrWork *work);
 

@@ -9,7 +9,10 @@ typedef struct {
     const double *figures;
     int32_t jam;
     bool fuses, is_scalar;
+    bool shares;    /* its clock and state are the same in every lane, and so are scalars */
+    bool gathers;   /* its lanes are at unrelated ticks, so what the clock indexes is gathered */
     int32_t cycles; /* of state, which successive firings pass through in turn; or 0 */
+    int32_t copies; /* of each instruction, which do not wait for each other; 0 means 1 */
     double lookups; /* of addresses that the mapper has put in tables */
     double cached;  /* accesses that go past the first cache */
 } Setting;
@@ -25,39 +28,53 @@ double cost_of_functions(const double *figures, const IrWork *work) {
 /* Jammed firings load what their windows share once. */
 static double loads_of(const IrFilter *filter, int32_t jam) {
     const MrRates rates = filter->phases[MR_WORK].rates;
+    const double spanned = (jam - 1.0) * rates.pop + PRICE_UNROLLED;
     const double share =
-        rates.peek > rates.pop ? fmin(1, 2.0 * rates.pop / jam + 1.0 * rates.pop / rates.peek) : 1;
+        rates.peek > rates.pop
+            ? fmin(1, spanned / (jam * PRICE_UNROLLED) + 1.0 * rates.pop / rates.peek)
+            : 1;
     return filter->work.counts[IR_WORK_LOAD] * share;
 }
 
-/* Arithmetic, accesses and waiting overlap, but never perfectly. */
+/* Arithmetic on vectors and on scalars, accesses and waiting overlap, but never perfectly. */
 static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double *figures = setting.figures;
-    const double *counts = filter->work.counts;
+    const IrWork *work = &filter->work;
+    const double *counts = work->counts;
     const double doubles =
         counts[IR_WORK_DOUBLE] * (setting.is_scalar ? 1 : figures[FIGURE_DOUBLE_FACTOR]);
     const double floats =
         counts[IR_WORK_FLOAT] + doubles + (setting.fuses ? 0 : counts[IR_WORK_FUSED]);
-    const double integers = counts[IR_WORK_INTEGER] + setting.is_scalar * counts[IR_WORK_TRIP];
+    const double shared = setting.shares * counts[IR_WORK_SHARED];
+    const double integers = counts[IR_WORK_INTEGER] - shared +
+                            PRICE_BLEND * (counts[IR_WORK_SELECT] + counts[IR_WORK_BLEND]) +
+                            setting.is_scalar * counts[IR_WORK_TRIP];
     const double loads =
         loads_of(filter, setting.jam) + counts[IR_WORK_TABLE_LOAD] / setting.jam + setting.lookups;
+    const double gathers = counts[IR_WORK_GATHER] + setting.gathers * counts[IR_WORK_SHARED_LOAD];
     const double computing =
-        floats * figures[FIGURE_MULTIPLY_ADD] + integers * figures[FIGURE_INTEGER];
+        hypot(floats * figures[FIGURE_MULTIPLY_ADD] + integers * figures[FIGURE_INTEGER],
+              shared * figures[FIGURE_INTEGER]);
     const double accessing =
         loads * figures[FIGURE_LOAD] + counts[IR_WORK_STORE] * figures[FIGURE_STORE] +
         setting.cached * fmax(0, figures[FIGURE_SECOND_CACHE] - figures[FIGURE_LOAD]);
     const double overlapping = PRICE_REORDER_WINDOW / (1 + floats + integers + loads);
-    const double abreast = setting.cycles ? setting.cycles : fmax(setting.jam, overlapping);
-    const double waiting = filter->work.chain * figures[FIGURE_LATENCY] / abreast;
-    return hypot(hypot(computing, accessing), waiting) + cost_of_functions(figures, &filter->work) +
-           counts[IR_WORK_GATHER] * figures[FIGURE_GATHER];
+    const double waiting = fmax(work->chain / fmax(setting.jam, overlapping),
+                                setting.cycles ? work->carried / setting.cycles : 0);
+    const double copies = MAX(1, setting.copies);
+    const double busy = hypot(computing, accessing) + cost_of_functions(figures, work) +
+                        gathers * figures[FIGURE_GATHER];
+    return hypot(copies * busy, waiting * figures[FIGURE_LATENCY]) +
+           counts[IR_WORK_EXIT] * PRICE_EXIT * figures[FIGURE_LATENCY];
 }
 
 /* A firing waits for the last only within each filter that has state, so a cascade overlaps. */
-double cost_of_recurrent_firing(const double *figures, const IrRecurrence *recurrence,
+double cost_of_recurrent_firing(const double *figures, const IrRecurrence *recurrence, MrKeep keep,
                                 bool is_scalar) {
-    return cost_of_firing(recurrence->filter, (Setting){figures, 1, .is_scalar = is_scalar,
-                                                        .cycles = MAX(1, recurrence->stateful)});
+    IrFilter kept = *recurrence->filter;
+    kept.work = recurrence->work[keep];
+    return cost_of_firing(&kept, (Setting){figures, 1, !is_scalar, is_scalar,
+                                           .cycles = MAX(1, recurrence->stateful)});
 }
 
 static double cached_accesses(const Plan *plan, const Partition *partition, const Stage *stage) {
@@ -87,9 +104,12 @@ static double widths_of(const Plan *plan, const Partition *partition) {
 
 double cost_of_stage(const Plan *plan, const Partition *partition, const Stage *stage) {
     const IrFilter *filter = stage->node->filter;
+    const bool has_clocks =
+        filter->code && mapper_body(stage)->clock[IR_TICK] && !stage->has_one_tick;
     return stage->output.count * fmax(1, widths_of(plan, partition)) *
            cost_of_firing(filter,
                           (Setting){plan->profile->device, stage->jam, !plan->options.strict_float,
+                                    .shares = !has_clocks, .gathers = has_clocks && !stage->trips,
                                     .lookups = lookups_of(stage),
                                     .cached = cached_accesses(plan, partition, stage)});
 }
@@ -142,6 +162,21 @@ static double cost_of_fused(const Plan *plan, const Partition *partition) {
            (partition->lanes * (double)plan->model.compute_units);
 }
 
+/* The members of a gang fire together, so each waits for the one whose loops take longest. */
+static double cost_in_gang(const double *figures, const IrNode *node) {
+    const IrFilter *slowest = node->filter;
+    const MrRates rates = slowest->phases[MR_WORK].rates;
+    const int32_t members = (int32_t)MIN(node->gang->len, MR_GANG_SIZE);
+    for (guint i = 0; i < node->gang->len && node->filter->may_fault; i++) {
+        const IrFilter *member = ((const IrNode *)node->gang->pdata[i])->filter;
+        slowest = member->operations > slowest->operations ? member : slowest;
+    }
+    const Setting setting = {figures, 1, .is_scalar = true, .cycles = 1,
+                             .copies = (int32_t)mr_divide_up(members, MR_GANG_LANES)};
+    return cost_of_firing(slowest, setting) / members +
+           (rates.peek + rates.push) * (figures[FIGURE_LOAD] + figures[FIGURE_STORE]);
+}
+
 static double cost_of_host_filter(const double *figures, const IrNode *node) {
     const IrFilter *filter = node->filter;
     const double *counts = filter->work.counts;
@@ -149,16 +184,17 @@ static double cost_of_host_filter(const double *figures, const IrNode *node) {
     const double firing =
         filter->operations == 0 && counts[IR_WORK_PRINT_TEXT] == 0
             ? (PRICE_UNTRACED_FIRING + rates.pop + rates.push) * figures[FIGURE_MULTIPLY_ADD]
-            : cost_of_firing(filter, (Setting){figures, 1, .is_scalar = true,
-                                               .cycles = filter->state == IR_STATE_RECURRENCE});
+        : node->gang
+            ? cost_in_gang(figures, node)
+            : cost_of_firing(filter, (Setting){figures, 1, .is_scalar = true, .cycles = 1});
     const double printing = counts[IR_WORK_PRINT_TEXT] * figures[FIGURE_PRINT_TEXT] +
                             counts[IR_WORK_PRINT_INT] * figures[FIGURE_PRINT_INT] +
                             counts[IR_WORK_PRINT_FLOAT] * figures[FIGURE_PRINT_FLOAT];
-    const double abreast = node->gang ? MIN(node->gang->len, MR_GANG_LANES) : 1;
     const double calls = filter->is_streamed && !ir_filter_fires_several(filter)
                              ? (double)node->repetitions
                              : filter->prints || node->in_loop;
-    return (double)node->repetitions * (firing / abreast + printing) + calls * figures[FIGURE_CALL];
+    return (double)node->repetitions * (firing + printing) +
+           calls * (figures[FIGURE_CALL] + PRICE_CALL * figures[FIGURE_INTEGER]);
 }
 
 double cost_of_node(const Plan *plan, const IrNode *node) {

@@ -68,6 +68,14 @@ static void note_stage(Tally *tally, double nanoseconds, const char *name) {
     tally->bottleneck = name;
 }
 
+static void note_serial_stage(Tally *tally, double nanoseconds, const char *name) {
+    note_stage(tally, nanoseconds, name);
+    if (nanoseconds > tally->serial) {
+        tally->serial = nanoseconds;
+        tally->serial_bottleneck = name;
+    }
+}
+
 static const char *name_of(const Forecaster *forecaster, const Partition *partition) {
     const GPtrArray *filters = cost_hot_filters(forecaster->arena, forecaster->plan, partition, 1);
     const IrNode *node = ((const HotFilter *)filters->pdata[0])->node;
@@ -211,11 +219,16 @@ static void tally_host(const Forecaster *forecaster, const Region *region, MrNod
     if (!heaviest)
         return;
     const char *name = name_of(forecaster, heaviest);
-    note_stage(tally, nanoseconds, name);
-    if (nanoseconds > tally->serial && !(region && region->parallel)) {
-        tally->serial = nanoseconds;
-        tally->serial_bottleneck = name;
-    }
+    (region && region->parallel ? note_stage : note_serial_stage)(tally, nanoseconds, name);
+}
+
+static void tally_retreat(const Forecaster *forecaster, const Partition *partition, Tally *tally) {
+    const double nanoseconds = cost_of_retreat(forecaster->plan, partition);
+    tally->host += nanoseconds;
+    note_serial_stage(
+        tally, nanoseconds,
+        arena_format(forecaster->arena, "%s, whose guesses fail on noise",
+                     mapper_name_with_line(forecaster->arena, partition->recurrence->first)));
 }
 
 /* Adds the recurrences of a sequential region, which run one after another. */
@@ -226,6 +239,10 @@ static void tally_segments(const Forecaster *forecaster, const Plan *plan, const
     FOR_EACH (const Partition, partition, plan->partitions) {
         if (!is_in(partition, region) || !mapper_has_segments(partition))
             continue;
+        if (partition->recurrence->misses_on_noise && !as_placed) {
+            tally_retreat(forecaster, partition, tally);
+            continue;
+        }
         nanoseconds += partition->nanoseconds;
         heaviest =
             heaviest && heaviest->nanoseconds >= partition->nanoseconds ? heaviest : partition;

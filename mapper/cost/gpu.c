@@ -27,9 +27,9 @@ typedef struct {
 
 static double instructions_of(const double *figures, const IrWork *work) {
     const double *counts = work->counts;
-    const double simple = counts[IR_WORK_FLOAT] + counts[IR_WORK_INTEGER] *
-                                                      figures[FIGURE_INTEGER] /
-                                                      figures[FIGURE_MULTIPLY_ADD];
+    const double simple =
+        counts[IR_WORK_FLOAT] + (counts[IR_WORK_INTEGER] + counts[IR_WORK_SELECT]) *
+                                    figures[FIGURE_INTEGER] / figures[FIGURE_MULTIPLY_ADD];
     return simple + counts[IR_WORK_DOUBLE] * figures[FIGURE_DOUBLE_FACTOR] +
            cost_of_functions(figures, work) / figures[FIGURE_MULTIPLY_ADD];
 }

@@ -30,6 +30,8 @@ static bool is_rewritten_so(const Plan *plan, KnobSetting setting) {
 static bool partition_follows(const Partition *partition, KnobSetting setting) {
     if (setting.knob == KNOB_SEGMENTS)
         return partition->recurrence && mapper_has_segments(partition) == setting.value;
+    if (setting.knob == KNOB_LENGTH)
+        return mapper_has_segments(partition) && partition->shortest_segment == setting.value;
     if (!mapper_is_fused(partition))
         return mapper_has_segments(partition) &&
                (setting.knob == KNOB_BATCH || setting.knob == KNOB_PLACE ||

@@ -247,7 +247,8 @@ typedef struct {
     Reason reason;
     double nanoseconds; /* predicted for one iteration of the graph */
 
-    /* If it is a recurrence of a sequential region, it sets only `lanes`, `step` and `group`. */
+    /* If it is a recurrence of a sequential region, it sets only `lanes`, `step`, `group` and
+     * `shortest_segment`. */
     const IrRecurrence *recurrence;
     /* Of a partition of a parallel region. */
     int64_t scale, lead; /* as in MrPartition */

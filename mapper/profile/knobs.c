@@ -24,6 +24,7 @@ static const struct {
     [KNOB_FFT] = {"fft", 64, 1 << 16, .is_power_of_two = true, .words = {"never"}},
     [KNOB_COMBINE] = {"combine", 0, 1, .words = {"never", "always"}},
     [KNOB_SEGMENTS] = {"segments", 0, 1, .words = {"never", "always"}},
+    [KNOB_LENGTH] = {"length", 1, .most = 1 << 20},
 };
 
 const char *knobs_name(Arena *arena, KnobSetting setting) {

@@ -24,6 +24,7 @@ typedef enum {
     KNOB_FFT,      /* never, or the points of each transform */
     KNOB_COMBINE,  /* linear neighbours and branches into one filter */
     KNOB_SEGMENTS, /* for a recurrence, in place of one loop */
+    KNOB_LENGTH,   /* the firings in a segment that batches must allow */
     KNOB_COUNT,
 } Knob;
 

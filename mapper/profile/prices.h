@@ -54,7 +54,11 @@ enum {
     PRICE_LAUNCH = 20000,
     PRICE_CHAINS = 8,           /* independent sums that keep two 4-cycle multiply-add units busy */
     PRICE_REORDER_WINDOW = 200, /* instructions within which a CPU overlaps successive firings */
-    PRICE_GPU_TASK = 8,         /* to find the addresses of a task */
+    PRICE_BLEND = 2,            /* of two vectors under a mask */
+    PRICE_CALL = 100,      /* to find the items of a firing that the run time calls by itself */
+    PRICE_UNROLLED = 8,    /* trips of a jammed loop that share their loads */
+    PRICE_EXIT = 5,        /* in waits for a float: a branch that the processor did not foresee */
+    PRICE_GPU_TASK = 8,    /* to find the addresses of a task */
     PRICE_GPU_SHARING = 2, /* turns of local memory for an access of tasks that share a firing */
     PRICE_GPU_MOVE = 6,    /* of a quad, between global and local memory */
     PRICE_GPU_LINE = 8,    /* scalars that a work-item reads in order for one wait on memory */

@@ -15,11 +15,8 @@ enum {
     MOST_FIELDS = 128,
     LARGEST_BODY = 4000, /* nodes of code */
     DEEPEST_NESTING = 50,
-    MOST_HELD = 4200, /* scalars that a segment keeps: its state, arrays and window */
-    LIGHT_FILTER = 4, /* operations for each scalar that it pops */
-    GUESS_LENGTH =
-        32768, /* firings in a segment: a few times what a typical loop takes to forget */
-    SCAN_LENGTH = 1024,
+    MOST_HELD = 4200,         /* scalars that a segment keeps: its state, arrays and window */
+    LIGHT_FILTER = 4,         /* operations for each scalar that it pops */
     LONGEST_RECORD = 16,      /* scalars of state, in a filter that prints */
     HEAVIEST_DYNAMIC = 32768, /* operations in a firing, of which a stretch runs without a pause */
     FIRST_WARM_UP = 2048,     /* firings, for a loop that must forget */
@@ -30,8 +27,6 @@ enum {
 
 /* Of the whole firing's operations, for the slice to leave the lanes enough. */
 static const double largest_slice = 0.7;
-/* Of all the operations, for a recurrence to decide how long a batch is. */
-static const double leading_share = 0.1;
 
 typedef struct {
     Arena *arena;
@@ -125,8 +120,8 @@ static IrRecurrence *fold(const Chooser *chooser, int32_t first, int32_t last) {
     table->is_serial = recurrence->delay || table->state_length + filter->local_scalars +
                                                     table->rates.peek + table->rates.push >
                                                 MOST_HELD;
-    ir_find_ways(chooser->arena, recurrence, has_float_input(chooser->graph, recurrence),
-                 chooser->reorders);
+    recurrence->has_float_input = has_float_input(chooser->graph, recurrence);
+    ir_find_ways(chooser->arena, recurrence, chooser->reorders);
     const double *operations = recurrence->operations;
     for (int32_t i = 0; i < table->field_count; i++)
         recurrence->is_mostly_slice |=
@@ -250,27 +245,6 @@ static IrRecurrence *fold_filter(const Chooser *chooser, const IrNode *node) {
     return NULL;
 }
 
-static double operations_of(const IrNode *node) {
-    return node->filter ? (double)node->repetitions * (node->filter->operations + 1) : 0;
-}
-
-static void ask_for_batches(const IrGraph *graph, const GPtrArray *recurrences) {
-    double total = 0;
-    FOR_EACH (const IrNode, node, graph->nodes)
-        total += operations_of(node);
-    double serial = 0;
-    FOR_EACH (const IrRecurrence, recurrence, recurrences)
-        for (int32_t id = recurrence->first->id; id <= recurrence->last->id; id++)
-            serial += operations_of(ir_graph_node(graph, id));
-    /* Lanes make an operation of the other filters several times cheaper than one in order. */
-    FOR_EACH (IrRecurrence, recurrence, recurrences)
-        if (!recurrence->table.is_serial && !recurrence->table.columns &&
-            serial >= leading_share * leading_share * total)
-            recurrence->table.paying_length =
-                recurrence->has_cycle_to_guess && serial >= leading_share * total ? GUESS_LENGTH
-                                                                                  : SCAN_LENGTH;
-}
-
 static void adopt(const Chooser *chooser, IrRecurrence *recurrence, GPtrArray *recurrences) {
     for (int32_t id = recurrence->first->id; id <= recurrence->last->id; id++) {
         Placement *placement = &chooser->placements[id];
@@ -325,6 +299,5 @@ GPtrArray *mapper_find_recurrences(Arena *arena, const IrGraph *graph, Placement
         g_hash_table_add(sources, source);
         adopt(&chooser, recurrence, recurrences);
     }
-    ask_for_batches(graph, recurrences);
     return recurrences;
 }

@@ -47,11 +47,13 @@ static int64_t count_history(const MrProgram *program) {
 static void add_segments(const MrProgram *program, const MrSegmentLauncher *launcher, Load *loads) {
     const MrRecurrence *recurrence = launcher->recurrence;
     const MrNode *first = &program->nodes[recurrence->first];
-    const int64_t firings =
-        launcher->most_segments * recurrence->paying_length * recurrence->firings[0];
+    if (!launcher->device)
+        return;
+    const int64_t firings = (int64_t)launcher->most_segments *
+                            launcher->partitions->shortest_segment * recurrence->firings[0];
     loads[first->part].amortising =
         mr_max(loads[first->part].amortising, firings / first->repetitions);
-    if (!recurrence->pops_vary || !launcher->device)
+    if (!recurrence->pops_vary)
         return;
     Load *before = &loads[program->nodes[program->channels[recurrence->input].flow.producer].part];
     const MrFlow *flow = &program->channels[recurrence->input].flow;

@@ -71,7 +71,98 @@ def test_arithmetic_on_a_counter_is_free_however_long_the_loop(box):
     on_counter = "(i * 3 ^ i >> 2) + (i & 5)"
     traced, cut_short = trip(10000, on_counter), trip(4000000, on_counter)
     assert cut_short / traced == pytest.approx(1, abs=0.05)
-    assert trip(4000000, on_counter.replace("i", "x")) > 3 * cut_short
+    assert trip(4000000, on_counter.replace("i", "x")) > 1.5 * cut_short
+
+
+def one_filter(work, fields):
+    return f"float->float filter F {{ {fields} work pop 1 push 1 {{ {work} }} }}"
+
+
+def time_of_work(box, work, fields="", **figures):
+    prediction = predict(box, one_filter(work, fields), "generic-cpu", **figures)
+    return prediction["ns_per_iteration_unwritten"], prediction["bottleneck"]
+
+
+def test_a_value_that_is_computed_twice_is_priced_once(box):
+    def sines(second):
+        work = f"float x = pop(); push(sin(x + 1) * sin({second}));"
+        return time_of_work(box, work, sine_ns=32000)[0] / 1000
+
+    assert (sines("x + 1"), sines("x + 2")) == pytest.approx((1, 2), abs=0.01)
+
+
+def test_a_test_for_fading_is_taken_to_fail(box):
+    for bound, sines in [("1e-30", 0), ("1e-3", 1)]:
+        work = f"float x = pop(); if (abs(x) < {bound}) x = sin(x); push(x);"
+        assert time_of_work(box, work, sine_ns=32000)[0] / 1000 == pytest.approx(sines, abs=0.01)
+
+
+COUNTED = """
+void->void pipeline Main {
+    add void->int filter { int n; work push 1 { push(TRIPS); n++; } }
+    add splitjoin {
+        split roundrobin;
+        add Identity<int>;
+        add int->int filter { work pop 1 push 1 { push(2 * pop()); } }
+        join roundrobin;
+    }
+    add int->float filter {
+        work pop 2 push 1 {
+            float x = pop();
+            for (int left = pop(); left > 0; left--) x = sin(x);
+            push(x);
+        }
+    }
+    add FileWriter<float>("out.bin");
+}
+"""
+
+
+def test_loops_on_data_are_measured(box):
+    def sines(trips, *flags):
+        source = COUNTED.replace("TRIPS", trips)
+        return predict(box, source, "generic-cpu", *flags, sine_ns=32000)["ns_per_iteration"] / 1000
+
+    # The slowest lane counts, and a loop that never ends is left with the guess.
+    for trips, wanted in [("1 + n % 2", 4), ("n % 16 == 1 ? 50 : 0", 100), ("1000000000", 8)]:
+        assert sines(trips, "-i", "100000") == pytest.approx(wanted, rel=0.02)
+    for iterations in [4000, 400000]:
+        assert sines("n / 20", "-i", str(iterations)) == pytest.approx(iterations / 10, rel=0.05)
+    # Noise stands in for a file, and one of eight floats is then above 0.7 or so.
+    work = "float x = pop(); for (int i = 0; i < 100 * x; i++) x += 1e-9 * sin(x); push(x);"
+    assert time_of_work(box, work, sine_ns=32000)[0] / 1000 == pytest.approx(78, abs=6)
+
+
+def test_guesses_are_tried_on_noise(box):
+    def guess(update):
+        work = f"level = {update}; push(level);"
+        return time_of_work(box, work, fields="float level = 0.3;", host_latency_ns=100)
+
+    fast, bottleneck = guess("max(0.5 * level, pop())")
+    assert "guesses" not in bottleneck
+    slow, bottleneck = guess("3.9 * level * (1 - level) + 1e-3 * pop()")
+    assert bottleneck == "F (line 1), whose guesses fail on noise"
+    assert slow > 100 > 10 * fast
+
+
+def test_the_prices_choose_between_segments_and_one_loop(box):
+    source = one_filter("sum += pop(); push(sin(sum));", "float sum;")
+    for figures, shape in [({}, "lanes"), ({"sine_ns": 1e4}, "host")]:
+        box.write("profile.json", shipped("generic-cpu") | figures)
+        assert box.graph(source, "--profile", "profile.json")["partitions"][1]["shape"] == shape
+
+
+def test_the_length_of_segments_sets_that_of_batches(box):
+    source = one_filter("level = max(0.5 * level, pop()); push(level);", "float level;")
+    box.write("in.bin", pack("float", [i * i % 1009 for i in range(5000)]))
+    box.interpret("--input", "in.bin", "--output", "wanted.bin", source=source)
+    batches = []
+    for length in [1, 1000000]:
+        assert box.build(source, "--knobs", f"length@1={length}").stderr == ""
+        box.run("--input", "in.bin", "--output", "out.bin", "--stats=stats.json")
+        assert box.read("out.bin") == box.read("wanted.bin")
+        batches.append(box.stats()["batch"])
+    assert batches[0] < batches[1]
 
 
 def test_energy_is_power_over_time(box):
