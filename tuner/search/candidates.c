@@ -42,6 +42,8 @@ static const char *signature_of(Arena *arena, const Plan *plan) {
             partition->passes, group->strips, group->computers, group->movers, partition->turn,
             partition->queue, plan->submissions[region].alternates, plan->pays[region],
             2 * (int)partition->inlining + copies_shared_code(partition));
+        if (partition->recurrence && partition->recurrence->has_cycle_to_guess)
+            g_string_append_printf(signature, " %d", partition->shortest_segment);
         for (guint i = 0; !partition->recurrence && i < partition->stages->len; i++)
             g_string_append_printf(signature, " %d",
                                    ((const Stage *)partition->stages->pdata[i])->jam);
@@ -149,6 +151,10 @@ static void vary_partition(Neighbours *neighbours, const Plan *plan, const Parti
     neighbours->filter = first;
     if (partition->recurrence) {
         VARY(neighbours, KNOB_SEGMENTS, KNOB_ALWAYS, KNOB_NEVER);
+        /* Without a warm-up, any batch gives segments that are long enough. */
+        if (partition->recurrence->has_cycle_to_guess)
+            VARY(neighbours, KNOB_LENGTH, 4L * partition->shortest_segment,
+                 partition->shortest_segment / 4);
         return;
     }
     if (mapper_has_groups(partition)) {
@@ -198,8 +204,9 @@ static void vary_kernels(Neighbours *neighbours, const Plan *plan) {
         return;
     }
     VARY(neighbours, KNOB_ROOM, 4 * room, room / 4, room / 16);
-    VARY(neighbours, KNOB_LANES, mapper_lanes_of(&neighbours->subject->own->model), 2 * lanes,
-         lanes / 2);
+    /* A C compiler takes vectors that are wider than the processor's apart lane by lane. */
+    const int64_t own = mapper_lanes_of(&neighbours->subject->own->model);
+    VARY(neighbours, KNOB_LANES, own, plan->is_host ? own : 2 * lanes, lanes / 2);
 }
 
 /* Predictions within a few percent of each other tell nothing, and leave the order as it is. */

@@ -5,8 +5,9 @@
 #include "tuner/base/statistics.h"
 
 enum {
-    ROUNDS = 8,
-    MOST_SLOWER_ROUNDS = 1,
+    MOST_ROUNDS = 12,
+    SCREENED_SHARE = 3,    /* one part in so many of the workload times a new candidate, */
+    SCREENED_BATCHES = 24, /* or this many of the default's batches, if that is more */
     MOST_INPUT_SCALARS = 64 << 20,
     MOST_CHECKED_SCALARS = 8 << 20,
     CHECKED_BATCHES = 9, /* of the default's: more than two of any candidate's */
@@ -18,7 +19,6 @@ enum {
 };
 
 static const double least_gain = 1.03;
-static const double early_stop_gain = 0.85;
 static const double interpreted_share = 0.005; /* of the search's time, for one run */
 static const double timed_seconds = 0.15;
 static const double metered_seconds = 1; /* many updates of a counter */
@@ -134,7 +134,7 @@ bool testbed_open(Testbed *testbed, Candidate *baseline) {
     Trial trial = {0};
     if (!build(testbed, baseline) || !find_workload(testbed, baseline, &trial))
         return false;
-    baseline->batch = trial.batch;
+    baseline->batch = testbed->usual_batch = trial.batch;
     testbed->measures_joules =
         wants_energy(testbed) && !isnan(trial.joules) && trial.seconds > metered_seconds / 2;
     if (wants_energy(testbed))
@@ -174,17 +174,23 @@ static double cost_of(const Testbed *testbed, Trial trial) {
                      trial.host_seconds * profile->host[FIGURE_CORE_WATTS];
 }
 
+typedef struct {
+    int rounds, most_lost;
+    int64_t iterations;
+    double hopeless; /* a gain in the first round that ends the comparison */
+} Contest;
+
 static Comparison compare(const Testbed *testbed, Candidate *candidate, const Candidate *reference,
-                          bool may_stop) {
+                          Contest contest) {
     const Candidate *const sides[] = {candidate, reference};
-    double gains[ROUNDS];
+    double gains[MOST_ROUNDS];
     int rounds = 0;
-    int slower = 0;
+    int lost = 0;
     do {
         double costs[2];
         for (int turn = 0; turn < 2; turn++) {
             const int side = (turn + rounds) % 2;
-            const Trial trial = run(testbed, sides[side], testbed->workload.iterations, NULL,
+            const Trial trial = run(testbed, sides[side], contest.iterations, NULL,
                                     time_limit(testbed, testbed->run_seconds));
             if (trial.child.end != CHILD_SUCCEEDED)
                 return (Comparison){.problem =
@@ -193,24 +199,27 @@ static Comparison compare(const Testbed *testbed, Candidate *candidate, const Ca
             candidate->batch = side ? candidate->batch : trial.batch;
         }
         gains[rounds] = costs[0] > 0 && costs[1] > 0 ? costs[1] / costs[0] : 1;
-        slower += gains[rounds] < early_stop_gain && rounds == 0 ? ROUNDS : gains[rounds] <= 1;
-    } while (++rounds < ROUNDS && (!may_stop || slower <= MOST_SLOWER_ROUNDS));
+        lost += rounds == 0 && gains[0] < contest.hopeless ? contest.rounds : gains[rounds] <= 1;
+    } while (++rounds < contest.rounds && lost <= contest.most_lost);
     const double gain = tuner_median(gains, rounds);
-    return (Comparison){gain, .is_better = may_stop
-                                               ? slower <= MOST_SLOWER_ROUNDS && gain >= least_gain
-                                               : gain >= sqrt(least_gain)};
+    return (Comparison){gain, .is_better = lost <= contest.most_lost && gain >= least_gain};
 }
 
+/* An energy counter needs the whole workload. */
 Comparison testbed_compare(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference) {
-    return compare(testbed, candidate, reference, true);
+    const int64_t whole = testbed->workload.iterations;
+    const int64_t part = mr_max(whole / SCREENED_SHARE, SCREENED_BATCHES * testbed->usual_batch);
+    return compare(testbed, candidate, reference,
+                   (Contest){10, 2, testbed->measures_joules ? whole : mr_min(whole, part), 0.75});
 }
 
 Comparison testbed_confirm(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference) {
-    return compare(testbed, candidate, reference, false);
+    return compare(testbed, candidate, reference,
+                   (Contest){MOST_ROUNDS, 3, testbed->workload.iterations, .hopeless = 0});
 }
 
 double testbed_confirming_seconds(const Testbed *testbed) {
-    return 2 * ROUNDS * testbed->run_seconds;
+    return 2 * MOST_ROUNDS * testbed->run_seconds;
 }

@@ -14,6 +14,7 @@ typedef struct {
     Workload workload;
     Reference reference;
     int64_t checked_iterations, checked_batch; /* of the runs that it judges */
+    int64_t usual_batch;                       /* of the baseline */
     double deadline;
     double build_seconds, run_seconds; /* of the baseline */
     bool measures_joules;
@@ -38,7 +39,7 @@ typedef struct {
  * gain in nearly every round, and by a margin. */
 Comparison testbed_compare(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference);
-/* Likewise, but never stops early. Fresh rounds show whether it was chosen by luck. */
+/* Likewise, but on the whole workload. Fresh rounds show whether it was chosen by luck. */
 Comparison testbed_confirm(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference);
 double testbed_confirming_seconds(const Testbed *testbed);

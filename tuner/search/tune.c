@@ -1,5 +1,6 @@
 /* Hill climbing: a candidate that beats the best so far takes its place, and the search goes on
- * from there. At the end, the best must beat the default once more. */
+ * from there. When none does, it goes on from the closest losers, and so tries two changes at once.
+ * At the end, the best must beat the default once more. */
 #include "tuner/search/tune.h"
 
 #include "runtime/base/support.h"
@@ -12,6 +13,7 @@ typedef struct {
     double start;
     Candidate *baseline, *best;
     GHashTable *tried; /* signatures and changes */
+    GPtrArray *losers; /* Candidate: those that were timed, and have not been searched around */
     int count;
     bool is_stored; /* every save has succeeded */
 } Search;
@@ -43,27 +45,44 @@ static bool try_candidate(Search *search, Candidate *candidate) {
                ? arena_format(testbed->arena, "dropped, because %s", comparison.problem)
                : arena_format(testbed->arena, "%.2fx%s", comparison.gain,
                               comparison.is_better ? ", the best so far" : ""));
-    if (!comparison.is_better)
-        return false;
     candidate->tuning.gain = search->best->tuning.gain * comparison.gain;
+    if (!comparison.is_better) {
+        g_ptr_array_add(search->losers, candidate);
+        return false;
+    }
     search->best = candidate;
     save(search);
     return true;
 }
 
+/* NULL if none is close to the best. */
+static const Candidate *take_closest_loser(const Search *search) {
+    static const double close_share = 0.9;
+    Candidate *closest = NULL;
+    FOR_EACH (Candidate, loser, search->losers)
+        if (loser->tuning.gain >= close_share * search->best->tuning.gain &&
+            (!closest || loser->tuning.gain > closest->tuning.gain))
+            closest = loser;
+    g_ptr_array_remove(search->losers, closest);
+    return closest;
+}
+
 static void climb(Search *search) {
     Testbed *testbed = &search->testbed;
     const double end = search->start + testbed->job->seconds;
-    for (bool has_moved = true; has_moved && search->is_stored;) {
+    for (const Candidate *centre = search->best; centre && search->is_stored;) {
         testbed->deadline =
             end - (search->best != search->baseline) * testbed_confirming_seconds(testbed);
+        if (testbed_must_stop(testbed))
+            return;
         const double now = mr_seconds();
         const GPtrArray *candidates = candidates_around(
-            testbed->arena, testbed->subject, search->best, search->tried,
+            testbed->arena, testbed->subject, centre, search->tried,
             g_str_equal(testbed->job->device, "auto"), now + (testbed->deadline - now) / 4);
-        has_moved = false;
+        bool has_moved = false;
         for (guint i = 0; i < candidates->len && !has_moved && !testbed_must_stop(testbed); i++)
             has_moved = try_candidate(search, candidates->pdata[i]);
+        centre = has_moved ? search->best : take_closest_loser(search);
     }
 }
 
@@ -109,6 +128,7 @@ bool tuner_tune(Arena *arena, const Subject *subject, const TuningJob *job) {
          .deadline = INFINITY},
         mr_seconds(),
         .tried = arena_map(arena, g_str_hash, g_str_equal),
+        .losers = arena_list(arena),
         .is_stored = true};
     Testbed *testbed = &search.testbed;
     if (!workload_take_inputs(&testbed->workload, subject->build, job->inputs))
