@@ -41,14 +41,9 @@ PROBE(print_text) {
     PRINTING(mr_print_text(&firing, MR_TO_OUTPUT, trip % 2 ? "\n" : "level "));
 }
 
-static inline int32_t scrambled(uint32_t number) {
-    number *= 0x9E3779B9U;
-    return (int32_t)((number ^ number >> 16) * 0x45D9F3BU ^ number >> 13);
-}
-
-/* Numbers of every length, in an order that the processor cannot learn. */
+/* Numbers of every length. */
 PROBE(print_int) {
-    PRINTING(mr_print_digits(&firing, 'd', 0, scrambled(trip) >> (scrambled(~trip) & 31)));
+    PRINTING(mr_print_digits(&firing, 'd', 0, (1 + trip % 64) << trip / 64 % 25));
 }
 
 PROBE(print_float) {

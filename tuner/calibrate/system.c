@@ -14,6 +14,7 @@ enum {
     PAGE_BYTES = 4096,
     BATCH_BYTES = 401 * PAGE_BYTES,
     BATCHES = 8,
+    RING_BYTES = BATCHES * BATCH_BYTES,
     FILE_BYTES = 60 * BATCH_BYTES,
     HAND_OVERS = 400,
 };
@@ -21,7 +22,7 @@ enum {
 typedef enum { WRITING, READING, MAPPING } Access;
 
 static bool access_batch(int file, Access access, char *batches, off_t offset) {
-    char *buffer = batches + offset % ((off_t)BATCHES * BATCH_BYTES);
+    char *buffer = batches + offset % RING_BYTES;
     if (access != MAPPING)
         return (access == WRITING ? pwrite(file, buffer, BATCH_BYTES, offset)
                                   : pread(file, buffer, BATCH_BYTES, offset)) == BATCH_BYTES;
@@ -56,8 +57,8 @@ static void *run_pass(void *argument) {
 
 /* In a run, other cores are at work in the same memory. Each change of a mapping then has to
  * interrupt them, and waits for their locks. So a second thread maps the file at the same time. */
-static bool time_access(Pass pass, char *other_batches, double *figure) {
-    Pass other = {pass.file, other_batches, .access = MAPPING};
+static bool time_access(Pass pass, double *figure) {
+    Pass other = {pass.file, pass.batches + RING_BYTES, .access = MAPPING};
     const bool has_company = pass.access == MAPPING && mr_usable_cores() > 1;
     const pthread_t thread = has_company ? mr_start_thread(run_pass, &other) : pthread_self();
     run_pass(&pass);
@@ -70,12 +71,12 @@ static bool time_access(Pass pass, char *other_batches, double *figure) {
 /* The first write is not timed: a virtual machine may have to fetch the pages for it. */
 static bool time_files(int file, double *figures) {
     static const Figure priced[] = {FIGURE_WRITE, FIGURE_READ, FIGURE_MAP};
-    const size_t size = (size_t)BATCHES * BATCH_BYTES;
-    Pass pass = {file, memset(mr_pages(2 * size), 1, size), .access = WRITING};
-    bool ok = time_access(pass, NULL, &figures[FIGURE_WRITE]) && ftruncate(file, 0) == 0;
+    const size_t size = 2 * (size_t)RING_BYTES; /* for two threads */
+    Pass pass = {file, memset(mr_pages(size), 1, RING_BYTES), .access = WRITING};
+    bool ok = time_access(pass, &figures[FIGURE_WRITE]) && ftruncate(file, 0) == 0;
     for (; pass.access <= MAPPING && ok; pass.access++)
-        ok = time_access(pass, pass.batches + size, &figures[priced[pass.access]]);
-    munmap(pass.batches, 2 * size);
+        ok = time_access(pass, &figures[priced[pass.access]]);
+    munmap(pass.batches, size);
     return ok;
 }
 
