@@ -146,7 +146,7 @@ static IrFilter *make_lap(const Lap *lap, const IrFilter *filter, IrBody turn) {
     const IrExpression *wrap = ir_binary(arena, IR_SUBTRACT, all, start);
     append_turns(lap, turn, each, &body, (const IrExpression *[]){zero, wrap}, start);
     append_turns(lap, turn, each, &body, (const IrExpression *[]){wrap, all},
-                 ir_binary(arena, IR_SUBTRACT, start, all));
+                 ir_offset(arena, start, ir_int(arena, -lap->length)));
     made->code->bodies[MR_WORK] = body;
     made->code->fields = filter->code->fields;
     made->code->state_length = filter->code->state_length;
