@@ -91,8 +91,8 @@ void printer_define_tables(Printer *printer, GString *text, GArray *buffer) {
 
 const IrVariable *printer_pack_table(Arena *arena, const IrVariable *table, int32_t *bits) {
     enum { MOST_WORDS = 16, WORD_BITS = 32 };
-    if (table->storage != IR_TABLE || table->space != IR_CONSTANT || table->type != IR_INT || table->length <= MOST_WORDS ||
-        table->length > MOST_WORDS * WORD_BITS)
+    if (table->storage != IR_TABLE || table->space != IR_CONSTANT || table->type != IR_INT ||
+        table->length <= MOST_WORDS || table->length > MOST_WORDS * WORD_BITS)
         return NULL;
     uint64_t used = 0;
     for (int32_t i = 0; i < table->length; i++)
