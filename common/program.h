@@ -79,7 +79,8 @@ typedef struct {
     MrGang gang;
     const MrRecurrence *recurrence; /* that it is a node of, or NULL */
     bool prints;
-    bool may_fault;  /* or never end */
+    bool may_fault; /* or never end */
+    bool calls_natives;
     bool is_ordered; /* its calls must keep their order among those of other filters */
     const char *file;
     const char *usual_format; /* if no option or extension gives one; may be NULL */

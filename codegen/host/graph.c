@@ -89,7 +89,7 @@ static void print_node(Printer *printer, const MrNode *node, const IrNode *writt
          COPY(node, item.type), COPY(node, item.is_complex), COPY(node, item.is_struct),
          COPY(node, is_tap), COPY(node, handler_count), COPY(node, part), COPY(node, is_dynamic),
          COPY(node, is_unbounded), COPY(node, is_sink), COPY(node, is_in_front),
-         COPY(node, may_fault));
+         COPY(node, may_fault), COPY(node, calls_natives));
     if (node->origin)
         PRINTF(printer, ".origin = %s, ", printer_site(printer, node->origin));
     print_numbers(printer, ".channels = (const int32_t[]){", node->channels,

@@ -14,6 +14,7 @@ typedef struct {
     GHashTable *depths;       /* local to the depth of its declaration */
     GHashTable *unlikely;     /* variables that hold an unlikely condition */
     const IrExpression *mask; /* NULL while all lanes are active */
+    const IrExpression *real; /* the lanes whose checks count, unless the mask says so; or NULL */
     int depth;                /* conditions on data around the current statement */
     const IrVariable *output;
     GHashTable *stored; /* the output's indices that have had a store; NULL once that is unknown */
@@ -39,12 +40,12 @@ static const IrExpression *safe_index(Masker *masker, const IrVariable *array,
                                       const IrExpression *index) {
     Arena *arena = masker->rewriter.arena;
     index = ir_rewrite_expression(&masker->rewriter, index);
-    /* Outside any condition, an index has been checked, or proved good for all inputs. */
-    if (!index || !masker->depth)
+    if (!index || !masker->mask)
         return index;
     if (index->varying)
         return ir_select(arena, masker->mask, index, ir_int(arena, 0));
-    return ir_binary(arena, IR_CONFINE, index, ir_int(arena, array->length));
+    return masker->depth ? ir_binary(arena, IR_CONFINE, index, ir_int(arena, array->length))
+                         : index;
 }
 
 static const IrExpression *safe_divisor(Masker *masker, const IrExpression *divisor) {
@@ -70,14 +71,15 @@ static const IrExpression *mask_expression(IrRewriter *rewriter, const IrExpress
             arena, condition, mask_under(masker, within(masker, condition), operands[1]),
             mask_under(masker, within(masker, ir_unary(arena, IR_NOT, condition)), operands[2]));
     }
-    if (!masker->mask || ir_is_literal(expression))
+    const bool is_check = ir_is_check(expression->operation);
+    if (!(masker->mask || (masker->real && is_check)) || ir_is_literal(expression))
         return NULL;
     IrExpression masked = *expression;
     for (int i = 0; i < IR_MAX_OPERANDS; i++)
         masked.operands[i] = ir_rewrite_expression(rewriter, operands[i]);
     masked.exact &= masker->depth == 0 && !ir_depends(expression, masker->dependent);
-    if (ir_is_check(masked.operation))
-        masked.operands[2] = masker->mask;
+    if (is_check)
+        masked.operands[2] = masker->real ? within(masker, masker->real) : masker->mask;
     if (masked.type == IR_INT &&
         (masked.operation == IR_DIVIDE || masked.operation == IR_REMAINDER))
         masked.operands[1] = safe_divisor(masker, masked.operands[1]);
@@ -304,11 +306,16 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
     g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) unlikely = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stored = g_hash_table_new(NULL, NULL);
+    /* Lanes without real input may run the code like any others, since it is safe on all values.
+     * But they might keep a while loop going for ever. */
+    const IrExpression *real = active ? ir_read(arena, active) : NULL;
+    const bool has_loops = ir_contains(body.block, IR_WHILE);
     Masker masker = {{arena, mask_expression, mask_statement, .variables = variables},
                      varying,
                      depths,
                      unlikely,
-                     .mask = active ? ir_read(arena, active) : NULL,
+                     .mask = has_loops ? real : NULL,
+                     .real = has_loops ? NULL : real,
                      .output = body.output,
                      stored};
     return (IrBody){ir_rewrite_block(&masker.rewriter, body.block),

@@ -118,7 +118,8 @@ static IrBlock lower_firing(StageBuilder *builder) {
     }
     if (places->limits_trips && places->fault)
         body.block = fault_on_long_loops(arena, body.block, places->fault);
-    /* Masks make a firing on any values harmless, but a loop that has none might never end. */
+    /* Lanes seldom all lack real input, so the test is kept only where it guards a loop or a load.
+     */
     const bool skips =
         active && (!has_lanes || builder->stage->trips || ir_contains(body.block, IR_WHILE));
     codegen_when(arena, &block,

@@ -28,6 +28,7 @@ static MrNode describe_node(Arena *arena, const IrNode *node, const Region *regi
                     ids,
                     .prints = node->filter && node->filter->prints,
                     .may_fault = node->filter && ir_filter_may_fault(node->filter),
+                    .calls_natives = node->filter && node->filter->calls_natives,
                     .file = node->file,
                     .usual_format = node->usual_format,
                     .stated_rate = node->stated_rate,

@@ -138,8 +138,9 @@ static void run_nodes(MrStage *stage, MrBatch *batch) {
         run_node(stage, batch, stage->nodes[place]);
 }
 
-/* Computes again what earlier regions have left on a device that has failed. Their own threads have
- * gone on to later batches, so this takes only their settings, which cannot change meanwhile. */
+/* Computes again what earlier regions have left on a device that has failed. Other threads have
+ * taken them on to later batches, so this takes only their settings, which cannot change meanwhile.
+ */
 static void recompute_resident(const MrStage *stage, MrBatch *batch) {
     const MrProgram *program = stage->program;
     for (const MrStage *earlier = stage - stage->region; earlier <= stage; earlier++) {

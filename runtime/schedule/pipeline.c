@@ -9,7 +9,6 @@
 #include "runtime/schedule/turns.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { FEWEST_OVERLAPPED = 3 /* batches */, MOST_THREADS = 256 };
 
@@ -173,11 +172,20 @@ static MrBatch *run_one_batch(MrPipeline *pipeline) {
     const Ticket ticket = take_batch(pipeline, true);
     read_batch(pipeline, ticket.batch);
     run_regions(pipeline, ticket);
-    pipeline->leaving.ticket++;
+    mr_turn_pass(&pipeline->turns, &pipeline->leaving);
     return ticket.batch;
 }
 
 static void add_thread(MrPipeline *pipeline);
+
+/* A native function may keep state that belongs to its thread. */
+static int64_t count_wanted_threads(const MrPipeline *pipeline) {
+    const MrProgram *program = pipeline->run->program;
+    for (int32_t id = 0; id < program->node_count; id++)
+        if (program->nodes[id].calls_natives && mr_is_in_front(program, id))
+            return 1;
+    return mr_min(mr_pool_depth(&pipeline->run->pool), MOST_THREADS);
+}
 
 /* Gives no batch if there are no more. */
 static Ticket read_next(MrPipeline *pipeline) {
@@ -185,12 +193,13 @@ static Ticket read_next(MrPipeline *pipeline) {
     Ticket ticket = {0};
     if (!mr_turn_take(turns, &pipeline->reading, pipeline->readers++))
         return ticket;
+    /* Taking a batch is mostly waiting, in which a helper may have this core. */
     mr_turns_reserve_cores(turns, -1);
     if (!pipeline->is_read_out && !must_pause(pipeline, false))
         ticket = take_batch(pipeline, false);
     mr_turns_reserve_cores(turns, 1);
     if (ticket.batch) {
-        if (pipeline->thread_count < mr_min(mr_pool_depth(&pipeline->run->pool), MOST_THREADS))
+        if (pipeline->thread_count < count_wanted_threads(pipeline))
             add_thread(pipeline);
         read_batch(pipeline, ticket.batch);
     }
@@ -274,7 +283,7 @@ static bool gains_by_threads(MrPipeline *pipeline) {
         return false;
     return pipeline->longest_batch == MR_UNLIMITED &&
            count_left(pipeline, false) > batches * mr_pool_first(&run->pool)->batch_sizes[0] &&
-           mr_pool_overlaps(&run->pool);
+           mr_pool_overlaps(&run->pool) && mr_pool_depth(&run->pool) > 1;
 }
 
 MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls)(void *),

@@ -38,6 +38,15 @@ def test_natives(box):
             assert box.command(*command).stdout == b"-5\n-9\n-13\n"
 
 
+def test_a_native_keeps_the_state_of_its_thread(box):
+    box.write("count.c", "int next(int x) { static _Thread_local int n; return x + n++; }")
+    source = one_filter("work pop 1 push 1 { push(Tools.next(pop())); }", "int")
+    box.build("native Tools { int next(int x); }" + source, "count.c")
+    box.write("in.bin", pack("int", [0] * 20_000))
+    box.run("--batch", "50", env={"MILLRACE_THREADS": "4"})
+    assert box.items("int") == list(range(20_000))
+
+
 def test_missing_native(box):
     for flags in [[], ["--interpret"]]:
         stderr = box.compile(*flags, source=NATIVE_PROGRAM, status=1).stderr

@@ -87,3 +87,23 @@ def test_tables_of_small_ints_are_packed_and_still_checked(box):
         for device in ["host", box.device]:
             box.run("--device", device, status=status)
             assert box.read("out.bin") == box.read("wanted.bin")
+
+
+def test_lanes_without_real_input_index_within_bounds(box):
+    """Past the input's end, the first filter makes a huge index, which only the branch brings in."""
+    body = """add int->int filter { work pop 1 push 1 { push(2000000000 - pop()); } }
+    add int->int filter {
+        int[256] table;
+        init { for (int i = 0; i < 256; i++) table[i] = 1000 * i; }
+        work pop 2 push 1 {
+            int k = pop();
+            if (k < 0) k = 0; else k = (k / 3) & 255;
+            push(table[k] / (2000000000 - pop()));
+        }
+    }"""
+    box.build(between_files(body, "int"))
+    box.write("in.bin", pack("int", list(range(1, 2003))))
+    box.run("--device", "host")
+    assert box.items("int") == [
+        (1999999999 - i) // 3 % 256 * 1000 // (i + 2) for i in range(0, 2002, 2)
+    ]
