@@ -170,6 +170,8 @@ static bool run_regions(MrPipeline *pipeline, Ticket ticket) {
 
 static MrBatch *run_one_batch(MrPipeline *pipeline) {
     const Ticket ticket = take_batch(pipeline, true);
+    if (!ticket.batch)
+        return NULL;
     read_batch(pipeline, ticket.batch);
     run_regions(pipeline, ticket);
     mr_turn_pass(&pipeline->turns, &pipeline->leaving);
