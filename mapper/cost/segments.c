@@ -93,6 +93,14 @@ bool cost_favours_segments(const Plan *plan, const Partition *partition) {
     return knobs_get(partition->knobs, KNOB_SEGMENTS, plan->model.kind == MR_DEVICE_GPU || !loses);
 }
 
+/* A batch ends within a row of a long feedback loop, and leaves the rest of it to the far slower
+ * plain code. So it should have many rows, as far as they stay in a cache. */
+static double rows_in_batch(const IrRecurrence *recurrence) {
+    enum { WANTED_ROWS = 192, MOST_SCALARS = 1 << 19 };
+    const MrRates rates = recurrence->table.rates;
+    return fmin(WANTED_ROWS, (double)MOST_SCALARS / MAX(1, MAX(rates.pop, rates.push)));
+}
+
 /* A segment should be long beside its warm-up. That takes a long batch, which the other partitions
  * pay for in cache misses. So recurrences get all that they ask only if they would take at least
  * half of the time in order, and otherwise less in proportion. */
@@ -107,8 +115,12 @@ void cost_choose_segment_lengths(const Plan *plan) {
             others += partition->nanoseconds;
     const double share = others > in_order ? 2 * in_order / (in_order + others) : 1;
     FOR_EACH (Partition, partition, plan->partitions) {
-        if (!mapper_has_segments(partition) || partition->recurrence->table.columns)
+        if (!mapper_has_segments(partition))
             continue;
+        if (partition->recurrence->table.columns) {
+            partition->shortest_segment = (int32_t)(share * rows_in_batch(partition->recurrence));
+            continue;
+        }
         const double overhead = MAX(LEAST_OVERHEAD, partition->recurrence->table.warm_up);
         partition->shortest_segment = knobs_get(partition->knobs, KNOB_LENGTH,
                                                 (int32_t)(MR_WORK_PER_REPEATED * share * overhead));

@@ -49,7 +49,7 @@ static void add_segments(const MrProgram *program, const MrSegmentLauncher *laun
     const MrNode *first = &program->nodes[recurrence->first];
     if (!launcher->device)
         return;
-    const int64_t firings = (int64_t)launcher->most_segments *
+    const int64_t firings = (int64_t)(recurrence->columns ? 1 : launcher->most_segments) *
                             launcher->partitions->shortest_segment * recurrence->firings[0];
     loads[first->part].amortising =
         mr_max(loads[first->part].amortising, firings / first->repetitions);
