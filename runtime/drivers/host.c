@@ -146,6 +146,12 @@ static void wake_helpers(MrContext *context) {
         pthread_cond_signal(&context->has_work);
 }
 
+void mr_host_offer_cores(MrContext *context) {
+    pthread_mutex_lock(&context->lock);
+    wake_helpers(context);
+    pthread_mutex_unlock(&context->lock);
+}
+
 static void run_group(MrContext *context, const MrEvent *event, int64_t group) {
     wake_helpers(context);
     context->computing++;

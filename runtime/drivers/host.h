@@ -15,6 +15,8 @@ int mr_host_threads(void);
  * work. A helper comes to a core that is given back only when some thread next starts a work-group,
  * so a short wait moves no work away from its cache. */
 void mr_host_reserve_cores(MrContext *context, int count);
+/* Brings helpers to the spare cores at once. */
+void mr_host_offer_cores(MrContext *context);
 
 /* A child of fork has none of its parent's threads, so it calls this before it uses a context. */
 void mr_host_forget_lost_threads(MrContext *context);

@@ -12,6 +12,9 @@ bool mr_turn_take(MrTurns *turns, const MrTurn *turn, int64_t ticket) {
     const bool waits = turn->ticket != ticket;
     if (waits)
         mr_turns_reserve_cores(turns, -1);
+    /* The thread that it waits for may be in a launch that has work for two. */
+    if (waits && turns->host)
+        mr_host_offer_cores(turns->host->context);
     while (turn->ticket != ticket && !turns->is_abandoned)
         pthread_cond_wait(&turns->has_passed, &turns->lock);
     if (waits)
