@@ -3,12 +3,14 @@
 #include "ir/analysis/dependence.h"
 #include "ir/code/walk.h"
 #include "ir/interpret/partial_evaluation.h"
+#include "ir/interpret/ranges.h"
 #include "ir/transform/simplify.h"
 
 enum {
     LONGEST_TABLE = 1 << 14,
     FILTER_BUDGET = 1000000, /* nodes evaluated */
     GRAPH_BUDGET = 20000000,
+    RANGES_BUDGET = 50000,
 };
 
 /* A scalar that passes from trip to trip, and what it holds as each begins. */
@@ -113,8 +115,9 @@ static bool tabulate_loop(Tabulator *tabulator, const IrStatement *loop, IrBlock
     return columns->len > 0;
 }
 
-/* Returns the budget that it took. */
-static int64_t tabulate_block(Arena *arena, IrBlock *block, int64_t budget) {
+/* Takes the outermost loops, whose trips then no longer wait for each other. Returns the budget
+ * that it took. */
+static int64_t tabulate_carried(Arena *arena, IrBlock *block, int64_t budget) {
     g_autoptr(Arena) scratch = arena_new();
     Tabulator tabulator = {
         arena, scratch, {arena_map(scratch, NULL, NULL), arena_map(scratch, NULL, NULL), budget}};
@@ -133,14 +136,30 @@ static int64_t tabulate_block(Arena *arena, IrBlock *block, int64_t budget) {
     return budget - tabulator.evaluation.budget;
 }
 
+/* Returns the budget that it took. */
+static int64_t tabulate_filter(Arena *arena, IrFilter *filter, int64_t budget) {
+    IrBody *work = &filter->code->bodies[MR_WORK];
+    if (budget <= 0 || filter->needs_stack || !ir_contains(work->block, IR_FOR))
+        return 0;
+    const IrStatement *first = work->block.first;
+    int64_t spent = 0;
+    if (filter->state == IR_STATE_NONE && !filter->is_streamed)
+        spent = tabulate_carried(arena, &work->block, MIN(budget, FILTER_BUDGET));
+    spent += ir_tabulate_functions(arena, &work->block, budget - spent);
+    if (work->block.first != first) {
+        g_autoptr(IrRanges) ranges = ir_find_ranges(arena, *work, RANGES_BUDGET);
+        ir_ranges_count(ranges, filter);
+    }
+    return spent;
+}
+
 void ir_tabulate(Arena *arena, const IrGraph *graph) {
     int64_t budget = GRAPH_BUDGET;
     FOR_EACH (const IrNode, node, graph->nodes) {
-        const IrFilter *filter = node->filter;
-        if (budget > 0 && filter && !node->is_twin && filter->state == IR_STATE_NONE &&
-            !filter->is_streamed && !filter->needs_stack &&
-            ir_contains(filter->code->bodies[MR_WORK].block, IR_FOR))
-            budget -= tabulate_block(arena, &filter->code->bodies[MR_WORK].block,
-                                     MIN(budget, FILTER_BUDGET));
+        if (!node->filter || node->is_twin)
+            continue;
+        budget -= tabulate_filter(arena, node->filter, budget);
+        if (node->filter->removal)
+            budget -= tabulate_filter(arena, node->filter->removal->stateless, budget);
     }
 }
