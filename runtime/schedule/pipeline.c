@@ -41,7 +41,7 @@ struct MrPipeline {
     MrBatchReader reader;
     MrHalo *halos;
     int64_t longest_batch; /* if this is limited, only one is under way */
-    int32_t region_count;
+    int32_t region_count, most_threads;
     void (*take_calls)(void *);
     void *context;
 
@@ -180,15 +180,6 @@ static MrBatch *run_one_batch(MrPipeline *pipeline) {
 
 static void add_thread(MrPipeline *pipeline);
 
-/* A native function may keep state that belongs to its thread. */
-static int64_t count_wanted_threads(const MrPipeline *pipeline) {
-    const MrProgram *program = pipeline->run->program;
-    for (int32_t id = 0; id < program->node_count; id++)
-        if (program->nodes[id].calls_natives && mr_is_in_front(program, id))
-            return 1;
-    return mr_min(mr_pool_depth(&pipeline->run->pool), MOST_THREADS);
-}
-
 /* Gives no batch if there are no more. */
 static Ticket read_next(MrPipeline *pipeline) {
     MrTurns *turns = &pipeline->turns;
@@ -201,7 +192,8 @@ static Ticket read_next(MrPipeline *pipeline) {
         ticket = take_batch(pipeline, false);
     mr_turns_reserve_cores(turns, 1);
     if (ticket.batch) {
-        if (pipeline->thread_count < count_wanted_threads(pipeline))
+        if (pipeline->thread_count <
+            mr_min(mr_pool_depth(&pipeline->run->pool), pipeline->most_threads))
             add_thread(pipeline);
         read_batch(pipeline, ticket.batch);
     }
@@ -296,14 +288,20 @@ MrPipeline *mr_pipeline_create(MrRun *run, MrRange iterations, void (*take_calls
                              {program, &run->files, run->stages, .iteration_limit = iterations.end},
                              .halos = mr_halos_create(program),
                              .longest_batch = mr_control_longest_batch(run, 0),
+                             .most_threads = MOST_THREADS,
                              .take_calls = take_calls,
                              .context = context,
                              .turns = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
                                        .host = run->pool.host->device}};
-    for (int32_t id = 0; id < program->node_count; id++)
-        if (mr_is_in_front(program, id))
-            pipeline->region_count =
-                (int32_t)mr_max(pipeline->region_count, program->nodes[id].region + 1);
+    for (int32_t id = 0; id < program->node_count; id++) {
+        if (!mr_is_in_front(program, id))
+            continue;
+        pipeline->region_count =
+            (int32_t)mr_max(pipeline->region_count, program->nodes[id].region + 1);
+        /* A native function may keep state that belongs to its thread. */
+        if (program->nodes[id].calls_natives)
+            pipeline->most_threads = 1;
+    }
     pipeline->regions = MR_NEW(RegionTurn, pipeline->region_count);
     mr_reader_start(&pipeline->reader, iterations.begin);
     return pipeline;
