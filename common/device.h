@@ -82,7 +82,7 @@ static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIteratio
                                                : 1 << 16;
     const int64_t prompt = (int64_t)(MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, load.nanoseconds));
     /* Mapped input passes through the cache once, and need not stay there. */
-    const int64_t cached = room / (load.scalars - load.mapped * 3 / 4);
+    const int64_t cached = 4 * room / (4 * load.scalars - 3 * load.mapped);
     const int64_t paying =
         kind == MR_DEVICE_GPU ? mr_min(load.amortising, prompt) : load.amortising;
     const int64_t filling = mr_max(1, load.filling);

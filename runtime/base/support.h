@@ -48,7 +48,10 @@ void *mr_aligned(size_t alignment, size_t bytes) __attribute__((malloc, returns_
 /* The same in whole pages, which munmap frees. */
 void *mr_pages(size_t bytes);
 
-enum { MR_HUGE_PAGE_BYTES = 2 << 20 };
+enum {
+    MR_HUGE_PAGE_BYTES = 2 << 20,
+    MR_SHORTEST_MAPPING = 256 << 10, /* bytes of a file; fewer are cheaper to copy */
+};
 /* For pages that will mostly be used. They then take fewer faults, and fewer entries in the TLB. */
 void mr_use_huge_pages(void *pages, size_t bytes);
 #define MR_NEW(Type, count) ((Type *)mr_zeroed((size_t)(count), sizeof(Type)))

@@ -152,7 +152,8 @@ void mr_file_rewind_portion(MrFile *file);
 /* Marks the inputs that may be mapped into batches rather than read. */
 void mr_map_inputs(MrFiles *files);
 /* Returns the bytes that it has mapped over the buffer. They are none unless the buffer has the
- * same offset within a page as the file's position. */
+ * same offset within a huge page as the file's position. The mapping covers whole huge pages, so
+ * nothing else may lie in those of the buffer. */
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most);
 
 /* The most iterations that the run can have, as far as the sizes of its files tell. */

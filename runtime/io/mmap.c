@@ -11,8 +11,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { SHORTEST_MAPPING = 256 << 10 }; /* bytes */
-
 static void report_lost_page(int signal) {
     (void)signal;
     char text[] = ": error: an input file was shortened, or failed, while it was being read\n";
@@ -26,7 +24,7 @@ static void report_lost_page(int signal) {
 
 static void start_mapping(MrFile *file) {
     if (!S_ISREG(file->status.st_mode) || file->coding != MR_CODING_WORDS || file->medium ||
-        file->files->options->repeats || file->status.st_size < SHORTEST_MAPPING)
+        file->files->options->repeats || file->status.st_size < MR_SHORTEST_MAPPING)
         return;
     void *trial = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file->descriptor, 0);
     if (trial == MAP_FAILED)
@@ -43,28 +41,31 @@ void mr_map_inputs(MrFiles *files) {
             start_mapping(file);
 }
 
+/* Linux caches a file in runs of up to a huge page. It maps a run in one fault, but only one that
+ * lies wholly inside the mapping and inside one huge page of addresses. */
 int64_t mr_file_map(MrFile *file, char *buffer, int64_t most) {
-    const int64_t page = sysconf(_SC_PAGESIZE);
     const off_t start = lseek(file->descriptor, 0, SEEK_CUR);
+    const int64_t sample = mr_file_sample_size(file);
     struct stat status;
-    if (start < 0 || start % mr_file_sample_size(file) || ((uintptr_t)buffer - start) % page ||
+    if (start < 0 || start % sample || ((uintptr_t)buffer - start) % MR_HUGE_PAGE_BYTES ||
         fstat(file->descriptor, &status) != 0)
         return 0;
-    const int64_t head = (page - start % page) % page;
-    const int64_t size = (mr_min(most, status.st_size - start) - head) / page * page;
-    if (size < SHORTEST_MAPPING || pread(file->descriptor, buffer, head, start) != head)
+    const int64_t size = mr_min(most, status.st_size - start) / sample * sample;
+    if (size < MR_SHORTEST_MAPPING)
         return 0;
-    if (mmap(buffer + head, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->descriptor,
-             start + head) == MAP_FAILED ||
-        lseek(file->descriptor, head + size, SEEK_CUR) < 0) {
+    const int64_t before = start % MR_HUGE_PAGE_BYTES;
+    const int64_t length =
+        mr_min(mr_round_up(before + size, MR_HUGE_PAGE_BYTES), status.st_size - start + before);
+    char *pages = buffer - before;
+    if (mmap(pages, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file->descriptor,
+             start - before) == MAP_FAILED ||
+        lseek(file->descriptor, size, SEEK_CUR) < 0) {
         mr_file_fail(file, "read");
         mr_file_give_up(file);
         return 0;
     }
-    /* The lanes touch it out of order, which would defeat reading ahead from a disk. */
-    unsigned char is_cached = 0;
-    if (mincore(buffer + head + size - page, 1, &is_cached) != 0 || !(is_cached & 1))
-        madvise(buffer + head, size, MADV_WILLNEED);
-    file->position += head + size;
-    return head + size;
+    /* Linux then reads from the disk in huge pages, in whatever order the lanes touch them. */
+    madvise(pages, length, MADV_HUGEPAGE);
+    file->position += size;
+    return size;
 }

@@ -35,6 +35,7 @@ void mr_batch_create(MrBatch *batch, const MrProgram *program, const MrBatchLayo
                        .ends = MR_NEW(int64_t, program->channel_count),
                        .resident = MR_NEW(MrResident, program->channel_count),
                        .redos = MR_NEW(MrRedo, program->channel_count),
+                       .takes_mapping = MR_NEW(bool, program->channel_count),
                        .keep = MR_NEW(int64_t, program->channel_count),
                        .layout = layout,
                        .printed = MR_NEW(MrPrinted, program->node_count)};
@@ -63,35 +64,49 @@ void mr_batch_destroy(MrBatch *batch, const MrProgram *program) {
         free(batch->redos[id].state);
     free(batch->redos);
     free(batch->folded);
+    free(batch->takes_mapping);
     free(batch->keep);
     mr_batch_memory_destroy(batch->memory);
     free(batch->printed);
     *batch = (MrBatch){0};
 }
 
-/* Returns the scalars that the views take. The first new scalar of each is aligned, so that vector
- * stores do not straddle cache lines. */
+static void choose_mapped_views(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
+    enum { MOST_MAPPED = 64 }; /* whose room must stay within the 32-bit offsets of kernels */
+    int32_t count = 0;
+    for (int32_t id = 0; id < program->channel_count; id++) {
+        batch->takes_mapping[id] =
+            batch->layout->maps_input && count < MOST_MAPPED &&
+            program->nodes[program->channels[id].flow.producer].kind == MR_READER &&
+            spans[id].end - spans[id].begin >= MR_SHORTEST_MAPPING / (int64_t)sizeof(MrScalar);
+        count += batch->takes_mapping[id];
+    }
+}
+
+/* Places the views that take mappings, or else the others, after `length` scalars, and returns the
+ * new length. The first new scalar of each view is aligned, so that vector stores do not straddle
+ * cache lines. A view that takes a mapping lies as mr_file_map needs it to. */
 static int64_t place_views(MrBatch *batch, const MrProgram *program, const MrRange *spans,
-                           MrScalar *items) {
+                           MrScalar *items, bool mapped, int64_t length) {
     const int64_t *margins = batch->layout->margins;
-    int64_t length = batch->layout->header_length;
+    const int64_t room = mapped ? MR_HUGE_PAGE_BYTES / sizeof(MrScalar) : 0;
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         const MrRange span = spans[id];
-        if (span.end < 0 || mr_is_folded_away(program, flow) || mr_is_lent(batch, id))
+        if (span.end < 0 || mr_is_folded_away(program, flow) || mr_is_lent(batch, id) ||
+            batch->takes_mapping[id] != mapped)
             continue;
         const int64_t history =
             !batch->has_halos ? 0
                               : mr_flow_produced(flow, batch->from[flow->producer]) - span.begin;
-        length = mr_round_up(length + margins[id] + history, ALIGNMENT) - history;
-        /* For mapping, a reader's view lies in its page as its file does. */
-        const int64_t page =
-            program->nodes[flow->producer].kind == MR_READER ? batch->layout->page : 0;
-        const int64_t shift = page ? ((span.begin - length) % page + page) % page : 0;
-        if (items)
+        length = mr_round_up(length + room + margins[id] + history, ALIGNMENT) - history;
+        if (items) {
+            const int64_t address = (int64_t)((uintptr_t)(items + length) / sizeof *items);
+            const int64_t shift = mapped ? (span.begin - address) & (room - 1) : 0;
             batch->views[id] = (MrView){items + length + shift, span.begin};
+        }
         batch->ends[id] = span.end;
-        length += page + span.end - span.begin + margins[id];
+        length += 2 * room + span.end - span.begin + margins[id];
         batch->packed[id].offset = length;
         length += mr_packed_length(&batch->packed[id], span.end - span.begin);
     }
@@ -119,19 +134,25 @@ static void place_folded_views(MrBatch *batch, const MrProgram *program, const M
 }
 
 /* Margins and the channels inside kernels are seldom touched. */
-static bool is_mostly_used(const MrBatch *batch, const MrProgram *program, const MrRange *spans) {
+static bool is_mostly_used(const MrBatch *batch, const MrProgram *program, const MrRange *spans,
+                           int64_t length) {
     int64_t used = 0;
     for (int32_t id = 0; id < program->channel_count; id++) {
         const MrFlow *flow = &program->channels[id].flow;
         if (spans[id].end >= 0 && !mr_is_fused_away(program, flow) &&
-            !mr_is_folded_away(program, flow) && !mr_is_lent(batch, id))
+            !mr_is_folded_away(program, flow) && !mr_is_lent(batch, id) &&
+            !batch->takes_mapping[id])
             used += spans[id].end - spans[id].begin;
     }
-    return 4 * used > 3 * batch->length;
+    return 4 * used > 3 * length;
 }
 
 void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *spans) {
-    batch->length = mr_round_up(place_views(batch, program, spans, NULL), ALIGNMENT);
+    const int64_t header = batch->layout->header_length;
+    choose_mapped_views(batch, program, spans);
+    const int64_t unmapped = place_views(batch, program, spans, NULL, false, header);
+    batch->length =
+        mr_round_up(place_views(batch, program, spans, NULL, true, unmapped), ALIGNMENT);
     if (!batch->memory || batch->length > batch->memory->capacity) {
         int64_t capacity = batch->length + batch->length / 8 + 1;
         /* Pinning takes longer than many transfers, so it must be rare. */
@@ -141,12 +162,13 @@ void mr_batch_lay_out(MrBatch *batch, const MrProgram *program, const MrRange *s
         mr_batch_memory_destroy(batch->memory);
         batch->memory = NULL;
         batch->memory =
-            mr_batch_memory_create(batch->layout->device, capacity, batch->layout->page > 0);
+            mr_batch_memory_create(batch->layout->device, capacity, batch->layout->maps_input);
         batch->items = batch->memory->items;
-        if (is_mostly_used(batch, program, spans))
-            mr_batch_memory_use_huge_pages(batch->memory, capacity);
+        if (is_mostly_used(batch, program, spans, unmapped))
+            mr_batch_memory_use_huge_pages(batch->memory, capacity - (batch->length - unmapped));
     }
-    place_views(batch, program, spans, batch->items);
+    place_views(batch, program, spans, batch->items, false, header);
+    place_views(batch, program, spans, batch->items, true, unmapped);
     place_folded_views(batch, program, spans);
 }
 

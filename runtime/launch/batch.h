@@ -75,7 +75,7 @@ typedef struct {
     MrDevice *device;      /* or NULL */
     int64_t *margins;      /* by channel: scalars on each side that a launch may touch */
     int32_t header_length; /* scalars */
-    int64_t page;          /* scalars in a page of memory, if input is mapped; or 0 */
+    bool maps_input;
 } MrBatchLayout;
 
 struct MrBatch {
@@ -90,6 +90,7 @@ struct MrBatch {
     MrResident *resident; /* by channel */
     MrRedo *redos;        /* by channel */
     int64_t *keep;        /* by channel: the first position that a later batch needs */
+    bool *takes_mapping;  /* by channel: a file may be mapped over its view */
     MrScalar *items;      /* the launch headers, then the views with their margins */
     int64_t length;
     int64_t spare;         /* further scalars that it is expected to need later in the run */

@@ -187,7 +187,7 @@ static int64_t read_items(MrBatchReader *reader, MrBatch *batch, int32_t id, int
     MrFile *file = &reader->files->list[id];
     const int32_t channel = file->node->channels[0];
     const int64_t start = start_of(reader, batch, id);
-    file->is_mapped = file->is_mappable && batch->worker->layout.page;
+    file->is_mapped = file->is_mappable && batch->takes_mapping[channel];
     file->threads = mr_file_threads(batch->worker);
     reader->readings[id] =
         (MrReading){mr_view_at(batch->views[channel], start),

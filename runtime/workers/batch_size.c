@@ -74,8 +74,9 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
         add_traffic(load, traffic,
                     !worker->device ||
                         !(mr_is_fused_away(program, flow) || mr_is_folded_away(program, flow)));
-        load->mapped +=
-            worker->layout.page && pool->files->list[flow->producer].is_mappable ? traffic : 0;
+        load->mapped += worker->layout.maps_input && pool->files->list[flow->producer].is_mappable
+                            ? traffic
+                            : 0;
         if (mr_flow_is_dynamic(flow))
             add_traffic(&loads[consumer->part], consumer->repetitions * flow->steady.pop, true);
         else
@@ -110,7 +111,7 @@ static void add_loads(const MrWorkerPool *pool, const MrWorker *worker, Load *lo
 
 static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Load load) {
     const int64_t scalars =
-        (load.scalars + 1) * (1 + pool->program->part_count / PARTS_AT_FULL_SIZE);
+        mr_max(1, load.scalars) * (1 + pool->program->part_count / PARTS_AT_FULL_SIZE);
     const int64_t largest = mr_max(1, ADDRESSABLE / mr_max(scalars, load.busiest));
     const MrPlan *plan = worker->plan;
     if (pool->options->batch || plan->batch)

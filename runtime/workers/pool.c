@@ -91,8 +91,7 @@ void mr_pool_activate(MrWorkerPool *pool, MrWorker *worker) {
     candidate->threads =
         worker->share.kind == MR_DEVICE_HOST && !candidate->is_remote ? mr_host_threads() : 0;
     /* A GPU's driver would hold on to the old pages. */
-    if (works_in_place_here(worker) && maps_input(pool))
-        worker->layout.page = sysconf(_SC_PAGESIZE) / (int64_t)sizeof(MrScalar);
+    worker->layout.maps_input = works_in_place_here(worker) && maps_input(pool);
     for (int32_t region = 0; region < pool->program->region_count; region++)
         give_track(pool, worker->launchers[region].device);
     for (int32_t i = 0; i < pool->program->recurrence_count; i++)
