@@ -41,6 +41,8 @@ typedef struct {
     int32_t settle, period; /* the period is 0 if it cannot */
 } MrRestart;
 
+enum { MR_PREFETCHER_SCALARS = 10 }; /* see codegen/target/prefetch.inc */
+
 enum { MR_GANG_LANES = 4, MR_GANG_SIZE = 16 };
 
 /* Of all the while loops in one firing. Vector code leaves a longer firing to the plain code. */

@@ -86,7 +86,7 @@ static IrBlock lower_gang(Arena *arena, const IrFilter *filter, int vectors) {
     ir_for(arena, &body.block, done, ir_int(arena, 0),
            ir_read(arena, codegen_variable(arena, "count", IR_INT, IR_LOCAL, false)), firing);
     move(&builder, &body.block, IR_GANG_STORE_STATE, builder.state, ir_int(arena, 0));
-    IrBlock block = codegen_mask(arena, body, varying, NULL).block;
+    IrBlock block = codegen_mask(arena, body, varying, (RealLanes){0}).block;
     if (trips_left) {
         IrBlock give_up = {0};
         ir_intrinsic(arena, &give_up, IR_GANG_GIVE_UP, NULL, 0);

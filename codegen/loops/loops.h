@@ -18,10 +18,14 @@ IrBlock codegen_remove_branches(Arena *arena, IrBody body);
  * greater by its number. */
 IrBlock codegen_separate_lanes(Arena *arena, IrBody body, const IrVariable *numbers, int32_t lanes);
 
+typedef struct {
+    const IrVariable *lanes; /* that have real input; NULL if that does not matter */
+    bool run_alone; /* the other lanes are masked off, and the body is skipped if none is left */
+} RealLanes;
+
 /* Gives every variable that depends on data a value for each lane, and turns control flow that
- * depends on data into masks. `varying` is a set of local arrays that vary regardless. `active`
- * says which lanes have real input, or is NULL if that does not matter. */
-IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVariable *active);
+ * depends on data into masks. `varying` is a set of local arrays that vary regardless. */
+IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, RealLanes active);
 
 /* Each trip of a while loop takes 1 from the int `left`. At 0 every such loop ends, and a copy of
  * `give_up` runs after it. Before masking each lane has its own count, and after it they share one.

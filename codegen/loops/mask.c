@@ -288,7 +288,7 @@ static void find_gather(IrVisitor *visitor, const IrExpression *expression) {
         g_hash_table_add(dependent, (gpointer)expression->variable);
 }
 
-IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVariable *active) {
+IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, RealLanes active) {
     g_hash_table_add(varying, (gpointer)body.input);
     g_hash_table_add(varying, (gpointer)body.output);
     for (guint before = 0; before != g_hash_table_size(varying);) {
@@ -306,16 +306,13 @@ IrBody codegen_mask(Arena *arena, IrBody body, GHashTable *varying, const IrVari
     g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) unlikely = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stored = g_hash_table_new(NULL, NULL);
-    /* Lanes without real input may run the code like any others, since it is safe on all values.
-     * But they might keep a while loop going for ever. */
-    const IrExpression *real = active ? ir_read(arena, active) : NULL;
-    const bool has_loops = ir_contains(body.block, IR_WHILE);
+    const IrExpression *real = active.lanes ? ir_read(arena, active.lanes) : NULL;
     Masker masker = {{arena, mask_expression, mask_statement, .variables = variables},
                      varying,
                      depths,
                      unlikely,
-                     .mask = has_loops ? real : NULL,
-                     .real = has_loops ? NULL : real,
+                     .mask = active.run_alone ? real : NULL,
+                     .real = active.run_alone ? NULL : real,
                      .output = body.output,
                      stored};
     return (IrBody){ir_rewrite_block(&masker.rewriter, body.block),

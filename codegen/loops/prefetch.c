@@ -47,7 +47,7 @@ static void pace_runs(const Pacer *pacer, IrStatement *loop, int64_t work) {
         ir_offset(arena, ir_scale(arena, ir_read(arena, run), length), loop->index);
     const IrExpression *end = ir_offset(arena, first, ir_int(arena, length));
     if (trips % length)
-        end = ir_select(arena, ir_binary(arena, IR_LESS, end, loop->value), end, loop->value);
+        end = ir_extreme(arena, IR_LESS, end, loop->value);
     IrBlock inner = {0};
     ir_for(arena, &inner, loop->variable, first, end, loop->body);
     *loop = (IrStatement){IR_FOR, run, ir_int(arena, 0), ir_int(arena, mr_divide_up(trips, length)),

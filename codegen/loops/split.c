@@ -28,12 +28,12 @@ typedef struct {
     bool has_flipped; /* in the copy that is being made */
 } Splitter;
 
-static bool is_harmless(const IrExpression *value) {
+static bool is_plain_int(const IrExpression *value) {
     return !value->varying && !value->checks && value->type == IR_INT;
 }
 
 static bool match(const Splitter *splitter, const IrExpression *comparison, Test *test) {
-    if (comparison->operation != IR_GREATER_EQUAL || !is_harmless(comparison->operands[1]) ||
+    if (comparison->operation != IR_GREATER_EQUAL || !is_plain_int(comparison->operands[1]) ||
         ir_depends(comparison->operands[1], splitter->changing))
         return false;
     *test = (Test){1, 0, comparison->operands[1]};
@@ -75,10 +75,8 @@ static const IrExpression *decide(IrRewriter *rewriter, const IrExpression *expr
     return NULL;
 }
 
-static const IrExpression *let_extreme(Arena *arena, IrBlock *block, IrOperation order,
-                                       const IrExpression *a, const IrExpression *b) {
-    return ir_read(
-        arena, ir_let(arena, block, "trip", ir_select(arena, ir_binary(arena, order, a, b), a, b)));
+static const IrExpression *let_trip(Arena *arena, IrBlock *block, const IrExpression *value) {
+    return ir_read(arena, ir_let(arena, block, "trip", value));
 }
 
 /* The counter's first value with the test flipped, or the loop's end. */
@@ -88,8 +86,10 @@ static const IrExpression *find_flip(Arena *arena, const IrStatement *loop, Test
     const int64_t first = loop->index->value.i * test.stride + test.offset;
     const int64_t last = (loop->value->value.i - 1) * test.stride + test.offset;
     const IrExpression *bound =
-        let_extreme(arena, block, IR_GREATER, test.bound, ir_int(arena, mr_min(first, last)));
-    bound = let_extreme(arena, block, IR_LESS, bound, ir_int(arena, mr_max(first, last) + 1));
+        let_trip(arena, block,
+                 ir_extreme(arena, IR_GREATER, test.bound, ir_int(arena, mr_min(first, last))));
+    bound = let_trip(arena, block,
+                     ir_extreme(arena, IR_LESS, bound, ir_int(arena, mr_max(first, last) + 1)));
     const IrExpression *distance =
         test.stride > 0 ? ir_offset(arena, bound, ir_int(arena, pace - 1 - first))
                         : ir_offset(arena, ir_scale(arena, bound, -1), ir_int(arena, first + pace));
@@ -126,8 +126,8 @@ static bool split_loop(IrRewriter *rewriter, const IrStatement *loop, IrBlock *o
     const IrExpression *latest = loop->index;
     for (guint i = 0; i < tests->len; i++) {
         const IrExpression *flip = find_flip(arena, loop, g_array_index(tests, Test, i), output);
-        earliest = let_extreme(arena, output, IR_LESS, flip, earliest);
-        latest = let_extreme(arena, output, IR_GREATER, flip, latest);
+        earliest = let_trip(arena, output, ir_extreme(arena, IR_LESS, flip, earliest));
+        latest = let_trip(arena, output, ir_extreme(arena, IR_GREATER, flip, latest));
     }
     append_part(&splitter, loop->index, earliest, output);
     ir_for(arena, output, loop->variable, earliest, latest, loop->body);

@@ -31,21 +31,18 @@ static const IrExpression *load_cell(IrRewriter *rewriter, const IrExpression *l
                : NULL;
 }
 
-/* The one that is further in that direction. */
-static const IrExpression *let_bound(Arena *arena, IrBlock *block, IrOperation order,
-                                     const IrExpression *a, const IrExpression *b) {
-    return codegen_let(arena, block, order == IR_LESS ? "to" : "from",
-                       ir_select(arena, ir_binary(arena, order, a, b), a, b));
-}
-
 static bool place_statement(IrRewriter *rewriter, const IrStatement *statement, IrBlock *output) {
     Builder *builder = (Builder *)rewriter;
     if (statement->kind == IR_FOR && builder->depth == 0) {
         builder->depth++;
-        const IrExpression *from = let_bound(rewriter->arena, output, IR_GREATER, builder->from,
-                                             ir_rewrite_expression(rewriter, statement->index));
-        const IrExpression *to = let_bound(rewriter->arena, output, IR_LESS, builder->to,
-                                           ir_rewrite_expression(rewriter, statement->value));
+        const IrExpression *from =
+            codegen_let(rewriter->arena, output, "from",
+                        ir_extreme(rewriter->arena, IR_GREATER, builder->from,
+                                   ir_rewrite_expression(rewriter, statement->index)));
+        const IrExpression *to =
+            codegen_let(rewriter->arena, output, "to",
+                        ir_extreme(rewriter->arena, IR_LESS, builder->to,
+                                   ir_rewrite_expression(rewriter, statement->value)));
         ir_for(rewriter->arena, output, statement->variable, from, to,
                ir_rewrite_block(rewriter, statement->body));
         builder->depth--;
@@ -80,8 +77,9 @@ static IrBlock lower_row(Builder builder, const IrRecurrence *recurrence, Segmen
         builder.from = codegen_let(
             arena, &turns, "from",
             ir_offset(arena, builder.from, ir_scale(arena, ir_read(arena, strip), STRIP)));
-        builder.to =
-            let_bound(arena, &turns, IR_LESS, codegen_plus(arena, builder.from, STRIP), builder.to);
+        builder.to = codegen_let(
+            arena, &turns, "to",
+            ir_extreme(arena, IR_LESS, codegen_plus(arena, builder.from, STRIP), builder.to));
         prefetch(&builder, &turns, input, table->rates.pop, table->columns);
         prefetch(&builder, &turns, output, table->rates.push, table->columns);
     }
@@ -105,8 +103,10 @@ IrBlock codegen_lower_columns(Arena *arena, const IrRecurrence *recurrence, Segm
     IrBlock block = {0};
     builder.from = codegen_let(arena, &block, "from",
                                ir_scale(arena, ir_read(arena, parameters->pdata[3]), shape.block));
-    builder.to = let_bound(arena, &block, IR_LESS, codegen_plus(arena, builder.from, shape.block),
-                           ir_int(arena, table->columns));
+    builder.to =
+        codegen_let(arena, &block, "to",
+                    ir_extreme(arena, IR_LESS, codegen_plus(arena, builder.from, shape.block),
+                               ir_int(arena, table->columns)));
     const IrExpression *length =
         codegen_let(arena, &block, "length",
                     ir_load(arena, IR_INT, builder.rows, ir_int(arena, MR_SEGMENTS_LENGTH)));

@@ -165,11 +165,10 @@ static IrBlock lower_step(Kernel *kernel) {
 }
 
 static void declare_prefetcher(Frame *frame, IrBlock *block) {
-    enum { PREFETCHER_SCALARS = 10 }; /* see codegen/target/prefetch.inc */
     IrVariable *prefetcher =
         codegen_variable(frame->arena, "prefetcher", IR_WORD, IR_REFERENCE, true);
     prefetcher->storage = IR_LOCAL;
-    prefetcher->length = (int32_t)mr_divide_up(PREFETCHER_SCALARS, frame->partition->lanes);
+    prefetcher->length = (int32_t)mr_divide_up(MR_PREFETCHER_SCALARS, frame->partition->lanes);
     frame->prefetcher = prefetcher;
     ir_declare(frame->arena, block, prefetcher, ir_int(frame->arena, 0));
 }

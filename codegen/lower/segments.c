@@ -419,7 +419,7 @@ IrFunction *codegen_lower_segments(Arena *arena, const IrRecurrence *recurrence,
         IR_EACH_IN_SET (array, arrays)
             if (array->type == IR_WORD)
                 g_hash_table_add(builder.varying, (gpointer)array);
-        body = codegen_mask(arena, body, builder.varying, NULL);
+        body = codegen_mask(arena, body, builder.varying, (RealLanes){0});
     }
     function->body = body.block;
     ir_verify_after("lower segments", ir_verify_block(function->body, function->parameters));

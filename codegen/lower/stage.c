@@ -102,6 +102,9 @@ static IrBlock lower_firing(StageBuilder *builder) {
         codegen_start_clock(arena, builder->stage, choose_body(builder), places->clock, number);
     builder->tick = body.clock[IR_TICK];
     body.block = codegen_remove_branches(arena, body);
+    /* Lanes without real input may run the code like any others, since it is safe on all values.
+     * But they might keep a while loop going for ever. */
+    const RealLanes real = {active, ir_contains(body.block, IR_WHILE)};
     if (has_lanes) {
         g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
         for (int part = 0; part < IR_CLOCK_COUNT; part++)
@@ -114,14 +117,13 @@ static IrBlock lower_firing(StageBuilder *builder) {
         }
         if (places->workspace)
             ir_collect_arrays(body.block, varying);
-        body = codegen_mask(arena, body, varying, active);
+        body = codegen_mask(arena, body, varying, real);
     }
     if (places->limits_trips && places->fault)
         body.block = fault_on_long_loops(arena, body.block, places->fault);
     /* Lanes seldom all lack real input, so the test is kept only where it guards a loop or a load.
      */
-    const bool skips =
-        active && (!has_lanes || builder->stage->trips || ir_contains(body.block, IR_WHILE));
+    const bool skips = active && (!has_lanes || builder->stage->trips || real.run_alone);
     codegen_when(arena, &block,
                  skips ? ir_unary(arena, IR_ANY, ir_read(arena, active)) : ir_bool(arena, true),
                  codegen_place(arena, body, places));

@@ -11,7 +11,8 @@ typedef struct {
     int lane_stride, lines;
 } Prefetcher;
 
-_Static_assert(sizeof(Prefetcher) <= 10 * sizeof(MrScalar), "see codegen/lower/lanes.c");
+_Static_assert(sizeof(Prefetcher) <= MR_PREFETCHER_SCALARS * sizeof(MrScalar),
+               "it must fit in its slots");
 
 /* The rows are expected to be needed after as much work as the last ones were. */
 MR_FUNCTION void aim_prefetches(Slot *slots, const MrScalar *items, int lane_stride, int count) {

@@ -172,6 +172,9 @@ const IrExpression *ir_fused(Arena *arena, IrOperation operation, const IrExpres
                              const IrExpression *right);
 const IrExpression *ir_select(Arena *arena, const IrExpression *condition, const IrExpression *yes,
                               const IrExpression *no);
+/* The lesser of two ints for IR_LESS, and the greater for IR_GREATER. */
+const IrExpression *ir_extreme(Arena *arena, IrOperation order, const IrExpression *a,
+                               const IrExpression *b);
 const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpression *value,
                              const IrExpression *bound, const MrSite *site);
 /* Arithmetic on indices, which the caller knows not to wrap. */

@@ -313,6 +313,11 @@ const IrExpression *ir_select(Arena *arena, const IrExpression *condition, const
                          (IrExpression){.operation = IR_SELECT, .operands = {condition, yes, no}});
 }
 
+const IrExpression *ir_extreme(Arena *arena, IrOperation order, const IrExpression *a,
+                               const IrExpression *b) {
+    return ir_select(arena, ir_binary(arena, order, a, b), a, b);
+}
+
 const IrExpression *ir_check(Arena *arena, IrOperation operation, const IrExpression *value,
                              const IrExpression *bound, const MrSite *site) {
     return ir_expression(
