@@ -28,9 +28,10 @@ static const char *explain_lanes(const Fusion *fusion, const char *cut) {
     Arena *arena = fusion->arena;
     const Partition *partition = fusion->partition;
     if (mapper_is_in_place(partition))
-        return arena_format(arena,
-                            "Its window is too large for each lane to have a copy, so it reads its "
-                            "input in place, %s.",
+        return arena_format(arena, "%s, so it reads its input in place, %s.",
+                            fusion_is_light_window(fusion->plan, partition)
+                                ? "It does too little to repay a copy of its window for each lane"
+                                : "Its window is too large for each lane to have a copy",
                             partition->lanes > 1 ? "with neighbouring lanes on neighbouring firings"
                                                  : "and each core takes whole firings");
     return arena_format(

@@ -81,7 +81,8 @@ static Partition *try_fusing(const Mapper *mapper, const Region *region, IrNode 
     partition->ports = arena_list(arena);
     for (guint i = 0; i < count; i++)
         partition->scale = ir_greatest_common_divisor(partition->scale, nodes[i]->repetitions);
-    const bool in_place = is_in_place(mapper, nodes[count - 1]);
+    const bool in_place =
+        is_in_place(mapper, nodes[count - 1]) || fusion_is_light_window(mapper->plan, partition);
     const bool can_be_cut = mapper_can_cut(nodes, count) && !in_place;
     if (can_be_cut && !is_worth_trying(partition))
         return NULL;

@@ -1,6 +1,7 @@
 /* A filter whose window or firing is too large for the slots is a partition by itself, and reads
- * its input where that lies in global memory. Neighbouring lanes or work-items take neighbouring
- * firings, or trips of a firing, and so mostly read neighbouring items. */
+ * its input where that lies in global memory. So does a light filter that has nothing to fuse with.
+ * Neighbouring lanes or work-items take neighbouring firings, or trips of a firing, and so mostly
+ * read neighbouring items. */
 #include "mapper/fusion/fusion.h"
 
 /* A window is sparse if a firing reads less than one part in so many of what it leaves unpopped. */
@@ -28,6 +29,20 @@ bool fusion_is_in_place(const Plan *plan, const Placement *placement, const IrNo
         MAX(rates.pop, rates.push) <= NARROW_FIRING && unpopped >= LONG_WINDOW * rates.pop;
     /* A CPU streams a dense window from its caches faster if firings are jammed. */
     return (!fits || is_long) && SPARSE_SHARE * filter->work.counts[IR_WORK_LOAD] < unpopped;
+}
+
+/* Loads in place straddle cache lines, and firings are not jammed. A light filter loses less by
+ * that than by transposing its items in and out. */
+bool fusion_is_light_window(const Plan *plan, const Partition *partition) {
+    enum { MOST_LOADS = 16, MOST_ARITHMETIC = 64 };
+    const IrFilter *filter = ((const IrNode *)partition->nodes->pdata[0])->filter;
+    if (partition->nodes->len > 1 || !filter || partition->lanes == 1 ||
+        plan->options.optimisation < 2 || knobs_has(partition->knobs, KNOB_STEP))
+        return false;
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    return rates.pop == 1 && rates.push == 1 && rates.peek > 1 && !filter->sources &&
+           filter->work.counts[IR_WORK_LOAD] <= MOST_LOADS &&
+           filter->work.arithmetic <= MOST_ARITHMETIC;
 }
 
 static Stage *add_stage(const Fusion *fusion, const IrNode *node) {

@@ -7,8 +7,7 @@
 #include "ir/code/walk.h"
 
 enum {
-
-    LONG_LOOP = 32, /* trips beyond which a processor no longer overlaps whole loops by itself */
+    LONG_FIRING = 32, /* trips in all, beyond which a processor no longer overlaps firings itself */
     LARGEST_JAMMED = 1600, /* nodes */
     LARGEST_ARRAYS = 1024, /* slots */
 };
@@ -17,7 +16,7 @@ typedef struct {
     IrVisitor visitor;
     GHashTable *dependent;
     int accumulators; /* the most in one innermost loop; a double counts as two */
-    bool is_long;
+    bool has_while;
 } Survey;
 
 static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
@@ -41,7 +40,7 @@ static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
     IR_EACH_IN_SET (variable, carried)
         words += ir_words(variable->type);
     survey->accumulators = MAX(survey->accumulators, words);
-    survey->is_long |= loop->kind == IR_WHILE || ir_trip_count(loop) >= LONG_LOOP;
+    survey->has_while |= loop->kind == IR_WHILE;
 }
 
 Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
@@ -60,5 +59,6 @@ Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
            filter->local_scalars * factor * 2 <= LARGEST_ARRAYS)
         factor *= 2;
     const MrRates rates = filter->phases[MR_WORK].rates;
-    return (Jamming){factor, survey.is_long || rates.peek > rates.pop};
+    const bool is_long = survey.has_while || filter->work.counts[IR_WORK_TRIP] >= LONG_FIRING;
+    return (Jamming){factor, is_long || rates.peek > rates.pop};
 }
