@@ -1,5 +1,7 @@
 #include "ir/interpret/operation_counts.h"
 
+#include <string.h>
+
 enum {
     CONSTANT_DIVISION = 4, /* a multiplication and shifts */
     CHECK = 3,             /* a test, a flag and a harmless value */
@@ -9,6 +11,7 @@ enum {
     LONGEST_IN_REGISTERS = 16,
     DIVISION_WAIT = 4,
     FUNCTION_WAIT = 12,
+    CHARACTERS_PER_TEXT = 4, /* that are printed in the time of one longer text */
 };
 
 static IrWorkKind kind_of(const IrExpression *expression) {
@@ -102,6 +105,9 @@ void ir_count_store(IrWork *work, const IrVariable *array, bool has_known_index,
 }
 
 void ir_count_print(IrWork *work, const IrStatement *print, double times) {
+    /* The C compiler turns a text of one character into a call that does far less. */
+    if (!print->value && strlen(print->text) == 1)
+        times /= CHARACTERS_PER_TEXT;
     const IrType type =
         print->value && print->number == IR_PRINT_VALUE ? print->value->type : IR_BOOL;
     work->counts[type == IR_BOOL        ? IR_WORK_PRINT_TEXT

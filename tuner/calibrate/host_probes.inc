@@ -38,7 +38,7 @@ PROBE(stream) {
     free(text)
 
 PROBE(print_text) {
-    PRINTING(mr_print_text(&firing, MR_TO_OUTPUT, trip % 2 ? "\n" : "level "));
+    PRINTING(mr_print_text(&firing, MR_TO_OUTPUT, trip % 2 ? ", " : "level "));
 }
 
 /* Numbers of every length. */
