@@ -1,6 +1,9 @@
 """What the passes on a stage's loops make of it, against the interpreter."""
 
 import random
+import re
+
+import pytest
 
 from tests.optimiser.plans import compare_runs
 from tests.support import between_files, pack
@@ -107,3 +110,69 @@ def test_lanes_without_real_input_index_within_bounds(box):
     assert box.items("int") == [
         (1999999999 - i) // 3 % 256 * 1000 // (i + 2) for i in range(0, 2002, 2)
     ]
+
+
+FUNCTIONS = """
+float->float filter Bins(int size) {
+    work pop size push 3 {
+        for (int k = 2; k < 5; k++) {
+            float real = 0, angle;
+            double imag = 0;
+            for (int n = 0; n < size; n++) {
+                angle = 2 * pi * k * n / size;
+                real += peek(n) * cos(angle) * (0.54 - 0.46 * cos(2 * pi * n / size));
+                if (n % 3 != 0) imag += peek(n) * sin((double)angle) / (n % 3);
+            }
+            push(sqrt(real * real + (float)(imag * imag)) / size);
+        }
+        for (int n = 0; n < size; n++) pop();
+    }
+}
+float->float filter Smooth {
+    float level;
+    work pop 40 push 1 {
+        for (int i = 0; i < 40; i++) level = 0.5 * level + pop() * exp(-0.1 * i);
+        push(level);
+    }
+}
+// None of these logarithms is a function of the counter alone.
+float->float filter Mixed {
+    work pop 1 push 1 {
+        float x = pop(), sum = 0, late = 1;
+        for (int i = 1; i < 50; i++) {
+            float chosen = i, changed = i;
+            if (x > 0.3) chosen = 2 * i;
+            for (int j = 0; j < 3; j++) {
+                sum += log(changed);
+                changed += abs(x);
+            }
+            sum += log(chosen) + log(late);
+            late = i + abs(x);
+        }
+        push(sum / 1000);
+    }
+}
+"""
+
+
+def test_maths_functions_of_counters_become_tables(box):
+    body = "add Bins(24); add Mixed; add Smooth;"
+    kernels = kernels_of(box, between_files(body, "float") + FUNCTIONS)
+    assert not re.search(r"\b(cos|sin|exp)\w*\(", kernels) and "log_lanes(" in kernels
+    compare_runs(box, random.Random(2), 30_000, [("host", None), (box.device, None)], [])
+
+
+@pytest.mark.parametrize(
+    ("taps", "knobs", "in_place"), [(9, "none", 1), (9, "step=8", 0), (24, "none", 0)]
+)
+def test_a_light_filter_by_itself_reads_its_window_in_place(box, taps, knobs, in_place):
+    body = f"""add float->float filter {{ work pop 1 peek {taps} push 1 {{
+        float sum = 0;
+        for (int i = 0; i < {taps}; i++) sum += abs(peek(i)) * (i + 1);
+        push(sum);
+        pop();
+    }} }}"""
+    flags = ["--strict-float", "--knobs", knobs]
+    kernels = kernels_of(box, between_files(body, "float"), *flags)
+    assert ("load_lanes(in" in kernels) == in_place
+    compare_runs(box, random.Random(3), 20_003, [("host", None), ("host", 7)], flags)
