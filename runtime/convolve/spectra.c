@@ -11,9 +11,16 @@
 #pragma GCC diagnostic ignored "-Wpsabi"
 #define INLINE static inline __attribute__((always_inline))
 #ifdef __x86_64__
-#define WIDE __attribute__((target("avx2")))
+#define WIDE __attribute__((target("avx2,fma")))
 #else
 #define WIDE
+#endif
+
+/* No result here has to match the evaluator's bit for bit. */
+#ifdef __clang__
+#pragma clang fp contract(fast)
+#else
+#pragma GCC optimize("fp-contract=fast")
 #endif
 
 enum {
@@ -177,10 +184,22 @@ INLINE void sum_products(const MrRoots *roots, int64_t size, const Points *const
     const int64_t chunk = count < CHUNK ? count : CHUNK;
     multiply_pairs(pairs, pair_count, count, points);
     for (int64_t end = chunk; end <= count; end += chunk)
-        for (int64_t span = 1, first = count / 3; (end & (span - 1)) == 0; span *= 4, first /= 4)
+        for (int64_t span = 1, first = count / 3; span < count && (end & (span - 1)) == 0;
+             span *= 4, first /= 4)
             pass(roots, points, span, first, end - (span > chunk ? span : chunk), end, true);
-    for (int64_t i = 0; i < count; i++)
-        ((Vector *)upper)[i] = points[i].imaginary;
+    /* The last pass gives only the parts that are wanted, straight to the numbers. */
+    Points powers[3];
+    find_powers(root_at(roots, roots->parts), true, powers);
+    for (int64_t i = 0; i < count / 4; i++) {
+        Points four[4];
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < 4; k++)
+            four[k] = points[i + k * (count / 4)];
+        butterfly(four, 1, powers, true);
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < 4; k++)
+            ((Vector *)upper)[i + k * (count / 4)] = four[k].imaginary;
+    }
 }
 
 WIDE static void transform_wide(const MrRoots *roots, int64_t size, const double *lower,

@@ -11,9 +11,13 @@ static const double largest_rounded = 0x1p47;
 
 /* The peak of numbers with a NaN among them is a NaN. */
 static Size measure(const double *numbers, int64_t count) {
-    int64_t peak = 0;
-    for (int64_t i = 0; i < count; i++)
-        peak = mr_max(peak, (MrNumber){.d = numbers[i]}.l & INT64_MAX);
+    enum { CHAINS = 4 }; /* of comparisons, which do not wait for each other */
+    int64_t peaks[CHAINS] = {0};
+    for (int64_t start = 0; start < count; start += CHAINS)
+#pragma GCC unroll 4
+        for (int i = 0; i < CHAINS; i++)
+            peaks[i] = mr_max(peaks[i], (MrNumber){.d = numbers[start + i]}.l & INT64_MAX);
+    const int64_t peak = mr_max(mr_max(peaks[0], peaks[1]), mr_max(peaks[2], peaks[3]));
     int64_t whole = 0;
     while (whole < count && numbers[whole] == rint(numbers[whole]))
         whole++;

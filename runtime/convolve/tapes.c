@@ -1,6 +1,19 @@
 /* Moves numbers between the filter's tapes and the convolver's doubles. */
 #include "runtime/convolve/state.h"
 
+/* Loops of this fixed length let the C compiler use vectors. */
+enum { RUN = 16 };
+
+static void widen(double *restrict numbers, const MrScalar *restrict floats) {
+    for (int i = 0; i < RUN; i++)
+        numbers[i] = floats[i].f;
+}
+
+static void narrow(MrScalar *restrict floats, const double *restrict numbers) {
+    for (int i = 0; i < RUN; i++)
+        floats[i].f = (float)numbers[i];
+}
+
 void mr_convolver_take_frames(MrConvolver *convolver, const MrScalar *input, int64_t output,
                               int64_t end) {
     const MrLinear *filter = convolver->filter;
@@ -15,8 +28,13 @@ void mr_convolver_take_frames(MrConvolver *convolver, const MrScalar *input, int
         int64_t place = start + column;
         for (; frame < end && place < 0; frame++, place += pop)
             history[frame & mask] = 0;
-        for (; frame < end && is_float; frame++, place += pop)
-            history[frame & mask] = input[place].f;
+        for (int64_t count = 0; frame < end && is_float; frame += count, place += count * pop) {
+            count = pop == 1 && frame % RUN == 0 && frame + RUN <= end ? RUN : 1;
+            if (count == RUN)
+                widen(history + (frame & mask), input + place);
+            else
+                history[frame & mask] = input[place].f;
+        }
         for (; frame < end; frame++, place += pop)
             history[frame & mask] = mr_load_number(input + 2 * place, 2).d;
     }
@@ -39,7 +57,10 @@ void mr_convolver_push_row(const MrConvolver *convolver, int64_t row, int64_t co
     double *sums = sums_at(convolver, row, convolver->outputs);
     const int64_t push = filter->rates.push;
     if (filter->type == MR_TYPE_FLOAT && !steps.scale && !steps.offset) {
-        for (int64_t i = 0; i < count; i++)
+        int64_t i = 0;
+        for (; push == 1 && i + RUN <= count; i += RUN)
+            narrow(output + i, sums + i);
+        for (; i < count; i++)
             output[row + i * push].f = (float)sums[i];
         return;
     }
