@@ -46,6 +46,10 @@ static inline int64_t mr_divide_up(int64_t a, int64_t b) {
     return a / b + (a % b > 0);
 }
 
+static inline int64_t mr_round_up(int64_t count, int64_t unit) {
+    return mr_divide_up(count, unit) * unit;
+}
+
 /* Where a steady firing writes and reads. These hold for any number, as if the stream had no start.
  */
 static inline int64_t mr_flow_writes_at(const MrFlow *flow, int64_t firing) {

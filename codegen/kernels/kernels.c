@@ -24,7 +24,8 @@ static void print_entry(Printer *printer, const Plan *plan, const Partition *par
         printer_line(printer, "GLOBAL %s *slots = (GLOBAL %s *)scratch + group * %d;", slot, slot,
                      partition->slots);
     else if (!mapper_has_groups(partition))
-        printer_line(printer, "%s slots[%d];", slot, MAX(partition->slots, 1));
+        printer_line(printer, "%s slots[%d]%s;", slot, MAX(partition->slots, 1),
+                     partition->lanes > 1 ? " IN_WHOLE_LINES" : "");
     else
         printer_line(printer, "LOCAL Slot *slots = %s;",
                      mapper_local_bytes(partition) ? "(LOCAL Slot *)local_memory" : "0");

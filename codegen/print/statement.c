@@ -39,7 +39,8 @@ static void print_array_declaration(Printer *printer, const IrStatement *stateme
     }
     const bool is_wide = ir_is_wide(array->type);
     const int32_t count = MAX(array->length / ir_words(array->type), 1);
-    printer_line(printer, "%s %s[%d];", element_type(printer, array), name, count);
+    printer_line(printer, "%s %s[%d]%s;", element_type(printer, array), name, count,
+                 array->varying && count > 1 ? " IN_WHOLE_LINES" : "");
     if (!statement->value)
         return;
     start_line(printer, "");

@@ -34,6 +34,9 @@ MR_FUNCTION void store_items(GLOBAL MrScalar *restrict items, int lane_stride, i
 
 #else
 
+/* Of an array of slots. The two parts of a complex number then share a cache line. */
+#define IN_WHOLE_LINES __attribute__((aligned(64)))
+
 #define EACH_OF_2(F) F(0), F(1)
 #define EACH_OF_4(F) EACH_OF_2(F), F(2), F(3)
 #define EACH_OF_8(F) EACH_OF_4(F), F(4), F(5), F(6), F(7)

@@ -101,7 +101,7 @@ void fusion_read_in_place(Fusion *fusion, const IrNode *node) {
     output->transfer = stage->output.is_in_place ? TRANSFER_NONE : TRANSFER_ITEMS;
     output->source.slots.column_stride = 1;
     g_ptr_array_add(partition->ports, output);
-    partition->lead = mr_divide_up(partition->lead, partition->lanes) * partition->lanes;
+    partition->lead = mr_round_up(partition->lead, partition->lanes);
     stage->has_one_tick = partition->lanes > 1 && stage->trips % partition->lanes == 0 &&
                           mapper_body(stage)->clock[IR_TICK];
     const int64_t earliest = fusion->regions->placements[node->id].earliest;

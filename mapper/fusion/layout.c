@@ -108,6 +108,19 @@ static int64_t slots_of(const Partition *partition, const Buffer *buffer) {
     return buffer->is_in_place ? 0 : (buffer->kept + entries) * buffer->width;
 }
 
+/* A long array starts at a cache line, so that the two parts of a complex number share one. */
+static int64_t alignment_of(const Partition *partition, int64_t slots) {
+    enum { CACHE_LINE = 16, LONG_ARRAY = 64 }; /* scalars, and slots */
+    return partition->lanes > 1 && slots >= LONG_ARRAY ? MAX(1, CACHE_LINE / partition->lanes) : 1;
+}
+
+static int32_t reserve_slots(const Partition *partition, GArray *extents, int64_t floor,
+                             int64_t slots, int32_t now, int32_t last_use) {
+    const int64_t alignment = alignment_of(partition, slots);
+    return (int32_t)mr_round_up(
+        fusion_reserve(extents, floor, slots + alignment - 1, now, last_use), alignment);
+}
+
 static bool lasts(const Buffer *buffer) {
     return buffer->kept || (buffer->is_in_passes && !buffer->is_reused);
 }
@@ -120,6 +133,8 @@ static void place_buffers(const Fusion *fusion, const Jamming *jamming, int32_t 
     partition->step = step;
     int64_t floor = partition->constant_count;
     FOR_EACH (Buffer, buffer, partition->buffers) {
+        if (lasts(buffer))
+            floor = mr_round_up(floor, alignment_of(partition, slots_of(partition, buffer)));
         buffer->base = (int32_t)floor;
         buffer->gap = 0;
         buffer->pitch = (int32_t)slots_of(partition, buffer) - buffer->kept * buffer->width;
@@ -131,8 +146,8 @@ static void place_buffers(const Fusion *fusion, const Jamming *jamming, int32_t 
     FOR_EACH (Buffer, buffer, partition->buffers) {
         const int32_t now = buffer->stage ? buffer->stage->node->id : -1;
         if (!lasts(buffer))
-            buffer->base = (int32_t)fusion_reserve(extents, floor, slots_of(partition, buffer), now,
-                                                   buffer->usage->last_reader);
+            buffer->base = reserve_slots(partition, extents, floor, slots_of(partition, buffer),
+                                         now, buffer->usage->last_reader);
         slots = mr_max(slots, buffer->base + slots_of(partition, buffer));
         Stage *stage = (Stage *)buffer->stage;
         if (!stage)
@@ -140,7 +155,7 @@ static void place_buffers(const Fusion *fusion, const Jamming *jamming, int32_t 
         const int64_t locals = stage->node->filter->local_scalars;
         const bool is_private = locals * slot_bytes <= MAPPER_PRIVATE_BYTES / 16;
         stage->workspace =
-            is_private ? -1 : (int32_t)fusion_reserve(extents, floor, locals, now, now);
+            is_private ? -1 : reserve_slots(partition, extents, floor, locals, now, now);
         stage->jam = is_private && jamming ? jamming[buffer_index - fusion->inputs->len].factor : 1;
         while (mapper_entries(partition, buffer) % stage->jam)
             stage->jam /= 2;

@@ -17,10 +17,6 @@ static inline bool mr_contains(MrRange whole, MrRange part) {
     return whole.begin <= part.begin && part.end <= whole.end;
 }
 
-static inline int64_t mr_round_up(int64_t count, int64_t unit) {
-    return mr_divide_up(count, unit) * unit;
-}
-
 /* Of positive numbers. */
 static inline int64_t mr_least_common_multiple(int64_t a, int64_t b) {
     int64_t divisor = a;
