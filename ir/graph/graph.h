@@ -66,6 +66,7 @@ typedef struct {
 
 typedef enum {
     IR_WORK_FLOAT,
+    IR_WORK_SUM,    /* those among the floats that add or subtract */
     IR_WORK_FUSED,  /* sums that can be part of a multiplication */
     IR_WORK_DOUBLE, /* operations on doubles, each as the simple ones that it takes */
     IR_WORK_INTEGER,

@@ -75,6 +75,9 @@ void ir_count_operation(IrWork *work, const IrExpression *expression, bool is_sh
         work->counts[kind] += times * POWER;
     else
         work->counts[kind] += times * (ir_is_check(expression->operation) ? CHECK : 1);
+    if (kind == IR_WORK_FLOAT && type == IR_FLOAT &&
+        ir_operation_class(expression->operation) == IR_CLASS_SUM)
+        work->counts[IR_WORK_SUM] += times;
     if (is_shared)
         work->counts[IR_WORK_SHARED] += work->counts[IR_WORK_INTEGER] - integers;
     else

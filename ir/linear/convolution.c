@@ -88,6 +88,7 @@ IrSketch ir_sketch_convolution(IrPlanes planes, IrConvolution plan) {
     /* A point takes two additions at each level, and in all passes but the last a twiddle. */
     counts[ir_is_wide(planes.type) ? IR_WORK_DOUBLE : IR_WORK_FLOAT] =
         both * (2 * log2(plan.points) + 4 * (passes - 1)) + 4 * products;
+    counts[IR_WORK_SUM] = ir_is_wide(planes.type) ? 0 : both * 2 * log2(plan.points);
     /* The guard takes the peaks of the input, and for whole sums looks for fractions too. */
     counts[IR_WORK_INTEGER] = (2 * inputs * 3 + cells * 8) * (1 + planes.has_whole_row);
     counts[IR_WORK_LOAD] = 2 * (both * passes + 2 * inputs);

@@ -36,6 +36,14 @@ static double loads_of(const IrFilter *filter, int32_t jam) {
     return filter->work.counts[IR_WORK_LOAD] * share;
 }
 
+/* Some processors add in units of their own, beside those that multiply. */
+static double cost_of_floats(const double *figures, double floats, double sums) {
+    if (!figures[FIGURE_MIXED])
+        return floats * figures[FIGURE_MULTIPLY_ADD];
+    return fmax(fmax(sums, floats - sums) * figures[FIGURE_MULTIPLY_ADD],
+                floats * figures[FIGURE_MIXED]);
+}
+
 /* Arithmetic on vectors and on scalars, accesses and waiting overlap, but never perfectly. */
 static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double *figures = setting.figures;
@@ -43,8 +51,8 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double *counts = work->counts;
     const double doubles =
         counts[IR_WORK_DOUBLE] * (setting.is_scalar ? 1 : figures[FIGURE_DOUBLE_FACTOR]);
-    const double floats =
-        counts[IR_WORK_FLOAT] + doubles + (setting.fuses ? 0 : counts[IR_WORK_FUSED]);
+    const double unfused = setting.fuses ? 0 : counts[IR_WORK_FUSED];
+    const double floats = counts[IR_WORK_FLOAT] + doubles + unfused;
     const double shared = setting.shares * counts[IR_WORK_SHARED];
     const double integers = counts[IR_WORK_INTEGER] - shared +
                             PRICE_BLEND * (counts[IR_WORK_SELECT] + counts[IR_WORK_BLEND]) +
@@ -52,17 +60,18 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double loads =
         loads_of(filter, setting.jam) + counts[IR_WORK_TABLE_LOAD] / setting.jam + setting.lookups;
     const double gathers = counts[IR_WORK_GATHER] + setting.gathers * counts[IR_WORK_SHARED_LOAD];
-    const double computing =
-        hypot(floats * figures[FIGURE_MULTIPLY_ADD] + integers * figures[FIGURE_INTEGER],
-              shared * figures[FIGURE_INTEGER]);
+    const double computing = hypot(cost_of_floats(figures, floats, counts[IR_WORK_SUM] + unfused) +
+                                       integers * figures[FIGURE_INTEGER],
+                                   shared * figures[FIGURE_INTEGER]);
     const double accessing =
-        loads * figures[FIGURE_LOAD] + counts[IR_WORK_STORE] * figures[FIGURE_STORE] +
+        loads * figures[FIGURE_LOAD] + counts[IR_WORK_STORE] * figures[FIGURE_STORE];
+    const double missing =
         setting.cached * fmax(0, figures[FIGURE_SECOND_CACHE] - figures[FIGURE_LOAD]);
     const double overlapping = PRICE_REORDER_WINDOW / (1 + floats + integers + loads);
     const double waiting = fmax(work->chain / fmax(setting.jam, overlapping),
                                 setting.cycles ? work->carried / setting.cycles : 0);
     const double copies = MAX(1, setting.copies);
-    const double busy = hypot(computing, accessing) + cost_of_functions(figures, work) +
+    const double busy = hypot(computing, accessing) + missing + cost_of_functions(figures, work) +
                         gathers * figures[FIGURE_GATHER];
     return hypot(copies * busy, waiting * figures[FIGURE_LATENCY]) +
            counts[IR_WORK_EXIT] * PRICE_EXIT * figures[FIGURE_LATENCY];

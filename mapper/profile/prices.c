@@ -15,6 +15,7 @@ static const struct {
     double assumed[MR_DEVICE_GPU + 1];
 } figures[FIGURE_COUNT] = {
     [FIGURE_MULTIPLY_ADD] = {"multiply_add_ns", IN_ISSUES, {1, 0.5, 1}},
+    [FIGURE_MIXED] = {"mixed_arithmetic_ns", IN_ISSUES, {0, 0.5, 0}},
     [FIGURE_DOUBLE_FACTOR] = {"double_factor", AS_IT_IS, {0, 2, 32}},
     [FIGURE_LATENCY] = {"latency_ns", IN_CYCLES, {4, 4, 4}},
     [FIGURE_INTEGER] = {"integer_ns", IN_ISSUES, {0.3, 0.5, 1}},
@@ -62,6 +63,8 @@ static double assumed_for_device(const Profile *profile, Figure figure) {
     const MrDeviceModel *model = &profile->model;
     const double value = figures[figure].assumed[model->kind];
     const double cycle = 1000 / (double)model->clock_mhz;
+    if (figure == FIGURE_MIXED && value)
+        return profile->device[FIGURE_MULTIPLY_ADD];
     if (figure == FIGURE_BUSY_WATTS)
         return profile->device[FIGURE_IDLE_WATTS] + value * (double)model->compute_units;
     if (figures[figure].scale == IN_ISSUES && model->kind == MR_DEVICE_GPU)

@@ -10,6 +10,7 @@
  * the host it is for one scalar on one core. */
 typedef enum {
     FIGURE_MULTIPLY_ADD,
+    FIGURE_MIXED,         /* a product or a sum, among as many of the other */
     FIGURE_DOUBLE_FACTOR, /* an operation on doubles, in those on floats; 1 on the host */
     FIGURE_LATENCY,       /* of one that waits for the last */
     FIGURE_INTEGER,

@@ -20,6 +20,10 @@ PROBE(multiply_add) {
     CHAINS(Real, 12, REALS, MATHS(fma)(x[i], y, y));
 }
 
+PROBE(mixed_arithmetic) {
+    CHAINS(Real, 14, REALS, x[i] * y + y);
+}
+
 PROBE(latency) {
     CHAINS(Real, 1, REALS, x[i] + y - y + y - y + y - y + y - y);
 }
