@@ -18,7 +18,6 @@ enum {
     LONGEST_DEFAULT = 600, /* seconds */
 };
 
-static const double least_gain = 1.03;
 static const double interpreted_share = 0.005; /* of the search's time, for one run */
 static const double timed_seconds = 0.15;
 static const double metered_seconds = 1; /* many updates of a counter */
@@ -177,6 +176,7 @@ static double cost_of(const Testbed *testbed, Trial trial) {
 typedef struct {
     int rounds, most_lost;
     int64_t iterations;
+    double least_gain;
     double hopeless; /* a gain in the first round that ends the comparison */
 } Contest;
 
@@ -202,7 +202,7 @@ static Comparison compare(const Testbed *testbed, Candidate *candidate, const Ca
         lost += rounds == 0 && gains[0] < contest.hopeless ? contest.rounds : gains[rounds] <= 1;
     } while (++rounds < contest.rounds && lost <= contest.most_lost);
     const double gain = tuner_median(gains, rounds);
-    return (Comparison){gain, .is_better = lost <= contest.most_lost && gain >= least_gain};
+    return (Comparison){gain, .is_better = lost <= contest.most_lost && gain >= contest.least_gain};
 }
 
 /* An energy counter needs the whole workload. */
@@ -210,14 +210,16 @@ Comparison testbed_compare(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference) {
     const int64_t whole = testbed->workload.iterations;
     const int64_t part = mr_max(whole / SCREENED_SHARE, SCREENED_BATCHES * testbed->usual_batch);
-    return compare(testbed, candidate, reference,
-                   (Contest){10, 2, testbed->measures_joules ? whole : mr_min(whole, part), 0.75});
+    return compare(
+        testbed, candidate, reference,
+        (Contest){10, 2, testbed->measures_joules ? whole : mr_min(whole, part), 1.03, 0.75});
 }
 
+/* A smaller gain may be a loss on another input, or on another day. */
 Comparison testbed_confirm(const Testbed *testbed, Candidate *candidate,
                            const Candidate *reference) {
     return compare(testbed, candidate, reference,
-                   (Contest){MOST_ROUNDS, 3, testbed->workload.iterations, .hopeless = 0});
+                   (Contest){MOST_ROUNDS, 2, testbed->workload.iterations, 1.06, .hopeless = 0});
 }
 
 double testbed_confirming_seconds(const Testbed *testbed) {
