@@ -14,8 +14,17 @@ enum {
     CHARACTERS_PER_TEXT = 4, /* that are printed in the time of one longer text */
 };
 
+/* A C compiler multiplies instead, since the result is the same. */
+static bool divides_by_power_of_two(const IrExpression *expression) {
+    const IrExpression *divisor = expression->operands[1];
+    return expression->operation == IR_DIVIDE && expression->type == IR_FLOAT &&
+           ir_is_literal(divisor) && frexpf(fabsf(divisor->value.f), &(int){0}) == 0.5F;
+}
+
 static IrWorkKind kind_of(const IrExpression *expression) {
     const bool on_floats = ir_is_floating(expression->operands[0]->type);
+    if (divides_by_power_of_two(expression))
+        return IR_WORK_FLOAT;
     switch (ir_operation_info(expression->operation)->cost) {
     case IR_COST_DIVISION: return on_floats ? IR_WORK_DIVISION : IR_WORK_INTEGER_DIVISION;
     case IR_COST_SINE: return IR_WORK_SINE;

@@ -36,6 +36,11 @@ static double loads_of(const IrFilter *filter, int32_t jam) {
     return filter->work.counts[IR_WORK_LOAD] * share;
 }
 
+/* Two kinds of work in separate units. Equal ones take a quarter longer than either alone. */
+static double overlap(double first, double second) {
+    return cbrt(first * first * first + second * second * second);
+}
+
 /* Some processors add in units of their own, beside those that multiply. */
 static double cost_of_floats(const double *figures, double floats, double sums) {
     if (!figures[FIGURE_MIXED])
@@ -71,7 +76,7 @@ static double cost_of_firing(const IrFilter *filter, Setting setting) {
     const double waiting = fmax(work->chain / fmax(setting.jam, overlapping),
                                 setting.cycles ? work->carried / setting.cycles : 0);
     const double copies = MAX(1, setting.copies);
-    const double busy = hypot(computing, accessing) + missing + cost_of_functions(figures, work) +
+    const double busy = overlap(computing, accessing) + missing + cost_of_functions(figures, work) +
                         gathers * figures[FIGURE_GATHER];
     return hypot(copies * busy, waiting * figures[FIGURE_LATENCY]) +
            counts[IR_WORK_EXIT] * PRICE_EXIT * figures[FIGURE_LATENCY];
@@ -158,6 +163,8 @@ static double cost_of_port(const Plan *plan, const Partition *partition, const P
     return port->port.rate * each * widths_of(plan, partition);
 }
 
+/* Where the cache has room, input is fetched ahead while the rest of the step runs. That rest still
+ * has to transpose it. */
 static double cost_of_fused(const Plan *plan, const Partition *partition) {
     const double *figures = plan->profile->device;
     double nanoseconds = 0;
@@ -165,9 +172,19 @@ static double cost_of_fused(const Plan *plan, const Partition *partition) {
         nanoseconds += (buffer->stage ? cost_of_stage(plan, partition, buffer->stage) : 0) +
                        (double)buffer->kept * buffer->width / partition->step *
                            (figures[FIGURE_LOAD] + figures[FIGURE_STORE]);
-    FOR_EACH (const Port, port, partition->ports)
-        nanoseconds += cost_of_port(plan, partition, port);
-    return nanoseconds * mapper_scale(partition) /
+    const bool has_room = 2 * partition->bytes <= plan->model.local_memory_bytes;
+    double fetching = 0;
+    FOR_EACH (const Port, port, partition->ports) {
+        const bool has_rows = port->transfer == TRANSFER_ROWS;
+        if (port->port.is_output || port->transfer == TRANSFER_ITEMS || !has_room) {
+            nanoseconds += cost_of_port(plan, partition, port);
+            continue;
+        }
+        fetching += cost_of_port(plan, partition, port);
+        nanoseconds +=
+            has_rows * port->port.rate * figures[FIGURE_TRANSPOSE_OUT] * widths_of(plan, partition);
+    }
+    return hypot(nanoseconds, fetching) * mapper_scale(partition) /
            (partition->lanes * (double)plan->model.compute_units);
 }
 

@@ -36,7 +36,7 @@ static bool is_in(const Partition *partition, const Region *region) {
 static int64_t expected_batch(const Forecaster *forecaster) {
     const Plan *plan = forecaster->plan;
     const Placement *placements = forecaster->regions->placements;
-    double scalars = 1;
+    double scalars = 0;
     FOR_EACH (const IrChannel, channel, forecaster->graph->channels) {
         const Region *region = placements[channel->producer->id].region;
         if (!region || !region->parallel)
@@ -55,7 +55,7 @@ static int64_t expected_batch(const Forecaster *forecaster) {
                                               partition->step * partition->shortest_segment /
                                               mapper_scale(partition));
     }
-    const MrIterationLoad load = {llround(scalars), 0, slowest, 1, (int64_t)amortising};
+    const MrIterationLoad load = {llround(fmax(1, scalars)), 0, slowest, 1, (int64_t)amortising};
     const int64_t size = mr_batch_size(plan->model.kind, plan->model.compute_units, load);
     return knobs_get(&plan->options.knobs, KNOB_BATCH, (int32_t)size);
 }

@@ -9,13 +9,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Batches are no multiple of a huge page, and too many to stay in a core's cache. */
+/* The batches are too many to stay in a core's cache. Like the run time's mappings, each holds
+ * whole runs of the file's cached pages. */
 enum {
     PAGE_BYTES = 4096,
-    BATCH_BYTES = 401 * PAGE_BYTES,
-    BATCHES = 8,
+    BATCH_BYTES = 256 * PAGE_BYTES,
+    BATCHES = 12,
     RING_BYTES = BATCHES * BATCH_BYTES,
-    FILE_BYTES = 60 * BATCH_BYTES,
+    FILE_BYTES = 96 * BATCH_BYTES,
     HAND_OVERS = 400,
 };
 
