@@ -12,39 +12,6 @@
 #define AHEAD_IN_ROW 64
 #define AHEAD_OUT_ROW 32
 
-/* A power of two of scalars for each lane, the lanes side by side. These stay in registers. */
-MR_FUNCTION void load_packed(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
-                             int lane_stride, int count) {
-    Ints rows[LANES];
-    UNROLL for (int i = 0; i < count; i++) rows[i] = LOAD(GLOBAL, items + i * LANES);
-    UNROLL for (int i = 0; i < count; i++) PREFETCH(items + i * LANES + AHEAD_PACKED);
-    UNROLL for (int level = 1; level < count; level *= 2) {
-        Ints next[LANES];
-        UNROLL for (int i = 0; i < count / 2; i++) {
-            next[i] = SHUFFLE(rows[2 * i], rows[2 * i + 1], EVEN);
-            next[i + count / 2] = SHUFFLE(rows[2 * i], rows[2 * i + 1], ODD);
-        }
-        UNROLL for (int i = 0; i < count; i++) rows[i] = next[i];
-    }
-    UNROLL for (int i = 0; i < count; i++) slots[i].i = rows[i];
-}
-
-MR_FUNCTION void store_packed(GLOBAL MrScalar *restrict items, int lane_stride, int count,
-                              SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
-    Ints rows[LANES];
-    UNROLL for (int i = 0; i < count; i++) rows[i] = slots[SLOT_OF(i)].i;
-    UNROLL for (int level = 1; level < count; level *= 2) {
-        Ints next[LANES];
-        UNROLL for (int i = 0; i < count / 2; i++) {
-            next[2 * i] = SHUFFLE(rows[i], rows[i + count / 2], ZIP_LOW);
-            next[2 * i + 1] = SHUFFLE(rows[i], rows[i + count / 2], ZIP_HIGH);
-        }
-        UNROLL for (int i = 0; i < count; i++) rows[i] = next[i];
-    }
-    UNROLL for (int i = 0; i < count; i++) STORE(rows[i], items + i * LANES);
-    UNROLL for (int i = 0; i < count; i++) PREFETCH(items + i * LANES + AHEAD_PACKED);
-}
-
 /* The zips of each group of four lanes, and swaps of blocks between two rows. */
 #define QUAD_LOW(lane) (0x##lane / 4 * 4 + 0x##lane % 4 / 2 + 0x##lane % 2 * LANES)
 #define QUAD_HIGH(lane) (QUAD_LOW(lane) + MIN_LANES(4) / 2)
@@ -77,6 +44,44 @@ MR_FUNCTION void transpose(Ints *rows) {
 #if LANES > 8
     SHUFFLE_ROWS(8, SWAP_LOW_8, SWAP_HIGH_8)
 #endif
+}
+
+/* A power of two of scalars for each lane, the lanes side by side. These stay in registers. */
+MR_FUNCTION void load_packed(SLOTS Slot *restrict slots, GLOBAL const MrScalar *restrict items,
+                             int lane_stride, int count) {
+    Ints rows[LANES];
+    UNROLL for (int i = 0; i < count; i++) rows[i] = LOAD(GLOBAL, items + i * LANES);
+    UNROLL for (int i = 0; i < count; i++) PREFETCH(items + i * LANES + AHEAD_PACKED);
+    if (count == LANES)
+        transpose(rows);
+    UNROLL for (int level = 1; level < count && count < LANES; level *= 2) {
+        Ints next[LANES];
+        UNROLL for (int i = 0; i < count / 2; i++) {
+            next[i] = SHUFFLE(rows[2 * i], rows[2 * i + 1], EVEN);
+            next[i + count / 2] = SHUFFLE(rows[2 * i], rows[2 * i + 1], ODD);
+        }
+        UNROLL for (int i = 0; i < count; i++) rows[i] = next[i];
+    }
+    UNROLL for (int i = 0; i < count; i++) slots[i].i = rows[count == LANES ? ROW_OF(i) : i];
+}
+
+MR_FUNCTION void store_packed(GLOBAL MrScalar *restrict items, int lane_stride, int count,
+                              SLOTS const Slot *restrict slots, int stride, TABLE const int *map) {
+    Ints rows[LANES];
+    UNROLL for (int i = 0; i < count; i++) rows[i] = slots[SLOT_OF(i)].i;
+    if (count == LANES)
+        transpose(rows);
+    UNROLL for (int level = 1; level < count && count < LANES; level *= 2) {
+        Ints next[LANES];
+        UNROLL for (int i = 0; i < count / 2; i++) {
+            next[2 * i] = SHUFFLE(rows[i], rows[i + count / 2], ZIP_LOW);
+            next[2 * i + 1] = SHUFFLE(rows[i], rows[i + count / 2], ZIP_HIGH);
+        }
+        UNROLL for (int i = 0; i < count; i++) rows[i] = next[i];
+    }
+    UNROLL for (int i = 0; i < count; i++)
+        STORE(rows[count == LANES ? ROW_OF(i) : i], items + i * LANES);
+    UNROLL for (int i = 0; i < count; i++) PREFETCH(items + i * LANES + AHEAD_PACKED);
 }
 
 /* At least a vector's worth for each lane. A last block that is not full overlaps the one before.
