@@ -8,6 +8,7 @@
 
 enum {
     LONG_FIRING = 32, /* trips in all, beyond which a processor no longer overlaps firings itself */
+    BUSY_TRIP = 12,   /* operations that fill the wait for a sum */
     LARGEST_JAMMED = 1600, /* nodes */
     LARGEST_ARRAYS = 1024, /* slots */
 };
@@ -17,7 +18,29 @@ typedef struct {
     GHashTable *dependent;
     int accumulators; /* the most in one innermost loop; a double counts as two */
     bool has_while;
+    int64_t operations, trips; /* of the heaviest such loop; the former in one trip */
 } Survey;
+
+typedef struct {
+    IrVisitor visitor;
+    int64_t operations;
+} Counter;
+
+static void count_operation(IrVisitor *visitor, const IrExpression *expression) {
+    if (ir_is_floating(expression->type) && !expression->fused)
+        ((Counter *)visitor)->operations += ir_operation_cost(expression->operation);
+}
+
+static void weigh_loop(Survey *survey, const IrStatement *loop) {
+    Counter counter = {.visitor.expression = count_operation};
+    ir_visit_block(&counter.visitor, loop->body);
+    const int64_t trips =
+        loop->kind == IR_FOR && ir_trip_count(loop) >= 0 ? ir_trip_count(loop) : LONG_FIRING;
+    if (counter.operations * trips > survey->operations * survey->trips) {
+        survey->operations = counter.operations;
+        survey->trips = trips;
+    }
+}
 
 static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
     Survey *survey = (Survey *)visitor;
@@ -41,6 +64,7 @@ static void survey_loop(IrVisitor *visitor, const IrStatement *loop) {
         words += ir_words(variable->type);
     survey->accumulators = MAX(survey->accumulators, words);
     survey->has_while |= loop->kind == IR_WHILE;
+    weigh_loop(survey, loop);
 }
 
 Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
@@ -52,13 +76,16 @@ Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
     ir_visit_block(&survey.visitor, body.block);
 
     const int64_t nodes = ir_summarise(body.block).nodes;
+    const MrRates rates = filter->phases[MR_WORK].rates;
+    /* Firings that share few loads only take registers once they fill the wait. */
+    const bool stops_when_busy = rates.peek < 2 * rates.pop && !knobs_has(knobs, KNOB_JAM);
     int32_t factor = 1;
     while (survey.accumulators &&
+           !(stops_when_busy && factor > 1 && factor * survey.operations >= BUSY_TRIP) &&
            2 * factor * survey.accumulators <= knobs_get(knobs, KNOB_JAM, PRICE_CHAINS) &&
            nodes * factor * 2 <= LARGEST_JAMMED &&
            filter->local_scalars * factor * 2 <= LARGEST_ARRAYS)
         factor *= 2;
-    const MrRates rates = filter->phases[MR_WORK].rates;
     const bool is_long = survey.has_while || filter->work.counts[IR_WORK_TRIP] >= LONG_FIRING;
     return (Jamming){factor, is_long || rates.peek > rates.pop};
 }
