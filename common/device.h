@@ -64,13 +64,18 @@ static inline int64_t mr_most_segments(MrDeviceKind kind, int64_t units, int32_t
                                  : mr_max(MR_FEWEST_SEGMENTS, units * lanes);
 }
 
-enum { MR_LARGEST_BATCH_SCALARS = 8 << 20, MR_LONGEST_BATCH_NANOSECONDS = 50000000 };
+enum {
+    MR_LARGEST_BATCH_SCALARS = 8 << 20,
+    MR_LONGEST_BATCH_NANOSECONDS = 50000000,
+    MR_BRIEF_LAUNCH_NANOSECONDS = 200000,
+};
 
 /* What one iteration takes, and what the kernels ask of a batch. */
 typedef struct {
     int64_t scalars, mapped; /* in all, and those of them that are mapped from a file */
     double nanoseconds;
     int64_t filling, amortising; /* iterations that leave no unit idle, and that pay for a launch */
+    int64_t launches;            /* of each batch */
 } MrIterationLoad;
 
 /* The iterations in a batch. It should stay in cache, yet be long enough to pay for its launches.
@@ -82,7 +87,14 @@ static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIteratio
                                                : 1 << 16;
     const int64_t prompt = (int64_t)(MR_LONGEST_BATCH_NANOSECONDS / fmax(1e-3, load.nanoseconds));
     /* Mapped input passes through the cache once, and need not stay there. */
-    const int64_t cached = 4 * room / (4 * load.scalars - 3 * load.mapped);
+    const int64_t fitting = 4 * room / (4 * load.scalars - 3 * load.mapped);
+    /* Each of several brief launches needs only its own channels there, and costs a hand-over. */
+    const double lasting =
+        (double)load.launches * MR_BRIEF_LAUNCH_NANOSECONDS / fmax(1e-3, load.nanoseconds);
+    const int64_t cached =
+        kind == MR_DEVICE_GPU
+            ? fitting
+            : mr_max(fitting, mr_min((int64_t)lasting, fitting * mr_min(load.launches, 3)));
     const int64_t paying =
         kind == MR_DEVICE_GPU ? mr_min(load.amortising, prompt) : load.amortising;
     const int64_t filling = mr_max(1, load.filling);

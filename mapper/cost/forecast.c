@@ -44,8 +44,10 @@ static int64_t expected_batch(const Forecaster *forecaster) {
     }
     double slowest = 1e-3;
     double amortising = 1;
+    int64_t launches = 0;
     FOR_EACH (const Partition, partition, plan->partitions) {
         slowest = fmax(slowest, partition->nanoseconds);
+        launches += mapper_is_fused(partition) || partition->recurrence;
         if (!mapper_is_fused(partition))
             continue;
         FOR_EACH (const Port, port, partition->ports)
@@ -55,7 +57,8 @@ static int64_t expected_batch(const Forecaster *forecaster) {
                                               partition->step * partition->shortest_segment /
                                               mapper_scale(partition));
     }
-    const MrIterationLoad load = {llround(fmax(1, scalars)), 0, slowest, 1, (int64_t)amortising};
+    const MrIterationLoad load = {llround(fmax(1, scalars)), 0,       slowest, 1,
+                                  (int64_t)amortising,       launches};
     const int64_t size = mr_batch_size(plan->model.kind, plan->model.compute_units, load);
     return knobs_get(&plan->options.knobs, KNOB_BATCH, (int32_t)size);
 }

@@ -116,11 +116,11 @@ static int64_t choose_size(const MrWorkerPool *pool, const MrWorker *worker, Loa
     const MrPlan *plan = worker->plan;
     if (pool->options->batch || plan->batch)
         return mr_min(pool->options->batch ? pool->options->batch : plan->batch, largest);
-    const int64_t units = worker->device && plan->partition_count + pool->program->recurrence_count
-                              ? mr_batch_units(&worker->device->info.model)
-                              : 0;
-    const MrIterationLoad each = {scalars, load.mapped, load.nanoseconds, load.filling,
-                                  load.amortising};
+    const int64_t launches = plan->partition_count + pool->program->recurrence_count;
+    const int64_t units =
+        worker->device && launches ? mr_batch_units(&worker->device->info.model) : 0;
+    const MrIterationLoad each = {scalars,      load.mapped,     load.nanoseconds,
+                                  load.filling, load.amortising, units ? launches : 0};
     int64_t size = mr_batch_size(plan->kind, units, each);
     /* Two of the host's launches run at once, so half a batch does where a whole one would be far
      * larger than the cache. */
