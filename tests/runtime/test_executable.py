@@ -52,7 +52,7 @@ def test_a_large_input_is_mapped_and_left_as_it_was(box):
         assert "2 bytes that are short of an item" in box.run("--device", *options).stderr
         assert_same(box.read("out.bin"), pack("int", range(8, 2 * count - 8, 2)))
     assert_same(box.read("in.bin"), items + b"xy")
-    for skipped in [3, 1024]:
+    for skipped in [3, 1024, 1 << 19]:
         with open(box.folder / "in.bin", "rb", buffering=0) as file:
             file.seek(4 * skipped)
             box.run("--input", "-", stdin=file)
