@@ -98,8 +98,7 @@ static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIteratio
     const int64_t paying =
         kind == MR_DEVICE_GPU ? mr_min(load.amortising, prompt) : load.amortising;
     const int64_t filling = mr_max(1, load.filling);
-    const int64_t wanted =
-        mr_divide_up(mr_max(mr_max(1, mr_min(cached, prompt)), paying), filling) * filling;
+    const int64_t wanted = mr_round_up(mr_max(mr_max(1, mr_min(cached, prompt)), paying), filling);
     return mr_max(1, mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / load.scalars));
 }
 

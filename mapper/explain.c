@@ -27,13 +27,15 @@ static const char *explain_stages(Arena *arena, const Partition *partition, cons
 static const char *explain_lanes(const Fusion *fusion, const char *cut) {
     Arena *arena = fusion->arena;
     const Partition *partition = fusion->partition;
+    const IrNode *last = partition->nodes->pdata[partition->nodes->len - 1];
     if (mapper_is_in_place(partition))
-        return arena_format(arena, "%s, so it reads its input in place, %s.",
-                            fusion_is_light_window(fusion->plan, partition)
-                                ? "It does too little to repay a copy of its window for each lane"
-                                : "Its window is too large for each lane to have a copy",
-                            partition->lanes > 1 ? "with neighbouring lanes on neighbouring firings"
-                                                 : "and each core takes whole firings");
+        return arena_format(
+            arena, "%s, so it reads its input in place, %s.",
+            !fusion_is_in_place(fusion->plan, &fusion->regions->placements[last->id], last)
+                ? "It does too little to repay a copy of its window for each lane"
+                : "Its window is too large for each lane to have a copy",
+            partition->lanes > 1 ? "with neighbouring lanes on neighbouring firings"
+                                 : "and each core takes whole firings");
     return arena_format(
         arena, "No filter here carries state, so %s: %s, in %.1f KB of a budget of %.0f KB%s.",
         arena_format(arena,

@@ -209,14 +209,15 @@ static void add_partition(const Mapper *mapper, Partition *partition) {
  * OpenCL kernels have the lanes in their types, and leave the columns to the host. */
 static void share_columns(const Plan *plan, Partition *partition) {
     /* Cores that share a row pass its items between their caches, which only much work repays. */
-    enum { CACHE_LINE = 16, FEWEST_OPERATIONS = 16384 };
+    enum { FEWEST_OPERATIONS = 16384 };
     const int32_t columns = partition->recurrence->table.columns;
     const int64_t shares =
         (int64_t)fmax(1, fmin(partition->recurrence->filter->operations / FEWEST_OPERATIONS,
                               (double)plan->model.compute_units));
     partition->lanes = 1;
     if (plan->is_host)
-        partition->step = (int32_t)mr_divide_up(columns, shares * CACHE_LINE) * CACHE_LINE;
+        partition->step =
+            (int32_t)mr_divide_up(columns, shares * MAPPER_CACHE_LINE) * MAPPER_CACHE_LINE;
     else if (plan->model.kind != MR_DEVICE_GPU)
         partition->shape = SHAPE_HOST;
 }

@@ -44,7 +44,7 @@ static void pass_input(Call *call, const Stage *stage, const IrExpression *posit
     Arena *arena = frame->arena;
     const IrExpression *first =
         codegen_plus(arena, partition->lanes > 1 ? frame->first_lane : position,
-                     mr_divide_up(partition->lead, stage->trips) * stage->trips - partition->lead);
+                     mr_round_up(partition->lead, stage->trips) - partition->lead);
     IrArgument items = frame_items(frame, port, ir_int(arena, 0));
     items.value = ir_offset(
         arena, items.value,
@@ -109,8 +109,7 @@ static void pass_valid_range(Call *call, const Stage *stage, const IrExpression 
             ? ir_scale(arena, frame->iterations, count)
             : codegen_plus(arena, ir_scale(arena, frame->slices, count * partition->scale / span),
                            partition->lead * count);
-    const IrExpression *first =
-        ir_select(arena, ir_binary(arena, IR_GREATER, in_launch, in_lane), in_launch, in_lane);
+    const IrExpression *first = ir_extreme(arena, IR_GREATER, in_launch, in_lane);
     call->places.fault =
         pass_array(call, "fault", IR_PRIVATE, false, (IrArgument){frame->fault, ir_int(arena, 0)});
     call->places.first = pass_int(call, "first", partition->lanes > 1, first);

@@ -11,9 +11,7 @@ const IrExpression *frame_start_group(Frame *frame, IrBlock *block) {
     const IrExpression *left = codegen_let(
         arena, block, "left",
         ir_binary(arena, IR_SUBTRACT, tiles, ir_product(arena, frame->group, frame->steps)));
-    return codegen_let(
-        arena, block, "end",
-        ir_select(arena, ir_binary(arena, IR_LESS, left, frame->steps), left, frame->steps));
+    return codegen_let(arena, block, "end", ir_extreme(arena, IR_LESS, left, frame->steps));
 }
 
 const IrExpression *frame_position(const Frame *frame, const IrExpression *step) {

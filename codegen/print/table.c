@@ -53,7 +53,7 @@ void printer_declare_data(const Printer *printer, GString *text) {
 }
 
 static int64_t padded_length(const IrVariable *table) {
-    return mr_divide_up(MAX(table->length, 1), PRINTER_TABLE_PADDING) * PRINTER_TABLE_PADDING;
+    return mr_round_up(MAX(table->length, 1), PRINTER_TABLE_PADDING);
 }
 
 int64_t printer_table_bytes(const Printer *printer) {

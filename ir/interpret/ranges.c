@@ -434,13 +434,19 @@ static const IrSource *find_sources(const IrRanges *ranges) {
     return sources;
 }
 
-void ir_ranges_count(const IrRanges *ranges, IrFilter *filter) {
+static void set_work(const IrRanges *ranges, IrFilter *filter) {
     filter->work = ranges->work;
     filter->operations = filter->work.arithmetic + filter->work.accesses;
 }
 
+void ir_count_work(Arena *arena, IrFilter *filter) {
+    g_autoptr(IrRanges) ranges =
+        ir_find_ranges(arena, filter->code->bodies[MR_WORK], IR_RANGES_BUDGET);
+    set_work(ranges, filter);
+}
+
 void ir_ranges_describe(const IrRanges *ranges, IrBlock applied, IrFilter *filter) {
-    ir_ranges_count(ranges, filter);
+    set_work(ranges, filter);
     filter->may_fault = ir_summarise(applied).checks || ranges->may_not_end;
     filter->sources = filter->may_fault ? NULL : find_sources(ranges);
 }

@@ -11,6 +11,8 @@
 
 enum { IR_LONGEST_TRACKED = 1 << 17 }; /* scalars; a longer array is unknown as a whole */
 
+enum { IR_RANGES_BUDGET = 50000 }; /* for code that has been analysed once already */
+
 /* What has been seen of a check or of integer arithmetic, on every visit together. */
 enum { IR_SEEN = 1, IR_UNSAFE = 2 };
 
@@ -50,8 +52,8 @@ int32_t ir_ranges_limit(const IrRanges *ranges, const IrExpression *comparison);
  * arithmetic marked, and with a local array that is only copied to the output replaced by it. */
 IrBlock ir_ranges_apply(const IrRanges *ranges);
 
-/* Sets the filter's `work` and `operations`. */
-void ir_ranges_count(const IrRanges *ranges, IrFilter *filter);
+/* Sets the filter's `work` and `operations` anew, after its work function has changed. */
+void ir_count_work(Arena *arena, IrFilter *filter);
 /* Sets those, `may_fault` and `sources`. `applied` is the body as it will run. */
 void ir_ranges_describe(const IrRanges *ranges, IrBlock applied, IrFilter *filter);
 

@@ -12,9 +12,8 @@
 #include <math.h>
 
 enum {
-    USUAL_BLOCK = 32,      /* firings, of which a segment's length is a multiple anyway */
-    LONGEST_PERIOD = 8192, /* with that */
-    RANGES_BUDGET = 50000,
+    USUAL_BLOCK = 32,       /* firings, of which a segment's length is a multiple anyway */
+    LONGEST_PERIOD = 8192,  /* with that */
     LONGEST_MEMORY = 32768, /* firings that a segment can spare for a warm-up */
 };
 
@@ -303,7 +302,7 @@ static void count_operations(const Classifier *classifier, MrKeep keep) {
         .changing = join(classifier->arena, classifier->changing, classifier->changing)};
     ir_spread_dependence(body.block, finder.changing);
     ir_visit_block(&finder.visitor, body.block);
-    g_autoptr(IrRanges) ranges = ir_find_ranges(classifier->arena, body, RANGES_BUDGET);
+    g_autoptr(IrRanges) ranges = ir_find_ranges(classifier->arena, body, IR_RANGES_BUDGET);
     classifier->recurrence->work[keep] = ranges->work;
     classifier->recurrence->operations[keep] =
         keep != MR_KEEP_ALL && finder.is_found ? HUGE_VAL

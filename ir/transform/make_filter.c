@@ -6,8 +6,6 @@
 #include "ir/interpret/ranges.h"
 #include "ir/transform/simplify.h"
 
-enum { RANGES_BUDGET = 50000 };
-
 IrBody ir_new_body(Arena *arena, MrRates rates) {
     IrVariable *input = ir_array(arena, "in", IR_WORD, IR_REFERENCE, rates.peek);
     input->read_only = true;
@@ -29,7 +27,7 @@ const IrExpression *ir_read_clock(Arena *arena, IrBody *body, IrClock part) {
 IrFilter *ir_make_filter(Arena *arena, const char *name, MrRates rates, IrBody body) {
     body.block = ir_simplify(arena, body.block, NULL);
     ir_verify_after("make filter", ir_verify_block(body.block, NULL));
-    g_autoptr(IrRanges) ranges = ir_find_ranges(arena, body, RANGES_BUDGET);
+    g_autoptr(IrRanges) ranges = ir_find_ranges(arena, body, IR_RANGES_BUDGET);
     IrFilter *filter =
         ARENA_COPY(arena, IrFilter, ARENA_ARRAY(arena, IrPhase, MR_FIRST_HANDLER), MR_FIRST_HANDLER,
                    .tables = arena_list(arena), .sends = arena_list(arena));

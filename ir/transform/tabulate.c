@@ -10,7 +10,6 @@ enum {
     LONGEST_TABLE = 1 << 14,
     FILTER_BUDGET = 1000000, /* nodes evaluated */
     GRAPH_BUDGET = 20000000,
-    RANGES_BUDGET = 50000,
 };
 
 /* A scalar that passes from trip to trip, and what it holds as each begins. */
@@ -136,30 +135,30 @@ static int64_t tabulate_carried(Arena *arena, IrBlock *block, int64_t budget) {
     return budget - tabulator.evaluation.budget;
 }
 
-/* Returns the budget that it took. */
-static int64_t tabulate_filter(Arena *arena, IrFilter *filter, int64_t budget) {
-    IrBody *work = &filter->code->bodies[MR_WORK];
-    if (budget <= 0 || filter->needs_stack || !ir_contains(work->block, IR_FOR))
-        return 0;
-    const IrStatement *first = work->block.first;
-    int64_t spent = 0;
-    if (filter->state == IR_STATE_NONE && !filter->is_streamed)
-        spent = tabulate_carried(arena, &work->block, MIN(budget, FILTER_BUDGET));
-    spent += ir_tabulate_functions(arena, &work->block, budget - spent);
-    if (work->block.first != first) {
-        g_autoptr(IrRanges) ranges = ir_find_ranges(arena, *work, RANGES_BUDGET);
-        ir_ranges_count(ranges, filter);
-    }
-    return spent;
+/* The nodes that may still be evaluated, for each kind of table. */
+typedef struct {
+    int64_t carried, functions;
+} Budget;
+
+static void tabulate_filter(Arena *arena, IrFilter *filter, Budget *budget) {
+    IrBlock *work = &filter->code->bodies[MR_WORK].block;
+    if (filter->needs_stack || !ir_contains(*work, IR_FOR))
+        return;
+    const IrStatement *first = work->first;
+    if (budget->carried > 0 && filter->state == IR_STATE_NONE && !filter->is_streamed)
+        budget->carried -= tabulate_carried(arena, work, MIN(budget->carried, FILTER_BUDGET));
+    budget->functions -= ir_tabulate_functions(arena, work, budget->functions);
+    if (work->first != first)
+        ir_count_work(arena, filter);
 }
 
 void ir_tabulate(Arena *arena, const IrGraph *graph) {
-    int64_t budget = GRAPH_BUDGET;
+    Budget budget = {GRAPH_BUDGET, GRAPH_BUDGET};
     FOR_EACH (const IrNode, node, graph->nodes) {
         if (!node->filter || node->is_twin)
             continue;
-        budget -= tabulate_filter(arena, node->filter, budget);
+        tabulate_filter(arena, node->filter, &budget);
         if (node->filter->removal)
-            budget -= tabulate_filter(arena, node->filter->removal->stateless, budget);
+            tabulate_filter(arena, node->filter->removal->stateless, &budget);
     }
 }

@@ -1,5 +1,6 @@
-/* Finds the expressions that call a maths function and depend on nothing but the counters of loops,
- * such as cos(2 * pi * k * n / N). Each becomes a table, with a dimension for each counter. */
+/* Finds the expressions that divide floats or call a maths function, and depend on nothing but the
+ * counters of loops, such as cos(2 * pi * k * n / N). Each becomes a table, with a dimension for
+ * each counter. */
 #include "ir/code/walk.h"
 #include "ir/transform/share.h"
 #include "ir/transform/simplify.h"
@@ -7,8 +8,9 @@
 
 enum {
     LONGEST_TABLE = 1 << 16,
-    LARGEST_FORMULA = 200, /* nodes */
-    DEEPEST_NEST = 32,     /* the bits of a set of loops */
+    ENTRIES_IN_ARENA = 256, /* after which their intermediate values are freed */
+    LARGEST_FORMULA = 200,  /* nodes */
+    DEEPEST_NEST = 32,      /* the bits of a set of loops */
 };
 
 /* An expression of constants and counters. */
@@ -73,13 +75,15 @@ static MrNumber evaluate_entry(const Tabulator *tabulator, IrRewriter *evaluator
 static const IrVariable *make_table(Tabulator *tabulator, const IrExpression *value, uint32_t loops,
                                     int64_t entries) {
     Arena *arena = tabulator->rewriter.arena;
-    g_autoptr(Arena) scratch = arena_new();
-    IrRewriter evaluator = {scratch, .values = arena_map(scratch, NULL, NULL)};
     const int32_t words = ir_words(value->type);
     MrScalar *values = ARENA_ARRAY(arena, MrScalar, (words * entries));
-    for (int64_t i = 0; i < entries; i++)
-        mr_store_number(values + words * i, words,
-                        evaluate_entry(tabulator, &evaluator, value, loops, i));
+    for (int64_t i = 0; i < entries;) {
+        g_autoptr(Arena) scratch = arena_new();
+        IrRewriter evaluator = {scratch, .values = arena_map(scratch, NULL, NULL)};
+        for (const int64_t end = MIN(entries, i + ENTRIES_IN_ARENA); i < end; i++)
+            mr_store_number(values + words * i, words,
+                            evaluate_entry(tabulator, &evaluator, value, loops, i));
+    }
     return ir_intern_table(tabulator->tables, ir_table(arena, "function", value->type, values,
                                                        (int32_t)(words * entries)));
 }

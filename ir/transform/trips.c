@@ -5,8 +5,7 @@
 #include "ir/interpret/symbolic.h"
 
 enum {
-    BUDGET = 3000000, /* steps, for the whole graph */
-    RANGES_BUDGET = 50000,
+    BUDGET = 3000000,    /* steps, for the whole graph */
     MOST_FIRINGS = 1024, /* of a filter that is measured */
     DEEPEST = 256,       /* nodes that wait for each other's output */
     LANES = 8,           /* entries of a loop that run side by side, until the slowest is done */
@@ -192,11 +191,8 @@ static void recount(Arena *arena, const IrNode *node, const Runner *runner, int6
         is_measured |= tally->entries > 0;
         g_array_unref(tally->slowest);
     }
-    if (!is_measured)
-        return;
-    g_autoptr(IrRanges) ranges =
-        ir_find_ranges(arena, node->filter->code->bodies[MR_WORK], RANGES_BUDGET);
-    ir_ranges_count(ranges, node->filter);
+    if (is_measured)
+        ir_count_work(arena, node->filter);
 }
 
 static void run_sample(Sample *sample, const IrGraph *graph, const GPtrArray *measured) {

@@ -78,7 +78,7 @@ void fusion_find_demand(Fusion *fusion);
 /* in_place.c */
 
 bool fusion_is_in_place(const Plan *plan, const Placement *placement, const IrNode *node);
-/* Whether the partition is one filter that would fit in the slots, but is faster in place. */
+/* Whether the partition is one light filter, which is faster in place even if it would fit. */
 bool fusion_is_light_window(const Plan *plan, const Partition *partition);
 /* Makes the stage and the ports for either kind. This takes the place of fusion_find_demand, and
  * leaves fusion_address nothing to do. */

@@ -110,8 +110,10 @@ static int64_t slots_of(const Partition *partition, const Buffer *buffer) {
 
 /* A long array starts at a cache line, so that the two parts of a complex number share one. */
 static int64_t alignment_of(const Partition *partition, int64_t slots) {
-    enum { CACHE_LINE = 16, LONG_ARRAY = 64 }; /* scalars, and slots */
-    return partition->lanes > 1 && slots >= LONG_ARRAY ? MAX(1, CACHE_LINE / partition->lanes) : 1;
+    enum { LONG_ARRAY = 64 }; /* slots */
+    return partition->lanes > 1 && slots >= LONG_ARRAY
+               ? MAX(1, MAPPER_CACHE_LINE / partition->lanes)
+               : 1;
 }
 
 static int32_t reserve_slots(const Partition *partition, GArray *extents, int64_t floor,

@@ -239,7 +239,7 @@ void fusion_find_demand(Fusion *fusion) {
     FOR_EACH (const Port, output, outputs) {
         const int64_t iterations = QUAD / group_aligned(QUAD, output->port.rate);
         if (fusion->plan->model.kind == MR_DEVICE_GPU)
-            partition->lead = mr_divide_up(partition->lead, iterations) * iterations;
+            partition->lead = mr_round_up(partition->lead, iterations);
     }
     for (guint i = partition->nodes->len; i-- > 0;) {
         Stage *stage = g_hash_table_lookup(fusion->stages, partition->nodes->pdata[i]);

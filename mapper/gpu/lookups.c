@@ -87,7 +87,7 @@ static Lookups find_lookups(const Fusion *fusion, const Job *job) {
 
 /* Gives the first slot, or -1 if there is no room. */
 static int32_t reserve(Group *group, int32_t length, int64_t budget) {
-    const int64_t slot = mr_divide_up(group->local_slots, QUAD) * QUAD;
+    const int64_t slot = mr_round_up(group->local_slots, QUAD);
     if (length == 0 || group->in_scratch || slot + length > budget)
         return -1;
     group->local_slots = slot + length;

@@ -199,8 +199,7 @@ static void assign_work_items(Partition *partition) {
             continue;
         }
         const int64_t work_items =
-            mr_min(group->computers,
-                   mr_divide_up(mapper_tasks(partition, job), group->warp) * group->warp);
+            mr_min(group->computers, mr_round_up(mapper_tasks(partition, job), group->warp));
         job->first_work_item =
             taken[job->phase] + work_items <= group->computers ? taken[job->phase] : 0;
         taken[job->phase] = job->first_work_item + (int32_t)work_items;

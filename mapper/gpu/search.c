@@ -165,7 +165,7 @@ static void search_threads(Search *search) {
 /* The size that is `count` eighths of the largest group, in whole warps. */
 static int32_t eighths(const Search *search, int32_t count) {
     const int32_t warp = search->fusion->partition->group.warp;
-    return (int32_t)mr_divide_up((int64_t)search->largest * count / 8, warp) * warp;
+    return (int32_t)mr_round_up((int64_t)search->largest * count / 8, warp);
 }
 
 static void search_sizes(Search *search, bool has_movers, bool in_scratch, bool shares_sums) {

@@ -66,7 +66,7 @@ static int64_t size_of(const Partition *partition, const Buffer *buffer) {
 }
 
 static int64_t in_quads(int64_t slots) {
-    return mr_divide_up(slots, QUAD) * QUAD;
+    return mr_round_up(slots, QUAD);
 }
 
 /* Phases take the two ends in turn, so that one's output never leaves a gap too small for the next.

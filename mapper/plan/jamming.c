@@ -8,7 +8,7 @@
 
 enum {
     LONG_FIRING = 32, /* trips in all, beyond which a processor no longer overlaps firings itself */
-    BUSY_TRIP = 12,   /* operations that fill the wait for a sum */
+    BUSY_TRIP = 12,   /* operations that a processor does while one addition completes */
     LARGEST_JAMMED = 1600, /* nodes */
     LARGEST_ARRAYS = 1024, /* slots */
 };
@@ -18,7 +18,7 @@ typedef struct {
     GHashTable *dependent;
     int accumulators; /* the most in one innermost loop; a double counts as two */
     bool has_while;
-    int64_t operations, trips; /* of the heaviest such loop; the former in one trip */
+    int64_t operations, trips; /* the heaviest such loop has so many in each of so many trips */
 } Survey;
 
 typedef struct {
@@ -77,7 +77,8 @@ Jamming mapper_jamming(const IrFilter *filter, const Knobs *knobs) {
 
     const int64_t nodes = ir_summarise(body.block).nodes;
     const MrRates rates = filter->phases[MR_WORK].rates;
-    /* Firings that share few loads only take registers once they fill the wait. */
+    /* Once a trip keeps the processor busy, more firings only take registers, unless they share
+     * loads. */
     const bool stops_when_busy = rates.peek < 2 * rates.pop && !knobs_has(knobs, KNOB_JAM);
     int32_t factor = 1;
     while (survey.accumulators &&

@@ -11,15 +11,11 @@ typedef struct {
     int64_t warps, warp_registers, local_bytes;
 } Claim;
 
-static int64_t round_up(int64_t value, int64_t grain) {
-    return mr_divide_up(value, grain) * grain;
-}
-
 static Claim claim_of(const MrDeviceModel *model, const Footprint *kernel) {
     return (Claim){mr_divide_up(kernel->group_size, model->warp_width),
-                   round_up(mr_max(1, kernel->registers), REGISTER_GRAIN) * model->warp_width,
-                   round_up(kernel->local_bytes + model->reserved_bytes_per_group,
-                            model->granule_bytes_per_group)};
+                   mr_round_up(mr_max(1, kernel->registers), REGISTER_GRAIN) * model->warp_width,
+                   mr_round_up(kernel->local_bytes + model->reserved_bytes_per_group,
+                               model->granule_bytes_per_group)};
 }
 
 Residents mapper_residents(const MrDeviceModel *model, const Footprint *kernel,

@@ -26,6 +26,8 @@ typedef enum { OBJECTIVE_TIME, OBJECTIVE_ENERGY } Objective;
 /* The most private memory that a CPU's work-item is given. Thread stacks have 2 MB or more. */
 enum { MAPPER_PRIVATE_BYTES = 1 << 20 };
 
+enum { MAPPER_CACHE_LINE = 16 }; /* scalars */
+
 /* More calls of a stage than this are inlined only if it is smaller, since a C compiler's time can
  * grow with the square of a function's length. */
 enum { MAPPER_COPIES = 32 };

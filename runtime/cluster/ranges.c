@@ -28,7 +28,7 @@ static int64_t choose_length(const MrCluster *cluster, const double *speeds, Req
     for (int rank = 0; rank < cluster->size; rank++)
         total += speeds[rank] == 0 ? request.speed : fmax(0, speeds[rank]);
     const double seconds = fmin(longest_range, fmax(shortest_range, (double)left / total / 2));
-    return mr_divide_up((int64_t)(seconds * request.speed) + 1, request.batch) * request.batch;
+    return mr_round_up((int64_t)(seconds * request.speed) + 1, request.batch);
 }
 
 static void *hand_out_ranges(void *argument) {

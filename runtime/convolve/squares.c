@@ -135,8 +135,7 @@ static Size least_in_run(Target target, int32_t column) {
     if (level == target.level || 2 * level->length > phase->run)
         return (Size){0};
     Size least = {INFINITY, true};
-    const int64_t first =
-        mr_divide_up(target.start + phase->stretch, level->length) * level->length;
+    const int64_t first = mr_round_up(target.start + phase->stretch, level->length);
     for (int64_t start = first; start <= first + target.level->length; start += level->length) {
         const Block *block = block_at(convolver, level, (Square){column, start});
         if (!block || !isfinite(block->size.peak))

@@ -98,7 +98,7 @@ static void move_horizon(MrDemand *demand, int32_t id) {
         return;
     const int64_t batch = demand->batch.worker->batch_sizes[node->part];
     const int64_t needed = mr_iteration_of(node, must - 1) + 1;
-    part->horizon = mr_max(part->horizon, mr_divide_up(mr_max(needed, 1), batch) * batch);
+    part->horizon = mr_max(part->horizon, mr_round_up(mr_max(needed, 1), batch));
 }
 
 static void allow(MrDemand *demand, int32_t id) {

@@ -18,8 +18,8 @@ MrBatchMemory *mr_batch_memory_create(MrDevice *device, int64_t capacity, bool t
     if (memory->pinned) {
         memory->items = pinned;
     } else if (takes_mappings || bytes >= MR_HUGE_PAGE_BYTES) {
-        memory->capacity = mr_divide_up((int64_t)bytes, MR_HUGE_PAGE_BYTES) * MR_HUGE_PAGE_BYTES /
-                           (int64_t)sizeof(MrScalar);
+        memory->capacity =
+            mr_round_up((int64_t)bytes, MR_HUGE_PAGE_BYTES) / (int64_t)sizeof(MrScalar);
         memory->items = mr_pages(sizeof(MrScalar) * memory->capacity);
     } else {
         MrScalar *start = memory->allocation = MR_NEW(char, bytes + PAGE_BYTES);

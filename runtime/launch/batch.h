@@ -3,6 +3,7 @@
  *
  *   | launch headers | margin, view of a channel, margin, packed samples | next channel ...
  *
+ * Views over which a file may be mapped come last, each with room for whole huge pages around it.
  * A launch computes whole steps, so it touches items beyond its range. The margins take those.
  *
  * On the host, the view of a library's input or output may instead be a loan of the caller's

@@ -88,8 +88,8 @@ static MrCut choose_cut(const MrSegmenter *segmenter, const MrSegmentLauncher *l
     const int64_t fading =
         !slices && segmenter->scanned.count ? mr_divide_up(3 * segmenter->fading.firings, 2) : 0;
     cut.scans = fading && (scans_ints(&segmenter->scanned) || 4 * fading > 3 * cut.length);
-    cut.warm_up = mr_min(cut.length,
-                         mr_divide_up(mr_max(guessing, cut.scans ? 0 : fading), quantum) * quantum);
+    cut.warm_up =
+        mr_min(cut.length, mr_round_up(mr_max(guessing, cut.scans ? 0 : fading), quantum));
     return cut;
 }
 
@@ -156,10 +156,10 @@ void mr_segmenter_fire(MrSegmenter *segmenter, MrSegmentLauncher *launcher, MrSt
         return;
     const int64_t quantum = launcher->device ? quantum_of(launcher) : 0;
     /* The few firings that whole segments leave over would teach the wrong lesson. */
-    const int64_t least =
-        quantum ? mr_max(MR_FEWEST_SEGMENTS * mr_divide_up(SHORTEST_SEGMENT, quantum) * quantum,
-                         stretch->count / LEFT_OVER)
-                : MR_UNLIMITED;
+    const int64_t least = quantum
+                              ? mr_max(MR_FEWEST_SEGMENTS * mr_round_up(SHORTEST_SEGMENT, quantum),
+                                       stretch->count / LEFT_OVER)
+                              : MR_UNLIMITED;
     while (stretch->count >= least && fire_segments(segmenter, launcher, stretch))
         continue;
     if (stretch->count)

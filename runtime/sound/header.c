@@ -203,8 +203,7 @@ static bool read_chunk(MrWindow *window, const MrContainer *container, int64_t o
  * byte of its size can then seem a name, so the usual names are looked for first. */
 static int64_t skip_padding(MrWindow *window, const MrContainer *container, int64_t body,
                             int64_t end) {
-    const int64_t padded =
-        body + mr_divide_up(end - body, container->alignment) * container->alignment;
+    const int64_t padded = body + mr_round_up(end - body, container->alignment);
     Chunk next;
     if (padded == end || !read_chunk(window, container, end, &next))
         return padded;

@@ -6,7 +6,6 @@
 #include "runtime/workers/batch_size.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { FIRST_TRIALS = 3 };
 
