@@ -68,7 +68,8 @@ def test_pixels_become_firings(box, profile, size):
     width, height = size
     graph = box.graph(source, "--profile", profile)
     assert trips(graph) == [width * height] * 2 + [(width - 2) * (height - 2)]
-    assert causes(graph).count("in_place") == 3
+    # A CPU reads the two light windows between the pictures in place too.
+    assert causes(graph).count("in_place") == (5 if profile == "generic-cpu" else 3)
     assert_runs_as_written(
         box, source, 5 * width * height + 100, "--strict-float", "--profile", profile
     )
