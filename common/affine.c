@@ -9,6 +9,8 @@
 enum { MATRICES = 32 };
 enum { SLOWEST_FADING = 22, SLOWEST_WIDE_FADING = 30 }; /* log2 of firings */
 
+static const double large_float = 0x1p60;
+
 static int columns_of(const MrAffineCell *cell) {
     return cell->algebra != MR_BITS ? 1 : cell->is_wide ? 64 : 32;
 }
@@ -178,7 +180,7 @@ static bool fire(const Probe *probe, const MrAffineCell *cell, MrEntry distance)
  * what the input adds is lost in rounding. */
 static void measure_column(const Probe *probe, const MrAffineCell *cell, int bit, MrEntry *column) {
     const bool is_real = cell->algebra == MR_REALS;
-    const double large = cell->is_wide ? 0x1p400 : 0x1p60;
+    const double large = cell->is_wide ? 0x1p400 : large_float;
     if ((cell->algebra == MR_BITS && !(cell->modulus >> bit & 1)) ||
         !fire(probe, cell, is_real ? (MrEntry){large} : (MrEntry){.whole = UINT64_C(1) << bit}))
         return;
@@ -232,6 +234,50 @@ bool mr_affine_measure(MrAffineMap *map, const MrScalar *state, MrScalar *trial,
         if (map->cells[i % map->count].algebra == MR_REALS && !isfinite(map->matrices[i].real))
             return false;
     return true;
+}
+
+static bool is_float(const MrAffineCell *cell) {
+    return cell->algebra == MR_REALS && !cell->is_wide;
+}
+
+/* The distances are spread over one binade, so their results round both ways. A weight that already
+ * gives every result is exact, and stays. */
+static void refine_column(const Probe *probe, const MrAffineCell *cell, MrEntry *column) {
+    enum { DISTANCES = 251 };
+    const MrAffineMap *map = probe->map;
+    const MrEntry *constant = map->matrices + (size_t)map->column_count * map->count;
+    double sums[MR_MOST_AFFINE_CELLS] = {0};
+    bool is_rounded[MR_MOST_AFFINE_CELLS] = {0};
+    double total = 0;
+    for (int i = 0; i < DISTANCES; i++) {
+        const double distance = (float)(large_float * (1 + (i + 0.5) / DISTANCES));
+        if (!fire(probe, cell, (MrEntry){distance}))
+            return;
+        total += distance;
+        for (int32_t row = 0; row < map->count; row++) {
+            if (!is_float(&map->cells[row]))
+                continue;
+            const double change = mr_cell_real(&map->cells[row], probe->trial) - constant[row].real;
+            sums[row] += change;
+            is_rounded[row] |= (float)change != (float)(column[row].real * distance);
+        }
+    }
+    for (int32_t row = 0; row < map->count; row++)
+        if (is_rounded[row] && isfinite(sums[row]))
+            column[row].real = sums[row] / total;
+}
+
+void mr_affine_refine(MrAffineMap *map, const MrScalar *state, MrScalar *trial, int32_t length,
+                      MrUpdate *update, void *context) {
+    const Probe probe = {map, state, trial, length, update, .context = context};
+    MrEntry *column = map->matrices;
+    for (const MrAffineCell *cell = map->cells; cell < map->cells + map->count; cell++) {
+        if (is_float(cell))
+            refine_column(&probe, cell, column);
+        column += (size_t)columns_of(cell) * map->count;
+    }
+    map->squared = 1;
+    find_sources(map);
 }
 
 /* The greatest sum of squares along a real cell's row. `excess` is the greatest ratio of such a sum

@@ -64,6 +64,12 @@ size_t mr_affine_length(const MrAffineMap *map);
 bool mr_affine_measure(MrAffineMap *map, const MrScalar *state, MrScalar *trial, int32_t length,
                        MrUpdate *update, void *context);
 
+/* One firing rounds a weight such as 1 - 1e-5 to a float, and a slow filter multiplies that error
+ * by the length of its memory. This follows a measurement, with the same arguments, and averages
+ * each such weight over many firings. */
+void mr_affine_refine(MrAffineMap *map, const MrScalar *state, MrScalar *trial, int32_t length,
+                      MrUpdate *update, void *context);
+
 /* Takes cells that no input reaches so many firings on. */
 void mr_affine_jump(MrAffineMap *map, int64_t firings, MrScalar *state);
 /* So many firings led from `start` to `end`. This makes `end` what they give from `wanted`. */

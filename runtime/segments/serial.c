@@ -80,6 +80,7 @@ static bool has_same_settings(const MrSegmenter *segmenter) {
 }
 
 bool mr_measure_maps(MrSegmenter *segmenter, MrStretch stretch, MrDeviceError *error) {
+    enum { SLOW_FADING = 1 << 13 }; /* firings; a shorter memory gathers little error */
     const int32_t length = segmenter->recurrence->state_length;
     if (segmenter->is_measured && has_same_settings(segmenter))
         return true;
@@ -92,9 +93,11 @@ bool mr_measure_maps(MrSegmenter *segmenter, MrStretch stretch, MrDeviceError *e
         !mr_is_error(error) &&
         mr_affine_measure(&segmenter->jumped, segmenter->state, trial, length, fire_once, &probe) &&
         mr_affine_measure(&segmenter->scanned, segmenter->state, trial, length, fire_once, &probe);
-    free(trial);
-    mr_copy_state(segmenter, segmenter->measured_at, segmenter->state);
     if (segmenter->is_measured)
         segmenter->fading = mr_affine_fading(&segmenter->scanned);
+    if (segmenter->is_measured && segmenter->fading.firings > SLOW_FADING)
+        mr_affine_refine(&segmenter->scanned, segmenter->state, trial, length, fire_once, &probe);
+    free(trial);
+    mr_copy_state(segmenter, segmenter->measured_at, segmenter->state);
     return segmenter->is_measured;
 }

@@ -99,6 +99,17 @@ def test_far_below_the_rate(box):
     agree(compiled(box, "float", streams)(samples), cascades, samples, 2e-4)
 
 
+def test_a_narrow_notch_is_as_deep_in_segments(box):
+    """The start of each segment comes from a power of the measured map, which magnifies its errors."""
+    tones = [(50, 30), (60, 30), (120, 60), (400, 200)]
+    run = compiled(box, "float", [f"BiquadNotch(192000, {hertz}, {q})" for hertz, q in tones])
+    for number, (hertz, _) in enumerate(tones):
+        hum = np.sin(2 * np.pi * hertz / 192000 * np.arange(600_000)).astype("f4")
+        left = run(hum, "--batch=100000", "--stats=stats.json")[number][-8000:]
+        assert min(each["firings_in_segments"] for each in box.stats()["recurrences"]) > 400_000
+        assert abs(left).max() < 1e-4
+
+
 def test_a_cascade_is_one_scan_at_any_amplitude(box):
     stream, sos = classical("Elliptic", "BandPass", 48000, [300, 3400], 3)
     block = Block(box, "complex->complex", f"add {stream};")
