@@ -41,7 +41,7 @@ void mr_segmenter_create(MrSegmenter *segmenter, const MrRecurrence *recurrence)
 void mr_segmenter_rewind(MrSegmenter *segmenter) {
     segmenter->counts = (MrSeamCounts){0};
     segmenter->warm_up = segmenter->recurrence->warm_up;
-    segmenter->is_measured = segmenter->has_rivals = false;
+    segmenter->has_rivals = false;
     segmenter->rest = segmenter->clean_stretches = segmenter->failures = 0;
 }
 
