@@ -42,9 +42,10 @@ static void pass_input(Call *call, const Stage *stage, const IrExpression *posit
         return;
     }
     Arena *arena = frame->arena;
-    const IrExpression *first =
-        codegen_plus(arena, partition->lanes > 1 ? frame->first_lane : position,
-                     mr_round_up(partition->lead, stage->trips) - partition->lead);
+    const IrExpression *first = codegen_plus(
+        arena,
+        partition->lanes > 1 ? frame->first_lane : ir_scale(arena, position, partition->step),
+        mr_round_up(partition->lead, stage->trips) - partition->lead);
     IrArgument items = frame_items(frame, port, ir_int(arena, 0));
     items.value = ir_offset(
         arena, items.value,

@@ -147,7 +147,7 @@ static void append_unit(const StageBuilder *builder, IrBlock firing, const IrExp
     }
 
     g_autoptr(GHashTable) dependent = g_hash_table_new(NULL, NULL);
-    if (builder->partition->shape == SHAPE_TILE) {
+    if (builder->partition->lanes == 1) {
         g_hash_table_add(dependent, builder->firing);
         g_hash_table_add(dependent, (gpointer)builder->places.input);
         g_hash_table_add(dependent, (gpointer)builder->places.output);

@@ -232,14 +232,30 @@ static bool choose_step(Fusion *fusion) {
     return fits;
 }
 
+/* A firing that is too large for lanes would mostly wait for its own sums, so a core takes two at
+ * once. More would make batches too large. */
+static int32_t firings_in_place(const Fusion *fusion) {
+    enum { LARGEST_PAIRED = 1 << 24 }; /* scalars */
+    const Partition *partition = fusion->partition;
+    const Stage *stage = partition->stages->pdata[0];
+    const MrRates rates = mapper_rates(stage);
+    const bool pairs =
+        partition->lanes == 1 && stage->trips == 1 && fusion->plan->options.optimisation >= 2 &&
+        rates.peek > MAPPER_LARGEST_FIRING / 2 && MAX(rates.peek, rates.push) <= LARGEST_PAIRED &&
+        mapper_jamming(stage->node->filter, partition->knobs).factor > 2;
+    return pairs ? 2 : 1;
+}
+
 bool fusion_lay_out(Fusion *fusion) {
     Partition *partition = fusion->partition;
     const bool is_in_place = mapper_is_in_place(partition);
     const int64_t period = is_in_place ? 1 : fusion_align_ticks(partition);
     partition->adjacent = partition->warm == 0 && period == 1;
     /* In place, a longer step would take neighbouring lanes off neighbouring items. */
-    if (is_in_place)
-        place_buffers(fusion, NULL, 1);
+    if (is_in_place) {
+        const int32_t firings = firings_in_place(fusion);
+        place_buffers(fusion, &(Jamming){.factor = firings}, firings);
+    }
     const bool fits = is_in_place || choose_step(fusion);
     partition->alignment = (int32_t)(period / ir_greatest_common_divisor(period, partition->step));
     FOR_EACH (Port, port, partition->ports)

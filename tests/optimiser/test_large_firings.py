@@ -192,3 +192,30 @@ def test_an_element_of_a_peeked_frame_is_read_alone(box):
             pop(); }} }}
         add FileWriter<float>("out.bin"); }}"""
     assert_runs_as_written(box, source, 3 * count, "--strict-float")
+
+
+def test_a_core_takes_two_long_sums_at_once(box):
+    """The first has a counter, and the second a check and a branch on data."""
+    size = 530_000
+    body = f"""{SHIFT} add splitjoin {{
+        split duplicate;
+        add float->float filter {{ int tick; work pop {size} peek {size + 7} push 2 {{
+            float sum = 0;
+            for (int i = 0; i < {size}; i++) sum += peek(i + 7) * peek(i);
+            push(sum + tick);
+            push(peek(1));
+            for (int i = 0; i < {size}; i++) pop();
+            tick = (tick + 1) % 3;
+        }} }}
+        add float->float filter {{ work pop {size} push 1 {{
+            float sum = peek((int)(100 + 9 * peek(9)));
+            for (int i = 0; i < {size}; i++) sum += abs(pop());
+            if (sum > {size / 2}) push(sum); else push(-sum);
+        }} }}
+        join roundrobin(2, 1);
+    }}"""
+    source = between_files(body, "float")
+    box.build(source, "--strict-float", "--emit", "code")
+    assert box.read("code/kernels.c").count(b"float sum2_ = ") >= 1
+    runs = [("host", None), ("host", 1), ("host", 3), ("host", 7)]
+    compare_runs(box, random.Random(1), 7 * size + 100, runs, ["--strict-float"])
