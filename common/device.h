@@ -99,7 +99,9 @@ static inline int64_t mr_batch_size(MrDeviceKind kind, int64_t units, MrIteratio
         kind == MR_DEVICE_GPU ? mr_min(load.amortising, prompt) : load.amortising;
     const int64_t filling = mr_max(1, load.filling);
     const int64_t wanted = mr_round_up(mr_max(mr_max(1, mr_min(cached, prompt)), paying), filling);
-    return mr_max(1, mr_min(wanted, mr_max(room, MR_LARGEST_BATCH_SCALARS) / load.scalars));
+    /* A core may take two huge iterations at once, which costs no memory where they are mapped. */
+    const int64_t fewest = load.scalars - load.mapped < room ? 2 : 1;
+    return mr_min(wanted, mr_max(fewest, mr_max(room, MR_LARGEST_BATCH_SCALARS) / load.scalars));
 }
 
 /* Whether a device's name holds one of the parts, which are joined by "|". They may be NULL. */

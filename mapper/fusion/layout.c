@@ -232,17 +232,18 @@ static bool choose_step(Fusion *fusion) {
     return fits;
 }
 
-/* A firing that is too large for lanes would mostly wait for its own sums, so a core takes two at
- * once. More would make batches too large. */
+/* A reduction that is too large for lanes would mostly wait for its own sums, so a core takes two
+ * at once. More would make batches too large. */
 static int32_t firings_in_place(const Fusion *fusion) {
-    enum { LARGEST_PAIRED = 1 << 24 }; /* scalars */
+    enum { LARGEST_PAIRED = 1 << 24, MOST_PUSHED = 1024 }; /* scalars */
     const Partition *partition = fusion->partition;
     const Stage *stage = partition->stages->pdata[0];
     const MrRates rates = mapper_rates(stage);
-    const bool pairs =
-        partition->lanes == 1 && stage->trips == 1 && fusion->plan->options.optimisation >= 2 &&
-        rates.peek > MAPPER_LARGEST_FIRING / 2 && MAX(rates.peek, rates.push) <= LARGEST_PAIRED &&
-        mapper_jamming(stage->node->filter, partition->knobs).factor > 2;
+    const bool pairs = partition->lanes == 1 && stage->trips == 1 &&
+                       fusion->plan->options.optimisation >= 2 &&
+                       rates.peek > MAPPER_LARGEST_FIRING / 2 && rates.peek <= LARGEST_PAIRED &&
+                       rates.push <= MOST_PUSHED &&
+                       mapper_jamming(stage->node->filter, partition->knobs).factor > 2;
     return pairs ? 2 : 1;
 }
 
